@@ -1,0 +1,20 @@
+# How every target of this project is declared.
+
+function(ratchet_defaults target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                                           $<$<BOOL:${RATCHET_WERROR}>:-Werror>)
+endfunction()
+
+# ratchet_library(NAME sources...) makes the static library ratchet_NAME, also called ratchet::NAME.
+function(ratchet_library name)
+  add_library(ratchet_${name} STATIC ${ARGN})
+  add_library(ratchet::${name} ALIAS ratchet_${name})
+  ratchet_defaults(ratchet_${name})
+  set_target_properties(ratchet_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(ratchet_${name} PRIVATE src)
+  if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(ratchet_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  endif()
+endfunction()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <ratchet/space.hpp>
+#include <ratchet/trial_observer.hpp>
+
+namespace ratchet {
+
+/// Chooses configs. Ask with `suggest`, confirm with `on_start`, and tell with `on_report` and `on_end`.
+class Searcher : public TrialObserver {
+ public:
+  /// A config for the next trial, or none if the space is used up. It counts as tried only after `on_start`,
+  /// which may also bring configs that this searcher never suggested.
+  virtual std::optional<Config> suggest(TrialId trial) = 0;
+
+  virtual void on_report(const Report& /*report*/) {}
+
+  /// False if suggestions do not depend on results, so that they may be made long before they are needed.
+  virtual bool learns() const { return true; }
+};
+
+enum class SearchType { bayes, sobol, random, grid };
+
+struct SearchOptions {
+  SearchType type = SearchType::bayes;
+  /// Tried before any other config. The searcher fills in the parameters that they leave out.
+  std::vector<Config> first;
+
+  /// Fields start inside `search`, such as {"first", "0", "lr"}.
+  std::vector<Problem> problems(const Space& space) const;
+
+  bool operator==(const SearchOptions&) const = default;
+};
+
+/// Throws std::invalid_argument if the space or the options have problems.
+std::unique_ptr<Searcher> make_searcher(const SearchOptions& options, const Space& space, std::uint64_t seed);
+
+}  // namespace ratchet

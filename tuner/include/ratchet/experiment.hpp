@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <ratchet/scheduler.hpp>
+#include <ratchet/searcher.hpp>
+#include <ratchet/space.hpp>
+
+namespace ratchet {
+
+/// The user's input is wrong. The message says where, what, and what to do; one line for each mistake.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An experiment's settings. Each field is the key of the same name in an experiment file.
+struct Experiment {
+  using Duration = std::chrono::duration<double>;
+
+  enum class Mode { min, max };
+  enum class Score { best, last };
+  enum class OnTimeout { fail, reject };
+
+  /// Holds when the metric is at most `at_most`, or at least `at_least`.
+  struct Stop {
+    std::string metric;
+    std::optional<double> at_most;
+    std::optional<double> at_least;
+  };
+
+  struct Budget {
+    std::optional<Duration> time;
+    std::optional<std::int64_t> iterations;
+  };
+
+  struct Resources {
+    double cpu = 1;
+    double gpu = 0;  ///< a fraction of one device, or a whole number of them
+  };
+
+  struct Checkpoint {
+    enum class Cadence { automatic, fixed, never };
+    Cadence cadence = Cadence::automatic;
+    std::int64_t every = 1;  ///< under Cadence::fixed
+    std::int64_t keep = 2;
+    std::optional<std::int64_t> keep_trials;
+  };
+
+  std::string name;
+  /// Where relative paths start and the trainable runs: the experiment file's folder.
+  std::filesystem::path folder;
+  std::vector<std::string> trainable;
+  std::string metric;  ///< empty if there is nothing to optimise
+  Mode mode = Mode::min;
+  Score score = Score::best;
+  std::optional<std::int64_t> num_samples;
+  std::optional<std::int64_t> max_concurrent;
+  std::optional<std::uint64_t> seed;
+  Space space;
+  SearchOptions search;
+  SchedulerOptions scheduler;
+  std::vector<Stop> stop;
+  Budget budget;
+  Resources resources;
+  std::int64_t max_failures = 3;
+  Checkpoint checkpoint;
+  std::optional<Duration> step_timeout;
+  OnTimeout on_timeout = OnTimeout::fail;
+  bool reuse_runners = true;
+  Duration worker_timeout{10};
+  std::map<std::string, std::string> env;
+  std::vector<std::string> files;
+
+  /// Reads a YAML or JSON file. Each override is `a.b=value`, as for `--set`. Throws InputError.
+  static Experiment load(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
+};
+
+}  // namespace ratchet
