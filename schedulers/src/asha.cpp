@@ -1,0 +1,55 @@
+#include <map>
+
+#include "ladder.hpp"
+#include "quantile.hpp"
+#include "schedulers.hpp"
+#include "state/snapshot.hpp"
+
+namespace ratchet::schedulers {
+namespace {
+
+/// A trial goes on from a rung if it is among the best 1/reduction_factor of those that came before it.
+class StoppingAsha final : public Scheduler {
+ public:
+  StoppingAsha(const SchedulerOptions& options, std::uint64_t seed)
+      : ladder_(options, seed), reduction_factor_(options.reduction_factor) {}
+
+  std::int64_t next_decision(TrialId trial, std::int64_t iteration) const override {
+    const auto found = standings_.find(trial);
+    return ladder_.next_decision(trial, found == standings_.end() ? Standing{} : found->second, iteration);
+  }
+
+  Decision on_report(const Report& report) override {
+    const auto rung = ladder_.rung_of(report);
+    if (!rung) return {};
+    Standing& standing = standings_[report.trial];
+    if (standing.passed && *rung > standing.rung) {
+      Quantile& cutoff =
+          rungs_.try_emplace({ladder_.bracket(report.trial), *rung}, reduction_factor_).first->second;
+      standing = {*rung, !cutoff.beats(report.loss), report.iteration};
+      cutoff.add(report.loss);
+    }
+    return {standing.passed || *rung < standing.rung ? Decision::Action::proceed : Decision::Action::stop};
+  }
+
+  std::string save() const override {
+    return search::save_snapshot(ladder_.label("asha"), standings_, rungs_);
+  }
+  void load(std::string_view snapshot) override {
+    search::load_snapshot(snapshot, ladder_.label("asha"), standings_, rungs_);
+  }
+
+ private:
+  Ladder ladder_;
+  double reduction_factor_;
+  std::map<TrialId, Standing> standings_;
+  std::map<std::pair<std::int32_t, std::int32_t>, Quantile> rungs_;  ///< by bracket and rung
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_asha(const SchedulerOptions& options, std::uint64_t seed) {
+  return std::make_unique<StoppingAsha>(options, seed);
+}
+
+}  // namespace ratchet::schedulers

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ratchet/scheduler.hpp>
+
+#include "standing.hpp"
+
+namespace ratchet::schedulers {
+
+/// Where ASHA's rungs are, and which of them a trial meets. Rungs count from 0, and bracket b starts at rung
+/// b. A rung's number does not depend on `max_t`, so state that names it survives a larger one.
+class Ladder {
+ public:
+  Ladder(const SchedulerOptions& options, std::uint64_t seed);
+
+  /// Each later bracket costs `reduction_factor` times as much a trial, and so gets that many times fewer.
+  std::int32_t bracket(TrialId trial) const;
+
+  std::int64_t next_decision(TrialId trial, const Standing& standing, std::int64_t iteration) const;
+
+  /// The highest rung that the report has reached, if that is one of the trial's own.
+  std::optional<std::int32_t> rung_of(const Report& report) const;
+
+  /// kNever for a rung that is not below `max_t`.
+  std::int64_t iteration_of(std::int32_t rung) const;
+
+  /// The settings that a snapshot depends on.
+  std::string label(std::string_view kind) const;
+
+ private:
+  std::int32_t rungs_up_to(std::int64_t iteration) const;
+
+  SchedulerOptions options_;
+  std::uint64_t seed_;
+  std::vector<std::int64_t> iterations_;
+};
+
+}  // namespace ratchet::schedulers

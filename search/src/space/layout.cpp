@@ -1,0 +1,146 @@
+#include "space/layout.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ratchet::search {
+namespace {
+
+std::vector<std::size_t> dependency_order(const std::vector<std::vector<Layout::Gate>>& gates) {
+  std::vector<std::vector<std::size_t>> children(gates.size());
+  std::vector<std::size_t> unmet(gates.size());
+  std::vector<std::size_t> ready;
+  for (std::size_t index = gates.size(); index-- > 0;) {
+    unmet[index] = gates[index].size();
+    for (const auto& gate : gates[index]) children[gate.parent].push_back(index);
+    if (unmet[index] == 0) ready.push_back(index);
+  }
+  std::vector<std::size_t> order;
+  while (!ready.empty()) {
+    order.push_back(ready.back());
+    ready.pop_back();
+    for (const std::size_t child : children[order.back()]) {
+      if (--unmet[child] == 0) ready.push_back(child);
+    }
+  }
+  return order;
+}
+
+}  // namespace
+
+std::uint64_t hash_of(const Point& point) {
+  std::uint64_t hash = 0;
+  for (const double coordinate : point) {
+    hash = mix(hash + 1 + (absent(coordinate) ? 1 : std::bit_cast<std::uint64_t>(coordinate + 0.0)));
+  }
+  return hash;
+}
+
+bool Layout::Gate::opens_at(double coordinate) const {
+  return std::ranges::find(coordinates, coordinate) != coordinates.end();
+}
+
+Layout::Layout(const Space& space) {
+  for (const Parameter& parameter : space.parameters) {
+    names_.push_back(parameter.name);
+    if (!axes_.emplace_back(parameter).fixed()) varying_.push_back(axes_.size() - 1);
+  }
+  for (const Parameter& parameter : space.parameters) {
+    auto& gates = gates_.emplace_back();
+    for (const Condition& condition : parameter.when) {
+      Gate& gate = gates.emplace_back();
+      gate.parent = static_cast<std::size_t>(std::ranges::find(names_, condition.parameter) - names_.begin());
+      for (const Value& value : condition.values) {
+        gate.coordinates.push_back(axes_[gate.parent].coordinate(value).value_or(kAbsent));
+      }
+    }
+  }
+  order_ = dependency_order(gates_);
+}
+
+bool Layout::continuous() const { return std::ranges::any_of(axes_, &Axis::continuous); }
+
+bool Layout::active(std::size_t index, const Point& point) const {
+  return std::ranges::all_of(gates_[index],
+                             [&](const Gate& gate) { return gate.opens_at(point[gate.parent]); });
+}
+
+void Layout::settle(Point& point, Random& random) const {
+  for (const std::size_t index : order_) {
+    if (!active(index, point)) {
+      point[index] = kAbsent;
+    } else if (absent(point[index])) {
+      point[index] = axes_[index].fixed() ? 0 : axes_[index].from_unit(random.uniform());
+    }
+  }
+}
+
+Point Layout::draw(Random& random) const {
+  Point point(size(), kAbsent);
+  settle(point, random);
+  return point;
+}
+
+Point Layout::from_units(std::span<const double> units) const {
+  Point point(size(), 0);
+  for (std::size_t i = 0; i < varying_.size(); ++i)
+    point[varying_[i]] = axes_[varying_[i]].from_unit(units[i]);
+  for (const std::size_t index : order_) {
+    if (!active(index, point)) point[index] = kAbsent;
+  }
+  return point;
+}
+
+Point Layout::origin() const { return from_units(std::vector<double>(varying_.size(), 0)); }
+
+bool Layout::advance(Point& point) const {
+  for (std::size_t place = order_.size(); place-- > 0;) {
+    double& coordinate = point[order_[place]];
+    if (absent(coordinate) || coordinate + 1 >= axes_[order_[place]].levels()) continue;
+    ++coordinate;
+    while (++place < order_.size()) point[order_[place]] = active(order_[place], point) ? 0 : kAbsent;
+    return true;
+  }
+  return false;
+}
+
+Config Layout::config(const Point& point) const {
+  Config config;
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (!absent(point[index])) config.set(names_[index], axes_[index].value(point[index]));
+  }
+  return config;
+}
+
+Point Layout::point(const Config& config) const {
+  Point point(size(), kAbsent);
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (const Value* value = config.find(names_[index])) {
+      point[index] = axes_[index].coordinate(*value).value_or(kAbsent);
+    }
+  }
+  return point;
+}
+
+bool Layout::whole(const Point& point) const {
+  return std::ranges::all_of(order_,
+                             [&](std::size_t index) { return active(index, point) != absent(point[index]); });
+}
+
+std::uint64_t Layout::fingerprint() const {
+  std::uint64_t hash = 0;
+  const auto add = [&](const std::string& text) {
+    for (const char letter : text) hash = mix(hash + static_cast<unsigned char>(letter));
+  };
+  for (std::size_t index = 0; index < size(); ++index) {
+    const Axis& axis = axes_[index];
+    add(names_[index]);
+    const int samples = axis.categorical() ? static_cast<int>(axis.levels()) : 3;
+    for (int i = 0; i < samples; ++i) add(axis.value(axis.from_unit((i + 0.5) / samples)).to_json());
+    hash = mix(hash + hash_of({axis.levels()}));
+    for (const Gate& gate : gates_[index]) hash = mix(hash + gate.parent + hash_of(gate.coordinates));
+  }
+  return hash;
+}
+
+}  // namespace ratchet::search

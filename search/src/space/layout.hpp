@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <ratchet/space.hpp>
+
+#include "space/axis.hpp"
+#include "state/random.hpp"
+
+namespace ratchet::search {
+
+/// A config as one coordinate (see Axis) for each parameter, in the space's order.
+using Point = std::vector<double>;
+
+/// The coordinate of a parameter that the config does not have.
+inline constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
+inline bool absent(double coordinate) { return std::isnan(coordinate); }
+
+/// Equal for equal configs.
+std::uint64_t hash_of(const Point& point);
+
+/// A space, prepared for searching: it turns configs into points and back, and applies `when`.
+class Layout {
+ public:
+  /// A condition, with its names and values looked up.
+  struct Gate {
+    std::size_t parent = 0;
+    std::vector<double> coordinates;
+
+    bool opens_at(double coordinate) const;
+  };
+
+  /// The space must have no problems, except that it may have cycles.
+  explicit Layout(const Space& space);
+
+  std::size_t size() const { return axes_.size(); }
+  const Axis& axis(std::size_t index) const { return axes_[index]; }
+  const std::string& name(std::size_t index) const { return names_[index]; }
+  const std::vector<Gate>& gates(std::size_t index) const { return gates_[index]; }
+  /// Every parameter, soon after those that it depends on. Those in or behind a cycle are left out.
+  const std::vector<std::size_t>& order() const { return order_; }
+  /// The parameters that have more than one value.
+  const std::vector<std::size_t>& varying() const { return varying_; }
+  bool continuous() const;
+
+  /// Whether the parameter belongs in the point, going by the parameters before it in `order`.
+  bool active(std::size_t index, const Point& point) const;
+
+  /// Drops the parameters whose conditions fail, and draws those that are missing.
+  void settle(Point& point, Random& random) const;
+  Point draw(Random& random) const;
+  /// From one unit position for each of the `varying` parameters.
+  Point from_units(std::span<const double> units) const;
+
+  /// In a space without a continuous range, these two visit every point once. `advance` is false at the end.
+  Point origin() const;
+  bool advance(Point& point) const;
+
+  Config config(const Point& point) const;
+  /// A value that is outside its domain, as after the user narrowed a range, counts as absent.
+  Point point(const Config& config) const;
+  /// Whether the point has exactly the parameters that its conditions ask for.
+  bool whole(const Point& point) const;
+
+  /// Differs between spaces in which a point would mean something else.
+  std::uint64_t fingerprint() const;
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<Axis> axes_;
+  std::vector<std::vector<Gate>> gates_;
+  std::vector<std::size_t> order_;
+  std::vector<std::size_t> varying_;
+};
+
+}  // namespace ratchet::search

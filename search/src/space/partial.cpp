@@ -1,0 +1,52 @@
+#include "space/partial.hpp"
+
+#include <algorithm>
+
+namespace ratchet::search {
+namespace {
+
+/// For each parameter, the coordinates that are left to it; none if it is free, even to be absent.
+using Allowed = std::vector<std::optional<std::vector<double>>>;
+
+/// Narrows the ancestors of a parameter to the values that let it be present. False if none are left.
+bool require(const Layout& layout, std::size_t index, Allowed& allowed) {
+  for (const Layout::Gate& gate : layout.gates(index)) {
+    auto& left = allowed[gate.parent];
+    if (left) {
+      std::erase_if(*left, [&](double coordinate) { return !gate.opens_at(coordinate); });
+      if (left->empty()) return false;
+    } else {
+      left = gate.coordinates;
+      if (!require(layout, gate.parent, allowed)) return false;
+    }
+  }
+  return true;
+}
+
+std::optional<std::size_t> narrow(const Layout& layout, const Point& partial, Allowed& allowed) {
+  for (const std::size_t index : layout.order()) {
+    if (absent(partial[index])) continue;
+    allowed[index] = std::vector{partial[index]};
+    if (!require(layout, index, allowed)) return index;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::size_t> unmet_condition(const Layout& layout, const Point& partial) {
+  Allowed allowed(layout.size());
+  return narrow(layout, partial, allowed);
+}
+
+Point complete(const Layout& layout, Point partial, Random& random) {
+  Allowed allowed(layout.size());
+  narrow(layout, partial, allowed);
+  for (std::size_t index = 0; index < layout.size(); ++index) {
+    if (const auto& left = allowed[index]) partial[index] = (*left)[random.below(left->size())];
+  }
+  layout.settle(partial, random);
+  return partial;
+}
+
+}  // namespace ratchet::search
