@@ -2,3 +2,10 @@ find_package(nlohmann_json 3.10 REQUIRED)
 
 ratchet_library(values src/values/config.cpp src/values/metrics.cpp)
 target_link_libraries(ratchet_values PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+find_package(Threads REQUIRED)
+
+ratchet_library(trainable src/runner/by_hand.cpp src/runner/connection.cpp src/runner/process.cpp
+                src/runner/protocol.cpp src/runner/runner.cpp src/runner/serve.cpp src/runner/trial.cpp)
+target_link_libraries(ratchet_trainable PUBLIC ratchet::values
+                      PRIVATE Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

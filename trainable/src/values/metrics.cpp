@@ -1,5 +1,6 @@
 #include <ratchet/metrics.hpp>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -20,7 +21,19 @@ double number_from(const std::string& name, const values::Json& json) {
   throw std::invalid_argument("metric `" + name + "` is not a number");
 }
 
-void append_number(std::string& out, double value) {
+// Results are hot, and nearly every name needs no escaping.
+void append_name(std::string& out, const std::string& name) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::all_of(name.begin(), name.end(), is_plain)) {
+    out.append(1, '"').append(name).append(1, '"');
+  } else {
+    out += values::dump(name);
+  }
+}
+
+}  // namespace
+
+void values::append_json(std::string& out, double value) {
   if (std::isnan(value)) {
     out += "\"nan\"";
   } else if (std::isinf(value)) {
@@ -33,7 +46,16 @@ void append_number(std::string& out, double value) {
   }
 }
 
-}  // namespace
+void values::append_json(std::string& out, const Metrics& metrics) {
+  out += '{';
+  for (const Metrics::Entry& entry : metrics) {
+    if (out.back() != '{') out += ',';
+    append_name(out, entry.name);
+    out += ':';
+    append_json(out, entry.value);
+  }
+  out += '}';
+}
 
 Metrics values::metrics_from(const Json& object) {
   if (!object.is_object()) throw std::invalid_argument("metrics must be a JSON object");
@@ -74,14 +96,8 @@ double Metrics::at(std::string_view name) const {
 }
 
 std::string Metrics::to_json() const {
-  std::string out = "{";
-  for (const Entry& entry : entries_) {
-    if (out.size() > 1) out += ',';
-    out += values::dump(entry.name);
-    out += ':';
-    append_number(out, entry.value);
-  }
-  out += '}';
+  std::string out;
+  values::append_json(out, *this);
   return out;
 }
 
