@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "messages/ids.hpp"
+
+namespace ratchet {
+
+/// What one step reported.
+///
+/// A *loss* is the objective turned so that lower is better: negated under `mode: max`, and +infinity if the
+/// objective is not finite or absurdly large. It is never NaN.
+struct Result {
+  std::int64_t iteration = 0;
+  std::string metrics;         ///< the trainable's own, as `Metrics::to_json` writes them
+  std::optional<double> loss;  ///< none if the result leaves the objective out
+  Seconds seconds = 0;         ///< time_this_iter_s
+  Seconds total_seconds = 0;   ///< time_total_s
+  double timestamp = 0;        ///< Unix time
+
+  bool operator==(const Result&) const = default;
+};
+
+/// A summary of a trial's history up to some iteration: all that is needed to go on from there.
+struct Progress {
+  Result last;                      ///< iteration 0, with empty metrics, before the first step
+  std::optional<double> last_loss;  ///< of the newest result that has the objective
+  std::optional<double> best_loss;
+  std::int64_t best_iteration = 0;  ///< the first at which `best_loss` was reached
+
+  std::int64_t iteration() const { return last.iteration; }
+
+  void add(const Result& result) {
+    last = result;
+    if (!result.loss) return;
+    last_loss = result.loss;
+    if (best_loss && *best_loss <= *result.loss) return;
+    best_loss = result.loss;
+    best_iteration = result.iteration;
+  }
+
+  bool operator==(const Progress&) const = default;
+};
+
+}  // namespace ratchet

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "messages/ids.hpp"
+#include "messages/manifest.hpp"
+#include "messages/progress.hpp"
+
+// What a worker tells the head. A new session repeats whatever has not been acknowledged, so the head must
+// take each of these any number of times.
+namespace ratchet::msg {
+
+/// A worker, and what it offers.
+struct Machine {
+  std::string host;
+  std::int64_t pid = 0;
+  Milli cpus = 0;
+  std::vector<std::string> gpus;  ///< as CUDA_VISIBLE_DEVICES names them
+  std::int64_t max_trials = 0;    ///< 0: as many as fit
+  bool spot = false;
+  bool local = false;  ///< a child of the head, which ends with it
+};
+
+struct HeldAttempt {
+  AttemptId attempt{};
+  SlotId slot{};
+  std::vector<std::string> gpus;
+};
+
+/// Opens a session.
+struct Hello {
+  Machine machine;
+  std::string name;                   ///< what a head last called this worker, if any did
+  std::vector<HeldAttempt> attempts;  ///< in the order in which they were given
+};
+
+enum class Availability {
+  open,
+  full,     ///< no room on its disk, for now
+  leaving,  ///< it has had a notice
+};
+
+struct Available {
+  Availability availability = Availability::open;
+};
+
+/// The trainable is set up and loaded.
+struct Started {
+  AttemptId attempt{};
+  std::string program;  ///< a hash of the files that the runner was started from
+};
+
+struct Results {
+  AttemptId attempt{};
+  std::int64_t before = 0;  ///< how many results of this attempt come before these
+  std::vector<Result> results;
+  Seconds save_seconds = 0;  ///< spent so far by this attempt on saving and on waiting to save
+};
+
+/// A checkpoint. It follows every result that it covers. Unless it is small, it is lent under `upload_id`.
+struct Offer {
+  AttemptId attempt{};
+  std::int64_t number = 0;  ///< counts from 1 within the attempt
+  Progress progress;
+  bool mid_step = false;  ///< saved inside the step after `progress`
+  Contents contents;
+};
+
+/// The trainable has no `save`.
+struct CannotSave {
+  AttemptId attempt{};
+};
+
+/// An attempt's last word. It follows the attempt's results and its final offer.
+struct Ended {
+  enum class How {
+    finished,     ///< a stop condition held, or the head said `Finish`
+    handed_back,  ///< the head said `HandBack`
+    notice,
+    unstarted,  ///< it was still waiting in its slot
+    no_room,    ///< the worker's disk is full
+    damaged,    ///< the checkpoint to restore does not match its hashes
+    failed,
+    timed_out,
+    infeasible,
+  };
+
+  AttemptId attempt{};
+  How how = How::finished;
+  std::string cause;     ///< for the last four
+  std::string log_tail;  ///< for the last three
+  Seconds seconds = 0;   ///< for which it had its slot
+  Seconds save_seconds = 0;
+};
+
+/// Output of a runner. The next comes after `Logged`, except when an attempt ends. It is never repeated.
+struct Log {
+  AttemptId attempt{};
+  std::string bytes;
+};
+
+using ToHead = std::variant<Hello, Available, Started, Results, Offer, CannotSave, Ended, Log>;
+
+}  // namespace ratchet::msg

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <ratchet/trial_observer.hpp>
+
+#include "messages/manifest.hpp"
+#include "messages/progress.hpp"
+
+// What an experiment keeps in its store. Times are Unix times, unless they are `Seconds`.
+namespace ratchet::core {
+
+enum class ExperimentState { running, interrupted, finished, failed };
+enum class TrialState { pending, running, paused, completed, early_stopped, failed, cancelled };
+enum class AttemptEnd { finished, paused, notice, worker_lost, head_lost, failed, cancelled };
+
+/// What the scheduler has decided about a trial.
+enum class Verdict { none, stop, pause };
+
+struct ExperimentRecord {
+  /// Stays `running` when a head is killed; a reader knows better by the folder's lock.
+  ExperimentState state = ExperimentState::running;
+  std::string error;                  ///< why it failed
+  std::string waiting;                ///< why its trials wait, if they do
+  Seconds elapsed = 0;                ///< under all of its heads
+  std::int64_t results_recorded = 0;  ///< rolled back ones too: the next result's `order`
+  std::int64_t workers_named = 0;
+  std::string program;  ///< the hash that the newest attempt reported
+
+  bool operator==(const ExperimentRecord&) const = default;
+};
+
+struct TrialRecord {
+  TrialId id{};
+  TrialState state = TrialState::pending;
+  std::string config;  ///< JSON
+  std::uint64_t seed = 0;
+  Progress progress;
+  std::int64_t judged = 0;          ///< the iteration of its last report to the scheduler
+  Verdict verdict = Verdict::none;  ///< given at `judged`
+  std::int64_t attempts = 0;
+  std::int64_t failures = 0;
+  std::int64_t preemptions = 0;
+  std::int64_t strikes = 0;  ///< workers that vanished under it in a row, with no new checkpoint
+  std::string error;         ///< of its last failure: the cause, then the end of the log
+  std::optional<TrialId> parent;
+  std::int64_t inherited = 0;       ///< iterations of its history that are its parent's
+  std::int64_t steps_repeated = 0;  ///< results dropped by rollbacks
+  Seconds seconds_repeated = 0;
+
+  bool operator==(const TrialRecord&) const = default;
+};
+
+struct AttemptRecord {
+  TrialId trial{};
+  std::int64_t number = 0;  ///< from 0 within its trial
+  AttemptId id{};
+  std::string worker;
+  bool local = false;    ///< its worker ends with the head
+  bool waiting = false;  ///< behind another attempt in its slot; users are not shown it
+  std::int64_t from_iteration = 0;
+  std::int64_t to_iteration = 0;
+  std::int64_t results = 0;
+  std::optional<AttemptEnd> end;
+  bool unconfirmed = false;  ///< it failed, but that may yet prove to be a preemption
+  std::string cause;         ///< of a failure or a loss
+  std::string program;
+  double started_at = 0;
+  std::optional<double> ended_at;
+  Seconds step_seconds = 0;
+  Seconds save_seconds = 0;
+
+  bool operator==(const AttemptRecord&) const = default;
+};
+
+/// Names the folder trials/<trial>/checkpoints/<iteration>, with `.<part>` after it unless `part` is 0. Of
+/// two checkpoints of a trial, the newer has the greater name.
+struct CheckpointName {
+  TrialId trial{};
+  std::int64_t iteration = 0;
+  std::int64_t part = 0;  ///< counts the saves made inside the step after `iteration`
+
+  friend auto operator<=>(const CheckpointName&, const CheckpointName&) = default;
+};
+
+/// Its score is `progress.last.loss`, unless it was saved inside a step.
+struct CheckpointRecord {
+  CheckpointName name;
+  AttemptId attempt{};
+  std::int64_t number = 0;  ///< within that attempt
+  Progress progress;
+  std::shared_ptr<const Manifest> manifest;
+};
+
+/// A worker that is attached now.
+struct WorkerRecord {
+  std::string name;
+  std::string host;
+  std::int64_t pid = 0;
+  Milli cpus = 0;
+  std::int64_t gpus = 0;
+  bool spot = false;
+};
+
+/// One call of the searcher or the scheduler, kept so that a restarted head can repeat it.
+struct Event {
+  enum class Kind {
+    suggest,  ///< to the searcher: `suggest`, then `on_start`
+    adopt,    ///< to the searcher: `on_start` of a trial that it did not suggest
+    start,    ///< to the scheduler
+    report,
+    rollback,
+    end,
+    pause,
+    resume,
+    advice,
+  };
+
+  std::int64_t order = 0;  ///< from 1; there may be gaps
+  Kind kind = Kind::start;
+  TrialId trial{};
+  std::int64_t iteration = 0;
+  double loss = 0;  ///< may be infinite
+  double best_loss = 0;
+  Ending ending = Ending::completed;
+  std::string bytes;
+};
+
+/// A searcher's or a scheduler's state after the events up to `order`.
+struct Snapshot {
+  std::int64_t order = 0;
+  std::string bytes;
+};
+
+/// Something that happened, for people to read.
+struct Note {
+  enum class Kind { trial, worker, loss, restore, warning, failure };
+
+  double at = 0;
+  Kind kind = Kind::trial;
+  std::optional<TrialId> trial;
+  std::string worker;
+  std::string text;
+};
+
+}  // namespace ratchet::core
