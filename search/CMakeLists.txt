@@ -2,6 +2,7 @@ find_package(Boost 1.71 REQUIRED CONFIG)
 
 ratchet_library(
   search
+  src/advice.cpp
   src/searcher.cpp
   src/searchers/first.cpp
   src/searchers/grid.cpp

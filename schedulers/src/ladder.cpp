@@ -41,9 +41,16 @@ std::int64_t Ladder::iteration_of(std::int32_t rung) const {
   return rung < std::ssize(iterations_) ? iterations_[static_cast<std::size_t>(rung)] : kNever;
 }
 
+std::vector<std::int64_t> Ladder::for_advice() const {
+  if (!takes_advice()) return {};
+  std::vector<std::int64_t> rungs = iterations_;
+  rungs.push_back(options_.max_t.value_or(kNever));
+  return rungs;
+}
+
 std::string Ladder::label(std::string_view kind) const {
   return search::snapshot_label(kind, 1, options_.grace_period, options_.reduction_factor, options_.brackets,
-                                seed_);
+                                options_.advice, seed_);
 }
 
 std::int32_t Ladder::rungs_up_to(std::int64_t iteration) const {

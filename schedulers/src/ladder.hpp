@@ -28,6 +28,11 @@ class Ladder {
   /// kNever for a rung that is not below `max_t`.
   std::int64_t iteration_of(std::int32_t rung) const;
 
+  /// Without a last iteration there is no final result to predict.
+  bool takes_advice() const { return options_.advice && options_.max_t && !iterations_.empty(); }
+  /// What `Scheduler::rungs` answers.
+  std::vector<std::int64_t> for_advice() const;
+
   /// The settings that a snapshot depends on.
   std::string label(std::string_view kind) const;
 

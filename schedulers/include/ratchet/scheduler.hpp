@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include <ratchet/advice.hpp>
 #include <ratchet/space.hpp>
 #include <ratchet/trial_observer.hpp>
 
@@ -19,9 +20,17 @@ struct Decision {
     proceed,
     stop,
     pause,  ///< save, and wait until `paused_to_resume` names the trial
+    /// Stop, and in its place make one new trial with `config`, the history of `parent` up to its newest
+    /// checkpoint, and a copy of that. It does not count as a sample. If `parent` has no checkpoint, the
+    /// clone starts from iteration 0.
+    clone,
   };
 
   Action action = Action::proceed;
+  TrialId parent{};  ///< for `clone`
+  Config config;     ///< for `clone`
+
+  bool operator==(const Decision&) const = default;
 };
 
 /// Decides how long each trial runs. Its calls must be quick: trials wait for them.
@@ -43,10 +52,31 @@ class Scheduler : public TrialObserver {
   /// Asked whenever there is room for a trial, before a new one is made.
   virtual std::optional<TrialId> paused_to_resume() const { return std::nullopt; }
 
+  /// Asked when `paused_to_resume` named none and no more new trials will come. Once this too names none and
+  /// no trial runs, the experiment is over.
+  virtual std::optional<TrialId> paused_to_finish() const { return std::nullopt; }
+
   virtual void on_resume(TrialId /*trial*/) {}
+
+  /// Follows the `on_start` of a trial that a `clone` decision made. It goes on from `iteration`.
+  virtual void on_clone(TrialId /*trial*/, TrialId /*parent*/, std::int64_t /*iteration*/) {}
+
+  /// The argument for `Searcher::advise`: the iterations at which trials are judged, and then the last one.
+  /// It never changes. Empty if this scheduler takes no advice.
+  virtual std::vector<std::int64_t> rungs() const { return {}; }
+
+  /// Should come after each batch of reports and endings that the searcher was told. It is worth most if it
+  /// comes before the next `paused_to_resume`, but late advice, or none, is safe.
+  virtual void on_advice(const Advice& /*advice*/) {}
 };
 
-enum class SchedulerType { fifo, asha };
+enum class SchedulerType { fifo, asha, median, pbt };
+
+/// What ASHA does with a trial that is not among the best of its rung.
+enum class AshaVariant {
+  stop,
+  promote,  ///< pauses it, and resumes it if it later ranks high enough
+};
 
 struct SchedulerOptions {
   SchedulerType type = SchedulerType::fifo;
@@ -56,6 +86,25 @@ struct SchedulerOptions {
   /// for ever.
   std::optional<std::int64_t> max_t;
   std::int64_t brackets = 1;
+  AshaVariant variant = AshaVariant::stop;
+  /// Whether `asha` follows the advice of the searcher's model.
+  bool advice = true;
+
+  /// `median` stops no trial at an iteration that fewer others have reached. It also takes `grace_period`.
+  std::int64_t min_samples_required = 3;
+
+  /// `pbt` pauses and compares its trials every so many iterations.
+  std::int64_t perturbation_interval = 4;
+  /// The share of the population that `pbt` replaces, and the share that it clones from.
+  double quantile_fraction = 0.25;
+  /// The chance that a clone's parameter is drawn anew, and not moved a little.
+  double resample_probability = 0.25;
+  /// `pbt` resumes no trial before so many have started. An experiment fills it from `num_samples`; with
+  /// neither, it is 8.
+  std::optional<std::int64_t> population;
+
+  /// True for `promote` and `pbt`, which cannot work without checkpoints.
+  bool pauses() const;
 
   /// Fields start inside `scheduler`, such as {"grace_period"}.
   std::vector<Problem> problems() const;

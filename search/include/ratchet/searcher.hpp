@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <ratchet/advice.hpp>
 #include <ratchet/space.hpp>
 #include <ratchet/trial_observer.hpp>
 
@@ -19,11 +20,21 @@ class Searcher : public TrialObserver {
 
   virtual void on_report(const Report& /*report*/) {}
 
+  /// The scheduler paused the trial, or resumed it. A model expects no result soon from a paused trial.
+  virtual void on_pause(TrialId /*trial*/) {}
+  virtual void on_resume(TrialId /*trial*/) {}
+
+  /// For `Scheduler::on_advice`, given `Scheduler::rungs`; none without a model. It takes about as long as
+  /// `suggest`, but changes nothing, so a restart need not repeat it.
+  virtual std::optional<Advice> advise(const std::vector<std::int64_t>& /*rungs*/) const {
+    return std::nullopt;
+  }
+
   /// False if suggestions do not depend on results, so that they may be made long before they are needed.
   virtual bool learns() const { return true; }
 };
 
-enum class SearchType { bayes, sobol, random, grid };
+enum class SearchType { bayes, sobol, random, grid, tpe };
 
 struct SearchOptions {
   SearchType type = SearchType::bayes;

@@ -44,6 +44,11 @@ class FirstSearcher final : public Searcher {
   void on_report(const Report& report) override { rest_->on_report(report); }
   void on_rollback(TrialId trial, std::int64_t iteration) override { rest_->on_rollback(trial, iteration); }
   void on_end(const Outcome& outcome) override { rest_->on_end(outcome); }
+  void on_pause(TrialId trial) override { rest_->on_pause(trial); }
+  void on_resume(TrialId trial) override { rest_->on_resume(trial); }
+  std::optional<Advice> advise(const std::vector<std::int64_t>& rungs) const override {
+    return rest_->advise(rungs);
+  }
   bool learns() const override { return rest_->learns(); }
 
   std::string save() const override { return save_snapshot(label_, started_, waiting_, rest_->save()); }

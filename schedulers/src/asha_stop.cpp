@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 
 #include "ladder.hpp"
@@ -26,29 +27,36 @@ class StoppingAsha final : public Scheduler {
     if (standing.passed && *rung > standing.rung) {
       Quantile& cutoff =
           rungs_.try_emplace({ladder_.bracket(report.trial), *rung}, reduction_factor_).first->second;
-      standing = {*rung, !cutoff.beats(report.loss), report.iteration};
+      const bool spared = report.iteration < judge_from_ && std::isfinite(report.loss);
+      standing = {*rung, spared || !cutoff.beats(report.loss), report.iteration};
       cutoff.add(report.loss);
     }
     return {standing.passed || *rung < standing.rung ? Decision::Action::proceed : Decision::Action::stop};
   }
 
+  std::vector<std::int64_t> rungs() const override { return ladder_.for_advice(); }
+  void on_advice(const Advice& advice) override {
+    if (ladder_.takes_advice()) judge_from_ = advice.judge_from;
+  }
+
   std::string save() const override {
-    return search::save_snapshot(ladder_.label("asha"), standings_, rungs_);
+    return search::save_snapshot(ladder_.label("asha"), judge_from_, standings_, rungs_);
   }
   void load(std::string_view snapshot) override {
-    search::load_snapshot(snapshot, ladder_.label("asha"), standings_, rungs_);
+    search::load_snapshot(snapshot, ladder_.label("asha"), judge_from_, standings_, rungs_);
   }
 
  private:
   Ladder ladder_;
   double reduction_factor_;
+  std::int64_t judge_from_ = 0;
   std::map<TrialId, Standing> standings_;
   std::map<std::pair<std::int32_t, std::int32_t>, Quantile> rungs_;  ///< by bracket and rung
 };
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_asha(const SchedulerOptions& options, std::uint64_t seed) {
+std::unique_ptr<Scheduler> make_stopping_asha(const SchedulerOptions& options, std::uint64_t seed) {
   return std::make_unique<StoppingAsha>(options, seed);
 }
 

@@ -1,0 +1,166 @@
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "ladder.hpp"
+#include "schedulers.hpp"
+#include "split.hpp"
+#include "state/snapshot.hpp"
+
+namespace ratchet::schedulers {
+namespace {
+
+/// Advice lapses after this many reports, and two more for each running trial. Its source may be gone.
+constexpr std::int64_t kAdviceLife = 16;
+
+struct Entry {
+  Standing standing;
+  double loss = 0;  ///< at the standing's rung
+
+  static void fields(auto& self, auto& archive) { archive(self.standing, self.loss); }
+};
+
+struct Rung {
+  Split losses;  ///< those below the cut have earned a promotion
+  double best = std::numeric_limits<double>::infinity();
+  std::set<std::pair<double, TrialId>> paused;
+
+  bool promotes(double loss) const {
+    return std::isfinite(loss) && losses.lower_size() > 0 && loss <= losses.last_lower();
+  }
+
+  static void fields(auto& self, auto& archive) { archive(self.losses, self.best, self.paused); }
+};
+
+/// A trial waits at a rung until it is among the best 1/reduction_factor there. While a model advises, its
+/// choice takes the place of that rule.
+class PromotingAsha final : public Scheduler {
+ public:
+  PromotingAsha(const SchedulerOptions& options, std::uint64_t seed)
+      : ladder_(options, seed), reduction_factor_(options.reduction_factor) {}
+
+  void on_start(TrialId trial, const Config& /*config*/) override { running_.insert(trial); }
+
+  std::int64_t next_decision(TrialId trial, std::int64_t iteration) const override {
+    const auto found = entries_.find(trial);
+    return ladder_.next_decision(trial, found == entries_.end() ? Standing{} : found->second.standing,
+                                 iteration);
+  }
+
+  Decision on_report(const Report& report) override {
+    const auto rung = ladder_.rung_of(report);
+    if (!rung) return {};
+    Entry& entry = entries_[report.trial];
+    if (entry.standing.passed && *rung > entry.standing.rung) entry = judge(report, *rung);
+    const bool passed = entry.standing.passed || *rung < entry.standing.rung;
+    return {passed ? Decision::Action::proceed : Decision::Action::pause};
+  }
+
+  void on_pause(TrialId trial) override {
+    running_.erase(trial);
+    const auto found = entries_.find(trial);
+    if (found == entries_.end() || found->second.standing.passed) return;
+    rungs_[key(trial, found->second)].paused.emplace(found->second.loss, trial);
+  }
+
+  std::optional<TrialId> paused_to_resume() const override {
+    if (!advised()) return promotable();
+    for (const auto& [trial, iteration] : advised_) {
+      const auto found = entries_.find(trial);
+      if (found == entries_.end() || found->second.standing.iteration != iteration) continue;
+      if (rungs_.at(key(trial, found->second)).paused.contains({found->second.loss, trial})) return trial;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<TrialId> paused_to_finish() const override {
+    if (const auto trial = promotable()) return trial;
+    if (!running_.empty()) return std::nullopt;
+    // A rung with too few trials to promote one will get no more, and its leader deserves to finish.
+    for (const auto& [where, rung] : rungs_) {
+      if (rung.paused.empty()) continue;
+      const auto& [loss, trial] = *rung.paused.begin();
+      if (std::isfinite(loss) && loss == rung.best) return trial;
+    }
+    return std::nullopt;
+  }
+
+  void on_resume(TrialId trial) override {
+    wake(trial);
+    if (const auto found = entries_.find(trial); found != entries_.end())
+      found->second.standing.passed = true;
+  }
+
+  void on_rollback(TrialId trial, std::int64_t /*iteration*/) override { wake(trial); }
+
+  void on_end(const Outcome& outcome) override {
+    wake(outcome.trial);
+    running_.erase(outcome.trial);
+  }
+
+  std::vector<std::int64_t> rungs() const override { return ladder_.for_advice(); }
+
+  void on_advice(const Advice& advice) override {
+    if (!ladder_.takes_advice()) return;
+    advice_life_ = kAdviceLife + 2 * std::ssize(running_);
+    advised_.clear();
+    for (const auto& prospect : advice.resume) advised_.emplace_back(prospect.trial, prospect.iteration);
+  }
+
+  std::string save() const override {
+    return search::save_snapshot(ladder_.label("promote"), entries_, rungs_, running_, advised_,
+                                 advice_life_);
+  }
+  void load(std::string_view snapshot) override {
+    search::load_snapshot(snapshot, ladder_.label("promote"), entries_, rungs_, running_, advised_,
+                          advice_life_);
+  }
+
+ private:
+  using Key = std::pair<std::int32_t, std::int32_t>;  ///< rung and bracket
+
+  Key key(TrialId trial, const Entry& entry) const { return {entry.standing.rung, ladder_.bracket(trial)}; }
+  bool advised() const { return advice_life_ > 0; }
+
+  Entry judge(const Report& report, std::int32_t number) {
+    Rung& rung = rungs_[{number, ladder_.bracket(report.trial)}];
+    const auto earned = static_cast<double>(rung.losses.size() + 1) / reduction_factor_;
+    rung.losses.add(report.loss, static_cast<std::size_t>(earned));
+    rung.best = std::min(rung.best, report.loss);
+    if (advised()) --advice_life_;
+    // A trial that would be resumed at once is spared the pause.
+    return {{number, !advised() && rung.promotes(report.loss), report.iteration}, report.loss};
+  }
+
+  std::optional<TrialId> promotable() const {
+    for (auto place = rungs_.rbegin(); place != rungs_.rend(); ++place) {
+      const Rung& rung = place->second;
+      if (!rung.paused.empty() && rung.promotes(rung.paused.begin()->first))
+        return rung.paused.begin()->second;
+    }
+    return std::nullopt;
+  }
+
+  void wake(TrialId trial) {
+    running_.insert(trial);
+    if (const auto found = entries_.find(trial); found != entries_.end()) {
+      rungs_[key(trial, found->second)].paused.erase({found->second.loss, trial});
+    }
+  }
+
+  Ladder ladder_;
+  double reduction_factor_;
+  std::map<TrialId, Entry> entries_;
+  std::map<Key, Rung> rungs_;
+  std::set<TrialId> running_;
+  std::vector<std::pair<TrialId, std::int64_t>> advised_;
+  std::int64_t advice_life_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_promoting_asha(const SchedulerOptions& options, std::uint64_t seed) {
+  return std::make_unique<PromotingAsha>(options, seed);
+}
+
+}  // namespace ratchet::schedulers
