@@ -28,6 +28,10 @@ struct Experiment {
   enum class Mode { min, max };
   enum class Score { best, last };
   enum class OnTimeout { fail, reject };
+  enum class Purpose {
+    run,
+    simulate,  ///< the file needs no `trainable`
+  };
 
   /// Holds when the metric is at most `at_most`, or at least `at_least`.
   struct Stop {
@@ -80,7 +84,8 @@ struct Experiment {
   std::vector<std::string> files;
 
   /// Reads a YAML or JSON file. Each override is `a.b=value`, as for `--set`. Throws InputError.
-  static Experiment load(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
+  static Experiment load(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
+                         Purpose purpose = Purpose::run);
 };
 
 }  // namespace ratchet

@@ -1,0 +1,27 @@
+find_package(yaml-cpp REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
+
+ratchet_library(
+  experiment
+  check_files.cpp
+  describe.cpp
+  document/builder.cpp
+  document/commas.cpp
+  document/errors.cpp
+  document/field.cpp
+  document/overrides.cpp
+  document/parse.cpp
+  document/scalars.cpp
+  document/wording.cpp
+  duration.cpp
+  read/algorithms.cpp
+  read/experiment.cpp
+  read/limits.cpp
+  read/space.cpp
+  resumed.cpp
+  write.cpp)
+target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
+                                                     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
+# yaml-cpp's target has a namespace from 0.8 on.
+target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers PRIVATE ${YAML_CPP_LIBRARIES}
+                                                                            $<BUILD_INTERFACE:Boost::headers>)

@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "experiment/document/scalars.hpp"
+#include "experiment/document/wording.hpp"
+#include "experiment/duration.hpp"
+#include "experiment/settings.hpp"
+#include "experiment/words.hpp"
+
+namespace ratchet::experiment {
+namespace {
+
+using document::format_number;
+using document::joined;
+
+std::string counted(const std::string& number, const std::string& thing) {
+  return number + ' ' + thing + (number == "1" ? "" : "s");
+}
+
+std::string counted(std::int64_t number, const std::string& thing) {
+  return counted(std::to_string(number), thing);
+}
+
+std::vector<std::string> varying(const Space& space) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : space.parameters) {
+    if (Space{{{parameter.name, parameter.domain}}}.size() != 1) names.push_back(parameter.name);
+  }
+  return names;
+}
+
+std::string trials(const Experiment& experiment) {
+  const auto size = experiment.space.size();
+  const auto& samples = experiment.num_samples;
+  if (experiment.search.type == SearchType::grid && size)
+    return counted(std::min(*size, samples.value_or(*size)), "trial");
+  if (!samples) return "trials";
+  return (size && *size > 1 && *size < *samples ? "up to " : "") + counted(*samples, "trial");
+}
+
+std::string aim(const Experiment& experiment) {
+  constexpr std::size_t kMostNamed = 6;
+  std::string text = "Runs " + trials(experiment);
+  if (!experiment.metric.empty()) {
+    text +=
+        (experiment.mode == Experiment::Mode::max ? " to maximise " : " to minimise ") + experiment.metric;
+    if (experiment.score == Experiment::Score::last) text += " (each trial's last value)";
+  }
+  if (const auto names = varying(experiment.space); !names.empty()) {
+    text += ", choosing " +
+            (names.size() > kMostNamed ? counted(std::ssize(names), "parameter") : joined(names, "and"));
+    text += " by " + name_of(experiment.search.type, kSearchTypes) + " search";
+    if (!experiment.search.first.empty())
+      text += " after " + counted(std::ssize(experiment.search.first), "given config");
+  }
+  return text;
+}
+
+std::string share(const Experiment& experiment) {
+  std::string text = "Each trial takes " + counted(format_number(experiment.resources.cpu), "CPU");
+  if (experiment.resources.gpu > 0) text += " and " + counted(format_number(experiment.resources.gpu), "GPU");
+  if (experiment.max_concurrent)
+    text += ", with at most " + std::to_string(*experiment.max_concurrent) + " at a time";
+  return text;
+}
+
+std::string ending(const Experiment& experiment) {
+  std::vector<std::string> ends;
+  std::optional<double> last;
+  if (experiment.scheduler.max_t) last = static_cast<double>(*experiment.scheduler.max_t);
+  for (const auto& [metric, at_most, at_least] : experiment.stop) {
+    if (at_most) ends.push_back("when " + metric + " is at most " + format_number(*at_most));
+    if (!at_least) continue;
+    if (metric == kIteration) {
+      last = std::min(*at_least, last.value_or(*at_least));
+    } else if (metric == kTotalTime) {
+      ends.push_back("after " + format_duration(Experiment::Duration(*at_least)) + " of training");
+    } else {
+      ends.push_back("when " + metric + " is at least " + format_number(*at_least));
+    }
+  }
+  if (last) ends.insert(ends.begin(), "at iteration " + format_number(*last));
+  if (ends.empty()) return "There is no `stop`, so a trial runs until it reports `done`";
+  return "A trial stops " + joined(ends, "or");
+}
+
+std::string judging(const SchedulerOptions& scheduler) {
+  if (scheduler.type == SchedulerType::fifo) return {};
+  return "From iteration " + std::to_string(scheduler.grace_period) + ", ASHA lets the best 1 in " +
+         format_number(scheduler.reduction_factor) + " go on at each rung, and stops the others";
+}
+
+std::string spending(const Experiment::Budget& budget) {
+  std::vector<std::string> ends;
+  if (budget.time) ends.push_back(format_duration(*budget.time));
+  if (budget.iterations) ends.push_back(counted(*budget.iterations, "iteration") + " in all");
+  return ends.empty() ? "" : "The experiment ends after " + joined(ends, "or") + " at the latest";
+}
+
+std::string recovery(const Experiment& experiment) {
+  using Cadence = Experiment::Checkpoint::Cadence;
+  const auto& checkpoint = experiment.checkpoint;
+  std::string text = "A trial is saved as often as 5% of its time allows";
+  if (checkpoint.cadence == Cadence::never)
+    text = "A trial is never saved, so it starts again if its worker is lost";
+  if (checkpoint.cadence == Cadence::fixed) {
+    text = "A trial is saved every " +
+           (checkpoint.every == 1 ? "iteration" : counted(checkpoint.every, "iteration"));
+  }
+  return text + (experiment.max_failures == 0
+                     ? "; if it fails, it is not retried"
+                     : "; if it fails, it is retried up to " + counted(experiment.max_failures, "time"));
+}
+
+std::string patience(const Experiment& experiment) {
+  if (!experiment.step_timeout) return {};
+  return "A step that takes over " + format_duration(*experiment.step_timeout) +
+         (experiment.on_timeout == Experiment::OnTimeout::reject ? " rejects its config" : " is a failure");
+}
+
+}  // namespace
+
+std::string describe(const Experiment& experiment) {
+  std::string text;
+  for (const std::string& line :
+       {aim(experiment), share(experiment), ending(experiment), judging(experiment.scheduler),
+        spending(experiment.budget), recovery(experiment), patience(experiment)}) {
+    if (!line.empty()) text += document::one_line(line) + ".\n";
+  }
+  return text;
+}
+
+}  // namespace ratchet::experiment

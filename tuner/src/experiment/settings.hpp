@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <ratchet/experiment.hpp>
+
+namespace ratchet::experiment {
+
+/// The settings as run, defaults filled in, as an experiment file. `folder` is left out.
+std::string to_yaml(const Experiment& experiment);
+
+/// Reads what `to_yaml` wrote, and gives back the same settings without `folder`. It checks them and fills in
+/// defaults as `Experiment::load` does, so it also serves settings that were made in code; but `name` and
+/// `trainable` may be missing. `origin` names the text in messages. Touches no file. Throws InputError.
+Experiment from_yaml(std::string_view text, const std::string& origin);
+
+/// The settings with which an experiment goes on: `next`, with the stored seed if it has none. Throws
+/// InputError, naming each key, if a change would make the old results mean something else.
+Experiment resumed(const Experiment& stored, Experiment next);
+
+/// Throws InputError if an entry of `files` is missing or outside the folder, or if the trainable is to run
+/// on this machine and cannot. A bare name is looked for in PATH, which `env` may set.
+void check_files(const Experiment& experiment, bool trainable_runs_here);
+
+/// A few lines, each with its line break, that say what the run will do and when trials stop.
+std::string describe(const Experiment& experiment);
+
+}  // namespace ratchet::experiment
