@@ -1,1 +1,2 @@
 add_subdirectory(src/messages)
+add_subdirectory(src/notices)
