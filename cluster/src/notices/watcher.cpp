@@ -183,9 +183,7 @@ class PollingWatcher final : public Watcher {
   explicit PollingWatcher(std::shared_ptr<Poller> poller) : poller_(std::move(poller)) {
     poller_->ask_at(Clock::now());
   }
-  ~PollingWatcher() override {
-    poller_->stop();
-  }  // NOLINT(bugprone-exception-escape): cancelling cannot fail
+  ~PollingWatcher() override { poller_->stop(); }
 
  private:
   std::shared_ptr<Poller> poller_;

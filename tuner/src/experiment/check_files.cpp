@@ -20,7 +20,7 @@ bool is_program(const fs::path& path) {
 }
 
 bool is_in_path(const Experiment& experiment, const std::string& program) {
-  const char* inherited = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const char* inherited = std::getenv("PATH");
   std::string path = inherited != nullptr ? inherited : "/bin:/usr/bin";
   if (const auto given = experiment.env.find("PATH"); given != experiment.env.end()) path = given->second;
   std::istringstream folders(path + ':');

@@ -84,9 +84,21 @@ std::string ending(const Experiment& experiment) {
 }
 
 std::string judging(const SchedulerOptions& scheduler) {
-  if (scheduler.type == SchedulerType::fifo) return {};
-  return "From iteration " + std::to_string(scheduler.grace_period) + ", ASHA lets the best 1 in " +
-         format_number(scheduler.reduction_factor) + " go on at each rung, and stops the others";
+  const std::string from = "From iteration " + std::to_string(scheduler.grace_period) + ", ";
+  switch (scheduler.type) {
+    case SchedulerType::asha:
+      return from + "ASHA lets the best 1 in " + format_number(scheduler.reduction_factor) +
+             " go on at each rung, and " + (scheduler.variant == AshaVariant::promote ? "pauses" : "stops") +
+             " the others";
+    case SchedulerType::median:
+      return from + "a trial also stops when it is worse than the median of the others";
+    case SchedulerType::pbt:
+      return "Every " + counted(scheduler.perturbation_interval, "iteration") +
+             ", the worst trials are replaced by changed clones of the best";
+    case SchedulerType::fifo:
+      break;
+  }
+  return {};
 }
 
 std::string spending(const Experiment::Budget& budget) {

@@ -24,7 +24,9 @@ Fixed fixed_settings(const Experiment& experiment) {
   }
   for (const auto& [key, value] : settings_of(experiment.search)) fixed["search." + key] = value;
   for (const auto& [key, value] : settings_of(experiment.scheduler)) fixed["scheduler." + key] = value;
-  fixed.erase("scheduler.max_t");  // it grows with `stop`
+  // These grow with `stop` and `num_samples`.
+  fixed.erase("scheduler.max_t");
+  fixed.erase("scheduler.population");
   return fixed;
 }
 

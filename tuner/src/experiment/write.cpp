@@ -1,7 +1,5 @@
 #include "experiment/write.hpp"
 
-#include <algorithm>
-
 #include "experiment/document/scalars.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/duration.hpp"
@@ -20,6 +18,7 @@ std::string yaml(std::uint64_t number) { return std::to_string(number); }
 std::string yaml(double number) { return document::format_number(number); }
 std::string yaml(Experiment::Duration time) { return format_duration(time); }
 std::string yaml(const std::string& text) { return yaml_of(text); }
+std::string yaml(AshaVariant variant) { return name_of(variant, kAshaVariants); }
 std::string yaml(const Value& value);
 std::string yaml(const Config& config);
 
@@ -152,13 +151,10 @@ Settings settings_of(const SearchOptions& options) {
 }
 
 Settings settings_of(const SchedulerOptions& options) {
-  Settings settings = {{"grace_period", yaml(options.grace_period)},
-                       {"reduction_factor", yaml(options.reduction_factor)},
-                       {"max_t", yaml(options.max_t)},
-                       {"brackets", yaml(options.brackets)}};
-  std::erase_if(settings,
-                [&](const Setting& s) { return std::ranges::count(options_of(options.type), s.key) == 0; });
-  settings.insert(settings.begin(), {"type", name_of(options.type, kSchedulerTypes)});
+  Settings settings = {{"type", name_of(options.type, kSchedulerTypes)}};
+  visit_scheduler_options(options, [&](const char* key, const auto& option, bool applies) {
+    if (applies) settings.push_back({key, yaml(option)});
+  });
   return settings;
 }
 

@@ -48,12 +48,6 @@ class Field {
   std::size_t mistakes() const { return errors_->count(); }
 
   Field operator[](std::string_view key) const;
-  /// This field as if it had been left out.
-  Field ignored() const {
-    Field field = *this;
-    field.node_ = nullptr;
-    return field;
-  }
   /// A mapping's values, whatever their keys. `example` shows a mapping, for when this is something else.
   std::vector<Field> entries(std::string_view example) const;
   /// A list's items. Anything else counts as a list of one.

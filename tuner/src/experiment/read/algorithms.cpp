@@ -1,6 +1,4 @@
 // The `search` and `scheduler` sections.
-#include <algorithm>
-
 #include "experiment/read/sections.hpp"
 #include "experiment/words.hpp"
 
@@ -14,6 +12,11 @@ constexpr auto kSearchTypeHints = std::to_array<Hint>({
     {"variant_generator", "here that is `random` or `grid`"},
     {"basicvariantgenerator", "here that is `random` or `grid`"},
     {"grid_search", "here that is `grid`"},
+    {"optuna", "its default sampler is `tpe`"},
+    {"optunasearch", "its default sampler is `tpe`"},
+    {"hyperopt", "here that is `tpe`"},
+    {"hyperoptsearch", "here that is `tpe`"},
+    {"tpesampler", "here that is `tpe`"},
     {"qmc", "here that is `sobol`"},
 });
 
@@ -30,6 +33,10 @@ constexpr auto kSchedulerTypeHints = std::to_array<Hint>({
     {"async_hyperband", "here that is `asha`"},
     {"asynchyperbandscheduler", "here that is `asha`"},
     {"hyperband", "the nearest is `asha` with several `brackets`"},
+    {"medianstoppingrule", "here that is `median`"},
+    {"median_stopping_rule", "here that is `median`"},
+    {"medianpruner", "here that is `median`"},
+    {"populationbasedtraining", "here that is `pbt`"},
     {"none", "`fifo` stops no trial early"},
 });
 
@@ -39,6 +46,7 @@ constexpr auto kSchedulerHints = std::to_array<Hint>({
     {"time_attr", "a scheduler always counts `training_iteration`"},
     {"min_resource", "here that is `grace_period`"},
     {"max_resource", "here that is `max_t`"},
+    {"hyperparam_mutations", "clones vary the parameters of `space`; remove it"},
     {"eta", "here that is `reduction_factor`"},
 });
 
@@ -55,15 +63,20 @@ std::optional<Config> read_first(const Field& field, const SpaceAsRead& space) {
   return field.mistakes() == mistakes ? std::optional(config) : std::nullopt;
 }
 
-/// The option, unless this type of scheduler has no use for it.
-Field option(const Field& field, std::optional<SchedulerType> type, std::string_view key) {
-  if (!type || std::ranges::count(options_of(*type), key) > 0) return field[key];
-  // `--set scheduler.type=fifo` should not need the file's options to be removed one by one.
-  if (field[key] && (field[key].set_by_flag() || !field["type"].set_by_flag())) {
-    field[key].fail("is not an option of `" + name_of(*type, kSchedulerTypes) +
-                    "`; remove it, or change the `type`");
+void read_into(const Field& field, std::int64_t& option) { option = field.integer().value_or(option); }
+void read_into(const Field& field, std::optional<std::int64_t>& option) { option = field.integer(); }
+void read_into(const Field& field, double& option) { option = field.number().value_or(option); }
+void read_into(const Field& field, bool& option) { option = field.boolean().value_or(option); }
+void read_into(const Field& field, AshaVariant& option) {
+  option = field.word(kAshaVariants).value_or(option);
+}
+
+void fill_in(SchedulerOptions& options, const Experiment& experiment) {
+  for (const Experiment::Stop& stop : experiment.stop) {
+    if (!options.max_t && stop.metric == kIteration && stop.at_least)
+      options.max_t = static_cast<std::int64_t>(*stop.at_least);
   }
-  return field[key].ignored();
+  if (options.type == SchedulerType::pbt && !options.population) options.population = experiment.num_samples;
 }
 
 }  // namespace
@@ -79,23 +92,26 @@ SearchOptions read_search(const Field& field, const SpaceAsRead& space) {
   return options;
 }
 
-SchedulerOptions read_scheduler(const Field& field, const std::vector<Experiment::Stop>& stop) {
+SchedulerOptions read_scheduler(const Field& field, const Experiment& experiment) {
   SchedulerOptions options;
-  if (field.is_map())
-    field.allow_keys({"type", "grace_period", "reduction_factor", "max_t", "brackets"}, kSchedulerHints);
   const auto type = type_of(field).word(kSchedulerTypes, kSchedulerTypeHints);
+  options.type = type.value_or(options.type);
+  std::vector<std::string_view> keys = {"type"};
+  visit_scheduler_options(options, [&](std::string_view key, auto& option, bool applies) {
+    keys.push_back(key);
+    // The file's options need not be removed one by one for `--set scheduler.type=fifo`.
+    const bool is_left_over = field["type"].set_by_flag() && !field[key].set_by_flag();
+    if (applies || !type) {
+      read_into(field[key], option);
+    } else if (field[key] && !is_left_over) {
+      field[key].fail("is not an option of `" + name_of(*type, kSchedulerTypes) +
+                      "`; remove it, or change the `type`");
+    }
+  });
+  if (field.is_map()) field.allow_keys(keys, kSchedulerHints);
   if (field.is_map() && !field.entries({}).empty())
     field["type"].require("name the scheduler, as in `type: asha`");
-  options.type = type.value_or(options.type);
-  options.grace_period = option(field, type, "grace_period").integer().value_or(options.grace_period);
-  options.reduction_factor =
-      option(field, type, "reduction_factor").number().value_or(options.reduction_factor);
-  options.brackets = option(field, type, "brackets").integer().value_or(options.brackets);
-  options.max_t = option(field, type, "max_t").integer();
-  for (const Experiment::Stop& condition : stop) {
-    if (options.max_t || condition.metric != kIteration || !condition.at_least) continue;
-    options.max_t = static_cast<std::int64_t>(*condition.at_least);
-  }
+  fill_in(options, experiment);
   field.report(options.problems());
   return options;
 }

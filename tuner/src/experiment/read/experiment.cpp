@@ -102,6 +102,15 @@ void require_objective(const Field& root, const Experiment& experiment, const Sp
   root["mode"].require("write `min` or `max`, for whether a lower or a higher metric is better");
 }
 
+void require_checkpoints(const Field& root, const Experiment& experiment) {
+  if (!experiment.scheduler.pauses() ||
+      experiment.checkpoint.cadence != Experiment::Checkpoint::Cadence::never)
+    return;
+  const std::string name = experiment.scheduler.type == SchedulerType::pbt ? "`pbt`" : "`variant: promote`";
+  root["checkpoint"]["every"].refuse(
+      name + " pauses trials, so it needs checkpoints; write `auto`, or change the scheduler");
+}
+
 void read_num_samples(const Field& root, Experiment& experiment) {
   const Field field = root["num_samples"];
   experiment.num_samples = field.integer(1);
@@ -138,8 +147,9 @@ Experiment read_experiment(const document::Node& document, document::Errors& err
   experiment.space = space.sound;
   experiment.search = read_search(root["search"], space);
   experiment.stop = read_stop(root["stop"], experiment);
-  experiment.scheduler = read_scheduler(root["scheduler"], experiment.stop);
   experiment.budget = read_budget(root["budget"]);
+  read_num_samples(root, experiment);
+  experiment.scheduler = read_scheduler(root["scheduler"], experiment);
   experiment.resources = read_resources(root["resources"]);
   experiment.max_failures = root["max_failures"].integer(0).value_or(experiment.max_failures);
   experiment.checkpoint = read_checkpoint(root["checkpoint"]);
@@ -150,7 +160,7 @@ Experiment read_experiment(const document::Node& document, document::Errors& err
   experiment.env = read_env(root["env"]);
   experiment.files = read_texts(root["files"]);
   require_objective(root, experiment, space);
-  read_num_samples(root, experiment);
+  require_checkpoints(root, experiment);
   errors.throw_if_any();
   return experiment;
 }

@@ -29,7 +29,8 @@ struct SpaceAsRead {
 
 SpaceAsRead read_space(const Field& field);
 SearchOptions read_search(const Field& field, const SpaceAsRead& space);
-SchedulerOptions read_scheduler(const Field& field, const std::vector<Experiment::Stop>& stop);
+/// Needs the experiment's `stop` and `num_samples`.
+SchedulerOptions read_scheduler(const Field& field, const Experiment& experiment);
 
 /// Needs the experiment's `metric` and `mode`.
 std::vector<Experiment::Stop> read_stop(const Field& field, const Experiment& experiment);
