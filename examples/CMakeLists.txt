@@ -12,3 +12,12 @@ function(ratchet_example name)
 endfunction()
 
 ratchet_example(quadratic quadratic.cpp)
+
+find_package(Torch QUIET)
+find_package(ZLIB QUIET)
+if(Torch_FOUND AND ZLIB_FOUND)
+  ratchet_example(fashion_mnist fashion_mnist.cpp idx.cpp)
+  target_link_libraries(fashion_mnist PRIVATE torch ZLIB::ZLIB)
+else()
+  message(NOTICE "Skipping the Fashion-MNIST example, which needs LibTorch and zlib; see CMAKE_PREFIX_PATH")
+endif()
