@@ -1,12 +1,15 @@
 #pragma once
 
+#include <list>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include <ratchet/metrics.hpp>
 
-#include "logic/worker_io.hpp"
+#include "logic/attempt_driver.hpp"
 
 namespace ratchet::logic {
 
@@ -23,7 +26,8 @@ class WorkerCore {
   };
 
   WorkerCore(Options options, WorkerIo& io, Seconds now);
-  ~WorkerCore();
+  WorkerCore(const WorkerCore&) = delete;
+  WorkerCore& operator=(const WorkerCore&) = delete;
 
   void set_time(Seconds now, double unix_time);
 
@@ -48,13 +52,43 @@ class WorkerCore {
   void on_saved(AttemptId attempt);
   void on_cannot_save(AttemptId attempt);
   void on_packed(AttemptId attempt, std::int64_t number, Contents contents);
+  void on_unpackable(AttemptId attempt, std::int64_t number, const Mishap& mishap);
   void on_closed(AttemptId attempt);
   void on_mishap(AttemptId attempt, const Mishap& mishap);
   void on_output(AttemptId attempt, std::string_view bytes);
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  using Attempts = std::list<AttemptDriver>;
+
+  AttemptDriver* find(AttemptId attempt);
+  void open_session();
+  void say_hello();
+  void obey(const msg::ToWorker& message);
+  void welcome(const msg::Welcome& welcome);
+  void start(const msg::Start& start);
+  void drop(const msg::Drop& drop);
+  void become(msg::Availability availability);
+  void note_mishap(const Mishap& mishap);
+  Seconds tend_attempts();
+  void relay_log();
+  void send();
+
+  Options options_;
+  Uplink link_;
+  std::string name_;
+  bool connected_ = false;
+  bool dismissed_ = false;
+  bool log_in_flight_ = false;
+  msg::Availability availability_ = msg::Availability::open;
+  Seconds heartbeat_ = 1;
+  Seconds heard_at_;
+  Seconds speak_at_ = kForever;
+  Seconds vouch_at_ = kForever;  ///< when to show the head that a failure was no preemption
+  Seconds expected_at_ = kForever;
+  std::map<ExperimentId, std::shared_ptr<const Plan>> plans_;
+  Attempts attempts_;  ///< in the order in which they were given
+  std::unordered_map<AttemptId, Attempts::iterator> by_id_;
+  AttemptId last_logger_{};
 };
 
 }  // namespace ratchet::logic

@@ -43,8 +43,9 @@ class WorkerIo {
   virtual void run(AttemptId attempt, const RunOrder& order) = 0;
   virtual void halt(AttemptId attempt) = 0;
 
-  /// Answers: `on_cannot_save`; or `on_saved` when the runner is free again, then `on_packed` when the folder
-  /// is hashed. From then until `discard`, a folder that is not small is lent under `upload_id`.
+  /// Answers: `on_cannot_save`; or `on_saved` when the runner is free again, and then, even if the runner has
+  /// died since, `on_packed` or `on_unpackable`. Until `discard`, a packed folder that is not small is lent
+  /// under `upload_id`.
   virtual void save(AttemptId attempt, std::int64_t number) = 0;
 
   /// The copies of this checkpoint and earlier ones may go.

@@ -47,7 +47,7 @@ struct Available {
   Availability availability = Availability::open;
 };
 
-/// The trainable is set up and loaded.
+/// A runner has taken the attempt.
 struct Started {
   AttemptId attempt{};
   std::string program;  ///< a hash of the files that the runner was started from
