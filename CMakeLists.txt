@@ -5,6 +5,15 @@ project(
   DESCRIPTION "A hyperparameter tuner for machines that vanish"
   LANGUAGES CXX)
 
+# Inside another project, Ratchet offers what the machine has the libraries for.
+set(tuner_by_default ON)
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT DEFINED RATCHET_BUILD_TUNER)
+  include(cmake/dependencies.cmake)
+  ratchet_can_build_tuner(tuner_by_default)
+endif()
+
+option(RATCHET_BUILD_TUNER "Build more than ratchet::trainable" ${tuner_by_default})
+option(RATCHET_INSTALL "Make rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(RATCHET_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RATCHET_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RATCHET_WERROR "Treat warnings as errors" OFF)
@@ -17,10 +26,24 @@ include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
 add_subdirectory(trainable)
-add_subdirectory(search)
-add_subdirectory(schedulers)
-add_subdirectory(cluster)
-add_subdirectory(tuner)
+
+if(RATCHET_BUILD_TUNER)
+  foreach(folder IN ITEMS search schedulers cluster tuner)
+    if(PROJECT_IS_TOP_LEVEL OR RATCHET_INSTALL)
+      add_subdirectory(${folder})
+    else()
+      add_subdirectory(${folder} EXCLUDE_FROM_ALL) # built only if the other project depends on it
+    endif()
+  endforeach()
+endif()
+
+if(TARGET ratchet_cli AND NOT TARGET ratchet::cli)
+  add_executable(ratchet::cli ALIAS ratchet_cli)
+endif()
+
+if(RATCHET_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(RATCHET_BUILD_EXAMPLES)
   add_subdirectory(examples)
