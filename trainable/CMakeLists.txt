@@ -5,7 +5,11 @@ target_link_libraries(ratchet_values PRIVATE $<BUILD_INTERFACE:nlohmann_json::nl
 
 find_package(Threads REQUIRED)
 
-ratchet_library(trainable src/runner/by_hand.cpp src/runner/connection.cpp src/runner/process.cpp
-                src/runner/protocol.cpp src/runner/runner.cpp src/runner/serve.cpp src/runner/trial.cpp)
+ratchet_library(trainable src/runner/by_hand.cpp src/runner/inbox.cpp src/runner/outbox.cpp
+                src/runner/process.cpp src/runner/protocol.cpp src/runner/runner.cpp src/runner/serve.cpp
+                src/runner/trial.cpp)
 target_link_libraries(ratchet_trainable PUBLIC ratchet::values
                       PRIVATE Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# As in an installation, the module is at ../share/ratchet/python from the ratchet executable's folder.
+configure_file(python/ratchet.py ${PROJECT_BINARY_DIR}/share/ratchet/python/ratchet.py COPYONLY)

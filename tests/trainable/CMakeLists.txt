@@ -11,6 +11,8 @@ target_include_directories(trainable_test_process PRIVATE ..)
 ratchet_test(trainable SOURCES runner_test.cpp values_test.cpp
              LIBRARIES ratchet::trainable trainable_test_process nlohmann_json::nlohmann_json)
 target_include_directories(trainable_test PRIVATE ${PROJECT_SOURCE_DIR}/trainable/src)
+target_compile_definitions(trainable_test PRIVATE PYTHON_PROBE="${CMAKE_CURRENT_SOURCE_DIR}/probe.py"
+                                                  PYTHON_MODULE_DIR="${PROJECT_SOURCE_DIR}/trainable/python")
 
 # Builds `target` for the tests, which find its path in a macro.
 function(tests_run target macro)

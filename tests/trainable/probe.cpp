@@ -1,5 +1,6 @@
 // A trainable that does what its config says. Its first argument picks a variant.
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -14,6 +15,19 @@
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Returns the signal that ended it.
+int terminate_a_fork() {
+  const pid_t child = fork();
+  if (child == -1) throw std::runtime_error("cannot fork");
+  if (child == 0) {
+    while (true) pause();
+  }
+  kill(child, SIGTERM);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WTERMSIG(status);
+}
 
 class Probe : public ratchet::Trainable {
  public:
@@ -34,7 +48,8 @@ class Probe : public ratchet::Trainable {
       return ratchet::Metrics::unfinished();
     }
     if (does_ == "signal") std::raise(config_.get<int>("signal"));
-    if (does_ == "hang" && iteration() == 1) {
+    if (does_ == "fork") return {{"child_signal", terminate_a_fork()}};
+    if (does_ == "hang" && iteration() == config_.get<int>("after")) {
       std::cout << "hanging\n";
       while (true) pause();
     }
@@ -60,7 +75,7 @@ class Probe : public ratchet::Trainable {
   bool done() const { return count_ == config_.get("done_at", -1); }
 
   void fail_in(const std::string& hook) const {
-    if (config_.get("fails_in", "") != hook) return;
+    if (config_.get("fails_in", "") != hook || iteration() < config_.get("after", 0)) return;
     if (does_ == "infeasible") throw ratchet::Infeasible("hopeless");
     if (does_ == "signal") std::raise(SIGTERM);
     throw std::runtime_error("broken " + hook);

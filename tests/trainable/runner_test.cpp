@@ -7,8 +7,11 @@
 namespace ratchet::test {
 namespace {
 
+Command python_probe() { return {"env", "PYTHONPATH=" PYTHON_MODULE_DIR, "python3", "-B", PYTHON_PROBE}; }
+
+/// Makes the test case run once for each language.
 Command probe(const Command& arguments = {}) {
-  Command command = GENERATE(Command{PROBE});
+  Command command = GENERATE(true, false) ? Command{PROBE} : python_probe();
   UNSCOPED_INFO(command.back());
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
@@ -72,11 +75,24 @@ TEST_CASE("metrics that are not finite travel as text and meet no bound") {
   CHECK(results[0] == Json{{"a", "nan"}, {"b", "inf"}, {"c", "-inf"}, {"\"é\n", 0.1}});
 }
 
-TEST_CASE("a result and a line of the log arrive while the next step hangs") {
+TEST_CASE("every result and a line of the log arrive while the next step hangs") {
   Driver runner(probe());
-  runner.start({{"does", "hang"}});
-  CHECK(runner.ask("run", {{"until", 5}})["event"] == "result");
+  const int steps = GENERATE(1, 3000);
+  runner.start({{"does", "hang"}, {"after", steps}});
+  runner.send("run", {{"until", 2 * steps}});
+  int in_order = 0;
+  while (in_order < steps && runner.next()["metrics"]["before"] == in_order) ++in_order;
+  REQUIRE(in_order == steps);
   CHECK_NOTHROW(runner.await_output("hanging\n"));
+}
+
+TEST_CASE("every result of a burst comes before its idle or its error") {
+  Driver runner(probe());
+  runner.start({{"fails_in", "step"}, {"after", 4000}});
+  CHECK(runner.run(2000).size() == 2000);
+  CHECK(runner.last == idle());
+  CHECK(runner.run(9000).size() == 2000);
+  CHECK(runner.last["hook"] == "step");
 }
 
 TEST_CASE("a halt ends its own run and no other") {
@@ -201,6 +217,25 @@ TEST_CASE("a child process does not hold the socket open") {
   runner.start({{"does", "orphan"}});
   runner.signal(SIGKILL);
   CHECK(runner.socket_closes());
+}
+
+TEST_CASE("SIGTERM still ends a forked child") {
+  Driver runner(probe());
+  runner.start({{"does", "fork"}});
+  CHECK(runner.run(1).at(0)["child_signal"] == SIGTERM);
+  CHECK(runner.last == idle());
+  CHECK(runner.ask("end")["reusable"] == true);
+}
+
+TEST_CASE("Python names what is not a number") {
+  const auto complaint = [](const Json& returned) -> std::string {
+    Driver runner(python_probe());
+    runner.start({{"does", "return"}, {"value", returned}});
+    return runner.ask("run", {{"until", 1}})["message"];
+  };
+  CHECK_THAT(complaint(nullptr), Says("must be a dict of metrics"));
+  CHECK_THAT(complaint({{"loss", "0.5"}}), Says("`loss` must be one number"));
+  CHECK_THAT(complaint({{"loss", {1, 2}}}), Says("`loss` must be one number"));
 }
 
 TEST_CASE("by hand a trial prints its results") {

@@ -65,6 +65,12 @@ void become_runner(int socket) {
 
 bool noticed() { return notice; }
 
+void leave_signals_to_other_threads() {
+  sigset_t signals;
+  sigfillset(&signals);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 bool is_forked_child() { return getpid() != runner_pid; }
 
 bool has_children() {

@@ -11,6 +11,8 @@ void become_runner(int socket);
 /// Whether SIGINT or SIGTERM has come. Any thread may ask.
 bool noticed();
 
+void leave_signals_to_other_threads();
+
 /// Whether this is a forked copy of the runner, which has no socket.
 bool is_forked_child();
 

@@ -3,22 +3,28 @@
 #include <optional>
 #include <utility>
 
-#include "runner/connection.hpp"
+#include "runner/inbox.hpp"
+#include "runner/outbox.hpp"
 #include "runner/process.hpp"
 
 namespace ratchet::runner {
 namespace {
 
+// A write costs more than a step this quick. A crash loses the results that are held, so only a long burst of
+// such steps has any.
+constexpr double kQuickStepSeconds = 20e-6;
+constexpr std::int64_t kStepsBeforeBatching = 1000;
+
 class Runner {
  public:
-  Runner(int socket, const detail::Program& program) : program_(program), connection_(socket) {}
+  Runner(int socket, const detail::Program& program) : program_(program), inbox_(socket), outbox_(socket) {}
 
   [[noreturn]] void serve() {
     try {
       answer(event::hello(program_.saves));
       while (true) {
         hook_ = "protocol";
-        std::visit([this](const auto& order) { obey(order); }, connection_.receive());
+        std::visit([this](const auto& order) { obey(order); }, inbox_.receive());
       }
     } catch (const Infeasible& error) {
       fail(error.what(), true);
@@ -46,6 +52,7 @@ class Runner {
     bool more = trial.iteration() < run.until && !interrupted(Clock::now());
     bool unfinished = false;
     double spent = 0;
+    std::int64_t steps = 0;
     events_.clear();
     while (more) {
       const Step step = trial.step();
@@ -55,10 +62,13 @@ class Runner {
       if (unfinished) break;
       event::append_result(events_, step.metrics, std::exchange(unreported_seconds_, 0));
       more = !run.ends_at(trial.iteration(), spent, step.metrics) && !interrupted(step.end);
-      if (more) {  // the last result leaves with `idle`, so that the worker wakes once
-        connection_.send(events_);
-        events_.clear();
+      if (!more) break;  // the last result leaves with `idle`, so that the worker wakes once
+      if (++steps > kStepsBeforeBatching && step.seconds < kQuickStepSeconds) {
+        outbox_.send_soon(events_);
+      } else {
+        outbox_.send(events_);
       }
+      events_.clear();
     }
     events_ += event::idle(process::noticed(), unfinished);
     answer(events_);
@@ -82,11 +92,11 @@ class Runner {
     return *trial_;
   }
 
-  bool interrupted(Clock::time_point now) { return process::noticed() || connection_.halted(now); }
+  bool interrupted(Clock::time_point now) { return process::noticed() || inbox_.halted(now); }
 
   void answer(std::string_view events) {
     process::flush_log();
-    connection_.send(events);
+    outbox_.send(events);
   }
 
   [[noreturn]] void fail(std::string_view message, bool infeasible) {
@@ -95,7 +105,8 @@ class Runner {
   }
 
   const detail::Program& program_;
-  Connection connection_;
+  Inbox inbox_;
+  Outbox outbox_;
   std::optional<Trial> trial_;
   std::string_view hook_;
   std::string events_;

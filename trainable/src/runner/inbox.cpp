@@ -1,4 +1,4 @@
-#include "runner/connection.hpp"
+#include "runner/inbox.hpp"
 
 #include <sys/socket.h>
 
@@ -22,7 +22,7 @@ bool is_halt(std::string_view line) {
 
 }  // namespace
 
-Order Connection::receive() {
+Order Inbox::receive() {
   const std::scoped_lock lock(reading_);
   halted_ = false;
   next_look_ = Clock::time_point::min();
@@ -38,18 +38,7 @@ Order Connection::receive() {
   return order;
 }
 
-void Connection::send(std::string_view events) const {
-  while (!events.empty()) {
-    const ssize_t sent = ::send(socket_, events.data(), events.size(), MSG_NOSIGNAL);
-    if (sent >= 0) {
-      events.remove_prefix(static_cast<std::size_t>(sent));
-    } else if (errno != EINTR) {
-      process::kill_group();
-    }
-  }
-}
-
-bool Connection::halted(Clock::time_point now) {
+bool Inbox::halted(Clock::time_point now) {
   if (halted_ || now < next_look_.load(std::memory_order_relaxed)) return halted_;
   const std::unique_lock lock(reading_, std::try_to_lock);
   if (!lock) return halted_;
@@ -61,7 +50,7 @@ bool Connection::halted(Clock::time_point now) {
   return halted_;
 }
 
-void Connection::read(int flags) {
+void Inbox::read(int flags) {
   std::array<char, 16'384> bytes;
   const ssize_t count = recv(socket_, bytes.data(), bytes.size(), flags);
   if (count > 0) {

@@ -3,22 +3,18 @@
 #include <atomic>
 #include <mutex>
 #include <string>
-#include <string_view>
 
 #include "runner/protocol.hpp"
 
 namespace ratchet::runner {
 
-/// The socket to the worker, which stays open for the life of the process. Any call that finds it closed ends
-/// the runner's process group.
-class Connection {
+/// Reads orders from the worker's socket. Finding it closed ends the runner's process group.
+class Inbox {
  public:
-  explicit Connection(int socket) : socket_(socket) {}
+  explicit Inbox(int socket) : socket_(socket) {}
 
   /// Waits for the next order. Throws std::invalid_argument if it is unreadable.
   Order receive();
-
-  void send(std::string_view events) const;
 
   /// Whether the next order is a halt; it stays unread. Any thread may ask, as often as it likes: the socket
   /// is looked at once after each order, and then once in 200 µs at most.
