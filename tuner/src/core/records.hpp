@@ -116,7 +116,8 @@ struct Event {
     end,
     pause,
     resume,
-    advice,
+    advice,  ///< `bytes` holds it
+    clone,   ///< to the scheduler, after `start`; `bytes` holds the id of the trial that it replaces
   };
 
   std::int64_t order = 0;  ///< from 1; there may be gaps

@@ -1,0 +1,125 @@
+#include "core/dispatcher.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace ratchet::core {
+namespace {
+
+/// A slot is stocked with about this much work: several commits' worth, even on a slow disk.
+constexpr Seconds kStock = 0.02;
+constexpr std::int64_t kDeepest = 64;
+/// The most that one question asks for, so that the first trials start while the rest are chosen.
+constexpr std::int64_t kMostAsked = 1024;
+constexpr std::int64_t kMostAskedOfModel = 8;
+
+}  // namespace
+
+std::int64_t Dispatcher::room(std::int64_t limit) const {
+  if (const auto& most = scope_.rules.settings.max_concurrent)
+    limit = std::min(limit, *most - scope_.placements.concurrency());
+  return limit > 0 && scope_.budget.available() ? scope_.head.pool.room(scope_.rules.demand, limit) : 0;
+}
+
+std::int64_t Dispatcher::samples_left() const {
+  if (scope_.strategy.exhausted()) return 0;
+  const std::int64_t total =
+      scope_.rules.settings.num_samples.value_or(std::numeric_limits<std::int64_t>::max());
+  return std::max<std::int64_t>(total - roster_.samples(), 0);
+}
+
+bool Dispatcher::drained() const {
+  const Scheduler& scheduler = scope_.strategy.scheduler();
+  return samples_left() == 0 && !scope_.strategy.asking() && scope_.clones.empty() &&
+         scope_.tally.in_state(TrialState::pending) == 0 && !scheduler.paused_to_resume() &&
+         !scheduler.paused_to_finish();
+}
+
+void Dispatcher::dispatch() {
+  place();
+  stock_slots();
+  ask();
+}
+
+bool Dispatcher::resume_one() {
+  const Scheduler& scheduler = scope_.strategy.scheduler();
+  std::optional<TrialId> id = scheduler.paused_to_resume();
+  if (!id && samples_left() == 0 && roster_.ready().empty()) id = scheduler.paused_to_finish();
+  if (!id) return false;
+  Trial& trial = roster_.at(*id);
+  if (trial.record().state != TrialState::paused) return false;
+  trial.resume();
+  roster_.review(trial);
+  return true;
+}
+
+void Dispatcher::place() {
+  const std::set<TrialId>& ready = roster_.ready();
+  while (room(1) > 0) {
+    if (ready.empty() && !resume_one()) return;
+    if (ready.empty()) continue;
+    const SlotId slot{scope_.head.tokens.next()};
+    scope_.head.pool.acquire(slot, scope_.rules.demand);
+    Trial& trial = roster_.at(*ready.begin());
+    trial.start(slot, false);
+    roster_.review(trial);
+  }
+}
+
+void Dispatcher::stock_slots() {
+  if (depth_ == 1) return;
+  const std::set<TrialId>& ready = roster_.ready();
+  for (const auto& [slot, attempts] : scope_.placements.slots()) {
+    if (!scope_.head.pool.takes_trials(scope_.head.pool.slot(slot).worker)) continue;
+    while (attempts < depth_) {
+      if (ready.empty() || !roster_.at(*ready.begin()).fresh() || !scope_.budget.available()) return;
+      Trial& trial = roster_.at(*ready.begin());
+      trial.start(slot, true);
+      roster_.review(trial);
+    }
+  }
+}
+
+void Dispatcher::ask() {
+  Strategy& strategy = scope_.strategy;
+  if (strategy.asking()) return;
+  const std::int64_t in_line = std::ssize(roster_.ready()) + std::ssize(roster_.recovering());
+  const std::int64_t most = strategy.learns() ? kMostAskedOfModel : kMostAsked;
+  const std::int64_t stock =
+      scope_.budget.available() ? (depth_ - 1) * std::ssize(scope_.placements.slots()) : 0;
+  std::int64_t wanted = room(most + in_line) + stock - in_line;
+  if (2 * wanted < stock || scope_.failures.hopeless())
+    wanted = 0;  // few large questions cost less than many small
+  const std::int64_t count = std::clamp<std::int64_t>(wanted, 0, std::min(most, samples_left()));
+
+  constexpr std::int64_t kFewSamples = 4;
+  const std::int64_t samples = roster_.samples() + count;
+  if (count > 0 && count == samples_left() && samples > kFewSamples && strategy.learns() &&
+      !strategy.informed() && scope_.journal.first_time(Journal::Warning::blind_search)) {
+    scope_.journal.note(
+        Note::Kind::warning,
+        fmt::format("all {} trials start before any has a result, so the search can learn nothing; "
+                    "lower max_concurrent or raise num_samples",
+                    samples));
+  }
+  strategy.ask(TrialId{roster_.size()}, count);
+}
+
+void Dispatcher::on_ended(const msg::Ended& ended) {
+  if (scope_.strategy.learns() || scope_.rules.settings.scheduler.pauses())
+    return;  // their choices would be stale
+  if (ended.how == msg::Ended::How::finished) {
+    constexpr double kWeight = 0.25;
+    const Seconds seconds = std::max(ended.seconds, 1e-6);
+    typical_attempt_ =
+        typical_attempt_ == kForever ? seconds : typical_attempt_ + kWeight * (seconds - typical_attempt_);
+    depth_ = std::clamp<std::int64_t>(static_cast<std::int64_t>(kStock / typical_attempt_), 1,
+                                      std::min(kDeepest, 2 * depth_));
+  } else {
+    depth_ = 1;
+  }
+}
+
+}  // namespace ratchet::core

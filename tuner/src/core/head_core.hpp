@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/experiment_core.hpp"
+
+namespace ratchet::core {
+
+/// The head's decisions, as a deterministic state machine with no socket, file, thread or clock. It only
+/// routes: workers and slots belong to the pool, and all else to the experiments.
+///
+/// Call `set_time`, then any number of other members, then `flush`.
+class HeadCore {
+ public:
+  HeadCore(HeadIo& io, std::uint64_t seed, Seconds worker_timeout, const Clock& clock);
+
+  void set_time(const Clock& clock);
+
+  /// Places trials, starts a commit and sends what may be sent. Returns the time by which to call it again.
+  Seconds flush();
+
+  ExperimentCore& open(Opening opening);
+  ExperimentCore& experiment(ExperimentId id) { return *experiments_.at(id); }
+
+  void on_frame(msg::Route route, const msg::WorkerFrame& frame);
+  void on_closed(msg::Route route);
+  void on_committed() { head_.gate.end_commit(); }
+  void on_logged(WorkerId worker) { head_.links.send_now(worker, msg::Logged{}); }
+
+  /// Tells every worker that there will be no more work.
+  void dismiss_workers();
+
+  const Pool& pool() const { return head_.pool; }
+  std::optional<msg::Route> route_of(WorkerId worker) const { return head_.links.route_of(worker); }
+
+  struct Victim {
+    struct Trial {
+      TrialId id{};
+      std::int64_t iteration = 0;
+      std::optional<std::int64_t> checkpoint_iteration;
+    };
+
+    WorkerId worker{};
+    std::vector<Trial> trials;
+  };
+
+  /// Sends a notice to a random busy worker, or has it die. None if no worker is busy.
+  std::optional<Victim> evict(std::uint64_t seed, bool hard);
+
+ private:
+  void greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello& hello);
+  std::string name_for(const msg::Hello& hello);
+  void deliver(WorkerId worker, const msg::ToHead& message);
+  void lose(WorkerId worker, const std::string& why);
+  /// False if there was nothing to write, so that what waited has been done.
+  bool commit();
+
+  Commons head_;
+  std::map<ExperimentId, std::unique_ptr<ExperimentCore>> experiments_;
+  Seconds expected_at_ = kForever;
+  Seconds lenient_until_ = 0;
+};
+
+}  // namespace ratchet::core

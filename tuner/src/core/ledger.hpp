@@ -1,0 +1,108 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "core/journal.hpp"
+
+namespace ratchet::core {
+
+/// One experiment's checkpoints, from their offer until they are pruned. It acknowledges them to their
+/// workers.
+///
+/// A row is written only after its folder is durable, and a folder is removed only after its row is gone, so
+/// the store never names a checkpoint that is not there.
+class Ledger {
+ public:
+  struct Retention {
+    std::int64_t keep = 2;
+    std::optional<std::int64_t> keep_trials;
+  };
+
+  Ledger(Commons& head, Journal& journal, Retention retention, std::vector<CheckpointRecord> stored);
+
+  /// Takes an offer any number of times. False if it is older than the trial's newest checkpoint.
+  bool offer(TrialId trial, WorkerId worker, const msg::Offer& offer);
+  /// The trial's worker is gone, so only bytes that are already here can count.
+  void abandon(TrialId trial);
+  /// Gives a new trial its own copy of a published checkpoint.
+  void copy(const CheckpointName& from, TrialId to);
+
+  // Each returns the trials that it concerns.
+  std::optional<TrialId> on_arrived(TransferId transfer);
+  std::optional<TrialId> on_transfer_failed(TransferId transfer);
+  std::vector<TrialId> on_published();
+
+  const CheckpointRecord* newest(TrialId trial) const;
+  /// The newest that is published, and at or before `iteration`.
+  const CheckpointRecord* published(TrialId trial, std::int64_t iteration) const;
+
+  bool arriving(TrialId trial) const;
+  /// Whether `newest` is final, and can be handed to a worker now.
+  bool restorable(TrialId trial) const;
+  /// Whether all that the trial has is published. If not, that is hurried.
+  bool settle(TrialId trial);
+
+  /// Makes the newest checkpoint available to an attempt, and keeps it until `end_restore`.
+  Contents begin_restore(TrialId trial, AttemptId attempt);
+  void end_restore(const CheckpointName& name, AttemptId attempt);
+  void drop(const CheckpointName& name);
+
+  /// The trial has ended with this loss, so it keeps fewer checkpoints, or none.
+  void retire(TrialId trial, double loss);
+  void reopen(TrialId trial);
+
+  /// Publishes what is due. Returns when to call it again.
+  Seconds flush();
+  bool idle() const { return unpublished_.empty() && publishing_.empty() && arriving_.empty(); }
+
+ private:
+  enum class Stage { arrived, publishing, published };
+
+  struct Entry {
+    CheckpointRecord record;
+    Stage stage = Stage::arrived;
+    std::shared_ptr<const std::string> stream;  ///< of a small one, until it is published
+    std::optional<CheckpointName> original;     ///< of a copy, until it is published
+    std::optional<WorkerId> worker;             ///< that offered it to this head
+    bool acknowledged = false;
+    std::int64_t pins = 0;
+  };
+
+  struct Shelf {
+    std::vector<Entry> entries;  ///< oldest first
+    std::optional<TransferId> arriving;
+    std::optional<double> final_loss;  ///< once the trial has ended
+    bool outranked = false;            ///< it is not among the `keep_trials` best
+  };
+
+  static Publication publication_of(const Entry& entry);
+  static bool retained(const Shelf& shelf, std::size_t index, std::int64_t keep);
+  const Shelf* shelf_of(TrialId trial) const;
+  Entry* find(const CheckpointName& name);
+  void shelve(Entry entry);
+  void acknowledge(Shelf& shelf);
+  void announce_durable(const Entry& entry);
+  void unpin(const CheckpointName& name);
+  void prune(TrialId trial);
+  void unpublish(const CheckpointName& name);
+  std::optional<Entry> take_arriving(TransferId transfer);
+
+  Commons& head_;
+  Journal& journal_;
+  Retention retention_;
+  std::unordered_map<TrialId, Shelf> shelves_;
+  std::unordered_map<TransferId, Entry> arriving_;
+  std::set<TrialId> unpublished_;
+  std::vector<CheckpointName> publishing_;
+  std::set<std::pair<double, TrialId>> best_ended_;
+  std::int64_t removals_waiting_ = 0;
+  bool hurried_ = false;
+  Seconds publish_began_at_ = 0;
+  Seconds rested_at_ = 0;
+};
+
+}  // namespace ratchet::core

@@ -1,0 +1,52 @@
+#include "core/placements.hpp"
+
+#include <utility>
+
+namespace ratchet::core {
+
+void Placements::open(AttemptId attempt, TrialId trial) {
+  places_[attempt] = {trial};
+  trials_.insert(trial);
+  ++unseated_;
+}
+
+void Placements::seat(AttemptId attempt, SlotId slot) {
+  vacate(attempt);
+  Place& place = places_.at(attempt);
+  place.slot = slot;
+  place.worker = pool_.slot(slot).worker;
+  by_worker_.emplace(*place.worker, place.trial);
+  ++slots_[slot];
+}
+
+void Placements::vacate(AttemptId attempt) {
+  Place& place = places_.at(attempt);
+  if (std::exchange(place.expected, false)) --unseated_;
+  const std::optional<SlotId> slot = std::exchange(place.slot, std::nullopt);
+  if (!slot || --slots_[*slot] > 0) return;
+  slots_.erase(*slot);
+  pool_.release(*slot);
+}
+
+void Placements::close(AttemptId attempt) {
+  vacate(attempt);
+  const Place& place = places_.at(attempt);
+  if (place.worker) by_worker_.erase({*place.worker, place.trial});
+  trials_.erase(place.trial);
+  places_.erase(attempt);
+}
+
+std::optional<TrialId> Placements::trial_of(AttemptId attempt) const {
+  const auto found = places_.find(attempt);
+  return found == places_.end() ? std::nullopt : std::optional(found->second.trial);
+}
+
+std::vector<TrialId> Placements::trials_on(WorkerId worker) const {
+  std::vector<TrialId> trials;
+  for (auto it = by_worker_.lower_bound({worker, TrialId{0}}); it != by_worker_.end() && it->first == worker;
+       ++it)
+    trials.push_back(it->second);
+  return trials;
+}
+
+}  // namespace ratchet::core

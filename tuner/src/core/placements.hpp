@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include <ratchet/trial_observer.hpp>
+
+#include "core/pool.hpp"
+
+namespace ratchet::core {
+
+/// Where one experiment's open attempts are. It returns a slot to the pool when the last attempt leaves it.
+class Placements {
+ public:
+  explicit Placements(Pool& pool) : pool_(pool) {}
+
+  /// After a restart, an attempt has no worker until that attaches again.
+  void open(AttemptId attempt, TrialId trial);
+  void seat(AttemptId attempt, SlotId slot);
+  /// The attempt no longer needs its slot, if it had one. It stays on its worker.
+  void vacate(AttemptId attempt);
+  void close(AttemptId attempt);
+
+  std::optional<TrialId> trial_of(AttemptId attempt) const;
+  bool is_seated(AttemptId attempt) const { return places_.at(attempt).slot.has_value(); }
+  bool empty() const { return places_.empty(); }
+
+  /// Slots in use, with the number of attempts in each.
+  const std::map<SlotId, std::int64_t>& slots() const { return slots_; }
+  /// What counts against `max_concurrent`: slots, and attempts whose worker may still come back.
+  std::int64_t concurrency() const { return std::ssize(slots_) + unseated_; }
+
+  // In ascending order.
+  const std::set<TrialId>& trials() const { return trials_; }
+  std::vector<TrialId> trials_on(WorkerId worker) const;
+
+ private:
+  struct Place {
+    TrialId trial{};
+    std::optional<WorkerId> worker;
+    std::optional<SlotId> slot;
+    bool expected = true;  ///< counted in `unseated_`
+  };
+
+  Pool& pool_;
+  std::unordered_map<AttemptId, Place> places_;
+  std::set<TrialId> trials_;
+  std::set<std::pair<WorkerId, TrialId>> by_worker_;
+  std::map<SlotId, std::int64_t> slots_;
+  std::int64_t unseated_ = 0;
+};
+
+}  // namespace ratchet::core

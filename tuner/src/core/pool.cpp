@@ -1,0 +1,161 @@
+#include "core/pool.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace ratchet::core {
+namespace {
+
+Milli share_of_each(const Demand& demand) { return std::min(demand.gpus, kWhole); }
+std::int64_t device_count(const Demand& demand) { return (demand.gpus + kWhole - 1) / kWhole; }
+
+bool is_open(const Pool::Worker& worker) {
+  return worker.availability == msg::Availability::open && !worker.eviction;
+}
+
+std::int64_t free_places(const Pool::Worker& worker) {
+  if (worker.machine.max_trials == 0) return std::numeric_limits<std::int64_t>::max();
+  return worker.machine.max_trials - worker.slots;
+}
+
+std::int64_t room_on(const Pool::Worker& worker, const Demand& demand) {
+  std::int64_t room = free_places(worker);
+  if (demand.cpus > 0) room = std::min(room, worker.free_cpus / demand.cpus);
+  if (demand.gpus > 0) {
+    std::int64_t shares = 0;
+    for (const Milli free : worker.free_gpus) shares += std::max<Milli>(free, 0) / share_of_each(demand);
+    room = std::min(room, shares / device_count(demand));
+  }
+  return std::max<std::int64_t>(room, 0);
+}
+
+std::string amount(Milli milli, const char* unit) {
+  return fmt::format("{:g} {}{}", static_cast<double>(milli) / kWhole, unit, milli > kWhole ? "s" : "");
+}
+
+}  // namespace
+
+std::optional<std::string> misfit(const Demand& demand, const std::vector<const msg::Machine*>& machines) {
+  Demand largest{0, 0};
+  for (const msg::Machine* machine : machines) {
+    const Milli gpus = std::ssize(machine->gpus) * kWhole;
+    if (machine->cpus >= demand.cpus && gpus >= demand.gpus) return std::nullopt;
+    largest = {std::max(largest.cpus, machine->cpus), std::max(largest.gpus, gpus)};
+  }
+  if (demand.gpus > 0 && largest.gpus == 0)
+    return fmt::format("needs {}, but no worker has a GPU; use --set resources.gpu=0 or add a worker",
+                       amount(demand.gpus, "GPU"));
+  if (demand.gpus > largest.gpus)
+    return fmt::format("needs {}, but the largest worker has {}; lower resources.gpu or add a worker",
+                       amount(demand.gpus, "GPU"), largest.gpus / kWhole);
+  if (demand.cpus > largest.cpus)
+    return fmt::format("needs {}, but the largest worker has {:g}; lower resources.cpu or add a worker",
+                       amount(demand.cpus, "CPU"), static_cast<double>(largest.cpus) / kWhole);
+  return fmt::format("needs {} and {}, but no worker has both; lower resources or add a worker",
+                     amount(demand.cpus, "CPU"), amount(demand.gpus, "GPU"));
+}
+
+template <class Change>
+void Pool::change(WorkerId id, const Change& apply) {
+  Worker& worker = workers_.at(id);
+  const auto gpus = [&] {
+    return std::accumulate(worker.free_gpus.begin(), worker.free_gpus.end(), Milli{0});
+  };
+  by_cpus_.erase({-worker.free_cpus, id});
+  by_gpus_.erase({-gpus(), id});
+  apply(worker);
+  if (!is_open(worker) || free_places(worker) <= 0) return;
+  by_cpus_.insert({-worker.free_cpus, id});
+  if (worker.free_cpus > 0) by_gpus_.insert({-gpus(), id});
+}
+
+template <class Visit>
+void Pool::each_with_room(const Demand& demand, const Visit& visit) const {
+  const bool wants_gpu = demand.gpus > 0;
+  for (const auto& [negated_free, id] : wants_gpu ? by_gpus_ : by_cpus_) {
+    if (-negated_free < (wants_gpu ? demand.gpus : demand.cpus)) return;
+    const std::int64_t room = room_on(workers_.at(id), demand);
+    if (room > 0 && !visit(id, room)) return;
+  }
+}
+
+void Pool::add(WorkerId id, std::string name, msg::Machine machine) {
+  names_.insert(name);
+  workers_[id] = {.name = std::move(name), .machine = std::move(machine)};
+  change(id, [](Worker& worker) {
+    worker.free_cpus = worker.machine.cpus;
+    worker.free_gpus.assign(worker.machine.gpus.size(), kWhole);
+  });
+}
+
+void Pool::remove(WorkerId id) {
+  set_availability(id, msg::Availability::leaving);
+  names_.erase(workers_.at(id).name);
+  workers_.erase(id);
+}
+
+void Pool::set_availability(WorkerId id, msg::Availability availability) {
+  change(id, [&](Worker& worker) { worker.availability = availability; });
+}
+
+void Pool::mark_evicted(WorkerId id, msg::Evict order) {
+  change(id, [&](Worker& worker) { worker.eviction = order; });
+}
+
+bool Pool::takes_trials(WorkerId id) const { return is_open(workers_.at(id)); }
+
+std::int64_t Pool::room(const Demand& demand, std::int64_t limit) const {
+  std::int64_t total = 0;
+  each_with_room(demand, [&](WorkerId /*id*/, std::int64_t room) {
+    total += std::min(room, limit - total);
+    return total < limit;
+  });
+  return total;
+}
+
+bool Pool::acquire(SlotId id, const Demand& demand) {
+  std::optional<WorkerId> chosen;
+  each_with_room(demand, [&](WorkerId worker, std::int64_t /*room*/) {
+    chosen = worker;
+    return false;
+  });
+  if (!chosen) return false;
+
+  Slot slot{*chosen, demand, {}};
+  const Worker& worker = workers_.at(*chosen);
+  std::vector<Milli> free = worker.free_gpus;
+  while (std::ssize(slot.gpus) < device_count(demand)) {
+    const auto emptiest = std::ranges::max_element(free);
+    slot.gpus.push_back(worker.machine.gpus[static_cast<std::size_t>(emptiest - free.begin())]);
+    *emptiest = 0;
+  }
+  adopt(id, std::move(slot));
+  return true;
+}
+
+void Pool::adopt(SlotId id, Slot slot) {
+  charge(slot, 1);
+  slots_[id] = std::move(slot);
+}
+
+void Pool::release(SlotId id) {
+  charge(slots_.at(id), -1);
+  slots_.erase(id);
+}
+
+void Pool::charge(const Slot& slot, std::int64_t sign) {
+  change(slot.worker, [&](Worker& worker) {
+    worker.slots += sign;
+    worker.free_cpus -= sign * slot.demand.cpus;
+    for (std::size_t device = 0; device < worker.free_gpus.size(); ++device) {
+      if (std::ranges::count(slot.gpus, worker.machine.gpus[device]) > 0)
+        worker.free_gpus[device] -= sign * share_of_each(slot.demand);
+    }
+  });
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "messages/frames.hpp"
+
+namespace ratchet::core {
+
+/// What one trial needs. `gpus` is a fraction of one device, or a whole number of them.
+struct Demand {
+  Milli cpus = kWhole;
+  Milli gpus = 0;
+};
+
+/// Why no such machine could ever run such a trial, such as "needs 2 GPUs, but the largest worker has 1;
+/// ...". None if one of them could.
+std::optional<std::string> misfit(const Demand& demand, const std::vector<const msg::Machine*>& machines);
+
+/// The workers, and who has which of their CPUs and GPUs.
+class Pool {
+ public:
+  struct Worker {
+    std::string name;
+    msg::Machine machine;
+    msg::Availability availability = msg::Availability::open;
+    std::optional<msg::Evict> eviction;
+    Milli free_cpus = 0;
+    std::vector<Milli> free_gpus;  ///< by device
+    std::int64_t slots = 0;
+  };
+
+  struct Slot {
+    WorkerId worker{};
+    Demand demand;
+    std::vector<std::string> gpus;
+  };
+
+  void add(WorkerId id, std::string name, msg::Machine machine);
+  /// Its slots must have been released.
+  void remove(WorkerId id);
+  void set_availability(WorkerId id, msg::Availability availability);
+  void mark_evicted(WorkerId id, msg::Evict order);
+
+  const std::map<WorkerId, Worker>& workers() const { return workers_; }
+  const Worker& worker(WorkerId id) const { return workers_.at(id); }
+  bool has_name(const std::string& name) const { return names_.contains(name); }
+  bool takes_trials(WorkerId id) const;
+
+  /// How many more such trials fit now, counted up to `limit`.
+  std::int64_t room(const Demand& demand, std::int64_t limit) const;
+
+  /// Makes a slot on the emptiest worker that has room. False if none has.
+  bool acquire(SlotId id, const Demand& demand);
+  /// Records a slot that a worker already has, whether or not it fits.
+  void adopt(SlotId id, Slot slot);
+  void release(SlotId id);
+  bool has_slot(SlotId id) const { return slots_.contains(id); }
+  const Slot& slot(SlotId id) const { return slots_.at(id); }
+
+ private:
+  /// Workers that take trials, the emptiest first. The key is what is free, negated.
+  using Ranking = std::set<std::pair<Milli, WorkerId>>;
+
+  template <class Change>
+  void change(WorkerId id, const Change& apply);
+  template <class Visit>
+  void each_with_room(const Demand& demand, const Visit& visit) const;
+  void charge(const Slot& slot, std::int64_t sign);
+
+  std::map<WorkerId, Worker> workers_;
+  std::set<std::string> names_;
+  std::unordered_map<SlotId, Slot> slots_;
+  Ranking by_cpus_;
+  Ranking by_gpus_;
+};
+
+}  // namespace ratchet::core

@@ -1,0 +1,81 @@
+#include "core/rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/tokens.hpp"
+
+namespace ratchet::core {
+namespace {
+
+// Rounded down, so that three trials of 0.3334 fit where three of 0.3333 do; but never to nothing.
+Milli to_milli(double amount) {
+  constexpr double kSlack = 1e-6;
+  constexpr double kMost = 1e15;
+  const auto milli = static_cast<Milli>(std::min(amount * kWhole + kSlack, kMost));
+  return amount > 0 ? std::max<Milli>(milli, 1) : 0;
+}
+
+Stops stops_of(const Experiment& experiment) {
+  constexpr double kMostIterations = 1e18;
+  Stops stops;
+  stops.iteration = experiment.scheduler.max_t.value_or(stops.iteration);
+  for (const Experiment::Stop& stop : experiment.stop) {
+    if (stop.metric == "training_iteration" && stop.at_least) {
+      const auto iteration = static_cast<std::int64_t>(std::min(std::ceil(*stop.at_least), kMostIterations));
+      stops.iteration = std::min(stops.iteration, std::max<std::int64_t>(iteration, 1));
+    } else if (stop.metric == "time_total_s" && stop.at_least) {
+      stops.total_seconds = *stop.at_least;
+    } else {
+      stops.bounds.push_back({stop.metric, stop.at_most, stop.at_least});
+    }
+  }
+  return stops;
+}
+
+Plan::Cadence cadence_of(const Experiment::Checkpoint& checkpoint) {
+  using Cadence = Experiment::Checkpoint::Cadence;
+  if (checkpoint.cadence == Cadence::never) return Plan::Cadence::never;
+  return checkpoint.cadence == Cadence::fixed ? Plan::Cadence::fixed : Plan::Cadence::automatic;
+}
+
+}  // namespace
+
+Demand demand_of(const Experiment& experiment) {
+  return {to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu)};
+}
+
+Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files)
+    : settings(std::move(experiment)), demand(demand_of(settings)) {
+  plan = {.experiment = id,
+          .program = {settings.trainable, settings.folder.string(), settings.env, std::move(files),
+                      settings.reuse_runners},
+          .cpus = demand.cpus,
+          .metric = settings.metric,
+          .maximise = settings.mode == Experiment::Mode::max,
+          .stops = stops_of(settings),
+          .cadence = cadence_of(settings.checkpoint),
+          .every = settings.checkpoint.every,
+          .step_timeout = settings.step_timeout ? settings.step_timeout->count() : kForever};
+}
+
+double Rules::score(const Progress& progress) const {
+  return (settings.score == Experiment::Score::best ? progress.best_loss : progress.last_loss)
+      .value_or(kForever);
+}
+
+// Each step is a bijection on 31 bits.
+std::uint64_t Rules::seed_of(TrialId trial) const {
+  constexpr std::uint64_t kMask = (1U << 31) - 1;
+  Tokens keys(settings.seed.value_or(0));
+  auto bits = static_cast<std::uint64_t>(trial);
+  for (int round = 0; round < 2; ++round) {
+    bits = (bits + keys.next()) & kMask;
+    bits = (bits * (keys.next() | 1)) & kMask;
+    bits ^= bits >> 15;
+  }
+  return bits;
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/blame.hpp"
+#include "core/budget.hpp"
+#include "core/ledger.hpp"
+#include "core/placements.hpp"
+#include "core/rules.hpp"
+#include "core/strategy.hpp"
+#include "core/tally.hpp"
+
+namespace ratchet::core {
+
+/// What the trials of one experiment share.
+struct Scope {
+  /// Takes the checkpoints out of `stored`.
+  Scope(Commons& commons, Rules experiment_rules, const Strategy::Parts& parts, Stored& stored)
+      : head(commons),
+        rules(std::move(experiment_rules)),
+        journal(head, rules.plan.experiment, stored.experiment),
+        ledger(head, journal, {rules.settings.checkpoint.keep, rules.settings.checkpoint.keep_trials},
+               std::move(stored.checkpoints)),
+        strategy(head, journal, parts, stored),
+        budget(rules.settings.budget.iterations),
+        placements(head.pool) {}
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+
+  Commons& head;
+  const Rules rules;
+  Journal journal;
+  Ledger ledger;
+  Strategy strategy;
+  IterationBudget budget;
+  Placements placements;
+  Blame blame;
+  FailurePatterns failures;
+  Tally tally;
+  bool starved = false;  ///< some attempt has asked the budget in vain
+  double best_loss = kForever;
+  /// Scheduler decisions to clone, with the trial that each replaces. They are acted on in the same
+  /// transaction.
+  std::vector<std::pair<TrialId, Decision>> clones;
+};
+
+}  // namespace ratchet::core

@@ -1,0 +1,338 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/trial.hpp"
+#include "logic/objective.hpp"
+
+namespace ratchet::core {
+namespace {
+
+using How = msg::Ended::How;
+
+/// A trial that has been on this many workers as they vanished is probably what brings them down.
+constexpr std::int64_t kMostStrikes = 20;
+
+}  // namespace
+
+void Trial::write_attempt() {
+  scope_.journal.writes().attempts[{id(), attempt_->record.number}] = attempt_->record;
+}
+
+void Trial::tell(msg::ToWorker message) {
+  if (attempt_->worker) scope_.head.links.send(*attempt_->worker, std::move(message));
+}
+
+void Trial::start(SlotId slot, bool waiting) {
+  const std::int64_t reached = record_.progress.iteration();
+  roll_back();
+  const std::int64_t from = record_.progress.iteration();
+  const Pool::Slot& place = scope_.head.pool.slot(slot);
+  const Pool::Worker& worker = scope_.head.pool.worker(place.worker);
+  const AttemptId token{scope_.head.tokens.next()};
+  attempt_ = std::make_unique<Attempt>(
+      Attempt{.record = {id(), record_.attempts, token, worker.name, worker.machine.local, true, from, from},
+              .worker = place.worker,
+              .decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged),
+              .lease = from});
+  scope_.placements.open(token, id());
+  scope_.placements.seat(token, slot);
+  extend_lease();
+
+  msg::Start order{
+      token,        scope_.journal.id(), slot,         place.gpus,      number(),        record_.config,
+      record_.seed, record_.progress,    std::nullopt, attempt_->lease, scope_.best_loss};
+  if (const CheckpointRecord* checkpoint = scope_.ledger.newest(id())) {
+    attempt_->restoring = checkpoint->name;
+    order.restore = scope_.ledger.begin_restore(id(), token);
+  }
+  if (order.restore && record_.attempts > 0) {
+    const std::string cost = reached > from ? fmt::format("{} to repeat", reached - from) : "none lost";
+    note(Note::Kind::restore, fmt::format("goes on from iteration {} on {} ({})", from, worker.name, cost),
+         worker.name);
+  } else if (reached > 0 && !order.restore) {
+    note(Note::Kind::restore, fmt::format("has no checkpoint, and starts again on {}", worker.name),
+         worker.name);
+  }
+  ++record_.attempts;
+  if (!waiting) begin_running();
+  write();
+  write_attempt();
+  scope_.head.links.share(place.worker, scope_.rules.plan);
+  tell(std::move(order));
+}
+
+void Trial::begin_running() {
+  if (!std::exchange(attempt_->record.waiting, false)) return;
+  attempt_->record.started_at = scope_.head.clock.unix_time;
+  record_.state = TrialState::running;
+  write();
+}
+
+void Trial::recover(AttemptRecord attempt) {
+  if (attempt.unconfirmed) {  // nobody is left to say that it was no preemption
+    ++open_cases_;
+    return forgive(std::move(attempt), AttemptEnd::head_lost);
+  }
+  scope_.placements.open(attempt.id, id());
+  attempt_ = std::make_unique<Attempt>(
+      Attempt{.record = std::move(attempt),
+              .decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged),
+              .lease = record_.progress.iteration(),
+              .inherited = true});
+  // One that had not started may be fetching a checkpoint that only the old head lent. It has done no work
+  // that this head knows of.
+  if (attempt_->record.local || attempt_->record.program.empty()) on_lost(AttemptEnd::head_lost, true);
+}
+
+void Trial::attach(WorkerId worker) {
+  attempt_->worker = worker;
+  if (attempt_->closing) return;
+  const AttemptId token = attempt_->record.id;
+  tell(msg::Stored{token, attempt_->record.results, scope_.best_loss});
+  tell(msg::Lease{token, attempt_->lease});
+  if (record_.verdict != Verdict::none) tell(msg::Finish{token});
+  if (attempt_->handing_back) tell(msg::HandBack{token});
+}
+
+void Trial::hand_back() {
+  if (attempt_->closing || std::exchange(attempt_->handing_back, true)) return;
+  tell(msg::HandBack{attempt_->record.id});
+}
+
+void Trial::end_restore() {
+  if (const auto name = std::exchange(attempt_->restoring, std::nullopt))
+    scope_.ledger.end_restore(*name, attempt_->record.id);
+}
+
+void Trial::on_started(const msg::Started& started) {
+  if (attempt_->closing) return;
+  begin_running();
+  end_restore();
+  const bool news = attempt_->record.program != started.program;
+  attempt_->record.program = started.program;
+  write_attempt();
+  if (!news || scope_.journal.record().program == started.program) return;
+  if (!scope_.journal.record().program.empty())
+    note(Note::Kind::warning, "runs a program that has changed since the attempt before it",
+         attempt_->record.worker);
+  scope_.journal.edit().program = started.program;
+}
+
+void Trial::on_results(const msg::Results& batch) {
+  if (attempt_->closing) return;
+  begin_running();
+  AttemptRecord& attempt = attempt_->record;
+  const std::int64_t known = attempt.results - batch.before;
+  if (batch.before < 0 || known < 0) return close_as({How::failed, {}, "its worker left out some results"});
+  Append append{id(), 0, {}};
+  for (std::int64_t i = known; i < std::ssize(batch.results); ++i) {
+    const Result& result = batch.results[static_cast<std::size_t>(i)];
+    if (result.iteration != record_.progress.iteration() + 1) {
+      close_as({How::failed, {}, "its worker sent results out of order"});
+      break;
+    }
+    record_result(result);
+    append.results.push_back(result);
+  }
+  if (const std::int64_t count = std::ssize(append.results); count > 0) {
+    const std::int64_t used = std::min(count, attempt_->reserved);
+    attempt_->reserved -= used;
+    scope_.budget.release(used);
+    scope_.budget.spend(count);
+    append.order = scope_.journal.number_results(count);
+    scope_.journal.writes().history.emplace_back(std::move(append));
+    attempt.save_seconds = batch.save_seconds;
+    write();
+    write_attempt();
+  }
+  if (attempt_->worker)
+    scope_.head.links.send_eventually(*attempt_->worker,
+                                      msg::Stored{attempt.id, attempt.results, scope_.best_loss});
+}
+
+void Trial::record_result(const Result& result) {
+  record_.progress.add(result);
+  AttemptRecord& attempt = attempt_->record;
+  ++attempt.results;
+  attempt.to_iteration = result.iteration;
+  attempt.step_seconds += result.seconds;
+  const std::string& metric = scope_.rules.plan.metric;
+  if (result.loss || metric.empty()) scope_.failures.on_success();
+  scope_.best_loss = std::min(scope_.best_loss, result.loss.value_or(kForever));
+  if (result.iteration == 1 && scope_.journal.first_time(Journal::Warning::no_objective) && !result.loss &&
+      !metric.empty())
+    note(Note::Kind::warning,
+         fmt::format("reported {}, but not the objective `{}`", reported_names(), metric));
+  judge();
+}
+
+bool Trial::judgement_due() const {
+  const Result& last = record_.progress.last;
+  return attempt_->record.results > 0 && last.loss && last.iteration >= attempt_->decision_at &&
+         last.iteration > record_.judged && record_.verdict == Verdict::none;
+}
+
+void Trial::judge() {
+  // A clone must be made in the transaction that stops this trial, and the next ids are not free just now.
+  if (!judgement_due() ||
+      (scope_.rules.settings.scheduler.type == SchedulerType::pbt && scope_.strategy.choosing()))
+    return;
+  const Progress& progress = record_.progress;
+  const std::int64_t iteration = progress.iteration();
+  Decision decision = scope_.strategy.report(
+      {id(), iteration, progress.last.loss.value_or(kForever), progress.best_loss.value_or(kForever)});
+  const Decision::Action action = decision.action;
+  if (action == Decision::Action::clone && !scope_.strategy.was_replaced(id()) &&
+      !logic::completes(scope_.rules.plan.stops, progress.last))
+    scope_.clones.emplace_back(id(), std::move(decision));
+  record_.judged = iteration;
+  if (action == Decision::Action::proceed) {
+    attempt_->decision_at = scope_.strategy.scheduler().next_decision(id(), iteration);
+  } else {
+    record_.verdict = action == Decision::Action::pause ? Verdict::pause : Verdict::stop;
+    tell(msg::Finish{attempt_->record.id});
+  }
+  write();
+}
+
+bool Trial::extend_lease() {
+  const std::int64_t iteration = record_.progress.iteration();
+  if (iteration < attempt_->lease || record_.verdict != Verdict::none || attempt_->handing_back ||
+      judgement_due())
+    return false;
+  const std::int64_t last = scope_.rules.plan.stops.iteration;
+  if (iteration >= last) {
+    if (attempt_->inherited) tell(msg::Finish{attempt_->record.id});  // its worker may know a later stop
+    return false;
+  }
+  const std::int64_t until = std::min(last, std::max(attempt_->decision_at, iteration + 1));
+  const std::int64_t granted = scope_.budget.reserve(until - iteration, scope_.placements.concurrency());
+  scope_.starved = scope_.starved || granted == 0;
+  attempt_->reserved += granted;
+  attempt_->lease = iteration + granted;
+  return granted > 0;
+}
+
+void Trial::on_offer(const msg::Offer& offer) {
+  if (!attempt_->worker || (attempt_->closing && attempt_->closing->lost)) return;
+  const std::int64_t iteration = offer.progress.iteration();
+  if (iteration < attempt_->record.from_iteration || iteration > record_.progress.iteration() ||
+      offer.number < 1 || !scope_.ledger.offer(id(), *attempt_->worker, offer))
+    close_as({How::failed, {}, "its worker sent a checkpoint that does not match its results"});
+}
+
+void Trial::on_ended(const msg::Ended& ended) {
+  if (attempt_->closing) return;
+  if (ended.how != How::unstarted) begin_running();
+  attempt_->record.save_seconds = ended.save_seconds;
+  std::string cause = ended.cause;
+  if (!ended.log_tail.empty()) cause += "\nthe end of its log:\n" + ended.log_tail;
+  close_as({ended.how, {}, std::move(cause)});
+}
+
+void Trial::on_transfer_failed(const std::string& reason) {
+  if (attempt_->closing && attempt_->closing->lost) return;
+  close_as({How::failed, {}, "its checkpoint could not be fetched: " + reason});
+}
+
+void Trial::on_lost(AttemptEnd end, bool expected) {
+  attempt_->worker.reset();
+  scope_.placements.vacate(attempt_->record.id);
+  // With its last word and its last checkpoint here, the worker had nothing more to give.
+  if (attempt_->closing && !scope_.ledger.arriving(id())) return;
+  scope_.ledger.abandon(id());
+  close_as({How::notice, end, {}, expected});
+}
+
+void Trial::close_as(Closing closing) {
+  attempt_->closing = std::move(closing);
+  scope_.budget.release(std::exchange(attempt_->reserved, 0));
+}
+
+void Trial::close_attempt() {
+  if (scope_.ledger.arriving(id())) return;
+  const Closing closing = attempt_->closing.value_or(Closing{});
+  scope_.placements.vacate(attempt_->record.id);
+  // A worker that leaves in good order keeps its copy until the checkpoint is durable, and an ending is
+  // committed with the final checkpoint.
+  const bool orderly =
+      closing.how == How::finished || closing.how == How::handed_back || closing.how == How::notice;
+  if (orderly && !closing.lost && !scope_.ledger.settle(id())) return;
+
+  const std::optional<CheckpointName> restored = attempt_->restoring;
+  if (closing.how == How::damaged && restored) scope_.ledger.drop(*restored);
+  end_restore();
+  const std::optional<WorkerId> worker = attempt_->worker;
+  AttemptRecord attempt = std::move(attempt_->record);
+  attempt_.reset();
+  scope_.placements.close(attempt.id);
+  record_.state = TrialState::pending;
+  attempt.ended_at = scope_.head.clock.unix_time;
+  attempt.cause = closing.cause;
+
+  const bool uncounted = attempt.waiting || closing.how == How::unstarted;
+  if (uncounted) {
+    --record_.attempts;
+  } else if (closing.lost || closing.how == How::notice) {
+    close_lost(closing, attempt);
+  } else if (closing.how == How::finished) {
+    conclude();
+    attempt.end = has_ended(record_.state) ? AttemptEnd::finished : AttemptEnd::paused;
+  } else if (closing.how == How::handed_back || closing.how == How::no_room) {
+    attempt.end = AttemptEnd::paused;
+  } else if (closing.how == How::damaged && restored) {
+    attempt.end = AttemptEnd::cancelled;
+    note(Note::Kind::warning, fmt::format("has a damaged checkpoint at iteration {}, which is dropped: {}",
+                                          restored->iteration, closing.cause));
+  } else {
+    close_failed(closing, attempt, worker);
+  }
+  scope_.journal.writes().attempts[{id(), attempt.number}] =
+      uncounted ? std::nullopt : std::optional(attempt);
+  write();
+  if (worker) scope_.head.links.send(*worker, msg::Drop{attempt.id, !has_ended(record_.state)});
+}
+
+void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
+  attempt.end = closing.lost.value_or(AttemptEnd::notice);
+  if (closing.lost == AttemptEnd::head_lost) return;
+  ++record_.preemptions;
+  note(Note::Kind::loss,
+       fmt::format("{} {} at iteration {}", closing.lost ? "lost its worker" : "was handed back by",
+                   attempt.worker, attempt.to_iteration),
+       attempt.worker);
+  const CheckpointRecord* checkpoint = scope_.ledger.newest(id());
+  const bool advanced = checkpoint != nullptr && checkpoint->attempt == attempt.id;
+  record_.strikes = !closing.lost || closing.expected || advanced ? 0 : record_.strikes + 1;
+  if (record_.strikes < kMostStrikes) return;
+  const std::string error = fmt::format(
+      "it was on {} workers in a row as they vanished, with no notice and no new checkpoint; "
+      "it may be what brings them down, by using up their memory for instance",
+      kMostStrikes);
+  show_failure("failed", error, attempt.worker);
+  fail(error, Ending::failed);
+}
+
+void Trial::close_failed(const Closing& closing, AttemptRecord& attempt, std::optional<WorkerId> worker) {
+  const bool rejected =
+      closing.how == How::infeasible ||
+      (closing.how == How::timed_out && scope_.rules.settings.on_timeout == Experiment::OnTimeout::reject);
+  attempt.end = AttemptEnd::failed;
+  if (!rejected && (!worker || scope_.head.pool.worker(*worker).availability == msg::Availability::leaving)) {
+    return close_lost({How::notice, worker ? std::nullopt : std::optional(AttemptEnd::worker_lost), {}, true},
+                      attempt);
+  }
+  scope_.failures.on_failure(id(), closing.cause, rejected);
+  if (rejected) {
+    ++record_.failures;
+    show_failure("is infeasible", closing.cause, attempt.worker);
+    return fail(closing.cause, Ending::infeasible);
+  }
+  attempt.unconfirmed = true;
+  ++open_cases_;
+  scope_.blame.open(*worker, scope_.head.clock.now, attempt);
+}
+
+}  // namespace ratchet::core
