@@ -19,6 +19,25 @@ std::string with_thousands(std::size_t number) {
   return digits;
 }
 
+/// What a word processor or a web page left in unquoted text, which would then pass for other text; or
+/// nothing.
+std::string_view typographic_slip(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  if (text.starts_with(kNoBreakSpace) || text.ends_with(kNoBreakSpace) ||
+      text.find(":\u00a0") != std::string_view::npos || text.starts_with("-\u00a0")) {
+    return "this has a no-break space; type a plain space in its place";
+  }
+  if (text.starts_with("\u201c") || text.starts_with("\u2018"))
+    return "this has curly quotes; type straight ones";
+  for (const std::string_view dash : {"\u2212", "\u2013"}) {
+    if (const std::size_t at = text.find(dash);
+        at != std::string_view::npos && parse_number(std::string(text).replace(at, dash.size(), "-"))) {
+      return "this number has a typographic minus sign; type `-` in its place";
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Builder::Builder(Place start, Errors& errors, const Limits& limits)
@@ -53,6 +72,8 @@ void Builder::OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anc
   const bool is_key = !open_.empty() && open_.back().node.kind == Node::Kind::map && !open_.back().key;
   count({is_key ? 0U : 1U, text.size()});
   const bool quoted = tag == "!" || tag.ends_with(":str");
+  if (const auto slip = typographic_slip(text); !quoted && !slip.empty())
+    errors_.add(last_, std::string(slip));
   attach({std::make_shared<Node>(Node{Node::Kind::scalar, last_, text, quoted}), {1, text.size()}}, anchor);
 }
 

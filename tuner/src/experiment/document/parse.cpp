@@ -1,12 +1,12 @@
 #include "experiment/document/parse.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <sstream>
 #include <system_error>
 
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <ratchet/experiment.hpp>
 
@@ -42,19 +42,30 @@ int tab_column(std::string_view text, int line) {
                    (opened > 0 && opened < place.line ? "; look from line " + std::to_string(opened) : ""));
   }
   if (what == said::EOF_IN_SCALAR) errors.abandon(builder.last_place(), "a quote after this is never closed");
+  if (what.starts_with(said::INVALID_UNICODE)) {
+    errors.abandon(place, "this escape is half of a character, or none; write the character itself");
+  }
+  if (what.starts_with(said::INVALID_ESCAPE) || what == said::INVALID_HEX) {
+    errors.abandon(place, "a backslash starts an escape here; write it twice, or use single quotes");
+  }
   if (const int column = tab_column(text, place.line); column > 0 || what == said::TAB_IN_INDENTATION) {
     if (column > 0) place.column = column;
     errors.abandon(place, "a tab is used as indentation; use spaces");
   }
+  if (text.starts_with("```"))
+    errors.abandon(place, "this is Markdown; remove the lines that start with ```");
   std::string advice;
   if (what == said::MAP_VALUE) {
     advice = "; check the indentation and the colons here and above, and put text that has `: ` in quotes";
   } else if (what == said::END_OF_MAP || what == said::END_OF_SEQ || what == said::BLOCK_ENTRY) {
     advice = "; check the indentation, and that nothing follows a closing quote or bracket";
-  } else if (what.starts_with(said::INVALID_ESCAPE) || what == said::INVALID_HEX) {
-    advice = "; write a backslash twice, or use single quotes";
   } else if (what.starts_with(said::UNKNOWN_ANCHOR) || what == said::UNKNOWN_TOKEN) {
     advice = "; if this is text, put it in quotes";
+  }
+  if (const std::size_t at = text.find("\u00a0"); at != kNone) {
+    const auto line = std::ranges::count(text.substr(0, at), '\n') + 1;
+    advice =
+        "; line " + std::to_string(line) + " has a no-break space, which YAML takes for a letter" + advice;
   }
   errors.abandon(place, "this is not valid YAML or JSON (" + what + ")" + advice);
 }
@@ -78,9 +89,15 @@ void refuse_excess_early(std::string_view text, const Place& start, const Limits
 }
 
 /// yaml-cpp takes an unclosed quote for closed if the text ends with a line break, but not after a comment.
-std::string with_last_comment(std::string_view text) {
-  if (text.find('\0') != kNone) return std::string(text);  // UTF-16
-  return std::string(text) + (text.ends_with('\n') ? "#" : "\n#");
+/// Nor does it know that a lone carriage return ends a line.
+std::string for_parser(std::string_view text) {
+  std::string mended(text);
+  if (text.find('\0') != kNone) return mended;  // UTF-16
+  mended += text.ends_with('\n') ? "#" : "\n#";
+  for (std::size_t at = mended.find('\r'); at != kNone; at = mended.find('\r', at + 1)) {
+    if (mended[at + 1] != '\n') mended[at] = '\n';
+  }
+  return mended;
 }
 
 }  // namespace
@@ -91,7 +108,7 @@ NodePtr parse(std::string_view text, const Place& start, Errors& errors, const L
   }
   refuse_excess_early(text, start, limits);
   Builder builder(start, errors, limits);
-  std::istringstream stream(with_last_comment(text));
+  std::istringstream stream(for_parser(text));
   try {
     YAML::Parser parser(stream);
     if (!parser.HandleNextDocument(builder)) return std::make_shared<Node>(Node{Node::Kind::empty, start});
