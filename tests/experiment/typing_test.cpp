@@ -106,6 +106,12 @@ TEST_CASE_METHOD(Files, "however a file is saved, it gives the clean file's sett
   }
 }
 
+TEST_CASE_METHOD(Files, "JSON's escapes are read as its writers mean them") {
+  CHECK(load(R"({"trainable": ["\u00e9\ud83d\uDE00", "\\ud83d\\ude00"]})").trainable ==
+        std::vector<std::string>{"é😀", R"(\ud83d\ude00)"});
+  CHECK_THAT(mistakes(R"({"trainable": "\ud83d"})"), Says("half of a character"));
+}
+
 TEST_CASE_METHOD(Files, "the locale changes nothing") {
   struct German : std::numpunct<char> {
     char do_decimal_point() const override { return ','; }

@@ -1,8 +1,12 @@
 #include "experiment/document/parse.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <charconv>
+#include <cstdio>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <system_error>
 
@@ -88,10 +92,35 @@ void refuse_excess_early(std::string_view text, const Place& start, const Limits
   }
 }
 
+/// JSON writers escape a character past U+FFFF as two halves, which YAML has as one escape.
+std::string with_halves_joined(std::string_view json) {
+  const auto half = [](std::string_view text, unsigned first) {
+    unsigned code = 0;
+    if (text.size() >= 6 && text.starts_with("\\u")) std::from_chars(&text[2], text.data() + 6, code, 16);
+    return code - first < 0x400 ? std::optional(code - first) : std::nullopt;
+  };
+  std::string joined;
+  while (!json.empty()) {
+    const auto high = half(json, 0xd800);
+    const auto low = high ? half(json.substr(6), 0xdc00) : std::nullopt;
+    std::size_t length = json.starts_with("\\\\") ? 2 : 1;
+    if (high && low) {
+      std::array<char, 11> escape{};
+      std::snprintf(escape.data(), escape.size(), "\\U%08x", 0x10000 + *high * 0x400 + *low);
+      joined += escape.data();
+      length = 12;
+    } else {
+      joined += json.substr(0, length);
+    }
+    json.remove_prefix(length);
+  }
+  return joined;
+}
+
 /// yaml-cpp takes an unclosed quote for closed if the text ends with a line break, but not after a comment.
 /// Nor does it know that a lone carriage return ends a line.
 std::string for_parser(std::string_view text) {
-  std::string mended(text);
+  std::string mended = text.starts_with('{') ? with_halves_joined(text) : std::string(text);
   if (text.find('\0') != kNone) return mended;  // UTF-16
   mended += text.ends_with('\n') ? "#" : "\n#";
   for (std::size_t at = mended.find('\r'); at != kNone; at = mended.find('\r', at + 1)) {
