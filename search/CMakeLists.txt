@@ -1,17 +1,36 @@
 find_package(Boost 1.71 REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED CONFIG)
+find_path(LBFGSPP_INCLUDE_DIR LBFGSB.h REQUIRED DOC "The headers of LBFGS++")
 
 ratchet_library(
   search
   src/advice.cpp
+  src/gp/fit.cpp
+  src/gp/improvement.cpp
+  src/gp/kernel.cpp
+  src/gp/minimise.cpp
+  src/gp/process.cpp
+  src/gp/warp.cpp
+  src/model/acquisition.cpp
+  src/model/adviser.cpp
+  src/model/gittins.cpp
+  src/model/history.cpp
+  src/model/parzen.cpp
+  src/model/surrogate.cpp
   src/searcher.cpp
+  src/searchers/bayes.cpp
   src/searchers/first.cpp
   src/searchers/grid.cpp
+  src/searchers/learning.cpp
   src/searchers/random.cpp
   src/searchers/sobol.cpp
+  src/searchers/tpe.cpp
   src/space/axis.cpp
   src/space/layout.cpp
   src/space/partial.cpp
   src/space/problems.cpp
   src/space/size.cpp
   src/space/sobol_sequence.cpp)
-target_link_libraries(ratchet_search PUBLIC ratchet::values PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(ratchet_search PUBLIC ratchet::values PRIVATE $<BUILD_INTERFACE:Boost::headers>
+                                                                    $<BUILD_INTERFACE:Eigen3::Eigen>)
+target_include_directories(ratchet_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR})

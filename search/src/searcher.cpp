@@ -11,7 +11,8 @@ std::unique_ptr<Searcher> make_plain(SearchType type, const Space& space, std::u
   if (type == SearchType::grid) return search::make_grid(space);
   // With nothing to vary, more samples can only mean the same config under other seeds.
   if (type == SearchType::random || space.size() == 1) return search::make_random(space, seed);
-  return search::make_sobol(space, seed);
+  if (type == SearchType::sobol) return search::make_sobol(space, seed);
+  return type == SearchType::tpe ? search::make_tpe(space, seed) : search::make_bayes(space, seed);
 }
 
 }  // namespace

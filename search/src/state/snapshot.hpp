@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <ranges>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,9 @@ concept Pair = requires(T pair) {
   pair.second;
 };
 
+template <class T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+
 class SnapshotWriter {
  public:
   template <class... T>
@@ -39,6 +43,9 @@ class SnapshotWriter {
       bytes_.append(reinterpret_cast<const char*>(&field), sizeof field);
     } else if constexpr (Pair<T>) {
       (*this)(field.first, field.second);
+    } else if constexpr (Optional<T>) {
+      put(field.has_value());
+      if (field) put(*field);
     } else if constexpr (std::ranges::range<T>) {
       put(static_cast<std::uint32_t>(field.size()));
       for (const auto& item : field) put(item);
@@ -70,6 +77,8 @@ class SnapshotReader {
       rest_.remove_prefix(sizeof field);
     } else if constexpr (Pair<T>) {
       (*this)(field.first, field.second);
+    } else if constexpr (Optional<T>) {
+      field = next<bool>() ? T(next<typename T::value_type>()) : std::nullopt;
     } else if constexpr (std::ranges::range<T>) {
       field.clear();
       for (auto count = next<std::uint32_t>(); count > 0; --count) {

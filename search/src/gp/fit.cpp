@@ -1,0 +1,120 @@
+#include "gp/fit.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "gp/minimise.hpp"
+#include "gp/process.hpp"
+#include "gp/warp.hpp"
+
+namespace ratchet::search::gp {
+namespace {
+
+/// A normal distribution, cut off.
+struct Prior {
+  double mean = 0;
+  double deviation = 1;
+  double low = 0;
+  double high = 0;
+};
+
+Prior prior_of(Index index, const Sites& sites) {
+  switch (index) {
+    case kWarp:
+      return {0, 2, -9, 5};
+    case kNoise:
+      if (sites.lags.size() > 1) return {-2, 1.5, -12, 2};
+      return {-7, 3, -20, 2};
+    case kSignalMemory:
+      return {1, 0.7, -2, 4};
+    case kNoiseMemory:
+      return {2, 0.7, -2, 4};
+    case kSignalGrowth:
+    case kNoiseGrowth:
+      return {-0.1, 0.15, -1, 0.5};
+    default:
+      return {std::log(0.35 * std::sqrt(sites.features.cols())), 1, -4.5, 5};
+  }
+}
+
+double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorXd& gradient) {
+  double total = 0;
+  for (Index index = 0; index < kFirstLength; ++index) {
+    const Prior prior = prior_of(index, sites);
+    const double score = (hyperparameters[index] - prior.mean) / prior.deviation;
+    total += score * score / 2;
+    gradient[index] += score / prior.deviation;
+  }
+  // Length scales share a prior mean that is itself learnt. So few trials in many dimensions find one common
+  // scale, and do not write off parameters by chance.
+  constexpr double kLengthSpread = 0.7;
+  const Prior common = prior_of(kFirstLength, sites);
+  const Index count = sites.features.cols();
+  const double mean = hyperparameters.tail(count).mean();
+  const ArrayXd scores = (hyperparameters.tail(count).array() - mean) / kLengthSpread;
+  const double score = (mean - common.mean) / common.deviation;
+  gradient.tail(count).array() +=
+      scores / kLengthSpread + score / common.deviation / static_cast<double>(count);
+  return total + (scores.square().sum() + score * score) / 2;
+}
+
+/// The lower triangle of the inverse of `factor` times its transpose. Blocks spare most products with zeros.
+MatrixXd inverse_from(const MatrixXd& factor) {
+  constexpr Index kBlock = 32;
+  const Index size = factor.rows();
+  MatrixXd inverse = MatrixXd::Identity(size, size);
+  for (Index start = 0; start < size; start += kBlock) {
+    const auto lower = factor.bottomRightCorner(size - start, size - start).triangularView<Eigen::Lower>();
+    auto block = inverse.block(start, start, size - start, std::min(kBlock, size - start));
+    lower.solveInPlace(block);
+    lower.transpose().solveInPlace(block);
+  }
+  return inverse;
+}
+
+}  // namespace
+
+VectorXd prior_mode(const Sites& sites) {
+  VectorXd mode(kFirstLength + sites.features.cols());
+  for (Index index = 0; index < mode.size(); ++index) mode[index] = prior_of(index, sites).mean;
+  return mode;
+}
+
+double misfit(const Sites& sites, const ArrayXd& losses, const VectorXd& hyperparameters,
+              VectorXd& gradient) {
+  const Kernel kernel(hyperparameters);
+  const Covariance covariance(kernel, sites);
+  const MatrixXd factor = cholesky(covariance.matrix());
+  const Warped warped = warp(losses, hyperparameters[kWarp]);
+  const auto count = static_cast<double>(sites.size());
+
+  const VectorXd whitened = factor.triangularView<Eigen::Lower>().solve(warped.values);
+  const VectorXd weights = factor.triangularView<Eigen::Lower>().transpose().solve(whitened);
+  const double variance = whitened.squaredNorm() / count;
+  MatrixXd by_covariance = inverse_from(factor);
+  by_covariance.noalias() -= weights * (weights.transpose() / variance);
+  gradient = covariance.gradient(by_covariance) / 2;
+  gradient[kWarp] = weights.dot(warped.values_by) / variance - warped.log_jacobian_by;
+  return count / 2 * std::log(variance) + factor.diagonal().array().log().sum() - warped.log_jacobian +
+         prior_misfit(sites, hyperparameters, gradient);
+}
+
+VectorXd fit(const Sites& sites, const ArrayXd& losses, const VectorXd& start) {
+  // In units of the prior's deviations the problem is better conditioned.
+  ArrayXd unit(start.size());
+  Box box{start, start};
+  for (Index index = 0; index < start.size(); ++index) {
+    const Prior prior = prior_of(index, sites);
+    unit[index] = prior.deviation;
+    box.low[index] = prior.low / prior.deviation;
+    box.high[index] = prior.high / prior.deviation;
+  }
+  const auto objective = [&](const VectorXd& scaled, VectorXd& gradient) {
+    const double value = misfit(sites, losses, scaled.array() * unit, gradient);
+    gradient.array() *= unit;
+    return value;
+  };
+  return minimise(objective, start.array() / unit, box, {25, 0.02}).array() * unit;
+}
+
+}  // namespace ratchet::search::gp

@@ -1,0 +1,118 @@
+#include "gp/kernel.hpp"
+
+#include <cmath>
+
+namespace ratchet::search::gp {
+namespace {
+
+LagTerm over_lags(double lag, double other, double memory, double growth, bool smooth) {
+  const double gap = std::abs(lag - other) * std::exp(-memory);
+  const double decay = std::exp(growth * (lag + other) - gap);
+  if (!smooth) return {decay, decay * gap, decay * (lag + other)};
+  const double value = (1 + gap) * decay;
+  return {value, gap * gap * decay, value * (lag + other)};
+}
+
+}  // namespace
+
+Kernel::Kernel(const VectorXd& hyperparameters)
+    : hyperparameters_(hyperparameters),
+      weights_((-2 * hyperparameters.tail(hyperparameters.size() - kFirstLength).array()).exp()) {}
+
+double Kernel::trend(double lag, double other) { return 1 + 0.2 * lag * other + 0.1 * std::min(lag, other); }
+
+LagTerm Kernel::signal(double lag, double other) const {
+  return over_lags(lag, other, hyperparameters_[kSignalMemory], hyperparameters_[kSignalGrowth], true);
+}
+
+LagTerm Kernel::noise(double lag, double other) const {
+  const LagTerm term =
+      over_lags(lag, other, hyperparameters_[kNoiseMemory], hyperparameters_[kNoiseGrowth], false);
+  const double scale = std::exp(hyperparameters_[kNoise]);
+  return {scale * term.value, scale * term.by_memory, scale * term.by_growth};
+}
+
+void Kernel::correlate(const Eigen::Ref<const MatrixXd>& features,
+                       const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x,
+                       Eigen::Ref<ArrayXd> correlation, Eigen::Ref<ArrayXd> slope) const {
+  auto& distance = correlation;
+  distance.setZero();
+  for (Index feature = 0; feature < x.size(); ++feature) {
+    distance += 5 * weights_[feature] * squared_gaps(features.col(feature), x[feature]);
+  }
+  distance = distance.sqrt();
+  slope = (-distance).exp();
+  const ArrayXd near = (1 + distance) * slope;
+  correlation = near + distance.square() * slope * (1.0 / 3);
+  slope = near * (-5.0 / 6);
+}
+
+Covariance::Covariance(const Kernel& kernel, const Sites& sites)
+    : kernel_(&kernel),
+      sites_(&sites),
+      correlation_(sites.size(), sites.size()),
+      slope_(sites.size(), sites.size()) {
+  for (const double lag : sites.lags) {
+    for (const double other : sites.lags) {
+      terms_.push_back({Kernel::trend(lag, other), kernel.signal(lag, other), kernel.noise(lag, other)});
+    }
+  }
+  for (Index column = 0; column < sites.size(); ++column) {
+    const Index below = sites.size() - column;
+    kernel.correlate(sites.features.bottomRows(below), sites.features.row(column).transpose(),
+                     correlation_.col(column).tail(below), slope_.col(column).tail(below));
+  }
+}
+
+const Covariance::Terms& Covariance::terms(Index row, Index column) const {
+  return terms_[sites_->levels[column] * sites_->lags.size() + sites_->levels[row]];
+}
+
+bool Covariance::same_trial(Index row, Index column) const {
+  return sites_->trials[row] == sites_->trials[column];
+}
+
+MatrixXd Covariance::matrix() const {
+  MatrixXd matrix = MatrixXd::Zero(sites_->size(), sites_->size());
+  for (Index column = 0; column < matrix.cols(); ++column) {
+    for (Index row = column; row < matrix.rows(); ++row) {
+      const Terms& pair = terms(row, column);
+      matrix(row, column) = pair.trend + pair.signal.value * correlation_(row, column) +
+                            (same_trial(row, column) ? pair.noise.value : 0);
+    }
+    matrix(column, column) += kJitter;
+  }
+  return matrix;
+}
+
+VectorXd Covariance::gradient(const MatrixXd& weights) const {
+  const MatrixXd& features = sites_->features;
+  VectorXd gradient = VectorXd::Zero(kFirstLength + features.cols());
+  ArrayXd by_distance(sites_->size());
+  for (Index column = 0; column < weights.cols(); ++column) {
+    double by_memory = 0;
+    double by_growth = 0;
+    for (Index row = column; row < weights.rows(); ++row) {
+      const Terms& pair = terms(row, column);
+      const double weight = weights(row, column) * (row == column ? 1 : 2);
+      by_distance[row] = weight * pair.signal.value * slope_(row, column);
+      by_memory += weight * correlation_(row, column) * pair.signal.by_memory;
+      by_growth += weight * correlation_(row, column) * pair.signal.by_growth;
+      if (!same_trial(row, column)) continue;
+      gradient[kNoise] += weight * pair.noise.value;
+      gradient[kNoiseMemory] += weight * pair.noise.by_memory;
+      gradient[kNoiseGrowth] += weight * pair.noise.by_growth;
+    }
+    gradient[kSignalMemory] += by_memory;
+    gradient[kSignalGrowth] += by_growth;
+    const Index below = weights.rows() - column;
+    for (Index feature = 0; feature < features.cols(); ++feature) {
+      const auto gaps = squared_gaps(features.col(feature).tail(below), features(column, feature));
+      gradient[kFirstLength + feature] -=
+          2 * kernel_->weights()[feature] * (gaps * by_distance.tail(below)).sum();
+    }
+  }
+  return gradient;
+}
+
+}  // namespace ratchet::search::gp

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <Eigen/Core>
+
+namespace ratchet::search::gp {
+
+using Eigen::ArrayXd;
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// The prior. A loss belongs to a trial, with features x, and to a *lag*: the logarithm of how many times
+// longer the trial would have to train to be final. Up to a common factor, two losses covary by
+//
+//     trend(lag, lag') + matern(x, x') signal(lag, lag') + [same trial] noise(lag, lag').
+//
+// So what sets a trial apart from its neighbours at one rung is expected to last into the next. With final
+// losses only, this is the usual constant + Matérn + white noise.
+
+/// Where losses were observed, one a row.
+struct Sites {
+  /// A feature is a position in [0, 1], or the whole number of a category.
+  MatrixXd features;
+  std::vector<std::int64_t> trials;
+  std::vector<Index> levels;  ///< into `lags`
+  std::vector<double> lags{0};
+
+  Index size() const { return features.rows(); }
+};
+
+/// Indices into a vector of hyperparameters, which all are logarithms. A length scale for each feature
+/// follows them.
+enum Hyperparameter : std::uint8_t {
+  kWarp,  ///< see warp.hpp
+  kNoise,
+  kSignalMemory,  ///< over how much lag the signal stays correlated
+  kSignalGrowth,  ///< by what factor its deviation grows with each unit of lag
+  kNoiseMemory,
+  kNoiseGrowth,
+  kFirstLength,
+};
+
+/// Keeps a covariance matrix positive definite when sites nearly coincide.
+inline constexpr double kJitter = 1e-9;
+
+/// A covariance over lags, and its derivatives by its two hyperparameters.
+struct LagTerm {
+  double value = 0;
+  double by_memory = 0;
+  double by_growth = 0;
+};
+
+class Kernel {
+ public:
+  explicit Kernel(const VectorXd& hyperparameters);
+
+  /// 1 / length², for each feature.
+  const ArrayXd& weights() const { return weights_; }
+
+  static double trend(double lag, double other);
+  LagTerm signal(double lag, double other) const;
+  LagTerm noise(double lag, double other) const;
+
+  /// The Matérn-5/2 correlation of `x` with each row of `features`. `slope` gets its derivative by the
+  /// weighted squared distance.
+  void correlate(const Eigen::Ref<const MatrixXd>& features,
+                 const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x,
+                 Eigen::Ref<ArrayXd> correlation, Eigen::Ref<ArrayXd> slope) const;
+
+ private:
+  VectorXd hyperparameters_;
+  ArrayXd weights_;
+};
+
+/// The squared distance along one feature. Two categories are as far apart as the ends of a range.
+inline auto squared_gaps(const auto& column, double x) { return (column.array() - x).square().min(1.0); }
+
+/// The covariance matrix of some sites, and its derivatives.
+class Covariance {
+ public:
+  /// Both must outlive this object.
+  Covariance(const Kernel& kernel, const Sites& sites);
+
+  /// Only the lower triangle is set.
+  MatrixXd matrix() const;
+
+  /// For each hyperparameter, the sum of `weights` times the matrix's derivative. `weights` is symmetric,
+  /// and only its lower triangle is read.
+  VectorXd gradient(const MatrixXd& weights) const;
+
+ private:
+  struct Terms {
+    double trend = 0;
+    LagTerm signal;
+    LagTerm noise;
+  };
+
+  const Terms& terms(Index row, Index column) const;
+  bool same_trial(Index row, Index column) const;
+
+  const Kernel* kernel_;
+  const Sites* sites_;
+  std::vector<Terms> terms_;  ///< for each pair of levels
+  Eigen::ArrayXXd correlation_;
+  Eigen::ArrayXXd slope_;
+};
+
+}  // namespace ratchet::search::gp

@@ -1,0 +1,95 @@
+#include "model/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+namespace ratchet::search {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// The least ratio of the iterations of two samples that are both kept for good.
+constexpr double kSpacing = 1.9;
+
+void drop_after(Record& record, std::int64_t iteration) {
+  std::erase_if(record.samples, [&](const Sample& sample) { return sample.iteration > iteration; });
+}
+
+void add(Record& record, Sample sample) {
+  drop_after(record, sample.iteration - 1);
+  auto& samples = record.samples;
+  if (samples.size() >= 2 && static_cast<double>(samples.back().iteration) <
+                                 kSpacing * static_cast<double>(samples[samples.size() - 2].iteration)) {
+    samples.pop_back();
+  }
+  samples.push_back(sample);
+}
+
+}  // namespace
+
+Record* History::find(TrialId trial) {
+  const auto found = records_.find(trial);
+  return found == records_.end() ? nullptr : &found->second;
+}
+
+void History::start(TrialId trial, Point point, bool whole) {
+  tried_.insert(hash_of(point));
+  if (whole) records_[trial] = {std::move(point)};
+}
+
+void History::report(const Report& report) {
+  Record* record = find(report.trial);
+  if (record == nullptr) return;
+  add(*record, {std::max<std::int64_t>(report.iteration, 1), report.best_loss});
+  record->state = Record::State::judged;
+  record->latest_loss = report.loss;
+  last_iteration_ = std::max(last_iteration_, report.iteration);
+}
+
+void History::set_state(TrialId trial, Record::State state) {
+  Record* record = find(trial);
+  if (record != nullptr && record->state != Record::State::ended) record->state = state;
+}
+
+void History::roll_back(TrialId trial, std::int64_t iteration) {
+  Record* record = find(trial);
+  if (record == nullptr) return;
+  drop_after(*record, iteration);
+  record->final_loss.reset();
+  record->state = Record::State::running;
+}
+
+void History::end(const Outcome& outcome) {
+  Record* record = find(outcome.trial);
+  if (record == nullptr) return;
+  record->state = Record::State::ended;
+  if (outcome.ending == Ending::failed || outcome.ending == Ending::infeasible) {
+    record->final_loss = kInfinity;
+    return;
+  }
+  if (outcome.ending == Ending::cancelled) return;
+  last_iteration_ = std::max(last_iteration_, outcome.iteration);
+  if (outcome.ending == Ending::completed) {
+    record->final_loss = outcome.loss;
+  } else if (record->samples.empty() || record->samples.back().iteration < outcome.iteration) {
+    add(*record, {std::max<std::int64_t>(outcome.iteration, 1), outcome.loss});
+  }
+}
+
+std::vector<const History::Entry*> History::ranked() const {
+  std::vector<std::pair<std::tuple<double, double, TrialId>, const Entry*>> keyed;
+  for (const Entry& entry : records_) {
+    const Record& record = entry.second;
+    if (!record.has_loss()) continue;
+    const double reach = record.final_loss ? kInfinity : static_cast<double>(record.samples.back().iteration);
+    keyed.push_back({{std::isfinite(record.loss()) ? -reach : 0, record.loss(), entry.first}, &entry});
+  }
+  std::ranges::sort(keyed);
+  std::vector<const Entry*> entries;
+  entries.reserve(keyed.size());
+  for (const auto& [key, entry] : keyed) entries.push_back(entry);
+  return entries;
+}
+
+}  // namespace ratchet::search

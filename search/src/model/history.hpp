@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include <ratchet/trial_observer.hpp>
+
+#include "space/layout.hpp"
+
+namespace ratchet::search {
+
+/// A trial's best loss up to an iteration.
+struct Sample {
+  std::int64_t iteration = 0;
+  double loss = 0;
+
+  static void fields(auto& self, auto& archive) { archive(self.iteration, self.loss); }
+};
+
+/// What a searcher knows of one trial.
+struct Record {
+  enum class State : std::uint8_t {
+    running,
+    judged,  ///< it has reported since it was last resumed, and may be about to pause
+    paused,
+    ended,
+  };
+
+  Point point;
+  /// Its latest report, and earlier ones far enough apart to tell something new.
+  std::vector<Sample> samples;
+  /// The loss of a completed trial; +infinity for a failed one.
+  std::optional<double> final_loss;
+  State state = State::running;
+  double latest_loss = 0;  ///< at the last sample itself
+
+  bool has_loss() const { return final_loss || !samples.empty(); }
+  bool busy() const { return state == State::running || state == State::judged; }
+  /// The final loss, or else the last sample's. There must be one.
+  double loss() const { return final_loss ? *final_loss : samples.back().loss; }
+
+  static void fields(auto& self, auto& archive) {
+    archive(self.point, self.samples, self.final_loss, self.state, self.latest_loss);
+  }
+};
+
+/// The trials that a model learns from.
+class History {
+ public:
+  using Entry = std::map<TrialId, Record>::value_type;
+
+  /// A point that is not `whole`, such as one outside a narrowed range, is tried but not learnt from.
+  void start(TrialId trial, Point point, bool whole);
+  void report(const Report& report);
+  void set_state(TrialId trial, Record::State state);
+  void roll_back(TrialId trial, std::int64_t iteration);
+  void end(const Outcome& outcome);
+
+  const std::map<TrialId, Record>& records() const { return records_; }
+  bool tried(const Point& point) const { return tried_.contains(hash_of(point)); }
+  /// The furthest that any trial has trained.
+  std::int64_t last_iteration() const { return last_iteration_; }
+
+  /// The trials with a loss, best first: by how far they got, then by loss. An infinite loss is last.
+  std::vector<const Entry*> ranked() const;
+
+  static void fields(auto& self, auto& archive) { archive(self.records_, self.tried_, self.last_iteration_); }
+
+ private:
+  Record* find(TrialId trial);
+
+  std::map<TrialId, Record> records_;
+  std::set<std::uint64_t> tried_;
+  std::int64_t last_iteration_ = 1;
+};
+
+}  // namespace ratchet::search

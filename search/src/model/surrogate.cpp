@@ -1,0 +1,129 @@
+#include "model/surrogate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "gp/warp.hpp"
+
+namespace ratchet::search {
+namespace {
+
+constexpr std::size_t kLeaders = 4;
+constexpr int kMostAssumed = 256;
+
+using Entries = std::vector<const History::Entry*>;
+
+std::size_t losses_in(const History::Entry* entry) {
+  return entry->second.samples.size() + (entry->second.final_loss ? 1 : 0);
+}
+
+Entries choose(Entries entries, std::size_t most) {
+  std::size_t total = 0;
+  auto next = entries.begin();
+  const auto take_up_to = [&](std::size_t limit) {
+    while (next != entries.end() && total < limit) total += losses_in(*next++);
+  };
+  take_up_to(most * 3 / 8);
+  // The newest trials are the model's own last guesses, which it must see not to make them again.
+  std::ranges::sort(next, entries.end(), std::greater{}, &History::Entry::first);
+  take_up_to(most / 2);
+  std::ranges::sort(next, entries.end(), {}, [](const History::Entry* entry) {
+    return mix(static_cast<std::uint64_t>(entry->first));
+  });
+  take_up_to(most);
+  entries.erase(next, entries.end());
+  return entries;
+}
+
+/// Lags and losses. A failed trial counts as failed from its start.
+std::vector<std::pair<double, double>> curve_of(const Record& record, std::int64_t last) {
+  const bool failed = record.final_loss && !std::isfinite(*record.final_loss);
+  std::vector<std::pair<double, double>> curve;
+  const auto add = [&](double lag, double loss) {
+    if (!curve.empty() && curve.back().first == lag) curve.pop_back();
+    curve.emplace_back(lag, failed ? record.loss() : loss);
+  };
+  for (const Sample& sample : record.samples) add(lag_of(sample.iteration, last), sample.loss);
+  if (record.final_loss) add(0, *record.final_loss);
+  return curve;
+}
+
+}  // namespace
+
+gp::VectorXd features_of(const Layout& layout, const Point& point) {
+  gp::VectorXd features(layout.varying().size());
+  gp::Index feature = 0;
+  for (const std::size_t index : layout.varying()) {
+    const Axis& axis = layout.axis(index);
+    if (axis.categorical()) {
+      features[feature++] = absent(point[index]) ? -1 : point[index];
+    } else {
+      features[feature++] = absent(point[index]) ? 0.5 : axis.to_unit(point[index]);
+    }
+  }
+  return features;
+}
+
+double lag_of(std::int64_t iteration, std::int64_t last) {
+  constexpr double kGrain = 8;
+  const double lag = std::log(static_cast<double>(last) / static_cast<double>(iteration));
+  return std::max(0.0, std::round(lag * kGrain) / kGrain);
+}
+
+Observations Observations::of(const Layout& layout, const Entries& ranked, std::int64_t last,
+                              std::size_t most) {
+  Observations result{choose(ranked, most)};
+  gp::Sites& sites = result.sites;
+  std::vector<double> losses;
+  std::vector<gp::VectorXd> rows;
+  for (const History::Entry* entry : result.trials) {
+    const gp::VectorXd features = features_of(layout, entry->second.point);
+    for (const auto& [lag, loss] : curve_of(entry->second, last)) {
+      sites.levels.push_back(std::ranges::find(sites.lags, lag) - sites.lags.begin());
+      if (sites.levels.back() == std::ssize(sites.lags)) sites.lags.push_back(lag);
+      sites.trials.push_back(static_cast<std::int64_t>(entry->first));
+      losses.push_back(loss);
+      rows.push_back(features);
+    }
+  }
+  sites.features.resize(std::ssize(rows), std::ssize(layout.varying()));
+  for (gp::Index row = 0; row < sites.size(); ++row) sites.features.row(row) = rows[row];
+  result.losses = gp::standardise(losses);
+  return result;
+}
+
+Surrogate::Surrogate(const Layout& layout, const Observations& observations,
+                     const gp::VectorXd& hyperparameters)
+    : Surrogate(layout, observations, hyperparameters,
+                gp::warp(observations.losses, hyperparameters[gp::kWarp]).values) {}
+
+Surrogate::Surrogate(const Layout& layout, const Observations& observations,
+                     const gp::VectorXd& hyperparameters, const gp::VectorXd& values)
+    : process_(gp::Kernel(hyperparameters), observations.sites, values),
+      lengths_(hyperparameters.tail(observations.sites.features.cols()).array().exp()),
+      lowest_(values.minCoeff()),
+      spread_(std::sqrt((values.array() - values.mean()).square().mean())) {
+  std::vector<std::pair<double, const Point*>> means;
+  for (const History::Entry* entry : observations.trials) {
+    means.emplace_back(process_.mean(features_of(layout, entry->second.point)), &entry->second.point);
+  }
+  std::ranges::stable_sort(means, {}, [](const auto& mean) { return mean.first; });
+  target_ = means.front().first;
+  means.resize(std::min(means.size(), kLeaders));
+  for (const auto& [mean, point] : means) leaders_.push_back(point);
+}
+
+void Surrogate::assume_busy(const Layout& layout, const History& history) {
+  int left = kMostAssumed;
+  const auto& records = history.records();
+  for (auto entry = records.rbegin(); entry != records.rend() && left > 0; ++entry) {
+    if (!entry->second.busy()) continue;
+    const gp::VectorXd features = features_of(layout, entry->second.point);
+    target_ = std::min(target_, process_.mean(features));
+    process_.assume(features);
+    --left;
+  }
+}
+
+}  // namespace ratchet::search

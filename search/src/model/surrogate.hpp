@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "gp/process.hpp"
+#include "model/history.hpp"
+
+namespace ratchet::search {
+
+/// A point as the Gaussian process sees it: one feature for each varying parameter. An absent choice is a
+/// category of its own, and an absent number is in the middle of its range.
+gp::VectorXd features_of(const Layout& layout, const Point& point);
+
+/// The lag (see gp/kernel.hpp) of an iteration, when training ends at `last`. Close ones share a value.
+double lag_of(std::int64_t iteration, std::int64_t last);
+
+/// A history, as data for the Gaussian process.
+struct Observations {
+  std::vector<const History::Entry*> trials;
+  gp::Sites sites;
+  gp::ArrayXd losses;  ///< standardised; empty if all are equal
+
+  /// Of more than about `most` losses, it takes those of the best trials and of a sample of the others.
+  static Observations of(const Layout& layout, const std::vector<const History::Entry*>& ranked,
+                         std::int64_t last, std::size_t most);
+};
+
+/// A prediction of final losses, after warping, that takes running trials into account.
+class Surrogate {
+ public:
+  /// There must be losses.
+  Surrogate(const Layout& layout, const Observations& observations, const gp::VectorXd& hyperparameters);
+
+  const gp::Process& process() const { return process_; }
+  /// The loss that a new trial has to beat.
+  double target() const { return target_; }
+  double lowest() const { return lowest_; }
+  double spread() const { return spread_; }
+  /// The points with the lowest predictions among those observed, best first.
+  const std::vector<const Point*>& leaders() const { return leaders_; }
+  const gp::ArrayXd& lengths() const { return lengths_; }
+
+  /// Takes the trials that are training to end as predicted, so that no other is sent to the same place.
+  void assume_busy(const Layout& layout, const History& history);
+
+ private:
+  Surrogate(const Layout& layout, const Observations& observations, const gp::VectorXd& hyperparameters,
+            const gp::VectorXd& values);
+
+  gp::Process process_;
+  gp::ArrayXd lengths_;
+  double lowest_;
+  double spread_;
+  double target_ = 0;
+  std::vector<const Point*> leaders_;
+};
+
+}  // namespace ratchet::search

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <ratchet/searcher.hpp>
+
+#include "model/history.hpp"
+#include "space/layout.hpp"
+#include "space/sobol_sequence.hpp"
+
+namespace ratchet::search {
+
+/// What searchers with a model share: they keep a history, start with Sobol points, and never repeat a
+/// config.
+class LearningSearcher : public Searcher {
+ public:
+  std::optional<Config> suggest(TrialId trial) final;
+
+  void on_start(TrialId trial, const Config& config) final;
+  void on_report(const Report& report) final { history_.report(report); }
+  void on_pause(TrialId trial) final { history_.set_state(trial, Record::State::paused); }
+  void on_resume(TrialId trial) final { history_.set_state(trial, Record::State::running); }
+  void on_rollback(TrialId trial, std::int64_t iteration) final { history_.roll_back(trial, iteration); }
+  void on_end(const Outcome& outcome) final { history_.end(outcome); }
+
+  std::string save() const final;
+  void load(std::string_view snapshot) final;
+
+ protected:
+  /// What a model carries from one suggestion to the next.
+  struct Memory {
+    std::vector<double> parameters;
+    std::int64_t losses = 0;  ///< how many there were when the parameters were fitted
+
+    static void fields(auto& self, auto& archive) { archive(self.parameters, self.losses); }
+  };
+
+  LearningSearcher(std::string_view kind, const Space& space, std::uint64_t seed);
+
+  /// An untried point; none if the model has too little to go by, or finds none.
+  virtual std::optional<Point> propose(Memory& memory, Random& random) const = 0;
+
+  const Layout& layout() const { return layout_; }
+  const History& history() const { return history_; }
+  const Memory& memory() const { return memory_; }
+  Random random_for(std::int64_t index) const { return {seed_, Stream::model, index}; }
+
+ private:
+  std::optional<Point> any_untried(TrialId trial, Random& random);
+
+  Layout layout_;
+  std::uint64_t seed_;
+  std::string label_;
+  SobolSequence sequence_;
+  History history_;
+  Memory memory_;
+};
+
+}  // namespace ratchet::search
