@@ -2,3 +2,4 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(src/experiment)
 add_subdirectory(src/core)
+add_subdirectory(src/store)

@@ -1,0 +1,1 @@
+ratchet_test(store SOURCES folder_test.cpp store_test.cpp LIBRARIES ratchet::store)

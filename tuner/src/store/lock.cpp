@@ -1,0 +1,90 @@
+#include "store/lock.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <sstream>
+#include <system_error>
+#include <thread>
+
+#include <ratchet/experiment.hpp>
+
+namespace ratchet::store {
+namespace {
+
+// A head locks one byte to shut others out, writes its name, and only then locks the byte that readers test,
+// so they never see an earlier head's name. On NFS, taking that second lock also flushes the name.
+enum class Byte : off_t { claimed, named };
+
+struct flock range_of(Byte byte) {
+  struct flock range {};
+  range.l_type = F_WRLCK;
+  range.l_whence = SEEK_SET;
+  range.l_start = static_cast<off_t>(byte);
+  range.l_len = 1;
+  return range;
+}
+
+bool try_lock(const File& file, Byte byte) {
+  struct flock range = range_of(byte);
+  if (::fcntl(file.descriptor(), F_OFD_SETLK, &range) == 0) return true;
+  if (errno != EAGAIN && errno != EACCES) file.fail("lock");
+  return false;
+}
+
+bool is_locked(const File& file, Byte byte) {
+  struct flock range = range_of(byte);
+  if (::fcntl(file.descriptor(), F_OFD_GETLK, &range) != 0) file.fail("test the lock on");
+  return range.l_type != F_UNLCK;
+}
+
+std::string this_host() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+File open_lock_file(const Folder& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder.root(), error);
+  if (error) throw InputError("cannot create " + folder.root().string() + ": " + error.message());
+  return {folder.lock_file(), O_RDWR | O_CREAT};
+}
+
+}  // namespace
+
+Lock::Lock(const Folder& folder) : file_(open_lock_file(folder)) {
+  using namespace std::chrono_literals;
+  const auto patience = std::chrono::steady_clock::now() + 2s;
+  while (!try_lock(file_, Byte::claimed)) {
+    const std::optional<Owner> owner = owner_of(folder);
+    if (owner || std::chrono::steady_clock::now() > patience) {
+      const std::string who = owner ? ": process " + std::to_string(owner->pid) + " on " + owner->host : "";
+      throw InputError(folder.root().string() + " is in use by another head" + who +
+                       "; stop that one, or choose another folder with --dir");
+    }
+    std::this_thread::sleep_for(1ms);  // the other head is about to write its name
+  }
+  // Written over the old name, since truncating is slow on some disks; readers stop at the line break.
+  file_.write(std::to_string(::getpid()) + " " + this_host() + "\n");
+  if (!try_lock(file_, Byte::named)) file_.fail("lock");
+}
+
+std::optional<Owner> owner_of(const Folder& folder) {
+  const std::optional<File> tested = File::if_present(folder.lock_file());
+  if (!tested || !is_locked(*tested, Byte::named)) return std::nullopt;
+
+  // Opening again makes an NFS client drop what it has cached.
+  std::array<char, 512> buffer{};
+  std::istringstream line{std::string(File(folder.lock_file(), O_RDONLY).read(buffer))};
+  Owner owner;
+  line >> owner.pid;
+  std::getline(line.ignore(), owner.host);
+  owner.on_this_host = owner.host == this_host();
+  return owner;
+}
+
+}  // namespace ratchet::store

@@ -1,0 +1,199 @@
+#include "store/reader.hpp"
+
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <queue>
+
+#include "experiment/settings.hpp"
+#include "store/format.hpp"
+#include "store/lock.hpp"
+#include "store/manifest_blob.hpp"
+#include "store/rows.hpp"
+
+namespace ratchet::store {
+namespace {
+
+namespace fs = std::filesystem;
+using sqlite::Connection;
+
+[[noreturn]] void refuse_unstarted(const Folder& folder) {
+  throw InputError("the experiment in " + folder.root().string() + " has not started yet");
+}
+
+bool has_head(const Folder& folder, bool reads_copy) {
+  const std::optional<Owner> owner = owner_of(folder);
+  // Connections share the log's index through memory, which two hosts cannot do.
+  if (owner && !owner->on_this_host && !reads_copy) {
+    throw std::runtime_error(folder.root().string() + " is in use by a head on " + owner->host +
+                             " (process " + std::to_string(owner->pid) + "); run this command there");
+  }
+  return owner.has_value();
+}
+
+Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy) {
+  if (copy) return {std::move(*copy), Connection::Access::read, "immutable=1"};
+
+  const std::string root = folder.root().string();
+  if (!fs::exists(folder.root())) throw InputError("there is no experiment in " + root + ": no such folder");
+  if (!fs::is_directory(folder.root()))
+    throw InputError(root + " is a file; give an experiment's folder, such as ratchet-results/<name>");
+  if (!fs::exists(folder.database()) && !fs::exists(folder.lock_file()))
+    throw InputError("there is no experiment in " + root +
+                     "; give its folder, such as ratchet-results/<name>");
+  if (!fs::exists(folder.database()) || fs::is_empty(folder.database())) refuse_unstarted(folder);
+
+  const bool has_log = fs::exists(folder.database().concat("-wal"));
+  const bool has_index = fs::exists(folder.database().concat("-shm"));
+  if ((has_log && has_index) || ::access(root.c_str(), W_OK) == 0)
+    return {folder.database(), Connection::Access::read};
+
+  // SQLite cannot create what is missing here. No head has the database open, or both would exist.
+  if (!has_log) return {folder.database(), Connection::Access::read, "immutable=1"};
+  Connection database(folder.database(), Connection::Access::read, "vfs=unix-none");
+  sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  database.execute("PRAGMA locking_mode = EXCLUSIVE");  // keeps the index in this process's memory
+  return database;
+}
+
+}  // namespace
+
+Reader::Reader(const Folder& folder, std::optional<fs::path> copy)
+    : head_is_live_(has_head(folder, copy.has_value())),
+      database_(open_for_reading(folder, std::move(copy))) {
+  check_header(database_);
+  database_.execute("BEGIN");
+  const std::optional<std::string> yaml = format_of(database_) == 0 ? std::nullopt : read_settings(database_);
+  if (!yaml) refuse_unstarted(folder);
+  // Asked on both sides of the snapshot, so that a head that starts or ends meanwhile is not taken for
+  // killed.
+  head_is_live_ = head_is_live_ || owner_of(folder);
+  settings_ = experiment::from_yaml(*yaml, "the settings in " + folder.database().string());
+}
+
+core::ExperimentRecord Reader::experiment() {
+  core::ExperimentRecord record = read_experiment(database_);
+  if (head_is_live_) return record;
+  if (record.state == core::ExperimentState::running) record.state = core::ExperimentState::interrupted;
+  record.waiting.clear();
+  return record;
+}
+
+std::vector<core::WorkerRecord> Reader::workers() {
+  if (!head_is_live_) return {};
+  return all_rows<core::WorkerRecord>(database_, "SELECT * FROM workers ORDER BY length(name), name");
+}
+
+TimeSpent Reader::time_spent() {
+  sqlite::Query sums = database_.query("SELECT total(step_seconds), total(save_seconds) FROM attempts");
+  sums.next();
+  return {sums.real(), sums.real()};
+}
+
+void Reader::settle(core::TrialRecord& trial) const {
+  if (!head_is_live_ && trial.state == core::TrialState::running) trial.state = core::TrialState::pending;
+}
+
+std::int64_t Reader::trial_count() { return database_.integer("SELECT max(id) + 1 FROM trials"); }
+
+std::optional<core::TrialRecord> Reader::trial(TrialId id) {
+  auto found = only_row<core::TrialRecord>(database_, "SELECT * FROM trials WHERE id = ?", id);
+  if (found) settle(*found);
+  return found;
+}
+
+void Reader::for_each_trial(const std::function<void(const core::TrialRecord&)>& visit) {
+  const auto show = [&](core::TrialRecord& row) {
+    settle(row);
+    visit(row);
+  };
+  for_each_row<core::TrialRecord>(database_, show, "SELECT * FROM trials ORDER BY id");
+}
+
+std::vector<core::TrialRecord> Reader::best_trials(std::int64_t limit) {
+  const char* sql = settings_.score == Experiment::Score::best
+                        ? "SELECT id FROM trials WHERE best_loss < ? ORDER BY best_loss, id LIMIT ?"
+                        : "SELECT id FROM trials WHERE last_loss < ? ORDER BY last_loss, id LIMIT ?";
+  std::vector<core::TrialRecord> best;
+  for (const TrialId id : all_rows<TrialId>(database_, sql, std::numeric_limits<double>::infinity(), limit)) {
+    if (auto found = trial(id)) best.push_back(std::move(*found));
+  }
+  return best;
+}
+
+std::vector<core::AttemptRecord> Reader::attempts(TrialId id) {
+  auto rows = all_rows<core::AttemptRecord>(
+      database_, "SELECT * FROM attempts WHERE trial = ? AND NOT waiting ORDER BY number", id);
+  for (core::AttemptRecord& attempt : rows) {
+    if (!head_is_live_ && !attempt.end) attempt.end = core::AttemptEnd::head_lost;
+  }
+  return rows;
+}
+
+std::vector<core::CheckpointRecord> Reader::checkpoints(TrialId id) {
+  return all_rows<core::CheckpointRecord>(
+      database_,
+      "SELECT trial, folder_iteration, part, attempt, number, last_loss, best_loss, best_iteration, "
+      "iteration, "
+      "loss, seconds, total_seconds, timestamp, metrics FROM checkpoints WHERE trial = ? "
+      "ORDER BY folder_iteration, part",
+      id);
+}
+
+Manifest Reader::manifest(const core::CheckpointName& name) {
+  const auto blob = only_row<std::string>(
+      database_, "SELECT manifest FROM checkpoints WHERE trial = ? AND folder_iteration = ? AND part = ?",
+      name);
+  if (!blob) throw std::logic_error("there is no such checkpoint");
+  return manifest_from(*blob);
+}
+
+// Positions rise with iterations in each history, so merging the histories gives the recorded order, with no
+// index for the head to keep up and no sort.
+void Reader::for_each_result(const std::function<void(TrialId, const Result&)>& visit) {
+  using Next = std::tuple<std::int64_t, TrialId, std::int64_t>;  // at least this position; trial; iteration
+  std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
+  for (std::int64_t id = 0, count = trial_count(); id < count; ++id) queue.emplace(-1, TrialId{id}, 0);
+
+  sqlite::Query rows = database_.query(
+      "SELECT position, iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
+      "WHERE trial = ? AND iteration >= ? ORDER BY iteration");
+  Result result;
+  while (!queue.empty()) {
+    const TrialId id = std::get<1>(queue.top());
+    put(rows, id);
+    put(rows, std::get<2>(queue.top()));
+    queue.pop();
+    while (rows.next()) {
+      const std::int64_t position = rows.integer();
+      if (!queue.empty() && position > std::get<0>(queue.top())) {
+        queue.emplace(position, id, rows.integer());
+        break;
+      }
+      get(rows, result);
+      visit(id, result);
+    }
+    rows.reset();
+  }
+}
+
+void Reader::for_each_result_of(TrialId id, const std::function<void(const Result&)>& visit) {
+  for_each_row<Result>(database_, visit,
+                       "SELECT iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
+                       "WHERE trial = ? ORDER BY iteration",
+                       id);
+}
+
+std::int64_t Reader::last_scored_iteration(TrialId id) {
+  return only_row<std::int64_t>(database_,
+                                "SELECT iteration FROM results WHERE trial = ? AND loss NOT NULL ORDER BY "
+                                "iteration DESC LIMIT 1",
+                                id)
+      .value_or(0);
+}
+
+void Reader::for_each_note(const std::function<void(const core::Note&)>& visit) {
+  for_each_row<core::Note>(database_, visit, "SELECT * FROM notes ORDER BY rowid");
+}
+
+}  // namespace ratchet::store

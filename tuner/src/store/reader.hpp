@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ratchet/experiment.hpp>
+
+#include "core/records.hpp"
+#include "store/folder.hpp"
+#include "store/sqlite.hpp"
+
+namespace ratchet::store {
+
+/// Time that all attempts have spent.
+struct TimeSpent {
+  Seconds stepping = 0;
+  Seconds saving = 0;
+};
+
+/// An experiment as it was when the reader was made; make another to see later commits. It never delays the
+/// head, but the head's log grows for as long as it lives.
+///
+/// It shows what users are to see. Waiting attempts are left out. With no live head, an experiment that is
+/// stored as running is interrupted, its running trials are pending, its open attempts ended with the head,
+/// and it has no workers.
+class Reader {
+ public:
+  /// Reads `copy`, made by `copy_database`, in place of the folder's database if it is given. Throws
+  /// InputError if the folder holds no experiment or one of a newer format, and std::runtime_error if its
+  /// head is on another host and there is no copy.
+  explicit Reader(const Folder& folder, std::optional<std::filesystem::path> copy = {});
+
+  bool head_is_live() const { return head_is_live_; }
+  const Experiment& settings() const { return settings_; }
+  core::ExperimentRecord experiment();
+  std::vector<core::WorkerRecord> workers();
+  TimeSpent time_spent();
+
+  std::int64_t trial_count();
+  std::optional<core::TrialRecord> trial(TrialId id);
+  /// By id. A visitor may call any other method.
+  void for_each_trial(const std::function<void(const core::TrialRecord&)>& visit);
+  /// Those with a finite loss under the experiment's `score`, best first, then by id.
+  std::vector<core::TrialRecord> best_trials(std::int64_t limit);
+  std::vector<core::AttemptRecord> attempts(TrialId id);
+
+  /// Oldest first, without their manifests.
+  std::vector<core::CheckpointRecord> checkpoints(TrialId id);
+  /// Of a checkpoint that this reader has listed.
+  Manifest manifest(const core::CheckpointName& name);
+
+  /// In the order in which they were recorded. It needs a few words of memory for each trial, and no more.
+  void for_each_result(const std::function<void(TrialId, const Result&)>& visit);
+  /// By iteration.
+  void for_each_result_of(TrialId id, const std::function<void(const Result&)>& visit);
+  /// The iteration of the trial's newest result that has the objective; 0 if there is none.
+  std::int64_t last_scored_iteration(TrialId id);
+
+  /// Oldest first.
+  void for_each_note(const std::function<void(const core::Note&)>& visit);
+
+ private:
+  void settle(core::TrialRecord& trial) const;
+
+  bool head_is_live_;
+  sqlite::Connection database_;
+  Experiment settings_;
+};
+
+/// Gives a newer view of the same experiment.
+using Reopen = std::function<Reader()>;
+
+}  // namespace ratchet::store

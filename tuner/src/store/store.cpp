@@ -1,0 +1,215 @@
+#include "store/store.hpp"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include <ratchet/experiment.hpp>
+
+#include "messages/overloaded.hpp"
+#include "store/file.hpp"
+#include "store/format.hpp"
+#include "store/manifest_blob.hpp"
+#include "store/rows.hpp"
+
+namespace ratchet::store {
+namespace {
+
+namespace fs = std::filesystem;
+using sqlite::Connection;
+
+Connection open_for_writing(const Folder& folder) {
+  Store::check(folder);
+  fs::create_directories(folder.root());
+  return {folder.database(), Connection::Access::write};
+}
+
+/// SQLite syncs the experiment's folder, but the folders above it may be new too.
+void sync_folders_above(fs::path path) {
+  while (path.has_relative_path()) {
+    path = path.parent_path();
+    if (::access(path.c_str(), R_OK | W_OK) != 0) return;  // so nothing in it was made by this user
+    const File parent(path, O_RDONLY | O_DIRECTORY);
+    if (::fsync(parent.descriptor()) != 0 && errno != EINVAL) parent.fail("sync");
+  }
+}
+
+void write_history(Connection& database, const core::Writes& writes) {
+  const Overloaded apply{[&](const core::Append& append) {
+                           sqlite::Query insert =
+                               database.query("INSERT OR FAIL INTO results VALUES(?,?,?,?,?,?,?,?)");
+                           std::int64_t position = append.order;
+                           for (const Result& result : append.results) {
+                             put(insert, append.trial);
+                             put(insert, position++);
+                             put(insert, result);
+                             insert.next();
+                             insert.reset();
+                           }
+                         },
+                         [&](const core::Truncate& truncate) {
+                           run(database, "DELETE FROM results WHERE trial = ? AND iteration > ?",
+                               truncate.trial, truncate.iteration);
+                         },
+                         [&](const core::Inherit& inherit) {
+                           run(database,
+                               "INSERT OR FAIL INTO results SELECT ?, ? + iteration - 1, iteration, loss, "
+                               "seconds, total_seconds, "
+                               "timestamp, metrics FROM results WHERE trial = ? AND iteration <= ?",
+                               inherit.trial, inherit.order, inherit.parent, inherit.iteration);
+                         }};
+  for (const auto& change : writes.history) std::visit(apply, change);
+}
+
+void write_checkpoints(Connection& database, const core::Writes& writes) {
+  for (const auto& [name, checkpoint] : writes.checkpoints) {
+    if (!checkpoint) {
+      run(database, "DELETE FROM checkpoints WHERE trial = ? AND folder_iteration = ? AND part = ?", name);
+      continue;
+    }
+    const std::string manifest = to_blob(*checkpoint->manifest);
+    run(database, "REPLACE INTO checkpoints VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *checkpoint,
+        sqlite::Blob{manifest});
+    run(database, "REPLACE INTO saves VALUES(?,?,?,?,?,?)", name.trial, checkpoint->attempt,
+        checkpoint->number, name.iteration, name.part, checkpoint->progress.last.timestamp);
+  }
+}
+
+void write_records(Connection& database, const core::Writes& writes) {
+  run(database, "REPLACE INTO experiment VALUES(0,?,?,?,?,?,?,?)", writes.experiment);
+  for (const auto& [id, trial] : writes.trials)
+    run(database, "REPLACE INTO trials VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", trial);
+  for (const auto& [key, attempt] : writes.attempts) {
+    attempt ? run(database, "REPLACE INTO attempts VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *attempt)
+            : run(database, "DELETE FROM attempts WHERE trial = ? AND number = ?", key.first, key.second);
+  }
+  for (const auto& [name, worker] : writes.workers) {
+    worker ? run(database, "REPLACE INTO workers VALUES(?,?,?,?,?,?)", *worker)
+           : run(database, "DELETE FROM workers WHERE name = ?", name);
+  }
+  for (const core::Event& event : writes.events)
+    run(database, "REPLACE INTO events VALUES(?,?,?,?,?,?,?,?)", event);
+  for (const core::Note& note : writes.notes) run(database, "INSERT INTO notes VALUES(?,?,?,?,?)", note);
+
+  constexpr const char* kPutSnapshot = "REPLACE INTO snapshots VALUES(?,?,?)";
+  if (writes.searcher) run(database, kPutSnapshot, SnapshotOf::searcher, *writes.searcher);
+  if (writes.scheduler) run(database, kPutSnapshot, SnapshotOf::scheduler, *writes.scheduler);
+}
+
+}  // namespace
+
+void Store::check(const Folder& folder) {
+  const fs::file_status status = fs::status(folder.root());
+  if (!fs::exists(status)) return;
+  if (!fs::is_directory(status))
+    throw InputError(folder.root().string() + " is not a folder; choose another with --dir");
+
+  const auto has_database = [&] { return fs::exists(folder.database()) && !fs::is_empty(folder.database()); };
+  if (!has_database()) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder.root())) {
+      const fs::path& path = entry.path();
+      if (path == folder.lock_file() || path == folder.database() || path == folder.staging() ||
+          path.filename() == "lost+found")
+        continue;
+      if (has_database()) return;  // another head is creating it right now; the lock will say so
+      throw InputError(folder.root().string() + " is not an experiment's folder, and not empty: it holds " +
+                       path.filename().string() + "; choose another with --dir");
+    }
+    return;
+  }
+  Connection database(folder.database(), Connection::Access::read);
+  check_header(database);
+}
+
+Store::Store(const Folder& folder) : folder_(folder), database_(open_for_writing(folder)) {
+  prepare(database_);
+  // The log and its index stay when the head ends, so that a reader never has to create them: it may not be
+  // allowed to, or be another user, whose files the next head could not write.
+  int persist = 1;
+  database_.check(sqlite3_file_control(database_.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &persist));
+  database_.execute(
+      "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864;"
+      "PRAGMA secure_delete = OFF");
+  is_folder_durable_ = database_.integer("SELECT count(*) FROM experiment") != 0;
+}
+
+std::optional<std::string> Store::settings() const { return read_settings(database_); }
+
+void Store::set_settings(const std::string& yaml) {
+  database_.execute("PRAGMA synchronous = NORMAL");
+  try {
+    run(database_, "REPLACE INTO settings VALUES(0,?)", yaml);
+  } catch (...) {
+    database_.execute("PRAGMA synchronous = FULL");
+    throw;
+  }
+  database_.execute("PRAGMA synchronous = FULL");
+
+  const fs::path draft = folder_.settings().concat(".partial");
+  write_file(draft, yaml);
+  fs::rename(draft, folder_.settings());
+}
+
+core::Stored Store::load() {
+  const auto snapshot = [&](SnapshotOf owner) {
+    return only_row<core::Snapshot>(database_, "SELECT position, bytes FROM snapshots WHERE id = ?", owner)
+        .value_or(core::Snapshot{});
+  };
+  core::Stored stored{
+      .experiment = read_experiment(database_),
+      .trials = all_rows<core::TrialRecord>(database_, "SELECT * FROM trials ORDER BY id"),
+      .attempts = all_rows<core::AttemptRecord>(
+          database_, "SELECT * FROM attempts WHERE ending IS NULL OR unconfirmed ORDER BY trial, number"),
+      .workers = all_rows<std::string>(database_, "SELECT name FROM workers ORDER BY name"),
+      .events = all_rows<core::Event>(database_, "SELECT * FROM events ORDER BY position"),
+      .searcher = snapshot(SnapshotOf::searcher),
+      .scheduler = snapshot(SnapshotOf::scheduler)};
+
+  // The core finds a trial by its index.
+  if (!stored.trials.empty() && static_cast<std::size_t>(stored.trials.back().id) != stored.trials.size() - 1)
+    throw std::runtime_error(folder_.database().string() + " is damaged: some of its trials are missing");
+
+  sqlite::Query rows = database_.query("SELECT * FROM checkpoints ORDER BY trial, folder_iteration, part");
+  while (rows.next()) {
+    core::CheckpointRecord& checkpoint = stored.checkpoints.emplace_back();
+    get(rows, checkpoint);
+    checkpoint.manifest = std::make_shared<const Manifest>(manifest_from(rows.bytes()));
+  }
+  return stored;
+}
+
+void Store::commit(const core::Writes& writes) {
+  if (!is_folder_durable_) sync_folders_above(folder_.root());
+  is_folder_durable_ = true;
+
+  sqlite::Transaction transaction(database_);
+  write_records(database_, writes);
+  write_history(database_, writes);
+  write_checkpoints(database_, writes);
+  transaction.commit();
+}
+
+void copy_database(const Folder& folder, const fs::path& to) {
+  const fs::path draft = fs::path(to).concat(".partial");
+  if (to.has_parent_path()) fs::create_directories(to.parent_path());
+  fs::remove(draft);
+  try {
+    Connection source(folder.database(), Connection::Access::read);
+    Connection copy(draft, Connection::Access::write);
+    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    sqlite3_backup* backup = sqlite3_backup_init(copy.handle(), "main", source.handle(), "main");
+    if (backup == nullptr) copy.check(sqlite3_errcode(copy.handle()));
+    const int step = sqlite3_backup_step(backup, -1);  // in one step, so from one snapshot
+    copy.check(sqlite3_backup_finish(backup));
+    if (step != SQLITE_DONE) source.check(step);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
+  }
+  fs::rename(draft, to);
+}
+
+}  // namespace ratchet::store

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/writes.hpp"
+#include "store/folder.hpp"
+#include "store/sqlite.hpp"
+
+namespace ratchet::store {
+
+/// The one writer of an experiment's database; its user holds the folder's Lock. Calls may come from any
+/// thread, one at a time. No reader delays them. A failure throws std::runtime_error with the cause.
+class Store {
+ public:
+  /// Throws InputError unless the folder is missing, empty, or an experiment's of a known format, however
+  /// early its head was killed. It changes nothing and needs no lock.
+  static void check(const Folder& folder);
+
+  /// Opens the database, or creates it.
+  explicit Store(const Folder& folder);
+
+  /// As YAML; none in a new experiment.
+  std::optional<std::string> settings() const;
+  /// Also mirrors them to experiment.yaml. They outlive a kill at once, and a power loss from the next
+  /// `commit` on.
+  void set_settings(const std::string& yaml);
+
+  core::Stored load();
+
+  /// All or nothing, and durable on return.
+  void commit(const core::Writes& writes);
+
+ private:
+  Folder folder_;
+  mutable sqlite::Connection database_;
+  bool is_folder_durable_ = false;
+};
+
+/// Puts a consistent copy of the database at `to`, whole or not at all, for a Reader on another host. It has
+/// a connection of its own, so any thread may call it while the Store commits.
+void copy_database(const Folder& folder, const std::filesystem::path& to);
+
+}  // namespace ratchet::store
