@@ -1,0 +1,91 @@
+#include "report/best.hpp"
+
+#include <ostream>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "report/json.hpp"
+#include "report/names.hpp"
+#include "report/objective.hpp"
+
+namespace ratchet::report {
+namespace {
+
+/// A checkpoint whose result left the objective out is taken only for want of one that has it.
+std::optional<core::CheckpointRecord> choose(std::vector<core::CheckpointRecord> oldest_first,
+                                             Experiment::Score score) {
+  std::optional<core::CheckpointRecord> chosen;
+  std::optional<double> chosen_loss;
+  for (core::CheckpointRecord& checkpoint : oldest_first) {
+    const std::optional<double> loss = checkpoint.progress.last.loss;
+    if (checkpoint.name.part != 0 || (loss && !std::isfinite(*loss))) continue;
+    if (!chosen_loss || (loss && (score == Experiment::Score::last || *loss < *chosen_loss))) {
+      chosen = std::move(checkpoint);
+      chosen_loss = loss;
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Best find_best(store::Reader& reader) {
+  const Experiment& settings = reader.settings();
+  if (settings.metric.empty())
+    throw std::runtime_error("the experiment has no `metric`, so no trial is best");
+  const std::vector<core::TrialRecord> leaders = reader.best_trials(1);
+  const auto value = leaders.empty() ? std::nullopt : value_of(settings, leaders.front().progress);
+  if (!value) {
+    throw std::runtime_error(
+        fmt::format("there is no best result yet: no trial has a finite `{}`", printable(settings.metric)));
+  }
+
+  const core::TrialRecord& trial = leaders.front();
+  Best best{.trial = trial.id,
+            .config = trial.config,
+            .iteration = settings.score == Experiment::Score::best ? trial.progress.best_iteration
+                                                                   : reader.last_scored_iteration(trial.id),
+            .value = *value,
+            .checkpoint = choose(reader.checkpoints(trial.id), settings.score)};
+  if (best.checkpoint) best.checkpoint_value = objective_of(settings, best.checkpoint->progress.last.loss);
+  return best;
+}
+
+void best_json(const store::Folder& folder, const Best& best, std::ostream& out) {
+  const auto& checkpoint = best.checkpoint;
+  std::string text = "{";
+  member(text, "trial", static_cast<std::int64_t>(best.trial));
+  member(text, "config", Json{best.config});
+  member(text, "iteration", best.iteration);
+  member(text, "value", best.value);
+  member(text, "checkpoint", unless_empty(checkpoint ? folder.checkpoint(checkpoint->name).string() : ""));
+  member(text, "checkpoint_iteration", checkpoint ? std::optional(checkpoint->name.iteration) : std::nullopt);
+  member(text, "checkpoint_value", best.checkpoint_value);
+  out << text << "}\n";
+}
+
+void best_text(const store::Folder& folder, const Experiment& settings, const Best& best, std::ostream& out) {
+  const std::string metric = printable(settings.metric);
+  out << fmt::format("Trial {} is best: {} {:.6g} at iteration {}\n", static_cast<std::int64_t>(best.trial),
+                     metric, best.value, best.iteration);
+  std::string config;
+  append_json(config, Json{best.config});
+  out << "Config: " << printable(config) << '\n';
+
+  out << "Checkpoint: "
+      << (best.checkpoint ? printable(folder.checkpoint(best.checkpoint->name).native()) : "none");
+  if (best.checkpoint && best.checkpoint->name.iteration != best.iteration) {
+    out << fmt::format(
+        " (iteration {}{})", best.checkpoint->name.iteration,
+        best.checkpoint_value ? fmt::format(", {} {:.6g}", metric, *best.checkpoint_value) : "");
+  }
+  out << '\n';
+  if (!best.copied_config.empty()) {
+    out << fmt::format("Copied {}{} to {}\n", best.checkpoint ? "the checkpoint and " : "",
+                       best.copied_config.filename().native(),
+                       printable(best.copied_config.parent_path().native()));
+  }
+}
+
+}  // namespace ratchet::report

@@ -1,0 +1,112 @@
+#include <ostream>
+
+#include "report/cost.hpp"
+#include "report/json.hpp"
+#include "report/names.hpp"
+#include "report/objective.hpp"
+#include "report/status.hpp"
+
+namespace ratchet::report {
+namespace {
+
+void append_cost(std::string& out, const Cost& cost) {
+  member(out, "cost", Json{"{"});
+  member(out, "preemptions", cost.preemptions);
+  member(out, "steps_repeated", cost.steps_repeated);
+  member(out, "seconds_repeated", cost.seconds_repeated);
+  member(out, "step_seconds", cost.time.stepping);
+  member(out, "save_seconds", cost.time.saving);
+  member(out, "save_share", cost.save_share());
+  out += '}';
+}
+
+void append_attempt(std::string& out, const core::AttemptRecord& attempt) {
+  separate(out);
+  out += '{';
+  member(out, "worker", attempt.worker);
+  member(out, "from_iteration", attempt.from_iteration);
+  member(out, "to_iteration", attempt.to_iteration);
+  member(out, "end", unless_empty(attempt.end ? name_of(*attempt.end) : ""));
+  member(out, "cause", unless_empty(attempt.cause));
+  member(out, "started_at", attempt.started_at);
+  member(out, "ended_at", attempt.ended_at);
+  member(out, "program", unless_empty(attempt.program));
+  out += '}';
+}
+
+void append_trial(std::string& out, store::Reader& reader, const core::TrialRecord& trial) {
+  const std::vector<core::CheckpointRecord> checkpoints = reader.checkpoints(trial.id);
+  out += '{';
+  member(out, "id", static_cast<std::int64_t>(trial.id));
+  member(out, "state", name_of(trial.state));
+  member(out, "config", Json{trial.config});
+  member(out, "iteration", trial.progress.iteration());
+  member(out, "checkpoint_iteration",
+         checkpoints.empty() ? std::nullopt : std::optional(checkpoints.back().name.iteration));
+  member(out, "metrics", metrics_of(trial.progress.last));
+  member(out, "value", value_of(reader.settings(), trial.progress));
+  member(out, "seed", trial.seed);
+  member(out, "failures", trial.failures);
+  member(out, "preemptions", trial.preemptions);
+  member(out, "error", unless_empty(trial.error));
+  member(out, "parent",
+         trial.parent ? std::optional(static_cast<std::int64_t>(*trial.parent)) : std::nullopt);
+
+  Cost cost;
+  cost.add(trial);
+  member(out, "attempts", Json{"["});
+  for (const core::AttemptRecord& attempt : reader.attempts(trial.id)) {
+    append_attempt(out, attempt);
+    cost.add(attempt);
+  }
+  out += ']';
+  append_cost(out, cost);
+  out += '}';
+}
+
+void append_worker(std::string& out, const core::WorkerRecord& worker) {
+  separate(out);
+  out += '{';
+  member(out, "id", worker.name);
+  member(out, "host", worker.host);
+  member(out, "pid", worker.pid);
+  member(out, "cpus", static_cast<double>(worker.cpus) / kWhole);
+  member(out, "gpus", worker.gpus);
+  member(out, "spot", worker.spot);
+  out += '}';
+}
+
+}  // namespace
+
+void status_json(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
+  const Experiment& settings = reader.settings();
+  const core::ExperimentRecord experiment = reader.experiment();
+  std::string text = "{";
+  member(text, "name", settings.name);
+  member(text, "state", name_of(experiment.state));
+  member(text, "metric", unless_empty(settings.metric));
+  member(text, "mode", std::string_view(settings.mode == Experiment::Mode::max ? "max" : "min"));
+  member(text, "folder", folder.root().native());
+  member(text, "elapsed_seconds", experiment.elapsed);
+  member(text, "error", unless_empty(experiment.error));
+  member(text, "waiting", unless_empty(experiment.waiting));
+
+  Cost cost{.time = reader.time_spent()};
+  member(text, "trials", Json{"["});
+  reader.for_each_trial([&](const core::TrialRecord& trial) {
+    separate(text);
+    out << text;
+    text.clear();
+    append_trial(text, reader, trial);
+    cost.add(trial);
+  });
+  text += ']';
+
+  member(text, "workers", Json{"["});
+  for (const core::WorkerRecord& worker : reader.workers()) append_worker(text, worker);
+  text += ']';
+  append_cost(text, cost);
+  out << text << "}\n";
+}
+
+}  // namespace ratchet::report

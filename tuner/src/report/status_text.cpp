@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include <fmt/core.h>
+
+#include "report/cost.hpp"
+#include "report/names.hpp"
+#include "report/objective.hpp"
+#include "report/status.hpp"
+#include "report/table.hpp"
+
+namespace ratchet::report {
+namespace {
+
+constexpr std::size_t kBestShown = 5;
+constexpr std::size_t kRowsShown = 10;
+constexpr std::size_t kCausesShown = 5;
+constexpr std::size_t kConfigWidth = 100;
+constexpr std::size_t kCauseWidth = 300;
+
+/// What one pass over the trials finds.
+struct Survey {
+  TrialCounts counts{};
+  Cost cost;
+  std::vector<core::TrialRecord> running;  ///< the first few
+  std::vector<core::TrialRecord> resting;  ///< the first few that are pending or paused
+  std::map<std::string, std::vector<std::int64_t>> failed_by_cause;
+
+  void add(const core::TrialRecord& trial) {
+    using State = core::TrialState;
+    ++counts.at(static_cast<std::size_t>(trial.state));
+    cost.add(trial);
+    if (trial.state == State::running && running.size() < kRowsShown) running.push_back(trial);
+    if ((trial.state == State::pending || trial.state == State::paused) && resting.size() < kRowsShown)
+      resting.push_back(trial);
+    if (trial.state == State::failed)
+      failed_by_cause[trial.error.substr(0, trial.error.find('\n'))].push_back(
+          static_cast<std::int64_t>(trial.id));
+  }
+
+  std::size_t count(core::TrialState state) const { return counts.at(static_cast<std::size_t>(state)); }
+};
+
+void print_table(std::string_view title, const std::vector<Row>& rows, std::string_view alignment,
+                 std::size_t total, std::ostream& out) {
+  const std::size_t shown = rows.size() - 1;
+  if (shown == 0) return;
+  out << '\n' << title << '\n';
+  for (const std::string& line : tabulate(rows, alignment)) out << line << '\n';
+  if (total > shown) out << fmt::format("  and {} more\n", total - shown);
+}
+
+void print_trials(std::string_view title, store::Reader& reader, const std::vector<core::TrialRecord>& trials,
+                  std::size_t total, std::ostream& out) {
+  std::vector<Row> rows = {{"trial", "state", "worker", "iteration", "saved",
+                            fit(printable(reader.settings().metric), 30), "preemptions", "config"}};
+  for (const core::TrialRecord& trial : trials) {
+    const auto attempts = reader.attempts(trial.id);
+    const auto checkpoints = reader.checkpoints(trial.id);
+    const auto value = value_of(reader.settings(), trial.progress);
+    rows.push_back({std::to_string(static_cast<std::int64_t>(trial.id)), std::string(name_of(trial.state)),
+                    attempts.empty() || attempts.back().end ? "" : printable(attempts.back().worker),
+                    std::to_string(trial.progress.iteration()),
+                    checkpoints.empty() ? "" : std::to_string(checkpoints.back().name.iteration),
+                    value ? short_number(*value) : "", std::to_string(trial.preemptions),
+                    fit(short_config(trial.config), kConfigWidth)});
+  }
+  print_table(title, rows, "><<>>>><", total, out);
+}
+
+void print_workers(const std::vector<core::WorkerRecord>& workers, std::ostream& out) {
+  std::vector<Row> rows = {{"worker", "host", "pid", "CPUs", "GPUs", ""}};
+  for (const core::WorkerRecord& worker : workers) {
+    if (rows.size() > kRowsShown) break;
+    rows.push_back({printable(worker.name), printable(worker.host), std::to_string(worker.pid),
+                    short_number(static_cast<double>(worker.cpus) / kWhole), std::to_string(worker.gpus),
+                    worker.spot ? "spot" : ""});
+  }
+  print_table("Workers", rows, "<<>>><", workers.size(), out);
+}
+
+void print_failures(const Survey& survey, std::ostream& out) {
+  if (survey.failed_by_cause.empty()) return;
+  std::vector<std::pair<std::string, std::vector<std::int64_t>>> causes(survey.failed_by_cause.begin(),
+                                                                        survey.failed_by_cause.end());
+  std::ranges::stable_sort(causes, std::greater{}, [](const auto& cause) { return cause.second.size(); });
+  out << "\nFailures (`ratchet logs` shows a trial's output)\n";
+  for (std::size_t i = 0; i < std::min(causes.size(), kCausesShown); ++i) {
+    const auto& [cause, ids] = causes[i];
+    std::string which = ids.size() == 1 ? "trial" : "trials";
+    for (std::size_t j = 0; j < std::min(ids.size(), kCausesShown); ++j)
+      which += fmt::format("{} {}", j == 0 ? "" : ",", ids[j]);
+    if (ids.size() > kCausesShown) which += fmt::format(" and {} more", ids.size() - kCausesShown);
+    out << "  " << which << ": " << fit(printable(cause), kCauseWidth) << '\n';
+  }
+  if (causes.size() > kCausesShown)
+    out << "  and " << counted(causes.size() - kCausesShown, "other cause") << '\n';
+}
+
+void print_lines(std::string_view label, std::string_view text, std::ostream& out) {
+  for (; !text.empty(); label = "  ") {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    out << label << printable(line) << '\n';
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+}
+
+}  // namespace
+
+void status_text(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
+  const Experiment& settings = reader.settings();
+  const core::ExperimentRecord experiment = reader.experiment();
+  Survey survey{.cost = {.time = reader.time_spent()}};
+  reader.for_each_trial([&](const core::TrialRecord& trial) { survey.add(trial); });
+
+  out << fmt::format("{}: {} {} {}, in {}\n", printable(settings.name), name_of(experiment.state),
+                     experiment.state == core::ExperimentState::running ? "for" : "after",
+                     short_duration(experiment.elapsed), printable(folder.root().native()));
+  const std::int64_t trials = reader.trial_count();
+  out << counted(trials, "trial") << (trials == 0 ? "" : ": ") << describe(survey.counts) << '\n';
+  const Cost& cost = survey.cost;
+  out << fmt::format("Cost: {}; {} ({}) repeated; {:.1f}% of the time spent saving\n",
+                     counted(cost.preemptions, "preemption"), counted(cost.steps_repeated, "step"),
+                     short_duration(cost.seconds_repeated), 100 * cost.save_share());
+  print_lines("Waiting: ", experiment.waiting, out);
+  print_lines("Error: ", experiment.error, out);
+  if (experiment.state == core::ExperimentState::interrupted)
+    out << "The same `ratchet run` command resumes it.\n";
+
+  print_trials(
+      fmt::format("Best trials ({} {})", settings.mode == Experiment::Mode::max ? "highest" : "lowest",
+                  (settings.score == Experiment::Score::last ? "last " : "") + printable(settings.metric)),
+      reader, reader.best_trials(kBestShown), 0, out);
+
+  std::vector<core::TrialRecord> live = survey.running;
+  live.insert(live.end(), survey.resting.begin(), survey.resting.end());
+  live.resize(std::min(live.size(), kRowsShown));
+  using State = core::TrialState;
+  print_trials("Live trials", reader, live,
+               survey.count(State::running) + survey.count(State::pending) + survey.count(State::paused),
+               out);
+  print_workers(reader.workers(), out);
+  print_failures(survey, out);
+}
+
+}  // namespace ratchet::report
