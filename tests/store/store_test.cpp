@@ -95,7 +95,7 @@ TEST_CASE("every field of every record comes back exactly") {
       .checkpoints = {{name, core::CheckpointRecord{name, AttemptId{kHuge}, 4, odd_progress(),
                                                     std::make_shared<Manifest>(manifest)}}},
       .workers = {{"w0", core::WorkerRecord{.name = "w0"}}},
-      .events = {{9, core::Event::Kind::advice, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes},
+      .events = {{9, core::Event::Kind::clone, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes},
                  {.order = 4}},
       .searcher = core::Snapshot{4, kBytes},
       .scheduler = core::Snapshot{9, ""}};
@@ -118,7 +118,7 @@ TEST_CASE("every field of every record comes back exactly") {
   const core::Event& event = stored.events[1];
   CHECK(std::tuple(event.order, event.kind, event.trial, event.iteration, event.loss, event.best_loss,
                    event.ending, event.bytes) ==
-        std::tuple(9, core::Event::Kind::advice, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes));
+        std::tuple(9, core::Event::Kind::clone, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes));
   CHECK(std::tuple(stored.searcher.order, stored.searcher.bytes) == std::tuple(4, kBytes));
   CHECK(std::tuple(stored.scheduler.order, stored.scheduler.bytes) == std::tuple(9, ""));
 }

@@ -1,5 +1,4 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(Threads REQUIRED)

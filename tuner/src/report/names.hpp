@@ -15,7 +15,7 @@ namespace ratchet::report {
 using store::name_of;
 
 /// Indexed by core::TrialState.
-using TrialCounts = std::array<std::int64_t, store::kNames<core::TrialState>.size()>;
+using TrialCounts = std::array<std::int64_t, store::count_of<core::TrialState>()>;
 
 /// Makes any bytes safe for one line of a terminal: a control character, or a byte that is not UTF-8, is
 /// spelled out, as \n or \x1b.

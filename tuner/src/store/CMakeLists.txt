@@ -1,5 +1,6 @@
 find_package(SQLite3 3.24 REQUIRED)
+find_package(Threads REQUIRED)
 
 ratchet_library(store file.cpp format.cpp lock.cpp manifest_blob.cpp reader.cpp sqlite.cpp store.cpp)
 target_include_directories(ratchet_store PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
-target_link_libraries(ratchet_store PUBLIC ratchet::experiment ratchet::messages PRIVATE SQLite::SQLite3)
+target_link_libraries(ratchet_store PUBLIC ratchet::experiment ratchet::messages PRIVATE SQLite::SQLite3 Threads::Threads)

@@ -1,49 +1,120 @@
 #pragma once
 
-#include <array>
+#include <optional>
 #include <string_view>
 
 #include "core/records.hpp"
 
-// The words for enumerators, in their order. They are in databases and in JSON output, so none ever changes.
+// The words for enumerators. They are in databases and in JSON output, so none ever changes. They are
+// switches, so that the compiler asks for the word of a new enumerator. Past the last enumerator the word is
+// empty.
 namespace ratchet::store {
 
-template <class... Words>
-constexpr std::array<std::string_view, sizeof...(Words)> words(Words... list) {
-  return {list...};
+// clang-format off
+constexpr std::string_view name_of(core::ExperimentState value) {
+  switch (value) {
+    case core::ExperimentState::running: return "running";
+    case core::ExperimentState::interrupted: return "interrupted";
+    case core::ExperimentState::finished: return "finished";
+    case core::ExperimentState::failed: return "failed";
+  }
+  return {};
 }
 
-template <class Enum>
-inline constexpr auto kNames = nullptr;
+constexpr std::string_view name_of(core::TrialState value) {
+  switch (value) {
+    case core::TrialState::pending: return "pending";
+    case core::TrialState::running: return "running";
+    case core::TrialState::paused: return "paused";
+    case core::TrialState::completed: return "completed";
+    case core::TrialState::early_stopped: return "early_stopped";
+    case core::TrialState::failed: return "failed";
+    case core::TrialState::cancelled: return "cancelled";
+  }
+  return {};
+}
 
-template <>
-inline constexpr auto kNames<core::ExperimentState> = words("running", "interrupted", "finished", "failed");
-template <>
-inline constexpr auto kNames<core::TrialState> = words("pending", "running", "paused", "completed",
-                                                       "early_stopped", "failed", "cancelled");
-template <>
-inline constexpr auto kNames<core::AttemptEnd> = words("finished", "paused", "notice", "worker_lost",
-                                                       "head_lost", "failed", "cancelled");
-template <>
-inline constexpr auto kNames<core::Verdict> = words("none", "stop", "pause");
-template <>
-inline constexpr auto kNames<core::Event::Kind> = words("suggest", "adopt", "start", "report", "rollback",
-                                                        "end", "pause", "resume", "advice");
-template <>
-inline constexpr auto kNames<core::Note::Kind> = words("trial", "worker", "loss", "restore", "warning",
-                                                       "failure");
-template <>
-inline constexpr auto kNames<Ending> = words("completed", "early_stopped", "failed", "infeasible",
-                                             "cancelled");
+constexpr std::string_view name_of(core::AttemptEnd value) {
+  switch (value) {
+    case core::AttemptEnd::finished: return "finished";
+    case core::AttemptEnd::paused: return "paused";
+    case core::AttemptEnd::notice: return "notice";
+    case core::AttemptEnd::worker_lost: return "worker_lost";
+    case core::AttemptEnd::head_lost: return "head_lost";
+    case core::AttemptEnd::failed: return "failed";
+    case core::AttemptEnd::cancelled: return "cancelled";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(core::Verdict value) {
+  switch (value) {
+    case core::Verdict::none: return "none";
+    case core::Verdict::stop: return "stop";
+    case core::Verdict::pause: return "pause";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(core::Event::Kind value) {
+  switch (value) {
+    case core::Event::Kind::suggest: return "suggest";
+    case core::Event::Kind::adopt: return "adopt";
+    case core::Event::Kind::start: return "start";
+    case core::Event::Kind::report: return "report";
+    case core::Event::Kind::rollback: return "rollback";
+    case core::Event::Kind::end: return "end";
+    case core::Event::Kind::pause: return "pause";
+    case core::Event::Kind::resume: return "resume";
+    case core::Event::Kind::advice: return "advice";
+    case core::Event::Kind::clone: return "clone";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(core::Note::Kind value) {
+  switch (value) {
+    case core::Note::Kind::trial: return "trial";
+    case core::Note::Kind::worker: return "worker";
+    case core::Note::Kind::loss: return "loss";
+    case core::Note::Kind::restore: return "restore";
+    case core::Note::Kind::warning: return "warning";
+    case core::Note::Kind::failure: return "failure";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(Ending value) {
+  switch (value) {
+    case Ending::completed: return "completed";
+    case Ending::early_stopped: return "early_stopped";
+    case Ending::failed: return "failed";
+    case Ending::infeasible: return "infeasible";
+    case Ending::cancelled: return "cancelled";
+  }
+  return {};
+}
+// clang-format on
 
 template <class Enum>
-concept Named = requires {
-  kNames<Enum>.size();
+concept Named = requires(Enum value) {
+  name_of(value);
 };
 
 template <Named Enum>
-constexpr std::string_view name_of(Enum value) {
-  return kNames<Enum>.at(static_cast<std::size_t>(value));
+constexpr int count_of() {
+  int count = 0;
+  while (!name_of(static_cast<Enum>(count)).empty()) ++count;
+  return count;
+}
+
+template <Named Enum>
+constexpr std::optional<Enum> named(std::string_view name) {
+  constexpr int kCount = count_of<Enum>();
+  for (int i = 0; i < kCount; ++i) {
+    if (name_of(static_cast<Enum>(i)) == name) return static_cast<Enum>(i);
+  }
+  return std::nullopt;
 }
 
 }  // namespace ratchet::store

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <stdexcept>
 #include <tuple>
@@ -88,11 +87,11 @@ void get(sqlite::Query& query, T& value) {
     query.null() ? value.reset() : get(query, value.emplace());
   } else if constexpr (Named<T>) {
     const std::string_view name = query.bytes();
-    const auto found = std::ranges::find(kNames<T>, name);
-    if (found == kNames<T>.end())
+    const std::optional<T> found = named<T>(name);
+    if (!found)
       throw std::runtime_error("the experiment's database is damaged: `" + std::string(name) +
                                "` is unknown");
-    value = static_cast<T>(found - kNames<T>.begin());
+    value = *found;
   } else if constexpr (std::is_enum_v<T> || std::is_integral_v<T>) {
     value = static_cast<T>(query.integer());
   } else if constexpr (std::is_floating_point_v<T>) {

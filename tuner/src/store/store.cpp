@@ -26,7 +26,8 @@ Connection open_for_writing(const Folder& folder) {
   return {folder.database(), Connection::Access::write};
 }
 
-/// SQLite syncs the experiment's folder, but the folders above it may be new too.
+/// SQLite syncs the experiment's folder, but the folders above it may be new too. This runs beside the rest
+/// of the start.
 void sync_folders_above(fs::path path) {
   while (path.has_relative_path()) {
     path = path.parent_path();
@@ -132,7 +133,8 @@ Store::Store(const Folder& folder) : folder_(folder), database_(open_for_writing
   database_.execute(
       "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864;"
       "PRAGMA secure_delete = OFF");
-  is_folder_durable_ = database_.integer("SELECT count(*) FROM experiment") != 0;
+  if (database_.integer("SELECT count(*) FROM experiment") == 0)
+    folders_synced_ = std::async(std::launch::async, sync_folders_above, folder.root());
 }
 
 std::optional<std::string> Store::settings() const { return read_settings(database_); }
@@ -181,14 +183,12 @@ core::Stored Store::load() {
 }
 
 void Store::commit(const core::Writes& writes) {
-  if (!is_folder_durable_) sync_folders_above(folder_.root());
-  is_folder_durable_ = true;
-
   sqlite::Transaction transaction(database_);
   write_records(database_, writes);
   write_history(database_, writes);
   write_checkpoints(database_, writes);
   transaction.commit();
+  if (folders_synced_.valid()) folders_synced_.get();
 }
 
 void copy_database(const Folder& folder, const fs::path& to) {

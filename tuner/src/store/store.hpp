@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <string>
 
@@ -35,7 +36,7 @@ class Store {
  private:
   Folder folder_;
   mutable sqlite::Connection database_;
-  bool is_folder_durable_ = false;
+  std::future<void> folders_synced_;  ///< from creation to the first commit
 };
 
 /// Puts a consistent copy of the database at `to`, whole or not at all, for a Reader on another host. It has
