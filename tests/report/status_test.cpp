@@ -218,6 +218,11 @@ TEST_CASE("the best checkpoint is copied") {
     CHECK(contents_of(out / "config.json") == "{\"lr\":1}\n");
     CHECK(std::distance(fs::directory_iterator(out), {}) == 3);
   }
+  SECTION("after a copy that was killed") {
+    put_file(out / ".ratchet-partial/stale", "half");
+    copy();
+    CHECK(std::distance(fs::directory_iterator(out), {}) == 3);
+  }
   SECTION("never over a user's files") {
     put_file(out / "weights", "mine");
     CHECK_THROWS_AS(copy(), InputError);

@@ -22,7 +22,11 @@ namespace fs = std::filesystem;
 class Destination {
  public:
   explicit Destination(fs::path path) : path_(std::move(path)), draft_(path_ / ".ratchet-partial") {
-    if (fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_)))
+    const auto is_draft = [&](const fs::directory_entry& entry) {
+      return entry.path() == draft_;
+    };  // of a killed copy
+    if (fs::exists(path_) &&
+        !(fs::is_directory(path_) && std::all_of(fs::directory_iterator(path_), {}, is_draft)))
       throw InputError(path_.string() +
                        " exists and is not an empty folder; remove it, or choose another --out");
     is_ours_ = fs::create_directories(path_);

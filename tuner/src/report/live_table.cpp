@@ -130,6 +130,13 @@ std::vector<std::string> live_table(const LiveState& state, const Screen& screen
   };
   add_trials("running", state.running, running, kPlain);
   add_trials("best", state.best, best, kGreen);
+  // On a narrow screen these columns make way for the objective and the config.
+  constexpr std::size_t kSaved = 3;
+  constexpr std::size_t kPreempted = 5;
+  for (Row& row : rows) {
+    if (screen.width < 70) row[kSaved].clear();
+    if (screen.width < 100) row[kPreempted].clear();
+  }
   const std::vector<std::string> table = tabulate(rows, "><>>>><");
   for (std::size_t i = 0; i < table.size(); ++i) add(table[i].substr(2), styles[i]);
   return lines;

@@ -27,7 +27,7 @@ class ProgressView {
   void update(const LiveState& state);
 
   /// Writes what is waiting and the last state, and leaves the cursor below. It gives up once nothing could
-  /// be written for two seconds. Later calls of any method do nothing.
+  /// be written for a few seconds. Later calls of any method do nothing.
   void finish();
 
  private:
