@@ -21,19 +21,21 @@ struct Entry {
 };
 
 struct Rung {
-  Split losses;  ///< those below the cut have earned a promotion
+  Split earned;  ///< the best 1/reduction_factor are below the cut
+  Split elite;   ///< and here the best 1/reduction_factor of those
   double best = std::numeric_limits<double>::infinity();
   std::set<std::pair<double, TrialId>> paused;
 
-  bool promotes(double loss) const {
+  bool promotes(double loss, bool elite_only) const {
+    const Split& losses = elite_only ? elite : earned;
     return std::isfinite(loss) && losses.lower_size() > 0 && loss <= losses.last_lower();
   }
 
-  static void fields(auto& self, auto& archive) { archive(self.losses, self.best, self.paused); }
+  static void fields(auto& self, auto& archive) { archive(self.earned, self.elite, self.best, self.paused); }
 };
 
 /// A trial waits at a rung until it is among the best 1/reduction_factor there. While a model advises, its
-/// choice takes the place of that rule.
+/// choice takes the place of that rule, except that a rung's elite go on whatever the model thinks.
 class PromotingAsha final : public Scheduler {
  public:
   PromotingAsha(const SchedulerOptions& options, std::uint64_t seed)
@@ -64,17 +66,17 @@ class PromotingAsha final : public Scheduler {
   }
 
   std::optional<TrialId> paused_to_resume() const override {
-    if (!advised()) return promotable();
+    if (!advised()) return promotable(false);
     for (const auto& [trial, iteration] : advised_) {
       const auto found = entries_.find(trial);
       if (found == entries_.end() || found->second.standing.iteration != iteration) continue;
       if (rungs_.at(key(trial, found->second)).paused.contains({found->second.loss, trial})) return trial;
     }
-    return std::nullopt;
+    return promotable(true);
   }
 
   std::optional<TrialId> paused_to_finish() const override {
-    if (const auto trial = promotable()) return trial;
+    if (const auto trial = promotable(false)) return trial;
     if (!running_.empty()) return std::nullopt;
     // A rung with too few trials to promote one will get no more, and its leader deserves to finish.
     for (const auto& [where, rung] : rungs_) {
@@ -124,18 +126,19 @@ class PromotingAsha final : public Scheduler {
 
   Entry judge(const Report& report, std::int32_t number) {
     Rung& rung = rungs_[{number, ladder_.bracket(report.trial)}];
-    const auto earned = static_cast<double>(rung.losses.size() + 1) / reduction_factor_;
-    rung.losses.add(report.loss, static_cast<std::size_t>(earned));
+    const auto earned = static_cast<double>(rung.earned.size() + 1) / reduction_factor_;
+    rung.earned.add(report.loss, static_cast<std::size_t>(earned));
+    rung.elite.add(report.loss, static_cast<std::size_t>(earned / reduction_factor_));
     rung.best = std::min(rung.best, report.loss);
     if (advised()) --advice_life_;
     // A trial that would be resumed at once is spared the pause.
-    return {{number, !advised() && rung.promotes(report.loss), report.iteration}, report.loss};
+    return {{number, rung.promotes(report.loss, advised()), report.iteration}, report.loss};
   }
 
-  std::optional<TrialId> promotable() const {
+  std::optional<TrialId> promotable(bool elite_only) const {
     for (auto place = rungs_.rbegin(); place != rungs_.rend(); ++place) {
       const Rung& rung = place->second;
-      if (!rung.paused.empty() && rung.promotes(rung.paused.begin()->first))
+      if (!rung.paused.empty() && rung.promotes(rung.paused.begin()->first, elite_only))
         return rung.paused.begin()->second;
     }
     return std::nullopt;

@@ -27,6 +27,21 @@ ArrayXd standardise(const std::vector<double>& losses) {
   return result;
 }
 
+std::vector<double> normal_scores(const std::vector<double>& losses) {
+  std::vector<double> sorted = losses;
+  std::ranges::sort(sorted);
+  std::vector<double> scores;
+  for (const double loss : losses) {
+    const auto [first, end] = std::equal_range(sorted.begin(), sorted.end(), loss);
+    const double share =
+        (static_cast<double>(first - sorted.begin()) + static_cast<double>(end - first) / 2) /
+        static_cast<double>(sorted.size());
+    scores.push_back(4.91 *
+                     (std::pow(share, 0.14) - std::pow(1 - share, 0.14)));  // Tukey's lambda distribution
+  }
+  return scores;
+}
+
 Warped warp(const ArrayXd& losses, double knee) {
   constexpr double kFlat = 4;
   const double offset = std::exp(knee);

@@ -10,6 +10,10 @@ namespace ratchet::search::gp {
 /// others. Empty if all losses are equal, since there is then nothing to model.
 ArrayXd standardise(const std::vector<double>& losses);
 
+/// Each loss's rank, as a quantile of a bell curve. Unfinished losses crowd on plateaus and spread over many
+/// magnitudes at once, which no smooth warp can undo.
+std::vector<double> normal_scores(const std::vector<double>& losses);
+
 struct Warped {
   VectorXd values;  ///< with mean 0
   VectorXd values_by;

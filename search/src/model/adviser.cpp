@@ -77,13 +77,7 @@ std::vector<Option> shortlist(const Layout& layout, const Observations& observat
 
 double iterations_spent(const History& history) {
   double total = 1;
-  for (const auto& [trial, record] : history.records()) {
-    if (record.final_loss && std::isfinite(*record.final_loss)) {
-      total += static_cast<double>(history.last_iteration());
-    } else if (!record.samples.empty()) {
-      total += static_cast<double>(record.samples.back().iteration);
-    }
-  }
+  for (const auto& [trial, record] : history.records()) total += static_cast<double>(record.iteration);
   return total;
 }
 

@@ -44,7 +44,7 @@ void History::report(const Report& report) {
   add(*record, {std::max<std::int64_t>(report.iteration, 1), report.best_loss});
   record->state = Record::State::judged;
   record->latest_loss = report.loss;
-  last_iteration_ = std::max(last_iteration_, report.iteration);
+  record->iteration = report.iteration;
 }
 
 void History::set_state(TrialId trial, Record::State state) {
@@ -56,6 +56,7 @@ void History::roll_back(TrialId trial, std::int64_t iteration) {
   Record* record = find(trial);
   if (record == nullptr) return;
   drop_after(*record, iteration);
+  record->iteration = std::min(record->iteration, iteration);
   record->final_loss.reset();
   record->state = Record::State::running;
 }
@@ -69,12 +70,18 @@ void History::end(const Outcome& outcome) {
     return;
   }
   if (outcome.ending == Ending::cancelled) return;
-  last_iteration_ = std::max(last_iteration_, outcome.iteration);
+  record->iteration = outcome.iteration;
   if (outcome.ending == Ending::completed) {
     record->final_loss = outcome.loss;
   } else if (record->samples.empty() || record->samples.back().iteration < outcome.iteration) {
     add(*record, {std::max<std::int64_t>(outcome.iteration, 1), outcome.loss});
   }
+}
+
+std::int64_t History::last_iteration() const {
+  std::int64_t last = 1;
+  for (const auto& [trial, record] : records_) last = std::max(last, record.iteration);
+  return last;
 }
 
 std::vector<const History::Entry*> History::ranked() const {

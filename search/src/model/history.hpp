@@ -35,15 +35,17 @@ struct Record {
   /// The loss of a completed trial; +infinity for a failed one.
   std::optional<double> final_loss;
   State state = State::running;
-  double latest_loss = 0;  ///< at the last sample itself
+  double latest_loss = 0;      ///< at the last sample itself
+  std::int64_t iteration = 0;  ///< how far it is known to have trained
 
-  bool has_loss() const { return final_loss || !samples.empty(); }
+  std::size_t losses() const { return samples.size() + (final_loss ? 1 : 0); }
+  bool has_loss() const { return losses() > 0; }
   bool busy() const { return state == State::running || state == State::judged; }
   /// The final loss, or else the last sample's. There must be one.
   double loss() const { return final_loss ? *final_loss : samples.back().loss; }
 
   static void fields(auto& self, auto& archive) {
-    archive(self.point, self.samples, self.final_loss, self.state, self.latest_loss);
+    archive(self.point, self.samples, self.final_loss, self.state, self.latest_loss, self.iteration);
   }
 };
 
@@ -62,19 +64,18 @@ class History {
   const std::map<TrialId, Record>& records() const { return records_; }
   bool tried(const Point& point) const { return tried_.contains(hash_of(point)); }
   /// The furthest that any trial has trained.
-  std::int64_t last_iteration() const { return last_iteration_; }
+  std::int64_t last_iteration() const;
 
   /// The trials with a loss, best first: by how far they got, then by loss. An infinite loss is last.
   std::vector<const Entry*> ranked() const;
 
-  static void fields(auto& self, auto& archive) { archive(self.records_, self.tried_, self.last_iteration_); }
+  static void fields(auto& self, auto& archive) { archive(self.records_, self.tried_); }
 
  private:
   Record* find(TrialId trial);
 
   std::map<TrialId, Record> records_;
   std::set<std::uint64_t> tried_;
-  std::int64_t last_iteration_ = 1;
 };
 
 }  // namespace ratchet::search

@@ -14,15 +14,11 @@ constexpr int kMostAssumed = 256;
 
 using Entries = std::vector<const History::Entry*>;
 
-std::size_t losses_in(const History::Entry* entry) {
-  return entry->second.samples.size() + (entry->second.final_loss ? 1 : 0);
-}
-
 Entries choose(Entries entries, std::size_t most) {
   std::size_t total = 0;
   auto next = entries.begin();
   const auto take_up_to = [&](std::size_t limit) {
-    while (next != entries.end() && total < limit) total += losses_in(*next++);
+    while (next != entries.end() && total < limit) total += (*next++)->second.losses();
   };
   take_up_to(most * 3 / 8);
   // The newest trials are the model's own last guesses, which it must see not to make them again.
@@ -89,7 +85,9 @@ Observations Observations::of(const Layout& layout, const Entries& ranked, std::
   }
   sites.features.resize(std::ssize(rows), std::ssize(layout.varying()));
   for (gp::Index row = 0; row < sites.size(); ++row) sites.features.row(row) = rows[row];
-  result.losses = gp::standardise(losses);
+  const bool all_final =
+      std::ranges::all_of(result.trials, [](const auto* entry) { return entry->second.samples.empty(); });
+  result.losses = gp::standardise(all_final ? losses : gp::normal_scores(losses));
   return result;
 }
 

@@ -12,7 +12,7 @@ constexpr int kDraws = 256;
 LearningSearcher::LearningSearcher(std::string_view kind, const Space& space, std::uint64_t seed)
     : layout_(space),
       seed_(seed),
-      label_(snapshot_label(kind, 1, layout_.fingerprint())),
+      label_(snapshot_label(kind, 2, layout_.fingerprint())),
       sequence_(layout_.varying().size(), seed) {}
 
 std::optional<Config> LearningSearcher::suggest(TrialId trial) {

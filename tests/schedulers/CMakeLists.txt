@@ -1,0 +1,1 @@
+ratchet_test(schedulers SOURCES contract_test.cpp rules_test.cpp LIBRARIES ratchet::schedulers)
