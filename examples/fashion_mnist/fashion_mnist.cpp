@@ -1,6 +1,9 @@
 // A ConvNet on Fashion-MNIST, or on any folder of IDX images. However often a trial is killed or preempted,
 // it reports the same values.
 
+#include <ratchet/torch.hpp>
+#include <ratchet/trainable.hpp>
+
 #include <malloc.h>
 #include <torch/torch.h>
 
@@ -9,9 +12,6 @@
 #include <map>
 #include <memory>
 #include <string>
-
-#include <ratchet/torch.hpp>
-#include <ratchet/trainable.hpp>
 
 #include "idx.hpp"
 

@@ -1,6 +1,6 @@
-#include <torch/torch.h>
-
 #include <ratchet/torch.hpp>
+
+#include <torch/torch.h>
 
 // LibTorch's logging takes this name too.
 #undef CHECK

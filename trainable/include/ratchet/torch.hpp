@@ -2,6 +2,9 @@
 
 // Checkpoints for LibTorch. This header is all there is: the program that includes it links LibTorch.
 
+// Clang compiles LibTorch 1.13 as C++20 only if this comes before the rest of it.
+#include <ATen/core/ivalue.h>
+
 #include <ATen/Context.h>
 #include <torch/cuda.h>
 #include <torch/nn/module.h>
