@@ -43,7 +43,7 @@ def read_units(build: Path) -> dict[Path, Unit]:
     return units
 
 
-def generate_headers(build: Path) -> None:
+def generate_headers(build: Path, jobs: int) -> None:
     """Protobuf's output is not checked, but other units include it."""
     targets = [
         line.rpartition(":")[0]
@@ -51,7 +51,7 @@ def generate_headers(build: Path) -> None:
     ]
     headers = [target for target in targets if target.endswith(".pb.h")]
     if headers:
-        subprocess.run(["ninja", "-C", build, *headers], check=True)
+        subprocess.run(["ninja", "-C", build, f"-j{jobs}", *headers], check=True)
 
 
 @functools.cache
@@ -97,7 +97,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     CACHE.mkdir(parents=True, exist_ok=True)
-    generate_headers(arguments.build)
+    generate_headers(arguments.build, arguments.jobs)
     units = read_units(arguments.build)
     sources = [file.resolve() for file in arguments.files if file.suffix == ".cpp"]
     strays = [source for source in sources if source not in units]

@@ -1,5 +1,8 @@
 # How every target of this project is declared.
 
+# A static library does not wait for those that it links, so generating its sources builds nothing else.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
 function(ratchet_defaults target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)

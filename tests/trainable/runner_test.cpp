@@ -7,7 +7,9 @@
 namespace ratchet::test {
 namespace {
 
-Command python_probe() { return {"env", "PYTHONPATH=" PYTHON_MODULE_DIR, "python3", "-B", PYTHON_PROBE}; }
+Command python_probe() {
+  return {"env", std::string("PYTHONPATH=") + PYTHON_MODULE_DIR, "python3", "-B", PYTHON_PROBE};
+}
 
 /// Makes the test case run once for each language.
 Command probe(const Command& arguments = {}) {
