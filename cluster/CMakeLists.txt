@@ -1,5 +1,11 @@
 find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 
 add_subdirectory(src/messages)
 add_subdirectory(src/logic)
+add_subdirectory(src/os)
+add_subdirectory(src/transfer)
+add_subdirectory(src/transport)
 add_subdirectory(src/notices)
+add_subdirectory(src/worker)

@@ -44,7 +44,8 @@ struct Chunk {
   TransferId transfer{};
   std::uint64_t offset = 0;
   std::string bytes;
-  std::string error;  ///< if the files could not be read
+  std::string error;     ///< if the files could not be read
+  bool damaged = false;  ///< and never will be
 };
 
 /// From a command to a live head. Both bodies are JSON; see tuner/src/control.

@@ -1,0 +1,74 @@
+#include "os/lane.hpp"
+
+namespace ratchet::os {
+namespace {
+
+std::exception_ptr caught(const Task& work) {
+  try {
+    work();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+Lane::~Lane() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Lane::attempt(Task work, Done done) {
+  push([this, job = std::move(work), report = std::move(done)]() mutable {
+    loop_.post([error = caught(job), next = std::move(report)] { next(error); });
+  });
+}
+
+void Lane::run(Task work, Task then) {
+  push([this, job = std::move(work), next = std::move(then)]() mutable {
+    if (broken_) return;
+    if (const std::exception_ptr error = caught(job)) {
+      broken_ = true;
+      loop_.post([error] { std::rethrow_exception(error); });
+    } else if (next) {
+      loop_.post(std::move(next));
+    }
+  });
+}
+
+void Lane::push(Task job) {
+  {
+    const std::lock_guard lock(mutex_);
+    jobs_.push_back(std::move(job));
+  }
+  changed_.notify_all();
+  if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
+}
+
+void Lane::drain() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return jobs_.empty() && !busy_; });
+}
+
+void Lane::serve() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [this] { return closing_ || !jobs_.empty(); });
+    if (closing_) return;
+    Task job = std::move(jobs_.front());
+    jobs_.pop_front();
+    busy_ = true;
+    lock.unlock();
+    std::exchange(job, nullptr)();
+    lock.lock();
+    busy_ = false;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace ratchet::os

@@ -1,0 +1,101 @@
+#include "os/machine.hpp"
+
+#include <sched.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "os/file.hpp"
+
+namespace ratchet::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Version 2 has "max 100000" or "150000 100000" in one file; version 1 has two files, and -1 for no quota.
+Milli quota_in(const fs::path& folder) {
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
+    std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder / "cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? quota * kWhole / period : LONG_MAX;
+}
+
+Milli cgroup_quota() {
+  Milli least = LONG_MAX;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    fs::path folder = fs::path("/sys/fs/cgroup") / controllers;
+    least = std::min(least, quota_in(folder));
+    for (const fs::path& part : fs::path(path).relative_path())
+      least = std::min(least, quota_in(folder /= part));
+  }
+  return least;
+}
+
+}  // namespace
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (::gethostname(name.data(), name.size() - 1) != 0) throw_errno("cannot read the host's name");
+  return name.data();
+}
+
+Milli usable_cpus() {
+  std::array<cpu_set_t, 8> allowed{};  // room for 8,192 CPUs
+  if (::sched_getaffinity(0, sizeof allowed, allowed.data()) != 0)
+    throw_errno("cannot read the CPU affinity");
+  // A quota under one CPU slows a trial down, but should not keep it from running.
+  return std::clamp<Milli>(cgroup_quota(), kWhole, CPU_COUNT_S(sizeof allowed, allowed.data()) * kWhole);
+}
+
+std::vector<std::string> parse_gpu_list(const std::string& list) {
+  std::vector<std::string> gpus;
+  std::istringstream entries(list);
+  for (std::string entry; std::getline(entries >> std::ws, entry, ',');) {
+    if (entry.empty() || entry.front() == '-' || entry == "NoDevFiles") break;
+    if (std::ranges::count(gpus, entry) == 0) gpus.push_back(entry);
+  }
+  return gpus;
+}
+
+std::vector<std::string> visible_gpus() {
+  if (const char* list = std::getenv("CUDA_VISIBLE_DEVICES")) return parse_gpu_list(list);
+  // CUDA numbers the devices that it can open from 0, whatever their files are called.
+  constexpr int kMostDevices = 64;
+  std::vector<std::string> gpus;
+  for (int minor = 0; minor < kMostDevices; ++minor) {
+    if (::access(("/dev/nvidia" + std::to_string(minor)).c_str(), R_OK | W_OK) == 0)
+      gpus.push_back(std::to_string(gpus.size()));
+  }
+  return gpus;
+}
+
+fs::path this_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+void allow_many_files() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::uint64_t random_bits() {
+  std::uint64_t bits = 0;
+  if (::getentropy(&bits, sizeof bits) != 0) throw_errno("cannot draw a random number");
+  return bits;
+}
+
+}  // namespace ratchet::os

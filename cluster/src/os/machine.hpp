@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "messages/ids.hpp"
+
+namespace ratchet::os {
+
+std::string host_name();
+
+/// What this process may use: its affinity, within the quota of its cgroup.
+Milli usable_cpus();
+
+/// The devices in CUDA_VISIBLE_DEVICES, or else every NVIDIA GPU that has a device file.
+std::vector<std::string> visible_gpus();
+
+/// Splits "0,1" as CUDA does: the list ends at the first entry that is empty or negative.
+std::vector<std::string> parse_gpu_list(const std::string& list);
+
+std::filesystem::path this_executable();
+
+/// Raises the limit on open files as far as it may go: each worker and runner takes a few.
+void allow_many_files();
+
+std::uint64_t random_bits();
+
+}  // namespace ratchet::os

@@ -1,0 +1,103 @@
+#include "transfer/folder_writer.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace ratchet::transfer {
+
+namespace fs = std::filesystem;
+
+FolderWriter::FolderWriter(Holding target, bool write_through)
+    : target_(std::move(target)), write_through_(write_through) {}
+
+os::File FolderWriter::create(const ManifestEntry& entry) const {
+  return {target_.folder / entry.path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW,
+          entry.kind == ManifestEntry::Kind::executable ? 0777U : 0666U};
+}
+
+std::vector<Span> FolderWriter::begin(const std::vector<Holding>& known) {
+  std::multimap<Hash, std::pair<const Holding*, const ManifestEntry*>> copies;
+  for (const Holding& holding : known) {
+    for (const ManifestEntry& entry : *holding.manifest) {
+      if (entry.size > 0) copies.emplace(entry.hash, std::pair(&holding, &entry));
+    }
+  }
+
+  fs::create_directory(target_.folder);
+  std::vector<Span> spans;
+  std::uint64_t offset = 0;
+  for (const ManifestEntry& entry : *target_.manifest) {
+    const auto [first, last] = copies.equal_range(entry.hash);
+    const auto is_copied = [&](const auto& candidate) {
+      return copy(candidate.second.first->folder / candidate.second.second->path, entry);
+    };
+    if (entry.kind == ManifestEntry::Kind::folder) {
+      fs::create_directory(target_.folder / entry.path);
+    } else if (entry.size == 0) {
+      create(entry);
+    } else if (std::none_of(first, last, is_copied)) {
+      missing_.push_back(&entry);
+      if (spans.empty() || spans.back().offset + spans.back().length != offset) spans.push_back({offset, 0});
+      spans.back().length += entry.size;
+    }
+    offset += entry.size;
+  }
+  return spans;
+}
+
+// A copy and not a link, so that damage to one checkpoint cannot reach another.
+bool FolderWriter::copy(const fs::path& source, const ManifestEntry& entry) {
+  std::optional<os::File> from;
+  try {
+    from.emplace(source, O_RDONLY | O_NONBLOCK);
+  } catch (const std::system_error&) {
+    return false;  // it has been moved or pruned
+  }
+  os::File to = create(entry);
+  std::string buffer(std::min<std::uint64_t>(entry.size, kChunkBytes), '\0');
+  std::uint64_t size = 0;
+  while (const std::size_t count = from->read_at(size, buffer.data(), buffer.size())) {
+    append(to, {buffer.data(), count});
+    size += count;
+  }
+  return hasher_.finish() == entry.hash && size == entry.size;
+}
+
+void FolderWriter::append(os::File& file, std::string_view bytes) {
+  constexpr std::uint64_t kSyncStride = 8 << 20;
+  file.write(bytes);
+  hasher_.add(bytes);
+  unsynced_ += bytes.size();
+  if (!write_through_ || unsynced_ < kSyncStride) return;
+  file.start_sync();
+  unsynced_ = 0;
+}
+
+void FolderWriter::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ManifestEntry& entry = *missing_.at(next_);
+    if (!file_) file_ = create(entry);
+    const std::string_view part = bytes.substr(0, entry.size - written_);
+    append(*file_, part);
+    bytes.remove_prefix(part.size());
+    written_ += part.size();
+    if (written_ < entry.size) return;
+    if (hasher_.finish() != entry.hash) throw Damage("`" + entry.path + "` does not match its hash");
+    file_.reset();
+    written_ = 0;
+    ++next_;
+  }
+}
+
+void unpack(const Contents& contents, const fs::path& folder) {
+  FolderWriter writer({folder, contents.manifest}, false);
+  writer.begin({});
+  writer.write(*contents.stream);
+}
+
+}  // namespace ratchet::transfer

@@ -1,0 +1,13 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Protobuf REQUIRED)
+pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+
+protobuf_generate_cpp(wire_sources wire_headers wire.proto)
+set_source_files_properties(${wire_sources} PROPERTIES COMPILE_OPTIONS -w)
+
+ratchet_library(transport connection.cpp decode.cpp encode.cpp join_file.cpp listener.cpp socket.cpp ${wire_sources})
+target_include_directories(ratchet_transport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(
+  ratchet_transport
+  PUBLIC ratchet::os
+  PRIVATE ratchet::values PkgConfig::zmq protobuf::libprotobuf-lite $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

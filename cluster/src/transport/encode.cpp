@@ -1,0 +1,202 @@
+#include "messages/overloaded.hpp"
+#include "transport/wire.hpp"
+#include "wire.pb.h"
+
+namespace ratchet::transport {
+namespace {
+
+template <class Id>
+std::uint64_t raw(Id id) {
+  return static_cast<std::uint64_t>(id);
+}
+
+void put(google::protobuf::RepeatedPtrField<std::string>* out, const std::vector<std::string>& texts) {
+  out->Add(texts.begin(), texts.end());
+}
+
+void put(pb::Contents* out, const Contents& contents) {
+  for (const ManifestEntry& entry : *contents.manifest) {
+    pb::Entry* next = out->add_manifest();
+    next->set_path(entry.path);
+    next->set_kind(static_cast<std::uint32_t>(entry.kind));
+    next->set_size(entry.size);
+    next->set_hash_high(entry.hash.high);
+    next->set_hash_low(entry.hash.low);
+  }
+  if (contents.stream) out->set_stream(*contents.stream);
+}
+
+void put(pb::Result* out, const Result& result) {
+  out->set_iteration(result.iteration);
+  out->set_metrics(result.metrics);
+  if (result.loss) out->set_loss(*result.loss);
+  out->set_seconds(result.seconds);
+  out->set_total_seconds(result.total_seconds);
+  out->set_timestamp(result.timestamp);
+}
+
+void put(pb::Progress* out, const Progress& progress) {
+  put(out->mutable_last(), progress.last);
+  if (progress.last_loss) out->set_last_loss(*progress.last_loss);
+  if (progress.best_loss) out->set_best_loss(*progress.best_loss);
+  out->set_best_iteration(progress.best_iteration);
+}
+
+void put(pb::Plan* out, const Plan& plan) {
+  out->set_experiment(raw(plan.experiment));
+  put(out->mutable_argv(), plan.program.argv);
+  out->set_folder(plan.program.folder);
+  for (const auto& [name, value] : plan.program.env) {
+    pb::Variable* variable = out->add_env();
+    variable->set_name(name);
+    variable->set_value(value);
+  }
+  if (plan.program.files) put(out->mutable_files(), *plan.program.files);
+  out->set_reuse(plan.program.reuse);
+  out->set_cpus(plan.cpus);
+  out->set_metric(plan.metric);
+  out->set_maximise(plan.maximise);
+  out->set_stop_iteration(plan.stops.iteration);
+  out->set_stop_seconds(plan.stops.total_seconds);
+  for (const Bound& bound : plan.stops.bounds) {
+    pb::Bound* next = out->add_bounds();
+    next->set_metric(bound.metric);
+    if (bound.at_most) next->set_at_most(*bound.at_most);
+    if (bound.at_least) next->set_at_least(*bound.at_least);
+  }
+  out->set_cadence(static_cast<std::uint32_t>(plan.cadence));
+  out->set_every(plan.every);
+  out->set_step_timeout(plan.step_timeout);
+}
+
+void put(pb::ToHead* out, const msg::Hello& hello) {
+  pb::Hello* body = out->mutable_hello();
+  body->set_host(hello.machine.host);
+  body->set_pid(hello.machine.pid);
+  body->set_cpus(hello.machine.cpus);
+  put(body->mutable_gpus(), hello.machine.gpus);
+  body->set_max_trials(hello.machine.max_trials);
+  body->set_spot(hello.machine.spot);
+  body->set_local(hello.machine.local);
+  body->set_name(hello.name);
+  for (const msg::HeldAttempt& held : hello.attempts) {
+    pb::HeldAttempt* next = body->add_attempts();
+    next->set_attempt(raw(held.attempt));
+    next->set_slot(raw(held.slot));
+    put(next->mutable_gpus(), held.gpus);
+  }
+}
+
+void put(pb::ToHead* out, const msg::Results& results) {
+  pb::Results* body = out->mutable_results();
+  body->set_before(results.before);
+  for (const Result& result : results.results) put(body->add_results(), result);
+  body->set_save_seconds(results.save_seconds);
+}
+
+void put(pb::ToHead* out, const msg::Offer& offer) {
+  pb::Offer* body = out->mutable_offer();
+  body->set_number(offer.number);
+  put(body->mutable_progress(), offer.progress);
+  body->set_mid_step(offer.mid_step);
+  put(body->mutable_contents(), offer.contents);
+}
+
+void put(pb::ToHead* out, const msg::Ended& ended) {
+  pb::Ended* body = out->mutable_ended();
+  body->set_how(static_cast<std::uint32_t>(ended.how));
+  body->set_cause(ended.cause);
+  body->set_log_tail(ended.log_tail);
+  body->set_seconds(ended.seconds);
+  body->set_save_seconds(ended.save_seconds);
+}
+
+void put(pb::ToHead* out, const msg::Available& available) {
+  out->set_availability(static_cast<std::uint32_t>(available.availability));
+}
+void put(pb::ToHead* out, const msg::Started& started) { out->set_started_program(started.program); }
+void put(pb::ToHead* out, const msg::CannotSave& /*message*/) { out->mutable_cannot_save(); }
+void put(pb::ToHead* out, const msg::Log& log) { out->set_log(log.bytes); }
+
+void put(pb::ToWorker* out, const msg::Welcome& welcome) {
+  out->mutable_welcome()->set_name(welcome.name);
+  out->mutable_welcome()->set_heartbeat(welcome.heartbeat);
+}
+
+void put(pb::ToWorker* out, const msg::Start& start) {
+  pb::Start* body = out->mutable_start();
+  body->set_experiment(raw(start.experiment));
+  body->set_slot(raw(start.slot));
+  put(body->mutable_gpus(), start.gpus);
+  body->set_trial(start.trial);
+  body->set_config(start.config);
+  body->set_seed(start.seed);
+  put(body->mutable_progress(), start.progress);
+  if (start.restore) put(body->mutable_restore(), *start.restore);
+  body->set_lease(start.lease);
+  body->set_best_loss(start.best_loss);
+}
+
+void put(pb::ToWorker* out, const msg::Stored& stored) {
+  out->mutable_stored()->set_results(stored.results);
+  out->mutable_stored()->set_best_loss(stored.best_loss);
+}
+
+void put(pb::ToWorker* out, const Plan& plan) { put(out->mutable_plan(), plan); }
+void put(pb::ToWorker* out, const msg::Lease& lease) { out->set_lease_until(lease.until); }
+void put(pb::ToWorker* out, const msg::Received& received) { out->set_received(received.number); }
+void put(pb::ToWorker* out, const msg::Durable& durable) { out->set_durable(durable.number); }
+void put(pb::ToWorker* out, const msg::Finish& /*message*/) { out->mutable_finish(); }
+void put(pb::ToWorker* out, const msg::HandBack& /*message*/) { out->mutable_hand_back(); }
+void put(pb::ToWorker* out, const msg::Drop& drop) { out->set_drop_trial_goes_on(drop.trial_goes_on); }
+void put(pb::ToWorker* out, const msg::Logged& /*message*/) { out->mutable_logged(); }
+void put(pb::ToWorker* out, const msg::Evict& evict) { out->set_evict_hard(evict.hard); }
+void put(pb::ToWorker* out, const msg::Dismiss& /*message*/) { out->mutable_dismiss(); }
+
+template <class Out, class Frame>
+void put_frame(Out* out, const Frame& frame) {
+  pb::Stamp* stamp = out->mutable_stamp();
+  stamp->set_worker(raw(frame.stamp.worker));
+  stamp->set_session(frame.stamp.session);
+  stamp->set_epoch(frame.stamp.epoch);
+  stamp->set_number(frame.stamp.number);
+  for (const auto& message : frame.messages) {
+    std::visit(
+        [next = out->add_messages()](const auto& body) {
+          if constexpr (requires { body.attempt; }) next->set_attempt(raw(body.attempt));
+          put(next, body);
+        },
+        message);
+  }
+}
+
+}  // namespace
+
+std::string encode(const msg::Packet& packet) {
+  pb::Packet out;
+  out.set_version(msg::kProtocolVersion);
+  const auto put_fetch = [&](const msg::Fetch& fetch) {
+    pb::Fetch* body = out.mutable_fetch();
+    body->set_transfer(raw(fetch.transfer));
+    body->set_offset(fetch.offset);
+    body->set_length(fetch.length);
+  };
+  const auto put_chunk = [&](const msg::Chunk& chunk) {
+    pb::Chunk* body = out.mutable_chunk();
+    body->set_transfer(raw(chunk.transfer));
+    body->set_offset(chunk.offset);
+    body->set_data(chunk.bytes);
+    body->set_error(chunk.error);
+    body->set_damaged(chunk.damaged);
+  };
+  std::visit(
+      Overloaded{[&](const msg::WorkerFrame& frame) { put_frame(out.mutable_worker_frame(), frame); },
+                 [&](const msg::HeadFrame& frame) { put_frame(out.mutable_head_frame(), frame); },
+                 [&](const msg::Request& request) { out.set_request(request.body); },
+                 [&](const msg::Reply& reply) { out.set_reply(reply.body); },
+                 [&](const msg::Refusal& refusal) { out.set_refusal(refusal.reason); }, put_fetch, put_chunk},
+      packet);
+  return out.SerializeAsString();
+}
+
+}  // namespace ratchet::transport

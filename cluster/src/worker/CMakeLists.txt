@@ -1,0 +1,16 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+
+ratchet_library(
+  worker
+  attempt.cpp
+  depot.cpp
+  head_link.cpp
+  program.cpp
+  runner.cpp
+  runner_pool.cpp
+  runner_protocol.cpp
+  worker.cpp)
+target_link_libraries(
+  ratchet_worker
+  PUBLIC ratchet::logic ratchet::notices ratchet::transfer ratchet::transport
+  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

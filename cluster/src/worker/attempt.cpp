@@ -1,0 +1,209 @@
+#include "worker/attempt.hpp"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace ratchet::worker {
+namespace {
+
+using How = msg::Ended::How;
+using Kind = RunnerEvent::Kind;
+
+constexpr Seconds kHelloWarning = 30;
+/// Imports from a network file system can take minutes. A `step_timeout` shortens it.
+constexpr Seconds kHelloLimit = 600;
+
+struct Diagnosis {
+  std::string text;
+  bool damage = false;
+  bool out_of_room = false;
+};
+
+Diagnosis diagnose(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const transfer::Damage& damage) {
+    return {damage.what(), true};
+  } catch (const std::system_error& error) {
+    return {error.what(), false, error.code().value() == ENOSPC || error.code().value() == EDQUOT};
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+}
+
+}  // namespace
+
+Attempt::Attempt(Workshop& shop, std::shared_ptr<const Plan> plan, msg::Start start)
+    : shop_(shop),
+      plan_(std::move(plan)),
+      start_(std::move(start)),
+      id_(start_.attempt),
+      folder_(plan_->program.folder) {
+  shop_.loop.post(lifetime_.guard([this] { prepare(); }));
+}
+
+Attempt::~Attempt() { shop_.depot.cancel_downloads(id_); }
+
+void Attempt::prepare() {
+  const auto then = [this](bool is_checkpoint) {
+    ++downloads_;
+    return lifetime_.guard(
+        [this, is_checkpoint](const std::exception_ptr& error) { on_downloaded(error, is_checkpoint); });
+  };
+  std::error_code ignored;
+  if (plan_->program.files && !shop_.local) {
+    folder_ = shop_.depot.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
+  } else if (!shop_.local && !is_directory(folder_, ignored)) {
+    const std::filesystem::path program = plan_->program.argv.front();
+    if (program.is_relative() && program.has_parent_path())
+      return fail(
+          {How::failed, fmt::format("this worker has no folder {}; list {} under `files` to have it sent",
+                                    folder_.string(), program.string())});
+    folder_ = std::filesystem::current_path(ignored);
+  }
+  if (start_.restore) restore_ = shop_.depot.restore(id_, *start_.restore, then(true));
+  if (downloads_ == 0) hire();
+}
+
+void Attempt::on_downloaded(const std::exception_ptr& error, bool is_checkpoint) {
+  if (failed_) return;
+  if (error) {
+    const Diagnosis why = diagnose(error);
+    if (why.damage && is_checkpoint) return fail({How::damaged, why.text});
+    return fail({How::failed, fmt::format("its {} could not be fetched: {}",
+                                          is_checkpoint ? "checkpoint" : "files", why.text)},
+                why.out_of_room);
+  }
+  if (--downloads_ == 0) hire();
+}
+
+void Attempt::hire() {
+  Runner::Listener listener{[this](RunnerEvent& event) { on_event(event); },
+                            [this](std::string_view bytes) { shop_.core.on_output(id_, bytes); },
+                            [this](const Runner::Death& death) { on_death(death); }};
+  shop_.runners.acquire({plan_, folder_, start_.gpus}, std::move(listener), lifetime_.watch(),
+                        [this](const std::exception_ptr& error, RunnerPool::Hire hire) {
+                          if (error) return fail({How::failed, diagnose(error).text});
+                          hire_ = std::move(hire);
+                          if (hire_.saves) return begin();
+                          hello_timer_ = std::make_unique<os::Timer>(shop_.loop, [this] { on_no_hello(); });
+                          hello_timer_->set_in(kHelloWarning);
+                        });
+}
+
+void Attempt::on_no_hello() {
+  if (awaiting_ != Awaiting::hello || failed_) return;
+  const std::string& program = plan_->program.argv.front();
+  const Seconds limit = std::clamp(10 * plan_->step_timeout, kHelloWarning, kHelloLimit);
+  if (std::exchange(warned_, true) || limit == kHelloWarning)
+    return fail(
+        {How::failed, fmt::format("`{}` is no trainable: it ran for {:g} s without calling ratchet::serve",
+                                  program, limit)});
+  shop_.warn(fmt::format("`{}` has run for {:g} s without calling ratchet::serve; is it a trainable?",
+                         program, kHelloWarning));
+  hello_timer_->set_in(limit - kHelloWarning);
+}
+
+void Attempt::begin() {
+  order(Awaiting::ready, start_order(start_, thread_count(plan_->cpus), shop_.depot.work_dir(id_), restore_));
+  shop_.core.on_launched(id_, hire_.saves.value_or(false), hire_.program);
+}
+
+void Attempt::order(Awaiting answer, std::string_view text) {
+  awaiting_ = answer;
+  if (hire_.runner) hire_.runner->send(text);
+}
+
+void Attempt::run(const logic::RunOrder& run) { order(Awaiting::idle, run_order(run)); }
+
+void Attempt::halt() { order(awaiting_, kHaltOrder); }
+
+void Attempt::close() { order(Awaiting::ended, kEndOrder); }
+
+void Attempt::save(std::int64_t number) {
+  saving_ = number;
+  try {
+    order(Awaiting::saved, save_order(shop_.depot.begin_save(id_, number)));
+  } catch (const std::system_error&) {
+    shop_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
+      fail({How::failed, why.text}, why.out_of_room);
+    }));
+  }
+}
+
+// The core may destroy this object in answer to anything, so each case ends with its call.
+void Attempt::on_event(RunnerEvent& event) {
+  const auto is = [&](Kind kind, Awaiting awaited) { return event.kind == kind && awaiting_ == awaited; };
+  if (is(Kind::result, Awaiting::idle)) return shop_.core.on_result(id_, event.metrics, event.seconds);
+  if (event.kind == Kind::error) return on_error(event);
+  if (is(Kind::hello, Awaiting::hello)) {
+    hire_.saves = event.saves;
+    return begin();
+  }
+  if (is(Kind::saved, Awaiting::saved)) return on_saved();
+  if (is(Kind::ended, Awaiting::ended)) {
+    hire_.runner->read_output();
+    if (event.reusable && plan_->program.reuse) shop_.runners.release(std::move(hire_));
+    hire_.runner.reset();
+    return shop_.core.on_closed(id_);
+  }
+  if (!is(Kind::ready, Awaiting::ready) && !is(Kind::idle, Awaiting::idle) &&
+      !is(Kind::cannot_save, Awaiting::saved))
+    return fail({How::failed, "its runner sent an event out of turn"});
+  awaiting_ = Awaiting::nothing;
+  if (event.kind == Kind::ready) return shop_.core.on_ready(id_);
+  if (event.kind == Kind::idle) return shop_.core.on_idle(id_, event.unfinished, event.notice);
+  shop_.core.on_cannot_save(id_);
+}
+
+void Attempt::on_saved() {
+  // A stream that runs out of room fails silently, and leaves a checkpoint that only looks whole.
+  if (shop_.depot.nearly_full()) return fail({How::failed, {}}, true);
+  awaiting_ = Awaiting::nothing;
+  Workshop& shop = shop_;
+  const AttemptId id = id_;
+  const std::int64_t number = saving_;
+  shop.core.on_saved(id);
+  shop.depot.pack(id, number, [&shop, id, number](const std::exception_ptr& error, Contents contents) {
+    if (!error) return shop.core.on_packed(id, number, std::move(contents));
+    shop.core.on_unpackable(id, number,
+                            {How::failed, "its checkpoint cannot be used: " + diagnose(error).text});
+  });
+}
+
+void Attempt::on_error(const RunnerEvent& error) {
+  if (error.infeasible) return fail({How::infeasible, error.message});
+  const bool says_full =
+      error.hook == "save" && (error.message.find("No space left on device") != std::string::npos ||
+                               error.message.find("Disk quota exceeded") != std::string::npos);
+  fail({error.notice ? How::notice : How::failed, fmt::format("{}() threw: {}", error.hook, error.message)},
+       says_full);
+}
+
+void Attempt::on_death(const Runner::Death& death) {
+  const std::string& program = plan_->program.argv.front();
+  const char* hook = awaiting_ == Awaiting::ready   ? (restore_ ? "in setup() or load()" : "in setup()")
+                     : awaiting_ == Awaiting::idle  ? "in step()"
+                     : awaiting_ == Awaiting::saved ? "in save()"
+                                                    : "between steps";
+  fail({death.notice ? How::notice : How::failed,
+        awaiting_ == Awaiting::hello
+            ? fmt::format("`{}` {} before it called ratchet::serve; is it a trainable?", program, death.how)
+            : fmt::format("`{}` {}, {}", program, death.how, hook)});
+}
+
+void Attempt::fail(logic::Mishap mishap, bool out_of_room) {
+  if (std::exchange(failed_, true)) return;
+  if (hire_.runner) hire_.runner->read_output();
+  hire_.runner.reset();
+  if (mishap.how == How::failed && (out_of_room || shop_.depot.nearly_full())) {
+    mishap = {How::no_room, "the worker's disk is full"};
+    shop_.depot.await_room(id_, [&core = shop_.core] { core.on_room(); });
+  }
+  shop_.core.on_mishap(id_, mishap);
+}
+
+}  // namespace ratchet::worker

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "logic/worker_core.hpp"
+#include "worker/depot.hpp"
+#include "worker/runner_pool.hpp"
+
+namespace ratchet::worker {
+
+/// What the attempts of one worker use.
+struct Workshop {
+  os::Loop& loop;
+  logic::WorkerCore& core;
+  Depot& depot;
+  RunnerPool& runners;
+  bool local;  ///< it is on the head's machine, and runs programs where they are
+  std::function<void(const std::string&)> warn;
+};
+
+/// Carries out `WorkerIo`'s orders for one attempt, and gives the core its answers. Destroying it kills its
+/// runner.
+class Attempt {
+ public:
+  Attempt(Workshop& shop, std::shared_ptr<const Plan> plan, msg::Start start);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt();
+
+  void run(const logic::RunOrder& order);
+  void halt();
+  void save(std::int64_t number);
+  void close();
+
+ private:
+  enum class Awaiting { hello, ready, idle, saved, ended, nothing };
+
+  void prepare();
+  void on_downloaded(const std::exception_ptr& error, bool is_checkpoint);
+  void hire();
+  void begin();
+  void order(Awaiting answer, std::string_view text);
+  void on_event(RunnerEvent& event);
+  void on_saved();
+  void on_error(const RunnerEvent& error);
+  void on_death(const Runner::Death& death);
+  void on_no_hello();
+  void fail(logic::Mishap mishap, bool out_of_room = false);
+
+  Workshop& shop_;
+  std::shared_ptr<const Plan> plan_;
+  msg::Start start_;
+  AttemptId id_;
+  std::filesystem::path folder_;
+  std::optional<std::filesystem::path> restore_;
+  int downloads_ = 0;
+  RunnerPool::Hire hire_;
+  Awaiting awaiting_ = Awaiting::hello;
+  std::int64_t saving_ = 0;
+  std::unique_ptr<os::Timer> hello_timer_;
+  bool warned_ = false;
+  bool failed_ = false;
+  os::Lifetime lifetime_;
+};
+
+}  // namespace ratchet::worker

@@ -1,0 +1,103 @@
+#include "worker/program.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <sstream>
+#include <system_error>
+
+#include <fmt/format.h>
+
+#include "os/file.hpp"
+#include "os/machine.hpp"
+#include "transfer/hasher.hpp"
+
+namespace ratchet::worker {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A larger argument is data and not code.
+constexpr off_t kLargestScript = 16 << 20;
+
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ":" + second;
+}
+
+}  // namespace
+
+std::int64_t thread_count(Milli cpus) { return std::max<Milli>(cpus / kWhole, 1); }
+
+Commands::Commands(const fs::path& python_module)
+    : inherited_(os::this_environment()),
+      own_folder_(os::this_executable().parent_path()),
+      python_module_(python_module) {
+  inherited_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+}
+
+std::string Commands::variable(const Program& program, const std::string& name) const {
+  for (const os::Environment* environment : {&program.env, &inherited_}) {
+    if (const auto found = environment->find(name); found != environment->end()) return found->second;
+  }
+  return {};
+}
+
+std::vector<fs::path> Commands::program_files(const Program& program, const fs::path& folder) const {
+  const std::string& name = program.argv.front();
+  std::vector<fs::path> files;
+  struct stat status {};
+  if (name.find('/') != std::string::npos) {
+    files.push_back(folder / name);
+    if (::access(files.back().c_str(), X_OK) != 0) os::throw_errno("cannot start " + files.back().string());
+  } else {
+    std::istringstream places(variable(program, "PATH"));
+    for (std::string place; files.empty() && std::getline(places, place, ':');) {
+      const fs::path file = folder / place / name;
+      if (::stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(file.c_str(), X_OK) == 0)
+        files.push_back(file);
+    }
+    if (files.empty())
+      throw std::system_error(std::make_error_code(std::errc::no_such_file_or_directory),
+                              "cannot find `" + name + "` in PATH");
+  }
+  for (std::size_t i = 1; i < program.argv.size(); ++i) {
+    const fs::path file = folder / program.argv[i];
+    if (::stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= kLargestScript)
+      files.push_back(file);
+  }
+  return files;
+}
+
+os::Spawn Commands::command(const Plan& plan, const fs::path& executable, const fs::path& folder,
+                            const std::vector<std::string>& gpus) const {
+  os::Environment environment = inherited_;
+  environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = std::to_string(thread_count(plan.cpus));
+  environment["CUDA_VISIBLE_DEVICES"] = fmt::format("{}", fmt::join(gpus, ","));
+  environment["PYTHONUNBUFFERED"] = "1";
+  environment["PWD"] = folder;
+  for (const auto& [name, value] : plan.program.env) environment[name] = value;
+  environment["PATH"] = joined(environment["PATH"], own_folder_);
+  if (!python_module_.empty()) environment["PYTHONPATH"] = joined(environment["PYTHONPATH"], python_module_);
+  return {executable, plan.program.argv, std::move(environment), folder};
+}
+
+std::string stamp_of(const std::vector<fs::path>& files) {
+  std::string stamp;
+  for (const fs::path& file : files) {
+    struct stat status {};
+    ::stat(file.c_str(), &status);
+    stamp += fmt::format("{} {} {} {}.{} ", status.st_dev, status.st_ino, status.st_size,
+                         status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  }
+  return stamp;
+}
+
+std::string hash_of(const std::vector<fs::path>& files) {
+  transfer::Hasher hasher;
+  for (const fs::path& file : files) hasher.add_file(file);
+  const Hash hash = hasher.finish();
+  return fmt::format("{:016x}{:016x}", hash.high, hash.low);
+}
+
+}  // namespace ratchet::worker

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "messages/plan.hpp"
+#include "os/process.hpp"
+
+namespace ratchet::worker {
+
+/// The whole CPUs that a share may keep busy.
+std::int64_t thread_count(Milli cpus);
+
+/// Makes runners' commands out of plans.
+class Commands {
+ public:
+  /// `python_module` is the folder that holds ratchet.py.
+  explicit Commands(const std::filesystem::path& python_module);
+
+  /// The executable, then any arguments that are files, such as the script in [python3, train.py]. Throws
+  /// std::system_error if there is no such executable.
+  std::vector<std::filesystem::path> program_files(const Program& program,
+                                                   const std::filesystem::path& folder) const;
+
+  os::Spawn command(const Plan& plan, const std::filesystem::path& executable,
+                    const std::filesystem::path& folder, const std::vector<std::string>& gpus) const;
+
+ private:
+  std::string variable(const Program& program, const std::string& name) const;
+
+  os::Environment inherited_;
+  std::string own_folder_;
+  std::string python_module_;
+};
+
+/// Changes whenever one of the files does, and costs no reading.
+std::string stamp_of(const std::vector<std::filesystem::path>& files);
+
+/// Of their contents, in hexadecimal.
+std::string hash_of(const std::vector<std::filesystem::path>& files);
+
+}  // namespace ratchet::worker

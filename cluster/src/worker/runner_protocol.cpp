@@ -1,0 +1,167 @@
+#include "worker/runner_protocol.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace ratchet::worker {
+namespace {
+
+using Json = nlohmann::json;
+using Kind = RunnerEvent::Kind;
+
+constexpr std::size_t kMaxMetrics = 10'000;
+constexpr std::size_t kLongestMessage = 4096;
+constexpr Seconds kLongestStep = 1e9;
+constexpr std::array<std::string_view, 8> kKinds{"hello", "ready",       "result", "idle",
+                                                 "saved", "cannot_save", "ended",  "error"};
+constexpr std::array<std::string_view, 4> kAddedByRatchet{"training_iteration", "time_this_iter_s",
+                                                          "time_total_s", "timestamp"};
+
+// Results are hot, so no tree is built: each value is put in its place as the parser passes it.
+class EventReader final : public Json::json_sax_t {
+ public:
+  RunnerEvent finish() {
+    if (!kind_) throw std::invalid_argument("it has no known `event`");
+    event_.kind = *kind_;
+    if (event_.kind == Kind::hello && protocol_ != 1)
+      throw std::invalid_argument(
+          fmt::format("it speaks runner protocol {:g}, but this worker speaks 1", protocol_));
+    if (!(event_.seconds >= 0 && event_.seconds < kLongestStep))
+      throw std::invalid_argument("its `seconds` is out of range");
+    event_.metrics = Metrics(std::move(metrics_));
+    return std::move(event_);
+  }
+
+  bool key(string_t& name) override {
+    if (depth_ == 1) field_ = name;
+    if (in_metrics()) metric_ = name;
+    return true;
+  }
+
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return number(value); }
+  bool number_integer(number_integer_t value) override { return number(static_cast<double>(value)); }
+  bool number_unsigned(number_unsigned_t value) override { return number(static_cast<double>(value)); }
+
+  bool boolean(bool value) override {
+    if (in_metrics()) return number(value ? 1 : 0);
+    if (depth_ != 1) return true;
+    if (field_ == "saves") event_.saves = value;
+    if (field_ == "unfinished") event_.unfinished = value;
+    if (field_ == "notice") event_.notice = value;
+    if (field_ == "reusable") event_.reusable = value;
+    if (field_ == "infeasible") event_.infeasible = value;
+    return true;
+  }
+
+  bool string(string_t& text) override {
+    if (in_metrics()) {
+      if (text == "nan") return number(std::numeric_limits<double>::quiet_NaN());
+      if (text == "inf" || text == "-inf") return number(text == "inf" ? kForever : -kForever);
+      return null();
+    }
+    if (depth_ != 1) return true;
+    if (field_ == "event") {
+      const auto* found = std::ranges::find(kKinds, std::string_view(text));
+      if (found != kKinds.end()) kind_ = static_cast<Kind>(found - kKinds.begin());
+    }
+    if (field_ == "hook") event_.hook = text.substr(0, kLongestMessage);
+    if (field_ == "message") event_.message = text.substr(0, kLongestMessage);
+    return true;
+  }
+
+  bool null() override {
+    if (in_metrics())
+      throw std::invalid_argument("metric `" + metric_.substr(0, kLongestMessage) + "` is not a number");
+    return true;
+  }
+  bool binary(binary_t& /*bytes*/) override { return null(); }
+
+  bool start_object(std::size_t /*size*/) override { return null() && ++depth_ != 0; }
+  bool start_array(std::size_t size) override {
+    if (depth_ == 0 || (depth_ == 1 && field_ == "metrics"))
+      throw std::invalid_argument("it has a list in place of an object");
+    return start_object(size);
+  }
+  bool end_object() override { return --depth_ >= 0; }
+  bool end_array() override { return end_object(); }
+
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
+                   const nlohmann::detail::exception& /*error*/) override {
+    throw std::invalid_argument("it is not JSON");
+  }
+
+ private:
+  bool in_metrics() const { return depth_ == 2 && field_ == "metrics"; }
+
+  bool number(double value) {
+    if (in_metrics()) {
+      if (metrics_.size() == kMaxMetrics)
+        throw std::invalid_argument("a result may have 10,000 metrics at most");
+      if (std::ranges::count(kAddedByRatchet, std::string_view(metric_)) > 0)
+        throw std::invalid_argument("Ratchet adds `" + metric_ + "` itself; give that metric another name");
+      metrics_.emplace_back(metric_, value);
+    } else if (depth_ == 1 && field_ == "seconds") {
+      event_.seconds = value;
+    } else if (depth_ == 1 && field_ == "protocol") {
+      protocol_ = value;
+    }
+    return true;
+  }
+
+  RunnerEvent event_;
+  std::optional<Kind> kind_;
+  double protocol_ = 0;
+  std::vector<Metrics::Entry> metrics_;
+  std::ptrdiff_t depth_ = 0;
+  std::string field_;
+  std::string metric_;
+};
+
+std::string quoted(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace
+
+RunnerEvent parse_event(std::string_view line) {
+  EventReader reader;
+  Json::sax_parse(line, &reader);
+  return reader.finish();
+}
+
+std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
+                        const std::optional<std::filesystem::path>& restore) {
+  return fmt::format(
+      R"({{"order":"start","trial":{},"config":{},"seed":{},"cpus":{},"iteration":{},"work_dir":{}{}}})"
+      "\n",
+      start.trial, start.config, start.seed, cpus, start.progress.iteration(),
+      worker::quoted(work_dir.string()), restore ? R"(,"restore":)" + worker::quoted(restore->string()) : "");
+}
+
+std::string run_order(const logic::RunOrder& order) {
+  std::string text = fmt::format(R"({{"order":"run","until":{},"bounds":[)", order.until);
+  for (const Bound& bound : order.bounds) {
+    for (const auto& [side, limit] :
+         {std::pair("at_most", bound.at_most), std::pair("at_least", bound.at_least)}) {
+      if (!limit) continue;
+      constexpr double kLargest = std::numeric_limits<double>::max();
+      text += fmt::format(R"({}{{"metric":{},"{}":{}}})", text.back() == '[' ? "" : ",",
+                          worker::quoted(bound.metric), side, std::clamp(*limit, -kLargest, kLargest));
+    }
+  }
+  return text + (std::isfinite(order.seconds) ? fmt::format("],\"seconds\":{}}}\n", order.seconds) : "]}\n");
+}
+
+std::string save_order(const std::filesystem::path& folder) {
+  return R"({"order":"save","dir":)" + worker::quoted(folder.string()) + "}\n";
+}
+
+}  // namespace ratchet::worker

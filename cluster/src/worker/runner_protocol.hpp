@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <ratchet/metrics.hpp>
+
+#include "logic/worker_io.hpp"
+
+// The worker's side of docs/runner-protocol.md.
+namespace ratchet::worker {
+
+inline constexpr std::size_t kMaxLineBytes = 4 << 20;
+
+struct RunnerEvent {
+  enum class Kind { hello, ready, result, idle, saved, cannot_save, ended, error };
+
+  Kind kind = Kind::hello;
+  Metrics metrics;
+  Seconds seconds = 0;
+  std::string hook;
+  std::string message;
+  bool saves = true;
+  bool unfinished = false;
+  bool notice = false;
+  bool reusable = false;
+  bool infeasible = false;
+};
+
+/// Throws std::invalid_argument, saying what is wrong with the line.
+RunnerEvent parse_event(std::string_view line);
+
+// Each order ends with its line break.
+std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
+                        const std::optional<std::filesystem::path>& restore);
+std::string run_order(const logic::RunOrder& order);
+std::string save_order(const std::filesystem::path& folder);
+inline constexpr std::string_view kHaltOrder = "{\"order\":\"halt\"}\n";
+inline constexpr std::string_view kEndOrder = "{\"order\":\"end\"}\n";
+
+}  // namespace ratchet::worker

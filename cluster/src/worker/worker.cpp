@@ -1,0 +1,145 @@
+#include "worker/worker.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <stdexcept>
+#include <unordered_map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "messages/overloaded.hpp"
+#include "os/machine.hpp"
+#include "worker/attempt.hpp"
+#include "worker/head_link.hpp"
+
+namespace ratchet::worker {
+namespace {
+
+/// Joins the worker's core to the world.
+class Worker final : public logic::WorkerIo {
+ public:
+  explicit Worker(Options options)
+      : options_(std::move(options)),
+        signals_(loop_.on_signals({SIGINT, SIGTERM}, [this](int signal) { on_signal(signal); })),
+        core_({WorkerId{os::random_bits()}, options_.machine, options_.head_timeout}, *this, os::now()),
+        link_(loop_, {options_.address, [this] { on_connected(); }, [this] { core_.on_disconnected(); },
+                      [this](msg::Packet packet) { receive(std::move(packet)); },
+                      [this](const std::string& text) { say(text); }}),
+        depot_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
+        runners_(loop_, options_.python_module),
+        shop_{loop_, core_, depot_, runners_, options_.machine.local, warn},
+        alarm_(loop_, [] {}) {
+    loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
+                       [this] { alarm_.set(core_.flush()); });
+    if (options_.machine.local) head_pipe_ = loop_.on_readable(STDIN_FILENO, [this] { loop_.stop(); });
+    if (options_.notice) {
+      watcher_ = notices::watch_for_notice(
+          loop_.context(), *options_.notice, options_.notice_url,
+          [this] { loop_.post([this] { core_.on_notice(); }); }, warn);
+    }
+    alarm_.set_in(0);
+  }
+
+  int work() {
+    loop_.run();
+    return status_;
+  }
+
+  void send(const msg::WorkerFrame& frame) override { link_.send(frame); }
+
+  void launch(const Plan& plan, const msg::Start& start) override {
+    std::shared_ptr<const Plan>& shared = plans_[plan.experiment];
+    if (!shared) shared = std::make_shared<Plan>(plan);
+    attempts_[start.attempt] = std::make_unique<Attempt>(shop_, shared, start);
+  }
+
+  void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
+  void halt(AttemptId attempt) override { attempts_.at(attempt)->halt(); }
+  void save(AttemptId attempt, std::int64_t number) override { attempts_.at(attempt)->save(number); }
+  void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
+  void discard(AttemptId attempt, std::int64_t number) override { depot_.discard(attempt, number); }
+  void kill(AttemptId attempt) override { attempts_.erase(attempt); }
+
+  void forget(AttemptId attempt, bool trial_goes_on) override {
+    kill(attempt);
+    depot_.forget(attempt, trial_goes_on);
+  }
+
+  // A local worker shares the head's terminal, and the head says all of this itself.
+  void say(const std::string& text) override {
+    if (!options_.machine.local) warn(text);
+  }
+
+  void exit(Exit why) override {
+    if (why == Exit::no_head)
+      throw std::runtime_error(fmt::format("no head has answered for {:g} s", options_.head_timeout));
+    if (why == Exit::killed) {
+      attempts_.clear();
+      std::raise(SIGKILL);
+    }
+    loop_.stop();
+  }
+
+ private:
+  static void warn(const std::string& text) {
+    std::fputs(("ratchet worker: " + text + "\n").c_str(), stderr);
+  }
+
+  void on_signal(int signal) {
+    // Only Ctrl-C is impatient: an engine may well send SIGTERM both to the process and to its group.
+    if (signal == SIGINT && std::exchange(interrupted_, true) && !options_.machine.local) {
+      status_ = 128 + signal;
+      return loop_.stop();
+    }
+    core_.on_notice();
+  }
+
+  void on_connected() {
+    core_.on_connected();
+    depot_.on_connected();
+  }
+
+  void receive(msg::Packet packet) {
+    std::visit(Overloaded{[this](const msg::HeadFrame& frame) { core_.on_frame(frame); },
+                          [this](const msg::Fetch& fetch) { depot_.on_fetch(fetch); },
+                          [this](msg::Chunk& chunk) { depot_.on_chunk(std::move(chunk)); },
+                          [](const auto& /*not_for_workers*/) {}},
+               packet);
+  }
+
+  Options options_;
+  os::Loop loop_;
+  os::Loop::Subscription signals_;
+  logic::WorkerCore core_;
+  HeadLink link_;
+  Depot depot_;
+  RunnerPool runners_;
+  Workshop shop_;
+  std::map<ExperimentId, std::shared_ptr<const Plan>> plans_;
+  std::unordered_map<AttemptId, std::unique_ptr<Attempt>> attempts_;
+  os::Timer alarm_;
+  os::Loop::Subscription head_pipe_;
+  std::unique_ptr<notices::Watcher> watcher_;
+  bool interrupted_ = false;
+  int status_ = 0;
+};
+
+}  // namespace
+
+int run(Options options) {
+  options.machine.host = os::host_name();
+  options.machine.pid = ::getpid();
+  if (options.machine
+          .local) {  // its head's pipe says when that is gone, and a stopped worker must wake to see it
+    options.head_timeout = kForever;
+    ::prctl(PR_SET_PDEATHSIG, SIGCONT);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  return Worker(std::move(options)).work();
+}
+
+}  // namespace ratchet::worker

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/ids.hpp"
+
+// Each command's arguments, as main.cpp has parsed them, and the function that carries it out. Those return
+// the exit status, or throw: InputError for bad input, and anything else for a failure.
+namespace ratchet::cli {
+
+struct RunCommand {
+  std::filesystem::path file;
+  std::filesystem::path dir;
+  std::optional<std::int64_t> workers;
+  std::vector<std::string> overrides;
+  std::string listen;
+  std::string advertise;
+  std::filesystem::path scratch;
+  bool fresh = false;
+  bool retry_failed = false;
+  bool strict = false;
+  bool json = false;
+};
+int execute(const RunCommand& command);
+
+struct WorkerCommand {
+  std::filesystem::path join;
+  std::string local;  ///< in place of `join`: the endpoint of the head that started it
+  std::optional<double> cpus;
+  std::optional<std::string> gpus;
+  std::int64_t max_trials = 0;
+  std::filesystem::path scratch;
+  bool spot = false;
+  std::string notice;
+  std::optional<std::string> notice_url;
+  Seconds head_timeout = 600;
+};
+int execute(const WorkerCommand& command);
+
+struct StatusCommand {
+  std::filesystem::path dir;
+  bool json = false;
+};
+int execute(const StatusCommand& command);
+
+struct BestCommand {
+  std::filesystem::path dir;
+  std::filesystem::path out;
+  bool json = false;
+};
+int execute(const BestCommand& command);
+
+struct LogsCommand {
+  std::filesystem::path dir;
+  std::int64_t trial = 0;
+  bool follow = false;
+  bool json = false;
+};
+int execute(const LogsCommand& command);
+
+struct ResultsCommand {
+  std::filesystem::path dir;
+  std::string format = "jsonl";
+  std::filesystem::path out;
+  bool json = false;
+};
+int execute(const ResultsCommand& command);
+
+struct KillCommand {
+  std::filesystem::path dir;
+  bool hard = false;
+  Seconds wait = 30;
+  std::optional<std::uint64_t> seed;
+  bool json = false;
+};
+int execute(const KillCommand& command);
+
+}  // namespace ratchet::cli

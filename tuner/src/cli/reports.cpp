@@ -1,0 +1,100 @@
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+#include <ratchet/value.hpp>
+
+#include "cli/commands.hpp"
+#include "control/client.hpp"
+#include "os/file.hpp"
+#include "report/best.hpp"
+#include "report/logs.hpp"
+#include "report/results.hpp"
+#include "report/status.hpp"
+
+namespace ratchet::cli {
+namespace {
+
+store::Reopen reopener(const store::Folder& folder) {
+  return [&folder] { return control::open_reader(folder); };
+}
+
+/// Turns JSON lines into the items of one array as they pass.
+class ArrayOfLines : public std::streambuf {
+ public:
+  ArrayOfLines() { std::cout << '['; }
+  void close() { std::cout << "]\n"; }
+
+ private:
+  int_type overflow(int_type next) override {
+    if (std::exchange(line_ended_, next == '\n')) std::cout << ",\n";
+    if (!line_ended_) std::cout.put(traits_type::to_char_type(next));
+    return std::cout ? next : traits_type::eof();
+  }
+
+  bool line_ended_ = false;
+};
+
+}  // namespace
+
+int execute(const StatusCommand& command) {
+  const store::Folder folder(command.dir);
+  store::Reader reader = control::open_reader(folder);
+  (command.json ? report::status_json : report::status_text)(folder, reader, std::cout);
+  return 0;
+}
+
+int execute(const BestCommand& command) {
+  const store::Folder folder(command.dir);
+  store::Reader reader = control::open_reader(folder);
+  const report::Best best = command.out.empty() ? report::find_best(reader)
+                                                : report::copy_best(folder, reopener(folder), command.out);
+  if (command.json) {
+    report::best_json(folder, best, std::cout);
+  } else {
+    report::best_text(folder, reader.settings(), best, std::cout);
+  }
+  return 0;
+}
+
+int execute(const LogsCommand& command) {
+  const store::Folder folder(command.dir);
+  std::ostringstream whole;
+  report::logs(folder, reopener(folder), TrialId{command.trial}, command.follow,
+               command.json ? whole : std::cout);
+  if (command.json)
+    std::cout << R"({"trial":)" << command.trial << R"(,"log":)" << Value(whole.str()).to_json() << "}\n";
+  return 0;
+}
+
+int execute(const ResultsCommand& command) {
+  if (command.json && command.out.empty() && command.format != "jsonl")
+    throw InputError("with --json, --format " + command.format + " needs --out");
+  const store::Folder folder(command.dir);
+  store::Reader reader = control::open_reader(folder);
+  const auto write = command.format == "csv" ? report::results_csv : report::results_jsonl;
+  std::filesystem::path out = command.out;
+  if (command.format == "tensorboard") {
+    if (out.empty()) out = folder.root() / "tensorboard";
+    report::results_tensorboard(folder, reader, out);
+    std::cerr << "View them with: tensorboard --logdir " << out << '\n';
+  } else if (!out.empty()) {
+    if (std::error_code differs; equivalent(out, folder.database(), differs))
+      throw InputError("--out names the experiment's own database; choose another file");
+    std::ofstream file(out, std::ios::binary);
+    if (!file) os::throw_errno("cannot write " + out.string());
+    write(folder, reader, file);
+  } else if (command.json) {
+    ArrayOfLines array;
+    std::ostream items(&array);
+    write(folder, reader, items);
+    array.close();
+  } else {
+    write(folder, reader, std::cout);
+  }
+  if (command.json && !out.empty())
+    std::cout << R"({"out":)" << Value(absolute(out).string()).to_json() << "}\n";
+  return 0;
+}
+
+}  // namespace ratchet::cli

@@ -1,0 +1,58 @@
+#include "worker/worker.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include <ratchet/experiment.hpp>
+
+#include "cli/commands.hpp"
+#include "os/machine.hpp"
+#include "transport/join_file.hpp"
+
+namespace ratchet::cli {
+namespace {
+
+msg::Machine machine_of(const WorkerCommand& command) {
+  constexpr double kMostCpus = 1e6;
+  if (command.cpus && !(*command.cpus > 0 && *command.cpus <= kMostCpus))
+    throw InputError("--cpus must be above 0, and 1,000,000 at most");
+  msg::Machine machine;
+  machine.cpus =
+      command.cpus ? static_cast<Milli>(std::ceil(*command.cpus * kWhole - 1e-6)) : os::usable_cpus();
+  if (command.gpus != "none")
+    machine.gpus = command.gpus ? os::parse_gpu_list(*command.gpus) : os::visible_gpus();
+  machine.max_trials = command.max_trials;
+  machine.spot = command.spot || !command.notice.empty();
+  machine.local = !command.local.empty();
+  return machine;
+}
+
+std::optional<notices::Cloud> cloud_of(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  return name == "aws" ? notices::Cloud::aws : name == "gcp" ? notices::Cloud::gcp : notices::Cloud::azure;
+}
+
+}  // namespace
+
+int execute(const WorkerCommand& command) {
+  if (command.join.empty() && command.local.empty())
+    throw InputError(
+        "--join is required: give the join.json that the head wrote into its experiment's folder");
+  const auto address = [&command]() -> transport::Address {
+    if (!command.local.empty()) return {command.local, {}};
+    return transport::JoinFile::read(is_directory(command.join) ? command.join / "join.json" : command.join)
+        .for_worker();
+  };
+  try {
+    return worker::run({address, machine_of(command),
+                        command.scratch.empty() ? std::filesystem::temp_directory_path() : command.scratch,
+                        os::this_executable().parent_path().parent_path() / "share/ratchet/python",
+                        cloud_of(command.notice), command.notice_url, command.head_timeout});
+  } catch (const transport::BadJoinFile& error) {
+    throw InputError(error.what());
+  } catch (const std::invalid_argument& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace ratchet::cli

@@ -1,0 +1,66 @@
+#include "control/client.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include "store/lock.hpp"
+#include "transport/join_file.hpp"
+
+namespace ratchet::control {
+
+void Client::connect() {
+  const transport::Address address = transport::JoinFile::read(folder_.join_file()).for_command();
+  const auto on_packet = [this](const msg::Packet& packet) {
+    if (const auto* refusal = std::get_if<msg::Refusal>(&packet)) throw std::runtime_error(refusal->reason);
+    if (const auto* reply = std::get_if<msg::Reply>(&packet)) reply_ = head::decode(*reply);
+    loop_.stop();
+  };
+  const auto on_down = [this, endpoint = address.endpoint](transport::Connection::Down /*why*/) {
+    problem_ = "no head answers at " + endpoint;
+    connection_.reset();
+    loop_.stop();
+  };
+  connection_ = std::make_unique<transport::Connection>(
+      loop_, address, transport::Connection::Events{{}, on_packet, on_down});
+}
+
+std::optional<head::Reply> Client::ask(const head::Request& request, Seconds patience) {
+  try {
+    if (!connection_) connect();
+  } catch (const transport::BadJoinFile& error) {
+    problem_ = error.what();
+    return std::nullopt;
+  }
+  os::Timer timer(loop_, [this] {
+    problem_ = "the head does not answer";
+    connection_.reset();  // a late reply must not be taken for the next one
+    loop_.stop();
+  });
+  timer.set_in(patience);
+  connection_->send(head::encode(request));
+  loop_.run();
+  if (reply_ && !reply_->error.empty()) throw std::runtime_error("the head says: " + reply_->error);
+  return std::exchange(reply_, std::nullopt);
+}
+
+store::Reader open_reader(const store::Folder& folder) {
+  const std::optional<store::Owner> owner = store::owner_of(folder);
+  if (!owner || owner->on_this_host) return store::Reader(folder);
+
+  constexpr Seconds kCopyPatience = 300;
+  Client client(folder);
+  const std::optional<head::Reply> reply = client.ask(head::CopyRequest{}, kCopyPatience);
+  if (!reply && !store::owner_of(folder)) return store::Reader(folder);
+  if (!reply) {
+    throw std::runtime_error("this experiment's head runs on " + owner->host +
+                             " and cannot be reached from here (" + client.problem() +
+                             "); run this command on " + owner->host);
+  }
+  const std::filesystem::path copy = folder.staging() / std::filesystem::path(reply->copy).filename();
+  store::Reader reader(folder, copy);
+  std::error_code left_to_the_head;
+  std::filesystem::remove(copy, left_to_the_head);
+  return reader;
+}
+
+}  // namespace ratchet::control

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "head/requests.hpp"
+#include "os/loop.hpp"
+#include "store/reader.hpp"
+#include "transport/connection.hpp"
+
+namespace ratchet::control {
+
+/// Asks the live head of a folder.
+class Client {
+ public:
+  explicit Client(store::Folder folder) : folder_(std::move(folder)) {}
+
+  /// None if no head answers in time, or it goes away; `problem` then says why. An error in the reply is
+  /// thrown, as a std::runtime_error.
+  std::optional<head::Reply> ask(const head::Request& request, Seconds patience);
+  const std::string& problem() const { return problem_; }
+
+ private:
+  void connect();
+
+  store::Folder folder_;
+  os::Loop loop_;
+  std::unique_ptr<transport::Connection> connection_;
+  std::optional<head::Reply> reply_;
+  std::string problem_;
+};
+
+/// Opens an experiment for reading. If its head is live on another host, as with a folder on NFS, that head
+/// is asked for a copy: SQLite cannot share a database between hosts.
+store::Reader open_reader(const store::Folder& folder);
+
+}  // namespace ratchet::control

@@ -1,0 +1,15 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+
+ratchet_library(
+  head
+  checkpoint_files.cpp
+  head.cpp
+  local_workers.cpp
+  log_files.cpp
+  requests.cpp
+  run.cpp
+  shipped_files.cpp)
+target_link_libraries(
+  ratchet_head
+  PUBLIC ratchet::core ratchet::store ratchet::transfer ratchet::transport
+  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

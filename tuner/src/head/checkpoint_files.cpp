@@ -1,0 +1,109 @@
+#include "head/checkpoint_files.hpp"
+
+#include <fcntl.h>
+
+#include <cinttypes>
+#include <cstdio>
+#include <string>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "os/file.hpp"
+
+namespace ratchet::head {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A file that is missing from the original stays missing, and is found out as damage when the copy is
+// restored.
+void copy_what_is_there(const fs::path& from, const fs::path& to, const Manifest& manifest) {
+  fs::create_directory(to);
+  for (const ManifestEntry& entry : manifest) {
+    if (entry.kind == ManifestEntry::Kind::folder) {
+      fs::create_directory(to / entry.path);
+    } else if (std::error_code unreadable; fs::is_regular_file(from / entry.path, unreadable)) {
+      fs::copy_file(from / entry.path, to / entry.path);
+    } else {
+      const os::File empty(to / entry.path, O_WRONLY | O_CREAT);
+    }
+  }
+}
+
+}  // namespace
+
+fs::path CheckpointFiles::incoming(TransferId transfer) const {
+  return folder_.staging() / fmt::format("in-{:016x}", static_cast<std::uint64_t>(transfer));
+}
+
+std::vector<transfer::Holding> CheckpointFiles::places_of(const core::Publication& checkpoint) const {
+  std::vector<transfer::Holding> places;
+  if (const auto* transfer = std::get_if<TransferId>(&checkpoint.source))
+    places.push_back({incoming(*transfer), checkpoint.manifest});
+  places.push_back({folder_.checkpoint(checkpoint.name), checkpoint.manifest});
+  return places;
+}
+
+fs::path CheckpointFiles::new_name() { return folder_.staging() / std::to_string(names_++); }
+
+fs::path CheckpointFiles::draft(const core::Publication& checkpoint) {
+  if (const auto* transfer = std::get_if<TransferId>(&checkpoint.source)) return incoming(*transfer);
+  fs::path path = new_name();
+  if (const auto* original = std::get_if<core::CheckpointName>(&checkpoint.source)) {
+    copy_what_is_there(folder_.checkpoint(*original), path, *checkpoint.manifest);
+  } else {
+    transfer::unpack({checkpoint.manifest, std::get<std::shared_ptr<const std::string>>(checkpoint.source)},
+                     path);
+  }
+  return path;
+}
+
+void CheckpointFiles::publish(const std::vector<core::Publication>& batch) {
+  std::vector<fs::path> drafts;
+  std::vector<fs::path> contents;
+  std::set<fs::path> parents;
+  for (const core::Publication& checkpoint : batch) {
+    const fs::path& path = drafts.emplace_back(draft(checkpoint));
+    for (const ManifestEntry& entry : *checkpoint.manifest) contents.push_back(path / entry.path);
+    const TrialId trial = checkpoint.name.trial;
+    parents.insert(folder_.checkpoints(trial));
+    if (!rooted_.insert(trial).second) continue;
+    fs::create_directories(folder_.checkpoints(trial));
+    parents.insert({folder_.trial(trial), folder_.trials(), folder_.root()});
+  }
+  if (contents.size() > 1) {
+    for (const fs::path& path : contents) os::File(path, O_RDONLY).start_sync();
+  }
+  for (const fs::path& path : contents) os::sync(path);
+  for (const fs::path& path : drafts) os::sync(path);
+  for (std::size_t i = 0; i < batch.size(); ++i) fs::rename(drafts[i], folder_.checkpoint(batch[i].name));
+  for (const fs::path& path : parents) os::sync(path);
+}
+
+fs::path CheckpointFiles::set_aside(const core::CheckpointName& name) {
+  fs::path path = new_name();
+  std::error_code error;
+  fs::rename(folder_.checkpoint(name), path, error);
+  if (error && error != std::errc::no_such_file_or_directory)
+    throw std::system_error(error, "cannot remove " + folder_.checkpoint(name).string());
+  return path;
+}
+
+void CheckpointFiles::keep_only(const std::set<core::CheckpointName>& names) const {
+  std::error_code missing;
+  for (const fs::directory_entry& trial : fs::directory_iterator(folder_.trials(), missing)) {
+    std::int64_t id = -1;
+    std::sscanf(trial.path().filename().c_str(), "%" SCNd64, &id);
+    std::vector<fs::path> strays;
+    for (const fs::directory_entry& found : fs::directory_iterator(trial.path() / "checkpoints", missing)) {
+      core::CheckpointName name{TrialId{id}};
+      std::sscanf(found.path().filename().c_str(), "%" SCNd64 ".%" SCNd64, &name.iteration, &name.part);
+      // What has a name that Ratchet would not give is the user's.
+      if (found.path() == folder_.checkpoint(name) && !names.contains(name)) strays.push_back(found.path());
+    }
+    for (const fs::path& stray : strays) fs::remove_all(stray);
+  }
+}
+
+}  // namespace ratchet::head

@@ -1,0 +1,214 @@
+#include "head/head.hpp"
+
+#include <system_error>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "head/log_files.hpp"
+#include "head/shipped_files.hpp"
+#include "messages/overloaded.hpp"
+#include "os/machine.hpp"
+
+namespace ratchet::head {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Not TMPDIR: a socket's path holds only 107 bytes.
+constexpr const char* kSocketParent = "/tmp";
+
+core::Clock read_clock() { return {os::now(), os::unix_time()}; }
+
+}  // namespace
+
+Head::Head(os::Loop& loop, Seconds worker_timeout, Events events)
+    : loop_(loop),
+      events_(std::move(events)),
+      socket_folder_(kSocketParent),
+      local_endpoint_("ipc://" + (socket_folder_.path() / "head").string()),
+      core_(*this, os::random_bits(), worker_timeout, read_clock()),
+      listener_(loop, socket_folder_.path() / "head",
+                {[this](msg::Route route, msg::Packet packet) { on_packet(route, std::move(packet)); },
+                 [this](msg::Route route) { core_.on_closed(route); }}),
+      alarm_(loop, [] {}),
+      lender_(loop),
+      fetcher_(loop),
+      committing_(loop),
+      logging_(loop),
+      cleaning_(loop),
+      copying_(loop) {
+  loop.around_tasks([this] { core_.set_time(read_clock()); },
+                    [this] {
+                      alarm_.set(core_.flush());
+                      events_.on_turn();
+                    });
+}
+
+Head::~Head() {
+  local_workers_.reset();
+  os::Scratch::sweep(kSocketParent);
+}
+
+LocalWorkers& Head::start_workers(std::vector<std::string> arguments,
+                                  const std::vector<msg::Machine>& machines) {
+  return local_workers_.emplace(loop_, std::move(arguments), machines);
+}
+
+core::ExperimentCore& Head::open(const store::Folder& folder, std::unique_ptr<store::Store> store,
+                                 core::Opening opening, bool ship_files) {
+  opening.id = ExperimentId{os::random_bits()};
+  fs::remove_all(folder.staging());
+  fs::create_directory(folder.staging());
+  if (ship_files && !opening.settings.files.empty()) {
+    transfer::Holding files = freeze_files(opening.settings, folder);
+    opening.files = {files.manifest, nullptr};
+    lender_.lend(files_id(opening.id), std::move(files));
+  }
+
+  auto& hosted = hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store));
+  if (!opening.stored.trials.empty()) {
+    std::set<core::CheckpointName> names;
+    for (const core::CheckpointRecord& checkpoint : opening.stored.checkpoints) names.insert(checkpoint.name);
+    hosted->publishing.run(
+        [&files = hosted->checkpoints, kept = std::move(names)] { files.keep_only(kept); });
+  }
+  alarm_.set_in(0);
+  core_.set_time(read_clock());
+  return core_.open(std::move(opening));
+}
+
+void Head::finish() {
+  core_.flush();
+  for (const auto& [id, hosted] : hosted_) hosted->publishing.drain();
+  logging_.drain();
+  cleaning_.drain();
+  copying_.drain();
+  for (const auto& [id, hosted] : hosted_) os::remove_quietly(hosted->folder.staging());
+}
+
+void Head::commit(core::Commit commit) {
+  std::vector<store::Store*> stores;
+  for (const auto& [experiment, writes] : commit) stores.push_back(hosted_.at(experiment)->store.get());
+  committing_.run(
+      [stores, all = std::move(commit)] {
+        for (std::size_t i = 0; i < stores.size(); ++i) stores[i]->commit(all[i].second);
+      },
+      [this] { core_.on_committed(); });
+}
+
+void Head::receive(ExperimentId experiment, core::Intake intake) {
+  const CheckpointFiles& files = hosted_.at(experiment)->checkpoints;
+  const auto ask = [this, worker = intake.worker](const msg::Fetch& fetch) {
+    if (const std::optional<msg::Route> route = core_.route_of(worker)) listener_.send(*route, fetch);
+  };
+  // Any other error is this machine's, and ends the head.
+  const auto done = [this, experiment, id = intake.transfer](const std::exception_ptr& error) {
+    try {
+      if (error) std::rethrow_exception(error);
+    } catch (const transfer::Damage& damage) {
+      return core_.experiment(experiment).on_transfer_failed(id, damage.what());
+    } catch (const transfer::Unavailable& unavailable) {
+      return core_.experiment(experiment).on_transfer_failed(id, unavailable.what());
+    }
+    core_.experiment(experiment).on_arrived(id);
+  };
+  fetcher_.fetch({intake.transfer,
+                  {files.incoming(intake.transfer), intake.manifest},
+                  intake.previous ? files.places_of(*intake.previous) : std::vector<transfer::Holding>{},
+                  true,
+                  ask,
+                  done});
+}
+
+void Head::clean(fs::path path) {
+  cleaning_.run([doomed = std::move(path)] { os::remove_quietly(doomed); });
+}
+
+void Head::discard(ExperimentId experiment, TransferId transfer) {
+  clean(hosted_.at(experiment)->checkpoints.incoming(transfer));
+}
+
+void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch) {
+  Hosted& hosted = *hosted_.at(experiment);
+  hosted.publishing.run([&hosted, all = std::move(batch)] { hosted.checkpoints.publish(all); },
+                        [this, experiment] { core_.experiment(experiment).on_published(); });
+}
+
+void Head::remove(ExperimentId experiment, const core::CheckpointName& name) {
+  Hosted& hosted = *hosted_.at(experiment);
+  const auto aside = std::make_shared<fs::path>();
+  hosted.publishing.run([&hosted, name, aside] { *aside = hosted.checkpoints.set_aside(name); },
+                        [this, aside] { clean(*aside); });
+}
+
+void Head::lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) {
+  lender_.lend(transfer, {hosted_.at(experiment)->folder.checkpoint(checkpoint.name), checkpoint.manifest});
+}
+
+void Head::think(ExperimentId experiment, std::function<core::Answer()> work) {
+  const auto answer = std::make_shared<core::Answer>();
+  hosted_.at(experiment)
+      ->thinking.run([answer, job = std::move(work)] { *answer = job(); },
+                     [this, experiment, answer] { core_.experiment(experiment).on_answer(*answer); });
+}
+
+void Head::append_log(ExperimentId experiment, TrialId trial, std::string bytes, WorkerId from) {
+  logging_.run([&folder = hosted_.at(experiment)->folder, trial,
+                text = std::move(bytes)] { append_to_log(folder, trial, text); },
+               [this, from] { core_.on_logged(from); });
+}
+
+void Head::give_up_on(const msg::Machine& machine) {
+  if (machine.local && local_workers_) local_workers_->kill(machine.pid);
+}
+
+void Head::on_packet(msg::Route route, msg::Packet packet) {
+  const auto on_fetch = [&](const msg::Fetch& fetch) {
+    lender_.serve(fetch, [this, route](msg::Chunk chunk) { listener_.send(route, std::move(chunk)); });
+  };
+  std::visit(Overloaded{[&](const msg::WorkerFrame& frame) { core_.on_frame(route, frame); },
+                        [&](msg::Chunk& chunk) { fetcher_.on_chunk(std::move(chunk)); },
+                        [&](const msg::Request& request) { answer(route, request); }, on_fetch,
+                        [](const auto& /*not_for_heads*/) {}},
+             packet);
+}
+
+void Head::answer(msg::Route route, const msg::Request& request) {
+  Request asked;
+  Reply reply;
+  try {
+    asked = decode(request);
+  } catch (const std::exception& error) {
+    return listener_.send(route, encode(Reply{error.what()}));
+  }
+  if (const auto* evict = std::get_if<EvictRequest>(&asked)) {
+    if (auto victim = core_.evict(evict->seed, evict->hard)) {
+      const core::Pool::Worker& worker = core_.pool().worker(victim->worker);
+      reply.eviction = {std::move(*victim), worker.name, worker.machine.host, worker.machine.pid};
+    }
+  } else if (const auto* presence = std::get_if<PresenceRequest>(&asked)) {
+    reply.present = core_.pool().workers().contains(presence->worker) ||
+                    (local_workers_ && local_workers_->has(presence->pid));
+  } else {
+    return reply_with_copy(route);
+  }
+  listener_.send(route, encode(reply));
+}
+
+void Head::reply_with_copy(msg::Route route) {
+  if (hosted_.empty()) return listener_.send(route, encode(Reply{"the head has no experiment"}));
+  const store::Folder& folder = hosted_.begin()->second->folder;
+  const auto reply =
+      std::make_shared<Reply>(Reply{.copy = fmt::format("copy-{:016x}.db", os::random_bits())});
+  const auto copy = [&folder, reply] {
+    try {
+      store::copy_database(folder, folder.staging() / reply->copy);
+    } catch (const std::exception& error) {
+      reply->error = error.what();
+    }
+  };
+  copying_.run(copy, [this, route, reply] { listener_.send(route, encode(*reply)); });
+}
+
+}  // namespace ratchet::head

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "core/head_core.hpp"
+#include "head/checkpoint_files.hpp"
+#include "head/local_workers.hpp"
+#include "head/requests.hpp"
+#include "os/scratch.hpp"
+#include "store/store.hpp"
+#include "transfer/fetcher.hpp"
+#include "transfer/lender.hpp"
+#include "transport/listener.hpp"
+
+namespace ratchet::head {
+
+/// Joins the head's core to sockets, disks and threads. A write that fails is thrown from the loop; nothing
+/// that depended on it has then been sent.
+class Head final : private core::HeadIo {
+ public:
+  struct Events {
+    std::function<void(const core::Note&)> on_note;
+    /// After the core has acted on a group of events.
+    std::function<void()> on_turn;
+  };
+
+  Head(os::Loop& loop, Seconds worker_timeout, Events events);
+  ~Head() override;
+
+  /// The endpoint of its private Unix socket.
+  const std::string& local_endpoint() const { return local_endpoint_; }
+  transport::Listener& listener() { return listener_; }
+  core::HeadCore& core() { return core_; }
+
+  /// `arguments` start this executable as a worker of `local_endpoint`.
+  LocalWorkers& start_workers(std::vector<std::string> arguments, const std::vector<msg::Machine>& machines);
+
+  /// Runs an experiment whose folder the caller has locked. If `ship_files`, workers can fetch its `files`.
+  core::ExperimentCore& open(const store::Folder& folder, std::unique_ptr<store::Store> store,
+                             core::Opening opening, bool ship_files);
+
+  /// Once its experiments are over: sends what is left to send, and waits for the disk.
+  void finish();
+
+ private:
+  struct Hosted {
+    Hosted(os::Loop& loop, const store::Folder& place, std::unique_ptr<store::Store> opened)
+        : folder(place), store(std::move(opened)), checkpoints(place), publishing(loop), thinking(loop) {}
+
+    store::Folder folder;
+    std::unique_ptr<store::Store> store;
+    CheckpointFiles checkpoints;
+    os::Lane publishing;
+    os::Lane thinking;
+  };
+
+  void send(msg::Route route, const msg::HeadFrame& frame) override { listener_.send(route, frame); }
+  void commit(core::Commit commit) override;
+  void receive(ExperimentId experiment, core::Intake intake) override;
+  void abandon(TransferId transfer) override { fetcher_.abandon(transfer); }
+  void discard(ExperimentId experiment, TransferId transfer) override;
+  void publish(ExperimentId experiment, std::vector<core::Publication> batch) override;
+  void remove(ExperimentId experiment, const core::CheckpointName& name) override;
+  void lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) override;
+  void withdraw(TransferId transfer) override { lender_.withdraw(transfer); }
+  void think(ExperimentId experiment, std::function<core::Answer()> work) override;
+  void append_log(ExperimentId experiment, TrialId trial, std::string bytes, WorkerId from) override;
+  void announce(ExperimentId /*experiment*/, const core::Note& note) override { events_.on_note(note); }
+  void give_up_on(const msg::Machine& machine) override;
+
+  void on_packet(msg::Route route, msg::Packet packet);
+  void answer(msg::Route route, const msg::Request& request);
+  void reply_with_copy(msg::Route route);
+  void clean(std::filesystem::path path);
+
+  os::Loop& loop_;
+  Events events_;
+  os::Scratch socket_folder_;
+  std::string local_endpoint_;
+  core::HeadCore core_;
+  transport::Listener listener_;
+  std::optional<LocalWorkers> local_workers_;
+  os::Timer alarm_;
+  std::map<ExperimentId, std::unique_ptr<Hosted>> hosted_;
+  transfer::Lender lender_;
+  transfer::Fetcher fetcher_;
+  os::Lane committing_;
+  os::Lane logging_;
+  os::Lane cleaning_;
+  os::Lane copying_;
+};
+
+}  // namespace ratchet::head

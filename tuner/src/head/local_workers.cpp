@@ -1,0 +1,86 @@
+#include "head/local_workers.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "os/machine.hpp"
+
+namespace ratchet::head {
+
+std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, const core::Demand& demand) {
+  const std::vector<std::string> gpus = os::visible_gpus();
+  if (!count) return {{.cpus = os::usable_cpus(), .gpus = gpus}};
+  const auto each = std::min(static_cast<std::size_t>((demand.gpus + kWhole - 1) / kWhole), gpus.size());
+  std::vector<msg::Machine> machines;
+  for (std::size_t dealt = 0; std::ssize(machines) < *count;) {
+    msg::Machine& machine =
+        machines.emplace_back(msg::Machine{.cpus = std::max(demand.cpus, kWhole), .max_trials = 1});
+    if (demand.gpus == 0) machine.gpus = gpus;  // so that the run can warn that they stay idle
+    while (machine.gpus.size() < each) machine.gpus.push_back(gpus[dealt++ % gpus.size()]);
+  }
+  return machines;
+}
+
+LocalWorkers::LocalWorkers(os::Loop& loop, std::vector<std::string> arguments,
+                           const std::vector<msg::Machine>& machines)
+    : reaper_(loop), arguments_(std::move(arguments)) {
+  arguments_.insert(arguments_.begin(), os::this_executable());
+  for (const msg::Machine& machine : machines) start(machine);
+}
+
+LocalWorkers::~LocalWorkers() {
+  pipe_ = {};
+  const Seconds limit = os::now() + 5;
+  for (const auto& [pid, machine] : workers_) ::kill(pid, SIGCONT);
+  for (const auto& [pid, machine] : workers_) {
+    while (::waitpid(pid, nullptr, WNOHANG) == 0) {
+      if (os::now() > limit) ::kill(pid, SIGKILL);
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+    }
+  }
+}
+
+void LocalWorkers::start(const msg::Machine& machine) {
+  std::vector<std::string> argv = arguments_;
+  argv.insert(argv.end(), {"--cpus", fmt::format("{}", static_cast<double>(machine.cpus) / kWhole), "--gpus",
+                           machine.gpus.empty() ? "none" : fmt::format("{}", fmt::join(machine.gpus, ",")),
+                           "--max-trials", std::to_string(machine.max_trials)});
+  // A worker must be of this release, even if the executable has been replaced since.
+  std::error_code replaced;
+  const bool in_place = std::filesystem::equivalent(argv.front(), "/proc/self/exe", replaced);
+  const std::filesystem::path executable = in_place ? argv.front() : "/proc/self/exe";
+  const pid_t pid = os::spawn({.executable = executable,
+                               .argv = std::move(argv),
+                               .environment = os::this_environment(),
+                               .descriptors = {pipe_.first.get(), -1, STDERR_FILENO},
+                               .blocked_signals = {SIGINT, SIGTERM}});
+  workers_[pid] = machine;
+  reaper_.watch(pid, [this, pid](int status) { on_exit(pid, status); });
+}
+
+void LocalWorkers::on_exit(pid_t pid, int status) {
+  constexpr int kMostErrors = 3;
+  const msg::Machine machine = workers_.extract(pid).mapped();
+  // Kills and notices come from outside, and may go on for ever. Anything else is the worker's own trouble.
+  const bool own_fault = WIFEXITED(status) ? WEXITSTATUS(status) != 0
+                                           : WTERMSIG(status) == SIGSEGV || WTERMSIG(status) == SIGABRT;
+  errors_in_a_row_ = own_fault ? errors_in_a_row_ + 1 : 0;
+  if (errors_in_a_row_ > kMostErrors + std::ssize(workers_))
+    throw std::runtime_error("local workers keep failing; the last one " + os::describe_exit(status));
+  if (replacing_) start(machine);
+}
+
+void LocalWorkers::kill(std::int64_t pid) const {
+  if (has(pid)) ::kill(static_cast<pid_t>(pid), SIGKILL);
+}
+
+}  // namespace ratchet::head

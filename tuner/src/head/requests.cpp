@@ -1,0 +1,76 @@
+#include "head/requests.hpp"
+
+#include <stdexcept>
+
+#include <nlohmann/json.hpp>
+
+#include "messages/overloaded.hpp"
+
+namespace ratchet::head {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace
+
+msg::Request encode(const Request& request) {
+  const Overloaded to_json{
+      [](const EvictRequest& evict) {
+        return Json{{"ask", "evict"}, {"hard", evict.hard}, {"seed", evict.seed}};
+      },
+      [](const PresenceRequest& presence) {
+        return Json{{"ask", "presence"}, {"worker", presence.worker}, {"pid", presence.pid}};
+      },
+      [](const CopyRequest& /*copy*/) {
+        return Json{{"ask", "copy"}};
+      }};
+  return {text_of(std::visit(to_json, request))};
+}
+
+Request decode(const msg::Request& request) {
+  constexpr std::size_t kLongestRequest = 4096;
+  if (request.body.size() > kLongestRequest) throw std::length_error("the request is too long");
+  const Json json = Json::parse(request.body);
+  const Json& ask = json.at("ask");
+  if (ask == "evict") return EvictRequest{json.at("hard").get<bool>(), json.at("seed").get<std::uint64_t>()};
+  if (ask == "presence")
+    return PresenceRequest{json.at("worker").get<WorkerId>(), json.at("pid").get<std::int64_t>()};
+  if (ask == "copy") return CopyRequest{};
+  throw std::invalid_argument("the head does not know that request; is it of an older release?");
+}
+
+msg::Reply encode(const Reply& reply) {
+  Json json{{"error", reply.error}, {"present", reply.present}, {"copy", reply.copy}};
+  if (const auto& eviction = reply.eviction) {
+    Json trials = Json::array();
+    for (const auto& trial : eviction->victim.trials)
+      trials.push_back({trial.id, trial.iteration, trial.checkpoint_iteration.value_or(-1)});
+    json["eviction"] = {{"worker", eviction->victim.worker},
+                        {"trials", trials},
+                        {"name", eviction->name},
+                        {"host", eviction->host},
+                        {"pid", eviction->pid}};
+  }
+  return {text_of(json)};
+}
+
+Reply decode(const msg::Reply& reply) {
+  const Json json = Json::parse(reply.body);
+  Reply decoded{json.value("error", ""), std::nullopt, json.value("present", false), json.value("copy", "")};
+  if (!json.contains("eviction")) return decoded;
+  const Json& fields = json.at("eviction");
+  Eviction& eviction = decoded.eviction.emplace(Eviction{{fields.at("worker").get<WorkerId>(), {}},
+                                                         fields.value("name", ""),
+                                                         fields.value("host", ""),
+                                                         fields.at("pid").get<std::int64_t>()});
+  for (const Json& trial : fields.at("trials")) {
+    const auto checkpoint = trial.at(2).get<std::int64_t>();
+    eviction.victim.trials.push_back({trial.at(0).get<TrialId>(), trial.at(1).get<std::int64_t>(),
+                                      checkpoint < 0 ? std::nullopt : std::optional(checkpoint)});
+  }
+  return decoded;
+}
+
+}  // namespace ratchet::head

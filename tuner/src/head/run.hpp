@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ratchet/experiment.hpp>
+
+#include "core/records.hpp"
+
+namespace ratchet::core {
+class ExperimentCore;
+}
+
+namespace ratchet::head {
+
+struct RunOptions {
+  struct Listen {
+    std::string host;
+    int port = 0;
+  };
+
+  std::filesystem::path dir;
+  std::optional<std::int64_t> workers;
+  std::optional<Listen> listen;
+  std::string advertise;          ///< the host that remote workers are told; by default, that of `listen`
+  std::filesystem::path scratch;  ///< of local workers
+  bool fresh = false;
+  bool retry_failed = false;
+};
+
+/// Whoever shows a run. All calls come from the head's loop, and must not block.
+struct RunObserver {
+  /// The folder is open, and these settings are in force.
+  std::function<void(const Experiment&, bool resumed)> on_start;
+  std::function<void(const core::Note&)> on_note;
+  /// A few times a second, and at the end.
+  std::function<void(const core::ExperimentCore&)> on_progress;
+  /// The process is about to exit at once, on a second Ctrl-C.
+  std::function<void()> on_abort;
+};
+
+struct RunOutcome {
+  core::ExperimentState state = core::ExperimentState::finished;
+  std::string error;
+  int signal = 0;  ///< that interrupted it
+  std::int64_t failed_trials = 0;
+  bool worked = false;  ///< false if there was nothing left to do
+};
+
+/// A head with one experiment, new or resumed. Local workers are this executable, with the command `worker`.
+/// Throws InputError before anything has changed, or std::exception if the head cannot write.
+RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserver& observer);
+
+}  // namespace ratchet::head
