@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace ratchet::simulation {
+
+struct Verdict {
+  std::optional<std::string> broken;  ///< the promise, and how
+  std::int64_t events = 0;
+  std::int64_t faults = 0;
+};
+
+/// Runs the seed's scenario under its faults, lets everything heal, and demands that the experiment finishes.
+Verdict run(std::uint64_t seed, bool traced);
+
+}  // namespace ratchet::simulation
