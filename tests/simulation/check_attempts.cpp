@@ -27,9 +27,8 @@ class Attempts final : public Check {
         require(records_.contains(stored->attempt) && records_[stored->attempt].results >= stored->results,
                 "Store first: results are acknowledged before their commit");
       }
-      // Under `keep_trials`, a final checkpoint may go in the transaction that would have given it a row.
       const auto* durable = std::get_if<msg::Durable>(&message);
-      if (durable != nullptr && !seen.settings.checkpoint.keep_trials)
+      if (durable != nullptr && is_open(durable->attempt))
         require(published_[durable->attempt] >= durable->number, "Store first: a copy is released too early");
     }
   }
@@ -108,27 +107,32 @@ class Attempts final : public Check {
   void require_fair_blame(const core::TrialRecord& trial) const {
     // Where frames are late, a head cannot tell in time that a notice was behind a crash.
     const auto& faults = seen.scenario.faults;
-    const bool delays = seen.scenario.frame_trouble > 0 || std::ranges::count(faults, Fault::freeze_worker) > 0 ||
+    const bool delays = seen.scenario.frame_trouble > 0 ||
+                        std::ranges::count(faults, Fault::freeze_worker) > 0 ||
                         std::ranges::count(faults, Fault::freeze_head) > 0;
     const std::int64_t real = seen.trainable.failures(trial.id) + (delays ? crashes_before_notices_ : 0);
-    require(trial.failures <= real, "Preemption is not failure: trial {} has {} failures, of which {} are real",
-            number(trial.id), trial.failures, real);
+    require(trial.failures <= real,
+            "Preemption is not failure: trial {} has {} failures, of which {} are real", number(trial.id),
+            trial.failures, real);
     const std::int64_t allowed = seen.settings.max_failures;
     require(trial.failures <= allowed + 1, "Preemption is not failure: trial {} was retried too often",
             number(trial.id));
     if (trial.state != TrialState::failed) return;
-    const bool rejected = trial.error.starts_with("the model is too large") || trial.error.starts_with("step ");
+    const bool rejected =
+        trial.error.starts_with("the model is too large") || trial.error.starts_with("step ");
     require(trial.failures > allowed || rejected || !trial.progress.last_loss || trial.preemptions >= 20,
             "Preemption is not failure: trial {} failed: {}", number(trial.id), trial.error);
   }
 
   std::map<AttemptId, core::AttemptRecord> records_;  ///< of every attempt that was ever committed
-  std::map<AttemptId, std::int64_t> published_;  ///< the number of its newest checkpoint that got a row
+  std::map<AttemptId, std::int64_t> published_;       ///< the number of its newest checkpoint that got a row
   std::int64_t crashes_before_notices_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Check> check_attempts(const Evidence& evidence) { return std::make_unique<Attempts>(evidence); }
+std::unique_ptr<Check> check_attempts(const Evidence& evidence) {
+  return std::make_unique<Attempts>(evidence);
+}
 
 }  // namespace ratchet::simulation

@@ -20,8 +20,9 @@ class Checkpoints final : public Check {
   using Check::Check;
 
   void on_removed(const CheckpointName& name) override {
-    require(!store.checkpoints.contains(name), "Whole checkpoints: the store names {} of trial {}, which is gone",
-            name.iteration, number(name.trial));
+    require(!store.checkpoints.contains(name),
+            "Whole checkpoints: the store names {} of trial {}, which is gone", name.iteration,
+            number(name.trial));
   }
 
   void before_commit(const core::Writes& writes) override {
@@ -60,7 +61,8 @@ class Checkpoints final : public Check {
     for (const core::TrialRecord& trial : store.trials) {
       const bool ended = core::has_ended(trial.state);
       const std::int64_t count = std::ssize(rows_of(trial.id));
-      require(count <= (ended ? 1 : settings.keep) + 1, "Retention: trial {} keeps {}", number(trial.id), count);
+      require(count <= (ended ? 1 : settings.keep) + 1, "Retention: trial {} keeps {}", number(trial.id),
+              count);
       if (ended && count > 0) ++ended_with_any;
     }
     require(ended_with_any <= settings.keep_trials.value_or(ended_with_any),
@@ -70,8 +72,8 @@ class Checkpoints final : public Check {
  private:
   std::vector<const CheckpointRecord*> rows_of(TrialId trial) const {
     std::vector<const CheckpointRecord*> rows;
-    for (auto it = store.checkpoints.lower_bound({trial}); it != store.checkpoints.end() && it->first.trial == trial;
-         ++it)
+    for (auto it = store.checkpoints.lower_bound({trial});
+         it != store.checkpoints.end() && it->first.trial == trial; ++it)
       rows.push_back(&it->second);
     return rows;
   }
@@ -97,9 +99,10 @@ class Checkpoints final : public Check {
       if (row->name > gone.name) ++newer;
       best = std::min(best, score_of(*row));
     }
-    require(newer >= (core::has_ended(trial.state) ? 1 : seen.settings.checkpoint.keep) && best <= score_of(gone),
-            "Retention: checkpoint {} of trial {} was among its newest, or its best", gone.name.iteration,
-            number(trial.id));
+    require(
+        newer >= (core::has_ended(trial.state) ? 1 : seen.settings.checkpoint.keep) && best <= score_of(gone),
+        "Retention: checkpoint {} of trial {} was among its newest, or its best", gone.name.iteration,
+        number(trial.id));
   }
 
   std::vector<CheckpointRecord> going_;

@@ -16,7 +16,8 @@ class Histories final : public Check {
   using Check::Check;
 
   void on_step(const msg::Start& start, std::int64_t iteration) override {
-    require(iteration <= last_iteration(seen.settings), "Stops: trial {} ran step {}", start.trial, iteration);
+    require(iteration <= last_iteration(seen.settings), "Stops: trial {} ran step {}", start.trial,
+            iteration);
   }
 
   void after_commit(const core::Writes& writes) override {
@@ -61,7 +62,8 @@ class Histories final : public Check {
     }
     const std::int64_t wanted = seen.settings.num_samples.value_or(0);
     const bool used_up = std::ssize(store.trials) >= seen.settings.space.size();
-    require(samples == wanted || (samples < wanted && (cut_short || used_up)), "Finishes: {} samples of {}", samples, wanted);
+    require(samples == wanted || (samples < wanted && (cut_short || used_up)), "Finishes: {} samples of {}",
+            samples, wanted);
   }
 
  private:
@@ -87,7 +89,8 @@ class Histories final : public Check {
       if (stop.metric == "time_total_s") return result.total_seconds >= stop.at_least;
       return stop.metric == "loss" && step.metrics.find("loss").value_or(kForever) <= stop.at_most;
     };
-    truth.push_back({step.state, step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds)});
+    truth.push_back(
+        {step.state, step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds)});
   }
 
   Progress summary(TrialId trial, std::int64_t iteration) const {
@@ -119,6 +122,8 @@ class Histories final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> check_histories(const Evidence& evidence) { return std::make_unique<Histories>(evidence); }
+std::unique_ptr<Check> check_histories(const Evidence& evidence) {
+  return std::make_unique<Histories>(evidence);
+}
 
 }  // namespace ratchet::simulation

@@ -44,7 +44,8 @@ class Losses final : public Check {
     if (fault == Fault::freeze_head) frozen_at_ = std::min(frozen_at_, now());
     if (fault != Fault::kill_head && fault != Fault::power_loss) return;
     // A publish may wait for the one before it, and for a commit before and after.
-    const Seconds safe_until = std::min(now(), std::exchange(frozen_at_, kForever)) - 1 - 12 * seen.scenario.disk;
+    const Seconds safe_until =
+        std::min(now(), std::exchange(frozen_at_, kForever)) - 1 - 12 * seen.scenario.disk;
     for (auto& [id, trial] : trials_) {
       std::erase_if(trial.receipts, [&](const auto& receipt) { return receipt.second > safe_until; });
       trial.last.reset();
@@ -102,14 +103,15 @@ class Losses final : public Check {
     attempts_[record.id].trial = record.trial;
     Trial& trial = trials_[record.trial];
     const core::CheckpointRecord* row = newest_row(record.trial);
-    const std::int64_t newest =
-        std::max(row == nullptr ? 0 : row->name.iteration, trial.receipts.empty() ? 0 : trial.receipts.rbegin()->first);
+    const std::int64_t newest = std::max(row == nullptr ? 0 : row->name.iteration,
+                                         trial.receipts.empty() ? 0 : trial.receipts.rbegin()->first);
     require(record.from_iteration >= newest, "Resumes: trial {} goes on from {}, but had a checkpoint at {}",
             number(record.trial), record.from_iteration, newest);
 
     const Experiment::Checkpoint& checkpoint = seen.settings.checkpoint;
     const std::optional<AttemptId> last = std::exchange(trial.last, record.id);
-    if (!last || !seen.scenario.saves() || checkpoint.cadence != Experiment::Checkpoint::Cadence::fixed) return;
+    if (!last || !seen.scenario.saves() || checkpoint.cadence != Experiment::Checkpoint::Cadence::fixed)
+      return;
     const std::int64_t repeated = attempts_[*last].reached - record.from_iteration;
     require(repeated <= 2 * checkpoint.every, "Loses little: trial {} repeats {} steps", number(record.trial),
             repeated);
@@ -119,7 +121,8 @@ class Losses final : public Check {
   void on_ended(const core::AttemptRecord& record) {
     const Attempt& attempt = attempts_[record.id];
     const bool orderly =
-        (record.end == AttemptEnd::finished || record.end == AttemptEnd::paused || record.end == AttemptEnd::notice) &&
+        (record.end == AttemptEnd::finished || record.end == AttemptEnd::paused ||
+         record.end == AttemptEnd::notice) &&
         (attempt.how == How::finished || attempt.how == How::handed_back || attempt.how == How::notice);
     if (!orderly || attempt.had_mishap || !seen.scenario.saves() || attempt.reached == 0) return;
     if (seen.settings.checkpoint.keep_trials && core::has_ended(store.trial(record.trial).state)) return;

@@ -35,7 +35,8 @@ class Memory final : public Check {
                             old.progress.iteration() < last_iteration(seen.settings);
       const bool may_reopen =
           (old.state == TrialState::failed && may_retry_) || (old.state == TrialState::completed && extended);
-      require(!core::has_ended(old.state) || may_reopen || (trial.state == old.state && trial.progress == old.progress),
+      require(!core::has_ended(old.state) || may_reopen ||
+                  (trial.state == old.state && trial.progress == old.progress),
               "The head may die too: trial {} had ended", number(id));
     }
   }
@@ -49,18 +50,20 @@ class Memory final : public Check {
     }
     for (const auto& [id, decision] : decided) {
       require(decision == std::pair(store.trial(id).judged, store.trial(id).verdict),
-              "The head may die too: a scheduler that remembers decides otherwise for trial {} at {}", number(id),
-              decision.first);
+              "The head may die too: a scheduler that remembers decides otherwise for trial {} at {}",
+              number(id), decision.first);
     }
   }
 
   void on_finished() override {
-    const auto searcher = make_searcher(seen.settings.search, seen.settings.space, seen.settings.seed.value_or(0));
+    const auto searcher =
+        make_searcher(seen.settings.search, seen.settings.space, seen.settings.seed.value_or(0));
     std::map<TrialId, Told> told;
     for (const Event& event : store.load().events) tell_searcher(*searcher, event, told[event.trial]);
     for (const core::TrialRecord& trial : store.trials) {
       const Told& of = told[trial.id];
-      require(of.starts == 1 && of.ended == core::has_ended(trial.state) && of.iteration <= trial.progress.iteration(),
+      require(of.starts == 1 && of.ended == core::has_ended(trial.state) &&
+                  of.iteration <= trial.progress.iteration(),
               "The head may die too: the searcher has a wrong idea of trial {}", number(trial.id));
     }
   }

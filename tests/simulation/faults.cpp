@@ -76,7 +76,8 @@ void evict(simulate::Head& head, Dice& dice) {
 // The newest of a trial, mostly, since that is the one that a restore reads.
 void damage(simulate::Folder& folder, Dice& dice) {
   for (auto it = folder.checkpoints.begin(); it != folder.checkpoints.end(); ++it) {
-    const bool newest = std::next(it) == folder.checkpoints.end() || std::next(it)->first.trial != it->first.trial;
+    const bool newest =
+        std::next(it) == folder.checkpoints.end() || std::next(it)->first.trial != it->first.trial;
     if (dice.chance(newest ? 0.5 : 0.1)) it->second.damage();
   }
 }

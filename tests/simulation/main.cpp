@@ -29,7 +29,8 @@ int run_seeds(std::uint64_t first, std::uint64_t count, bool traced) {
   ratchet::simulation::Verdict total;
   std::uint64_t seed = first;
   for (; seed < first + count && failures < kMostShown; ++seed) {
-    last_words_size = fmt::format_to_n(last_words.data(), last_words.size(), "seed {}: it crashed\n", seed).size;
+    last_words_size =
+        fmt::format_to_n(last_words.data(), last_words.size(), "seed {}: it crashed\n", seed).size;
     const ratchet::simulation::Verdict verdict = ratchet::simulation::run(seed, traced);
     total.events += verdict.events;
     total.faults += verdict.faults;
@@ -37,7 +38,8 @@ int run_seeds(std::uint64_t first, std::uint64_t count, bool traced) {
     ++failures;
     fmt::print("seed {}: {}\n", seed, *verdict.broken);
   }
-  fmt::print("{} seeds, {} events, {} faults, {} failures\n", seed - first, total.events, total.faults, failures);
+  fmt::print("{} seeds, {} events, {} faults, {} failures\n", seed - first, total.events, total.faults,
+             failures);
   if (failures > 0 && !traced) fmt::print("To replay one: ./dev simulation --trace SEED\n");
   return failures == 0 ? 0 : 1;
 }
@@ -49,7 +51,8 @@ int main(int argc, char** argv) {
   for (const int signal : {SIGSEGV, SIGABRT}) std::signal(signal, on_crash);
   try {
     if (argc == 3 && std::string_view(argv[1]) == "--trace") return run_seeds(std::stoull(argv[2]), 1, true);
-    if (argc == 2 || argc == 3) return run_seeds(argc == 3 ? std::stoull(argv[2]) : 0, std::stoull(argv[1]), false);
+    if (argc == 2 || argc == 3)
+      return run_seeds(argc == 3 ? std::stoull(argv[2]) : 0, std::stoull(argv[1]), false);
   } catch (const std::logic_error&) {  // not a number
   }
   fmt::print(stderr, "usage: simulation COUNT [FIRST_SEED], or simulation --trace SEED\n");

@@ -25,8 +25,8 @@ void draw_algorithms(Dice& dice, Experiment& settings) {
   settings.space.parameters = {{"a", Int{1, dice.among<std::int64_t>({3, 100})}}, {"b", Choice{{"x", "y"}}}};
 
   SchedulerOptions& scheduler = settings.scheduler;
-  scheduler.type = dice.among({SchedulerType::fifo, SchedulerType::fifo, SchedulerType::asha, SchedulerType::asha,
-                               SchedulerType::median, SchedulerType::pbt});
+  scheduler.type = dice.among({SchedulerType::fifo, SchedulerType::fifo, SchedulerType::asha,
+                               SchedulerType::asha, SchedulerType::median, SchedulerType::pbt});
   if (scheduler.type == SchedulerType::asha) {
     scheduler.variant = dice.among({AshaVariant::stop, AshaVariant::promote});
     scheduler.reduction_factor = dice.among({2.0, 3.0});
@@ -53,11 +53,13 @@ Scenario::Trainable draw_trainable(Dice& dice, bool brief) {
   return trainable;
 }
 
-void draw_limits(Dice& dice, Experiment& settings, Seconds step, std::int64_t samples, std::int64_t iterations) {
+void draw_limits(Dice& dice, Experiment& settings, Seconds step, std::int64_t samples,
+                 std::int64_t iterations) {
   const auto seconds = static_cast<double>(iterations) * step;
   settings.stop = {{"training_iteration"}};
   set_size(settings, samples, iterations);
-  if (dice.chance(0.15)) settings.stop.push_back({"time_total_s", std::nullopt, seconds * dice.spread(0.2, 1)});
+  if (dice.chance(0.15))
+    settings.stop.push_back({"time_total_s", std::nullopt, seconds * dice.spread(0.2, 1)});
   if (dice.chance(0.15)) settings.stop.push_back({"loss", 0.5, std::nullopt});
   if (dice.chance(0.2)) settings.budget.iterations = dice.between(1, samples * iterations);
   if (dice.chance(0.08)) settings.budget.time = Experiment::Duration(seconds * dice.spread(0.5, 10));
@@ -141,9 +143,10 @@ bool Scenario::saves() const {
 }
 
 std::string Scenario::describe() const {
-  return fmt::format("{}# steps of about {:.3g} s; {}; {} workers\n", experiment::to_yaml(settings), trainable.step,
-                     !saves() ? "no checkpoints" : (trainable.traits.large ? "large checkpoints" : "small checkpoints"),
-                     machines.size());
+  return fmt::format(
+      "{}# steps of about {:.3g} s; {}; {} workers\n", experiment::to_yaml(settings), trainable.step,
+      !saves() ? "no checkpoints" : (trainable.traits.large ? "large checkpoints" : "small checkpoints"),
+      machines.size());
 }
 
 std::int64_t last_iteration(const Experiment& settings) {

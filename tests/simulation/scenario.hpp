@@ -59,7 +59,7 @@ struct Scenario {
   /// Only some kinds strike in one scenario, so that rare combinations are not drowned out.
   std::vector<Fault> faults;
   std::int64_t fault_count = 0;
-  double fault_chance = 0;  ///< after each event
+  double fault_chance = 0;   ///< after each event
   double frame_trouble = 0;  ///< the chance that a frame is dropped, repeated or late
 
   bool saves() const;

@@ -8,16 +8,30 @@ namespace ratchet::simulation {
 namespace {
 
 // Each is in the order of its enumeration or variant.
-constexpr std::array kFaults{"kill a worker",  "a worker vanishes", "notice to a worker", "notice to a machine",
-                             "notice to a runner", "a crash, then a notice", "evict", "freeze a worker",
-                             "partition", "hang up", "fill a disk", "kill the head", "power loss",
-                             "freeze the head", "Ctrl-C", "damage a checkpoint"};
-constexpr std::array kToHead{"Hello", "Available", "Started", "Results", "Offer", "CannotSave", "Ended", "Log"};
+constexpr std::array kFaults{"kill a worker",
+                             "a worker vanishes",
+                             "notice to a worker",
+                             "notice to a machine",
+                             "notice to a runner",
+                             "a crash, then a notice",
+                             "evict",
+                             "freeze a worker",
+                             "partition",
+                             "hang up",
+                             "fill a disk",
+                             "kill the head",
+                             "power loss",
+                             "freeze the head",
+                             "Ctrl-C",
+                             "damage a checkpoint"};
+constexpr std::array kToHead{"Hello", "Available",  "Started", "Results",
+                             "Offer", "CannotSave", "Ended",   "Log"};
 constexpr std::array kToWorker{"Welcome", "Plan",     "Start", "Lease",  "Stored", "Received", "Durable",
                                "Finish",  "HandBack", "Drop",  "Logged", "Evict",  "Dismiss"};
 constexpr std::array kHows{"finished", "handed_back", "notice",    "unstarted", "no_room",
                            "damaged",  "failed",      "timed_out", "infeasible"};
-constexpr std::array kStates{"pending", "running", "paused", "completed", "early_stopped", "failed", "cancelled"};
+constexpr std::array kStates{"pending",       "running", "paused",   "completed",
+                             "early_stopped", "failed",  "cancelled"};
 constexpr std::array kEnds{"finished", "paused", "notice", "worker_lost", "head_lost", "failed", "cancelled"};
 
 template <class Names, class Enum>
@@ -32,7 +46,9 @@ std::string tag(Id id) {
 
 const Overloaded kDetails{
     [](const msg::Hello& hello) { return fmt::format(" {} attempts", hello.attempts.size()); },
-    [](const msg::Available& available) { return fmt::format(" {}", static_cast<int>(available.availability)); },
+    [](const msg::Available& available) {
+      return fmt::format(" {}", static_cast<int>(available.availability));
+    },
     [](const msg::Results& batch) { return fmt::format(" to {}", batch.results.back().iteration); },
     [](const msg::Offer& offer) {
       return fmt::format(" #{} at {}{}", offer.number, offer.progress.iteration(), offer.mid_step ? "+" : "");
@@ -71,17 +87,21 @@ class Trace final : public Check {
     say(fmt::format("{} (trial {}) has stepped to {}", tag(start.attempt), start.trial, iteration));
   }
   void on_mishap(const msg::Start& start, const logic::Mishap& mishap) override {
-    say(fmt::format("{} (trial {}) {}: {}", tag(start.attempt), start.trial, word(kHows, mishap.how), mishap.cause));
+    say(fmt::format("{} (trial {}) {}: {}", tag(start.attempt), start.trial, word(kHows, mishap.how),
+                    mishap.cause));
   }
 
   void before_commit(const core::Writes& writes) override {
     std::string text = "commit";
     for (const auto& [id, trial] : writes.trials)
-      text += fmt::format(" [trial {} {} at {}]", number(id), word(kStates, trial.state), trial.progress.iteration());
+      text += fmt::format(" [trial {} {} at {}]", number(id), word(kStates, trial.state),
+                          trial.progress.iteration());
     for (const auto& [key, attempt] : writes.attempts) {
-      if (attempt && attempt->end) text += fmt::format(" [{} {}]", tag(attempt->id), word(kEnds, *attempt->end));
+      if (attempt && attempt->end)
+        text += fmt::format(" [{} {}]", tag(attempt->id), word(kEnds, *attempt->end));
     }
-    for (const auto& [name, row] : writes.checkpoints) text += fmt::format(" [{}{}]", row ? '+' : '-', shown(name));
+    for (const auto& [name, row] : writes.checkpoints)
+      text += fmt::format(" [{}{}]", row ? '+' : '-', shown(name));
     say(text);
   }
 
@@ -95,8 +115,8 @@ class Trace final : public Check {
   template <class Frame, class Names>
   void show(const Frame& frame, const char* arrow, const Names& names) const {
     if (frame.messages.empty() && frame.stamp.number != 0) return;
-    std::string text =
-        fmt::format("{} {} head {}.{}", tag(frame.stamp.worker), arrow, frame.stamp.session, frame.stamp.number);
+    std::string text = fmt::format("{} {} head {}.{}", tag(frame.stamp.worker), arrow, frame.stamp.session,
+                                   frame.stamp.number);
     for (const auto& message : frame.messages) {
       const auto describe = [&](const auto& content) {
         text += fmt::format(" [{}", names.at(message.index()));

@@ -16,7 +16,8 @@ class Trainable final : public simulate::Workload {
       : ways_(ways), may_hang_(may_hang), dice_(seed) {}
 
   /// What the step gives when nothing goes wrong.
-  Step true_step(std::uint64_t seed, const std::string& config, std::int64_t iteration, std::uint64_t state) const;
+  Step true_step(std::uint64_t seed, const std::string& config, std::int64_t iteration,
+                 std::uint64_t state) const;
 
   /// How often a hook of this trial was set to throw or to hang.
   std::int64_t failures(TrialId trial) const;

@@ -15,6 +15,7 @@ constexpr Seconds kWaitLimit = 0.25;
 constexpr Seconds kCloseLimit = 30;
 /// Short trials end in quick succession; this lets several share a frame.
 constexpr Seconds kShortAttempt = 0.002;
+constexpr double kRounding = 1e-7;
 
 }  // namespace
 
@@ -146,8 +147,11 @@ void AttemptDriver::save() {
 
 void AttemptDriver::run() {
   const Stops& stops = plan_->stops;
+  // The runner must not be a step late for `time_total_s`. It rounds its sum in its own way, and it does not
+  // count what an unfinished step took in earlier runs.
+  const Seconds time_left = stops.total_seconds * (1 - kRounding) - start_.progress.last.total_seconds;
   RunOrder order{std::min(start_.lease, stops.iteration),
-                 stops.total_seconds - start_.progress.last.total_seconds, stops.bounds};
+                 mid_step_ && time_left < kForever ? 0 : std::max(0.0, time_left), stops.bounds};
   if (saves_) cadence_.limit(order, start_.progress.iteration(), start_.best_loss);
   enter(Phase::stepping, plan_->step_timeout);
   halted_ = false;
@@ -215,6 +219,12 @@ void AttemptDriver::on_overdue() {
   }
   end(How::failed, fmt::format("{} took longer than {:g} s (ten times step_timeout, and 30 s at least)",
                                phase_ == Phase::saving ? "save()" : "setup() or load()", hook_limit()));
+}
+
+void AttemptDriver::excuse_pause(Seconds seconds) {
+  deadline_ += seconds;
+  entered_at_ += seconds;
+  if (blocked_since_) *blocked_since_ += seconds;
 }
 
 void AttemptDriver::on_output(std::string_view bytes) { log_.add(bytes); }

@@ -55,7 +55,7 @@ class AttemptDriver {
   void on_overdue();
 
   /// The worker itself was stopped for this long, which is not the trial's fault.
-  void excuse_pause(Seconds seconds) { deadline_ += seconds; }
+  void excuse_pause(Seconds seconds);
   /// The head has been away, so the wait so far says nothing about what a save costs.
   void excuse_wait() { blocked_since_.reset(); }
 

@@ -31,7 +31,7 @@ void WorkerCore::set_time(Seconds now, double unix_time) {
     heard_at_ += pause;
     for (AttemptDriver& attempt : attempts_) attempt.excuse_pause(pause);
   }
-  expected_at_ = kForever;
+  expected_at_ = now;
   link_.now = now;
   link_.unix_time = unix_time;
 }

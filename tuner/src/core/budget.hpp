@@ -13,7 +13,6 @@ class IterationBudget {
   explicit IterationBudget(std::optional<std::int64_t> limit) : limit_(limit) {}
 
   std::int64_t spent() const { return spent_; }
-  bool limited() const { return limit_.has_value(); }
   bool exhausted() const { return limit_ && spent_ >= *limit_; }
   bool available() const { return !limit_ || spent_ + reserved_ < *limit_; }
 
@@ -29,6 +28,13 @@ class IterationBudget {
     const std::int64_t granted = std::min(wanted, std::max<std::int64_t>(share, 1));
     reserved_ += granted;
     return granted;
+  }
+
+  /// Reserves what is left of a lease that an earlier head gave. Returns how much that is.
+  std::int64_t honour(std::int64_t iterations) {
+    const std::int64_t held = std::clamp<std::int64_t>(iterations, 0, limit_.value_or(0));
+    reserved_ += held;
+    return held;
   }
 
   void release(std::int64_t iterations) {

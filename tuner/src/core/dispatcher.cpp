@@ -68,17 +68,23 @@ void Dispatcher::place() {
   }
 }
 
+std::optional<SlotId> Dispatcher::slot_to_stock() const {
+  const Pool& pool = scope_.head.pool;
+  for (const auto& [attempts, slot] : scope_.placements.by_depth()) {
+    if (attempts >= depth_) break;
+    if (pool.takes_trials(pool.slot(slot).worker)) return slot;
+  }
+  return std::nullopt;
+}
+
 void Dispatcher::stock_slots() {
-  if (depth_ == 1) return;
   const std::set<TrialId>& ready = roster_.ready();
-  for (const auto& [slot, attempts] : scope_.placements.slots()) {
-    if (!scope_.head.pool.takes_trials(scope_.head.pool.slot(slot).worker)) continue;
-    while (attempts < depth_) {
-      if (ready.empty() || !roster_.at(*ready.begin()).fresh() || !scope_.budget.available()) return;
-      Trial& trial = roster_.at(*ready.begin());
-      trial.start(slot, true);
-      roster_.review(trial);
-    }
+  while (!ready.empty() && roster_.at(*ready.begin()).fresh() && scope_.budget.available()) {
+    const std::optional<SlotId> slot = slot_to_stock();
+    if (!slot) return;
+    Trial& trial = roster_.at(*ready.begin());
+    trial.start(*slot, true);
+    roster_.review(trial);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+#include <optional>
 
 #include "core/roster.hpp"
 
@@ -27,6 +27,7 @@ class Dispatcher {
   std::int64_t samples_left() const;
   bool resume_one();
   void place();
+  std::optional<SlotId> slot_to_stock() const;
   void stock_slots();
   void ask();
 

@@ -30,22 +30,11 @@ Strategy::Parts parts_of(const Opening& opening) {
   return parts;
 }
 
-Roster::Reopening reopening_of(const Opening& opening) {
-  const auto same = [](const Experiment::Stop& a, const Experiment::Stop& b) {
-    return a.metric == b.metric && a.at_most == b.at_most && a.at_least == b.at_least;
-  };
-  const std::optional<Experiment>& before = opening.previous;
-  // A head may have died between storing new settings and acting on them.
-  return {opening.retry_failed, before && (opening.stored.experiment.state != ExperimentState::finished ||
-                                           before->scheduler.max_t != opening.settings.scheduler.max_t ||
-                                           !std::ranges::equal(before->stop, opening.settings.stop, same))};
-}
-
 }  // namespace
 
 ExperimentCore::ExperimentCore(Commons& head, Opening opening)
     : scope_(head, Rules(opening.settings, opening.id, opening.files), parts_of(opening), opening.stored),
-      roster_(scope_, opening.stored, reopening_of(opening)),
+      roster_(scope_, opening.stored, opening.retry_failed),
       dispatcher_(scope_, roster_),
       attach_by_(head.clock.now + head.worker_timeout),
       explain_at_(head.clock.now + kQuietWait) {
@@ -203,7 +192,7 @@ void ExperimentCore::on_answer(const Answer& answer) {
   scope_.strategy.on_answer(answer);
   if (!answer.error.empty()) return wind_down(ExperimentState::failed, answer.error);
   for (const Config& config : answer.configs) roster_.add(config);
-  if (scope_.rules.settings.scheduler.type == SchedulerType::pbt) roster_.review_placed();
+  while (!scope_.waiting.for_searcher.empty()) roster_.review_first_of(scope_.waiting.for_searcher);
 }
 
 void ExperimentCore::excuse_pause(Seconds seconds) {
@@ -214,8 +203,10 @@ void ExperimentCore::excuse_pause(Seconds seconds) {
 Seconds ExperimentCore::advance() {
   if (phase_ >= Phase::closing) return kForever;
   if (scope_.head.clock.now >= attach_by_) give_up_on_absent();
-  if (scope_.budget.limited() && scope_.budget.available() && std::exchange(scope_.starved, false))
-    roster_.review_placed();
+  auto& waiting = scope_.waiting;
+  while (!waiting.for_review.empty()) roster_.review_first_of(waiting.for_review);
+  while (!waiting.for_budget.empty() && scope_.budget.available())
+    roster_.review_first_of(waiting.for_budget);
   make_clones();
   Seconds wake_at = std::min(attach_by_, check_limits());
   if (phase_ == Phase::running) {
@@ -276,7 +267,7 @@ Seconds ExperimentCore::explain_wait() {
   if (pool.workers().empty() && scope_.head.clock.now < explain_at_) return explain_at_;
   if (!pool.workers().empty()) {
     std::vector<const msg::Machine*> machines;
-    if (scope_.placements.slots().empty()) {
+    if (scope_.placements.slots().empty() && pool.room(scope_.rules.demand, 1) == 0) {
       for (const auto& [id, worker] : pool.workers()) machines.push_back(&worker.machine);
     }
     const std::optional<std::string> problem =

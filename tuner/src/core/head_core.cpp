@@ -22,7 +22,7 @@ void HeadCore::set_time(const Clock& clock) {
     for (const auto& [id, experiment] : experiments_) experiment->excuse_pause(pause);
     if (pause > head_.worker_timeout / 2) lenient_until_ = clock.now + head_.links.heartbeat();
   }
-  expected_at_ = kForever;
+  expected_at_ = clock.now;
   head_.clock = clock;
 }
 
@@ -80,6 +80,7 @@ void HeadCore::greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello
   head_.links.send_now(worker, msg::Welcome{head_.pool.worker(worker).name, head_.links.heartbeat()});
   if (const std::optional<msg::Evict> order = head_.pool.worker(worker).eviction)
     head_.links.send_now(worker, *order);
+  if (dismissed_) head_.links.send_now(worker, msg::Dismiss{});
   for (const auto& [id, experiment] : experiments_) experiment->release_unlisted(worker, hello);
   for (const msg::HeldAttempt& held : hello.attempts) {
     const auto takes_it = [&](const auto& entry) { return entry.second->attach(worker, held); };
@@ -133,6 +134,7 @@ void HeadCore::lose(WorkerId worker, const std::string& why) {
 }
 
 void HeadCore::dismiss_workers() {
+  dismissed_ = true;
   for (const auto& [id, worker] : head_.pool.workers()) head_.links.send_now(id, msg::Dismiss{});
 }
 

@@ -31,7 +31,7 @@ class HeadCore {
   void on_committed() { head_.gate.end_commit(); }
   void on_logged(WorkerId worker) { head_.links.send_now(worker, msg::Logged{}); }
 
-  /// Tells every worker that there will be no more work.
+  /// Tells every worker, now and whenever one calls, that there will be no more work.
   void dismiss_workers();
 
   const Pool& pool() const { return head_.pool; }
@@ -63,6 +63,7 @@ class HeadCore {
   std::map<ExperimentId, std::unique_ptr<ExperimentCore>> experiments_;
   Seconds expected_at_ = kForever;
   Seconds lenient_until_ = 0;
+  bool dismissed_ = false;
 };
 
 }  // namespace ratchet::core

@@ -245,11 +245,19 @@ void Ledger::unpin(const CheckpointName& name) {
   prune(name.trial);
 }
 
-void Ledger::drop(const CheckpointName& name) {
+std::set<TrialId> Ledger::drop(const CheckpointName& name) {
+  std::set<TrialId> clones;
   const Entry* entry = find(name);
-  if (entry == nullptr) return;
+  if (entry == nullptr) return clones;
   if (entry->stage == Stage::published) unpublish(name);
   std::erase_if(shelves_[name.trial].entries, [&](const Entry& other) { return other.record.name == name; });
+  const auto is_copy = [&](const Entry& other) {
+    return other.stage == Stage::arrived && other.original == name;
+  };
+  for (const TrialId trial : unpublished_) {
+    if (std::erase_if(shelves_[trial].entries, is_copy) > 0) clones.insert(trial);
+  }
+  return clones;
 }
 
 void Ledger::retire(TrialId trial, double loss) {

@@ -49,7 +49,8 @@ class Ledger {
   /// Makes the newest checkpoint available to an attempt, and keeps it until `end_restore`.
   Contents begin_restore(TrialId trial, AttemptId attempt);
   void end_restore(const CheckpointName& name, AttemptId attempt);
-  void drop(const CheckpointName& name);
+  /// Copies of it that are not made yet go too. Returns their trials.
+  std::set<TrialId> drop(const CheckpointName& name);
 
   /// The trial has ended with this loss, so it keeps fewer checkpoints, or none.
   void retire(TrialId trial, double loss);

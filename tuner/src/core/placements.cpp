@@ -16,16 +16,25 @@ void Placements::seat(AttemptId attempt, SlotId slot) {
   place.slot = slot;
   place.worker = pool_.slot(slot).worker;
   by_worker_.emplace(*place.worker, place.trial);
-  ++slots_[slot];
+  deepen(slot, 1);
 }
 
 void Placements::vacate(AttemptId attempt) {
   Place& place = places_.at(attempt);
   if (std::exchange(place.expected, false)) --unseated_;
-  const std::optional<SlotId> slot = std::exchange(place.slot, std::nullopt);
-  if (!slot || --slots_[*slot] > 0) return;
-  slots_.erase(*slot);
-  pool_.release(*slot);
+  if (const std::optional<SlotId> slot = std::exchange(place.slot, std::nullopt)) deepen(*slot, -1);
+}
+
+void Placements::deepen(SlotId slot, std::int64_t change) {
+  std::int64_t& depth = slots_[slot];
+  by_depth_.erase({depth, slot});
+  depth += change;
+  if (depth > 0) {
+    by_depth_.emplace(depth, slot);
+  } else {
+    slots_.erase(slot);
+    pool_.release(slot);
+  }
 }
 
 void Placements::close(AttemptId attempt) {

@@ -25,11 +25,12 @@ class Placements {
   void close(AttemptId attempt);
 
   std::optional<TrialId> trial_of(AttemptId attempt) const;
-  bool is_seated(AttemptId attempt) const { return places_.at(attempt).slot.has_value(); }
   bool empty() const { return places_.empty(); }
 
   /// Slots in use, with the number of attempts in each.
   const std::map<SlotId, std::int64_t>& slots() const { return slots_; }
+  /// The same, by that number.
+  const std::set<std::pair<std::int64_t, SlotId>>& by_depth() const { return by_depth_; }
   /// What counts against `max_concurrent`: slots, and attempts whose worker may still come back.
   std::int64_t concurrency() const { return std::ssize(slots_) + unseated_; }
 
@@ -45,11 +46,14 @@ class Placements {
     bool expected = true;  ///< counted in `unseated_`
   };
 
+  void deepen(SlotId slot, std::int64_t change);
+
   Pool& pool_;
   std::unordered_map<AttemptId, Place> places_;
   std::set<TrialId> trials_;
   std::set<std::pair<WorkerId, TrialId>> by_worker_;
   std::map<SlotId, std::int64_t> slots_;
+  std::set<std::pair<std::int64_t, SlotId>> by_depth_;
   std::int64_t unseated_ = 0;
 };
 

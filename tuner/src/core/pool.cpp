@@ -1,8 +1,6 @@
 #include "core/pool.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <numeric>
 #include <utility>
 
 #include <fmt/core.h>
@@ -17,13 +15,11 @@ bool is_open(const Pool::Worker& worker) {
   return worker.availability == msg::Availability::open && !worker.eviction;
 }
 
-std::int64_t free_places(const Pool::Worker& worker) {
-  if (worker.machine.max_trials == 0) return std::numeric_limits<std::int64_t>::max();
-  return worker.machine.max_trials - worker.slots;
-}
-
 std::int64_t room_on(const Pool::Worker& worker, const Demand& demand) {
-  std::int64_t room = free_places(worker);
+  constexpr std::int64_t kMostTrials = 1 << 20;  // so that the sum over all workers cannot overflow
+  if (!is_open(worker)) return 0;
+  const std::int64_t most = worker.machine.max_trials;
+  std::int64_t room = (most > 0 ? std::min(most, kMostTrials) : kMostTrials) - worker.slots;
   if (demand.cpus > 0) room = std::min(room, worker.free_cpus / demand.cpus);
   if (demand.gpus > 0) {
     std::int64_t shares = 0;
@@ -59,28 +55,28 @@ std::optional<std::string> misfit(const Demand& demand, const std::vector<const 
                      amount(demand.cpus, "CPU"), amount(demand.gpus, "GPU"));
 }
 
+void Pool::Ranking::enter(WorkerId id, std::int64_t places) {
+  if (places > 0 && workers.emplace(-places, id).second) room += places;
+}
+
+void Pool::Ranking::leave(WorkerId id, std::int64_t places) {
+  if (workers.erase({-places, id}) > 0) room -= places;
+}
+
 template <class Change>
 void Pool::change(WorkerId id, const Change& apply) {
   Worker& worker = workers_.at(id);
-  const auto gpus = [&] {
-    return std::accumulate(worker.free_gpus.begin(), worker.free_gpus.end(), Milli{0});
-  };
-  by_cpus_.erase({-worker.free_cpus, id});
-  by_gpus_.erase({-gpus(), id});
+  for (auto& [demand, ranked] : rankings_) ranked.leave(id, room_on(worker, demand));
   apply(worker);
-  if (!is_open(worker) || free_places(worker) <= 0) return;
-  by_cpus_.insert({-worker.free_cpus, id});
-  if (worker.free_cpus > 0) by_gpus_.insert({-gpus(), id});
+  for (auto& [demand, ranked] : rankings_) ranked.enter(id, room_on(worker, demand));
 }
 
-template <class Visit>
-void Pool::each_with_room(const Demand& demand, const Visit& visit) const {
-  const bool wants_gpu = demand.gpus > 0;
-  for (const auto& [negated_free, id] : wants_gpu ? by_gpus_ : by_cpus_) {
-    if (-negated_free < (wants_gpu ? demand.gpus : demand.cpus)) return;
-    const std::int64_t room = room_on(workers_.at(id), demand);
-    if (room > 0 && !visit(id, room)) return;
+const Pool::Ranking& Pool::ranking(const Demand& demand) const {
+  const auto [found, added] = rankings_.try_emplace(demand);
+  if (added) {
+    for (const auto& [id, worker] : workers_) found->second.enter(id, room_on(worker, demand));
   }
+  return found->second;
 }
 
 void Pool::add(WorkerId id, std::string name, msg::Machine machine) {
@@ -109,24 +105,14 @@ void Pool::mark_evicted(WorkerId id, msg::Evict order) {
 bool Pool::takes_trials(WorkerId id) const { return is_open(workers_.at(id)); }
 
 std::int64_t Pool::room(const Demand& demand, std::int64_t limit) const {
-  std::int64_t total = 0;
-  each_with_room(demand, [&](WorkerId /*id*/, std::int64_t room) {
-    total += std::min(room, limit - total);
-    return total < limit;
-  });
-  return total;
+  return std::min(ranking(demand).room, limit);
 }
 
 bool Pool::acquire(SlotId id, const Demand& demand) {
-  std::optional<WorkerId> chosen;
-  each_with_room(demand, [&](WorkerId worker, std::int64_t /*room*/) {
-    chosen = worker;
-    return false;
-  });
-  if (!chosen) return false;
-
-  Slot slot{*chosen, demand, {}};
-  const Worker& worker = workers_.at(*chosen);
+  const Ranking& ranked = ranking(demand);
+  if (ranked.workers.empty()) return false;
+  Slot slot{ranked.workers.begin()->second, demand, {}};
+  const Worker& worker = workers_.at(slot.worker);
   std::vector<Milli> free = worker.free_gpus;
   while (std::ssize(slot.gpus) < device_count(demand)) {
     const auto emptiest = std::ranges::max_element(free);

@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -16,6 +15,8 @@ namespace ratchet::core {
 struct Demand {
   Milli cpus = kWhole;
   Milli gpus = 0;
+
+  friend auto operator<=>(const Demand&, const Demand&) = default;
 };
 
 /// Why no such machine could ever run such a trial, such as "needs 2 GPUs, but the largest worker has 1;
@@ -64,20 +65,24 @@ class Pool {
   const Slot& slot(SlotId id) const { return slots_.at(id); }
 
  private:
-  /// Workers that take trials, the emptiest first. The key is what is free, negated.
-  using Ranking = std::set<std::pair<Milli, WorkerId>>;
+  /// The workers that have room for one kind of trial.
+  struct Ranking {
+    std::set<std::pair<std::int64_t, WorkerId>> workers;  ///< by their room, negated: the emptiest first
+    std::int64_t room = 0;
+
+    void enter(WorkerId id, std::int64_t places);
+    void leave(WorkerId id, std::int64_t places);
+  };
 
   template <class Change>
   void change(WorkerId id, const Change& apply);
-  template <class Visit>
-  void each_with_room(const Demand& demand, const Visit& visit) const;
+  const Ranking& ranking(const Demand& demand) const;
   void charge(const Slot& slot, std::int64_t sign);
 
   std::map<WorkerId, Worker> workers_;
   std::set<std::string> names_;
   std::unordered_map<SlotId, Slot> slots_;
-  Ranking by_cpus_;
-  Ranking by_gpus_;
+  mutable std::map<Demand, Ranking> rankings_;  ///< each is made when it is first needed
 };
 
 }  // namespace ratchet::core

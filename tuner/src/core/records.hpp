@@ -72,6 +72,7 @@ struct AttemptRecord {
   std::optional<double> ended_at;
   Seconds step_seconds = 0;
   Seconds save_seconds = 0;
+  std::int64_t lease = 0;  ///< its worker may run this far, even while there is no head
 
   bool operator==(const AttemptRecord&) const = default;
 };

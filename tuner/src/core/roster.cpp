@@ -9,18 +9,20 @@
 
 namespace ratchet::core {
 
-Roster::Roster(Scope& scope, Stored& stored, Reopening reopening) : scope_(scope) {
+Roster::Roster(Scope& scope, Stored& stored, bool retry_failed) : scope_(scope) {
   for (TrialRecord& record : stored.trials) add(std::move(record));
   // A clone is committed before its copy of the checkpoint is. The original must be pinned before any
   // pruning.
   for (const Trial& trial : trials_) {
     const TrialRecord& record = trial.record();
-    if (!record.parent || record.attempts > 0 || scope_.ledger.newest(record.id) != nullptr) continue;
+    if (!record.parent || record.attempts > 0 || has_ended(record.state) ||
+        scope_.ledger.newest(record.id) != nullptr)
+      continue;
     if (const CheckpointRecord* original = scope_.ledger.published(*record.parent, record.inherited))
       scope_.ledger.copy(original->name, record.id);
   }
   for (AttemptRecord& attempt : stored.attempts) at(attempt.trial).recover(std::move(attempt));
-  for (Trial& trial : trials_) revive(trial, reopening);
+  for (Trial& trial : trials_) revive(trial, retry_failed);
   for (Trial& trial : trials_) {
     if (has_ended(trial.record().state)) {
       scope_.ledger.retire(trial.id(), scope_.rules.score(trial.record().progress));
@@ -30,13 +32,14 @@ Roster::Roster(Scope& scope, Stored& stored, Reopening reopening) : scope_(scope
   }
 }
 
-void Roster::revive(Trial& trial, Reopening reopening) {
+void Roster::revive(Trial& trial, bool retry_failed) {
   const TrialRecord& record = trial.record();
   if (record.state == TrialState::paused) {
     if (record.verdict == Verdict::none || !scope_.rules.settings.scheduler.pauses()) trial.resume();
   } else if (record.state == TrialState::failed) {
-    if (reopening.failed) trial.reopen();
-  } else if (record.state == TrialState::completed && reopening.completed) {
+    if (retry_failed) trial.reopen();
+  } else if (record.state == TrialState::completed) {
+    // `stop` may have grown, perhaps under a head that died before it could act on that.
     if (scope_.ledger.newest(record.id) != nullptr &&
         !logic::completes(scope_.rules.plan.stops, record.progress.last))
       trial.reopen();
@@ -98,9 +101,8 @@ void Roster::review(Trial& trial) {
   file(recovering_, trial.recovering());
 }
 
-void Roster::review_placed() {
-  const std::set<TrialId>& placed = scope_.placements.trials();
-  for (const TrialId id : std::vector(placed.begin(), placed.end())) review(at(id));
+void Roster::review_first_of(std::set<TrialId>& waiting) {
+  review(at(waiting.extract(waiting.begin()).value()));
 }
 
 void Roster::suspend_pending() {

@@ -11,14 +11,8 @@ namespace ratchet::core {
 /// An experiment's trials, and which of them wait for a slot.
 class Roster {
  public:
-  /// What a resumed run does about trials that had ended.
-  struct Reopening {
-    bool failed = false;     ///< `--retry-failed`
-    bool completed = false;  ///< `stop` has changed, so some may be complete no longer
-  };
-
   /// Takes up where the last head left off, by the same transitions as a live one.
-  Roster(Scope& scope, Stored& stored, Reopening reopening);
+  Roster(Scope& scope, Stored& stored, bool retry_failed);
 
   std::int64_t size() const { return std::ssize(trials_); }
   /// Trials that are not clones.
@@ -34,8 +28,8 @@ class Roster {
 
   /// Lets the trial settle, and files it anew. Call it after anything that concerns the trial.
   void review(Trial& trial);
-  /// Reviews each trial that has an open attempt.
-  void review_placed();
+  /// Takes one trial out of the set, and reviews it.
+  void review_first_of(std::set<TrialId>& waiting);
 
   /// Oldest first, so that a trial that lost its worker comes before new ones.
   const std::set<TrialId>& ready() const { return ready_; }
@@ -45,7 +39,7 @@ class Roster {
 
  private:
   Trial& add(TrialRecord record);
-  void revive(Trial& trial, Reopening reopening);
+  void revive(Trial& trial, bool retry_failed);
 
   Scope& scope_;
   std::deque<Trial> trials_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -39,7 +39,12 @@ struct Scope {
   Blame blame;
   FailurePatterns failures;
   Tally tally;
-  bool starved = false;  ///< some attempt has asked the budget in vain
+  /// Trials that no event of their own will wake.
+  struct {
+    std::set<TrialId> for_budget;
+    std::set<TrialId> for_searcher;  ///< their judgement may need a trial id
+    std::set<TrialId> for_review;    ///< another trial's transition has changed them
+  } waiting;
   double best_loss = kForever;
   /// Scheduler decisions to clone, with the trial that each replaces. They are acted on in the same
   /// transaction.

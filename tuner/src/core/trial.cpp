@@ -61,7 +61,7 @@ void Trial::settle() {
     close_attempt();
   } else if (attempt_ && attempt_->worker) {
     judge();
-    if (extend_lease()) tell(msg::Lease{attempt_->record.id, attempt_->lease});
+    if (extend_lease()) tell(msg::Lease{attempt_->record.id, attempt_->record.lease});
   }
   if (attempt_ || record_.state != TrialState::pending) return;
 

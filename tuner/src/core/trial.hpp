@@ -51,7 +51,6 @@ class Trial {
     std::optional<WorkerId> worker;  ///< none after a restart, until the worker attaches
     std::optional<CheckpointName> restoring;
     std::int64_t decision_at = 0;
-    std::int64_t lease = 0;
     std::int64_t reserved = 0;  ///< of the budget
     bool inherited = false;     ///< from an earlier head, whose settings it follows
     bool handing_back = false;
@@ -106,6 +105,7 @@ class Trial {
   bool extend_lease();
   void close_as(Closing closing);
   void close_attempt();
+  void count_strike(const Closing& closing, AttemptId attempt);
   void close_lost(const Closing& closing, AttemptRecord& attempt);
   void close_failed(const Closing& closing, AttemptRecord& attempt, std::optional<WorkerId> worker);
 

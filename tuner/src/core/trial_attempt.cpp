@@ -34,15 +34,23 @@ void Trial::start(SlotId slot, bool waiting) {
   attempt_ = std::make_unique<Attempt>(
       Attempt{.record = {id(), record_.attempts, token, worker.name, worker.machine.local, true, from, from},
               .worker = place.worker,
-              .decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged),
-              .lease = from});
+              .decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged)});
+  attempt_->record.lease = from;
   scope_.placements.open(token, id());
   scope_.placements.seat(token, slot);
   extend_lease();
 
-  msg::Start order{
-      token,        scope_.journal.id(), slot,         place.gpus,      number(),        record_.config,
-      record_.seed, record_.progress,    std::nullopt, attempt_->lease, scope_.best_loss};
+  msg::Start order{token,
+                   scope_.journal.id(),
+                   slot,
+                   place.gpus,
+                   number(),
+                   record_.config,
+                   record_.seed,
+                   record_.progress,
+                   std::nullopt,
+                   attempt_->record.lease,
+                   scope_.best_loss};
   if (const CheckpointRecord* checkpoint = scope_.ledger.newest(id())) {
     attempt_->restoring = checkpoint->name;
     order.restore = scope_.ledger.begin_restore(id(), token);
@@ -79,8 +87,10 @@ void Trial::recover(AttemptRecord attempt) {
   attempt_ = std::make_unique<Attempt>(
       Attempt{.record = std::move(attempt),
               .decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged),
-              .lease = record_.progress.iteration(),
               .inherited = true});
+  std::int64_t& lease = attempt_->record.lease;
+  attempt_->reserved = scope_.budget.honour(lease - record_.progress.iteration());
+  lease = std::min(lease, scope_.rules.plan.stops.iteration);
   // One that had not started may be fetching a checkpoint that only the old head lent. It has done no work
   // that this head knows of.
   if (attempt_->record.local || attempt_->record.program.empty()) on_lost(AttemptEnd::head_lost, true);
@@ -91,7 +101,7 @@ void Trial::attach(WorkerId worker) {
   if (attempt_->closing) return;
   const AttemptId token = attempt_->record.id;
   tell(msg::Stored{token, attempt_->record.results, scope_.best_loss});
-  tell(msg::Lease{token, attempt_->lease});
+  tell(msg::Lease{token, attempt_->record.lease});
   if (record_.verdict != Verdict::none) tell(msg::Finish{token});
   if (attempt_->handing_back) tell(msg::HandBack{token});
 }
@@ -175,10 +185,12 @@ bool Trial::judgement_due() const {
 }
 
 void Trial::judge() {
+  if (!judgement_due()) return;
   // A clone must be made in the transaction that stops this trial, and the next ids are not free just now.
-  if (!judgement_due() ||
-      (scope_.rules.settings.scheduler.type == SchedulerType::pbt && scope_.strategy.choosing()))
+  if (scope_.rules.settings.scheduler.type == SchedulerType::pbt && scope_.strategy.choosing()) {
+    scope_.waiting.for_searcher.insert(id());
     return;
+  }
   const Progress& progress = record_.progress;
   const std::int64_t iteration = progress.iteration();
   Decision decision = scope_.strategy.report(
@@ -199,7 +211,7 @@ void Trial::judge() {
 
 bool Trial::extend_lease() {
   const std::int64_t iteration = record_.progress.iteration();
-  if (iteration < attempt_->lease || record_.verdict != Verdict::none || attempt_->handing_back ||
+  if (iteration < attempt_->record.lease || record_.verdict != Verdict::none || attempt_->handing_back ||
       judgement_due())
     return false;
   const std::int64_t last = scope_.rules.plan.stops.iteration;
@@ -209,10 +221,14 @@ bool Trial::extend_lease() {
   }
   const std::int64_t until = std::min(last, std::max(attempt_->decision_at, iteration + 1));
   const std::int64_t granted = scope_.budget.reserve(until - iteration, scope_.placements.concurrency());
-  scope_.starved = scope_.starved || granted == 0;
+  if (granted == 0) {
+    scope_.waiting.for_budget.insert(id());
+    return false;
+  }
   attempt_->reserved += granted;
-  attempt_->lease = iteration + granted;
-  return granted > 0;
+  attempt_->record.lease = iteration + granted;
+  write_attempt();
+  return true;
 }
 
 void Trial::on_offer(const msg::Offer& offer) {
@@ -262,7 +278,7 @@ void Trial::close_attempt() {
   if (orderly && !closing.lost && !scope_.ledger.settle(id())) return;
 
   const std::optional<CheckpointName> restored = attempt_->restoring;
-  if (closing.how == How::damaged && restored) scope_.ledger.drop(*restored);
+  if (closing.how == How::damaged && restored) scope_.waiting.for_review.merge(scope_.ledger.drop(*restored));
   end_restore();
   const std::optional<WorkerId> worker = attempt_->worker;
   AttemptRecord attempt = std::move(attempt_->record);
@@ -273,6 +289,7 @@ void Trial::close_attempt() {
   attempt.cause = closing.cause;
 
   const bool uncounted = attempt.waiting || closing.how == How::unstarted;
+  if (!uncounted) count_strike(closing, attempt.id);
   if (uncounted) {
     --record_.attempts;
   } else if (closing.lost || closing.how == How::notice) {
@@ -295,6 +312,13 @@ void Trial::close_attempt() {
   if (worker) scope_.head.links.send(*worker, msg::Drop{attempt.id, !has_ended(record_.state)});
 }
 
+void Trial::count_strike(const Closing& closing, AttemptId attempt) {
+  const CheckpointRecord* checkpoint = scope_.ledger.newest(id());
+  const bool advanced = checkpoint != nullptr && checkpoint->attempt == attempt;
+  if (closing.lost == AttemptEnd::head_lost && !advanced) return;
+  record_.strikes = closing.lost && !closing.expected && !advanced ? record_.strikes + 1 : 0;
+}
+
 void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
   attempt.end = closing.lost.value_or(AttemptEnd::notice);
   if (closing.lost == AttemptEnd::head_lost) return;
@@ -303,9 +327,6 @@ void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
        fmt::format("{} {} at iteration {}", closing.lost ? "lost its worker" : "was handed back by",
                    attempt.worker, attempt.to_iteration),
        attempt.worker);
-  const CheckpointRecord* checkpoint = scope_.ledger.newest(id());
-  const bool advanced = checkpoint != nullptr && checkpoint->attempt == attempt.id;
-  record_.strikes = !closing.lost || closing.expected || advanced ? 0 : record_.strikes + 1;
   if (record_.strikes < kMostStrikes) return;
   const std::string error = fmt::format(
       "it was on {} workers in a row as they vanished, with no notice and no new checkpoint; "

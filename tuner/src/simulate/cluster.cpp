@@ -9,7 +9,11 @@ using Chore = Conditions::Chore;
 
 Cluster::Cluster(Workload& the_workload, Conditions& the_conditions, Witness& the_witness, std::uint64_t seed,
                  double origin)
-    : workload(the_workload), conditions(the_conditions), witness(the_witness), timeline(origin), tokens_(seed) {}
+    : workload(the_workload),
+      conditions(the_conditions),
+      witness(the_witness),
+      timeline(origin),
+      tokens_(seed) {}
 
 Head& Cluster::start_head(const Experiment& settings, bool retry_failed) {
   heads_.push_back(std::make_unique<Head>(*this, tokens_.next(), settings, retry_failed));
@@ -33,7 +37,8 @@ void Cluster::dial(Worker& worker) {
     Line& line = line_of(worker);
     if (line.cut || head() == nullptr || (line.connection != nullptr && line.connection->open)) return;
     if (line.connection != nullptr) worker.core().on_disconnected();
-    line.connection = &connections_.emplace_back(Connection{msg::Route{connections_.size()}, head(), &worker});
+    line.connection =
+        &connections_.emplace_back(Connection{msg::Route{connections_.size()}, head(), &worker});
     worker.core().on_connected();
   });
 }
@@ -68,7 +73,8 @@ void Cluster::on_ended(Head& /*head*/, bool silently) {
   for (const auto& [pid, worker] : living_) {
     if (worker->machine().local) children.push_back(worker);
     Connection* connection = line_of(*worker).connection;
-    if (connection != nullptr && std::exchange(connection->open, false) && !silently) tell_closed(*connection);
+    if (connection != nullptr && std::exchange(connection->open, false) && !silently)
+      tell_closed(*connection);
   }
   for (Worker* child : children) child->kill(false);
 }

@@ -59,8 +59,11 @@ void Database::commit(const core::Writes& writes) {
 }
 
 core::Stored Database::load() const {
-  core::Stored stored{
-      .experiment = experiment, .trials = trials, .events = events, .searcher = searcher, .scheduler = scheduler};
+  core::Stored stored{.experiment = experiment,
+                      .trials = trials,
+                      .events = events,
+                      .searcher = searcher,
+                      .scheduler = scheduler};
   for (const auto& [key, attempt] : attempts) {
     if (!attempt.end || attempt.unconfirmed) stored.attempts.push_back(attempt);
   }
@@ -78,12 +81,14 @@ void Folder::lose_power() {
 }
 
 void Folder::sweep() {
-  std::erase_if(checkpoints, [this](const auto& entry) { return !database.checkpoints.contains(entry.first); });
+  std::erase_if(checkpoints,
+                [this](const auto& entry) { return !database.checkpoints.contains(entry.first); });
 }
 
 Contents pack(const Hash& bytes, bool large) {
   const std::uint64_t size = large ? 2 * kSmallFolderBytes : sizeof(Hash);
-  Contents contents{std::make_shared<Manifest>(1, ManifestEntry{"state", ManifestEntry::Kind::file, size, bytes})};
+  Contents contents{
+      std::make_shared<Manifest>(1, ManifestEntry{"state", ManifestEntry::Kind::file, size, bytes})};
   const auto stream = std::bit_cast<Stream>(bytes);
   if (!large) contents.stream = std::make_shared<std::string>(stream.begin(), stream.end());
   return contents;

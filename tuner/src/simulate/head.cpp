@@ -25,7 +25,8 @@ Head::Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, boo
   Folder& folder = cluster.folder;
   folder.sweep();
   core::HeadIo& io = *this;
-  core_ = std::make_unique<core::HeadCore>(io, seed, settings.worker_timeout.count(), cluster.timeline.clock());
+  core_ =
+      std::make_unique<core::HeadCore>(io, seed, settings.worker_timeout.count(), cluster.timeline.clock());
   core_->open({id_, settings, std::nullopt, folder.database.load(), std::exchange(folder.settings, settings),
                retry_failed});
   post(0, [] {});
@@ -34,7 +35,8 @@ Head::Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, boo
 void Head::tell(const std::function<void(core::HeadCore&)>& call) { call(*core_); }
 
 void Head::answer(Seconds delay, std::function<void(core::ExperimentCore&)> call) {
-  post(delay, [this, held = std::move(call)] { tell([&](core::HeadCore& core) { held(core.experiment(id_)); }); });
+  post(delay,
+       [this, held = std::move(call)] { tell([&](core::HeadCore& core) { held(core.experiment(id_)); }); });
 }
 
 void Head::begin_turn(const core::Clock& clock) { core_->set_time(clock); }
@@ -89,11 +91,12 @@ void Head::fetch(const core::Intake& intake) {
   const std::optional<Hash> bytes = worker->serve(transfer);
   if (!bytes) return fail_transfer(transfer, "the worker does not have it");
   intakes_[transfer] = Stage::checking;
-  answer(cluster_.conditions.time_for(Chore::hash), [this, transfer, held = *bytes](core::ExperimentCore& core) {
-    intakes_.erase(transfer);
-    arrived_[transfer] = held;
-    core.on_arrived(transfer);
-  });
+  answer(cluster_.conditions.time_for(Chore::hash),
+         [this, transfer, held = *bytes](core::ExperimentCore& core) {
+           intakes_.erase(transfer);
+           arrived_[transfer] = held;
+           core.on_arrived(transfer);
+         });
 }
 
 void Head::fail_transfer(TransferId transfer, const char* reason) {
@@ -115,18 +118,19 @@ Seconds Head::queue_for_disk(Seconds seconds) {
 }
 
 Hash Head::bytes_of(const core::Publication& publication) {
-  return std::visit(Overloaded{[](const std::shared_ptr<const std::string>& stream) { return unpack(*stream); },
-                               [this](TransferId transfer) {
-                                 auto node = arrived_.extract(transfer);
-                                 expect(!node.empty(), "a folder that has not arrived was published");
-                                 return node.mapped();
-                               },
-                               [this](const core::CheckpointName& original) {
-                                 const auto& checkpoints = cluster_.folder.checkpoints;
-                                 expect(checkpoints.contains(original), "a checkpoint that is gone was cloned");
-                                 return checkpoints.at(original).bytes;
-                               }},
-                    publication.source);
+  return std::visit(
+      Overloaded{[](const std::shared_ptr<const std::string>& stream) { return unpack(*stream); },
+                 [this](TransferId transfer) {
+                   auto node = arrived_.extract(transfer);
+                   expect(!node.empty(), "a folder that has not arrived was published");
+                   return node.mapped();
+                 },
+                 [this](const core::CheckpointName& original) {
+                   const auto& checkpoints = cluster_.folder.checkpoints;
+                   expect(checkpoints.contains(original), "a checkpoint that is gone was cloned");
+                   return checkpoints.at(original).bytes;
+                 }},
+      publication.source);
 }
 
 void Head::publish(ExperimentId /*experiment*/, std::vector<core::Publication> batch) {
@@ -137,10 +141,11 @@ void Head::publish(ExperimentId /*experiment*/, std::vector<core::Publication> b
              "a checkpoint was published over another");
     }
   });
-  post_at(queue_for_disk(cluster_.conditions.time_for(Chore::sync)), [this, &checkpoints, held = std::move(batch)] {
-    for (const core::Publication& publication : held) checkpoints.at(publication.name).synced = true;
-    tell([this](core::HeadCore& core) { core.experiment(id_).on_published(); });
-  });
+  post_at(queue_for_disk(cluster_.conditions.time_for(Chore::sync)),
+          [this, &checkpoints, held = std::move(batch)] {
+            for (const core::Publication& publication : held) checkpoints.at(publication.name).synced = true;
+            tell([this](core::HeadCore& core) { core.experiment(id_).on_published(); });
+          });
 }
 
 void Head::remove(ExperimentId /*experiment*/, const core::CheckpointName& name) {

@@ -96,7 +96,8 @@ void Runner::step() {
 
 void Runner::yield() {
   const Seconds now = cluster_.timeline.now();
-  const Seconds worked = std::min(step_left_, now - std::exchange(step_began_at_, std::nullopt).value_or(now));
+  const Seconds worked =
+      std::min(step_left_, now - std::exchange(step_began_at_, std::nullopt).value_or(now));
   step_done_ += worked;
   unreported_ += worked;
   worker_.core().on_idle(start_.attempt, true, noticed_);

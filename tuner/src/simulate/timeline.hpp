@@ -35,7 +35,9 @@ class Timeline {
     Process* process = nullptr;
     Action action;
 
-    bool operator<(const Event& other) const { return at != other.at ? at > other.at : number > other.number; }
+    bool operator<(const Event& other) const {
+      return at != other.at ? at > other.at : number > other.number;
+    }
   };
 
   void add(Seconds at, Process* process, Action action);

@@ -26,7 +26,7 @@ CREATE TABLE trials(
 CREATE TABLE attempts(
   trial INT, number INT, token INT, worker TEXT, local INT, waiting INT, from_iteration INT, to_iteration INT,
   results INT, ending TEXT, unconfirmed INT, started_at REAL, ended_at REAL, step_seconds REAL,
-  save_seconds REAL, program TEXT, cause TEXT,
+  save_seconds REAL, lease INT, program TEXT, cause TEXT,
   PRIMARY KEY(trial, number)) WITHOUT ROWID;
 CREATE TABLE results(
   trial INT, position INT,

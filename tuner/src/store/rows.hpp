@@ -42,7 +42,7 @@ auto columns(Is<core::TrialRecord> auto& t) {
 auto columns(Is<core::AttemptRecord> auto& a) {
   return std::tie(a.trial, a.number, a.id, a.worker, a.local, a.waiting, a.from_iteration, a.to_iteration,
                   a.results, a.end, a.unconfirmed, a.started_at, a.ended_at, a.step_seconds, a.save_seconds,
-                  a.program, a.cause);
+                  a.lease, a.program, a.cause);
 }
 auto columns(Is<core::CheckpointName> auto& n) { return std::tie(n.trial, n.iteration, n.part); }
 /// The manifest follows these, for those who want it.

@@ -83,7 +83,7 @@ void write_records(Connection& database, const core::Writes& writes) {
   for (const auto& [id, trial] : writes.trials)
     run(database, "REPLACE INTO trials VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", trial);
   for (const auto& [key, attempt] : writes.attempts) {
-    attempt ? run(database, "REPLACE INTO attempts VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *attempt)
+    attempt ? run(database, "REPLACE INTO attempts VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *attempt)
             : run(database, "DELETE FROM attempts WHERE trial = ? AND number = ?", key.first, key.second);
   }
   for (const auto& [name, worker] : writes.workers) {
