@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "core/rules.hpp"
 #include "simulation/check.hpp"
@@ -33,12 +34,19 @@ class Attempts final : public Check {
     }
   }
 
+  void on_note(const core::Note& note) override {
+    if (note.kind != core::Note::Kind::worker || note.text.find("is lost") == std::string::npos) return;
+    for (const auto& [attempt, record] : records_) {
+      if (record.worker == note.worker) given_up_.insert(attempt);
+    }
+  }
+
   void on_launch(const simulate::Worker& worker, const msg::Start& /*start*/) override {
     require_room_on(worker);
     std::int64_t running = 0;
     for (const auto& [pid, any] : seen.cluster.workers()) {
       for (const auto& [attempt, holding] : any->holdings()) {
-        if (holding.runner->busy() && is_open(attempt)) ++running;
+        if (holding.runner->busy() && is_open(attempt) && !given_up_.contains(attempt)) ++running;
       }
     }
     require(running <= seen.settings.max_concurrent.value_or(running), "Resources: {} trials run at once",
@@ -126,6 +134,7 @@ class Attempts final : public Check {
 
   std::map<AttemptId, core::AttemptRecord> records_;  ///< of every attempt that was ever committed
   std::map<AttemptId, std::int64_t> published_;       ///< the number of its newest checkpoint that got a row
+  std::set<AttemptId> given_up_;                      ///< the head cannot stop these
   std::int64_t crashes_before_notices_ = 0;
 };
 

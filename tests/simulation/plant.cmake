@@ -1,0 +1,15 @@
+# Writes COPY: the source file of the bug named BUG, with its edit.
+cmake_minimum_required(VERSION 3.22)
+
+function(plant name file promise right wrong)
+  if(NOT name STREQUAL BUG)
+    return()
+  endif()
+  file(READ ${ROOT}/${file} source)
+  string(REPLACE "${right}" "${wrong}" planted "${source}")
+  if(planted STREQUAL source)
+    message(WARNING "${file} no longer has the text that ${name} edits, so its test will fail; update bugs.cmake")
+  endif()
+  file(WRITE ${COPY} "${planted}")
+endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/bugs.cmake)
