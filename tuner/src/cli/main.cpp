@@ -172,7 +172,8 @@ int main(int argc, char** argv) {
   using namespace ratchet::cli;
   try {
     const int status = CommandLine().run(argc, argv);
-    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+    // An earlier cause keeps its status: the terminal is gone after SIGHUP, and a pipe's reader after Ctrl-C.
+    if (!std::cout.flush() && status == 0) throw std::runtime_error("cannot write to standard output");
     return status;
   } catch (const ratchet::InputError& error) {
     std::cerr << error.what() << '\n';
