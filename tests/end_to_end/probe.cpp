@@ -125,7 +125,7 @@ class Probe : public ratchet::Trainable {
     } else if (action == "hold") {
       while (fs::exists(cue)) nap(5);
     } else if (action == "await_notice") {
-      while (!should_yield()) nap(5);
+      while (fs::exists(cue) && !should_yield()) nap(5);
     } else if (action == "yield") {
       ++yields_;
       metrics_ = ratchet::Metrics::unfinished();

@@ -8,7 +8,7 @@ of setup or load:
 
     once               removes the cue
     hold               waits until the cue is removed
-    await_notice       waits until should_yield()
+    await_notice       waits until should_yield(), or until the cue is removed
     yield              leaves the step unfinished, and counts that in the metric `yields`
     report NAME VALUE  sets a metric
     omit_loss          leaves the objective out
@@ -52,6 +52,20 @@ class Cue:
         self.path.unlink(missing_ok=True)
 
 
+class Fence:
+    """Keeps every trial from running past a step. Only a notice lets it take one more."""
+
+    def __init__(self, probe, steps):
+        self.cues = [probe.cue("await_notice", step=step) for step in range(1, steps + 1)]
+
+    def allow(self, step):
+        for cue in self.cues[:step]:
+            cue.remove()
+
+    def remove(self):
+        self.allow(len(self.cues))
+
+
 class Probe:
     def __init__(self, folder):
         self.folder = folder
@@ -82,6 +96,9 @@ class Probe:
     def steps(self, trial):
         """The iterations that were run to their end, repeats included."""
         return [entry["iteration"] for entry in self.ledger("step", trial)]
+
+    def wait_for_step(self, iteration, trial=0):
+        wait_for(lambda: iteration in self.steps(trial), f"step {iteration} of trial {trial}")
 
     def setbacks(self, trial):
         """For each attempt after the first, how many finished steps it had to go back."""
@@ -116,9 +133,7 @@ class Probe:
                     found.append(
                         f"result {iteration} of trial {number} is not from the run of the one before"
                     )
-            root = trial
-            while root["parent"] is not None:
-                root = trials[root["parent"]]
-            if [result["metrics"]["state"] for result in history] != states(root["seed"], len(history)):
+            founder = steps[marks[0]]["trial"] if marks and marks[0] in steps else number  # of a clone's line
+            if [r["metrics"]["state"] for r in history] != states(trials[founder]["seed"], len(history)):
                 found.append(f"trial {number} did not report the values of an undisturbed run")
         return found
