@@ -1,0 +1,2 @@
+add_subdirectory(orchestration)
+add_subdirectory(search)
