@@ -17,6 +17,7 @@ ratchet_library(
   src/model/history.cpp
   src/model/parzen.cpp
   src/model/surrogate.cpp
+  src/model/valleys.cpp
   src/searcher.cpp
   src/searchers/bayes.cpp
   src/searchers/first.cpp

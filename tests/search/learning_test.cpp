@@ -50,6 +50,15 @@ TEST_CASE("bayes finds the best branch of a conditional space") {
   CHECK(best_of(run(*make_searcher({}, space, GENERATE(0, 1, 2)), 40, loss), loss) < 1e-3);
 }
 
+TEST_CASE("bayes leaves a valley that it has mined out") {
+  const auto well = [](const Config& c, double x, double y) {
+    return std::exp(-30 * (square(c.get<double>("x") - x) + square(c.get<double>("y") - y)));
+  };
+  const auto loss = [&](const Config& c) { return -well(c, 0.2, 0.2) - 1.05 * well(c, 0.8, 0.7); };
+  const SearchOptions options{.first = {Config{{"x", 0.2}, {"y", 0.2}}}};
+  CHECK(best_of(run(*make_searcher(options, unit_square(), GENERATE(0, 1, 2)), 40, loss), loss) < -1.04);
+}
+
 TEST_CASE("bayes sees through noise") {
   double phase = 0;
   const auto noisy = [&](const Config& config) {

@@ -1,6 +1,5 @@
 #include "gp/fit.hpp"
 
-#include <array>
 #include <cmath>
 
 #include "gp/minimise.hpp"
@@ -9,6 +8,8 @@
 
 namespace ratchet::search::gp {
 namespace {
+
+constexpr Effort kEffort{25, 0.02};
 
 /// A normal distribution, cut off.
 struct Prior {
@@ -23,6 +24,7 @@ Prior prior_of(Index index, const Sites& sites) {
     case kWarp:
       return {0, 2, -9, 5};
     case kNoise:
+      // A function may well be exact, but training never is.
       if (sites.lags.size() > 1) return {-2, 1.5, -12, 2};
       return {-7, 3, -20, 2};
     case kSignalMemory:
@@ -47,7 +49,7 @@ double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorX
   }
   // Length scales share a prior mean that is itself learnt. So few trials in many dimensions find one common
   // scale, and do not write off parameters by chance.
-  constexpr double kLengthSpread = 0.7;
+  constexpr double kLengthSpread = 0.5;
   const Prior common = prior_of(kFirstLength, sites);
   const Index count = sites.features.cols();
   const double mean = hyperparameters.tail(count).mean();
@@ -114,7 +116,7 @@ VectorXd fit(const Sites& sites, const ArrayXd& losses, const VectorXd& start) {
     gradient.array() *= unit;
     return value;
   };
-  return minimise(objective, start.array() / unit, box, {25, 0.02}).array() * unit;
+  return minimise(objective, start.array() / unit, box, kEffort).array() * unit;
 }
 
 }  // namespace ratchet::search::gp

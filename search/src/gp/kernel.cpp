@@ -5,6 +5,7 @@
 namespace ratchet::search::gp {
 namespace {
 
+/// Matérn-3/2 if `smooth`, so that a trend carries on; otherwise Matérn-1/2.
 LagTerm over_lags(double lag, double other, double memory, double growth, bool smooth) {
   const double gap = std::abs(lag - other) * std::exp(-memory);
   const double decay = std::exp(growth * (lag + other) - gap);
@@ -19,6 +20,7 @@ Kernel::Kernel(const VectorXd& hyperparameters)
     : hyperparameters_(hyperparameters),
       weights_((-2 * hyperparameters.tail(hyperparameters.size() - kFirstLength).array()).exp()) {}
 
+/// An unknown level, an unknown slope, and a random walk.
 double Kernel::trend(double lag, double other) { return 1 + 0.2 * lag * other + 0.1 * std::min(lag, other); }
 
 LagTerm Kernel::signal(double lag, double other) const {

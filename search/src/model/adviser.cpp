@@ -12,6 +12,11 @@ namespace {
 
 constexpr std::int64_t kNewTrial = -2;
 constexpr int kMostPriceCuts = 8;
+constexpr int kDraws = 32;
+/// What training as much again is expected to gain, as a share of the losses' spread.
+constexpr double kWorthOfDoubling = 0.5;
+/// The least correlation with the final loss at which a rung may stop trials.
+constexpr double kTelling = 0.3;
 
 using Rungs = std::vector<std::int64_t>;
 
@@ -75,8 +80,19 @@ std::vector<Option> shortlist(const Layout& layout, const Observations& observat
   return options;
 }
 
+/// The best loss seen, or expected of a trial that is training.
+double loss_in_hand(const Layout& layout, const Observations& observations, const Surrogate& surrogate) {
+  double loss = surrogate.lowest();
+  for (const auto* entry : observations.trials) {
+    if (entry->second.state != Record::State::running) continue;
+    const gp::VectorXd features = features_of(layout, entry->second.point);
+    loss = std::min(loss, surrogate.process().mean_of(features, static_cast<std::int64_t>(entry->first)));
+  }
+  return loss;
+}
+
 double iterations_spent(const History& history) {
-  double total = 1;
+  double total = 0;
   for (const auto& [trial, record] : history.records()) total += static_cast<double>(record.iteration);
   return total;
 }
@@ -91,19 +107,19 @@ std::vector<Advice::Prospect> worth_resuming(const Layout& layout, const History
   std::vector<Option> options =
       shortlist(layout, observations, surrogate.process(), rungs, std::min<std::size_t>(4 + busy, 32));
   if (options.empty()) return {};
-  double in_hand = surrogate.lowest();
-  for (const auto* entry : observations.trials) {
-    if (entry->second.state != Record::State::running) continue;
-    const gp::VectorXd features = features_of(layout, entry->second.point);
-    in_hand =
-        std::min(in_hand, surrogate.process().mean_of(features, static_cast<std::int64_t>(entry->first)));
-  }
+  const double in_hand = loss_in_hand(layout, observations, surrogate);
   const gp::Process before = surrogate.process();
   surrogate.assume_busy(layout, history);
-  if (const auto point = most_promising(layout, history, surrogate, {64, 1}, random)) {
-    options.push_back(option_for(before, features_of(layout, *point), {TrialId{kNewTrial}, 0}, rungs));
+  const Acquisition acquisition(layout, history, surrogate, random);
+  Scored fresh = acquisition.best_near_leaders(kDraws, 1);
+  fresh = better(std::move(fresh), acquisition.best_anywhere(kDraws, 1));
+  if (fresh.score > Scored::kWorthless) {
+    options.push_back(option_for(before, features_of(layout, fresh.point), {TrialId{kNewTrial}, 0}, rungs));
   }
-  double price = 0.5 * surrogate.spread() / (iterations_spent(history) + 2 * rungs.back());
+  // The budget is unknown, so an iteration's price falls with the number spent. At a price that makes no
+  // option beat what is in hand it would be best to stop; since the search goes on, the price must be lower.
+  double price = kWorthOfDoubling * surrogate.spread() /
+                 (iterations_spent(history) + 2 * static_cast<double>(rungs.back()));
   for (int cut = 0; cut < kMostPriceCuts; ++cut, price /= 3) {
     for (Option& option : options) option.price(price);
     std::ranges::stable_sort(options, {}, &Option::index);
@@ -124,7 +140,8 @@ std::int64_t first_telling_rung(const gp::Kernel& kernel, const Rungs& rungs) {
   // The last rung before the end always judges: without it, ASHA would stop nothing.
   for (std::size_t rung = 0; rung + 2 < rungs.size(); ++rung) {
     const double lag = lag_of(rungs[rung], rungs.back());
-    if (covariance(lag, 0) >= 0.3 * std::sqrt(covariance(lag, lag) * covariance(0, 0))) return rungs[rung];
+    if (covariance(lag, 0) >= kTelling * std::sqrt(covariance(lag, lag) * covariance(0, 0)))
+      return rungs[rung];
   }
   return rungs[rungs.size() - 2];
 }

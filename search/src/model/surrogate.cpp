@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "gp/warp.hpp"
 
 namespace ratchet::search {
 namespace {
 
-constexpr std::size_t kLeaders = 4;
 constexpr int kMostAssumed = 256;
 
 using Entries = std::vector<const History::Entry*>;
@@ -85,9 +83,9 @@ Observations Observations::of(const Layout& layout, const Entries& ranked, std::
   }
   sites.features.resize(std::ssize(rows), std::ssize(layout.varying()));
   for (gp::Index row = 0; row < sites.size(); ++row) sites.features.row(row) = rows[row];
-  const bool all_final =
+  result.all_final =
       std::ranges::all_of(result.trials, [](const auto* entry) { return entry->second.samples.empty(); });
-  result.losses = gp::standardise(all_final ? losses : gp::normal_scores(losses));
+  result.losses = gp::standardise(result.all_final ? losses : gp::normal_scores(losses));
   return result;
 }
 
@@ -102,14 +100,10 @@ Surrogate::Surrogate(const Layout& layout, const Observations& observations,
       lengths_(hyperparameters.tail(observations.sites.features.cols()).array().exp()),
       lowest_(values.minCoeff()),
       spread_(std::sqrt((values.array() - values.mean()).square().mean())) {
-  std::vector<std::pair<double, const Point*>> means;
   for (const History::Entry* entry : observations.trials) {
-    means.emplace_back(process_.mean(features_of(layout, entry->second.point)), &entry->second.point);
+    ranking_.push_back({process_.mean(features_of(layout, entry->second.point)), &entry->second.point});
   }
-  std::ranges::stable_sort(means, {}, [](const auto& mean) { return mean.first; });
-  target_ = means.front().first;
-  means.resize(std::min(means.size(), kLeaders));
-  for (const auto& [mean, point] : means) leaders_.push_back(point);
+  std::ranges::stable_sort(ranking_, {}, &Rated::loss);
 }
 
 void Surrogate::assume_busy(const Layout& layout, const History& history) {
@@ -118,10 +112,11 @@ void Surrogate::assume_busy(const Layout& layout, const History& history) {
   for (auto entry = records.rbegin(); entry != records.rend() && left > 0; ++entry) {
     if (!entry->second.busy()) continue;
     const gp::VectorXd features = features_of(layout, entry->second.point);
-    target_ = std::min(target_, process_.mean(features));
+    if (!entry->second.has_loss()) ranking_.push_back({process_.mean(features), &entry->second.point});
     process_.assume(features);
     --left;
   }
+  std::ranges::stable_sort(ranking_, {}, &Rated::loss);
 }
 
 }  // namespace ratchet::search

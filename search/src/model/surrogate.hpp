@@ -21,10 +21,17 @@ struct Observations {
   std::vector<const History::Entry*> trials;
   gp::Sites sites;
   gp::ArrayXd losses;  ///< standardised; empty if all are equal
+  bool all_final = true;
 
   /// Of more than about `most` losses, it takes those of the best trials and of a sample of the others.
   static Observations of(const Layout& layout, const std::vector<const History::Entry*>& ranked,
                          std::int64_t last, std::size_t most);
+};
+
+/// A trial's point, and the final loss that is predicted there.
+struct Rated {
+  double loss = 0;
+  const Point* point = nullptr;
 };
 
 /// A prediction of final losses, after warping, that takes running trials into account.
@@ -34,12 +41,11 @@ class Surrogate {
   Surrogate(const Layout& layout, const Observations& observations, const gp::VectorXd& hyperparameters);
 
   const gp::Process& process() const { return process_; }
-  /// The loss that a new trial has to beat.
-  double target() const { return target_; }
+  /// The observed and the assumed trials, best first.
+  const std::vector<Rated>& ranking() const { return ranking_; }
+  /// Of the observed losses.
   double lowest() const { return lowest_; }
   double spread() const { return spread_; }
-  /// The points with the lowest predictions among those observed, best first.
-  const std::vector<const Point*>& leaders() const { return leaders_; }
   const gp::ArrayXd& lengths() const { return lengths_; }
 
   /// Takes the trials that are training to end as predicted, so that no other is sent to the same place.
@@ -53,8 +59,7 @@ class Surrogate {
   gp::ArrayXd lengths_;
   double lowest_;
   double spread_;
-  double target_ = 0;
-  std::vector<const Point*> leaders_;
+  std::vector<Rated> ranking_;
 };
 
 }  // namespace ratchet::search

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cmath>
 
 #include "gp/fit.hpp"
 #include "model/acquisition.hpp"
 #include "model/adviser.hpp"
+#include "model/valleys.hpp"
 #include "searchers/learning.hpp"
 #include "searchers/searchers.hpp"
 
@@ -12,6 +14,21 @@ namespace {
 // The cost of a suggestion is cubic in these.
 constexpr std::size_t kMostToPredictFrom = 640;
 constexpr std::size_t kMostToFitTo = 256;
+/// Hyperparameters move slowly, so they are fitted again only when the losses have grown by one in this many.
+constexpr std::int64_t kRefitShare = 12;
+
+constexpr std::size_t kMostFirstTrials = 24;
+constexpr int kDraws = 128;
+constexpr int kClimbs = 2;
+
+// Expected improvements, as shares of the losses' spread. Below the first, the best valley is nearly mined
+// out and other valleys get most of the trials; below the second they get all. Below the third, one of those
+// is given up.
+constexpr double kNearlyMined = 1e-2;
+constexpr double kMined = 3e-4;
+constexpr double kNotWorthIt = 2e-3;
+constexpr double kShareOfOthers = 0.7;
+constexpr std::size_t kMostValleys = 4;
 
 /// A Gaussian process over configs and rungs, and the config with the highest expected improvement.
 class BayesSearcher final : public LearningSearcher {
@@ -37,7 +54,7 @@ class BayesSearcher final : public LearningSearcher {
 
   std::optional<Point> propose(Memory& memory, Random& random) const override {
     const auto ranked = history().ranked();
-    if (ranked.size() < std::min<std::size_t>(4 + layout().varying().size(), 24)) return std::nullopt;
+    if (ranked.size() < std::min(4 + layout().varying().size(), kMostFirstTrials)) return std::nullopt;
     const auto observations =
         Observations::of(layout(), ranked, history().last_iteration(), kMostToPredictFrom);
     if (observations.losses.size() == 0) return std::nullopt;
@@ -45,15 +62,28 @@ class BayesSearcher final : public LearningSearcher {
     if (memory.parameters.empty()) return std::nullopt;
     Surrogate surrogate(layout(), observations, recall(memory));
     surrogate.assume_busy(layout(), history());
-    return most_promising(layout(), history(), surrogate, {256, 2}, random);
+    Acquisition acquisition(layout(), history(), surrogate, random);
+    Scored best = acquisition.best_near_leaders(kDraws, kClimbs);
+    best = better(std::move(best), acquisition.best_anywhere(kDraws, kClimbs));
+
+    // Expected improvement alone would polish the first valley for ever: no single trial elsewhere is likely
+    // to beat it, though a descent there might.
+    const auto gain = [&](const Scored& scored) { return std::exp(scored.score) / surrogate.spread(); };
+    if (observations.all_final && gain(best) < (random.uniform() < kShareOfOthers ? kNearlyMined : kMined)) {
+      const std::vector<Rated> floors = valleys(layout(), surrogate, kMostValleys);
+      for (std::size_t valley = 1; valley < floors.size(); ++valley) {
+        acquisition.confine_to(floors[valley]);
+        const Scored local = acquisition.best_near_leaders(kDraws / 2, 1);
+        if (gain(local) > kNotWorthIt) return local.point;
+      }
+    }
+    return best.score > Scored::kWorthless ? std::optional(best.point) : std::nullopt;
   }
 
-  /// Hyperparameters move slowly, so they are fitted again only when the data have grown by some share.
   void refit(const std::vector<const History::Entry*>& ranked, Memory& memory) const {
     std::int64_t losses = 0;
-    for (const auto* entry : ranked)
-      losses += std::ssize(entry->second.samples) + (entry->second.final_loss ? 1 : 0);
-    if (std::abs(losses - memory.losses) <= memory.losses / 16) return;
+    for (const auto* entry : ranked) losses += static_cast<std::int64_t>(entry->second.losses());
+    if (std::abs(losses - memory.losses) <= memory.losses / kRefitShare) return;
     const auto observations = Observations::of(layout(), ranked, history().last_iteration(), kMostToFitTo);
     if (observations.losses.size() == 0) return;
     const bool cold = memory.parameters.empty();
