@@ -1,0 +1,81 @@
+#include <map>
+
+#include "core/pool.hpp"
+#include "logic/backlog.hpp"
+#include "messages/manifest.hpp"
+#include "support/catch.hpp"
+
+namespace ratchet::test {
+namespace {
+
+using Gpus = std::vector<std::string>;
+
+/// Takes slots until none is left, and counts them by their GPUs.
+std::map<Gpus, int> fill(core::Pool& pool, const core::Demand& demand) {
+  std::map<Gpus, int> slots;
+  for (std::uint64_t id = 0; pool.acquire(SlotId{id}, demand); ++id) ++slots[pool.slot(SlotId{id}).gpus];
+  return slots;
+}
+
+ManifestEntry folder(const char* path) { return {path, ManifestEntry::Kind::folder}; }
+
+}  // namespace
+
+TEST_CASE("a share of a GPU never spans devices") {
+  core::Pool pool;
+  pool.add(WorkerId{1}, "w0", {.cpus = 16 * kWhole, .gpus = {"3", "5"}});
+  CHECK(pool.room({kWhole, 400}, 100) == 4);
+  CHECK(fill(pool, {kWhole, 400}) == std::map<Gpus, int>{{{"3"}, 2}, {{"5"}, 2}});
+  CHECK(pool.room({kWhole, 400}, 100) == 0);
+  CHECK(pool.room({kWhole, 200}, 100) == 2);
+  pool.release(SlotId{0});
+  CHECK(pool.room({kWhole, 400}, 100) == 1);
+  CHECK(pool.room({kWhole, kWhole}, 100) == 0);
+}
+
+TEST_CASE("whole GPUs are not shared, and CPUs limit GPU trials too") {
+  core::Pool pool;
+  pool.add(WorkerId{1}, "w0", {.cpus = 4 * kWhole, .gpus = {"0", "1", "2", "3", "4"}});
+  CHECK(pool.room({3 * kWhole, kWhole}, 100) == 1);
+  CHECK(fill(pool, {kWhole, 2 * kWhole}) == std::map<Gpus, int>{{{"0", "1"}, 1}, {{"2", "3"}, 1}});
+}
+
+TEST_CASE("a trial goes to the emptiest worker that takes trials") {
+  core::Pool pool;
+  pool.add(WorkerId{1}, "w0", {.cpus = 2 * kWhole});
+  pool.add(WorkerId{2}, "w1", {.cpus = 8 * kWhole});
+  pool.add(WorkerId{3}, "w2", {.cpus = 64 * kWhole, .max_trials = 1});
+  REQUIRE(pool.acquire(SlotId{1}, {}));
+  CHECK(pool.slot(SlotId{1}).worker == WorkerId{2});
+  pool.set_availability(WorkerId{2}, msg::Availability::leaving);
+  REQUIRE(pool.acquire(SlotId{2}, {}));
+  CHECK(pool.slot(SlotId{2}).worker == WorkerId{1});
+  CHECK(pool.room({}, 100) == 2);
+}
+
+TEST_CASE("no path of a manifest leaves its folder") {
+  CHECK_FALSE(problem_with({{"..hidden"}, folder("a"), {"a/b"}, {"a/c..d"}}));
+  const std::string path = GENERATE(as<std::string>(), "..", "../x", "a/..", "a/../../x", "/etc/passwd",
+                                    "a//b", "a/.", "a/", "missing/b", "", std::string("b\0c", 3));
+  CAPTURE(path);
+  CHECK(problem_with({folder("a"), {path}}) == "it names a path that is not inside it");
+}
+
+TEST_CASE("a manifest names each path once, and puts nothing inside a file") {
+  CHECK(problem_with({{"a"}, {"a"}}) == "its paths are out of order");
+  CHECK(problem_with({{"a"}, {"a/b"}}) == "it names a path that is not inside it");
+}
+
+TEST_CASE("output that the head does not take is dropped, oldest first, and says so") {
+  logic::LogBacklog log;
+  const std::string megabyte(1 << 20, 'x');
+  for (int i = 0; i < 100; ++i) log.add(megabyte);
+  log.add("\nlast words\n");
+  std::string sent;
+  while (!log.empty()) sent += log.take();
+  CHECK(sent.size() < 5 << 20);
+  CHECK_THAT(sent.substr(0, 80), Says("bytes of output dropped"));
+  CHECK(sent.ends_with("last words\n"));
+}
+
+}  // namespace ratchet::test
