@@ -1,10 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(ratchet_cli kill_random_node.cpp live_state.cpp main.cpp reports.cpp run.cpp worker.cpp)
+add_executable(ratchet_cli kill_random_node.cpp live_state.cpp main.cpp reports.cpp run.cpp simulate.cpp worker.cpp)
 ratchet_defaults(ratchet_cli)
 set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ratchet_cli PRIVATE ratchet::control ratchet::report ratchet::worker CLI11::CLI11 fmt::fmt)
+target_link_libraries(ratchet_cli PRIVATE ratchet::control ratchet::replay ratchet::report ratchet::worker CLI11::CLI11 fmt::fmt)
 
 # A worker finds the Python module beside its executable, in the build folder as in an installation.
 configure_file(${PROJECT_SOURCE_DIR}/trainable/python/ratchet.py ${PROJECT_BINARY_DIR}/share/ratchet/python/ratchet.py COPYONLY)

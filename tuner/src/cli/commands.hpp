@@ -27,6 +27,24 @@ struct RunCommand {
 };
 int execute(const RunCommand& command);
 
+struct SimulateCommand {
+  std::filesystem::path file;
+  std::filesystem::path curves;
+  std::filesystem::path dir;
+  std::int64_t workers = 1;
+  std::vector<std::string> overrides;
+  bool recorded_times = false;
+  Seconds step_time = 1;
+  Seconds checkpoint_cost = 0;
+  double preemption_rate = 0;
+  Seconds notice_time = 0;
+  Seconds restart_delay = 0;
+  std::optional<double> price;
+  bool fresh = false;
+  bool json = false;
+};
+int execute(const SimulateCommand& command);
+
 struct WorkerCommand {
   std::filesystem::path join;
   std::string local;  ///< in place of `join`: the endpoint of the head that started it

@@ -9,6 +9,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "cli/commands.hpp"
+#include "experiment/document/scalars.hpp"
 #include "experiment/duration.hpp"
 
 namespace ratchet::cli {
@@ -30,6 +31,7 @@ class CommandLine {
     add_worker();
     add_reports();
     add_kill();
+    add_simulate();
   }
 
   int run(int argc, char** argv) {
@@ -69,30 +71,47 @@ class CommandLine {
     add_path(app, "DIR", dir, "The experiment's folder")->required();
   }
 
-  static void add_duration(CLI::App& app, const std::string& name, Seconds& seconds,
-                           const std::string& help) {
+  static CLI::Option* add_duration(CLI::App& app, const std::string& name, Seconds& seconds,
+                                   const std::string& help) {
     const auto store = [&seconds, name](const std::string& text) {
       const auto duration = experiment::parse_duration(text);
       if (!duration || duration->count() < 0)
         throw CLI::ValidationError(name, "`" + text + "` is not a time, such as 30s or 10m");
       seconds = duration->count();
     };
-    app.add_option_function<std::string>(name, store, help)->type_name("TIME");
+    return app.add_option_function<std::string>(name, store, help)->type_name("TIME");
+  }
+
+  template <class Number>
+  static void add_amount(CLI::App& app, const std::string& name, Number& amount, const std::string& help) {
+    const auto store = [&amount, name](const std::string& text) {
+      const auto number = document::parse_number(text);
+      if (!number || !(number->real >= 0 && number->real <= 1e9))
+        throw CLI::ValidationError(name, "`" + text + "` is not a number from 0 to a billion, such as 0.25");
+      amount = number->real;
+    };
+    app.add_option_function<std::string>(name, store, help)->type_name("X");
+  }
+
+  /// The experiment file, its folder and its overrides.
+  template <class Command>
+  static void add_experiment(CLI::App& app, Command& command) {
+    add_path(app, "FILE", command.file, "The experiment file")->required();
+    add_path(app, "--dir", command.dir, "Its folder (default: ratchet-results/NAME)");
+    app.add_option("--set", command.overrides, "Override a key of the file")
+        ->type_name("a.b=VALUE")
+        ->allow_extra_args(false);
+    app.add_flag("--fresh", command.fresh, "Move the old folder aside and start again");
   }
 
   void add_run() {
     auto [app, run] = add<RunCommand>("run", "Run an experiment, or resume it",
                                       "fashion.yaml --workers 4 --set num_samples=50");
-    add_path(app, "FILE", run.file, "The experiment file")->required();
-    add_path(app, "--dir", run.dir, "Its folder (default: ratchet-results/NAME)");
+    add_experiment(app, run);
     app.add_option("--workers", run.workers,
                    "Local workers with room for one trial each (default: one for the whole machine)")
         ->type_name("N")
         ->check(CLI::Range(0, 10'000).description(""));
-    app.add_option("--set", run.overrides, "Override a key of the file")
-        ->type_name("a.b=VALUE")
-        ->allow_extra_args(false);
-    app.add_flag("--fresh", run.fresh, "Move the old folder aside and start again");
     app.add_flag("--retry-failed", run.retry_failed, "Give failed trials another go");
     app.add_flag("--strict", run.strict, "Exit with status 1 if any trial failed");
     CLI::Option* listen = app.add_option("--listen", run.listen, "Take remote workers too; port 0 picks one")
@@ -159,6 +178,27 @@ class CommandLine {
     app.add_flag("--hard", kill.hard, "Kill it and its runners at once, with no notice");
     add_duration(app, "--wait", kill.wait, "How long to wait for a head and a busy worker (default: 30s)");
     app.add_option("--seed", kill.seed, "Makes the choice repeatable")->type_name("N");
+  }
+
+  void add_simulate() {
+    auto [app, simulate] = add<SimulateCommand>("simulate", "Replay recorded curves on a simulated cluster",
+                                                "fashion.yaml --curves ratchet-results/earlier --workers 8 "
+                                                "--dir spot --recorded-times --preemption-rate 0.5");
+    add_experiment(app, simulate);
+    add_path(app, "--curves", simulate.curves, "A CSV table, or an earlier experiment's folder")->required();
+    app.add_option("--workers", simulate.workers, "Workers with room for one trial each (default: 1)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 10'000).description(""));
+    CLI::Option* step_time =
+        add_duration(app, "--step-time", simulate.step_time, "What every step takes (default: 1s)");
+    app.add_flag("--recorded-times", simulate.recorded_times, "Steps take as long as they did when recorded")
+        ->excludes(step_time);
+    add_duration(app, "--checkpoint-cost", simulate.checkpoint_cost, "What each save and each restore takes");
+    add_amount(app, "--preemption-rate", simulate.preemption_rate, "Preemptions of each worker in an hour");
+    add_duration(app, "--notice-time", simulate.notice_time,
+                 "From a notice to the worker's end (default: no notice)");
+    add_duration(app, "--restart-delay", simulate.restart_delay, "Until a lost worker's replacement joins");
+    add_amount(app, "--price-per-hour", simulate.price, "Of one worker");
   }
 
   CLI::App app_{"Ratchet tunes hyperparameters on machines that may vanish.", "ratchet"};

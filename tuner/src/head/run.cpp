@@ -31,19 +31,6 @@ std::vector<msg::Machine> checked_machines(const Experiment& experiment, const R
   return machines;
 }
 
-/// Returns the old folder's new name, if there was one.
-std::optional<fs::path> move_aside(const store::Folder& folder) {
-  if (!fs::exists(folder.database())) return std::nullopt;
-  const store::Lock lock(folder);
-  const fs::path root = fs::is_symlink(folder.root()) ? folder.root() : fs::canonical(folder.root());
-  for (int number = 1;; ++number) {
-    const fs::path aside = fmt::format("{}.old-{}", root.string(), number);
-    if (fs::exists(fs::symlink_status(aside))) continue;
-    fs::rename(root, aside);
-    return aside;
-  }
-}
-
 core::Opening opening_of(Experiment experiment, store::Store& store, const store::Folder& folder) {
   core::Opening opening;
   const std::optional<std::string> stored = store.settings();
@@ -89,6 +76,18 @@ std::vector<int> stop_signals() {
 }
 
 }  // namespace
+
+std::optional<fs::path> move_aside(const store::Folder& folder) {
+  if (!fs::exists(folder.database())) return std::nullopt;
+  const store::Lock lock(folder);
+  const fs::path root = fs::is_symlink(folder.root()) ? folder.root() : fs::canonical(folder.root());
+  for (int number = 1;; ++number) {
+    const fs::path aside = fmt::format("{}.old-{}", root.string(), number);
+    if (fs::exists(fs::symlink_status(aside))) continue;
+    fs::rename(root, aside);
+    return aside;
+  }
+}
 
 RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserver& observer) {
   const auto say = [&](std::string text) {

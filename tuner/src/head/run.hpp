@@ -9,6 +9,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "core/records.hpp"
+#include "store/folder.hpp"
 
 namespace ratchet::core {
 class ExperimentCore;
@@ -49,6 +50,9 @@ struct RunOutcome {
   std::int64_t failed_trials = 0;
   bool worked = false;  ///< false if there was nothing left to do
 };
+
+/// For `--fresh`. Returns the old folder's new name, if there was one.
+std::optional<std::filesystem::path> move_aside(const store::Folder& folder);
 
 /// A head with one experiment, new or resumed. Local workers are this executable, with the command `worker`.
 /// Throws InputError before anything has changed, or std::exception if the head cannot write.

@@ -73,6 +73,23 @@ core::Stored Database::load() const {
   return stored;
 }
 
+core::Writes Database::everything() const {
+  core::Writes writes{.experiment = experiment,
+                      .attempts = {attempts.begin(), attempts.end()},
+                      .checkpoints = {checkpoints.begin(), checkpoints.end()},
+                      .workers = {workers.begin(), workers.end()},
+                      .events = events,
+                      .searcher = searcher,
+                      .scheduler = scheduler,
+                      .notes = notes};
+  for (const core::TrialRecord& record : trials) {
+    writes.trials[record.id] = record;
+    for (const Row& row : history(record.id))
+      writes.history.emplace_back(core::Append{record.id, row.order, {row.result}});
+  }
+  return writes;
+}
+
 void Folder::lose_power() {
   settings = synced_settings;
   for (auto& [name, checkpoint] : checkpoints) {

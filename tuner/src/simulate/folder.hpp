@@ -31,6 +31,8 @@ struct Database {
 
   void commit(const core::Writes& writes);
   core::Stored load() const;
+  /// The one transaction that would make an empty store equal to this.
+  core::Writes everything() const;
 
   const core::TrialRecord& trial(TrialId id) const { return trials.at(static_cast<std::size_t>(id)); }
   const std::vector<Row>& history(TrialId id) const { return histories.at(static_cast<std::size_t>(id)); }

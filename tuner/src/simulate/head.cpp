@@ -32,7 +32,9 @@ Head::Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, boo
   post(0, [] {});
 }
 
-void Head::tell(const std::function<void(core::HeadCore&)>& call) { call(*core_); }
+void Head::tell(const std::function<void(core::HeadCore&)>& call) {
+  cluster_.witness.around_head(Witness::Turn::event, [&] { call(*core_); });
+}
 
 void Head::answer(Seconds delay, std::function<void(core::ExperimentCore&)> call) {
   post(delay,
@@ -44,11 +46,12 @@ void Head::begin_turn(const core::Clock& clock) { core_->set_time(clock); }
 Seconds Head::end_turn() {
   if (core_->experiment(id_).over() && !std::exchange(leaving_, true)) {
     expect(intakes_.empty() && arrived_.empty() && lent_.empty(), "the head left a transfer behind");
-    core_->dismiss_workers();
+    if (cluster_.folder.database.experiment.state != core::ExperimentState::interrupted)
+      core_->dismiss_workers();
     post_at(queue_for_disk(0), [this] { kill(false); });
   }
   Seconds wake_at = kForever;
-  tell([&](core::HeadCore& core) { wake_at = core.flush(); });
+  cluster_.witness.around_head(Witness::Turn::flush, [&] { wake_at = core_->flush(); });
   return wake_at;
 }
 

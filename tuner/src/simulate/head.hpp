@@ -17,7 +17,7 @@ class Head final : public Process, private core::HeadIo {
  public:
   Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, bool retry_failed);
 
-  /// Every call of the core passes through here. Use it within a turn.
+  /// Hands the core an event. Use it within a turn.
   void tell(const std::function<void(core::HeadCore&)>& call);
 
   /// Ctrl-C.

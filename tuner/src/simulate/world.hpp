@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include <ratchet/metrics.hpp>
@@ -77,6 +78,10 @@ class Conditions {
 class Witness {
  public:
   virtual ~Witness() = default;
+
+  /// Must make the call, which is all that the head's core does for one event, or at the end of a turn.
+  enum class Turn { event, flush };
+  virtual void around_head(Turn /*part*/, const std::function<void()>& call) { call(); }
 
   virtual void before_commit(const core::Writes& /*writes*/) {}
   virtual void after_commit(const core::Writes& /*writes*/) {}

@@ -1,0 +1,150 @@
+#include "simulate/replay.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "experiment/settings.hpp"
+#include "simulate/cluster.hpp"
+#include "simulate/nearest.hpp"
+
+namespace ratchet::simulate {
+namespace {
+
+constexpr Seconds kHour = 3600;
+/// Of each worker, with no new iteration anywhere.
+constexpr std::int64_t kHopelessPreemptions = 200;
+
+class Replay final : Workload, Conditions, Witness {
+ public:
+  Replay(const Experiment& settings, const std::vector<Curve>& curves, const Fleet& fleet, double origin)
+      : settings_(settings),
+        curves_(curves),
+        fleet_(fleet),
+        last_iteration_(core::Rules(settings, {}, {}).plan.stops.iteration),
+        nearest_(settings.space, curves),
+        luck_(~settings.seed.value_or(0)),
+        cluster_(*this, *this, *this, settings.seed.value_or(0), origin) {}
+
+  Replayed run() {
+    cluster_.start_head(settings_);
+    for (std::int64_t i = 0; i < fleet_.workers; ++i) start_worker();
+    while (cluster_.head() != nullptr) cluster_.timeline.advance();
+    replayed_.worker_seconds += static_cast<double>(cluster_.workers().size()) * cluster_.timeline.now();
+    replayed_.short_curves = std::ssize(cut_short_);
+    replayed_.reused_curves = nearest_.has_reused();
+    replayed_.database = std::move(cluster_.folder.database);
+    return std::move(replayed_);
+  }
+
+ private:
+  struct Trial {
+    const Curve* curve = nullptr;
+    std::int64_t reached = 0;
+  };
+
+  // Curves are given out in the order of the trials, wherever those start.
+  void after_commit(const core::Writes& writes) override {
+    for (const auto& [id, record] : writes.trials) {
+      if (static_cast<std::int64_t>(id) == std::ssize(trials_))
+        trials_.push_back({&curves_[nearest_.take(Config::from_json(record.config))]});
+    }
+  }
+
+  Trial& trial_of(const msg::Start& start) { return trials_.at(static_cast<std::size_t>(start.trial)); }
+
+  Call setup(const msg::Start& start) override { return {start.restore ? fleet_.checkpoint : 0}; }
+  Call save(const msg::Start& /*start*/) override { return {fleet_.checkpoint}; }
+
+  Step step(const msg::Start& start, std::int64_t iteration, std::uint64_t /*state*/) override {
+    const Curve& curve = *trial_of(start).curve;
+    const std::int64_t length = std::ssize(curve.values);
+    const auto index =
+        static_cast<std::size_t>(std::min(iteration, length) - 1);  // a clone may start past it
+    Step step{{curve.seconds.empty() ? fleet_.step : curve.seconds[index]}};
+    if (const std::optional<double>& value = curve.values[index]) step.metrics[settings_.metric] = *value;
+    if (iteration >= length && iteration < last_iteration_) {
+      step.metrics["done"] = 1;
+      cut_short_.insert(start.trial);
+    }
+    return step;
+  }
+
+  void on_step(const msg::Start& start, std::int64_t iteration) override {
+    Trial& trial = trial_of(start);
+    if (iteration <= trial.reached) return;
+    trial.reached = iteration;
+    fruitless_ = 0;
+  }
+
+  void start_worker() {
+    const core::Demand demand = core::demand_of(settings_);
+    msg::Machine machine{.host = "simulated", .cpus = demand.cpus, .max_trials = 1};
+    while (std::ssize(machine.gpus) * kWhole < demand.gpus)
+      machine.gpus.push_back(std::to_string(machine.gpus.size()));
+    Worker& worker = cluster_.start_worker(std::move(machine));
+    replayed_.worker_seconds -= cluster_.timeline.now();
+    if (fleet_.preemptions_per_hour == 0) return;
+    const double uniform = static_cast<double>(luck_.next() >> 11) * 0x1p-53;
+    cluster_.timeline.after(-std::log1p(-uniform) * kHour / fleet_.preemptions_per_hour,
+                            [this, &worker] { preempt(worker); });
+  }
+
+  void preempt(Worker& worker) {
+    ++replayed_.preemptions;
+    if (++fruitless_ > kHopelessPreemptions * fleet_.workers) {
+      throw std::runtime_error(fmt::format(
+          "no trial got any further in {} preemptions; lower --preemption-rate, or save more often",
+          fruitless_ - 1));
+    }
+    if (fleet_.notice > 0) worker.notice();
+    cluster_.timeline.after(fleet_.notice, [&worker] { worker.kill(true); });
+  }
+
+  void on_exit(Worker& /*worker*/) override {
+    replayed_.worker_seconds += cluster_.timeline.now();
+    cluster_.timeline.after(fleet_.restart_delay, [this] { start_worker(); });
+  }
+
+  const Experiment& settings_;
+  const std::vector<Curve>& curves_;
+  Fleet fleet_;
+  std::int64_t last_iteration_;
+  Nearest nearest_;
+  core::Tokens luck_;
+  Cluster cluster_;
+  std::vector<Trial> trials_;
+  std::set<std::int64_t> cut_short_;
+  std::int64_t fruitless_ = 0;
+  Replayed replayed_;
+};
+
+}  // namespace
+
+Experiment fitted_to(const std::vector<Curve>& curves, Experiment settings) {
+  std::int64_t longest = 0;
+  for (const Curve& curve : curves) longest = std::max<std::int64_t>(longest, std::ssize(curve.values));
+  const std::int64_t last = std::min(longest, core::Rules(settings, {}, {}).plan.stops.iteration);
+  std::erase_if(settings.stop,
+                [](const Experiment::Stop& stop) { return stop.metric == "training_iteration"; });
+  settings.stop.insert(settings.stop.begin(),
+                       {"training_iteration", std::nullopt, static_cast<double>(last)});
+  settings.scheduler.max_t.reset();
+  if (settings.scheduler.grace_period > last) {
+    throw InputError(
+        fmt::format("scheduler.grace_period is {}, but the longest curve has {} iterations; lower it",
+                    settings.scheduler.grace_period, longest));
+  }
+  return experiment::from_yaml(experiment::to_yaml(settings), settings.name);
+}
+
+Replayed replay(const Experiment& settings, const std::vector<Curve>& curves, const Fleet& fleet,
+                double origin) {
+  return Replay(settings, curves, fleet, origin).run();
+}
+
+}  // namespace ratchet::simulate
