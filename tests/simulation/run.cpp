@@ -10,7 +10,7 @@ namespace ratchet::simulation {
 namespace {
 
 constexpr std::int64_t kLongestStorm = 20'000;
-constexpr std::int64_t kMostEvents = 400'000;
+constexpr std::int64_t kMostEvents = 2'000'000;
 
 /// Plays the user and the provider: starts the head again whenever it ends early, and replaces workers.
 class Run final : private simulate::Witness {

@@ -100,9 +100,10 @@ std::vector<msg::Machine> draw_machines(Dice& dice, const Experiment::Resources&
 
 Scenario::Scenario(std::uint64_t seed) {
   Dice dice(seed);
-  const bool brief = dice.chance(0.2);  // so that slots are stocked
-  const std::int64_t samples = brief ? dice.between(10, 40) : dice.between(1, 9);
-  const std::int64_t iterations = brief ? dice.between(1, 3) : dice.between(1, 14);
+  const bool brief = dice.chance(0.2);                  // so that slots are stocked
+  const std::int64_t scale = dice.chance(0.1) ? 3 : 1;  // so that there are snapshots
+  const std::int64_t samples = scale * (brief ? dice.between(10, 40) : dice.between(1, 9));
+  const std::int64_t iterations = brief ? dice.between(1, 3) : dice.between(1, 14 * scale);
   trainable = draw_trainable(dice, brief);
 
   settings.name = "simulated";
@@ -133,8 +134,8 @@ Scenario::Scenario(std::uint64_t seed) {
   for (int kind = 0; kind <= static_cast<int>(Fault::damage); ++kind) {
     if (dice.chance(variety)) faults.push_back(static_cast<Fault>(kind));
   }
-  fault_count = faults.empty() ? 0 : dice.between(1, 25);
-  fault_chance = dice.spread(0.002, 0.05);
+  fault_count = faults.empty() ? 0 : dice.between(1, 30 * scale);
+  fault_chance = dice.spread(0.002, 0.05) / static_cast<double>(scale);
   if (dice.chance(0.4)) frame_trouble = dice.spread(0.003, 0.15);
 }
 
