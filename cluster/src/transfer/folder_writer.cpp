@@ -28,19 +28,24 @@ std::vector<Span> FolderWriter::begin(const std::vector<Holding>& known) {
     }
   }
 
+  // A source that fails is forgotten, since thousands of files may be equal.
+  const auto is_copied = [&](const ManifestEntry& entry) {
+    for (auto found = copies.find(entry.hash); found != copies.end(); found = copies.find(entry.hash)) {
+      if (copy(found->second.first->folder / found->second.second->path, entry)) return true;
+      copies.erase(found);
+    }
+    return false;
+  };
+
   fs::create_directory(target_.folder);
   std::vector<Span> spans;
   std::uint64_t offset = 0;
   for (const ManifestEntry& entry : *target_.manifest) {
-    const auto [first, last] = copies.equal_range(entry.hash);
-    const auto is_copied = [&](const auto& candidate) {
-      return copy(candidate.second.first->folder / candidate.second.second->path, entry);
-    };
     if (entry.kind == ManifestEntry::Kind::folder) {
       fs::create_directory(target_.folder / entry.path);
     } else if (entry.size == 0) {
       create(entry);
-    } else if (std::none_of(first, last, is_copied)) {
+    } else if (!is_copied(entry)) {
       missing_.push_back(&entry);
       if (spans.empty() || spans.back().offset + spans.back().length != offset) spans.push_back({offset, 0});
       spans.back().length += entry.size;
@@ -61,7 +66,14 @@ bool FolderWriter::copy(const fs::path& source, const ManifestEntry& entry) {
   os::File to = create(entry);
   std::string buffer(std::min<std::uint64_t>(entry.size, kChunkBytes), '\0');
   std::uint64_t size = 0;
-  while (const std::size_t count = from->read_at(size, buffer.data(), buffer.size())) {
+  const auto read = [&]() -> std::size_t {
+    try {
+      return from->read_at(size, buffer.data(), buffer.size());
+    } catch (const std::system_error&) {
+      return 0;  // damage to an older checkpoint is no fault of this one
+    }
+  };
+  while (const std::size_t count = read()) {
     append(to, {buffer.data(), count});
     size += count;
   }

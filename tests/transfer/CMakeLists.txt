@@ -1,0 +1,1 @@
+ratchet_test(transfer SOURCES folder_writer_test.cpp LIBRARIES ratchet::transfer)
