@@ -1,6 +1,7 @@
 """Trials go on as their workers are killed, frozen or given notice."""
 
 import copy
+import os
 import random
 import signal
 
@@ -168,6 +169,20 @@ class Kills(Case):
         unreported = next(step for step in self.probe.ledger("step") if step["iteration"] == 5)
         self.assertNotEqual(self.results()[4]["metrics"]["mark"], unreported["mark"])
 
+    def test_resumes_when_a_local_worker_freezes(self):
+        self.write(worker_timeout="3s", max_failures=0)
+        cue = self.probe.cue("hold", step=4)
+        head = self.start_head()
+        runner = cue.reached()["pid"]
+        worker = self.worker_pid()
+        send([worker, runner], signal.SIGSTOP)
+        cue.remove()
+        head.says("silent for 3 s")
+        wait_until_gone([worker, runner])
+        head.wait()
+        self.assert_completed(1, 6)
+        self.assertLessEqual(max(self.probe.setbacks(0)), 2)
+
     def test_fault_a_trial_is_preempted_50_times_with_max_failures_0(self):
         self.write(max_failures=0)
         cue = self.probe.cue("hold", step=3)
@@ -216,11 +231,11 @@ class NoOrphans(Case):
         send([self.worker_pid()], signal.SIGKILL)
         wait_until_gone(family)
 
-    def test_no_orphans_when_head_and_worker_are_killed_together(self):
-        head, _ = self.start_family()
-        both = [head.pid, self.worker_pid()]
-        send(both, signal.SIGSTOP)
-        send(both, signal.SIGKILL)
+    def test_no_orphans_when_all_of_ratchets_own_processes_are_killed_together(self):
+        head, family = self.start_family()
+        guardian_worker_and_head = [os.getpgid(family[0]), self.worker_pid(), head.pid]
+        send(guardian_worker_and_head, signal.SIGSTOP)
+        send(guardian_worker_and_head, signal.SIGKILL)
         self.assert_no_orphans()
 
     def test_no_orphans_when_the_runner_is_killed(self):

@@ -14,7 +14,8 @@ namespace ratchet::worker {
 /// The user's program, in a process group of its own that ends with this object or with this process.
 ///
 /// The group's leader is a guardian that kills the group once a pipe from the worker closes. It is started
-/// first, so at no moment is the program unguarded.
+/// first, so at no moment is the program unguarded. The program holds that pipe too, through which the kernel
+/// kills the group if the guardian dies along with the worker.
 class Runner {
  public:
   struct Death {
