@@ -59,6 +59,7 @@ class Commands(Case):
             (["run", self.file, "--listen", "127.0.0.1"], "--listen"),
             (["run", self.file, "--listen", "127.0.0.1:99999"], "--listen"),
             (["run", self.file, "--frish"], "--frish"),
+            (["run", self.file, "--scratch", self.file / "inside"], "--scratch"),
             (["worker", "--join", nowhere], "nowhere"),
             (["worker", "--join", self.file], "join.json"),
             (["status", nowhere], "nowhere"),
@@ -119,6 +120,22 @@ class Commands(Case):
         os.close(writer)
         head.wait()
         self.assert_completed(3, 6)
+
+    def test_a_run_with_closed_streams_prints_into_none_of_its_files(self):
+        self.write()
+        self.run_head(prefix=["sh", "-c", 'exec "$@" >&- 2>&-', "sh"])
+        self.assert_completed(1, 6)
+        self.assertEqual(len((self.dir / "head.lock").read_text().splitlines()), 1)
+
+    def test_a_command_on_another_host_asks_the_live_head(self):
+        self.write()
+        self.probe.cue("hold", step=4)
+        head = self.listen(workers=1)
+        self.wait_for_trial(iteration=3)
+        (self.dir / "head.lock").write_text(f"{head.pid} another-host\n")
+        self.assertEqual((self.trial()["state"], len(self.results())), ("running", 3))
+        (self.dir / "join.json").unlink()
+        self.assertIn("run this command on another-host", self.ratchet("status", self.dir, expect=1).err)
 
 
 class Terminal(Case):

@@ -59,6 +59,9 @@ struct WorkerCommand {
 };
 int execute(const WorkerCommand& command);
 
+/// The folder that `--scratch` means, made if need be.
+std::filesystem::path scratch_folder(const std::filesystem::path& given);
+
 struct StatusCommand {
   std::filesystem::path dir;
   bool json = false;

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <exception>
 #include <functional>
 #include <iostream>
@@ -17,6 +20,13 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
+
+/// A file that took the number of a closed standard stream would get what is printed.
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
 
 class CommandLine {
  public:
@@ -210,6 +220,7 @@ class CommandLine {
 
 int main(int argc, char** argv) {
   using namespace ratchet::cli;
+  fill_closed_streams();
   try {
     const int status = CommandLine().run(argc, argv);
     // An earlier cause keeps its status: the terminal is gone after SIGHUP, and a pipe's reader after Ctrl-C.

@@ -63,7 +63,7 @@ int execute(const RunCommand& command) {
       command.workers,
       command.listen.empty() ? std::nullopt : std::optional(parse_listen(command.listen)),
       command.advertise,
-      command.scratch.empty() ? std::filesystem::temp_directory_path() : command.scratch,
+      scratch_folder(command.scratch),
       command.fresh,
       command.retry_failed};
   const head::RunOutcome outcome = run_in_view(std::move(settings), options);

@@ -1,7 +1,12 @@
 #include "worker/worker.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
 #include <cmath>
+#include <cstdlib>
 #include <stdexcept>
+#include <system_error>
 
 #include <ratchet/experiment.hpp>
 
@@ -34,6 +39,20 @@ std::optional<notices::Cloud> cloud_of(const std::string& name) {
 
 }  // namespace
 
+std::filesystem::path scratch_folder(const std::filesystem::path& given) {
+  std::filesystem::path folder = given;
+  if (const char* variable = std::getenv("TMPDIR"); folder.empty() && variable != nullptr) folder = variable;
+  if (folder.empty()) folder = "/tmp";
+  std::error_code error;
+  create_directories(folder, error);
+  if (!error && ::access(folder.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) {
+    throw InputError("cannot keep scratch files in " + folder.string() + ": " + error.message() +
+                     "; choose another folder with --scratch or TMPDIR");
+  }
+  return folder;
+}
+
 int execute(const WorkerCommand& command) {
   if (command.join.empty() && command.local.empty())
     throw InputError(
@@ -44,8 +63,7 @@ int execute(const WorkerCommand& command) {
         .for_worker();
   };
   try {
-    return worker::run({address, machine_of(command),
-                        command.scratch.empty() ? std::filesystem::temp_directory_path() : command.scratch,
+    return worker::run({address, machine_of(command), scratch_folder(command.scratch),
                         os::this_executable().parent_path().parent_path() / "share/ratchet/python",
                         cloud_of(command.notice), command.notice_url, command.head_timeout});
   } catch (const transport::BadJoinFile& error) {
