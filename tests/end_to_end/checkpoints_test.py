@@ -29,6 +29,11 @@ def lose_a_file(folder):
     (folder / "state").unlink()
 
 
+def make_unreadable(folder):
+    (folder / "state").unlink()
+    (folder / "state").mkdir()
+
+
 class Damage(Case):
     def resume_after(self, harms, size):
         """Stops at iteration 4, harms the checkpoints that `harms` has iterations for, and runs again."""
@@ -64,6 +69,9 @@ class Damage(Case):
 
     def test_whole_checkpoints_when_none_is_intact(self):
         self.assertEqual(self.resume_after({4: lose_a_file, 2: flip_a_bit}, SMALL), [])
+
+    def test_whole_checkpoints_when_a_file_cannot_be_read(self):
+        self.assertEqual(self.resume_after({4: make_unreadable}, LARGE), [2])
 
     def test_whole_checkpoints_when_the_worker_dies_inside_save(self):
         self.write()

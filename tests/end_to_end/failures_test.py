@@ -1,9 +1,29 @@
 """A trial that goes wrong says why, and harms no other."""
 
 import shutil
+import sys
 
 from harness import PROBE, X, Case, ends, main
 from processes import facts
+
+PYTHON_TRAINABLE = """
+import ratchet
+
+class Countdown(ratchet.Trainable):
+    left = 3
+
+    def step(self):
+        self.left -= 1
+        return {"loss": 1 / self.left}
+
+    def save(self, folder):
+        (folder / "left").write_text(str(self.left))
+
+    def load(self, folder):
+        self.left = int((folder / "left").read_text())
+
+ratchet.serve(Countdown)
+"""
 
 
 class Failures(Case):
@@ -59,6 +79,13 @@ class Failures(Case):
         for text in (self.trial()["error"], head.err):
             self.assertIn("is it a trainable?", text)
             self.assertIn("only a script", text)
+
+    def test_a_python_trainable_needs_nothing_installed_and_its_traceback_is_shown(self):
+        (self.file.parent / "train.py").write_text(PYTHON_TRAINABLE)
+        self.write(trainable=[sys.executable, "train.py"], max_failures=0)
+        self.assertRegex(self.run_head(expect=1).err, r"ZeroDivisionError[\s\S]*train.py")
+        self.run_head("--retry-failed", "--set", "stop.training_iteration=2")
+        self.assertEqual([result["metrics"]["loss"] for result in self.results()], [0.5, 1])
 
     def test_a_retry_goes_on_from_the_checkpoint(self):
         self.write()

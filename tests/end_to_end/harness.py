@@ -180,6 +180,7 @@ def spans(trial):
 
 def main():
     """Runs the file's tests. If every one was skipped, the exit status tells CTest so."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     result = unittest.main(exit=False, verbosity=2).result
     if not result.wasSuccessful() or result.testsRun == 0:
         sys.exit(1)

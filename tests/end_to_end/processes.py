@@ -4,6 +4,7 @@ The test adopts every orphan among its descendants. So it sees all that a comman
 session that is in, and can end it by its id.
 """
 
+import atexit
 import contextlib
 import ctypes
 import os
@@ -79,6 +80,7 @@ def wait_until_gone(pids):
     wait_for(lambda: not any(map(alive, pids)), f"processes {pids} to end")
 
 
+@atexit.register  # an interrupted test skips its clean-up
 def end_descendants():
     def none_left():
         left = descendants()

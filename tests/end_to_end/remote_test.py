@@ -149,6 +149,44 @@ class RestartedHeads(Case):
     def test_the_head_may_die_too_and_its_workers_attach_again_with_large_checkpoints(self):
         self.attach_again(1_200_000)
 
+    def test_loses_little_on_a_notice_while_the_head_is_dead(self):
+        self.write(space={"checkpoint_bytes": 1_200_000}, checkpoint={"every": 100})
+        cue = self.probe.cue("await_notice", step=4)
+        head = self.listen()
+        worker = self.start_worker()
+        self.wait_for_trial(iteration=3)
+        head.kill()
+        worker.signal(signal.SIGTERM)
+        wait_for(lambda: self.probe.ledger("save"), "the save")
+        cue.remove()
+        head = self.listen(workers=1)
+        worker.wait()
+        head.wait()
+        self.assertEqual(ends(self.assert_completed(1, 6)["trials"][0]), ["notice", "finished"])
+        self.assertEqual(self.probe.steps(0), [1, 2, 3, 4, 5, 6])
+
+    def test_files_are_cached_by_content_across_trials_and_heads(self):
+        size = 3_000_000
+        (self.file.parent / "large.bin").write_bytes(os.urandom(size))
+        (self.file.parent / "small.txt").write_text("old")
+        self.write(num_samples=4, files=["large.bin", "small.txt"])
+        cues = [self.probe.cue("await_notice", trial=trial, step=2) for trial in (1, 3)]
+        head = self.listen()
+        relay = Relay(self.dir / "join.json", self.root / "join.json")
+        self.addCleanup(relay.close)
+        self.start_worker(join=relay.join)
+        cues[0].reached()
+        self.interrupt(head)
+        head.wait(130)
+        (self.file.parent / "small.txt").write_text("new")
+        head = self.listen()
+        cues[1].reached()
+        self.assertEqual(Path(self.probe.ledger("setup")[-1]["cwd"], "small.txt").read_text(), "new")
+        cues[1].remove()
+        head.wait()
+        self.assert_completed(4, 6)
+        self.assertEqual(len(relay.traffic) // size, 1)
+
     def test_a_restarted_head_moves_the_trial_of_a_worker_that_stays_away(self):
         self.write(worker_timeout="3s")
         cue = self.probe.cue("hold", step=4)
