@@ -1,5 +1,6 @@
 #include <map>
 
+#include "core/ledger.hpp"
 #include "core/pool.hpp"
 #include "logic/backlog.hpp"
 #include "messages/manifest.hpp"
@@ -16,6 +17,25 @@ std::map<Gpus, int> fill(core::Pool& pool, const core::Demand& demand) {
   for (std::uint64_t id = 0; pool.acquire(SlotId{id}, demand); ++id) ++slots[pool.slot(SlotId{id}).gpus];
   return slots;
 }
+
+/// Does nothing, and remembers how many checkpoints it was to publish.
+struct IdleIo final : core::HeadIo {
+  void send(msg::Route, const msg::HeadFrame&) override {}
+  void commit(core::Commit) override {}
+  void receive(ExperimentId, core::Intake) override {}
+  void abandon(TransferId) override {}
+  void discard(ExperimentId, TransferId) override {}
+  void publish(ExperimentId, std::vector<core::Publication> batch) override { published += batch.size(); }
+  void remove(ExperimentId, const core::CheckpointName&) override {}
+  void lend(ExperimentId, TransferId, const core::CheckpointRecord&) override {}
+  void withdraw(TransferId) override {}
+  void think(ExperimentId, std::function<core::Answer()>) override {}
+  void append_log(ExperimentId, TrialId, std::string, WorkerId) override {}
+  void announce(ExperimentId, const core::Note&) override {}
+  void give_up_on(const msg::Machine&) override {}
+
+  std::size_t published = 0;
+};
 
 ManifestEntry folder(const char* path) { return {path, ManifestEntry::Kind::folder}; }
 
@@ -51,6 +71,21 @@ TEST_CASE("a trial goes to the emptiest worker that takes trials") {
   REQUIRE(pool.acquire(SlotId{2}, {}));
   CHECK(pool.slot(SlotId{2}).worker == WorkerId{1});
   CHECK(pool.room({}, 100) == 2);
+}
+
+TEST_CASE("a damaged checkpoint that is dropped is not copied for a clone afterwards") {
+  IdleIo io;
+  core::Commons head(io, 1, 10);
+  core::Journal journal(head, {}, {});
+  const core::CheckpointName original{TrialId{0}, 4};
+  core::Ledger ledger(head, journal, {}, {{.name = original}});
+  ledger.copy(original, TrialId{1});
+  CHECK(ledger.drop(original) == std::set{TrialId{1}});
+  head.gate.begin_commit();
+  head.gate.end_commit();
+  ledger.flush();
+  CHECK(io.published == 0);
+  CHECK(ledger.newest(TrialId{1}) == nullptr);
 }
 
 TEST_CASE("no path of a manifest leaves its folder") {

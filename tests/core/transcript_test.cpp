@@ -177,6 +177,32 @@ TEST_CASE("a restarted head counts the leases of the last one against the budget
   CHECK(stage.trial().progress.iteration() + stage.store().trials.at(1).progress.iteration() == 1000);
 }
 
+TEST_CASE("a larger stop takes effect even if its first head dies at once") {
+  Stage stage;
+  stage.start_head();
+  stage.start_worker();
+  stage.finish();
+  stage.settings.stop = {{"training_iteration", std::nullopt, 12}};
+  stage.start_head().kill(false);
+  stage.start_head();
+  stage.start_worker();
+  stage.finish();
+  CHECK(stage.trial().progress.iteration() == 12);
+  CHECK(stage.attempt(1).from_iteration == 10);
+}
+
+TEST_CASE("a step that yielded counts in full against time_total_s") {
+  Stage stage;
+  stage.settings.stop = {{"time_total_s", std::nullopt, 300}};
+  stage.settings.checkpoint.every = 100;
+  stage.trainable.yields_after = 300;
+  stage.stepping = [](auto, std::int64_t iteration) { return Stage::Call{iteration == 1 ? 310.0 : 1.0}; };
+  stage.start_head();
+  stage.start_worker();
+  stage.finish();
+  CHECK(stage.trial().progress.iteration() == 1);
+}
+
 TEST_CASE("every: auto saves each step while that is cheap, and otherwise for 5% of the time") {
   const auto [cost, saves] = GENERATE(table<Seconds, int>({{0.04, 1000}, {0.5, 105}, {5, 11}}));
   Stage stage;
@@ -217,6 +243,16 @@ TEST_CASE("a run whose first trials all fail alike stops early, and shows the er
         "the first 8 trials all failed in the same way, so no more were started");
   REQUIRE(stage.said(Kind::failure).size() == 1);
   CHECK_THAT(stage.said(Kind::failure).front(), Says("no such file: data.bin"));
+}
+
+TEST_CASE("so does a run whose trials all bring their workers down") {
+  Stage stage;
+  stage.settings.num_samples = 1000;
+  stage.start_head();
+  lose_workers(stage, 8 * 20, 0.5);
+  stage.finish();
+  CHECK(stage.store().experiment.state == ExperimentState::failed);
+  CHECK(stage.store().trials.size() == 8);
 }
 
 TEST_CASE("one trial that works keeps a run going, however many fail") {

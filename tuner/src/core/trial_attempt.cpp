@@ -332,6 +332,7 @@ void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
       "it was on {} workers in a row as they vanished, with no notice and no new checkpoint; "
       "it may be what brings them down, by using up their memory for instance",
       kMostStrikes);
+  scope_.failures.on_failure(id(), error, false);
   show_failure("failed", error, attempt.worker);
   fail(error, Ending::failed);
 }
