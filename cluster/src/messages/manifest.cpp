@@ -14,6 +14,9 @@ std::uint64_t stream_size(const Manifest& manifest) {
 
 std::optional<std::string> problem_with(const Manifest& manifest) {
   constexpr std::uint64_t kLargestStream = std::numeric_limits<std::int64_t>::max();
+  // What one machine could write, another must be able to, under a root of its own.
+  constexpr std::size_t kLongestName = 255;
+  constexpr std::size_t kLongestPath = 2048;
   // A path is a known folder and one plain name, so by induction no path leaves the root.
   std::unordered_set<std::string_view> folders;
   std::string_view previous;
@@ -29,6 +32,8 @@ std::optional<std::string> problem_with(const Manifest& manifest) {
       return "it names a path that is not inside it";
     if (path <= previous) return "its paths are out of order";
     previous = path;
+    if (name.size() > kLongestName) return "it has a name of more than 255 bytes, which is the limit";
+    if (path.size() > kLongestPath) return "it has a path of more than 2,048 bytes, which is the limit";
 
     if (entry.kind == ManifestEntry::Kind::folder) {
       if (entry.size != 0) return "it gives a folder a size";

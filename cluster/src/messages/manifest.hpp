@@ -47,7 +47,7 @@ struct Contents {
 std::uint64_t stream_size(const Manifest& manifest);
 
 /// Why a manifest must be refused, if it must: a path that could leave its folder, is out of order, comes
-/// twice or has no parent in the manifest; too many files; sizes that overflow.
+/// twice, is too long or has no parent in the manifest; too many files; sizes that overflow.
 std::optional<std::string> problem_with(const Manifest& manifest);
 
 }  // namespace ratchet

@@ -13,6 +13,27 @@ constexpr std::size_t kAllWindows = 48;
 constexpr Seconds kFirstPatience = 2;
 constexpr Seconds kLongestPatience = 30;
 
+/// Spans, cut into numbered chunks. They are not listed, since a peer may claim any size.
+class Chunks {
+ public:
+  void add(const Span& span) {
+    spans_[size_] = span;
+    size_ += (span.length + kChunkBytes - 1) / kChunkBytes;
+  }
+
+  std::size_t size() const { return size_; }
+
+  Span operator[](std::size_t number) const {
+    const auto& [first, span] = *std::prev(spans_.upper_bound(number));
+    const std::uint64_t skipped = (number - first) * kChunkBytes;
+    return {span.offset + skipped, std::min<std::uint64_t>(kChunkBytes, span.length - skipped)};
+  }
+
+ private:
+  std::map<std::size_t, Span> spans_;  ///< by the number of their first chunk
+  std::size_t size_ = 0;
+};
+
 }  // namespace
 
 struct Fetcher::Transfer {
@@ -25,7 +46,7 @@ struct Fetcher::Transfer {
   bool planned = false;
   bool abandoned = false;
   bool over = false;
-  std::vector<Span> chunks;
+  Chunks chunks;
   std::size_t asked = 0;
   std::size_t received = 0;
   std::size_t written = 0;
@@ -33,10 +54,7 @@ struct Fetcher::Transfer {
   Seconds patience = kFirstPatience;
 
   void plan() {
-    for (const Span& span : writer.begin(order.known)) {
-      for (std::uint64_t done = 0; done < span.length; done += kChunkBytes)
-        chunks.push_back({span.offset + done, std::min<std::uint64_t>(kChunkBytes, span.length - done)});
-    }
+    for (const Span& span : writer.begin(order.known)) chunks.add(span);
   }
 };
 
@@ -76,7 +94,7 @@ void Fetcher::advance(const Handle& transfer) {
   const std::size_t window = std::clamp<std::size_t>(kAllWindows / transfers_.size(), 1, kWidestWindow);
   if (transfer->asked == transfer->received) transfer->moved_at = os::now();
   for (; transfer->asked < std::min(count, transfer->written + window); ++transfer->asked) {
-    const Span& chunk = transfer->chunks[transfer->asked];
+    const Span chunk = transfer->chunks[transfer->asked];
     transfer->order.ask({transfer->order.transfer, chunk.offset, chunk.length});
   }
 }
@@ -86,7 +104,7 @@ void Fetcher::on_chunk(msg::Chunk chunk) {
   if (found == transfers_.end()) return;
   const Handle transfer = found->second;
   if (!transfer->planned || transfer->received == transfer->chunks.size()) return;
-  const Span& expected = transfer->chunks[transfer->received];
+  const Span expected = transfer->chunks[transfer->received];
   if (chunk.offset != expected.offset) return;
   if (chunk.damaged) return fail(transfer, std::make_exception_ptr(Damage(chunk.error)));
   if (chunk.bytes.size() != expected.length)

@@ -10,4 +10,5 @@ target_include_directories(ratchet_transport SYSTEM PRIVATE ${CMAKE_CURRENT_BINA
 target_link_libraries(
   ratchet_transport
   PUBLIC ratchet::os
-  PRIVATE ratchet::values PkgConfig::zmq protobuf::libprotobuf-lite $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE ratchet::transfer ratchet::values PkgConfig::zmq protobuf::libprotobuf-lite
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -3,6 +3,7 @@
 
 #include <ratchet/metrics.hpp>
 
+#include "transfer/hasher.hpp"
 #include "transport/wire.hpp"
 #include "wire.pb.h"
 
@@ -53,6 +54,16 @@ Enum one_of(std::uint32_t value, Enum last) {
   return static_cast<Enum>(value);
 }
 
+bool matches(const Manifest& manifest, std::string_view stream) {
+  transfer::Hasher hasher;
+  for (const ManifestEntry& entry : manifest) {
+    hasher.add(stream.substr(0, entry.size));
+    stream.remove_prefix(entry.size);
+    if (entry.size > 0 && hasher.finish() != entry.hash) return false;
+  }
+  return true;
+}
+
 Contents get(const pb::Contents& in) {
   const auto manifest = std::make_shared<Manifest>();
   for (const pb::Entry& entry : in.manifest()) {
@@ -65,12 +76,13 @@ Contents get(const pb::Contents& in) {
   if (!in.has_stream()) return {manifest, nullptr};
   require(in.stream().size() == stream_size(*manifest) && in.stream().size() <= kSmallFolderBytes,
           "a folder of the wrong size");
+  require(matches(*manifest, in.stream()), "a folder that does not match its hashes");
   return {manifest, std::make_shared<std::string>(in.stream())};
 }
 
 Result get(const pb::Result& in) {
   try {
-    if (in.iteration() != 0) Metrics::from_json(in.metrics());
+    if (in.iteration() != 0 || !in.metrics().empty()) Metrics::from_json(in.metrics());
   } catch (const std::invalid_argument&) {
     require(false, "metrics that cannot be read");
   }

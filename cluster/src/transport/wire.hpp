@@ -20,8 +20,8 @@ class BadPacket : public std::runtime_error {
 
 std::string encode(const msg::Packet& packet);
 
-/// Throws BadPacket unless the cores can safely act on every field: manifests have no problems, metrics are
-/// JSON, no loss is NaN, and no count is out of range.
+/// Throws BadPacket unless the cores can safely act on every field: manifests have no problems, small
+/// folders match their hashes, metrics are JSON, no loss is NaN, and no count is out of range.
 msg::Packet decode(std::string_view bytes);
 
 }  // namespace ratchet::transport
