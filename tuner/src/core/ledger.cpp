@@ -48,7 +48,7 @@ Publication Ledger::publication_of(const Entry& entry) {
 bool Ledger::offer(TrialId trial, WorkerId worker, const msg::Offer& offer) {
   Shelf& shelf = shelves_[trial];
   const TransferId transfer = upload_id(offer.attempt, offer.number);
-  if (shelf.arriving == transfer) return true;
+  if (shelf.arriving && arriving_.at(*shelf.arriving).record.number >= offer.number) return true;
 
   CheckpointName name{trial, offer.progress.iteration(), offer.mid_step ? 1 : 0};
   std::optional<Publication> previous;
