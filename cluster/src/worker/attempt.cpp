@@ -117,7 +117,10 @@ void Attempt::order(Awaiting answer, std::string_view text) {
   if (hire_.runner) hire_.runner->send(text);
 }
 
-void Attempt::run(const logic::RunOrder& run) { order(Awaiting::idle, run_order(run)); }
+void Attempt::run(const logic::RunOrder& run) {
+  until_ = run.until;
+  order(Awaiting::idle, run_order(run));
+}
 
 void Attempt::halt() { order(awaiting_, kHaltOrder); }
 
@@ -137,7 +140,11 @@ void Attempt::save(std::int64_t number) {
 // The core may destroy this object in answer to anything, so each case ends with its call.
 void Attempt::on_event(RunnerEvent& event) {
   const auto is = [&](Kind kind, Awaiting awaited) { return event.kind == kind && awaiting_ == awaited; };
-  if (is(Kind::result, Awaiting::idle)) return shop_.core.on_result(id_, event.metrics, event.seconds);
+  if (is(Kind::result, Awaiting::idle)) {
+    if (start_.progress.iteration() + ++results_ > until_)
+      return fail({How::failed, "its runner took more steps than it was told to"});
+    return shop_.core.on_result(id_, event.metrics, event.seconds);
+  }
   if (event.kind == Kind::error) return on_error(event);
   if (is(Kind::hello, Awaiting::hello)) {
     hire_.saves = event.saves;

@@ -59,6 +59,8 @@ class Attempt {
   int downloads_ = 0;
   RunnerPool::Hire hire_;
   Awaiting awaiting_ = Awaiting::hello;
+  std::int64_t until_ = 0;
+  std::int64_t results_ = 0;
   std::int64_t saving_ = 0;
   std::unique_ptr<os::Timer> hello_timer_;
   bool warned_ = false;
