@@ -31,10 +31,10 @@ void Lane::attempt(Task work, Done done) {
 
 void Lane::run(Task work, Task then) {
   push([this, job = std::move(work), next = std::move(then)]() mutable {
-    if (broken_) return;
-    if (const std::exception_ptr error = caught(job)) {
-      broken_ = true;
-      loop_.post([error] { std::rethrow_exception(error); });
+    if (failure_) return;
+    failure_ = caught(job);
+    if (failure_) {
+      loop_.post([error = failure_] { std::rethrow_exception(error); });
     } else if (next) {
       loop_.post(std::move(next));
     }
@@ -53,6 +53,7 @@ void Lane::push(Task job) {
 void Lane::drain() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return jobs_.empty() && !busy_; });
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 void Lane::serve() {

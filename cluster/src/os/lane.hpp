@@ -26,7 +26,7 @@ class Lane {
   /// `then` follows on the loop. If `work` throws, the loop does instead, and the lane does nothing more.
   void run(Task work, Task then = {});
 
-  /// Waits for every job.
+  /// Waits for every job. Throws what `run`'s work threw, since the loop may have stopped before that.
   void drain();
 
  private:
@@ -39,7 +39,7 @@ class Lane {
   std::deque<Task> jobs_;
   bool busy_ = false;
   bool closing_ = false;
-  bool broken_ = false;  ///< only the lane's thread touches it
+  std::exception_ptr failure_;  ///< while the lane is busy, only its thread touches it
   std::thread thread_;
 };
 

@@ -97,7 +97,9 @@ void prepare(sqlite::Connection& database) {
                      std::to_string(kApplicationId));
   }
   database.execute("PRAGMA synchronous = FULL");
-  if (sqlite::Query mode = database.query("PRAGMA journal_mode = WAL"); !mode.next() || mode.bytes() != "wal")
+  // The statement commits, and so can fail, only in the step after its row.
+  if (sqlite::Query mode = database.query("PRAGMA journal_mode = WAL");
+      !mode.next() || mode.bytes() != "wal" || mode.next())
     throw InputError(database.path().string() + " is on a file system where SQLite cannot keep its log");
 
   if (format == 0) {
