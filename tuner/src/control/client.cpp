@@ -9,14 +9,16 @@
 namespace ratchet::control {
 
 void Client::connect() {
-  const transport::Address address = transport::JoinFile::read(folder_.join_file()).for_command();
+  const transport::JoinFile join = transport::JoinFile::read(folder_.join_file());
+  const transport::Address address = join.for_command();
   const auto on_packet = [this](const msg::Packet& packet) {
     if (const auto* refusal = std::get_if<msg::Refusal>(&packet)) throw std::runtime_error(refusal->reason);
     if (const auto* reply = std::get_if<msg::Reply>(&packet)) reply_ = head::decode(*reply);
     loop_.stop();
   };
-  const auto on_down = [this, endpoint = address.endpoint](transport::Connection::Down /*why*/) {
-    problem_ = "no head answers at " + endpoint;
+  const auto on_down = [this,
+                        place = address.endpoint + " on " + join.host](transport::Connection::Down /*why*/) {
+    problem_ = "no head answers at " + place;
     connection_.reset();
     loop_.stop();
   };
