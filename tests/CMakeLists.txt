@@ -22,6 +22,8 @@ endfunction()
 
 if(RATCHET_BUILD_TUNER)
   file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+  list(PREPEND suites ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/CMakeLists.txt) # others use its harness
+  list(REMOVE_DUPLICATES suites)
 else()
   set(suites trainable/CMakeLists.txt)
 endif()

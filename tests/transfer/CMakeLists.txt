@@ -1,1 +1,1 @@
-ratchet_test(transfer SOURCES folder_writer_test.cpp LIBRARIES ratchet::transfer)
+ratchet_test(transfer SOURCES fetcher_test.cpp folder_writer_test.cpp LIBRARIES ratchet::transfer)
