@@ -128,7 +128,8 @@ void Trial::end(TrialState state, Ending ending) {
                     record_.progress.iteration());
     if (score < kForever)
       text += fmt::format(", {} {:.6g}", scope_.rules.plan.metric, scope_.rules.value(score));
-    note(Note::Kind::trial, text);
+    // Nobody is told of an ending that a power loss could still take back.
+    scope_.head.gate.eventually([this, text] { note(Note::Kind::trial, text); });
   }
   write();
   scope_.strategy.end({id(), ending, record_.progress.iteration(), score});
