@@ -1,8 +1,8 @@
 // Measures the searchers and schedulers alone, and prints CSV. docs/search.md has the figures.
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
+#include <ctime>
 #include <map>
 #include <numeric>
 #include <set>
@@ -84,8 +84,8 @@ void measure_curves(const Settings& settings) {
   print_row("geometric_mean", [&](int tick) { return std::exp(logs[tick]); });
 }
 
-/// One ask and one tell on Hartmann-6, after random trials. The first round fits the model from scratch, and
-/// the mean includes the refits that a median would hide.
+/// The CPU time of one ask and one tell on Hartmann-6, after random trials. The first round fits the model
+/// from scratch, and the mean includes the refits that a median would hide.
 void measure_latency(const Settings& settings) {
   constexpr int kRounds = 21;
   const Function function = shared_functions()[1];
@@ -95,9 +95,9 @@ void measure_latency(const Settings& settings) {
     const auto random = make_searcher({SearchType::random}, function.space, 0);
     for (int trial = 0; trial < observations; ++trial) evaluate(*random, *searcher, function, trial);
     const auto round = [&](int trial) {
-      const auto start = std::chrono::steady_clock::now();
+      const std::clock_t start = std::clock();
       evaluate(*searcher, *searcher, function, trial);
-      return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+      return 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     };
     const double first = round(observations);
     std::vector<double> times;

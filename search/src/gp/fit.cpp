@@ -35,7 +35,7 @@ Prior prior_of(Index index, const Sites& sites) {
     case kNoiseGrowth:
       return {-0.1, 0.15, -1, 0.5};
     default:
-      return {std::log(0.35 * std::sqrt(sites.features.cols())), 1, -4.5, 5};
+      return {std::log(0.2 * std::sqrt(sites.features.cols())), 1, -4.5, 5};
   }
 }
 

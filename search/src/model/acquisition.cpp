@@ -11,8 +11,8 @@ constexpr int kMostMoves = 4;
 constexpr int kMostAlternatives = 16;
 /// In many dimensions, a step in all of them at once rarely gains.
 constexpr double kMostJiggled = 20;
-/// Half the side of a confining box, at the mean length scale.
-constexpr double kRadius = 0.2;
+constexpr double kLocalShare = 0.75;
+constexpr double kWidestLocalRadius = 0.2;
 constexpr gp::Effort kSlide{30, 0.002};
 
 }  // namespace
@@ -27,11 +27,19 @@ Acquisition::Acquisition(const Layout& layout, const History& history, const Sur
                surrogate.ranking().begin() + std::min(kLeaders, std::ssize(surrogate.ranking()))),
       box_{gp::VectorXd::Zero(surrogate.lengths().size()), gp::VectorXd::Ones(surrogate.lengths().size())} {}
 
-void Acquisition::confine_to(const Rated& centre) {
+void Acquisition::confine_to(const Rated& centre, double radius) {
   const gp::ArrayXd features = features_of(*layout_, *centre.point);
-  const gp::ArrayXd radii = kRadius * surrogate_->lengths() / std::exp(surrogate_->lengths().log().mean());
+  const gp::ArrayXd radii = radius * surrogate_->lengths() / std::exp(surrogate_->lengths().log().mean());
   box_ = {(features - radii).max(0), (features + radii).min(1)};
   leaders_ = {centre};
+}
+
+Scored Acquisition::best_for_early_stopping(int count, int climbs) {
+  const bool local = random_->uniform() < kLocalShare;
+  if (local) confine_to(surrogate_->ranking().front(), kWidestLocalRadius * std::exp(-random_->uniform()));
+  Scored best = best_near_leaders(count, climbs);
+  if (local && best.score > Scored::kWorthless) return best;
+  return better(std::move(best), best_anywhere(count, climbs));
 }
 
 Scored Acquisition::best_anywhere(int count, int climbs) const {

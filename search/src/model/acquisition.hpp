@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "gp/improvement.hpp"
@@ -14,6 +15,8 @@ struct Scored {
 
   Point point;
   double score = kWorthless;  ///< the logarithm of the expected improvement; a tried point is worthless
+
+  std::optional<Point> untried() const { return score > kWorthless ? std::optional(point) : std::nullopt; }
 };
 
 /// A search for the untried point with the highest expected improvement.
@@ -22,8 +25,13 @@ class Acquisition {
   /// Over the best trial, anywhere. The arguments must outlive this object.
   Acquisition(const Layout& layout, const History& history, const Surrogate& surrogate, Random& random);
 
-  /// From now on over this trial, and only in a box around it.
-  void confine_to(const Rated& centre);
+  /// From now on over this trial, and only in a box around it. `radius` is half its side, at the mean length
+  /// scale.
+  void confine_to(const Rated& centre, double radius);
+
+  /// The whole search when trials may stop early. It mostly stays near the leader: a doubt about far regions
+  /// is one about their final losses, and trials that are dropped at the first rung would never settle it.
+  Scored best_for_early_stopping(int count, int climbs);
 
   /// Each scores `count` draws, and climbs from the best `climbs` of them.
   Scored best_anywhere(int count, int climbs) const;

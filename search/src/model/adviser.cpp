@@ -1,6 +1,7 @@
 #include "model/adviser.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -55,6 +56,21 @@ Option option_for(const gp::Process& process, const gp::VectorXd& features, Advi
   return option;
 }
 
+Option option_for(const Layout& layout, const gp::Process& process, const History::Entry& entry,
+                  const Rungs& rungs) {
+  const auto& [trial, record] = entry;
+  const gp::VectorXd features = features_of(layout, record.point);
+  const Sample& last = record.samples.back();
+  Option option = option_for(process, features, {trial, last.iteration}, rungs);
+  // A trial that has only got worse since its previous rung is overfitting, and will not gain as others do.
+  if (record.samples.size() >= 2 && last.loss == record.samples[record.samples.size() - 2].loss &&
+      record.latest_loss > last.loss) {
+    const std::array lags{lag_of(last.iteration, rungs.back())};
+    option.outlook.mean = process.outlook(features, static_cast<std::int64_t>(trial), lags).mean;
+  }
+  return option;
+}
+
 /// The unfinished trials with the lowest expected loss, a few from each rung.
 std::vector<Option> shortlist(const Layout& layout, const Observations& observations,
                               const gp::Process& process, const Rungs& rungs, std::size_t per_rung) {
@@ -73,8 +89,7 @@ std::vector<Option> shortlist(const Layout& layout, const Observations& observat
     std::size_t left = per_rung;
     for (const auto& [mean, entry] : entries) {
       if (left-- == 0) break;
-      options.push_back(option_for(process, features_of(layout, entry->second.point),
-                                   {entry->first, entry->second.samples.back().iteration}, rungs));
+      options.push_back(option_for(layout, process, *entry, rungs));
     }
   }
   return options;
@@ -110,11 +125,9 @@ std::vector<Advice::Prospect> worth_resuming(const Layout& layout, const History
   const double in_hand = loss_in_hand(layout, observations, surrogate);
   const gp::Process before = surrogate.process();
   surrogate.assume_busy(layout, history);
-  const Acquisition acquisition(layout, history, surrogate, random);
-  Scored fresh = acquisition.best_near_leaders(kDraws, 1);
-  fresh = better(std::move(fresh), acquisition.best_anywhere(kDraws, 1));
-  if (fresh.score > Scored::kWorthless) {
-    options.push_back(option_for(before, features_of(layout, fresh.point), {TrialId{kNewTrial}, 0}, rungs));
+  if (const auto fresh =
+          Acquisition(layout, history, surrogate, random).best_for_early_stopping(kDraws, 0).untried()) {
+    options.push_back(option_for(before, features_of(layout, *fresh), {TrialId{kNewTrial}, 0}, rungs));
   }
   // The budget is unknown, so an iteration's price falls with the number spent. At a price that makes no
   // option beat what is in hand it would be best to stop; since the search goes on, the price must be lower.

@@ -28,6 +28,7 @@ constexpr double kNearlyMined = 1e-2;
 constexpr double kMined = 3e-4;
 constexpr double kNotWorthIt = 2e-3;
 constexpr double kShareOfOthers = 0.7;
+constexpr double kValleyRadius = 0.2;
 constexpr std::size_t kMostValleys = 4;
 
 /// A Gaussian process over configs and rungs, and the config with the highest expected improvement.
@@ -54,7 +55,7 @@ class BayesSearcher final : public LearningSearcher {
 
   std::optional<Point> propose(Memory& memory, Random& random) const override {
     const auto ranked = history().ranked();
-    if (ranked.size() < std::min(4 + layout().varying().size(), kMostFirstTrials)) return std::nullopt;
+    if (ranked.size() < std::min(2 + 2 * layout().varying().size(), kMostFirstTrials)) return std::nullopt;
     const auto observations =
         Observations::of(layout(), ranked, history().last_iteration(), kMostToPredictFrom);
     if (observations.losses.size() == 0) return std::nullopt;
@@ -63,21 +64,22 @@ class BayesSearcher final : public LearningSearcher {
     Surrogate surrogate(layout(), observations, recall(memory));
     surrogate.assume_busy(layout(), history());
     Acquisition acquisition(layout(), history(), surrogate, random);
+    if (!observations.all_final) return acquisition.best_for_early_stopping(kDraws / 2, 1).untried();
     Scored best = acquisition.best_near_leaders(kDraws, kClimbs);
     best = better(std::move(best), acquisition.best_anywhere(kDraws, kClimbs));
 
     // Expected improvement alone would polish the first valley for ever: no single trial elsewhere is likely
     // to beat it, though a descent there might.
     const auto gain = [&](const Scored& scored) { return std::exp(scored.score) / surrogate.spread(); };
-    if (observations.all_final && gain(best) < (random.uniform() < kShareOfOthers ? kNearlyMined : kMined)) {
+    if (gain(best) < (random.uniform() < kShareOfOthers ? kNearlyMined : kMined)) {
       const std::vector<Rated> floors = valleys(layout(), surrogate, kMostValleys);
       for (std::size_t valley = 1; valley < floors.size(); ++valley) {
-        acquisition.confine_to(floors[valley]);
+        acquisition.confine_to(floors[valley], kValleyRadius);
         const Scored local = acquisition.best_near_leaders(kDraws / 2, 1);
         if (gain(local) > kNotWorthIt) return local.point;
       }
     }
-    return best.score > Scored::kWorthless ? std::optional(best.point) : std::nullopt;
+    return best.untried();
   }
 
   void refit(const std::vector<const History::Entry*>& ranked, Memory& memory) const {
