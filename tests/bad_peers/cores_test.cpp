@@ -262,11 +262,11 @@ class WorkerUnderFire final : logic::WorkerIo {
   void run(AttemptId attempt, const logic::RunOrder& /*order*/) override {
     answer(attempt, [this, attempt] {
       worker_.on_result(attempt, {{"loss", 1}}, 0.01);
-      worker_.on_idle(attempt, false, false);
+      worker_.on_idle(attempt, {});
     });
   }
 
-  void save(AttemptId attempt, std::int64_t number) override {
+  void save(AttemptId attempt, std::int64_t number, bool /*last*/) override {
     ++saves;
     answer(attempt, [this, attempt, number] {
       worker_.on_saved(attempt);

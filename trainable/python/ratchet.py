@@ -1,4 +1,5 @@
-"""Trainables in Python: subclass `Trainable`, and end the script with `ratchet.serve(YourClass)`.
+"""Trainables in Python: subclass `Trainable`, and end the script with `ratchet.serve(YourClass)`. Or keep
+your own loop, name the script in an experiment's `command`, and call `ratchet.report` after each iteration.
 
 This one file needs only the standard library. It speaks the protocol of docs/runner-protocol.md.
 """
@@ -24,7 +25,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn, SupportsFloat
 
-__all__ = ["Infeasible", "Trainable", "serve", "unfinished"]
+__all__ = ["Infeasible", "Trainable", "report", "serve", "unfinished"]
 
 _LONGEST_UNSAVED_S = 300.0
 _MAX_LINE_BYTES = 4 << 20
@@ -124,6 +125,35 @@ def _as_numbers(metrics: object) -> dict[str, float]:
 
 def _for_json(metrics: dict[str, float]) -> dict[str, float | str]:
     return {name: value if math.isfinite(value) else str(value) for name, value in metrics.items()}
+
+
+def report(metrics: Mapping[str, SupportsFloat]) -> None:
+    """Ends an iteration of a script, which must have written its state into RATCHET_CHECKPOINT_DIR first.
+
+    It returns once that folder may change again, and never if the trial stops, pauses or is handed back.
+    `training_iteration` gives the iteration's number. Outside Ratchet it prints the metrics.
+    """
+    if isinstance(metrics, Mapping) and "training_iteration" in metrics:
+        others = {name: value for name, value in metrics.items() if name != "training_iteration"}
+        numbers = {**_as_numbers(others), "training_iteration": float(metrics["training_iteration"])}
+    else:
+        numbers = _as_numbers(metrics)
+    line = json.dumps(_for_json(numbers)) + "\n"
+    if "RATCHET_SOCKET" not in os.environ:
+        print(line, end="", flush=True)
+        return
+    _flush_log()
+    place, name = os.path.split(os.environ["RATCHET_SOCKET"])
+    with contextlib.ExitStack() as stack:
+        folder = os.open(place, os.O_PATH)  # a socket's address is too short for any path
+        stack.callback(os.close, folder)
+        connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(None)
+        connection.connect(f"/proc/self/fd/{folder}/{name}")
+        connection.sendall(line.encode())
+        answer = stack.enter_context(connection.makefile("rb")).readline()
+    if answer != b"\n":
+        raise ValueError(answer.decode(errors="replace").strip() or "the trial is over")
 
 
 class _Trial:

@@ -24,7 +24,8 @@ AttemptDriver::AttemptDriver(Uplink& link, std::shared_ptr<const Plan> plan, msg
       plan_(std::move(plan)),
       start_(std::move(start)),
       cadence_(*plan_),
-      launched_at_(link.now) {
+      launched_at_(link.now),
+      saved_iteration_(start_.progress.iteration()) {
   enter(Phase::waiting, kWaitLimit);
 }
 
@@ -92,14 +93,21 @@ void AttemptDriver::on_ready() {
   advance();
 }
 
-void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds) {
+void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds,
+                              std::optional<std::int64_t> iteration) {
   if (phase_ != Phase::stepping) return;
+  if (complete_ && plan_->program.script) {  // it has run past its stop, and so has its state
+    saves_ = false;
+    return;
+  }
   const Result& last = start_.progress.last;
-  Result result{last.iteration + 1,           metrics.to_json(), loss_of(*plan_, metrics), seconds,
-                last.total_seconds + seconds, link_.unix_time};
+  if (iteration && *iteration <= last.iteration) void_saves_from(*iteration);
+  Result result{iteration.value_or(last.iteration + 1), metrics.to_json(), loss_of(*plan_, metrics), seconds,
+                last.total_seconds + seconds,           link_.unix_time};
   new_best_ = result.loss && *result.loss < start_.best_loss;
   start_.best_loss = std::min(start_.best_loss, result.loss.value_or(kForever));
-  if (completes(plan_->stops, result, metrics)) leaving_ = How::finished;
+  complete_ = complete_ || completes(plan_->stops, result, metrics);
+  if (complete_) leaving_ = How::finished;
   start_.progress.add(result);
   results_.add(std::move(result));
 
@@ -111,11 +119,29 @@ void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds) {
   if (results_.full()) halt();
 }
 
-void AttemptDriver::on_idle(bool unfinished, bool notice) {
+// The head drops these when it hears of the result that goes back, so it will not acknowledge them.
+void AttemptDriver::void_saves_from(std::int64_t iteration) {
+  if (saved_iteration_ < iteration) return;
+  std::erase_if(packing_, [&](const auto& entry) { return entry.second.progress.iteration() >= iteration; });
+  if (offer_ && offer_->progress.iteration() >= iteration) offer_.reset();
+  received_ = saves_begun_;
+  saved_iteration_ = iteration - 1;
+  owed_ = true;
+}
+
+void AttemptDriver::on_idle(const Idle& idle) {
   if (phase_ != Phase::stepping) return;
-  if (unfinished) unsaved_ = mid_step_ = true;
+  if (idle.unfinished) unsaved_ = mid_step_ = true;
+  if (idle.changed) {
+    unsaved_ = owed_ = true;
+    mid_step_ = saved_iteration_ == start_.progress.iteration();
+  }
+  if (idle.finished) {
+    exited_ = true;
+    leaving_ = How::finished;
+  }
   enter(Phase::idle);
-  if (notice) return leave(How::notice);
+  if (idle.notice) return leave(How::notice);
   if (!leaving_ && start_.progress.iteration() >= start_.lease) link_.send_within(0);
   advance();
 }
@@ -136,13 +162,13 @@ void AttemptDriver::advance() {
 
 bool AttemptDriver::save_due() const {
   return saves_ && unsaved_ &&
-         (leaving_ || mid_step_ || cadence_.due(start_.progress.iteration(), new_best_));
+         (leaving_ || mid_step_ || owed_ || cadence_.due(start_.progress.iteration(), new_best_));
 }
 
 void AttemptDriver::save() {
   enter(Phase::saving, hook_limit());
   ++saves_begun_;
-  link_.io.save(start_.attempt, saves_begun_);
+  link_.io.save(start_.attempt, saves_begun_, leaving_.has_value());
 }
 
 void AttemptDriver::run() {
@@ -153,6 +179,7 @@ void AttemptDriver::run() {
   RunOrder order{std::min(start_.lease, stops.iteration),
                  mid_step_ && time_left < kForever ? 0 : std::max(0.0, time_left), stops.bounds};
   if (saves_) cadence_.limit(order, start_.progress.iteration(), start_.best_loss);
+  if (saves_ && owed_) order.seconds = 0;
   enter(Phase::stepping, plan_->step_timeout);
   halted_ = false;
   link_.io.run(start_.attempt, order);
@@ -168,7 +195,8 @@ void AttemptDriver::on_saved() {
   cadence_.saved(cost);
   save_seconds_ += cost;
   packing_[saves_begun_] = {start_.attempt, saves_begun_, start_.progress, mid_step_, {}};
-  unsaved_ = false;
+  saved_iteration_ = start_.progress.iteration();
+  unsaved_ = owed_ = false;
   enter(Phase::idle);
   advance();
 }
@@ -178,6 +206,16 @@ void AttemptDriver::on_cannot_save() {
   saves_ = false;
   cannot_save_ = true;
   link_.tell(msg::CannotSave{start_.attempt}, Uplink::kLinger);
+  enter(Phase::idle);
+  advance();
+}
+
+void AttemptDriver::on_unchanged() {
+  if (phase_ != Phase::saving) return;
+  --saves_begun_;
+  blocked_since_.reset();
+  unsaved_ = mid_step_ = false;
+  owed_ = true;
   enter(Phase::idle);
   advance();
 }
@@ -232,8 +270,8 @@ void AttemptDriver::on_output(std::string_view bytes) { log_.add(bytes); }
 void AttemptDriver::end(How how, std::string cause) {
   enter(Phase::over);
   const bool failure = how == How::failed || how == How::timed_out || how == How::infeasible;
-  ended_ = {start_.attempt,           how,          std::move(cause), failure ? log_.tail() : "",
-            link_.now - launched_at_, save_seconds_};
+  ended_ = {start_.attempt,           how,           std::move(cause), failure ? log_.tail() : "",
+            link_.now - launched_at_, save_seconds_, exited_};
   report_end();
 }
 

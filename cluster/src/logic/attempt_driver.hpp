@@ -40,10 +40,11 @@ class AttemptDriver {
 
   void on_launched(bool saves, std::string program);
   void on_ready();
-  void on_result(const Metrics& metrics, Seconds seconds);
-  void on_idle(bool unfinished, bool notice);
+  void on_result(const Metrics& metrics, Seconds seconds, std::optional<std::int64_t> iteration);
+  void on_idle(const Idle& idle);
   void on_saved();
   void on_cannot_save();
+  void on_unchanged();
   void on_packed(std::int64_t number, Contents contents);
   void on_unpackable(std::int64_t number, const Mishap& mishap);
   void on_closed();
@@ -71,6 +72,7 @@ class AttemptDriver {
 
   void enter(Phase phase, Seconds limit = kForever);
   Seconds hook_limit() const;
+  void void_saves_from(std::int64_t iteration);
   void advance();
   bool save_due() const;
   void save();
@@ -94,12 +96,16 @@ class AttemptDriver {
   std::optional<std::string> program_;
   std::optional<How> leaving_;
   bool noticed_ = false;
+  bool complete_ = false;  ///< a stop condition has held
+  bool exited_ = false;
 
   bool saves_ = false;
   bool cannot_save_ = false;
   bool unsaved_ = false;
   bool mid_step_ = false;
   bool new_best_ = false;
+  bool owed_ = false;  ///< the next chance to save is to be taken, whatever the cadence
+  std::int64_t saved_iteration_;
   std::int64_t saves_begun_ = 0;
   std::int64_t received_ = 0;
   std::optional<Seconds> blocked_since_;

@@ -212,12 +212,13 @@ void WorkerCore::on_ready(AttemptId attempt) {
   if (AttemptDriver* driver = find(attempt)) driver->on_ready();
 }
 
-void WorkerCore::on_result(AttemptId attempt, const Metrics& metrics, Seconds seconds) {
-  if (AttemptDriver* driver = find(attempt)) driver->on_result(metrics, seconds);
+void WorkerCore::on_result(AttemptId attempt, const Metrics& metrics, Seconds seconds,
+                           std::optional<std::int64_t> iteration) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_result(metrics, seconds, iteration);
 }
 
-void WorkerCore::on_idle(AttemptId attempt, bool unfinished, bool notice) {
-  if (AttemptDriver* driver = find(attempt)) driver->on_idle(unfinished, notice);
+void WorkerCore::on_idle(AttemptId attempt, const Idle& idle) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_idle(idle);
 }
 
 void WorkerCore::on_saved(AttemptId attempt) {
@@ -226,6 +227,10 @@ void WorkerCore::on_saved(AttemptId attempt) {
 
 void WorkerCore::on_cannot_save(AttemptId attempt) {
   if (AttemptDriver* driver = find(attempt)) driver->on_cannot_save();
+}
+
+void WorkerCore::on_unchanged(AttemptId attempt) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_unchanged();
 }
 
 void WorkerCore::on_packed(AttemptId attempt, std::int64_t number, Contents contents) {

@@ -47,10 +47,14 @@ class WorkerCore {
   /// `saves` is from the runner's hello. `program` is a hash of the files that it was started from.
   void on_launched(AttemptId attempt, bool saves, std::string program);
   void on_ready(AttemptId attempt);
-  void on_result(AttemptId attempt, const Metrics& metrics, Seconds seconds);
-  void on_idle(AttemptId attempt, bool unfinished, bool notice);
+  /// A script may give `iteration` itself.
+  void on_result(AttemptId attempt, const Metrics& metrics, Seconds seconds,
+                 std::optional<std::int64_t> iteration = {});
+  void on_idle(AttemptId attempt, const Idle& idle);
   void on_saved(AttemptId attempt);
   void on_cannot_save(AttemptId attempt);
+  /// A script has written nothing for this iteration. The next save takes the same number.
+  void on_unchanged(AttemptId attempt);
   void on_packed(AttemptId attempt, std::int64_t number, Contents contents);
   void on_unpackable(AttemptId attempt, std::int64_t number, const Mishap& mishap);
   void on_closed(AttemptId attempt);

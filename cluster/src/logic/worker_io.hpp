@@ -15,6 +15,14 @@ struct RunOrder {
   std::vector<Bound> bounds;
 };
 
+/// The runner protocol's `idle` event.
+struct Idle {
+  bool unfinished = false;
+  bool notice = false;
+  bool changed = false;   ///< a script has saved of its own accord
+  bool finished = false;  ///< a script has come to its end
+};
+
 /// Why an attempt cannot go on.
 struct Mishap {
   /// notice (the runner died of SIGTERM or SIGINT, or threw after one), no_room, damaged, failed or
@@ -43,10 +51,12 @@ class WorkerIo {
   virtual void run(AttemptId attempt, const RunOrder& order) = 0;
   virtual void halt(AttemptId attempt) = 0;
 
-  /// Answers: `on_cannot_save`; or `on_saved` when the runner is free again, and then, even if the runner has
-  /// died since, `on_packed` or `on_unpackable`. Until `discard`, a packed folder that is not small is lent
-  /// under `upload_id`.
-  virtual void save(AttemptId attempt, std::int64_t number) = 0;
+  /// If `last`, the attempt ends after it.
+  ///
+  /// Answers: `on_cannot_save` or `on_unchanged`; or `on_saved` when the runner is free again, and then, even
+  /// if the runner has died since, `on_packed` or `on_unpackable`. Until `discard`, a packed folder that is
+  /// not small is lent under `upload_id`.
+  virtual void save(AttemptId attempt, std::int64_t number, bool last) = 0;
 
   /// The copies of this checkpoint and earlier ones may go.
   virtual void discard(AttemptId attempt, std::int64_t number) = 0;

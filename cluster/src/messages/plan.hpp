@@ -26,6 +26,14 @@ struct Stops {
   std::vector<Bound> bounds;
 };
 
+/// An experiment's `command`, and the keys that go with it.
+struct Script {
+  std::string command;
+  std::vector<std::string> parameters;  ///< all that the space has
+  std::map<std::string, std::string> patterns;
+  std::string dir;
+};
+
 /// How to start a runner.
 struct Program {
   std::vector<std::string> argv;
@@ -34,6 +42,8 @@ struct Program {
   /// If there are any, a remote worker fetches them under `files_id` and runs the program in its copy.
   std::optional<Contents> files;
   bool reuse = true;
+  /// The worker's own executable is then the runner, and `argv` only names the program in messages.
+  std::optional<Script> script;
 };
 
 /// What a worker must know of an experiment to run its trials.

@@ -94,6 +94,7 @@ struct Ended {
   std::string log_tail;  ///< for the last three
   Seconds seconds = 0;   ///< for which it had its slot
   Seconds save_seconds = 0;
+  bool exited = false;  ///< with `finished`: its script came to its own end
 };
 
 /// Output of a runner. The next comes after `Logged`, except when an attempt ends. It is never repeated.

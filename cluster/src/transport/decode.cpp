@@ -95,11 +95,21 @@ Progress get(const pb::Progress& in) {
           count(in.best_iteration())};
 }
 
+std::map<std::string, std::string> get(const google::protobuf::RepeatedPtrField<pb::Variable>& in) {
+  std::map<std::string, std::string> variables;
+  for (const pb::Variable& variable : in) variables[variable.name()] = variable.value();
+  return variables;
+}
+
+Script get(const pb::Script& in) {
+  return {in.command(), {in.parameters().begin(), in.parameters().end()}, get(in.patterns()), in.dir()};
+}
+
 Plan get(const pb::Plan& in) {
   require(!in.argv().empty() && in.every() > 0 && in.step_timeout() > 0 && !std::isnan(in.stop_seconds()),
           "a plan that cannot be followed");
   Plan plan{ExperimentId{in.experiment()},
-            {{in.argv().begin(), in.argv().end()}, in.folder(), {}, {}, in.reuse()},
+            {{in.argv().begin(), in.argv().end()}, in.folder(), get(in.env()), {}, in.reuse()},
             count(in.cpus()),
             in.metric(),
             in.maximise(),
@@ -107,7 +117,7 @@ Plan get(const pb::Plan& in) {
             one_of(in.cadence(), Plan::Cadence::never),
             in.every(),
             in.step_timeout()};
-  for (const pb::Variable& variable : in.env()) plan.program.env[variable.name()] = variable.value();
+  if (in.has_script()) plan.program.script = get(in.script());
   if (in.has_files()) plan.program.files = get(in.files());
   for (const pb::Bound& bound : in.bounds()) {
     plan.stops.bounds.push_back({bound.metric(),
@@ -154,7 +164,8 @@ msg::ToHead get(const pb::ToHead& in) {
                         ended.cause(),
                         ended.log_tail(),
                         span(ended.seconds()),
-                        span(ended.save_seconds())};
+                        span(ended.save_seconds()),
+                        ended.exited()};
     }
     case pb::ToHead::kLog:
       return msg::Log{attempt, in.log()};

@@ -42,15 +42,28 @@ void put(pb::Progress* out, const Progress& progress) {
   out->set_best_iteration(progress.best_iteration);
 }
 
+void put(google::protobuf::RepeatedPtrField<pb::Variable>* out,
+         const std::map<std::string, std::string>& variables) {
+  for (const auto& [name, value] : variables) {
+    pb::Variable* variable = out->Add();
+    variable->set_name(name);
+    variable->set_value(value);
+  }
+}
+
+void put(pb::Script* out, const Script& script) {
+  out->set_command(script.command);
+  put(out->mutable_parameters(), script.parameters);
+  put(out->mutable_patterns(), script.patterns);
+  out->set_dir(script.dir);
+}
+
 void put(pb::Plan* out, const Plan& plan) {
   out->set_experiment(raw(plan.experiment));
   put(out->mutable_argv(), plan.program.argv);
   out->set_folder(plan.program.folder);
-  for (const auto& [name, value] : plan.program.env) {
-    pb::Variable* variable = out->add_env();
-    variable->set_name(name);
-    variable->set_value(value);
-  }
+  put(out->mutable_env(), plan.program.env);
+  if (plan.program.script) put(out->mutable_script(), *plan.program.script);
   if (plan.program.files) put(out->mutable_files(), *plan.program.files);
   out->set_reuse(plan.program.reuse);
   out->set_cpus(plan.cpus);
@@ -109,6 +122,7 @@ void put(pb::ToHead* out, const msg::Ended& ended) {
   body->set_log_tail(ended.log_tail);
   body->set_seconds(ended.seconds);
   body->set_save_seconds(ended.save_seconds);
+  body->set_exited(ended.exited);
 }
 
 void put(pb::ToHead* out, const msg::Available& available) {

@@ -12,5 +12,5 @@ ratchet_library(
   worker.cpp)
 target_link_libraries(
   ratchet_worker
-  PUBLIC ratchet::logic ratchet::notices ratchet::transfer ratchet::transport
+  PUBLIC ratchet::logic ratchet::notices ratchet::script ratchet::transfer ratchet::transport
   PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

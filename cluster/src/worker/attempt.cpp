@@ -58,7 +58,7 @@ void Attempt::prepare() {
     folder_ = shop_.depot.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
   } else if (!shop_.local && !is_directory(folder_, ignored)) {
     const std::filesystem::path program = plan_->program.argv.front();
-    if (program.is_relative() && program.has_parent_path())
+    if (!plan_->program.script && program.is_relative() && program.has_parent_path())
       return fail(
           {How::failed, fmt::format("this worker has no folder {}; list {} under `files` to have it sent",
                                     folder_.string(), program.string())});
@@ -126,10 +126,10 @@ void Attempt::halt() { order(awaiting_, kHaltOrder); }
 
 void Attempt::close() { order(Awaiting::ended, kEndOrder); }
 
-void Attempt::save(std::int64_t number) {
+void Attempt::save(std::int64_t number, bool last) {
   saving_ = number;
   try {
-    order(Awaiting::saved, save_order(shop_.depot.begin_save(id_, number)));
+    order(Awaiting::saved, save_order(shop_.depot.begin_save(id_, number), last));
   } catch (const std::system_error&) {
     shop_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
       fail({How::failed, why.text}, why.out_of_room);
@@ -141,6 +141,8 @@ void Attempt::save(std::int64_t number) {
 void Attempt::on_event(RunnerEvent& event) {
   const auto is = [&](Kind kind, Awaiting awaited) { return event.kind == kind && awaiting_ == awaited; };
   if (is(Kind::result, Awaiting::idle)) {
+    if (plan_->program.script)
+      return shop_.core.on_result(id_, event.metrics, event.seconds, event.iteration);
     if (start_.progress.iteration() + ++results_ > until_)
       return fail({How::failed, "its runner took more steps than it was told to"});
     return shop_.core.on_result(id_, event.metrics, event.seconds);
@@ -158,11 +160,14 @@ void Attempt::on_event(RunnerEvent& event) {
     return shop_.core.on_closed(id_);
   }
   if (!is(Kind::ready, Awaiting::ready) && !is(Kind::idle, Awaiting::idle) &&
-      !is(Kind::cannot_save, Awaiting::saved))
+      !is(Kind::cannot_save, Awaiting::saved) && !is(Kind::unchanged, Awaiting::saved))
     return fail({How::failed, "its runner sent an event out of turn"});
   awaiting_ = Awaiting::nothing;
   if (event.kind == Kind::ready) return shop_.core.on_ready(id_);
-  if (event.kind == Kind::idle) return shop_.core.on_idle(id_, event.unfinished, event.notice);
+  if (event.kind == Kind::idle)
+    return shop_.core.on_idle(id_, {event.unfinished, event.notice, event.changed, event.finished});
+  shop_.depot.cancel_save(id_, saving_);
+  if (event.kind == Kind::unchanged) return shop_.core.on_unchanged(id_);
   shop_.core.on_cannot_save(id_);
 }
 
@@ -184,9 +189,10 @@ void Attempt::on_saved() {
 void Attempt::on_error(const RunnerEvent& error) {
   if (error.infeasible) return fail({How::infeasible, error.message});
   const bool says_full =
-      error.hook == "save" && (error.message.find("No space left on device") != std::string::npos ||
-                               error.message.find("Disk quota exceeded") != std::string::npos);
-  fail({error.notice ? How::notice : How::failed, fmt::format("{}() threw: {}", error.hook, error.message)},
+      awaiting_ == Awaiting::saved && (error.message.find("No space left on device") != std::string::npos ||
+                                       error.message.find("Disk quota exceeded") != std::string::npos);
+  fail({error.notice ? How::notice : How::failed,
+        plan_->program.script ? error.message : fmt::format("{}() threw: {}", error.hook, error.message)},
        says_full);
 }
 

@@ -32,7 +32,7 @@ class Attempt {
 
   void run(const logic::RunOrder& order);
   void halt();
-  void save(std::int64_t number);
+  void save(std::int64_t number, bool last);
   void close();
 
  private:

@@ -137,6 +137,14 @@ fs::path Depot::begin_save(AttemptId attempt, std::int64_t number) {
   return folder;
 }
 
+void Depot::cancel_save(AttemptId attempt, std::int64_t number) {
+  const auto save = attempts_[attempt].saves.extract(number);
+  if (save.empty()) return;
+  std::error_code error;
+  fs::is_empty(save.mapped().folder, error) ? recycle(save.mapped().folder, {})
+                                            : remove(save.mapped().folder);
+}
+
 void Depot::pack(AttemptId attempt, std::int64_t number,
                  std::function<void(const std::exception_ptr&, Contents)> done) {
   auto& saves = attempts_[attempt].saves;

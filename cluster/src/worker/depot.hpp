@@ -40,6 +40,7 @@ class Depot {
 
   /// An empty folder for a save. Throws std::system_error.
   std::filesystem::path begin_save(AttemptId attempt, std::int64_t number);
+  void cancel_save(AttemptId attempt, std::int64_t number);
   /// Hashes it and lends it. For a small one `done` is called at once.
   void pack(AttemptId attempt, std::int64_t number,
             std::function<void(const std::exception_ptr&, Contents)> done);

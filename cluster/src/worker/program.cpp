@@ -11,6 +11,7 @@
 
 #include "os/file.hpp"
 #include "os/machine.hpp"
+#include "script/serve.hpp"
 #include "transfer/hasher.hpp"
 
 namespace ratchet::worker {
@@ -25,14 +26,29 @@ std::string joined(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : first + ":" + second;
 }
 
+// Other files that a command names may be its output, which changes all the time.
+std::vector<fs::path> code_in(const std::string& command, const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::istringstream words(command);
+  for (std::string word; words >> word;) {
+    const fs::path file = folder / word;
+    std::error_code ignored;
+    if (fs::is_regular_file(file, ignored) &&
+        (word.ends_with(".py") || word.ends_with(".sh") || ::access(file.c_str(), X_OK) == 0))
+      files.push_back(file);
+  }
+  return files;
+}
+
 }  // namespace
 
 std::int64_t thread_count(Milli cpus) { return std::max<Milli>(cpus / kWhole, 1); }
 
-Commands::Commands(const fs::path& python_module)
+Commands::Commands(const fs::path& python_module, bool spot)
     : inherited_(os::this_environment()),
       own_folder_(os::this_executable().parent_path()),
-      python_module_(python_module) {
+      python_module_(python_module),
+      spot_(spot) {
   inherited_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
 }
 
@@ -44,6 +60,7 @@ std::string Commands::variable(const Program& program, const std::string& name) 
 }
 
 std::vector<fs::path> Commands::program_files(const Program& program, const fs::path& folder) const {
+  if (program.script) return code_in(program.script->command, folder);
   const std::string& name = program.argv.front();
   std::vector<fs::path> files;
   struct stat status {};
@@ -69,7 +86,7 @@ std::vector<fs::path> Commands::program_files(const Program& program, const fs::
   return files;
 }
 
-os::Spawn Commands::command(const Plan& plan, const fs::path& executable, const fs::path& folder,
+os::Spawn Commands::command(const Plan& plan, const std::vector<fs::path>& files, const fs::path& folder,
                             const std::vector<std::string>& gpus) const {
   os::Environment environment = inherited_;
   environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = std::to_string(thread_count(plan.cpus));
@@ -79,7 +96,13 @@ os::Spawn Commands::command(const Plan& plan, const fs::path& executable, const 
   for (const auto& [name, value] : plan.program.env) environment[name] = value;
   environment["PATH"] = joined(environment["PATH"], own_folder_);
   if (!python_module_.empty()) environment["PYTHONPATH"] = joined(environment["PYTHONPATH"], python_module_);
-  return {executable, plan.program.argv, std::move(environment), folder};
+  if (const std::optional<Script>& script = plan.program.script) {
+    return {"/proc/self/exe",
+            {"ratchet", "serve-script", script::setup_argument(plan, *script, spot_)},
+            std::move(environment),
+            folder};
+  }
+  return {files.front(), plan.program.argv, std::move(environment), folder};
 }
 
 std::string stamp_of(const std::vector<fs::path>& files) {

@@ -16,14 +16,15 @@ std::int64_t thread_count(Milli cpus);
 class Commands {
  public:
   /// `python_module` is the folder that holds ratchet.py.
-  explicit Commands(const std::filesystem::path& python_module);
+  explicit Commands(const std::filesystem::path& python_module, bool spot = false);
 
-  /// The executable, then any arguments that are files, such as the script in [python3, train.py]. Throws
+  /// For a script, the words of its command that name code. Otherwise the
+  /// executable, then any arguments that are files, such as the script in [python3, train.py]. Throws
   /// std::system_error if there is no such executable.
   std::vector<std::filesystem::path> program_files(const Program& program,
                                                    const std::filesystem::path& folder) const;
 
-  os::Spawn command(const Plan& plan, const std::filesystem::path& executable,
+  os::Spawn command(const Plan& plan, const std::vector<std::filesystem::path>& files,
                     const std::filesystem::path& folder, const std::vector<std::string>& gpus) const;
 
  private:
@@ -32,6 +33,7 @@ class Commands {
   os::Environment inherited_;
   std::string own_folder_;
   std::string python_module_;
+  bool spot_;
 };
 
 /// Changes whenever one of the files does, and costs no reading.

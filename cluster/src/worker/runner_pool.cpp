@@ -33,10 +33,10 @@ struct RunnerPool::Job {
   std::string hashed;  ///< the stamp of the files that it has had hashed
 };
 
-RunnerPool::RunnerPool(os::Loop& loop, const std::filesystem::path& python_module)
+RunnerPool::RunnerPool(os::Loop& loop, Commands commands)
     : loop_(loop),
       reaper_(loop),
-      commands_(python_module),
+      commands_(std::move(commands)),
       idle_timer_(loop, [this] { idle_.clear(); }),
       retry_timer_(loop,
                    [this] {
@@ -94,8 +94,7 @@ std::optional<RunnerPool::Hire> RunnerPool::provide(const std::shared_ptr<Job>& 
   }
   idle_.clear();  // the new runner may need what they hold
   auto runner = std::make_unique<Runner>(
-      loop_, reaper_, commands_.command(plan, files.front(), job->request.folder, job->request.gpus),
-      job->listener);
+      loop_, reaper_, commands_.command(plan, files, job->request.folder, job->request.gpus), job->listener);
   has_started_any_ = true;
   return Hire{std::move(runner), std::move(kind), hash->second, std::nullopt};
 }

@@ -32,7 +32,7 @@ class RunnerPool {
     std::vector<std::string> gpus;
   };
 
-  RunnerPool(os::Loop& loop, const std::filesystem::path& python_module);
+  RunnerPool(os::Loop& loop, Commands commands);
 
   /// Calls `done` with a runner that `listener` hears, or with why there is none; it may do so before it
   /// returns. A program that is being rebuilt is waited for. Nothing happens once `wanted` has expired.

@@ -20,8 +20,9 @@ using Kind = RunnerEvent::Kind;
 constexpr std::size_t kMaxMetrics = 10'000;
 constexpr std::size_t kLongestMessage = 4096;
 constexpr Seconds kLongestStep = 1e9;
-constexpr std::array<std::string_view, 8> kKinds{"hello", "ready",       "result", "idle",
-                                                 "saved", "cannot_save", "ended",  "error"};
+constexpr double kLastIteration = 1e13;
+constexpr std::array<std::string_view, 9> kKinds{"hello",       "ready",     "result", "idle", "saved",
+                                                 "cannot_save", "unchanged", "ended",  "error"};
 constexpr std::array<std::string_view, 4> kAddedByRatchet{"training_iteration", "time_this_iter_s",
                                                           "time_total_s", "timestamp"};
 
@@ -56,6 +57,8 @@ class EventReader final : public Json::json_sax_t {
     if (field_ == "saves") event_.saves = value;
     if (field_ == "unfinished") event_.unfinished = value;
     if (field_ == "notice") event_.notice = value;
+    if (field_ == "changed") event_.changed = value;
+    if (field_ == "finished") event_.finished = value;
     if (field_ == "reusable") event_.reusable = value;
     if (field_ == "infeasible") event_.infeasible = value;
     return true;
@@ -110,6 +113,10 @@ class EventReader final : public Json::json_sax_t {
       metrics_.emplace_back(metric_, value);
     } else if (depth_ == 1 && field_ == "seconds") {
       event_.seconds = value;
+    } else if (depth_ == 1 && field_ == "iteration") {
+      if (!(value >= 1 && value < kLastIteration))
+        throw std::invalid_argument("its `iteration` is out of range");
+      event_.iteration = static_cast<std::int64_t>(value);
     } else if (depth_ == 1 && field_ == "protocol") {
       protocol_ = value;
     }
@@ -160,8 +167,8 @@ std::string run_order(const logic::RunOrder& order) {
   return text + (std::isfinite(order.seconds) ? fmt::format("],\"seconds\":{}}}\n", order.seconds) : "]}\n");
 }
 
-std::string save_order(const std::filesystem::path& folder) {
-  return R"({"order":"save","dir":)" + worker::quoted(folder.string()) + "}\n";
+std::string save_order(const std::filesystem::path& folder, bool last) {
+  return R"({"order":"save","dir":)" + worker::quoted(folder.string()) + (last ? ",\"last\":true}\n" : "}\n");
 }
 
 }  // namespace ratchet::worker

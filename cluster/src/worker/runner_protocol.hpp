@@ -15,16 +15,19 @@ namespace ratchet::worker {
 inline constexpr std::size_t kMaxLineBytes = 4 << 20;
 
 struct RunnerEvent {
-  enum class Kind { hello, ready, result, idle, saved, cannot_save, ended, error };
+  enum class Kind { hello, ready, result, idle, saved, cannot_save, unchanged, ended, error };
 
   Kind kind = Kind::hello;
   Metrics metrics;
   Seconds seconds = 0;
+  std::optional<std::int64_t> iteration;
   std::string hook;
   std::string message;
   bool saves = true;
   bool unfinished = false;
   bool notice = false;
+  bool changed = false;
+  bool finished = false;
   bool reusable = false;
   bool infeasible = false;
 };
@@ -36,7 +39,7 @@ RunnerEvent parse_event(std::string_view line);
 std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
                         const std::optional<std::filesystem::path>& restore);
 std::string run_order(const logic::RunOrder& order);
-std::string save_order(const std::filesystem::path& folder);
+std::string save_order(const std::filesystem::path& folder, bool last = false);
 inline constexpr std::string_view kHaltOrder = "{\"order\":\"halt\"}\n";
 inline constexpr std::string_view kEndOrder = "{\"order\":\"end\"}\n";
 

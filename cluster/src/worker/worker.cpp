@@ -30,7 +30,7 @@ class Worker final : public logic::WorkerIo {
                       [this](msg::Packet packet) { receive(std::move(packet)); },
                       [this](const std::string& text) { say(text); }}),
         depot_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
-        runners_(loop_, options_.python_module),
+        runners_(loop_, Commands(options_.python_module, options_.machine.spot)),
         shop_{loop_, core_, depot_, runners_, options_.machine.local, warn},
         alarm_(loop_, [] {}) {
     loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
@@ -59,7 +59,9 @@ class Worker final : public logic::WorkerIo {
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
   void halt(AttemptId attempt) override { attempts_.at(attempt)->halt(); }
-  void save(AttemptId attempt, std::int64_t number) override { attempts_.at(attempt)->save(number); }
+  void save(AttemptId attempt, std::int64_t number, bool last) override {
+    attempts_.at(attempt)->save(number, last);
+  }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
   void discard(AttemptId attempt, std::int64_t number) override { depot_.discard(attempt, number); }
   void kill(AttemptId attempt) override { attempts_.erase(attempt); }

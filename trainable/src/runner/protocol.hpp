@@ -39,6 +39,7 @@ struct Run {
 struct Halt {};
 struct Save {
   std::filesystem::path dir;
+  bool last = false;
 };
 struct End {};
 

@@ -56,13 +56,16 @@ struct Experiment {
     std::int64_t every = 1;  ///< under Cadence::fixed
     std::int64_t keep = 2;
     std::optional<std::int64_t> keep_trials;
+    std::string dir;  ///< for a `command` that keeps its state in a fixed place
   };
 
   std::string name;
   /// Where relative paths start and the trainable runs: the experiment file's folder.
   std::filesystem::path folder;
   std::vector<std::string> trainable;
-  std::string metric;  ///< empty if there is nothing to optimise
+  std::string command;                         ///< in place of `trainable`
+  std::map<std::string, std::string> metrics;  ///< patterns for the output of `command`
+  std::string metric;                          ///< empty if there is nothing to optimise
   Mode mode = Mode::min;
   Score score = Score::best;
   std::optional<std::int64_t> num_samples;

@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(ratchet_cli kill_random_node.cpp live_state.cpp main.cpp reports.cpp run.cpp simulate.cpp worker.cpp)
+add_executable(ratchet_cli kill_random_node.cpp live_state.cpp main.cpp reports.cpp run.cpp scripts.cpp simulate.cpp worker.cpp)
 ratchet_defaults(ratchet_cli)
 set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")

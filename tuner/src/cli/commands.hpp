@@ -91,6 +91,16 @@ struct ResultsCommand {
 };
 int execute(const ResultsCommand& command);
 
+struct ReportCommand {
+  std::vector<std::string> metrics;  ///< each NAME=VALUE
+};
+int execute(const ReportCommand& command);
+
+struct ServeScriptCommand {
+  std::string setup;
+};
+int execute(const ServeScriptCommand& command);
+
 struct KillCommand {
   std::filesystem::path dir;
   bool hard = false;

@@ -42,6 +42,7 @@ class CommandLine {
     add_reports();
     add_kill();
     add_simulate();
+    add_scripts();
   }
 
   int run(int argc, char** argv) {
@@ -179,6 +180,15 @@ class CommandLine {
         ->transform(CLI::IsMember({"jsonl", "csv", "tensorboard"}, CLI::ignore_case));
     add_path(results_app, "--out", results.out,
              "A file, or for tensorboard a folder (default: standard output)");
+  }
+
+  void add_scripts() {
+    auto [app, report] = add<ReportCommand>("report", "End an iteration, from inside an experiment's command",
+                                            "loss=0.3 accuracy=0.91");
+    app.add_option("METRIC", report.metrics, "NAME=NUMBER; training_iteration=N gives the iteration's number")
+        ->required();
+    auto [serve_app, serve] = add<ServeScriptCommand>("serve-script", "", "");
+    serve_app.group("")->add_option("SETUP", serve.setup)->required();
   }
 
   void add_kill() {

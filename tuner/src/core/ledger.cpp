@@ -260,6 +260,18 @@ std::set<TrialId> Ledger::drop(const CheckpointName& name) {
   return clones;
 }
 
+std::set<TrialId> Ledger::drop_from(TrialId trial, std::int64_t iteration) {
+  Shelf& shelf = shelves_[trial];
+  if (shelf.arriving && arriving_.at(*shelf.arriving).record.name.iteration >= iteration) {
+    abandon(trial);
+    shelf.arriving.reset();
+  }
+  std::set<TrialId> clones;
+  while (!shelf.entries.empty() && shelf.entries.back().record.name.iteration >= iteration)
+    clones.merge(drop(CheckpointName(shelf.entries.back().record.name)));
+  return clones;
+}
+
 void Ledger::retire(TrialId trial, double loss) {
   const auto found = shelves_.find(trial);
   if (found == shelves_.end() || found->second.entries.empty()) return;

@@ -52,6 +52,9 @@ class Ledger {
   /// Copies of it that are not made yet go too. Returns their trials.
   std::set<TrialId> drop(const CheckpointName& name);
 
+  /// Drops those at `iteration` and later, arrived or not, since their results are void.
+  std::set<TrialId> drop_from(TrialId trial, std::int64_t iteration);
+
   /// The trial has ended with this loss, so it keeps fewer checkpoints, or none.
   void retire(TrialId trial, double loss);
   void reopen(TrialId trial);

@@ -17,7 +17,7 @@ enum class ExperimentState { running, interrupted, finished, failed };
 enum class TrialState { pending, running, paused, completed, early_stopped, failed, cancelled };
 enum class AttemptEnd { finished, paused, notice, worker_lost, head_lost, failed, cancelled };
 
-/// What the scheduler has decided about a trial.
+/// What the scheduler has decided about a trial. A script that exits has stopped itself.
 enum class Verdict { none, stop, pause };
 
 struct ExperimentRecord {

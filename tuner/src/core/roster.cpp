@@ -38,7 +38,7 @@ void Roster::revive(Trial& trial, bool retry_failed) {
     if (record.verdict == Verdict::none || !scope_.rules.settings.scheduler.pauses()) trial.resume();
   } else if (record.state == TrialState::failed) {
     if (retry_failed) trial.reopen();
-  } else if (record.state == TrialState::completed) {
+  } else if (record.state == TrialState::completed && record.verdict == Verdict::none) {
     // `stop` may have grown, perhaps under a head that died before it could act on that.
     if (scope_.ledger.newest(record.id) != nullptr &&
         !logic::completes(scope_.rules.plan.stops, record.progress.last))
@@ -76,6 +76,8 @@ void Roster::add_clone(TrialId replaced, const Decision& decision) {
     const std::int64_t order = scope_.journal.number_results(record.inherited);
     scope_.journal.writes().history.emplace_back(Inherit{id, decision.parent, record.inherited, order});
     scope_.ledger.copy(original->name, id);
+    if (scope_.rules.plan.program.script)
+      (scope_.losses[id] = scope_.losses[decision.parent]).drop_after(record.inherited);
   }
   Trial& trial = add(std::move(record));
   trial.write();

@@ -58,6 +58,11 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
           .cadence = cadence_of(settings.checkpoint),
           .every = settings.checkpoint.every,
           .step_timeout = settings.step_timeout ? settings.step_timeout->count() : kForever};
+  if (settings.command.empty()) return;
+  plan.program.argv = {settings.command};
+  Script& script =
+      plan.program.script.emplace(Script{settings.command, {}, settings.metrics, settings.checkpoint.dir});
+  for (const Parameter& parameter : settings.space.parameters) script.parameters.push_back(parameter.name);
 }
 
 double Rules::score(const Progress& progress) const {

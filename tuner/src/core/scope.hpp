@@ -25,7 +25,8 @@ struct Scope {
                std::move(stored.checkpoints)),
         strategy(head, journal, parts, stored),
         budget(rules.settings.budget.iterations),
-        placements(head.pool) {}
+        placements(head.pool),
+        losses(std::move(stored.losses)) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 
@@ -36,6 +37,7 @@ struct Scope {
   Strategy strategy;
   IterationBudget budget;
   Placements placements;
+  std::map<TrialId, LossHistory> losses;  ///< of scripts
   Blame blame;
   FailurePatterns failures;
   Tally tally;

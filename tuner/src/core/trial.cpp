@@ -21,7 +21,7 @@ Trial::Trial(Scope& scope, TrialRecord record)
 
 Tally::Entry Trial::tally_entry() const {
   return {record_.state, scope_.rules.score(record_.progress), record_.preemptions, record_.steps_repeated,
-          record_.progress.iteration() > 0};
+          record_.progress.iteration() > 0 || record_.state == TrialState::completed};
 }
 
 void Trial::write() {
@@ -78,7 +78,10 @@ void Trial::settle() {
 
 void Trial::roll_back() {
   const CheckpointRecord* checkpoint = scope_.ledger.newest(id());
-  Progress target = checkpoint != nullptr ? checkpoint->progress : Progress{};
+  roll_back_to(checkpoint != nullptr ? checkpoint->progress : Progress{});
+}
+
+void Trial::roll_back_to(Progress target) {
   const std::int64_t iteration = target.iteration();
   const Progress& progress = record_.progress;
   if (iteration == progress.iteration()) return;
@@ -95,13 +98,17 @@ void Trial::roll_back() {
   }
   scope_.journal.writes().history.emplace_back(Truncate{id(), iteration});
   scope_.strategy.rollback(id(), iteration);
+  if (is_script()) scope_.losses[id()].drop_after(iteration);
 }
 
-void Trial::conclude() {
+void Trial::conclude(bool exited) {
   const Progress& progress = record_.progress;
-  if (logic::completes(scope_.rules.plan.stops, progress.last)) {
-    if (scope_.rules.plan.metric.empty() || progress.last_loss)
+  if (exited || logic::completes(scope_.rules.plan.stops, progress.last)) {
+    if (scope_.rules.plan.metric.empty() || progress.last_loss) {
+      record_.verdict =
+          exited ? Verdict::stop : Verdict::none;  // so that a larger `stop` does not run it again
       return end(TrialState::completed, Ending::completed);
+    }
     const std::string error =
         fmt::format("it never reported `{}`; it reported {}", scope_.rules.plan.metric, reported_names());
     scope_.failures.on_failure(id(), error, false);
@@ -153,6 +160,7 @@ void Trial::show_failure(const std::string& what, const std::string& cause, cons
 
 std::string Trial::reported_names() const {
   constexpr int kMostNames = 20;
+  if (record_.progress.last.metrics.empty()) return "nothing";
   std::string names;
   int count = 0;
   for (const Metrics::Entry& entry : Metrics::from_json(record_.progress.last.metrics)) {
@@ -185,7 +193,8 @@ void Trial::reopen() {
   record_.error.clear();
   scope_.ledger.reopen(id());
   // One that ran to its end without the objective would only fail again there.
-  if (!record_.progress.last_loss && !scope_.rules.plan.metric.empty() && decided_at(record_.progress)) {
+  if (!record_.progress.last_loss && !scope_.rules.plan.metric.empty() &&
+      (is_script() || decided_at(record_.progress))) {
     while (const CheckpointRecord* checkpoint = scope_.ledger.newest(id()))
       scope_.ledger.drop(CheckpointName(checkpoint->name));
   }

@@ -61,6 +61,7 @@ class Trial {
       std::optional<AttemptEnd> lost;  ///< worker_lost or head_lost
       std::string cause;
       bool expected = false;  ///< the worker had a notice, or was evicted
+      bool exited = false;
     };
     std::optional<Closing> closing;
   };
@@ -75,7 +76,7 @@ class Trial {
 
   void on_started(const msg::Started& started);
   void on_results(const msg::Results& batch);
-  void on_offer(const msg::Offer& offer);
+  void on_offer(msg::Offer offer);
   void on_ended(const msg::Ended& ended);
   void on_transfer_failed(const std::string& reason);
   void on_lost(AttemptEnd end, bool expected);
@@ -88,8 +89,10 @@ class Trial {
   void note(Note::Kind kind, const std::string& text, const std::string& worker = {});
   bool out_of_retries() const;
   bool decided_at(const Progress& progress) const;
+  bool is_script() const { return scope_.rules.plan.program.script.has_value(); }
   void roll_back();
-  void conclude();
+  void roll_back_to(Progress target);
+  void conclude(bool exited = false);
   void end(TrialState state, Ending ending);
   void fail(std::string error, Ending ending);
   void show_failure(const std::string& what, const std::string& cause, const std::string& worker);
@@ -99,7 +102,9 @@ class Trial {
   void tell(msg::ToWorker message);
   void begin_running();
   void end_restore();
+  void go_back_before(std::int64_t iteration);
   void record_result(const Result& result);
+  void write_results(std::vector<Result> results);
   bool judgement_due() const;
   void judge();
   bool extend_lease();

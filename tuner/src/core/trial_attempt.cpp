@@ -136,34 +136,54 @@ void Trial::on_results(const msg::Results& batch) {
   AttemptRecord& attempt = attempt_->record;
   const std::int64_t known = attempt.results - batch.before;
   if (batch.before < 0 || known < 0) return close_as({How::failed, {}, "its worker left out some results"});
-  Append append{id(), 0, {}};
+  std::vector<Result> fresh;
   for (std::int64_t i = known; i < std::ssize(batch.results); ++i) {
     const Result& result = batch.results[static_cast<std::size_t>(i)];
-    if (result.iteration != record_.progress.iteration() + 1) {
+    if (is_script() ? result.iteration < 1 : result.iteration != record_.progress.iteration() + 1) {
       close_as({How::failed, {}, "its worker sent results out of order"});
       break;
     }
+    if (result.iteration <= record_.progress.iteration()) {
+      write_results(std::exchange(fresh, {}));
+      go_back_before(result.iteration);
+    }
     record_result(result);
-    append.results.push_back(result);
+    fresh.push_back(result);
   }
-  if (const std::int64_t count = std::ssize(append.results); count > 0) {
-    const std::int64_t used = std::min(count, attempt_->reserved);
-    attempt_->reserved -= used;
-    scope_.budget.release(used);
-    scope_.budget.spend(count);
-    append.order = scope_.journal.number_results(count);
-    scope_.journal.writes().history.emplace_back(std::move(append));
-    attempt.save_seconds = batch.save_seconds;
-    write();
-    write_attempt();
-  }
+  attempt.save_seconds = batch.save_seconds;
+  write_results(std::move(fresh));
   if (attempt_->worker)
     scope_.head.links.send_eventually(*attempt_->worker,
                                       msg::Stored{attempt.id, attempt.results, scope_.best_loss});
 }
 
+void Trial::write_results(std::vector<Result> results) {
+  if (results.empty()) return;
+  const std::int64_t order = scope_.journal.number_results(std::ssize(results));
+  scope_.journal.writes().history.emplace_back(Append{id(), order, std::move(results)});
+  write();
+  write_attempt();
+}
+
+// A result follows at once, so only the losses of this `Progress` matter.
+void Trial::go_back_before(std::int64_t iteration) {
+  Progress target{{.iteration = iteration - 1, .total_seconds = record_.progress.last.total_seconds}};
+  scope_.losses[id()].sum_up(target);
+  scope_.waiting.for_review.merge(scope_.ledger.drop_from(id(), iteration));
+  const Verdict verdict = record_.verdict;  // its worker has been told, and will end it
+  roll_back_to(std::move(target));
+  record_.verdict = verdict;
+  attempt_->decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged);
+}
+
 void Trial::record_result(const Result& result) {
+  const std::int64_t gained = result.iteration - record_.progress.iteration();
+  const std::int64_t used = std::min(gained, attempt_->reserved);
+  attempt_->reserved -= used;
+  scope_.budget.release(used);
+  scope_.budget.spend(gained);
   record_.progress.add(result);
+  if (is_script() && result.loss) scope_.losses[id()].add(result.iteration, *result.loss);
   AttemptRecord& attempt = attempt_->record;
   ++attempt.results;
   attempt.to_iteration = result.iteration;
@@ -231,11 +251,13 @@ bool Trial::extend_lease() {
   return true;
 }
 
-void Trial::on_offer(const msg::Offer& offer) {
+void Trial::on_offer(msg::Offer offer) {
   if (!attempt_->worker || (attempt_->closing && attempt_->closing->lost)) return;
   const std::int64_t iteration = offer.progress.iteration();
-  if (iteration < attempt_->record.from_iteration || iteration > record_.progress.iteration() ||
-      offer.number < 1 || !scope_.ledger.offer(id(), *attempt_->worker, offer))
+  if (is_script()) scope_.losses[id()].sum_up(offer.progress);  // its worker has not seen the whole history
+  if ((iteration < attempt_->record.from_iteration && !is_script()) ||
+      iteration > record_.progress.iteration() || offer.number < 1 ||
+      !scope_.ledger.offer(id(), *attempt_->worker, offer))
     close_as({How::failed, {}, "its worker sent a checkpoint that does not match its results"});
 }
 
@@ -245,7 +267,7 @@ void Trial::on_ended(const msg::Ended& ended) {
   attempt_->record.save_seconds = ended.save_seconds;
   std::string cause = ended.cause;
   if (!ended.log_tail.empty()) cause += "\nthe end of its log:\n" + ended.log_tail;
-  close_as({ended.how, {}, std::move(cause)});
+  close_as({ended.how, {}, std::move(cause), false, ended.exited});
 }
 
 void Trial::on_transfer_failed(const std::string& reason) {
@@ -295,7 +317,7 @@ void Trial::close_attempt() {
   } else if (closing.lost || closing.how == How::notice) {
     close_lost(closing, attempt);
   } else if (closing.how == How::finished) {
-    conclude();
+    conclude(closing.exited);
     attempt.end = has_ended(record_.state) ? AttemptEnd::finished : AttemptEnd::paused;
   } else if (closing.how == How::handed_back || closing.how == How::no_room) {
     attempt.end = AttemptEnd::paused;

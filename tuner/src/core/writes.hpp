@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/loss_history.hpp"
 #include "core/records.hpp"
 
 namespace ratchet::core {
@@ -58,6 +59,8 @@ struct Stored {
   std::vector<Event> events;  ///< all, in order
   Snapshot searcher;          ///< order 0 and no bytes if there is none
   Snapshot scheduler;
+  /// Only for an experiment with a `command`.
+  std::map<TrialId, LossHistory> losses;
 };
 
 }  // namespace ratchet::core

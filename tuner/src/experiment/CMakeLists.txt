@@ -23,5 +23,5 @@ ratchet_library(
 target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
 # yaml-cpp's target has a namespace from 0.8 on.
-target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers PRIVATE ${YAML_CPP_LIBRARIES}
+target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers PRIVATE ratchet::patterns ${YAML_CPP_LIBRARIES}
                                                                             $<BUILD_INTERFACE:Boost::headers>)

@@ -79,6 +79,7 @@ std::string ending(const Experiment& experiment) {
     }
   }
   if (last) ends.insert(ends.begin(), "at iteration " + format_number(*last));
+  if (!experiment.command.empty()) ends.emplace_back("when its command exits");
   if (ends.empty()) return "There is no `stop`, so a trial runs until it reports `done`";
   return "A trial stops " + joined(ends, "or");
 }
@@ -118,6 +119,9 @@ std::string recovery(const Experiment& experiment) {
     text = "A trial is saved every " +
            (checkpoint.every == 1 ? "iteration" : counted(checkpoint.every, "iteration"));
   }
+  if (!experiment.command.empty() && checkpoint.cadence != Cadence::never &&
+      (!experiment.metrics.empty() || experiment.metric.empty()))
+    text = "A trial's checkpoint folder is copied after each change";
   return text + (experiment.max_failures == 0
                      ? "; if it fails, it is not retried"
                      : "; if it fails, it is retried up to " + counted(experiment.max_failures, "time"));

@@ -113,8 +113,10 @@ std::string yaml(const Experiment::Checkpoint& checkpoint) {
   using Cadence = Experiment::Checkpoint::Cadence;
   std::string every = checkpoint.cadence == Cadence::never ? "never" : "auto";
   if (checkpoint.cadence == Cadence::fixed) every = yaml(checkpoint.every);
-  return inline_map(
-      {{"every", every}, {"keep", yaml(checkpoint.keep)}, {"keep_trials", yaml(checkpoint.keep_trials)}});
+  return inline_map({{"every", every},
+                     {"keep", yaml(checkpoint.keep)},
+                     {"keep_trials", yaml(checkpoint.keep_trials)},
+                     {"dir", unless_empty(checkpoint.dir)}});
 }
 
 std::string yaml(const std::map<std::string, std::string>& env) {
@@ -162,6 +164,8 @@ std::string to_yaml(const Experiment& experiment) {
   const Settings settings = {
       {"name", unless_empty(experiment.name)},
       {"trainable", unless_empty(experiment.trainable)},
+      {"command", unless_empty(experiment.command)},
+      {"metrics", yaml(experiment.metrics)},
       {"metric", unless_empty(experiment.metric)},
       {"mode", experiment.metric.empty() ? "" : name_of(experiment.mode, kModes)},
       {"score", name_of(experiment.score, kScores)},

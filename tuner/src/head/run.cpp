@@ -40,6 +40,7 @@ core::Opening opening_of(Experiment experiment, store::Store& store, const store
   }
   if (!experiment.seed) experiment.seed = os::random_bits() >> 33;
   opening.stored = store.load();
+  if (!experiment.command.empty()) opening.stored.losses = store.load_losses();
   opening.settings = std::move(experiment);
   return opening;
 }

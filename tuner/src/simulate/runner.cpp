@@ -80,7 +80,7 @@ void Runner::run(const logic::RunOrder& order) {
   halted_ = false;
   then(0, [this] {
     if (iteration_ < order_.until && !halted_ && !noticed_) return step();
-    worker_.core().on_idle(start_.attempt, false, noticed_);
+    worker_.core().on_idle(start_.attempt, {false, noticed_});
   });
 }
 
@@ -100,7 +100,7 @@ void Runner::yield() {
       std::min(step_left_, now - std::exchange(step_began_at_, std::nullopt).value_or(now));
   step_done_ += worked;
   unreported_ += worked;
-  worker_.core().on_idle(start_.attempt, true, noticed_);
+  worker_.core().on_idle(start_.attempt, {true, noticed_});
 }
 
 void Runner::end_step(const Workload::Step& step) {
@@ -114,7 +114,7 @@ void Runner::end_step(const Workload::Step& step) {
   const bool ends = run_ends(step.metrics);
   if (!ends) this->step();
   worker_.core().on_result(start_.attempt, step.metrics, seconds);
-  if (ends) worker_.core().on_idle(start_.attempt, false, noticed_);
+  if (ends) worker_.core().on_idle(start_.attempt, {false, noticed_});
 }
 
 bool Runner::run_ends(const Metrics& metrics) const {

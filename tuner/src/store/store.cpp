@@ -182,6 +182,18 @@ core::Stored Store::load() {
   return stored;
 }
 
+std::map<TrialId, core::LossHistory> Store::load_losses() {
+  std::map<TrialId, core::LossHistory> losses;
+  sqlite::Query rows = database_.query(
+      "SELECT trial, iteration, loss FROM results WHERE loss IS NOT NULL ORDER BY trial, iteration");
+  while (rows.next()) {
+    core::LossHistory& history = losses[TrialId{rows.integer()}];
+    const std::int64_t iteration = rows.integer();
+    history.add(iteration, rows.real());
+  }
+  return losses;
+}
+
 void Store::commit(const core::Writes& writes) {
   sqlite::Transaction transaction(database_);
   write_records(database_, writes);

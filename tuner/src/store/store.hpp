@@ -29,6 +29,8 @@ class Store {
   void set_settings(const std::string& yaml);
 
   core::Stored load();
+  /// `Stored::losses`, which `load` leaves out: it reads every result.
+  std::map<TrialId, core::LossHistory> load_losses();
 
   /// All or nothing, and durable on return.
   void commit(const core::Writes& writes);

@@ -5,6 +5,7 @@
 #include "experiment/read/sections.hpp"
 #include "experiment/settings.hpp"
 #include "experiment/words.hpp"
+#include "script/patterns.hpp"
 
 namespace ratchet::experiment {
 namespace {
@@ -30,7 +31,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {"objective", "here that is `metric`"},
     {"study_name", "here that is `name`"},
     {"run", "here that is `trainable`"},
-    {"command", "name the program in `trainable`, with its arguments as a list"},
+
     {"time_budget_s", "here that is `budget: {time: 2h}`"},
     {"timeout", "here that is `budget: {time: 2h}` for the experiment, or `step_timeout` for one step"},
     {"reuse_actors", "here that is `reuse_runners`"},
@@ -94,6 +95,30 @@ void read_objective(const Field& root, Experiment& experiment) {
   experiment.score = root["score"].word(kScores).value_or(experiment.score);
 }
 
+void read_script(const Field& root, Experiment& experiment) {
+  const Field command = root["command"];
+  experiment.command = command.text().value_or("");
+  if (command.is_scalar() && experiment.command.find_first_not_of(" \t\n") == std::string::npos)
+    command.refuse("it must be a shell command, such as `python3 train.py --lr {lr}`");
+  if (command && root["trainable"]) command.fail("takes the place of `trainable`; remove one of them");
+  if (!command && root["checkpoint"]["dir"])
+    root["checkpoint"]["dir"].fail("is only for a `command`; a trainable is told where to save");
+
+  const Field metrics = root["metrics"];
+  if (!metrics) return;
+  if (!command) return metrics.fail("is only for a `command`; to name the objective, write `metric`");
+  for (const Field& entry : metrics.entries("{loss: 'loss=(\\S+)'}")) {
+    const std::string& pattern = experiment.metrics[entry.key()] = entry.text().value_or("");
+    if (const auto problem = script::problem_with_pattern(pattern)) entry.refuse(*problem);
+    if (entry.key() == "time_this_iter_s" || entry.key() == "time_total_s" || entry.key() == "timestamp")
+      entry.fail("is a metric that Ratchet adds itself; give it another name");
+  }
+  root["metric"].require("name the one of `metrics` that ends an iteration");
+  if (metrics.is_map() && root["metric"] && !experiment.metrics.contains(experiment.metric))
+    metrics.fail("has no pattern for the objective, `" + document::one_line(experiment.metric) +
+                 "`; add one");
+}
+
 void require_objective(const Field& root, const Experiment& experiment, const SpaceAsRead& space) {
   if (space.names.empty() && !root["metric"] && !root["mode"] &&
       experiment.scheduler.type == SchedulerType::fifo)
@@ -135,12 +160,14 @@ Experiment read_experiment(const document::Node& document, document::Errors& err
       {"name",           "trainable",      "metric",       "mode",       "score",        "num_samples",
        "max_concurrent", "seed",           "space",        "search",     "scheduler",    "stop",
        "budget",         "resources",      "max_failures", "checkpoint", "step_timeout", "on_timeout",
-       "reuse_runners",  "worker_timeout", "env",          "files"},
+       "reuse_runners",  "worker_timeout", "env",          "files",      "command",      "metrics"},
       kHints);
   experiment.name = read_name(root["name"], experiment.name);
   experiment.trainable = read_trainable(root["trainable"]);
-  if (needs_trainable) root["trainable"].require("name the program to tune, as in `trainable: ./train`");
+  if (needs_trainable && !root["command"])
+    root["trainable"].require("name the program to tune, as in `trainable: ./train`");
   read_objective(root, experiment);
+  read_script(root, experiment);
   experiment.max_concurrent = root["max_concurrent"].integer(1);
   experiment.seed = root["seed"].unsigned_integer();
   const SpaceAsRead space = read_space(root["space"]);

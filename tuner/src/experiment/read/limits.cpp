@@ -129,7 +129,7 @@ Experiment::Resources read_resources(const Field& field) {
 
 Experiment::Checkpoint read_checkpoint(const Field& field) {
   using Cadence = Experiment::Checkpoint::Cadence;
-  field.allow_keys({"every", "keep", "keep_trials"}, kCheckpointHints);
+  field.allow_keys({"every", "keep", "keep_trials", "dir"}, kCheckpointHints);
   Experiment::Checkpoint checkpoint;
   const Field every = field["every"];
   if (every.is("never")) {
@@ -143,6 +143,13 @@ Experiment::Checkpoint read_checkpoint(const Field& field) {
   }
   checkpoint.keep = field["keep"].integer(1).value_or(checkpoint.keep);
   checkpoint.keep_trials = field["keep_trials"].integer(1);
+  checkpoint.dir = field["dir"].text().value_or("");
+  const std::string dir = std::filesystem::path(checkpoint.dir).lexically_normal();
+  if (field["dir"] && dir.find_first_not_of("./") == std::string::npos)
+    field["dir"].refuse(
+        "it is emptied for each trial, so it must be a folder of the script's own, such as `checkpoints`");
+  if (dir.starts_with('~') || dir.starts_with('$'))
+    field["dir"].refuse("`~` and variables are not expanded; write the path out");
   return checkpoint;
 }
 

@@ -1,0 +1,235 @@
+#include "script/script_run.hpp"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "script/command_line.hpp"
+
+namespace ratchet::script {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How often a watched folder is looked at, and for how long it must stay the same.
+constexpr Seconds kRest = 0.02;
+/// A file that stays open, such as a log, must not keep the folder from ever being copied.
+constexpr Seconds kOpenFileRest = 1;
+constexpr int kMostProblems = 10;
+
+// Untrapped, the shell would die of a signal at once, while its command is still saving. This way it waits
+// for that command, tells its runner that there was a notice, and runs no further command.
+constexpr std::string_view kPreamble =
+    "trap 'ratchet_status=$?; kill -INT $PPID; exit $ratchet_status' INT TERM; ";
+
+Words words_of(const Setup& setup, const runner::TrialSettings& trial) {
+  Words words;
+  for (const std::string& name : setup.script.parameters) words[name];
+  for (const auto& [name, value] : trial.config) words[name] = word_of(value);
+  words["trial_id"] = std::to_string(trial.id);
+  return words;
+}
+
+StateFolder folder_of(const Setup& setup, const runner::TrialSettings& trial) {
+  fs::create_directories(trial.work_dir / "work");
+  if (!setup.script.dir.empty())
+    return {fill_text(setup.script.dir, {{"trial_id", std::to_string(trial.id)}}), trial.restore};
+  return StateFolder(trial.restore.empty() ? trial.work_dir / "checkpoint" : trial.restore);
+}
+
+os::Descriptor catch_signals() {
+  sigset_t caught;
+  sigemptyset(&caught);
+  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&caught, signal);
+  sigprocmask(SIG_BLOCK, &caught, nullptr);
+  std::signal(SIGIO, SIG_IGN);  // sent if the script opens a file while `being_written` has it
+  os::Descriptor signals(::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals) os::throw_errno("cannot catch signals");
+  return signals;
+}
+
+}  // namespace
+
+ScriptRun::ScriptRun(const Setup& setup, const runner::TrialSettings& trial)
+    : setup_(setup),
+      copy_dir_(trial.work_dir / "copy"),
+      folder_(folder_of(setup, trial)),
+      listener_(trial.work_dir / "socket"),
+      signals_(catch_signals()),
+      reader_(setup.script.patterns, setup.objective),
+      watched_(!setup.script.patterns.empty() || setup.objective.empty()),
+      seen_(folder_.look()),
+      copied_(seen_) {
+  os::Environment environment = os::this_environment();
+  environment["RATCHET_CONFIG"] = trial.config.to_json();
+  environment["RATCHET_ITERATION"] = std::to_string(trial.iteration);
+  environment["RATCHET_SEED"] = std::to_string(trial.seed);
+  environment["RATCHET_TRIAL_ID"] = std::to_string(trial.id);
+  environment["RATCHET_WORK_DIR"] = trial.work_dir / "work";
+  environment["RATCHET_CHECKPOINT_DIR"] = folder_.path();
+  environment[kSocketVariable] = trial.work_dir / "socket";
+  Words words = words_of(setup, trial);
+  words["checkpoint_dir"] = folder_.path();
+  const std::string text = std::string(kPreamble) + fill_command(setup.script.command, words, environment);
+  command_ = {.executable = "/bin/sh",
+              .argv = {"sh", "-c", text},
+              .environment = std::move(environment),
+              .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
+              .group = ::getpgrp()};
+}
+
+void ScriptRun::proceed() {
+  if (!at_rest()) return;
+  step_began_at_ = os::now();
+  if (const std::optional<Reporter> reporter = std::exchange(reporter_, std::nullopt))
+    return reporter->answer();
+  os::Ends output;
+  if (!setup_.script.patterns.empty()) {
+    output = os::make_pipe();
+    os::set_nonblocking(output.first);
+    command_.descriptors = {-1, output.second.get(), output.second.get()};
+  }
+  pid_ = os::spawn(command_);
+  output_ = std::move(output.first);
+}
+
+bool ScriptRun::wait(int other) {
+  const bool watching = watched_ && setup_.saves && !status_ && !interrupted_;
+  const Seconds limit = watching ? std::clamp(watch_at_ - os::now(), 0.0, 0.1) : 0.1;
+  std::array<pollfd, 4> sources{{{other, POLLIN, 0},
+                                 {signals_.get(), POLLIN, 0},
+                                 {reporter_ ? -1 : listener_.descriptor(), POLLIN, 0},
+                                 {output_.get(), POLLIN, 0}}};
+  ::poll(sources.data(), sources.size(), static_cast<int>(limit * 1000) + 1);
+  if (sources[3].revents != 0) take_output();
+  if (sources[2].revents != 0) take_report();
+  if (sources[1].revents != 0) take_signals();
+  if (watching && watched_ && !status_ && items_.empty() && os::now() >= watch_at_) watch();
+  return sources[0].revents != 0;
+}
+
+void ScriptRun::take_signals() {
+  int status = 0;
+  const bool exited = pid_ != 0 && !status_ && ::waitpid(pid_, &status, WNOHANG) == pid_;
+  // After that, so that a notice which the shell passed on as it exited is not missed.
+  for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
+    noticed_ = noticed_ || signal.ssi_signo != SIGCHLD;
+    if (signal.ssi_signo == SIGCHLD && !exited && !status_) return take_signals();
+  }
+  if (!exited) return;
+  take_output();
+  for (Report& report : reader_.read("\n").reports) add(std::move(report));
+  output_ = {};
+  status_ = status;
+}
+
+void ScriptRun::take_report() {
+  auto accepted = listener_.accept();
+  if (!accepted) return;
+  watched_ = false;
+  reporter_ = std::move(accepted->second);
+  add(std::move(accepted->first));
+  if (!setup_.saves) return;
+  // What a script wrote for an earlier report is not this iteration's state.
+  const Look look = folder_.look();
+  changed_for_report_ = !look.empty && (seen_.recent || !look.same_as(seen_));
+  seen_ = look;
+}
+
+void ScriptRun::take_output() {
+  std::array<char, 64 << 10> buffer;
+  for (int reads = 0; reads < 16 && output_; ++reads) {
+    const ssize_t count = ::read(output_.get(), buffer.data(), buffer.size());
+    if (count == 0) output_ = {};
+    if (count <= 0) return;
+    const std::string_view bytes(buffer.data(), static_cast<std::size_t>(count));
+    std::fwrite(bytes.data(), 1, bytes.size(), stdout);
+    std::fflush(stdout);
+    OutputReader::Findings findings = reader_.read(bytes);
+    for (Report& report : findings.reports) add(std::move(report));
+    for (const std::string& problem : findings.problems) {
+      if (problems_shown_++ < kMostProblems) fmt::print(stderr, "[ratchet: {}]\n", problem);
+    }
+  }
+}
+
+void ScriptRun::add(Report report) {
+  const Seconds now = os::now();
+  items_.push_back({false, std::move(report), now - std::exchange(step_began_at_, now)});
+}
+
+std::optional<ScriptRun::Item> ScriptRun::next() {
+  if (items_.empty()) return std::nullopt;
+  Item item = std::move(items_.front());
+  items_.pop_front();
+  copy_is_current_ = item.is_copy;
+  return item;
+}
+
+void ScriptRun::watch() {
+  const Seconds began_at = os::now();
+  const Look look = folder_.look();
+  watch_at_ = began_at + std::max(kRest, 50 * (os::now() - began_at));
+  if (!look.same_as(seen_)) seen_since_ = began_at;
+  seen_ = look;
+  const Seconds rested = began_at - seen_since_;
+  if (look.empty || look.same_as(copied_) || look.recent || rested < kRest) return;
+  if ((rested >= kOpenFileRest || !folder_.being_written()) && copy(look))
+    items_.push_back({.is_copy = true});
+}
+
+bool ScriptRun::copy(const Look& look) {
+  fs::remove_all(copy_dir_);
+  fs::create_directory(copy_dir_);
+  copy_is_current_ = false;
+  if (!folder_.copy_to(copy_dir_, look)) return false;
+  copied_ = look;
+  return true;
+}
+
+void ScriptRun::interrupt() {
+  if (!watched_ || interrupted_ || status_) return;
+  for (const Seconds limit = os::now() + kOpenFileRest; os::now() < limit && folder_.being_written();)
+    ::poll(nullptr, 0, 5);
+  interrupted_ = true;
+  ::kill(0, SIGINT);  // as Ctrl-C would; the guardian ignores it
+}
+
+bool ScriptRun::copy_at_exit() {
+  const Look look = folder_.look();
+  if (setup_.saves && !look.empty && !look.same_as(copied_)) copy_is_current_ = copy(look);
+  return copy_is_current_;
+}
+
+void ScriptRun::await_copy() {
+  const Seconds patience = folder_.look().empty ? 0.25 : 2;
+  const Seconds began_at = os::now();
+  while (items_.empty() && !status_ &&
+         os::now() < std::min(std::max(began_at, seen_since_) + patience, began_at + 20))
+    wait(-1);
+  if (!items_.empty() && items_.front().is_copy) next();
+  if (exit_status() == 0) copy_at_exit();
+}
+
+bool ScriptRun::save(const fs::path& dir, bool last) {
+  if (reporter_) {
+    if (!changed_for_report_ || !folder_.copy_to(dir, seen_)) return false;
+    copied_ = seen_;
+    return true;
+  }
+  if (last && !copy_is_current_ && pid_ != 0 && watched_) await_copy();
+  if (!std::exchange(copy_is_current_, false)) return false;
+  fs::rename(copy_dir_, dir);
+  return true;
+}
+
+}  // namespace ratchet::script

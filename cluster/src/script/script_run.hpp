@@ -1,0 +1,102 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <optional>
+
+#include "messages/plan.hpp"
+#include "os/process.hpp"
+#include "runner/trial.hpp"
+#include "script/report_socket.hpp"
+#include "script/state_folder.hpp"
+
+namespace ratchet::script {
+
+/// What the runner of a script is told when it starts.
+struct Setup {
+  Script script;
+  std::string objective;
+  bool saves = true;
+  bool spot = false;
+};
+
+/// One attempt's shell command. It turns what the script does into a series of results and copies of its
+/// state.
+///
+/// A script that calls `report` waits there, so its folder is copied on demand. Any other is *watched*: it
+/// runs freely, and its folder is copied whenever that has changed and come to rest.
+class ScriptRun {
+ public:
+  struct Item {
+    bool is_copy = false;  ///< `save` now has something; otherwise it is a result
+    Report report;
+    Seconds seconds = 0;
+  };
+
+  /// Prepares the folders, and takes over SIGINT, SIGTERM and SIGCHLD.
+  ScriptRun(const Setup& setup, const runner::TrialSettings& trial);
+
+  /// Starts the script, or lets it return from `report`.
+  void proceed();
+  /// It has not started, or waits in `report`.
+  bool at_rest() const { return pid_ == 0 || reporter_; }
+
+  /// Waits for a short while at most. True if `other` is readable.
+  bool wait(int other);
+  std::optional<Item> next();
+
+  /// The status of waitpid(2), once all of its items have been taken.
+  std::optional<int> exit_status() const { return items_.empty() ? status_ : std::nullopt; }
+  /// Whether SIGINT or SIGTERM has come to this process.
+  bool noticed() const { return noticed_; }
+
+  /// Sends a watched script SIGINT, once, and not in the middle of a write.
+  void interrupt();
+  bool interrupted() const { return interrupted_; }
+
+  /// After its exit. True if the folder has changed, and `save` now has something.
+  bool copy_at_exit();
+
+  /// Puts the state that belongs to the last result into `dir`. False if there is none. For the `last` save
+  /// of a watched script it waits a moment, since many print an epoch's result before they save it.
+  bool save(const std::filesystem::path& dir, bool last);
+
+  void finish() { folder_.release(); }
+
+ private:
+  void take_signals();
+  void take_report();
+  void take_output();
+  void add(Report report);
+  void watch();
+  bool copy(const Look& look);
+  void await_copy();
+
+  const Setup& setup_;
+  std::filesystem::path copy_dir_;
+  StateFolder folder_;
+  ReportListener listener_;
+  os::Spawn command_;
+  os::Descriptor signals_;
+  os::Descriptor output_;
+  OutputReader reader_;
+
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+  std::optional<Reporter> reporter_;
+  std::deque<Item> items_;
+  Seconds step_began_at_ = 0;
+  bool watched_;
+  bool noticed_ = false;
+  bool interrupted_ = false;
+  bool copy_is_current_ = false;
+  bool changed_for_report_ = false;
+  int problems_shown_ = 0;
+
+  Look seen_;  ///< at the last report, or the last time that it was watched
+  Look copied_;
+  Seconds seen_since_ = 0;
+  Seconds watch_at_ = 0;
+};
+
+}  // namespace ratchet::script
