@@ -14,9 +14,6 @@ Json to_json(const Value& value);
 /// Throws ConfigError, naming the parameter.
 Config config_from(const Json& object);
 
-/// Throws std::invalid_argument.
-Metrics metrics_from(const Json& object);
-
 /// These build no JSON tree. What is not finite is the string "nan", "inf" or "-inf".
 void append_json(std::string& out, double value);
 void append_json(std::string& out, const Metrics& metrics);

@@ -12,13 +12,53 @@
 namespace ratchet {
 namespace {
 
-double number_from(const std::string& name, const values::Json& json) {
-  if (json.is_number()) return json.get<double>();
-  if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
-  if (json == "nan") return std::numeric_limits<double>::quiet_NaN();
-  if (json == "inf") return std::numeric_limits<double>::infinity();
-  if (json == "-inf") return -std::numeric_limits<double>::infinity();
-  throw std::invalid_argument("metric `" + name + "` is not a number");
+// The head checks every result with this, so it builds no tree.
+class MetricsReader final : public values::Json::json_sax_t {
+ public:
+  std::vector<Metrics::Entry> entries;
+
+  bool key(string_t& name) override {
+    entries.emplace_back(name, 0);
+    return true;
+  }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return take(value); }
+  bool number_integer(number_integer_t value) override { return take(static_cast<double>(value)); }
+  bool number_unsigned(number_unsigned_t value) override { return take(static_cast<double>(value)); }
+  bool boolean(bool value) override { return take(value ? 1 : 0); }
+  bool string(string_t& text) override {
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    if (text == "nan") return take(std::numeric_limits<double>::quiet_NaN());
+    return text == "inf" ? take(kInfinity) : text == "-inf" ? take(-kInfinity) : null();
+  }
+  bool null() override {
+    throw std::invalid_argument(entries.empty() ? "metrics must be a JSON object"
+                                                : "metric `" + entries.back().name + "` is not a number");
+  }
+  bool binary(binary_t& /*bytes*/) override { return null(); }
+  bool start_object(std::size_t /*size*/) override { return entries.empty() || null(); }
+  bool start_array(std::size_t /*size*/) override { return null(); }
+  bool end_object() override { return true; }
+  bool end_array() override { return true; }
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
+                   const nlohmann::detail::exception& error) override {
+    throw std::invalid_argument(error.what());
+  }
+
+ private:
+  bool take(double value) {
+    if (entries.empty()) return null();
+    entries.back().value = value;
+    return true;
+  }
+};
+
+bool repeats_a_name(const std::vector<Metrics::Entry>& entries) {
+  if (entries.size() < 2) return false;
+  std::vector<std::string_view> names;
+  names.reserve(entries.size());
+  for (const Metrics::Entry& entry : entries) names.emplace_back(entry.name);
+  std::sort(names.begin(), names.end());
+  return std::adjacent_find(names.begin(), names.end()) != names.end();
 }
 
 // Results are hot, and nearly every name needs no escaping.
@@ -55,14 +95,6 @@ void values::append_json(std::string& out, const Metrics& metrics) {
     append_json(out, entry.value);
   }
   out += '}';
-}
-
-Metrics values::metrics_from(const Json& object) {
-  if (!object.is_object()) throw std::invalid_argument("metrics must be a JSON object");
-  std::vector<Metrics::Entry> entries;
-  entries.reserve(object.size());
-  for (const auto& [name, value] : object.items()) entries.emplace_back(name, number_from(name, value));
-  return Metrics(std::move(entries));
 }
 
 Metrics::Metrics(std::initializer_list<Entry> entries) {
@@ -102,11 +134,12 @@ std::string Metrics::to_json() const {
 }
 
 Metrics Metrics::from_json(std::string_view json) {
-  try {
-    return values::metrics_from(values::Json::parse(json));
-  } catch (const values::Json::exception& error) {
-    throw std::invalid_argument(error.what());
-  }
+  MetricsReader reader;
+  values::Json::sax_parse(json, &reader);
+  if (!repeats_a_name(reader.entries)) return Metrics(std::move(reader.entries));
+  Metrics metrics;
+  for (const Entry& entry : reader.entries) metrics[entry.name] = entry.value;
+  return metrics;
 }
 
 }  // namespace ratchet
