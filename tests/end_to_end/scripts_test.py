@@ -185,7 +185,7 @@ class Values(ScriptCase):
             "sizes": [64, "a b"],
             "kind": "sgd",
             "unused": {"type": "float", "low": 0, "high": 1, "when": {"on": True}},
-            "on": {"type": "choice", "values": [False]},
+            "on": {"type": "choice", "values": [False, True]},
         }
         words = """{text} "<{text}>" '<{text}>' "$(printf %s. {text})" {rate} {sizes} {unused} {trial_id}"""
         body = """
@@ -193,7 +193,7 @@ class Values(ScriptCase):
             os.system("ratchet report loss=1")
             """
         command = "# it's a comment\nkind=shell; python3 train.py " + words + " ${kind} $kind{kind} {other}"
-        self.script(body, command=command, space=space, search="random")
+        self.script(body, command=command, space=space, search={"type": "random", "first": [{"on": False}]})
         self.run_head()
         expected = [
             nasty,
