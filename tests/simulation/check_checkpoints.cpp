@@ -46,8 +46,8 @@ class Checkpoints final : public Check {
     for (const CheckpointRecord& checkpoint : going_) require_reason(checkpoint);
     for (const auto& [key, attempt] : writes.attempts) {
       if (!attempt || attempt->end != core::AttemptEnd::cancelled) continue;
-      const auto reports_it = [&](const core::Note& note) {
-        return note.trial == attempt->trial && note.text.find("damaged") != std::string::npos;
+      const auto reports_it = [trial = attempt->trial](const core::Note& note) {
+        return note.trial == trial && note.text.find("damaged") != std::string::npos;
       };
       require(std::ranges::any_of(writes.notes, reports_it), "Whole checkpoints: damage was not reported");
     }
