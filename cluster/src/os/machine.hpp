@@ -22,6 +22,9 @@ std::vector<std::string> parse_gpu_list(const std::string& list);
 
 std::filesystem::path this_executable();
 
+/// The folder whose bin/ holds this executable: an installation's prefix, or a build folder.
+inline std::filesystem::path installation() { return this_executable().parent_path().parent_path(); }
+
 /// Raises the limit on open files as far as it may go: each worker and runner takes a few.
 void allow_many_files();
 

@@ -8,3 +8,14 @@ target_link_libraries(ratchet_cli PRIVATE ratchet::control ratchet::replay ratch
 
 # A worker finds the Python module beside its executable, in the build folder as in an installation.
 configure_file(${PROJECT_SOURCE_DIR}/trainable/python/ratchet.py ${PROJECT_BINARY_DIR}/share/ratchet/python/ratchet.py COPYONLY)
+
+target_sources(ratchet_cli PRIVATE completion.cpp init.cpp validate.cpp)
+target_link_libraries(ratchet_cli PRIVATE ratchet::validate)
+
+# `init` carries its files inside the executable.
+foreach(name IN ITEMS CMakeLists.txt train.cpp train.py tune.yaml)
+  file(READ templates/${name} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS templates/${name})
+endforeach()
+configure_file(templates.hpp.in generated/templates.hpp @ONLY)
+set_source_files_properties(init.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -101,6 +101,22 @@ struct ServeScriptCommand {
 };
 int execute(const ServeScriptCommand& command);
 
+struct ValidateCommand {
+  std::filesystem::path file;
+  std::vector<std::string> overrides;
+  std::int64_t configs = 3;
+  std::int64_t steps = 3;
+  bool json = false;
+};
+int execute(const ValidateCommand& command);
+
+struct InitCommand {
+  std::filesystem::path dir = ".";
+  bool python = false;
+  bool json = false;
+};
+int execute(const InitCommand& command);
+
 struct KillCommand {
   std::filesystem::path dir;
   bool hard = false;

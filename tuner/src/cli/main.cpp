@@ -12,6 +12,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
 #include "experiment/document/scalars.hpp"
 #include "experiment/duration.hpp"
 
@@ -37,12 +38,15 @@ class CommandLine {
         "Example:\n  ratchet run fashion.yaml --workers 2\n  ratchet kill-random-node "
         "ratchet-results/fashion --hard\n"
         "  ratchet best ratchet-results/fashion\n\n`ratchet COMMAND --help` says more.");
+    add_init();
+    add_validate();
     add_run();
     add_worker();
     add_reports();
     add_kill();
     add_simulate();
     add_scripts();
+    add_completion();
   }
 
   int run(int argc, char** argv) {
@@ -113,6 +117,42 @@ class CommandLine {
         ->type_name("a.b=VALUE")
         ->allow_extra_args(false);
     app.add_flag("--fresh", command.fresh, "Move the old folder aside and start again");
+  }
+
+  void add_init() {
+    auto [app, init] = add<InitCommand>("init", "Write a small project that works", "my-sweep --python");
+    add_path(app, "DIR", init.dir, "Where to write it (default: here)");
+    CLI::Option* cpp = app.add_flag("--cpp")->description("In C++ (the default)");
+    app.add_flag("--python", init.python, "In Python")->excludes(cpp);
+  }
+
+  void add_validate() {
+    auto [app, validate] = add<ValidateCommand>(
+        "validate", "Check an experiment file, and that its trainable resumes exactly", "fashion.yaml");
+    add_path(app, "FILE", validate.file, "The experiment file")->required();
+    app.add_option("--set", validate.overrides, "Override a key of the file")
+        ->type_name("a.b=VALUE")
+        ->allow_extra_args(false);
+    const auto count = CLI::Range(1, 1'000'000).description("");
+    app.add_option("--configs", validate.configs, "Configs to try (default: 3)")
+        ->type_name("N")
+        ->check(count);
+    app.add_option("--steps", validate.steps, "Steps to compare after the save (default: 3)")
+        ->type_name("N")
+        ->check(count);
+  }
+
+  void add_completion() {
+    CLI::App& app = *app_.add_subcommand("completion", "Print a shell's completion script");
+    app.footer("Example:\n  source <(ratchet completion bash)");
+    CLI::Option* shell = app.add_option("SHELL", "The shell")->required();
+    shell->transform(CLI::IsMember({"bash", "zsh", "fish"}, CLI::ignore_case));
+    app.callback([this, shell] {
+      chosen_ = [this, shell] {
+        std::cout << completion_script(shell->as<std::string>(), usage_of(app_));
+        return 0;
+      };
+    });
   }
 
   void add_run() {

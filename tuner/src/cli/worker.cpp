@@ -64,7 +64,7 @@ int execute(const WorkerCommand& command) {
   };
   try {
     return worker::run({address, machine_of(command), scratch_folder(command.scratch),
-                        os::this_executable().parent_path().parent_path() / "share/ratchet/python",
+                        os::installation() / "share/ratchet/python",
                         cloud_of(command.notice), command.notice_url, command.head_timeout});
   } catch (const transport::BadJoinFile& error) {
     throw InputError(error.what());

@@ -1,0 +1,82 @@
+#include <fcntl.h>
+
+#include <iostream>
+#include <utility>
+
+#include <ratchet/experiment.hpp>
+
+#include "cli/commands.hpp"
+#include "os/file.hpp"
+#include "os/machine.hpp"
+#include "report/json.hpp"
+#include "report/names.hpp"
+#include "templates.hpp"
+
+namespace ratchet::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Files = std::vector<std::pair<std::string, std::string>>;
+
+Files files_of(bool python) {
+  const std::string experiment(templates::kExperiment);
+  if (python) {
+    return {{"train.py", std::string(templates::kPython)},
+            {"tune.yaml", "trainable: [python3, train.py]\n" + experiment}};
+  }
+  return {{"CMakeLists.txt", std::string(templates::kCMakeLists)},
+          {"train.cpp", std::string(templates::kCpp)},
+          {"tune.yaml", "trainable: ./build/train\n" + experiment}};
+}
+
+void write_all(const fs::path& dir, const Files& files) {
+  if (fs::exists(dir) && !fs::is_directory(dir))
+    throw InputError(report::printable(dir.string()) + " is not a folder; name another");
+  std::string taken;
+  for (const auto& [name, text] : files) {
+    if (fs::exists(fs::symlink_status(dir / name)))
+      taken += report::printable((dir / name).string()) + " exists already\n";
+  }
+  if (!taken.empty()) throw InputError(taken + "nothing was written; name a new folder: ratchet init DIR");
+  fs::create_directories(dir);
+  for (const auto& [name, text] : files) os::File(dir / name, O_WRONLY | O_CREAT | O_EXCL).write(text);
+}
+
+/// As one word for a shell.
+std::string word(const fs::path& path) {
+  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
+  if (path.native().find_first_not_of(kPlain) == std::string::npos) return path;
+  std::string text = "'";
+  for (const char letter : path.native()) text += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return text + "'";
+}
+
+}  // namespace
+
+int execute(const InitCommand& command) {
+  const Files files = files_of(command.python);
+  write_all(command.dir, files);
+
+  std::string written;
+  if (command.json) {
+    written = R"({"files":[)";
+    for (const auto& [name, text] : files) {
+      report::separate(written);
+      report::append_json(written, (absolute(command.dir) / name).lexically_normal().string());
+    }
+    std::cout << written << "]}\n";
+    return 0;
+  }
+  for (const auto& [name, text] : files) written += (written.empty() ? "" : ", ") + name;
+  std::cout << "Wrote " << written << ". Next:\n\n";
+  if (command.dir != ".") std::cout << "  cd " << word(command.dir) << '\n';
+  if (!command.python) {
+    std::cout << "  cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=" << word(os::installation())
+              << "\n  cmake --build build\n";
+  }
+  std::cout << "  ratchet validate tune.yaml\n  ratchet run tune.yaml\n  ratchet best ratchet-results/tune\n";
+  return 0;
+}
+
+}  // namespace ratchet::cli

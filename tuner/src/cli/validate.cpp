@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "experiment/settings.hpp"
+#include "report/json.hpp"
+#include "report/names.hpp"
+#include "validate/validation.hpp"
+
+namespace ratchet::cli {
+namespace {
+
+using report::counted;
+using report::member;
+using report::printable;
+using validate::Check;
+using validate::Verdict;
+
+struct Wording {
+  std::string_view name;
+  std::string_view conclusion;
+};
+
+/// In the order of Verdict.
+constexpr std::array<Wording, 6> kVerdicts{{
+    {"not_compared", "The file is valid. No restore was tried."},
+    {"reproduced", "The file is valid, and save and load reproduce the next steps."},
+    {"not_deterministic",
+     "The trainable is not deterministic: it gives other values each time that it restores the same "
+     "checkpoint.\nTrials can resume, but whether `save` is complete cannot be told. Seed every random "
+     "generator from seed(), and choose deterministic algorithms."},
+    {"not_saved",
+     "The trainable has no `save`, so a killed trial starts again.\nAdd `save` and `load`, or write "
+     "`checkpoint: {every: never}` if that is what you want."},
+    {"state_lost",
+     "The checkpoint is incomplete: restored trials agree with each other, but not with the trial that was "
+     "saved.\nBesides the weights, `save` and `load` must cover the optimiser, the learning-rate schedule, "
+     "the random generators and the position in the data."},
+    {"failed", "The trainable failed."},
+}};
+
+const Wording& wording_of(Verdict verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
+
+std::string size_text(std::uintmax_t bytes) {
+  if (bytes < 1000) return counted(static_cast<std::int64_t>(bytes), "byte");
+  const auto size = static_cast<double>(bytes);
+  return size < 1e6 ? fmt::format("{:.1f} kB", size / 1e3) : fmt::format("{:.1f} MB", size / 1e6);
+}
+
+std::string time_text(Seconds seconds) {
+  return seconds < 1 ? fmt::format("{:.1f} ms", seconds * 1e3) : fmt::format("{:.1f} s", seconds);
+}
+
+std::string value_text(std::optional<double> value) { return value ? fmt::format("{}", *value) : "missing"; }
+
+std::int64_t iteration_of(const Check& check, const validate::Difference& difference) {
+  return check.saved_at + static_cast<std::int64_t>(difference.step) + 1;
+}
+
+void print(const Check& check) {
+  constexpr std::size_t kMostShown = 5;
+  const auto say = [](const std::string& line) { std::cout << "  " << printable(line) << '\n'; };
+  if (!check.config.empty()) std::cout << "With " << report::short_config(check.config.to_json()) << ":\n";
+  if (check.step) say("a step takes " + time_text(*check.step));
+  if (const auto& cost = check.checkpoint) {
+    say(fmt::format("the checkpoint of iteration {} is {} in {}; saving takes {}{}", check.saved_at,
+                    size_text(cost->bytes), counted(cost->files, "file"), time_text(cost->save),
+                    cost->restore > 0 ? ", and a restart " + time_text(cost->restore) : ""));
+  }
+  if (check.verdict == Verdict::reproduced) {
+    say(fmt::format("a fresh process reproduces the next {}{}", counted(check.steps_compared, "step"),
+                    check.differences.empty() ? "" : ", but for metrics that vary by themselves:"));
+  }
+  for (std::size_t i = 0; i < std::min(check.differences.size(), kMostShown); ++i) {
+    const validate::Difference& difference = check.differences[i];
+    say(fmt::format("`{}` at iteration {} is {} after a restore, but {} without", difference.metric,
+                    iteration_of(check, difference), value_text(difference.restored),
+                    value_text(difference.expected)));
+  }
+  if (check.differences.size() > kMostShown)
+    say(fmt::format("and {} more", check.differences.size() - kMostShown));
+  std::istringstream reason(check.reason);
+  for (std::string line; std::getline(reason, line);) say(line);
+  for (const std::string& warning : check.warnings) say("warning: " + warning);
+  std::cout.flush();
+}
+
+void append_check(std::string& out, const Check& check) {
+  report::separate(out);
+  out += '{';
+  member(out, "config", report::Json{check.config.to_json()});
+  member(out, "verdict", wording_of(check.verdict).name);
+  member(out, "reason", report::unless_empty(check.reason));
+  member(out, "step_seconds", check.step);
+  member(out, "steps_compared", check.steps_compared);
+  std::string checkpoint = "null";
+  if (check.checkpoint) {
+    checkpoint = "{";
+    member(checkpoint, "iteration", check.saved_at);
+    member(checkpoint, "bytes", check.checkpoint->bytes);
+    member(checkpoint, "files", check.checkpoint->files);
+    member(checkpoint, "save_seconds", check.checkpoint->save);
+    member(checkpoint, "restart_seconds", check.checkpoint->restore);
+    checkpoint += '}';
+  }
+  member(out, "checkpoint", report::Json{checkpoint});
+  out += R"(,"differences":[)";
+  for (const validate::Difference& difference : check.differences) {
+    report::separate(out);
+    out += '{';
+    member(out, "metric", difference.metric);
+    member(out, "iteration", iteration_of(check, difference));
+    member(out, "expected", difference.expected);
+    member(out, "restored", difference.restored);
+    member(out, "random", difference.random);
+    out += '}';
+  }
+  out += R"(],"warnings":[)";
+  for (const std::string& warning : check.warnings) {
+    report::separate(out);
+    report::append_json(out, warning);
+  }
+  out += "]}";
+}
+
+/// For standard error, where whoever reads no more than that finds the metric's name too.
+std::string complaint(const Check& check) {
+  if (check.verdict == Verdict::failed)
+    return "The trainable failed: " + printable(check.reason.substr(0, check.reason.find('\n')));
+  const std::string conclusion(wording_of(check.verdict).conclusion);
+  if (check.differences.empty()) return conclusion;
+  return fmt::format("`{}` is not reproduced. {}", printable(check.differences.front().metric), conclusion);
+}
+
+}  // namespace
+
+int execute(const ValidateCommand& command) {
+  const Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
+  experiment::check_files(settings, true);
+  if (!command.json) std::cout << experiment::describe(settings) << std::endl;
+
+  Check worst;
+  std::string checks = "[";
+  const auto on_check = [&](const Check& check) {
+    if (check.verdict >= worst.verdict) worst = check;
+    command.json ? append_check(checks, check) : print(check);
+  };
+  try {
+    if (settings.trainable.empty()) {
+      on_check({.reason = "only the file was checked, since a `command` has no hooks to call"});
+    } else {
+      validate::validate(settings, {command.configs, command.steps}, on_check);
+    }
+  } catch (const validate::Interrupted& interrupted) {
+    return 128 + interrupted.signal;
+  }
+
+  const bool valid = worst.verdict <= Verdict::reproduced;
+  if (command.json) {
+    std::string out = "{";
+    member(out, "valid", valid);
+    member(out, "verdict", wording_of(worst.verdict).name);
+    member(out, "checks", report::Json{checks + ']'});
+    std::cout << out << "}\n";
+  } else if (valid) {
+    std::cout << '\n' << wording_of(worst.verdict).conclusion << '\n';
+  }
+  if (!valid) std::cerr << '\n' << complaint(worst) << '\n';
+  return valid ? 0 : 1;
+}
+
+}  // namespace ratchet::cli

@@ -1,0 +1,226 @@
+#include "validate/validation.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "core/rules.hpp"
+#include "os/machine.hpp"
+#include "transfer/pack.hpp"
+#include "validate/rehearsal.hpp"
+
+namespace ratchet::validate {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// After one step, a learning-rate schedule or an optimiser may still be in its first state.
+constexpr std::int64_t kStepsBeforeSave = 2;
+/// When a restore differs. Two could agree by chance on a coarse metric, such as an accuracy.
+constexpr std::size_t kRestores = 3;
+constexpr int kMostInfeasible = 10;
+
+bool is_done(const Metrics& result) { return result.find("done").value_or(0) != 0; }
+
+std::vector<std::string> gpus_for(const core::Demand& demand) {
+  std::vector<std::string> gpus = os::visible_gpus();
+  gpus.resize(std::min(gpus.size(), static_cast<std::size_t>((demand.gpus + kWhole - 1) / kWhole)));
+  return gpus;
+}
+
+/// Refuses what a worker would, such as a link.
+CheckpointCost size_of(const fs::path& folder) {
+  try {
+    CheckpointCost cost;
+    const Contents contents = transfer::pack(folder);
+    for (const ManifestEntry& entry : *contents.manifest) {
+      cost.files += entry.kind == ManifestEntry::Kind::folder ? 0 : 1;
+      cost.bytes += entry.size;
+    }
+    return cost;
+  } catch (const std::runtime_error& error) {
+    throw Failure(std::string("the checkpoint cannot be used: ") + error.what(), false);
+  }
+}
+
+/// The check of one config.
+class Inquiry {
+ public:
+  Inquiry(os::Loop& loop, os::Reaper& reaper, const core::Rules& rules, TrialId trial, Config config)
+      : loop_(loop),
+        reaper_(reaper),
+        plan_(rules.plan),
+        start_{.gpus = gpus_for(rules.demand),
+               .trial = static_cast<std::int64_t>(trial),
+               .config = config.to_json(),
+               .seed = rules.seed_of(trial)},
+        check_{.config = std::move(config)} {}
+
+  bool infeasible() const { return infeasible_; }
+
+  Check run(std::int64_t steps) {
+    try {
+      run_uninterrupted(steps);
+      look_for_objective();
+      if (check_.steps_compared > 0 && check_.verdict != Verdict::failed) judge_restores();
+    } catch (const Failure& failure) {
+      infeasible_ = failure.infeasible && !restoring_;
+      check_.verdict = infeasible_ ? Verdict::not_compared : Verdict::failed;
+      check_.reason = std::string(infeasible_  ? "the config is infeasible: "
+                                  : restoring_ ? "in a fresh process that restores the checkpoint, "
+                                               : "") +
+                      failure.what();
+    }
+    return check_;
+  }
+
+ private:
+  bool ended() const {
+    return std::ssize(history_) >= plan_.stops.iteration || (!history_.empty() && is_done(history_.back()));
+  }
+
+  void run_uninterrupted(std::int64_t steps) {
+    Rehearsal rehearsal(loop_, reaper_, plan_, start_.gpus);
+    rehearsal.start(start_, std::nullopt);
+    Seconds stepping = 0;
+    const auto step_until = [&](std::int64_t iteration) {
+      while (std::ssize(history_) < iteration && !ended()) {
+        const Seconds began = os::now();
+        history_.push_back(rehearsal.step());
+        stepping += os::now() - began;
+        check_.step = stepping / static_cast<double>(history_.size());
+      }
+    };
+    step_until(std::clamp<std::int64_t>(plan_.stops.iteration - 1, 1, kStepsBeforeSave));
+    if (rehearsal.is_function()) {
+      check_.reason = "a plain function has nothing to save";
+    } else if (plan_.cadence == Plan::Cadence::never) {
+      check_.reason = "checkpoint.every is `never`";
+    } else if (ended()) {
+      check_.reason = fmt::format("the trial ends at iteration {}", history_.size());
+    } else if (save(rehearsal)) {
+      step_until(check_.saved_at + steps);
+      check_.steps_compared = std::ssize(history_) - check_.saved_at;
+    } else {
+      check_.verdict = Verdict::not_saved;
+    }
+  }
+
+  /// Keeps a copy, so that neither later steps nor a path inside the checkpoint can reach what is restored.
+  bool save(Rehearsal& rehearsal) {
+    const fs::path folder = scratch_.path() / "saving";
+    const Seconds began = os::now();
+    if (!rehearsal.save(folder)) return false;
+    const Seconds seconds = os::now() - began;
+    check_.saved_at = std::ssize(history_);
+    check_.checkpoint = size_of(folder);
+    check_.checkpoint->save = seconds;
+    fs::copy(folder, checkpoint_, fs::copy_options::recursive);
+    os::remove_quietly(folder);
+    return true;
+  }
+
+  Steps run_restored() {
+    restoring_ = true;
+    const os::Scratch place(scratch_.path());
+    const fs::path copy = place.path() / "checkpoint";
+    fs::copy(checkpoint_, copy, fs::copy_options::recursive);
+    start_.progress.last.iteration = check_.saved_at;
+    const Seconds began = os::now();
+    Rehearsal rehearsal(loop_, reaper_, plan_, start_.gpus);
+    rehearsal.start(start_, copy);
+    if (check_.checkpoint) check_.checkpoint->restore = os::now() - began;
+    Steps steps;
+    while (std::ssize(steps) < check_.steps_compared && (steps.empty() || !is_done(steps.back())))
+      steps.push_back(rehearsal.step());
+    return steps;
+  }
+
+  void judge_restores() {
+    const Steps expected(history_.begin() + check_.saved_at, history_.end());
+    std::vector<Steps> restores{run_restored()};
+    if (!compare(expected, restores).empty()) {
+      while (restores.size() < kRestores) restores.push_back(run_restored());
+    }
+    auto& differences = check_.differences = compare(expected, restores);
+    std::ranges::stable_sort(differences, {}, [&](const Difference& difference) {
+      return std::pair(difference.random, difference.metric != plan_.metric);
+    });
+    if (differences.empty()) {
+      check_.verdict = Verdict::reproduced;
+      if (!varies(history_))
+        check_.warnings.emplace_back("no metric changed in these steps, so they prove little");
+    } else if (!differences.front().random) {
+      check_.verdict = Verdict::state_lost;
+    } else {  // a timing, say, may vary beside an objective that does not
+      const bool objective_holds = has_objective(expected) && differences.front().metric != plan_.metric;
+      check_.verdict = objective_holds ? Verdict::reproduced : Verdict::not_deterministic;
+    }
+  }
+
+  bool has_objective(const Steps& steps) const {
+    return std::ranges::any_of(steps, [&](const Metrics& result) { return result.contains(plan_.metric); });
+  }
+
+  /// A trainable may report it only now and then, so its lack is a fault only in a whole trial.
+  void look_for_objective() {
+    if (plan_.metric.empty() || has_objective(history_)) return;
+    std::vector<std::string> names;
+    for (const auto& [name, value] : history_.back()) names.push_back('`' + name + '`');
+    std::string text = fmt::format("no result up to iteration {} has the objective `{}`; the last has {}",
+                                   history_.size(), plan_.metric,
+                                   names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
+    if (!ended()) return check_.warnings.push_back(std::move(text));
+    check_.verdict = Verdict::failed;
+    check_.reason = std::move(text);
+  }
+
+  os::Loop& loop_;
+  os::Reaper& reaper_;
+  const Plan& plan_;
+  os::Scratch scratch_{fs::temp_directory_path()};
+  fs::path checkpoint_ = scratch_.path() / "checkpoint";
+  msg::Start start_;
+  Steps history_;
+  bool restoring_ = false;
+  bool infeasible_ = false;
+  Check check_;
+};
+
+}  // namespace
+
+void validate(Experiment experiment, const Options& options, const std::function<void(const Check&)>& on_check) {
+  experiment.seed = experiment.seed.value_or(0);
+  // Sobol points are far apart, so a few are likely to cover each optimiser of a choice.
+  const auto searcher =
+      make_searcher({SearchType::sobol, experiment.search.first}, experiment.space, *experiment.seed);
+  const std::int64_t wanted = std::min(options.configs, experiment.space.size().value_or(options.configs));
+  const core::Rules rules(std::move(experiment), ExperimentId{}, std::nullopt);
+
+  os::Loop loop;
+  os::Reaper reaper(loop);
+  const os::Loop::Subscription signals =
+      loop.on_signals({SIGINT, SIGTERM}, [](int signal) { throw Interrupted{signal}; });
+
+  std::int64_t checked = 0;
+  std::int64_t infeasible = 0;
+  while (checked < wanted && infeasible < kMostInfeasible) {
+    const TrialId trial{checked + infeasible};
+    const std::optional<Config> config = searcher->suggest(trial);
+    if (!config) break;
+    searcher->on_start(trial, *config);
+    Inquiry inquiry(loop, reaper, rules, trial, *config);
+    const Check check = inquiry.run(options.steps);
+    on_check(check);
+    if (check.verdict > Verdict::reproduced) return;
+    ++(inquiry.infeasible() ? infeasible : checked);
+  }
+  if (checked == 0) {
+    on_check({.verdict = Verdict::failed,
+              .reason = "every config that was tried is infeasible; put one that works in search.first"});
+  }
+}
+
+}  // namespace ratchet::validate
