@@ -82,9 +82,10 @@ class Poller : public std::enable_shared_from_this<Poller> {
 
  private:
   /// A handler that goes on with `next`, unless there was an error or the watching has stopped.
+  /// Its return type is spelled out, since Asio probes it with arguments that `next` does not take.
   template <class Next>
   auto then(Next next) {
-    return [self = shared_from_this(), next](error_code error, const auto& result) {
+    return [self = shared_from_this(), next](error_code error, const auto& result) -> void {
       if (self->stopped_) return;
       if (error) {
         self->finish({}, error);
