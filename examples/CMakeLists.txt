@@ -13,6 +13,11 @@ endfunction()
 
 ratchet_example(quadratic quadratic.cpp)
 
+if(RATCHET_BUILD_TUNER)
+  ratchet_example(in_process in_process.cpp)
+  target_link_libraries(in_process PRIVATE ratchet::tuner)
+endif()
+
 find_package(Torch QUIET)
 find_package(ZLIB QUIET)
 if(Torch_FOUND AND ZLIB_FOUND)

@@ -6,7 +6,8 @@
 int main(int argc, char** argv) {
   if (argc < 2) return 1;
   try {
-    const auto experiment = ratchet::Experiment::load(argv[1], {argv + 2, argv + argc});
+    const auto experiment =
+        ratchet::Experiment::load(argv[1], {argv + 2, argv + argc}, ratchet::Experiment::Purpose::run);
     std::cout << ratchet::experiment::to_yaml(experiment);
     return 0;
   } catch (const ratchet::InputError& error) {

@@ -46,7 +46,7 @@ struct Files {
   }
 
   ratchet::Experiment load(const std::string& text, const Overrides& overrides = {}) const {
-    return ratchet::Experiment::load(write("a.yaml", text), overrides);
+    return ratchet::Experiment::load(write("a.yaml", text), overrides, ratchet::Experiment::Purpose::run);
   }
 
   /// The messages, which call the file a.yaml.

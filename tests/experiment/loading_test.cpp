@@ -85,7 +85,8 @@ worker_timeout: 10s
 TEST_CASE_METHOD(Files, "a simulation needs no trainable") {
   const auto path = write("a.yaml", "metric: loss\nmode: min\n");
   CHECK(Experiment::load(path, {}, Experiment::Purpose::simulate).trainable.empty());
-  CHECK_THROWS_WITH(Experiment::load(path), Says("a.yaml:1:1: trainable is missing"));
+  CHECK_THROWS_WITH(Experiment::load(path, {}, Experiment::Purpose::run),
+                    Says("a.yaml:1:1: trainable is missing"));
 }
 
 TEST_CASE_METHOD(Files, "num_samples may be left out with a grid, a budget or nothing to vary") {

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -31,6 +33,7 @@ struct Experiment {
   enum class Purpose {
     run,
     simulate,  ///< the file needs no `trainable`
+    tune,      ///< nor does it for `ratchet::tune`
   };
 
   /// Holds when the metric is at most `at_most`, or at least `at_least`.
@@ -86,9 +89,15 @@ struct Experiment {
   std::map<std::string, std::string> env;
   std::vector<std::string> files;
 
+  // Only for `ratchet::tune`; a file has no such keys. If set, they take the place of `search` and
+  // `scheduler`. Each call must make a new object that knows nothing yet: a resumed experiment tells it all
+  // again.
+  std::function<std::unique_ptr<Searcher>(const Space&, std::uint64_t seed)> own_searcher;
+  std::function<std::unique_ptr<Scheduler>(const Space&, std::uint64_t seed)> own_scheduler;
+
   /// Reads a YAML or JSON file. Each override is `a.b=value`, as for `--set`. Throws InputError.
   static Experiment load(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
-                         Purpose purpose = Purpose::run);
+                         Purpose purpose = Purpose::tune);
 };
 
 }  // namespace ratchet

@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(ratchet_cli kill_random_node.cpp live_state.cpp main.cpp reports.cpp run.cpp scripts.cpp simulate.cpp worker.cpp)
+add_executable(ratchet_cli kill_random_node.cpp main.cpp reports.cpp run.cpp scripts.cpp simulate.cpp worker.cpp)
 ratchet_defaults(ratchet_cli)
 set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
@@ -10,7 +10,7 @@ target_link_libraries(ratchet_cli PRIVATE ratchet::control ratchet::replay ratch
 configure_file(${PROJECT_SOURCE_DIR}/trainable/python/ratchet.py ${PROJECT_BINARY_DIR}/share/ratchet/python/ratchet.py COPYONLY)
 
 target_sources(ratchet_cli PRIVATE completion.cpp init.cpp validate.cpp)
-target_link_libraries(ratchet_cli PRIVATE ratchet::validate)
+target_link_libraries(ratchet_cli PRIVATE ratchet::validate ratchet::view)
 
 # `init` carries its files inside the executable.
 foreach(name IN ITEMS CMakeLists.txt train.cpp train.py tune.yaml)

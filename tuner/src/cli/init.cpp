@@ -72,8 +72,8 @@ int execute(const InitCommand& command) {
   std::cout << "Wrote " << written << ". Next:\n\n";
   if (command.dir != ".") std::cout << "  cd " << word(command.dir) << '\n';
   if (!command.python) {
-    std::cout << "  cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=" << word(os::installation())
-              << "\n  cmake --build build\n";
+    std::cout << "  cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="
+              << word(os::installation()) << "\n  cmake --build build\n";
   }
   std::cout << "  ratchet validate tune.yaml\n  ratchet run tune.yaml\n  ratchet best ratchet-results/tune\n";
   return 0;

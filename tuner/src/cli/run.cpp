@@ -1,15 +1,12 @@
 #include "head/run.hpp"
 
-#include <unistd.h>
-
 #include <charconv>
 #include <iostream>
 #include <optional>
 
 #include "cli/commands.hpp"
-#include "cli/live_state.hpp"
-#include "experiment/settings.hpp"
-#include "report/progress_view.hpp"
+#include "report/names.hpp"
+#include "view/run_in_view.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -26,38 +23,10 @@ head::RunOptions::Listen parse_listen(const std::string& text) {
   return {bracketed ? text.substr(1, colon - 2) : text.substr(0, colon), port};
 }
 
-head::RunOutcome run_in_view(Experiment settings, const head::RunOptions& options) {
-  std::optional<report::ProgressView> view;
-  std::optional<report::LiveState> first;
-  const auto on_start = [&](const Experiment& in_force, bool resumed) {
-    std::cerr << experiment::describe(in_force) + (resumed ? "Resuming in " : "Results go to ") +
-                     report::printable(options.dir.string()) + "\n";
-    view.emplace(STDERR_FILENO);
-  };
-  const auto on_progress = [&](const core::ExperimentCore& experiment) {
-    report::LiveState state = live_state_of(experiment);
-    if (!first) first = state;
-    state.fraction_done_at_start = first->fraction_done.value_or(0);
-    state.elapsed_this_run = state.elapsed - first->elapsed;
-    view->update(state);
-  };
-  try {
-    return head::run(
-        std::move(settings), options,
-        {on_start, [&](const core::Note& note) { view->note(note); }, on_progress, [&] { view->finish(); }});
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::exception& error) {
-    if (!view) throw;
-    throw std::runtime_error(error.what() +
-                             std::string("\nOnce that is mended, the same command goes on from here."));
-  }
-}
-
 }  // namespace
 
 int execute(const RunCommand& command) {
-  Experiment settings = Experiment::load(command.file, command.overrides);
+  Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
   const head::RunOptions options{
       command.dir.empty() ? std::filesystem::path("ratchet-results") / settings.name : command.dir,
       command.workers,
@@ -66,7 +35,7 @@ int execute(const RunCommand& command) {
       scratch_folder(command.scratch),
       command.fresh,
       command.retry_failed};
-  const head::RunOutcome outcome = run_in_view(std::move(settings), options);
+  const head::RunOutcome outcome = view::run_in_view(std::move(settings), options);
 
   if (outcome.state == core::ExperimentState::interrupted) {
     std::cerr << "Interrupted. The same command goes on from here.\n";

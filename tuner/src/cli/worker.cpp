@@ -64,8 +64,8 @@ int execute(const WorkerCommand& command) {
   };
   try {
     return worker::run({address, machine_of(command), scratch_folder(command.scratch),
-                        os::installation() / "share/ratchet/python",
-                        cloud_of(command.notice), command.notice_url, command.head_timeout});
+                        os::installation() / "share/ratchet/python", cloud_of(command.notice),
+                        command.notice_url, command.head_timeout});
   } catch (const transport::BadJoinFile& error) {
     throw InputError(error.what());
   } catch (const std::invalid_argument& error) {

@@ -22,6 +22,8 @@ Strategy::Parts parts_of(const Opening& opening) {
   Strategy::Parts parts{
       [search = now.search, space = now.space, seed] { return make_searcher(search, space, seed); },
       [options = now.scheduler, space = now.space, seed] { return make_scheduler(options, space, seed); }};
+  if (now.own_searcher) parts.searcher = std::bind_front(now.own_searcher, now.space, seed);
+  if (now.own_scheduler) parts.scheduler = std::bind_front(now.own_scheduler, now.space, seed);
   if (const std::optional<Experiment>& before = opening.previous) {
     const bool both = before->seed != now.seed || before->space != now.space;
     parts.searcher_changed = both || before->search != now.search;

@@ -48,7 +48,8 @@ std::string aim(const Experiment& experiment) {
   if (const auto names = varying(experiment.space); !names.empty()) {
     text += ", choosing " +
             (names.size() > kMostNamed ? counted(std::ssize(names), "parameter") : joined(names, "and"));
-    text += " by " + name_of(experiment.search.type, kSearchTypes) + " search";
+    text += experiment.own_searcher ? " by the program's own searcher"
+                                    : " by " + name_of(experiment.search.type, kSearchTypes) + " search";
     if (!experiment.search.first.empty())
       text += " after " + counted(std::ssize(experiment.search.first), "given config");
   }
@@ -137,9 +138,10 @@ std::string patience(const Experiment& experiment) {
 
 std::string describe(const Experiment& experiment) {
   std::string text;
-  for (const std::string& line :
-       {aim(experiment), share(experiment), ending(experiment), judging(experiment.scheduler),
-        spending(experiment.budget), recovery(experiment), patience(experiment)}) {
+  for (const std::string& line : {aim(experiment), share(experiment), ending(experiment),
+                                  experiment.own_scheduler ? "The program's own scheduler judges the trials"
+                                                           : judging(experiment.scheduler),
+                                  spending(experiment.budget), recovery(experiment), patience(experiment)}) {
     if (!line.empty()) text += document::one_line(line) + ".\n";
   }
   return text;

@@ -37,6 +37,15 @@ std::string shown(const std::string& value) {
 
 }  // namespace
 
+void check_own_parts(std::string_view stored_yaml, const Experiment& next) {
+  const std::string_view line =
+      stored_yaml.substr(0, stored_yaml.starts_with('#') ? stored_yaml.find('\n') + 1 : 0);
+  if (line == own_parts_line(next)) return;
+  throw InputError(
+      "own_searcher or own_scheduler is set in only one of this run and the run that started the experiment\n"
+      "resume it with the program that started it, or start again with --fresh");
+}
+
 Experiment resumed(const Experiment& stored, Experiment next) {
   if (!next.seed) next.seed = stored.seed;
   if (next.search.first == stored.search.first)

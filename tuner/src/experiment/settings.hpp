@@ -19,6 +19,10 @@ Experiment from_yaml(std::string_view text, const std::string& origin);
 /// InputError, naming each key, if a change would make the old results mean something else.
 Experiment resumed(const Experiment& stored, Experiment next);
 
+/// Throws InputError unless `next` has its own searcher and scheduler just where the stored settings had
+/// them.
+void check_own_parts(std::string_view stored_yaml, const Experiment& next);
+
 /// Throws InputError if an entry of `files` is missing or outside the folder, or if the trainable is to run
 /// on this machine and cannot. A bare name is looked for in PATH, which `env` may set.
 void check_files(const Experiment& experiment, bool trainable_runs_here);

@@ -189,7 +189,15 @@ std::string to_yaml(const Experiment& experiment) {
       {"env", yaml(experiment.env)},
       {"files", unless_empty(experiment.files)},
   };
-  return block_map(settings, "").substr(1) + '\n';
+  return own_parts_line(experiment) + block_map(settings, "").substr(1) + '\n';
+}
+
+std::string own_parts_line(const Experiment& experiment) {
+  std::vector<std::string> keys;
+  if (experiment.own_searcher) keys.emplace_back("`search`");
+  if (experiment.own_scheduler) keys.emplace_back("`scheduler`");
+  return keys.empty() ? ""
+                      : "# The program's own code stands in for " + document::joined(keys, "and") + ".\n";
 }
 
 }  // namespace ratchet::experiment

@@ -13,6 +13,9 @@ struct Setting {
   std::string value;  ///< YAML
 };
 
+/// The comment with which `to_yaml` records the parts that no file can hold; empty if there are none.
+std::string own_parts_line(const Experiment& experiment);
+
 std::string yaml_of(const std::string& text);
 std::string yaml_of(const Parameter& parameter);
 std::vector<Setting> settings_of(const SearchOptions& options);

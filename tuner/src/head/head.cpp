@@ -51,8 +51,8 @@ Head::~Head() {
 }
 
 LocalWorkers& Head::start_workers(std::vector<std::string> arguments,
-                                  const std::vector<msg::Machine>& machines) {
-  return local_workers_.emplace(loop_, std::move(arguments), machines);
+                                  const std::vector<msg::Machine>& machines, LocalWorkers::Adapt adapt) {
+  return local_workers_.emplace(loop_, std::move(arguments), machines, std::move(adapt));
 }
 
 core::ExperimentCore& Head::open(const store::Folder& folder, std::unique_ptr<store::Store> store,

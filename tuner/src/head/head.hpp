@@ -36,7 +36,8 @@ class Head final : private core::HeadIo {
   core::HeadCore& core() { return core_; }
 
   /// `arguments` start this executable as a worker of `local_endpoint`.
-  LocalWorkers& start_workers(std::vector<std::string> arguments, const std::vector<msg::Machine>& machines);
+  LocalWorkers& start_workers(std::vector<std::string> arguments, const std::vector<msg::Machine>& machines,
+                              LocalWorkers::Adapt adapt);
 
   /// Runs an experiment whose folder the caller has locked. If `ship_files`, workers can fetch its `files`.
   core::ExperimentCore& open(const store::Folder& folder, std::unique_ptr<store::Store> store,

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "os/machine.hpp"
 
@@ -31,8 +32,8 @@ std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, cons
 }
 
 LocalWorkers::LocalWorkers(os::Loop& loop, std::vector<std::string> arguments,
-                           const std::vector<msg::Machine>& machines)
-    : reaper_(loop), arguments_(std::move(arguments)) {
+                           const std::vector<msg::Machine>& machines, Adapt adapt)
+    : reaper_(loop), arguments_(std::move(arguments)), adapt_(std::move(adapt)) {
   arguments_.insert(arguments_.begin(), os::this_executable());
   for (const msg::Machine& machine : machines) start(machine);
 }
@@ -58,11 +59,13 @@ void LocalWorkers::start(const msg::Machine& machine) {
   std::error_code replaced;
   const bool in_place = std::filesystem::equivalent(argv.front(), "/proc/self/exe", replaced);
   const std::filesystem::path executable = in_place ? argv.front() : "/proc/self/exe";
-  const pid_t pid = os::spawn({.executable = executable,
-                               .argv = std::move(argv),
-                               .environment = os::this_environment(),
-                               .descriptors = {pipe_.first.get(), -1, STDERR_FILENO},
-                               .blocked_signals = {SIGINT, SIGTERM}});
+  os::Spawn command{.executable = executable,
+                    .argv = std::move(argv),
+                    .environment = os::this_environment(),
+                    .descriptors = {pipe_.first.get(), -1, STDERR_FILENO},
+                    .blocked_signals = {SIGINT, SIGTERM}};
+  if (adapt_) adapt_(command);
+  const pid_t pid = os::spawn(command);
   workers_[pid] = machine;
   reaper_.watch(pid, [this, pid](int status) { on_exit(pid, status); });
 }

@@ -19,8 +19,12 @@ std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, cons
 /// The head's own workers. They end with it, however it ends, and one that dies is replaced.
 class LocalWorkers {
  public:
+  /// Has the last word on a worker's command, unless it is empty.
+  using Adapt = std::function<void(os::Spawn&)>;
+
   /// `arguments` follow this executable's name, and come before those that say what each worker offers.
-  LocalWorkers(os::Loop& loop, std::vector<std::string> arguments, const std::vector<msg::Machine>& machines);
+  LocalWorkers(os::Loop& loop, std::vector<std::string> arguments, const std::vector<msg::Machine>& machines,
+               Adapt adapt);
   /// Waits until they are gone.
   ~LocalWorkers();
 
@@ -34,6 +38,7 @@ class LocalWorkers {
 
   os::Reaper reaper_;
   std::vector<std::string> arguments_;
+  Adapt adapt_;
   os::Ends pipe_ = os::make_pipe();
   std::map<pid_t, msg::Machine> workers_;
   bool replacing_ = true;

@@ -35,6 +35,7 @@ core::Opening opening_of(Experiment experiment, store::Store& store, const store
   core::Opening opening;
   const std::optional<std::string> stored = store.settings();
   if (stored) {
+    experiment::check_own_parts(*stored, experiment);
     opening.previous = experiment::from_yaml(*stored, folder.settings().string());
     experiment = experiment::resumed(*opening.previous, std::move(experiment));
   }
@@ -109,8 +110,9 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
                                                         if (running->over()) loop.stop();
                                                       }});
   // They start up while the store opens.
-  LocalWorkers& workers = head.start_workers(
-      {"worker", "--local", head.local_endpoint(), "--scratch", options.scratch}, machines);
+  LocalWorkers& workers =
+      head.start_workers({"worker", "--local", head.local_endpoint(), "--scratch", options.scratch}, machines,
+                         options.adapt_worker);
 
   RunOutcome outcome;
   const os::Loop::Subscription signals = loop.on_signals(stop_signals(), [&](int signal) {

@@ -15,6 +15,10 @@ namespace ratchet::core {
 class ExperimentCore;
 }
 
+namespace ratchet::os {
+struct Spawn;
+}
+
 namespace ratchet::head {
 
 struct RunOptions {
@@ -30,6 +34,8 @@ struct RunOptions {
   std::filesystem::path scratch;  ///< of local workers
   bool fresh = false;
   bool retry_failed = false;
+  /// For an executable that is not `ratchet`: changes the command of each local worker.
+  std::function<void(os::Spawn&)> adapt_worker;
 };
 
 /// Whoever shows a run. All calls come from the head's loop, and must not block.

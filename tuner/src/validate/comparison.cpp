@@ -9,8 +9,8 @@
 namespace ratchet::validate {
 namespace {
 
-/// A gap this many times the spread of the restores is not chance. So the rounding noise of a GPU does not hide
-/// a lost optimiser.
+/// A gap this many times the spread of the restores is not chance. So the rounding noise of a GPU does not
+/// hide a lost optimiser.
 constexpr double kBeyondChance = 100;
 
 /// One metric's value at each step.
@@ -52,7 +52,8 @@ std::vector<Difference> compare(const Steps& uninterrupted, const std::vector<St
     const double gap = distance(expected, restored);
     if (gap == 0) continue;
     double spread = 0;
-    for (std::size_t i = 1; i < restores.size(); ++i) spread = std::max(spread, distance(restored, series[i]));
+    for (std::size_t i = 1; i < restores.size(); ++i)
+      spread = std::max(spread, distance(restored, series[i]));
     std::size_t step = 0;
     while (distance(expected[step], restored[step]) == 0) ++step;
     differences.push_back({metric, step, expected[step], restored[step], gap <= kBeyondChance * spread});
@@ -61,7 +62,8 @@ std::vector<Difference> compare(const Steps& uninterrupted, const std::vector<St
 }
 
 bool varies(const Steps& steps) {
-  return std::ranges::any_of(steps, [&](const Metrics& step) { return !compare({steps[0]}, {{step}}).empty(); });
+  return std::ranges::any_of(steps,
+                             [&](const Metrics& step) { return !compare({steps[0]}, {{step}}).empty(); });
 }
 
 }  // namespace ratchet::validate

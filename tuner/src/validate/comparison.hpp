@@ -22,8 +22,8 @@ struct Difference {
   bool random = false;
 };
 
-/// One for each metric in which `restores[0]` differs from `uninterrupted`. The other restores, all of the same
-/// checkpoint, serve to judge whether that is chance.
+/// One for each metric in which `restores[0]` differs from `uninterrupted`. The other restores, all of the
+/// same checkpoint, serve to judge whether that is chance.
 std::vector<Difference> compare(const Steps& uninterrupted, const std::vector<Steps>& restores);
 
 /// Whether any metric changes from one step to another.

@@ -52,7 +52,8 @@ void Rehearsal::start(const msg::Start& start, const std::optional<fs::path>& re
   if (events_.empty()) fail(*end_ + " before it called `serve`");
   is_function_ = !expect(Kind::hello).saves;
   iteration_ = start.progress.iteration();
-  runner_.send(worker::start_order(start, worker::thread_count(plan_.cpus), scratch_.path() / "work", restore));
+  runner_.send(
+      worker::start_order(start, worker::thread_count(plan_.cpus), scratch_.path() / "work", restore));
   expect(Kind::ready);
 }
 

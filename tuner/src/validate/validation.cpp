@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/rules.hpp"
 #include "os/machine.hpp"
@@ -169,9 +170,9 @@ class Inquiry {
     if (plan_.metric.empty() || has_objective(history_)) return;
     std::vector<std::string> names;
     for (const auto& [name, value] : history_.back()) names.push_back('`' + name + '`');
-    std::string text = fmt::format("no result up to iteration {} has the objective `{}`; the last has {}",
-                                   history_.size(), plan_.metric,
-                                   names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
+    std::string text =
+        fmt::format("no result up to iteration {} has the objective `{}`; the last has {}", history_.size(),
+                    plan_.metric, names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
     if (!ended()) return check_.warnings.push_back(std::move(text));
     check_.verdict = Verdict::failed;
     check_.reason = std::move(text);
@@ -191,7 +192,8 @@ class Inquiry {
 
 }  // namespace
 
-void validate(Experiment experiment, const Options& options, const std::function<void(const Check&)>& on_check) {
+void validate(Experiment experiment, const Options& options,
+              const std::function<void(const Check&)>& on_check) {
   experiment.seed = experiment.seed.value_or(0);
   // Sobol points are far apart, so a few are likely to cover each optimiser of a choice.
   const auto searcher =

@@ -55,6 +55,7 @@ struct Interrupted {
 /// Tries the experiment's trainable on a few configs: steps, saves, steps on, and takes the same steps again
 /// after `load` in a fresh process. It stops at the first config that fails, and leaves nothing behind.
 /// Throws Interrupted on SIGINT or SIGTERM.
-void validate(Experiment experiment, const Options& options, const std::function<void(const Check&)>& on_check);
+void validate(Experiment experiment, const Options& options,
+              const std::function<void(const Check&)>& on_check);
 
 }  // namespace ratchet::validate

@@ -1,11 +1,11 @@
-#include "cli/live_state.hpp"
+#include "view/live_state.hpp"
 
 #include <algorithm>
 #include <limits>
 
 #include "core/experiment_core.hpp"
 
-namespace ratchet::cli {
+namespace ratchet::view {
 namespace {
 
 using core::TrialState;
@@ -85,4 +85,4 @@ report::LiveState live_state_of(const core::ExperimentCore& experiment) {
   return state;
 }
 
-}  // namespace ratchet::cli
+}  // namespace ratchet::view

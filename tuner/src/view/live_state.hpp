@@ -6,9 +6,9 @@ namespace ratchet::core {
 class ExperimentCore;
 }
 
-namespace ratchet::cli {
+namespace ratchet::view {
 
 /// Its cost does not grow with the number of trials.
 report::LiveState live_state_of(const core::ExperimentCore& experiment);
 
-}  // namespace ratchet::cli
+}  // namespace ratchet::view
