@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: check.sh find_package|fetch_content SOURCE_DIR BUILD_DIR [CMAKE_OPTION...]
+# usage: check.sh find_package|fetch_content|debian SOURCE_DIR BUILD_DIR [CMAKE_OPTION...]
 # Builds and runs project/ against Ratchet, as a user would.
 set -euxo pipefail
 
@@ -41,6 +41,7 @@ find_package() {
     -DCMAKE_PREFIX_PATH="$prefix" -DWITH_SEARCH=ON
   build_and_run
   expect "1 8" outside/planner
+  expect '{"x":3} 2' outside/inside "$source/tests/package/project/parabola.yaml"
 
   if [[ -e $build/bin/ratchet ]]; then
     cp "$source/tests/package/project/parabola.yaml" outside/
@@ -61,6 +62,31 @@ fetch_content() {
 
   # Where the other libraries are installed, their targets exist. Building them again would prove little.
   configure -B everything -DRATCHET_URL="file://$work/origin" -DWITH_SEARCH=ON
+  if [[ -n ${RATCHET_TEST_SLOW:-} ]]; then
+    cmake --build everything --target inside
+    expect '{"x":3} 2' everything/inside "$source/tests/package/project/parabola.yaml"
+  fi
+}
+
+debian() {
+  command -v dpkg-shlibdeps || exit 77
+  # The package is for builds against the system's own libraries.
+  if ldd "$build/bin/ratchet" | grep -F '=> /' | grep -Ev '=> (/usr)?/lib'; then exit 77; fi
+  cpack --config "$build/CPackConfig.cmake" -B .
+  dpkg-deb --extract ratchet_*.deb root
+
+  # Every library that it loads comes from a package that it depends on.
+  local depends library owner
+  depends=" $(dpkg-deb --field ratchet_*.deb Depends | tr , ' ') "
+  for library in $(objdump -p root/usr/bin/ratchet root/usr/lib*/libratchet_tuner.so | awk '$1 == "NEEDED" {print $2}' | sort -u); do
+    owner=$(dpkg-query --search "*/$(uname -m)-linux-gnu/$library" | sed 's/:.*//;q')
+    [[ $depends == *" $owner "* ]]
+  done
+
+  [[ -s root/usr/share/bash-completion/completions/ratchet && -s root/usr/share/zsh/vendor-completions/_ratchet ]]
+  [[ -s root/usr/share/fish/vendor_completions.d/ratchet.fish && -s root/usr/include/ratchet/tune.hpp ]]
+  root/usr/bin/ratchet init --python project
+  expect "reproduce the next steps" root/usr/bin/ratchet validate project/tune.yaml
 }
 
 "$way"

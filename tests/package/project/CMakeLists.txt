@@ -16,4 +16,7 @@ target_link_libraries(parabola PRIVATE ratchet::trainable)
 if(WITH_SEARCH)
   add_executable(planner planner.cpp)
   target_link_libraries(planner PRIVATE ratchet::search ratchet::schedulers)
+
+  add_executable(inside inside.cpp)
+  target_link_libraries(inside PRIVATE ratchet::trainable ratchet::tuner)
 endif()

@@ -1,0 +1,56 @@
+"""The PyTorch example."""
+
+import importlib.util
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from harness import Case, ends, main
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples/pytorch"
+
+
+@unittest.skipUnless(importlib.util.find_spec("torch"), "the example needs PyTorch")
+class PyTorch(Case):
+    def values(self):
+        return [(r["iteration"], r["metrics"]["loss"], r["metrics"]["accuracy"]) for r in self.results()]
+
+    def test_it_resumes_exactly_and_its_best_model_loads_elsewhere(self):
+        """Nothing can hold this trainable up, so it runs without end until it has been killed."""
+        self.file = EXAMPLE / "spirals.yaml"
+        settings = [
+            f"trainable=[{sys.executable}, train.py]",
+            "num_samples=1",
+            "seed=1",
+            "scheduler.type=fifo",
+        ]
+        settings += ["search.first=[{lr: 0.02, width: 32, dropout: 0.2}]", "worker_timeout=60s"]
+        words = [word for setting in settings for word in ("--set", setting)]
+
+        head = self.start_head(
+            *words, "--set", "checkpoint.every=2", "--set", "stop.training_iteration=1000000"
+        )
+        self.wait_for_status(lambda s: s["trials"] and s["trials"][0]["checkpoint_iteration"], "a checkpoint")
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        killed_at = self.trial()["attempts"][0]["to_iteration"]
+        self.wait_for_status(lambda s: s["trials"][0]["iteration"] >= killed_at + 8, "8 more steps")
+        self.interrupt(head)
+        head.wait(130)
+        self.assertEqual(ends(self.trial()), ["worker_lost", "paused"])
+        self.assertGreater(self.trial()["attempts"][1]["from_iteration"], 0)
+        killed = self.values()
+
+        self.run_head(*words, "--fresh", "--set", f"stop.training_iteration={len(killed)}")
+        self.assertEqual(self.values(), killed)
+
+        best = self.best("--out", "best")
+        self.assertGreater(best["checkpoint_value"], 0.8)
+        said = subprocess.check_output(
+            [sys.executable, EXAMPLE / "predict.py", self.root / "best"], text=True
+        )
+        self.assertIn(f"accuracy on validation points: {best['checkpoint_value']:.4f}", said)
+
+
+if __name__ == "__main__":
+    main()
