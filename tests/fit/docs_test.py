@@ -1,0 +1,65 @@
+"""Runs the examples of the pages for newcomers, as they stand there."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from harness import RATCHET, Case, main
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+BUILD = RATCHET.parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+
+
+class Docs(Case):
+    def shell(self, script):
+        env = os.environ | {"PATH": f"{RATCHET.parent}:{os.environ['PATH']}", "CMAKE_PREFIX_PATH": str(BUILD)}
+        done = subprocess.run(["sh", "-ec", script], cwd=self.root, env=env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def follow(self, page):
+        """Saves each block that follows "In `FILE`:", and runs the `sh` blocks."""
+        for name, text in re.findall(
+            r"In `(\S+)`:\n\n```\w+\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S
+        ):
+            (self.root / name).write_text(text)
+        self.shell("".join(blocks(page, "sh")))
+
+    def test_the_tutorial(self):
+        self.follow("tutorial.md")
+        self.dir = self.root / "ratchet-results/sweep"
+        self.assertEqual(len(self.status()["trials"]), 30)
+        self.assertEqual(
+            {path.name for path in (self.root / "best").iterdir()}, {"config.json", "state.json"}
+        )
+
+        script = self.root / "train.py"
+        script.write_text(script.read_text().replace("self.velocity = json.loads", "_ = json.loads"))
+        self.assertIn("`loss` is not reproduced", self.ratchet("validate", "sweep.yaml", expect=1).err)
+
+    def test_coming_from_optuna_and_ray(self):
+        self.follow("from-ray-and-optuna.md")
+        self.dir = self.root / "ratchet-results/study"
+        self.assertEqual([trial["state"] for trial in self.status()["trials"]], ["completed"] * 30)
+
+        (self.root / "ray.yaml").write_text(blocks("from-ray-and-optuna.md", "yaml")[0])
+        (self.root / "train.py").write_text("import ratchet\nratchet.serve(lambda _: {'mean_accuracy': 1})")
+        self.assertIn("20 trials to maximise mean_accuracy", self.ratchet("validate", "ray.yaml").out)
+
+    def test_in_process(self):
+        (self.root / "search.cpp").write_text(blocks("in-process.md", "cpp")[0])
+        start = (
+            "cmake_minimum_required(VERSION 3.22)\nproject(search CXX)\nadd_executable(search search.cpp)\n"
+        )
+        (self.root / "CMakeLists.txt").write_text(start + blocks("in-process.md", "cmake")[0])
+        self.shell("cmake -B build\ncmake --build build")
+        self.assertAlmostEqual(float(self.shell("build/search")), 3, delta=1)
+
+
+if __name__ == "__main__":
+    main()
