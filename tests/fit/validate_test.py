@@ -81,6 +81,11 @@ class Validate(Case):
         self.validate("not_saved")
         self.validate("not_compared", "--set", "checkpoint.every=never")
 
+    def test_a_command_is_not_run(self):
+        self.write(trainable=None, command="touch ran")
+        self.assertIn("only the file was checked", self.validate("not_compared")["reason"])
+        self.assertFalse((self.file.parent / "ran").exists())
+
     def test_no_step_is_taken_past_the_stop(self):
         self.flaws("", steps=2)
         check = self.validate("reproduced")

@@ -150,7 +150,7 @@ int execute(const ValidateCommand& command) {
     command.json ? append_check(checks, check) : print(check);
   };
   try {
-    if (settings.trainable.empty()) {
+    if (!settings.command.empty()) {
       on_check({.reason = "only the file was checked, since a `command` has no hooks to call"});
     } else {
       validate::validate(settings, {command.configs, command.steps}, on_check);

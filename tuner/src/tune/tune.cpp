@@ -53,6 +53,8 @@ InputError in_terms_of_code(const InputError& error) {
 
 /// Checks the settings and fills in their defaults, by the rules of a file.
 Experiment settings_for(Experiment given, const std::vector<std::string>& argv) {
+  if (!given.command.empty())
+    throw InputError("Experiment: `command` is for `ratchet run`; tune runs the trainable that it is given");
   if (given.name.empty()) given.name = os::this_executable().filename();
   if (given.own_searcher) given.search = {};
   if (given.own_scheduler) given.scheduler = {};

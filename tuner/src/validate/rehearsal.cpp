@@ -18,7 +18,7 @@ constexpr std::size_t kOutputKept = 4096;
 os::Spawn command_of(const Plan& plan, const std::vector<std::string>& gpus) {
   const worker::Commands commands(os::installation() / "share/ratchet/python");
   const fs::path folder = plan.program.folder;
-  return commands.command(plan, commands.program_files(plan.program, folder).front(), folder, gpus);
+  return commands.command(plan, commands.program_files(plan.program, folder), folder, gpus);
 }
 
 }  // namespace
