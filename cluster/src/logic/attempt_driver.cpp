@@ -57,6 +57,17 @@ void AttemptDriver::leave(How how) {
   advance();
 }
 
+// If a further node stopped by itself, node 0 would hang in the middle of a step, unsaved. So it runs on
+// until the head, which hears of the notice too, has had node 0 saved.
+void AttemptDriver::on_notice() {
+  if (start_.node.rank == 0 || phase_ != Phase::stepping) return leave(How::notice);
+  noticed_ = true;
+}
+
+void AttemptDriver::on_keep(const msg::Keep& keep) {
+  if (phase_ == Phase::over) kept_ = keep;
+}
+
 void AttemptDriver::on_lease(std::int64_t until) {
   start_.lease = std::max(start_.lease, until);
   advance();
@@ -81,7 +92,7 @@ void AttemptDriver::on_durable(std::int64_t number) {
 
 void AttemptDriver::on_launched(bool saves, std::string program) {
   if (phase_ != Phase::launching) return;
-  saves_ = saves && plan_->cadence != Plan::Cadence::never;
+  saves_ = saves && plan_->cadence != Plan::Cadence::never && start_.node.rank == 0;
   program_ = std::move(program);
   link_.tell(msg::Started{start_.attempt, *program_}, Uplink::kLinger);
   enter(Phase::setting_up, hook_limit());
@@ -148,7 +159,11 @@ void AttemptDriver::on_idle(const Idle& idle) {
 
 void AttemptDriver::advance() {
   if (phase_ != Phase::idle) return;
-  if (save_due()) {
+  // Before the final save, since a trial that has that is not run again.
+  if (leaving_ == How::finished && plan_->delivers && start_.node.rank == 0 && !delivery_) {
+    enter(Phase::delivering);
+    link_.io.deliver(start_.attempt);
+  } else if (save_due()) {
     // After a notice there is no time to wait: the new checkpoint replaces the one in flight.
     if (received_ >= saves_begun_ || noticed_) return save();
     blocked_since_ = blocked_since_.value_or(link_.now);
@@ -180,7 +195,7 @@ void AttemptDriver::run() {
                  mid_step_ && time_left < kForever ? 0 : std::max(0.0, time_left), stops.bounds};
   if (saves_) cadence_.limit(order, start_.progress.iteration(), start_.best_loss);
   if (saves_ && owed_) order.seconds = 0;
-  enter(Phase::stepping, plan_->step_timeout);
+  enter(Phase::stepping, start_.node.rank == 0 ? plan_->step_timeout : kForever);
   halted_ = false;
   link_.io.run(start_.attempt, order);
 }
@@ -237,8 +252,15 @@ void AttemptDriver::on_unpackable(std::int64_t number, const Mishap& mishap) {
   end(mishap.how, mishap.cause);
 }
 
+void AttemptDriver::on_delivered(std::string problem) {
+  if (phase_ != Phase::delivering) return;
+  delivery_ = std::move(problem);
+  enter(Phase::idle);
+  advance();
+}
+
 void AttemptDriver::on_closed() {
-  if (phase_ == Phase::closing) end(leaving_.value_or(How::finished));
+  if (phase_ == Phase::closing) end(leaving_.value_or(How::finished), delivery_.value_or(""));
 }
 
 void AttemptDriver::on_mishap(const Mishap& mishap) {
@@ -284,6 +306,7 @@ void AttemptDriver::report_end() {
 }
 
 void AttemptDriver::resync() {
+  if (kept_) return;
   if (phase_ == Phase::waiting) return end(How::unstarted);
   if (program_) link_.tell(msg::Started{start_.attempt, *program_});
   if (cannot_save_) link_.tell(msg::CannotSave{start_.attempt});

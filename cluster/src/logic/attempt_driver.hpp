@@ -22,7 +22,8 @@ class AttemptDriver {
 
   AttemptDriver(Uplink& link, std::shared_ptr<const Plan> plan, msg::Start start);
 
-  msg::HeldAttempt held() const { return {start_.attempt, start_.slot, start_.gpus}; }
+  msg::HeldAttempt held() const { return {start_.attempt, start_.slot, start_.gpus, kept_}; }
+  bool kept() const { return kept_.has_value(); }
   SlotId slot() const { return start_.slot; }
   bool waiting() const { return phase_ == Phase::waiting; }
   /// Its runner is free or dead, so the next attempt in its slot may begin.
@@ -33,6 +34,8 @@ class AttemptDriver {
   /// Ends the attempt as soon as it is saved. `how` is finished, handed_back or notice.
   void leave(How how);
 
+  void on_notice();
+  void on_keep(const msg::Keep& keep);
   void on_lease(std::int64_t until);
   void on_stored(const msg::Stored& stored);
   void on_received(std::int64_t number);
@@ -47,6 +50,7 @@ class AttemptDriver {
   void on_unchanged();
   void on_packed(std::int64_t number, Contents contents);
   void on_unpackable(std::int64_t number, const Mishap& mishap);
+  void on_delivered(std::string problem);
   void on_closed();
   void on_mishap(const Mishap& mishap);
   void on_output(std::string_view bytes);
@@ -68,7 +72,7 @@ class AttemptDriver {
   bool send_log();
 
  private:
-  enum class Phase { waiting, launching, setting_up, idle, stepping, saving, closing, over };
+  enum class Phase { waiting, launching, setting_up, idle, stepping, saving, delivering, closing, over };
 
   void enter(Phase phase, Seconds limit = kForever);
   Seconds hook_limit() const;
@@ -113,7 +117,9 @@ class AttemptDriver {
   std::map<std::int64_t, msg::Offer> packing_;
   std::optional<msg::Offer> offer_;  ///< the newest, until it is durable
 
+  std::optional<std::string> delivery_;  ///< once it has been tried: what went wrong, if anything
   std::optional<msg::Ended> ended_;
+  std::optional<msg::Keep> kept_;
 };
 
 }  // namespace ratchet::logic

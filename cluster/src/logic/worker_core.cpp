@@ -39,7 +39,8 @@ void WorkerCore::set_time(Seconds now, double unix_time) {
 Seconds WorkerCore::flush() {
   const Seconds now = link_.now;
   const Seconds next_deadline = tend_attempts();
-  const bool done = dismissed_ || (availability_ == msg::Availability::leaving && attempts_.empty());
+  const bool done = dismissed_ || (availability_ == msg::Availability::leaving &&
+                                   std::ranges::all_of(attempts_, &AttemptDriver::kept));
   if (link_.session.established()) {
     relay_log();
     if (done || now >= std::min({link_.send_by, speak_at_, vouch_at_})) send();
@@ -141,6 +142,7 @@ void WorkerCore::obey(const msg::ToWorker& message) {
       [](AttemptDriver& attempt, const msg::Stored& stored) { attempt.on_stored(stored); },
       [](AttemptDriver& attempt, const msg::Received& received) { attempt.on_received(received.number); },
       [](AttemptDriver& attempt, const msg::Durable& durable) { attempt.on_durable(durable.number); },
+      [](AttemptDriver& attempt, const msg::Keep& keep) { attempt.on_keep(keep); },
       [](AttemptDriver& attempt, const msg::Finish& /*finish*/) { attempt.leave(How::finished); },
       [](AttemptDriver& attempt, const msg::HandBack& /*hand_back*/) { attempt.leave(How::handed_back); }};
   std::visit(Overloaded{[this](const msg::Welcome& order) { welcome(order); },
@@ -189,7 +191,7 @@ void WorkerCore::on_notice() {
   if (availability_ != msg::Availability::leaving)
     link_.io.say("notice: saving its trials and handing them back");
   become(msg::Availability::leaving);
-  for (AttemptDriver& attempt : attempts_) attempt.leave(How::notice);
+  for (AttemptDriver& attempt : attempts_) attempt.on_notice();
 }
 
 void WorkerCore::on_room() { become(msg::Availability::open); }
@@ -240,6 +242,10 @@ void WorkerCore::on_packed(AttemptId attempt, std::int64_t number, Contents cont
 void WorkerCore::on_unpackable(AttemptId attempt, std::int64_t number, const Mishap& mishap) {
   note_mishap(mishap);
   if (AttemptDriver* driver = find(attempt)) driver->on_unpackable(number, mishap);
+}
+
+void WorkerCore::on_delivered(AttemptId attempt, std::string problem) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_delivered(std::move(problem));
 }
 
 void WorkerCore::on_closed(AttemptId attempt) {

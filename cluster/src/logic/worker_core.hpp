@@ -57,6 +57,8 @@ class WorkerCore {
   void on_unchanged(AttemptId attempt);
   void on_packed(AttemptId attempt, std::int64_t number, Contents contents);
   void on_unpackable(AttemptId attempt, std::int64_t number, const Mishap& mishap);
+  /// `problem` is empty if all was uploaded.
+  void on_delivered(AttemptId attempt, std::string problem);
   void on_closed(AttemptId attempt);
   void on_mishap(AttemptId attempt, const Mishap& mishap);
   void on_output(AttemptId attempt, std::string_view bytes);

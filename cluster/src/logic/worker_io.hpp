@@ -58,11 +58,14 @@ class WorkerIo {
   /// not small is lent under `upload_id`.
   virtual void save(AttemptId attempt, std::int64_t number, bool last) = 0;
 
+  /// Has the idle runner upload the trial's outputs. Answer: `on_delivered`.
+  virtual void deliver(AttemptId attempt) = 0;
+
   /// The copies of this checkpoint and earlier ones may go.
   virtual void discard(AttemptId attempt, std::int64_t number) = 0;
 
   /// Ends the trial in its idle runner, which may then be reused. Answer: `on_closed`, whatever becomes of
-  /// it.
+  /// it. Under `Plan::keepable` the runner stays until `forget`, and so does one that has reported an error.
   virtual void close(AttemptId attempt) = 0;
 
   /// Kills the attempt's runner, or stops its launch, and passes on nothing more from it. Its checkpoints

@@ -62,7 +62,17 @@ struct Refusal {
   std::string reason;
 };
 
-using Packet = std::variant<WorkerFrame, HeadFrame, Fetch, Chunk, Request, Reply, Refusal>;
+/// Bytes between `ratchet exec` and the worker of an attempt. The head passes them on unread, and says
+/// `closed` to either side when the other is gone. They are outside sessions, so the ends pace each other.
+struct Tunnel {
+  std::uint64_t id = 0;  ///< drawn by the command
+  AttemptId attempt{};
+  bool from_worker = false;
+  std::string bytes;
+  bool closed = false;
+};
+
+using Packet = std::variant<WorkerFrame, HeadFrame, Fetch, Chunk, Request, Reply, Refusal, Tunnel>;
 
 /// One connection to the head.
 enum class Route : std::uint64_t {};

@@ -44,6 +44,8 @@ struct Program {
   bool reuse = true;
   /// The worker's own executable is then the runner, and `argv` only names the program in messages.
   std::optional<Script> script;
+  /// JSON for job/: the image, the data and the further commands. Empty if the runner needs none of that.
+  std::string job;
 };
 
 /// What a worker must know of an experiment to run its trials.
@@ -59,6 +61,8 @@ struct Plan {
   Cadence cadence = Cadence::automatic;
   std::int64_t every = 1;
   Seconds step_timeout = kForever;
+  bool delivers = false;  ///< it has outputs to upload when a trial finishes
+  bool keepable = false;  ///< the head may answer an attempt's end with `Keep`
 };
 
 }  // namespace ratchet

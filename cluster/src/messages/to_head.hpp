@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "messages/ids.hpp"
+#include "messages/keep.hpp"
 #include "messages/manifest.hpp"
 #include "messages/progress.hpp"
 
@@ -21,13 +23,16 @@ struct Machine {
   std::vector<std::string> gpus;  ///< as CUDA_VISIBLE_DEVICES names them
   std::int64_t max_trials = 0;    ///< 0: as many as fit
   bool spot = false;
-  bool local = false;  ///< a child of the head, which ends with it
+  bool local = false;    ///< a child of the head, which ends with it
+  std::string instance;  ///< the name under which a provider started it, if one did
+  std::string address;   ///< at which other workers reach it; empty on the head's own machine
 };
 
 struct HeldAttempt {
   AttemptId attempt{};
   SlotId slot{};
   std::vector<std::string> gpus;
+  std::optional<Keep> kept;
 };
 
 /// Opens a session.
@@ -90,7 +95,7 @@ struct Ended {
 
   AttemptId attempt{};
   How how = How::finished;
-  std::string cause;     ///< for the last four
+  std::string cause;     ///< for the last four; with `finished`, why its outputs were not uploaded
   std::string log_tail;  ///< for the last three
   Seconds seconds = 0;   ///< for which it had its slot
   Seconds save_seconds = 0;

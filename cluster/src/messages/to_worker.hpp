@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "messages/ids.hpp"
+#include "messages/keep.hpp"
 #include "messages/manifest.hpp"
 #include "messages/plan.hpp"
 #include "messages/progress.hpp"
@@ -18,6 +19,15 @@ namespace ratchet::msg {
 struct Welcome {
   std::string name;
   Seconds heartbeat = 1;
+};
+
+/// One worker's part in a trial that spans several. Node 0 reports and saves; the others only run, until
+/// their command ends or the head drops them.
+struct Node {
+  std::int64_t rank = 0;
+  std::int64_t count = 1;
+  std::string master_address;  ///< node 0's `Machine::address`
+  std::int64_t master_port = 0;
 };
 
 struct Start {
@@ -32,6 +42,7 @@ struct Start {
   std::optional<Contents> restore;  ///< unless it is small, it is lent under `restore_id`
   std::int64_t lease = 0;
   double best_loss = kForever;  ///< of the whole experiment
+  Node node;
 };
 
 /// Run to this iteration.
@@ -86,6 +97,6 @@ struct Evict {
 struct Dismiss {};
 
 using ToWorker = std::variant<Welcome, Plan, Start, Lease, Stored, Received, Durable, Finish, HandBack, Drop,
-                              Logged, Evict, Dismiss>;
+                              Logged, Evict, Dismiss, Keep>;
 
 }  // namespace ratchet::msg

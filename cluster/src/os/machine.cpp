@@ -83,7 +83,18 @@ std::vector<std::string> visible_gpus() {
   return gpus;
 }
 
-fs::path this_executable() { return fs::read_symlink("/proc/self/exe"); }
+bool is_bundled() { return fs::read_symlink("/proc/self/exe").filename() == "ld.so"; }
+
+fs::path this_executable() {
+  const fs::path path = fs::read_symlink("/proc/self/exe");
+  return is_bundled() ? path.parent_path().parent_path() / "bin/ratchet" : path;
+}
+
+fs::path this_release() {
+  std::error_code replaced;
+  const fs::path path = this_executable();
+  return is_bundled() || fs::equivalent(path, "/proc/self/exe", replaced) ? path : "/proc/self/exe";
+}
 
 void allow_many_files() {
   rlimit limit{};

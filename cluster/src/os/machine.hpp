@@ -20,7 +20,14 @@ std::vector<std::string> visible_gpus();
 /// Splits "0,1" as CUDA does: the list ends at the first entry that is empty or negative.
 std::vector<std::string> parse_gpu_list(const std::string& list);
 
+/// Whether this process was started from a `bundle`.
+bool is_bundled();
+
+/// For a bundle, its launcher.
 std::filesystem::path this_executable();
+
+/// What to start for another process of this very release, even if the executable has been replaced since.
+std::filesystem::path this_release();
 
 /// The folder whose bin/ holds this executable: an installation's prefix, or a build folder.
 inline std::filesystem::path installation() { return this_executable().parent_path().parent_path(); }

@@ -116,7 +116,10 @@ Plan get(const pb::Plan& in) {
             {in.stop_iteration(), in.stop_seconds(), {}},
             one_of(in.cadence(), Plan::Cadence::never),
             in.every(),
-            in.step_timeout()};
+            in.step_timeout(),
+            in.delivers(),
+            in.keepable()};
+  plan.program.job = in.job();
   if (in.has_script()) plan.program.script = get(in.script());
   if (in.has_files()) plan.program.files = get(in.files());
   for (const pb::Bound& bound : in.bounds()) {
@@ -127,13 +130,21 @@ Plan get(const pb::Plan& in) {
   return plan;
 }
 
+msg::Keep get(AttemptId attempt, const pb::Keep& in) {
+  require(in.until() >= 0 && in.gpus() <= kMostGpus * kWhole, "an environment that cannot be kept");
+  return {attempt, label(in.experiment()), count(in.trial()), count(in.cpus()), count(in.gpus()), in.until()};
+}
+
 msg::Hello get(const pb::Hello& in) {
   msg::Hello hello{{label(in.host()), count(in.pid()), count(in.cpus()), gpus(in.gpus()),
-                    count(in.max_trials()), in.spot(), in.local()},
+                    count(in.max_trials()), in.spot(), in.local(), label(in.instance()), label(in.address())},
                    label(in.name()),
                    {}};
-  for (const pb::HeldAttempt& held : in.attempts())
-    hello.attempts.push_back({AttemptId{held.attempt()}, SlotId{held.slot()}, gpus(held.gpus())});
+  for (const pb::HeldAttempt& held : in.attempts()) {
+    const AttemptId attempt{held.attempt()};
+    hello.attempts.push_back({attempt, SlotId{held.slot()}, gpus(held.gpus()),
+                              held.has_kept() ? std::optional(get(attempt, held.kept())) : std::nullopt});
+  }
   return hello;
 }
 
@@ -176,17 +187,19 @@ msg::ToHead get(const pb::ToHead& in) {
 }
 
 msg::Start get(AttemptId attempt, const pb::Start& in) {
-  return {attempt,
-          ExperimentId{in.experiment()},
-          SlotId{in.slot()},
-          gpus(in.gpus()),
-          count(in.trial()),
-          in.config(),
-          in.seed(),
-          get(in.progress()),
-          in.has_restore() ? std::optional(get(in.restore())) : std::nullopt,
-          in.lease(),
-          in.best_loss()};
+  return {
+      attempt,
+      ExperimentId{in.experiment()},
+      SlotId{in.slot()},
+      gpus(in.gpus()),
+      count(in.trial()),
+      in.config(),
+      in.seed(),
+      get(in.progress()),
+      in.has_restore() ? std::optional(get(in.restore())) : std::nullopt,
+      in.lease(),
+      in.best_loss(),
+      {count(in.rank()), count(in.other_nodes()) + 1, label(in.master_address()), count(in.master_port())}};
 }
 
 msg::ToWorker get(const pb::ToWorker& in) {
@@ -218,6 +231,8 @@ msg::ToWorker get(const pb::ToWorker& in) {
       return msg::Evict{in.evict_hard()};
     case pb::ToWorker::kDismiss:
       return msg::Dismiss{};
+    case pb::ToWorker::kKeep:
+      return get(attempt, in.keep());
     case pb::ToWorker::KIND_NOT_SET:
       break;
   }
@@ -260,6 +275,9 @@ msg::Packet decode(std::string_view bytes) {
       return msg::Request{in.request()};
     case pb::Packet::kReply:
       return msg::Reply{in.reply()};
+    case pb::Packet::kTunnel:
+      return msg::Tunnel{in.tunnel().id(), AttemptId{in.tunnel().attempt()}, in.tunnel().from_worker(),
+                         in.tunnel().data(), in.tunnel().closed()};
     case pb::Packet::kRefusal:
     case pb::Packet::KIND_NOT_SET:
       break;

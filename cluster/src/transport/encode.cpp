@@ -80,6 +80,17 @@ void put(pb::Plan* out, const Plan& plan) {
   out->set_cadence(static_cast<std::uint32_t>(plan.cadence));
   out->set_every(plan.every);
   out->set_step_timeout(plan.step_timeout);
+  out->set_job(plan.program.job);
+  out->set_delivers(plan.delivers);
+  out->set_keepable(plan.keepable);
+}
+
+void put(pb::Keep* out, const msg::Keep& keep) {
+  out->set_experiment(keep.experiment);
+  out->set_trial(keep.trial);
+  out->set_cpus(keep.cpus);
+  out->set_gpus(keep.gpus);
+  out->set_until(keep.until);
 }
 
 void put(pb::ToHead* out, const msg::Hello& hello) {
@@ -91,12 +102,15 @@ void put(pb::ToHead* out, const msg::Hello& hello) {
   body->set_max_trials(hello.machine.max_trials);
   body->set_spot(hello.machine.spot);
   body->set_local(hello.machine.local);
+  body->set_instance(hello.machine.instance);
+  body->set_address(hello.machine.address);
   body->set_name(hello.name);
   for (const msg::HeldAttempt& held : hello.attempts) {
     pb::HeldAttempt* next = body->add_attempts();
     next->set_attempt(raw(held.attempt));
     next->set_slot(raw(held.slot));
     put(next->mutable_gpus(), held.gpus);
+    if (held.kept) put(next->mutable_kept(), *held.kept);
   }
 }
 
@@ -149,6 +163,10 @@ void put(pb::ToWorker* out, const msg::Start& start) {
   if (start.restore) put(body->mutable_restore(), *start.restore);
   body->set_lease(start.lease);
   body->set_best_loss(start.best_loss);
+  body->set_rank(start.node.rank);
+  body->set_other_nodes(start.node.count - 1);
+  body->set_master_address(start.node.master_address);
+  body->set_master_port(start.node.master_port);
 }
 
 void put(pb::ToWorker* out, const msg::Stored& stored) {
@@ -157,6 +175,7 @@ void put(pb::ToWorker* out, const msg::Stored& stored) {
 }
 
 void put(pb::ToWorker* out, const Plan& plan) { put(out->mutable_plan(), plan); }
+void put(pb::ToWorker* out, const msg::Keep& keep) { put(out->mutable_keep(), keep); }
 void put(pb::ToWorker* out, const msg::Lease& lease) { out->set_lease_until(lease.until); }
 void put(pb::ToWorker* out, const msg::Received& received) { out->set_received(received.number); }
 void put(pb::ToWorker* out, const msg::Durable& durable) { out->set_durable(durable.number); }
@@ -203,13 +222,21 @@ std::string encode(const msg::Packet& packet) {
     body->set_error(chunk.error);
     body->set_damaged(chunk.damaged);
   };
-  std::visit(
-      Overloaded{[&](const msg::WorkerFrame& frame) { put_frame(out.mutable_worker_frame(), frame); },
-                 [&](const msg::HeadFrame& frame) { put_frame(out.mutable_head_frame(), frame); },
-                 [&](const msg::Request& request) { out.set_request(request.body); },
-                 [&](const msg::Reply& reply) { out.set_reply(reply.body); },
-                 [&](const msg::Refusal& refusal) { out.set_refusal(refusal.reason); }, put_fetch, put_chunk},
-      packet);
+  const auto put_tunnel = [&](const msg::Tunnel& tunnel) {
+    pb::Tunnel* body = out.mutable_tunnel();
+    body->set_id(tunnel.id);
+    body->set_attempt(raw(tunnel.attempt));
+    body->set_from_worker(tunnel.from_worker);
+    body->set_data(tunnel.bytes);
+    body->set_closed(tunnel.closed);
+  };
+  std::visit(Overloaded{[&](const msg::WorkerFrame& frame) { put_frame(out.mutable_worker_frame(), frame); },
+                        [&](const msg::HeadFrame& frame) { put_frame(out.mutable_head_frame(), frame); },
+                        [&](const msg::Request& request) { out.set_request(request.body); },
+                        [&](const msg::Reply& reply) { out.set_reply(reply.body); },
+                        [&](const msg::Refusal& refusal) { out.set_refusal(refusal.reason); }, put_fetch,
+                        put_chunk, put_tunnel},
+             packet);
   return out.SerializeAsString();
 }
 

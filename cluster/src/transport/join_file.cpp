@@ -50,19 +50,38 @@ Keys keys_in(const Json& json) {
           key_in(json, "client_secret_key")};
 }
 
+JoinFile join_in(const Json& json) {
+  JoinFile join{
+      json.at("host").get<std::string>(), json.at("local").get<std::string>(), json.value("address", ""), {}};
+  if (!join.local.starts_with("ipc://") || !(join.address.empty() || join.address.starts_with("tcp://")))
+    throw BadJoinFile("`address` must start with tcp://, and `local` with ipc://");
+  if (!join.address.empty()) join.keys = keys_in(json);
+  return join;
+}
+
+Json json_of(const JoinFile& join) {
+  Json json{{"host", join.host}, {"local", join.local}};
+  if (!join.address.empty()) {
+    json["address"] = join.address;
+    put_keys(json, join.keys);
+  }
+  return json;
+}
+
 }  // namespace
+
+JoinFile JoinFile::parse(const std::string& text) {
+  const Json json = Json::parse(text, nullptr, false);
+  try {
+    return join_in(json);
+  } catch (const std::exception&) {  // its message could quote a key
+    throw BadJoinFile("RATCHET_JOIN does not hold the text of a head's join.json");
+  }
+}
 
 JoinFile JoinFile::read(const fs::path& path) {
   try {
-    const Json json = read_json(path);
-    JoinFile join{json.at("host").get<std::string>(),
-                  json.at("local").get<std::string>(),
-                  json.value("address", ""),
-                  {}};
-    if (!join.local.starts_with("ipc://") || !(join.address.empty() || join.address.starts_with("tcp://")))
-      throw BadJoinFile("`address` must start with tcp://, and `local` with ipc://");
-    if (!join.address.empty()) join.keys = keys_in(json);
-    return join;
+    return join_in(read_json(path));
   } catch (const std::system_error& error) {
     throw BadJoinFile(error.what() + std::string("; a head writes join.json into its experiment's folder"));
   } catch (const std::exception& error) {
@@ -70,13 +89,12 @@ JoinFile JoinFile::read(const fs::path& path) {
   }
 }
 
+std::string JoinFile::text() const {
+  return json_of(*this).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 void JoinFile::write(const fs::path& path) const {
-  Json json{{"host", host}, {"local", local}};
-  if (!address.empty()) {
-    json["address"] = address;
-    put_keys(json, keys);
-  }
-  write_json(path, json, false);  // every head writes it anew
+  write_json(path, json_of(*this), false);  // every head writes it anew
 }
 
 Address JoinFile::for_worker() const {

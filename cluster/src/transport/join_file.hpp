@@ -24,6 +24,10 @@ struct JoinFile {
   /// Throws BadJoinFile.
   static JoinFile read(const std::filesystem::path& path);
 
+  /// The file's text, for a provider to pass on in the variable RATCHET_JOIN. `parse` throws BadJoinFile.
+  std::string text() const;
+  static JoinFile parse(const std::string& text);
+
   /// The file appears whole, and only its owner can read it.
   void write(const std::filesystem::path& path) const;
 

@@ -98,7 +98,7 @@ os::Spawn Commands::command(const Plan& plan, const std::vector<fs::path>& files
   environment["PATH"] = joined(environment["PATH"], own_folder_);
   if (!python_module_.empty()) environment["PYTHONPATH"] = joined(environment["PYTHONPATH"], python_module_);
   if (const std::optional<Script>& script = plan.program.script) {
-    return {"/proc/self/exe",
+    return {os::this_release(),
             {"ratchet", "serve-script", script::setup_argument(plan, *script, spot_)},
             std::move(environment),
             folder};

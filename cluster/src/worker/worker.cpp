@@ -62,6 +62,7 @@ class Worker final : public logic::WorkerIo {
   void save(AttemptId attempt, std::int64_t number, bool last) override {
     attempts_.at(attempt)->save(number, last);
   }
+  void deliver(AttemptId attempt) override { core_.on_delivered(attempt, {}); }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
   void discard(AttemptId attempt, std::int64_t number) override { depot_.discard(attempt, number); }
   void kill(AttemptId attempt) override { attempts_.erase(attempt); }

@@ -30,6 +30,7 @@ struct Experiment {
   enum class Mode { min, max };
   enum class Score { best, last };
   enum class OnTimeout { fail, reject };
+  enum class Priority { low, normal };
   enum class Purpose {
     run,
     simulate,  ///< the file needs no `trainable`
@@ -50,7 +51,24 @@ struct Experiment {
 
   struct Resources {
     double cpu = 1;
-    double gpu = 0;  ///< a fraction of one device, or a whole number of them
+    double gpu = 0;       ///< a fraction of one device, or a whole number of them
+    std::string preset;   ///< a name from the cluster file, which then gives `cpu` and `gpu`; without `.spot`
+    std::string cluster;  ///< the cluster that the file was written for
+  };
+
+  /// An entry of `run`: a command, or a wait.
+  struct Step {
+    std::string command;
+    std::string workdir;
+    std::optional<Duration> wait;
+  };
+
+  /// An entry of `import`, `mount` or `export`.
+  struct Data {
+    std::string place;  ///< as the commands see it
+    std::string url;
+    std::string revision;  ///< of a git import
+    std::string commit;    ///< that `revision` stood for when the experiment started
   };
 
   struct Checkpoint {
@@ -88,6 +106,23 @@ struct Experiment {
   Duration worker_timeout{10};
   std::map<std::string, std::string> env;
   std::vector<std::string> files;
+  std::string description;
+  std::vector<std::string> tags;
+  std::vector<Step> run;  ///< in place of `trainable`; `command` then repeats its last command
+  std::string image;
+  std::vector<Data> imports;
+  std::vector<Data> mounts;
+  std::vector<Data> exports;
+  /// The entries of `env` that are credentials. Their values are never stored; an empty one is not set.
+  std::map<std::string, std::string> secrets;
+  std::optional<bool> spot;
+  Priority priority = Priority::normal;
+  std::optional<Duration> termination_protect;  ///< infinite for `true`
+  std::int64_t processes = 1;
+  std::int64_t nodes = 1;
+
+  /// A batch job has `run`, and no space.
+  bool is_job() const { return !run.empty() && space.parameters.empty(); }
 
   // Only for `ratchet::tune`; a file has no such keys. If set, they take the place of `search` and
   // `scheduler`. Each call must make a new object that knows nothing yet: a resumed experiment tells it all

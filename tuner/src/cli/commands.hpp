@@ -56,6 +56,9 @@ struct WorkerCommand {
   std::string notice;
   std::optional<std::string> notice_url;
   Seconds head_timeout = 600;
+  std::string advertise;
+  std::string instance;                   ///< from a provider
+  std::optional<std::int64_t> gpu_count;  ///< likewise, in place of `gpus`
 };
 int execute(const WorkerCommand& command);
 

@@ -179,6 +179,11 @@ class CommandLine {
         add<WorkerCommand>("worker", "Add this machine to a run", "--join join.json --spot --notice aws");
     add_path(app, "--join", worker.join, "The join.json in the experiment's folder, or a copy of it");
     app.add_option("--local", worker.local)->group("");
+    app.add_option("--instance", worker.instance)->group("");
+    app.add_option("--gpu-count", worker.gpu_count)->group("")->check(CLI::Range(0, 1024));
+    app.add_option("--advertise", worker.advertise,
+                   "The name by which the other nodes of a trial reach this machine")
+        ->type_name("HOST");
     app.add_option("--cpus", worker.cpus, "CPUs to offer (default: all that it may use)")->type_name("N");
     app.add_option("--gpus", worker.gpus, "GPUs to offer, or none (default: all that are visible)")
         ->type_name("0,1");

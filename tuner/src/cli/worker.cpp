@@ -12,6 +12,7 @@
 
 #include "cli/commands.hpp"
 #include "os/machine.hpp"
+#include "os/process.hpp"
 #include "transport/join_file.hpp"
 
 namespace ratchet::cli {
@@ -26,6 +27,13 @@ msg::Machine machine_of(const WorkerCommand& command) {
       command.cpus ? static_cast<Milli>(std::ceil(*command.cpus * kWhole - 1e-6)) : os::usable_cpus();
   if (command.gpus != "none")
     machine.gpus = command.gpus ? os::parse_gpu_list(*command.gpus) : os::visible_gpus();
+  if (command.gpu_count) {
+    while (std::ssize(machine.gpus) < *command.gpu_count)
+      machine.gpus.push_back(std::to_string(machine.gpus.size()));
+    machine.gpus.resize(static_cast<std::size_t>(*command.gpu_count));
+  }
+  machine.instance = command.instance;
+  machine.address = command.advertise;
   machine.max_trials = command.max_trials;
   machine.spot = command.spot || !command.notice.empty();
   machine.local = !command.local.empty();
@@ -54,11 +62,14 @@ std::filesystem::path scratch_folder(const std::filesystem::path& given) {
 }
 
 int execute(const WorkerCommand& command) {
-  if (command.join.empty() && command.local.empty())
+  const std::string given = os::this_environment()["RATCHET_JOIN"];
+  ::unsetenv("RATCHET_JOIN");  // trials must not get the key
+  if (command.join.empty() && command.local.empty() && given.empty())
     throw InputError(
         "--join is required: give the join.json that the head wrote into its experiment's folder");
-  const auto address = [&command]() -> transport::Address {
+  const auto address = [&command, &given]() -> transport::Address {
     if (!command.local.empty()) return {command.local, {}};
+    if (command.join.empty()) return transport::JoinFile::parse(given).for_worker();
     return transport::JoinFile::read(is_directory(command.join) ? command.join / "join.json" : command.join)
         .for_worker();
   };

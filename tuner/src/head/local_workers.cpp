@@ -55,11 +55,7 @@ void LocalWorkers::start(const msg::Machine& machine) {
   argv.insert(argv.end(), {"--cpus", fmt::format("{}", static_cast<double>(machine.cpus) / kWhole), "--gpus",
                            machine.gpus.empty() ? "none" : fmt::format("{}", fmt::join(machine.gpus, ",")),
                            "--max-trials", std::to_string(machine.max_trials)});
-  // A worker must be of this release, even if the executable has been replaced since.
-  std::error_code replaced;
-  const bool in_place = std::filesystem::equivalent(argv.front(), "/proc/self/exe", replaced);
-  const std::filesystem::path executable = in_place ? argv.front() : "/proc/self/exe";
-  os::Spawn command{.executable = executable,
+  os::Spawn command{.executable = os::this_release(),
                     .argv = std::move(argv),
                     .environment = os::this_environment(),
                     .descriptors = {pipe_.first.get(), -1, STDERR_FILENO},

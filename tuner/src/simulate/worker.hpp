@@ -50,6 +50,9 @@ class Worker final : public Process, private logic::WorkerIo {
   void run(AttemptId attempt, const logic::RunOrder& order) override { runner(attempt).run(order); }
   void halt(AttemptId attempt) override { runner(attempt).halt(); }
   void save(AttemptId attempt, std::int64_t number, bool last) override;
+  void deliver(AttemptId attempt) override {
+    post(0, [this, attempt] { core_.on_delivered(attempt, {}); });
+  }
   void discard(AttemptId attempt, std::int64_t number) override;
   void close(AttemptId attempt) override { runner(attempt).close(); }
   void kill(AttemptId attempt) override;

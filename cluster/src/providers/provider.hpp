@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/instance.hpp"
+#include "os/command.hpp"
+#include "providers/cluster.hpp"
+#include "transport/join_file.hpp"
+
+namespace ratchet::providers {
+
+/// An engine that supplies machines. Calls block, may come from several threads at once, and throw
+/// std::runtime_error with the engine's own reason.
+class Provider {
+ public:
+  virtual ~Provider() = default;
+
+  /// Starts a worker under a new name, labelled with its cluster. If it throws, the caller stops that name.
+  virtual void start(const std::string& name) = 0;
+  /// Every worker of this cluster, whichever head started it, as long as it has left anything to clean up.
+  virtual std::vector<Instance> list() = 0;
+  /// Releases all that it holds. A name that is gone, or never was, is no error.
+  virtual void stop(const std::string& name) = 0;
+
+  /// What `start` would create, for people. It contacts nothing, and shows no key.
+  virtual std::string describe(const std::string& name) const = 0;
+};
+
+struct Context {
+  Cluster cluster;
+  /// For the provider's own files, such as keys and logs; it makes the folder if it needs it.
+  std::filesystem::path folder;
+  /// Of the head; none for `down` and `--dry-run`, which start nothing.
+  std::optional<transport::JoinFile> join;
+  std::filesystem::path join_file;
+  const os::Interruption* interruption = nullptr;
+};
+
+std::unique_ptr<Provider> make_provider(Context context);
+
+/// Whether its workers dial the head over TCP, so that the head must listen.
+bool needs_listener(const Cluster& cluster);
+
+/// What follows `ratchet` in a worker's command, but for `--join`: its name, its offer and its patience.
+std::vector<std::string> worker_arguments(const Cluster& cluster, const std::string& name);
+
+}  // namespace ratchet::providers
