@@ -281,6 +281,7 @@ class WorkerUnderFire final : logic::WorkerIo {
   void halt(AttemptId attempt) override { REQUIRE(runners_.contains(attempt)); }
   void kill(AttemptId attempt) override { runners_.erase(attempt); }
   void forget(AttemptId attempt, bool /*trial_goes_on*/) override { kill(attempt); }
+  void deliver(AttemptId /*attempt*/) override {}
   void discard(AttemptId /*attempt*/, std::int64_t /*number*/) override {}
   void say(const std::string& /*text*/) override {}
   void exit(Exit /*why*/) override {}

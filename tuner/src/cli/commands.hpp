@@ -12,20 +12,91 @@
 // the exit status, or throw: InputError for bad input, and anything else for a failure.
 namespace ratchet::cli {
 
-struct RunCommand {
-  std::filesystem::path file;
-  std::filesystem::path dir;
+/// What `run` and `head` share.
+struct HeadFlags {
   std::optional<std::int64_t> workers;
-  std::vector<std::string> overrides;
   std::string listen;
   std::string advertise;
   std::filesystem::path scratch;
+  std::filesystem::path cluster;
+  bool dashboard = false;
+  bool on_head_node = false;  ///< `up` has put this head on a machine of its cluster
+};
+
+struct RunCommand : HeadFlags {
+  std::filesystem::path file;
+  std::filesystem::path dir;
+  std::vector<std::string> overrides;
   bool fresh = false;
   bool retry_failed = false;
   bool strict = false;
   bool json = false;
 };
 int execute(const RunCommand& command);
+
+struct HeadCommand : HeadFlags {
+  std::filesystem::path dir;
+  Seconds worker_timeout = 10;
+};
+int execute(const HeadCommand& command);
+
+struct SubmitCommand {
+  std::filesystem::path file;
+  std::filesystem::path head;
+  std::vector<std::string> overrides;
+  bool fresh = false;
+  bool retry_failed = false;
+  bool wait = false;
+  bool json = false;
+};
+int execute(const SubmitCommand& command);
+
+struct QueueCommand {
+  std::filesystem::path head;
+  bool json = false;
+};
+int execute(const QueueCommand& command);
+
+struct CancelCommand {
+  std::filesystem::path head;  ///< or an experiment's folder, and then `name` may be empty
+  std::string name;
+  bool json = false;
+};
+int execute(const CancelCommand& command);
+
+struct ExecCommand {
+  std::filesystem::path dir;  ///< an experiment's folder
+  std::optional<std::int64_t> trial;
+  std::vector<std::string> words;  ///< none for a shell
+};
+int execute(const ExecCommand& command);
+
+struct UpCommand {
+  std::filesystem::path file;
+  bool dry_run = false;
+  bool json = false;
+};
+int execute(const UpCommand& command);
+
+struct DownCommand {
+  std::filesystem::path file;
+  bool json = false;
+};
+int execute(const DownCommand& command);
+
+struct DashboardCommand {
+  std::filesystem::path dir;  ///< an experiment's folder, or a lasting head's
+  int port = 0;
+  bool json = false;
+};
+int execute(const DashboardCommand& command);
+
+/// The parts of a job's runner that are processes of their own.
+struct ServeJobCommand {
+  std::string role;
+  std::string setup;
+};
+int execute(const ServeJobCommand& command);
 
 struct SimulateCommand {
   std::filesystem::path file;
