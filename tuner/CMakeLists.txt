@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 
 add_subdirectory(src/experiment)
+add_subdirectory(src/experiment/cluster)
 add_subdirectory(src/core)
 add_subdirectory(src/simulate)
 add_subdirectory(src/store)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -41,6 +42,12 @@ struct Context {
 };
 
 std::unique_ptr<Provider> make_provider(Context context);
+
+/// Instances are called `<cluster>-<head>-<random>`, which suits DNS and so every engine. This is all before
+/// the random part.
+std::string instance_prefix(const std::string& cluster, std::uint64_t head);
+std::string instance_name(const std::string& prefix, std::uint64_t random);
+bool is_instance_of(const std::string& cluster, const std::string& name);
 
 /// Whether its workers dial the head over TCP, so that the head must listen.
 bool needs_listener(const Cluster& cluster);

@@ -1,0 +1,106 @@
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "os/machine.hpp"
+#include "providers/engines.hpp"
+
+namespace ratchet::providers {
+namespace {
+
+constexpr Seconds kLongestStart = 1800;
+constexpr Seconds kLongestOther = 600;
+
+/// A line is `NAME [pending|running|ended [reason]]`.
+Instance parse_instance(const std::string& line) {
+  std::istringstream words(line);
+  Instance instance;
+  std::string state;
+  words >> instance.name >> state >> std::ws;
+  std::getline(words, instance.detail);
+  if (state.empty() || state == "running") {
+    instance.state = Instance::State::running;
+  } else if (state == "ended") {
+    instance.state = Instance::State::ended;
+  } else if (state != "pending") {
+    // An engine's own word may mean anything. If its worker does not join, it is given up in time.
+    instance.detail = state + (instance.detail.empty() ? "" : ' ' + instance.detail);
+  }
+  return instance;
+}
+
+class Commands final : public Provider {
+ public:
+  explicit Commands(Context context)
+      : context_(std::move(context)), options_(std::get<CommandOptions>(context_.cluster.provider)) {}
+
+  void start(const std::string& name) override {
+    os::Environment variables = variables_of(name);
+    variables["RATCHET_JOIN"] = context_.join.value().text();
+    run("start", options_.start, std::move(variables), kLongestStart);
+  }
+
+  std::vector<Instance> list() override {
+    std::vector<Instance> instances;
+    std::istringstream lines(run("list", options_.list, {}, kLongestOther));
+    for (std::string line; std::getline(lines, line);) {
+      Instance instance = parse_instance(line);
+      // Headings and other people's jobs are passed over, since `down` stops all that is listed.
+      if (is_instance_of(context_.cluster.name, instance.name)) instances.push_back(std::move(instance));
+    }
+    return instances;
+  }
+
+  void stop(const std::string& name) override {
+    try {
+      run("stop", options_.stop, {{"RATCHET_INSTANCE", name}}, kLongestOther);
+    } catch (const std::runtime_error&) {
+      // Most engines complain of a name that is gone.
+      for (const Instance& instance : list()) {
+        if (instance.name == name) throw;
+      }
+    }
+  }
+
+  std::string describe(const std::string& name) const override {
+    std::string text;
+    for (const auto& [key, value] : variables_of(name)) text += key + '=' + os::shell_word(value) + '\n';
+    return text + options_.start + '\n';
+  }
+
+ private:
+  os::Environment variables_of(const std::string& name) const {
+    const Cluster& cluster = context_.cluster;
+    const std::string arguments = os::shell_words(worker_arguments(cluster, name));
+    return {
+        {"RATCHET_INSTANCE", name},
+        {"RATCHET_IMAGE", cluster.image},
+        {"RATCHET_WORKER", setup_script(cluster) + "exec " +
+                               os::shell_word(cluster.image.empty() ? os::this_executable() : "ratchet") +
+                               ' ' + arguments},
+        {"RATCHET_WORKER_ARGS", arguments}};
+  }
+
+  std::string run(const char* key, const std::string& script, os::Environment variables, Seconds limit) {
+    variables["RATCHET_CLUSTER"] = context_.cluster.name;
+    const os::Outcome outcome = os::run({.argv = {"/bin/sh", "-c", script},
+                                         .environment = std::move(variables),
+                                         .folder = context_.cluster.file.parent_path(),
+                                         .limit = limit,
+                                         .interruption = context_.interruption});
+    if (outcome.status != 0)
+      throw std::runtime_error(fmt::format("provider.{}: {}", key, outcome.complaint()));
+    return outcome.out;
+  }
+
+  Context context_;
+  CommandOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_command(Context context) {
+  return std::make_unique<Commands>(std::move(context));
+}
+
+}  // namespace ratchet::providers

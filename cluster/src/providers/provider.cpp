@@ -1,0 +1,75 @@
+#include "providers/provider.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "providers/engines.hpp"
+#include "providers/hosts.hpp"
+
+namespace ratchet::providers {
+namespace {
+
+/// Each of the two parts that follow the cluster's name is this many hexadecimal digits.
+constexpr std::size_t kDigits = 6;
+
+std::string digits_of(std::uint64_t bits) { return fmt::format("{:016x}", bits).substr(16 - kDigits); }
+
+template <class Options>
+bool uses(const Cluster& cluster) {
+  return std::holds_alternative<Options>(cluster.provider);
+}
+
+}  // namespace
+
+std::unique_ptr<Provider> make_provider(Context context) {
+  const Cluster& cluster = context.cluster;
+  if (uses<CommandOptions>(cluster)) return make_command(std::move(context));
+  if (uses<SlurmOptions>(cluster)) return make_slurm(std::move(context));
+  if (uses<KubernetesOptions>(cluster)) return make_kubernetes(std::move(context));
+  if (uses<SshOptions>(cluster)) return make_ssh(std::move(context));
+  if (uses<GcpOptions>(cluster)) return make_gcp(std::move(context));
+  if (uses<AwsOptions>(cluster)) return make_aws(std::move(context));
+  return make_local(std::move(context));
+}
+
+std::string instance_prefix(const std::string& cluster, std::uint64_t head) {
+  return cluster + '-' + digits_of(head) + '-';
+}
+
+std::string instance_name(const std::string& prefix, std::uint64_t random) {
+  return prefix + digits_of(random);
+}
+
+bool is_instance_of(const std::string& cluster, const std::string& name) {
+  std::string shape = name.substr(std::min(cluster.size(), name.size()));
+  std::replace_if(
+      shape.begin(), shape.end(), [](unsigned char c) { return std::isxdigit(c) != 0; }, '0');
+  return name.starts_with(cluster) && shape == instance_name(instance_prefix("", 0), 0);
+}
+
+std::string setup_script(const Cluster& cluster) {
+  std::string script;
+  // Not `set -e`, under which `module` and `conda activate` fail.
+  for (const std::string& command : cluster.setup) script += "eval " + os::shell_word(command) + " || exit\n";
+  return script;
+}
+
+bool needs_listener(const Cluster& cluster) {
+  return uses<CommandOptions>(cluster) || uses<SlurmOptions>(cluster) || uses<KubernetesOptions>(cluster) ||
+         hosts_need_listener(cluster);
+}
+
+std::vector<std::string> worker_arguments(const Cluster& cluster, const std::string& name) {
+  std::vector<std::string> words = {"worker", "--instance", name, "--head-timeout",
+                                    fmt::format("{:.3f}s", cluster.head_timeout)};
+  if (cluster.worker.cpu) words.insert(words.end(), {"--cpus", fmt::format("{}", *cluster.worker.cpu)});
+  if (cluster.worker.gpu)
+    words.insert(words.end(), {"--gpu-count", std::to_string(std::llround(*cluster.worker.gpu))});
+  if (cluster.spot) words.emplace_back("--spot");
+  return words;
+}
+
+}  // namespace ratchet::providers

@@ -1,0 +1,5 @@
+ratchet_library(
+  cluster_file
+  cluster_file.cpp
+  engines.cpp)
+target_link_libraries(ratchet_cluster_file PUBLIC ratchet::experiment ratchet::providers)

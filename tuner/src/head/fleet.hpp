@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/head_core.hpp"
+#include "os/loop.hpp"
+#include "providers/provider.hpp"
+
+namespace ratchet::head {
+
+/// The workers that a head gets from a provider. It tells the autoscaler what the core needs, and carries
+/// out its orders off the loop.
+class Fleet {
+ public:
+  /// The context's `interruption` is ignored. `say` is called on the loop, and inside `release`.
+  Fleet(os::Loop& loop, core::HeadCore& core, providers::Context context,
+        std::function<void(std::string)> say);
+  /// Without `release`, the machines stay for the next head to adopt.
+  ~Fleet();
+
+  /// Blocks until every machine of this head is given back, and says which could not be. Call it once the
+  /// loop has stopped.
+  void release();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// What one worker offers, if the cluster file says.
+std::optional<msg::Machine> machine_of(const providers::Cluster& cluster);
+
+}  // namespace ratchet::head
