@@ -23,6 +23,7 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERS
 target_link_libraries(
   ratchet_cli
   PRIVATE ratchet::control
+          ratchet::dashboard
           ratchet::replay
           ratchet::report
           ratchet::validate

@@ -1,0 +1,204 @@
+#include "dashboard/http.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <charconv>
+#include <csignal>
+#include <sstream>
+#include <thread>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
+
+#include <ratchet/experiment.hpp>
+
+namespace ratchet::dashboard {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+using Answer = std::function<Response(const Request&)>;
+
+constexpr int kThreads = 3;
+constexpr int kMostConnections = 128;
+// A browser sends the cookies of every other program on localhost.
+constexpr std::uint32_t kMostHeaderBytes = 32 << 10;
+constexpr std::chrono::seconds kReadPatience{10};
+constexpr std::chrono::seconds kWritePatience{120};
+constexpr std::chrono::milliseconds kAcceptPause{100};
+
+std::string decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char* digits = text.data() + at + 1;
+    unsigned char byte = text[at] == '+' ? ' ' : text[at];
+    if (byte == '%' && at + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr != digits)
+      at += 2;
+    plain += static_cast<char>(byte);
+  }
+  return plain;
+}
+
+Request request_of(const http::request<http::empty_body>& message) {
+  const std::string target(message.target());
+  const std::size_t mark = std::min(target.find('?'), target.size());
+  Request request{std::string(message.method_string()), std::string(message[http::field::host]),
+                  target.substr(0, mark)};
+  std::istringstream pairs(target.substr(std::min(mark + 1, target.size())));
+  for (std::string pair; std::getline(pairs, pair, '&');) {
+    if (const std::size_t equals = pair.find('='); equals != std::string::npos)
+      request.query[decoded(pair.substr(0, equals))] = decoded(pair.substr(equals + 1));
+  }
+  return request;
+}
+
+std::string header_of(const Response& response) {
+  http::response<http::empty_body> message;
+  message.result(response.status);
+  message.keep_alive(false);
+  message.set(http::field::content_type, response.type);
+  for (const auto& [name, value] : response.headers) message.set(name, value);
+  response.stream ? message.chunked(true) : message.content_length(response.body.size());
+  std::ostringstream text;
+  text << message.base();
+  return text.str();
+}
+
+/// It lives for as long as one of its handlers is due.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(tcp::socket socket, const Answer& answer, std::atomic<int>& open)
+      : stream_(std::move(socket)), answer_(answer), open_(open) {
+    ++open_;
+    parser_.header_limit(kMostHeaderBytes);
+  }
+  ~Connection() { --open_; }
+
+  void read() {
+    stream_.expires_after(kReadPatience);
+    http::async_read_header(stream_, buffer_, parser_,
+                            [self = shared_from_this()](error_code error, std::size_t) { self->reply(error); });
+  }
+
+ private:
+  void reply(error_code error) {
+    if (error == http::error::end_of_stream || error == boost::beast::error::timeout) return;
+    Response response = error ? Response{400, "text/plain", "This request is malformed or too large.\n"}
+                              : answer_(request_of(parser_.get()));
+    piece_ = header_of(response) + response.body;
+    more_ = std::move(response.stream);
+    write();
+  }
+
+  void write() {
+    stream_.expires_after(kWritePatience);
+    asio::async_write(stream_, asio::buffer(piece_), [self = shared_from_this()](error_code error, std::size_t) {
+      if (!error && self->more_) self->write_chunk();
+    });
+  }
+
+  void write_chunk() {
+    const std::string bytes = more_();
+    if (bytes.empty()) more_ = nullptr;
+    std::ostringstream chunk;
+    chunk << std::hex << bytes.size() << "\r\n" << bytes << "\r\n";
+    piece_ = chunk.str();
+    write();
+  }
+
+  boost::beast::tcp_stream stream_;
+  const Answer& answer_;
+  std::atomic<int>& open_;
+  boost::beast::flat_buffer buffer_;
+  http::request_parser<http::empty_body> parser_;
+  std::string piece_;
+  std::function<std::string()> more_;
+};
+
+/// Threads that start meanwhile inherit the mask.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+struct Listener::State {
+  Answer answer;
+  std::atomic<int> open = 0;
+  asio::io_context context;
+  tcp::acceptor acceptor{context};
+  asio::steady_timer pause{context};
+  int port = 0;
+  std::vector<std::jthread> threads;
+
+  ~State() { context.stop(); }
+
+  void accept() {
+    acceptor.async_accept(asio::make_strand(context), [this](error_code error, tcp::socket socket) {
+      if (error) {  // out of descriptors, most likely
+        pause.expires_after(kAcceptPause);
+        return pause.async_wait([this](error_code) { accept(); });
+      }
+      accept();
+      ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
+      if (open >= kMostConnections) return;
+      const auto strand = socket.get_executor();
+      asio::dispatch(strand, [connection = std::make_shared<Connection>(std::move(socket), answer, open)] {
+        connection->read();
+      });
+    });
+  }
+
+  void serve() {
+    while (!context.stopped()) {
+      try {
+        context.run();
+      } catch (...) {
+        continue;  // it has cost one connection, and must not end the head
+      }
+    }
+  }
+};
+
+Listener::Listener(int port, Answer answer) : state_(std::make_unique<State>()) {
+  state_->answer = std::move(answer);
+  const std::string where = "the dashboard cannot listen on port " + std::to_string(port) + ": ";
+  if (port < 0 || port > 65535) throw InputError(where + "a port is 0 to 65535");
+  try {
+    const tcp::endpoint loopback(asio::ip::address_v4::loopback(), static_cast<std::uint16_t>(port));
+    state_->acceptor = tcp::acceptor(state_->context, loopback);
+  } catch (const boost::system::system_error& error) {
+    throw InputError(where + error.code().message() + "; choose another, or 0 for any that is free");
+  }
+  ::fcntl(state_->acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
+  state_->port = state_->acceptor.local_endpoint().port();
+  state_->accept();
+  const SignalsBlocked blocked;
+  for (int i = 0; i < kThreads; ++i) state_->threads.emplace_back([state = state_.get()] { state->serve(); });
+}
+
+Listener::~Listener() = default;
+
+int Listener::port() const { return state_->port; }
+
+}  // namespace ratchet::dashboard
