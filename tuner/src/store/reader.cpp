@@ -148,6 +148,12 @@ Manifest Reader::manifest(const core::CheckpointName& name) {
   return manifest_from(*blob);
 }
 
+std::vector<double> Reader::save_times(const core::AttemptRecord& attempt) {
+  return all_rows<double>(database_,
+                          "SELECT timestamp FROM saves WHERE trial = ? AND attempt = ? ORDER BY number",
+                          attempt.trial, attempt.id);
+}
+
 // Positions rise with iterations in each history, so merging the histories gives the recorded order, with no
 // index for the head to keep up and no sort.
 void Reader::for_each_result(const std::function<void(TrialId, const Result&)>& visit) {
@@ -182,6 +188,13 @@ void Reader::for_each_result_of(TrialId id, const std::function<void(const Resul
                        "SELECT iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
                        "WHERE trial = ? ORDER BY iteration",
                        id);
+}
+
+std::vector<Result> Reader::latest_results(TrialId id, std::int64_t limit) {
+  return all_rows<Result>(database_,
+                          "SELECT iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
+                          "WHERE trial = ? ORDER BY iteration DESC LIMIT ?",
+                          id, limit);
 }
 
 std::int64_t Reader::last_scored_iteration(TrialId id) {

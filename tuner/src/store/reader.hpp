@@ -51,11 +51,15 @@ class Reader {
   std::vector<core::CheckpointRecord> checkpoints(TrialId id);
   /// Of a checkpoint that this reader has listed.
   Manifest manifest(const core::CheckpointName& name);
+  /// For each checkpoint that the attempt published, pruned or not, the time of the last result before it.
+  std::vector<double> save_times(const core::AttemptRecord& attempt);
 
   /// In the order in which they were recorded. It needs a few words of memory for each trial, and no more.
   void for_each_result(const std::function<void(TrialId, const Result&)>& visit);
   /// By iteration.
   void for_each_result_of(TrialId id, const std::function<void(const Result&)>& visit);
+  /// Newest first.
+  std::vector<Result> latest_results(TrialId id, std::int64_t limit);
   /// The iteration of the trial's newest result that has the objective; 0 if there is none.
   std::int64_t last_scored_iteration(TrialId id);
 
