@@ -14,8 +14,11 @@ ratchet_library(
   document/scalars.cpp
   document/wording.cpp
   duration.cpp
+  job_spec.cpp
   read/algorithms.cpp
+  read/data.cpp
   read/experiment.cpp
+  read/job.cpp
   read/limits.cpp
   read/space.cpp
   resumed.cpp
@@ -23,5 +26,5 @@ ratchet_library(
 target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
 # yaml-cpp's target has a namespace from 0.8 on.
-target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers PRIVATE ratchet::patterns ${YAML_CPP_LIBRARIES}
+target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers ratchet::job_spec PRIVATE ratchet::patterns ${YAML_CPP_LIBRARIES}
                                                                             $<BUILD_INTERFACE:Boost::headers>)

@@ -79,11 +79,15 @@ void check_files(const Experiment& experiment, bool trainable_runs_here) {
     if (fault.empty()) return;
     faults += (faults.empty() ? "" : "\n") + document::one_line(key + ' ' + ticked(value) + ' ' + fault);
   };
-  if (trainable_runs_here && !experiment.trainable.empty()) {
+  const bool may_come_later =
+      !experiment.image.empty() || !experiment.imports.empty() || !experiment.mounts.empty();
+  if (trainable_runs_here && !experiment.trainable.empty() && !may_come_later) {
     note("trainable", experiment.trainable[0], fault_of_program(experiment, experiment.trainable[0]));
   }
   for (const std::string& file : experiment.files) {
-    note("files:", file, fault_of_file(experiment.folder.empty() ? "." : experiment.folder, file));
+    const bool imported = std::ranges::count(experiment.imports, file, &Experiment::Data::url) > 0;
+    note(imported ? "import:" : "files:", file,
+         fault_of_file(experiment.folder.empty() ? "." : experiment.folder, file));
   }
   if (!faults.empty()) throw InputError(faults);
 }

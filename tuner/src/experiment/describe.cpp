@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "experiment/document/scalars.hpp"
 #include "experiment/document/wording.hpp"
@@ -39,7 +40,8 @@ std::string trials(const Experiment& experiment) {
 
 std::string aim(const Experiment& experiment) {
   constexpr std::size_t kMostNamed = 6;
-  std::string text = "Runs " + trials(experiment);
+  std::string text =
+      "Runs " + (experiment.is_job() && experiment.num_samples == 1 ? "a job" : trials(experiment));
   if (!experiment.metric.empty()) {
     text +=
         (experiment.mode == Experiment::Mode::max ? " to maximise " : " to minimise ") + experiment.metric;
@@ -59,6 +61,9 @@ std::string aim(const Experiment& experiment) {
 std::string share(const Experiment& experiment) {
   std::string text = "Each trial takes " + counted(format_number(experiment.resources.cpu), "CPU");
   if (experiment.resources.gpu > 0) text += " and " + counted(format_number(experiment.resources.gpu), "GPU");
+  if (!experiment.resources.preset.empty()) text += " (preset " + experiment.resources.preset + ")";
+  if (experiment.nodes > 1) text += " on each of " + counted(experiment.nodes, "worker");
+  if (experiment.processes > 1) text += ", for " + std::to_string(experiment.processes) + " processes";
   if (experiment.max_concurrent)
     text += ", with at most " + std::to_string(*experiment.max_concurrent) + " at a time";
   return text;
@@ -134,6 +139,37 @@ std::string patience(const Experiment& experiment) {
          (experiment.on_timeout == Experiment::OnTimeout::reject ? " rejects its config" : " is a failure");
 }
 
+std::string surroundings(const Experiment& experiment) {
+  std::vector<std::string> parts;
+  if (!experiment.image.empty()) parts.push_back("runs in " + experiment.image);
+  for (const auto& data : experiment.imports) parts.push_back("imports " + data.url);
+  for (const auto& data : experiment.mounts) parts.push_back("mounts " + data.url);
+  for (const auto& data : experiment.exports) parts.push_back("exports to " + data.url);
+  return parts.empty() ? "" : "It " + joined(parts, "and");
+}
+
+std::string placement(const Experiment& experiment) {
+  std::vector<std::string> parts;
+  if (experiment.spot || experiment.is_job())
+    parts.emplace_back(experiment.spot.value_or(false) ? "may use spot workers" : "stays off spot workers");
+  if (experiment.priority == Experiment::Priority::low) parts.emplace_back("runs only on idle capacity");
+  if (const auto& time = experiment.termination_protect) {
+    parts.push_back("stays on its worker after its end, " +
+                    (std::isinf(time->count()) ? "until it is cancelled" : "for " + format_duration(*time)));
+  }
+  return parts.empty() ? "" : "It " + joined(parts, "and");
+}
+
+std::string exposure(const Experiment& experiment) {
+  const bool preemptible =
+      experiment.spot.value_or(false) || experiment.priority == Experiment::Priority::low;
+  if (!experiment.is_job() || !preemptible || !experiment.exports.empty() ||
+      !experiment.checkpoint.dir.empty())
+    return {};
+  return "Warning: it has neither `export` nor `checkpoint.dir`, so it starts again when it is preempted, "
+         "unless it saves to $RATCHET_CHECKPOINT_DIR";
+}
+
 }  // namespace
 
 std::string describe(const Experiment& experiment) {
@@ -141,7 +177,8 @@ std::string describe(const Experiment& experiment) {
   for (const std::string& line : {aim(experiment), share(experiment), ending(experiment),
                                   experiment.own_scheduler ? "The program's own scheduler judges the trials"
                                                            : judging(experiment.scheduler),
-                                  spending(experiment.budget), recovery(experiment), patience(experiment)}) {
+                                  spending(experiment.budget), recovery(experiment), patience(experiment),
+                                  surroundings(experiment), placement(experiment), exposure(experiment)}) {
     if (!line.empty()) text += document::one_line(line) + ".\n";
   }
   return text;

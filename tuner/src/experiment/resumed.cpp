@@ -68,6 +68,12 @@ Experiment resumed(const Experiment& stored, Experiment next) {
     throw InputError(
         changes + "that would change what the old results mean; change it back, or start again with --fresh");
   }
+  for (Experiment::Data& import : next.imports) {
+    for (const Experiment::Data& old : stored.imports) {
+      if (import.commit.empty() && old.url == import.url && old.revision == import.revision)
+        import.commit = old.commit;
+    }
+  }
   next.space = stored.space;  // the searcher remembers parameters by their position
   return next;
 }

@@ -7,7 +7,8 @@
 
 namespace ratchet::experiment {
 
-/// The settings as run, defaults filled in, as an experiment file. `folder` is left out.
+/// The settings as run, defaults filled in, as an experiment file. `folder` is left out, and so are the
+/// values of `secrets`.
 std::string to_yaml(const Experiment& experiment);
 
 /// Reads what `to_yaml` wrote, and gives back the same settings without `folder`. It checks them and fills in
@@ -15,8 +16,9 @@ std::string to_yaml(const Experiment& experiment);
 /// `trainable` may be missing. `origin` names the text in messages. Touches no file. Throws InputError.
 Experiment from_yaml(std::string_view text, const std::string& origin);
 
-/// The settings with which an experiment goes on: `next`, with the stored seed if it has none. Throws
-/// InputError, naming each key, if a change would make the old results mean something else.
+/// The settings with which an experiment goes on: `next`, with the stored seed if it has none, and the stored
+/// commit of each git import that is unchanged. Throws InputError, naming each key, if a change would make
+/// the old results mean something else.
 Experiment resumed(const Experiment& stored, Experiment next);
 
 /// Throws InputError unless `next` has its own searcher and scheduler just where the stored settings had
@@ -26,6 +28,9 @@ void check_own_parts(std::string_view stored_yaml, const Experiment& next);
 /// Throws InputError if an entry of `files` is missing or outside the folder, or if the trainable is to run
 /// on this machine and cannot. A bare name is looked for in PATH, which `env` may set.
 void check_files(const Experiment& experiment, bool trainable_runs_here);
+
+/// For `Program::job`. Empty if the runner needs no more than the rest of `Program` says.
+std::string job_spec(const Experiment& experiment);
 
 /// A few lines, each with its line break, that say what the run will do and when trials stop.
 std::string describe(const Experiment& experiment);

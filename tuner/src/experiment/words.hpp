@@ -36,6 +36,11 @@ inline constexpr auto kOnTimeouts = std::to_array<Word<Experiment::OnTimeout>>({
     {"reject", Experiment::OnTimeout::reject},
 });
 
+inline constexpr auto kPriorities = std::to_array<Word<Experiment::Priority>>({
+    {"normal", Experiment::Priority::normal},
+    {"low", Experiment::Priority::low},
+});
+
 inline constexpr auto kSearchTypes = std::to_array<Word<SearchType>>({
     {"bayes", SearchType::bayes},
     {"bayesian", SearchType::bayes},

@@ -1,5 +1,7 @@
 #include "experiment/write.hpp"
 
+#include <cmath>
+
 #include "experiment/document/scalars.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/duration.hpp"
@@ -119,10 +121,38 @@ std::string yaml(const Experiment::Checkpoint& checkpoint) {
                      {"dir", unless_empty(checkpoint.dir)}});
 }
 
-std::string yaml(const std::map<std::string, std::string>& env) {
+std::string texts_yaml(const std::map<std::string, std::string>& texts,
+                       const std::map<std::string, std::string>& secrets = {}) {
   Settings settings;
-  for (const auto& [name, value] : env) settings.push_back({name, yaml(value)});
+  for (const auto& [name, value] : texts) {
+    if (!secrets.contains(name)) settings.push_back({name, yaml(value)});
+  }
+  for (const auto& [name, value] : secrets) settings.push_back({name, "{secret: true}"});
   return block_map(settings);
+}
+
+std::string run_yaml(const std::vector<Experiment::Step>& run) {
+  std::string text;
+  for (const auto& [command, workdir, wait] : run) {
+    text += "\n  - " + inline_map({{"command", unless_empty(command)},
+                                   {"workdir", unless_empty(workdir)},
+                                   {"wait", yaml(wait)}});
+  }
+  return text;
+}
+
+std::string data_yaml(const std::vector<Experiment::Data>& data) {
+  Settings settings;
+  for (const auto& [place, url, revision, commit] : data) {
+    const Settings parts = {
+        {"url", yaml(url)}, {"revision", unless_empty(revision)}, {"commit", unless_empty(commit)}};
+    settings.push_back({place, revision.empty() && commit.empty() ? yaml(url) : inline_map(parts)});
+  }
+  return block_map(settings);
+}
+
+std::string protection_yaml(const std::optional<Experiment::Duration>& time) {
+  return time && std::isinf(time->count()) ? "true" : yaml(time);
 }
 
 }  // namespace
@@ -163,9 +193,12 @@ Settings settings_of(const SchedulerOptions& options) {
 std::string to_yaml(const Experiment& experiment) {
   const Settings settings = {
       {"name", unless_empty(experiment.name)},
+      {"description", unless_empty(experiment.description)},
+      {"tags", unless_empty(experiment.tags)},
       {"trainable", unless_empty(experiment.trainable)},
-      {"command", unless_empty(experiment.command)},
-      {"metrics", yaml(experiment.metrics)},
+      {"command", experiment.run.empty() ? unless_empty(experiment.command) : ""},
+      {"run", run_yaml(experiment.run)},
+      {"metrics", texts_yaml(experiment.metrics)},
       {"metric", unless_empty(experiment.metric)},
       {"mode", experiment.metric.empty() ? "" : name_of(experiment.mode, kModes)},
       {"score", name_of(experiment.score, kScores)},
@@ -178,16 +211,28 @@ std::string to_yaml(const Experiment& experiment) {
       {"stop", stop_yaml(experiment.stop)},
       {"budget", inline_map({{"time", yaml(experiment.budget.time)},
                              {"iterations", yaml(experiment.budget.iterations)}})},
-      {"resources",
-       inline_map({{"cpu", yaml(experiment.resources.cpu)}, {"gpu", yaml(experiment.resources.gpu)}})},
+      {"resources", inline_map({{"cpu", yaml(experiment.resources.cpu)},
+                                {"gpu", yaml(experiment.resources.gpu)},
+                                {"preset", unless_empty(experiment.resources.preset)},
+                                {"cluster", unless_empty(experiment.resources.cluster)}})},
       {"max_failures", yaml(experiment.max_failures)},
       {"checkpoint", yaml(experiment.checkpoint)},
       {"step_timeout", yaml(experiment.step_timeout)},
       {"on_timeout", name_of(experiment.on_timeout, kOnTimeouts)},
       {"reuse_runners", yaml(experiment.reuse_runners)},
       {"worker_timeout", yaml(experiment.worker_timeout)},
-      {"env", yaml(experiment.env)},
+      {"env", texts_yaml(experiment.env, experiment.secrets)},
       {"files", unless_empty(experiment.files)},
+      {"image", unless_empty(experiment.image)},
+      {"import", data_yaml(experiment.imports)},
+      {"mount", data_yaml(experiment.mounts)},
+      {"export", data_yaml(experiment.exports)},
+      {"spot", yaml(experiment.spot)},
+      {"priority",
+       experiment.priority == Experiment::Priority::normal ? "" : name_of(experiment.priority, kPriorities)},
+      {"termination_protect", protection_yaml(experiment.termination_protect)},
+      {"processes", experiment.processes == 1 ? "" : yaml(experiment.processes)},
+      {"nodes", experiment.nodes == 1 ? "" : yaml(experiment.nodes)},
   };
   return own_parts_line(experiment) + block_map(settings, "").substr(1) + '\n';
 }

@@ -6,6 +6,7 @@ ratchet_library(
   head.cpp
   local_workers.cpp
   log_files.cpp
+  pins.cpp
   requests.cpp
   run.cpp
   shipped_files.cpp)

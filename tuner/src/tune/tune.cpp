@@ -6,6 +6,7 @@
 #include <iostream>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "experiment/settings.hpp"
 #include "os/machine.hpp"
@@ -55,11 +56,17 @@ InputError in_terms_of_code(const InputError& error) {
 Experiment settings_for(Experiment given, const std::vector<std::string>& argv) {
   if (!given.command.empty())
     throw InputError("Experiment: `command` is for `ratchet run`; tune runs the trainable that it is given");
+  const std::map<std::string, std::string> secrets = std::exchange(given.secrets, {});
+  if (!experiment::job_spec(given).empty() || !given.resources.preset.empty())
+    throw InputError(
+        "Experiment: `image`, `import`, `mount`, `export`, `termination_protect`, `processes`, `nodes` and "
+        "`resources.preset` are for `ratchet run`; tune runs this program where it is");
   if (given.name.empty()) given.name = os::this_executable().filename();
   if (given.own_searcher) given.search = {};
   if (given.own_scheduler) given.scheduler = {};
   given.files.clear();
   Experiment settings = experiment::from_yaml(experiment::to_yaml(given), "Experiment");
+  settings.secrets.insert(secrets.begin(), secrets.end());
   settings.own_searcher = given.own_searcher;
   settings.own_scheduler = given.own_scheduler;
   settings.trainable = argv;

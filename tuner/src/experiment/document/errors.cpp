@@ -3,6 +3,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "experiment/document/wording.hpp"
+#include "job/url.hpp"
 
 namespace ratchet::document {
 namespace {
@@ -17,7 +18,8 @@ void Errors::add(const Place& place, const std::string& message) {
   std::string where = *place.origin;
   if (!place.in_flag()) where += ":" + std::to_string(place.line) + ":" + std::to_string(place.column);
   lines_.emplace(place.in_flag(), place.line, place.column,
-                 one_line(where + ": " + shortened(message, kLongestMessage)));
+                 one_line(job::without_passwords(where) + ": " +
+                          shortened(job::without_passwords(message), kLongestMessage)));
 }
 
 void Errors::throw_if_any() const {

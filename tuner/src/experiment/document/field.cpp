@@ -6,6 +6,7 @@
 #include "experiment/document/commas.hpp"
 #include "experiment/document/scalars.hpp"
 #include "experiment/document/wording.hpp"
+#include "job/url.hpp"
 
 namespace ratchet::document {
 namespace {
@@ -14,8 +15,9 @@ std::string shown(const Node* node) {
   if (node == nullptr || node->kind == Node::Kind::empty) return "empty";
   if (node->kind == Node::Kind::list) return node->items.empty() ? "an empty list" : "a list";
   if (node->kind == Node::Kind::map) return "a mapping";
-  if (node->quoted) return "the text \"" + shortened(node->text) + '"';
-  return parse_number(node->text) ? shortened(node->text) : ticked(node->text);
+  const std::string text = job::without_passwords(node->text);
+  if (node->quoted) return "the text \"" + shortened(text) + '"';
+  return parse_number(text) ? shortened(text) : ticked(text);
 }
 
 std::string listed(std::span<const std::string_view> names, std::string_view last) {

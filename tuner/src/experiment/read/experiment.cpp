@@ -30,8 +30,13 @@ constexpr auto kHints = std::to_array<Hint>({
     {"direction", "here that is `mode`"},
     {"objective", "here that is `metric`"},
     {"study_name", "here that is `name`"},
-    {"run", "here that is `trainable`"},
-
+    {"imports", "here that is `import`"},
+    {"volumes", "here that is `import`, `mount` or `export`"},
+    {"workdir", "that is a key of an entry of `run`"},
+    {"nproc_per_node", "here that is `processes`"},
+    {"num_nodes", "here that is `nodes`"},
+    {"nnodes", "here that is `nodes`"},
+    {"interactive", "to work inside a job, set `termination_protect: true` and use `ratchet exec`"},
     {"time_budget_s", "here that is `budget: {time: 2h}`"},
     {"timeout", "here that is `budget: {time: 2h}` for the experiment, or `step_timeout` for one step"},
     {"reuse_actors", "here that is `reuse_runners`"},
@@ -60,32 +65,10 @@ std::string read_name(const Field& field, const std::string& fallback) {
   return name;
 }
 
-/// One text, or a list of them.
-std::vector<std::string> read_texts(const Field& field) {
-  std::vector<std::string> texts;
-  for (const Field& item : field.items()) {
-    if (!item) item.refuse("it must be text; write \"\", \"~\" or \"null\" in quotes");
-    if (auto text = item.text()) texts.push_back(std::move(*text));
-  }
-  return texts;
-}
-
 std::vector<std::string> read_trainable(const Field& field) {
   std::vector<std::string> words = read_texts(field);
   if (field && (field.items().empty() || field.items()[0].is(""))) field.refuse("it must name a program");
   return words;
-}
-
-std::map<std::string, std::string> read_env(const Field& field) {
-  std::map<std::string, std::string> env;
-  for (const Field& entry : field.entries("{DATA: /data}")) {
-    const std::string& name = entry.key();
-    if (name.empty() || name.find('=') != std::string::npos || document::one_line(name) != name) {
-      entry.fail("is not the name of a variable; write NAME: value");
-    }
-    env[name] = entry.text().value_or("");
-  }
-  return env;
 }
 
 void read_objective(const Field& root, Experiment& experiment) {
@@ -96,11 +79,10 @@ void read_objective(const Field& root, Experiment& experiment) {
 }
 
 void read_script(const Field& root, Experiment& experiment) {
-  const Field command = root["command"];
-  experiment.command = command.text().value_or("");
-  if (command.is_scalar() && experiment.command.find_first_not_of(" \t\n") == std::string::npos)
-    command.refuse("it must be a shell command, such as `python3 train.py --lr {lr}`");
-  if (command && root["trainable"]) command.fail("takes the place of `trainable`; remove one of them");
+  experiment.command = read_command(root["command"]);
+  if (root["command"] && root["trainable"])
+    root["command"].fail("takes the place of `trainable`; remove one of them");
+  const bool command = root["command"] || root["run"];
   if (!command && root["checkpoint"]["dir"])
     root["checkpoint"]["dir"].fail("is only for a `command`; a trainable is told where to save");
 
@@ -156,15 +138,47 @@ Experiment read_experiment(const document::Node& document, document::Errors& err
     root.refuse("it must hold keys and values, such as `trainable: ./train`");
     errors.throw_if_any();
   }
-  root.allow_keys(
-      {"name",           "trainable",      "metric",       "mode",       "score",        "num_samples",
-       "max_concurrent", "seed",           "space",        "search",     "scheduler",    "stop",
-       "budget",         "resources",      "max_failures", "checkpoint", "step_timeout", "on_timeout",
-       "reuse_runners",  "worker_timeout", "env",          "files",      "command",      "metrics"},
-      kHints);
+  root.allow_keys({"name",
+                   "trainable",
+                   "metric",
+                   "mode",
+                   "score",
+                   "num_samples",
+                   "max_concurrent",
+                   "seed",
+                   "space",
+                   "search",
+                   "scheduler",
+                   "stop",
+                   "budget",
+                   "resources",
+                   "max_failures",
+                   "checkpoint",
+                   "step_timeout",
+                   "on_timeout",
+                   "reuse_runners",
+                   "worker_timeout",
+                   "env",
+                   "files",
+                   "command",
+                   "metrics",
+                   "description",
+                   "tags",
+                   "run",
+                   "image",
+                   "import",
+                   "mount",
+                   "export",
+                   "spot",
+                   "priority",
+                   "termination_protect",
+                   "termination_protection",
+                   "processes",
+                   "nodes"},
+                  kHints);
   experiment.name = read_name(root["name"], experiment.name);
   experiment.trainable = read_trainable(root["trainable"]);
-  if (needs_trainable && !root["command"])
+  if (needs_trainable && !root["command"] && !root["run"] && !root["run"].has_mistake())
     root["trainable"].require("name the program to tune, as in `trainable: ./train`");
   read_objective(root, experiment);
   read_script(root, experiment);
@@ -184,8 +198,9 @@ Experiment read_experiment(const document::Node& document, document::Errors& err
   experiment.on_timeout = root["on_timeout"].word(kOnTimeouts).value_or(experiment.on_timeout);
   experiment.reuse_runners = root["reuse_runners"].boolean().value_or(experiment.reuse_runners);
   experiment.worker_timeout = read_duration(root["worker_timeout"]).value_or(experiment.worker_timeout);
-  experiment.env = read_env(root["env"]);
+  read_env(root["env"], experiment);
   experiment.files = read_texts(root["files"]);
+  read_job(root, experiment);
   require_objective(root, experiment, space);
   require_checkpoints(root, experiment);
   errors.throw_if_any();
@@ -193,6 +208,15 @@ Experiment read_experiment(const document::Node& document, document::Errors& err
 }
 
 }  // namespace
+
+std::vector<std::string> read_texts(const Field& field) {
+  std::vector<std::string> texts;
+  for (const Field& item : field.items()) {
+    if (!item) item.refuse("it must be text; write \"\", \"~\" or \"null\" in quotes");
+    if (auto text = item.text()) texts.push_back(std::move(*text));
+  }
+  return texts;
+}
 
 Experiment from_yaml(std::string_view text, const std::string& origin) {
   // With its aliases written out and its defaults filled in, a file that was within the limits may be past

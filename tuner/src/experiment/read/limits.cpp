@@ -30,6 +30,7 @@ constexpr auto kBudgetHints = std::to_array<Hint>({
 constexpr auto kResourceHints = std::to_array<Hint>({
     {"num_cpus", "here that is `cpu`"},
     {"num_gpus", "here that is `gpu`"},
+    {"spot", "that is `spot`, at the top level"},
 });
 
 constexpr auto kCheckpointHints = std::to_array<Hint>({
@@ -113,10 +114,14 @@ Experiment::Budget read_budget(const Field& field) {
 }
 
 Experiment::Resources read_resources(const Field& field) {
-  field.allow_keys({"cpu", "gpu"}, kResourceHints);
+  field.allow_keys({"cpu", "gpu", "preset", "cluster"}, kResourceHints);
   Experiment::Resources resources;
   resources.cpu = field["cpu"].number().value_or(resources.cpu);
   resources.gpu = field["gpu"].number().value_or(resources.gpu);
+  resources.preset = field["preset"].text().value_or("");
+  resources.cluster = field["cluster"].text().value_or("");
+  if (field["preset"].is("") || field["preset"].is(".spot"))
+    field["preset"].refuse("it must be a name from the cluster file's `presets`");
   const auto is_share = [](double amount) { return amount >= kSmallestShare && amount <= kLargestShare; };
   if (!is_share(resources.cpu)) field["cpu"].refuse("it must be from 0.001 to 100000");
   if (resources.gpu != 0 && !is_share(resources.gpu)) {
@@ -143,13 +148,11 @@ Experiment::Checkpoint read_checkpoint(const Field& field) {
   }
   checkpoint.keep = field["keep"].integer(1).value_or(checkpoint.keep);
   checkpoint.keep_trials = field["keep_trials"].integer(1);
-  checkpoint.dir = field["dir"].text().value_or("");
+  checkpoint.dir = read_path(field["dir"]);
   const std::string dir = std::filesystem::path(checkpoint.dir).lexically_normal();
   if (field["dir"] && dir.find_first_not_of("./") == std::string::npos)
     field["dir"].refuse(
         "it is emptied for each trial, so it must be a folder of the script's own, such as `checkpoints`");
-  if (dir.starts_with('~') || dir.starts_with('$'))
-    field["dir"].refuse("`~` and variables are not expanded; write the path out");
   return checkpoint;
 }
 

@@ -37,6 +37,17 @@ std::vector<Experiment::Stop> read_stop(const Field& field, const Experiment& ex
 Experiment::Budget read_budget(const Field& field);
 Experiment::Resources read_resources(const Field& field);
 Experiment::Checkpoint read_checkpoint(const Field& field);
+/// Needs the experiment's `resources` and `files`. Sets `command` if there is `run`.
+void read_job(const Field& root, Experiment& experiment);
+/// Adds the relative paths that are imported to `files`.
+void read_data(const Field& root, Experiment& experiment);
+/// Fills `env` and `secrets`.
+void read_env(const Field& field, Experiment& experiment);
+
+/// One text, or a list of them.
+std::vector<std::string> read_texts(const Field& field);
+std::string read_command(const Field& field);
+std::string read_path(const Field& field);
 /// A time above 0.
 std::optional<Experiment::Duration> read_duration(const Field& field);
 

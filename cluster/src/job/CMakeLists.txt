@@ -1,0 +1,6 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+
+# Apart, since experiment files are checked with it.
+ratchet_library(job_spec secrets.cpp spec.cpp url.cpp)
+target_include_directories(ratchet_job_spec PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
+target_link_libraries(ratchet_job_spec PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

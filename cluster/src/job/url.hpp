@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace ratchet::job {
+
+/// Where data comes from or goes to.
+struct Url {
+  enum class Kind { local, git, s3, gs, unknown };
+
+  Kind kind = Kind::unknown;
+  /// A path; what git calls the repository; or a bucket with the path in it.
+  std::string target;
+
+  static Url parse(std::string_view text);
+};
+
+/// The text with the passwords of its URLs blanked. A user of anything but SSH counts as one: it may be a
+/// token.
+std::string without_passwords(std::string text);
+
+/// Variables under which git fails instead of asking a person.
+std::map<std::string, std::string> unattended_git();
+
+/// A place without `.`, `..` or a last slash.
+std::filesystem::path normal(const std::filesystem::path& place);
+
+/// True for the folder itself too. Both are `normal`.
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+}  // namespace ratchet::job
