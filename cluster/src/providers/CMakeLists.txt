@@ -2,8 +2,17 @@ find_package(nlohmann_json 3.10 REQUIRED)
 
 ratchet_library(
   providers
+  aws.cpp
+  cloud.cpp
   command.cpp
-  provider.cpp)
+  gcp.cpp
+  head_node.cpp
+  host.cpp
+  launch.cpp
+  provider.cpp
+  provision.cpp
+  ssh.cpp
+  station.cpp)
 target_link_libraries(
   ratchet_providers
   PUBLIC ratchet::os ratchet::transport

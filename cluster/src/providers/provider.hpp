@@ -39,6 +39,7 @@ struct Context {
   std::optional<transport::JoinFile> join;
   std::filesystem::path join_file;
   const os::Interruption* interruption = nullptr;
+  std::string prefix;  ///< of the names of this head's own workers
 };
 
 std::unique_ptr<Provider> make_provider(Context context);

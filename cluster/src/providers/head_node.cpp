@@ -1,0 +1,116 @@
+#include "providers/head_node.hpp"
+
+#include <fmt/core.h>
+
+#include "providers/provision.hpp"
+
+namespace ratchet::providers {
+namespace {
+
+namespace fs = std::filesystem;
+using os::shell_word;
+
+/// Defines `pid`, and the function `head_lives`. A head writes its process id into its lock file.
+std::string find_head(const RemoteHead& head) {
+  return fmt::format(
+      "pid=$(cut -d' ' -f1 {} 2>/dev/null | head -n 1)\nhead_lives() {{ lives \"$pid\" --on-head-node; }}\n",
+      shell_word((head.folder() / "head.lock").string()));
+}
+
+}  // namespace
+
+void start_head(const Host& host, const std::vector<std::string>& command, const fs::path& head) {
+  // On a VM, only a login has the cloud's programs in PATH.
+  host.run(fmt::format(
+      R"sh(d={}
+mkdir -p "$d/.cluster" && rm -f "$d/join.json" || exit
+[ ! -e "$d/.cluster/head.log" ] || mv "$d/.cluster/head.log" "$d/.cluster/head.1.log"
+setsid {} -c {} >"$d/.cluster/head.log" 2>&1 &
+until [ -e "$d/join.json" ]; do
+  kill -0 $! 2>/dev/null || fail "the head did not start: $(last_words "$d/.cluster/head.log")"
+  sleep 0.05
+done)sh",
+      shell_word(head.string()), host.is_local() ? "sh" : "$(login_shell)",
+      shell_word((host.is_local() ? "cd " + shell_word(fs::current_path().string()) + "; exec " : "exec ") +
+                 os::shell_words(command))));
+}
+
+fs::path RemoteHead::root() const { return home / cluster_folder(cluster); }
+
+std::string HeadNode::describe() const {
+  return cloud_->describe({name(), Role::head, kSomePublicKey}) +
+         describe_provision(context_.cluster, context_.cluster.hosts.head_setup_commands) +
+         "start: ratchet head\n";
+}
+
+std::optional<Vm> HeadNode::find() {
+  for (const Vm& vm : cloud_->list(Role::head)) {
+    if (!vm.deleted) return vm;
+  }
+  return std::nullopt;
+}
+
+RemoteHead HeadNode::reach(const Vm& vm) const {
+  RemoteHead head{context_.cluster, address_of(vm, context_.cluster), vm.id};
+  head.home = facts_of(head.host()).home;
+  return head;
+}
+
+RemoteHead HeadNode::set_up(const Vm& vm) const {
+  RemoteHead head = reach(vm);
+  const Host host = head.host().under(context_.interruption);
+  const bool runs = !host.run(find_head(head) + "! head_lives || answer yes").empty();
+  Cluster cluster = context_.cluster;
+  if (runs) cluster.hosts.initialization_commands.clear();
+  const fs::path installation = provision(host, facts_of(host), cluster, cluster.hosts.file_mounts);
+  if (runs) return head;
+
+  // With an image, `setup_commands` are meant for it, and the head runs no trial.
+  const std::string setup =
+      in_turn(cluster.image.empty() ? cluster.hosts.setup_commands : std::vector<std::string>()) +
+      in_turn(cluster.hosts.head_setup_commands);
+  const fs::path file = head.root() / "settings" / cluster.file.filename();  // its name may name the cluster
+  host.run(fmt::format("mkdir -p {} && ln -sfn {} {} && $(login_shell) -c {} >&2",
+                       shell_word(file.parent_path().string()), shell_word(installation.string()),
+                       shell_word((head.root() / "ratchet").string()), shell_word(setup)));
+  host.send(cluster.file, file);
+  start_head(host, {head.program(), "head", "--dir", head.folder(), "--cluster", file, "--on-head-node"},
+             head.folder());
+  return head;
+}
+
+RemoteHead HeadNode::bring_up() {
+  const std::string key = public_key_for(context_.cluster);
+  if (find()) return set_up(await_login(*cloud_, name(), Role::head, context_));
+  try {
+    cloud_->create({name(), Role::head, key});
+  } catch (const std::exception&) {
+    // The name may be taken, by a VM that is not ours to delete.
+    if (HeadNode cleaner({context_.cluster}); cleaner.find()) cleaner.release();
+    throw;
+  }
+  try {
+    return set_up(await_login(*cloud_, name(), Role::head, context_));
+  } catch (const std::exception&) {
+    HeadNode({context_.cluster}).release();  // which no interruption ends
+    throw;
+  }
+}
+
+void HeadNode::evacuate(const Vm& vm, const fs::path& folder) const {
+  if (vm.state != Instance::State::running) throw std::runtime_error(vm.detail);
+  const RemoteHead head = reach(vm);
+  const std::string script =
+      find_head(head) + fmt::format(R"sh(! head_lives || kill "$pid"
+tries=0
+while head_lives; do
+  [ $((tries += 1)) -lt {:.0f} ] || kill -s KILL "$pid"
+  sleep 0.1
+done
+[ ! -d {} ] || answer yes)sh",
+                                    kLongestGoodbye * 10, shell_word(head.folder().string()));
+  if (head.host().run(script).empty()) return;
+  head.host().fetch(head.folder() / "", folder, {"--delete", "--exclude=/.*", "--exclude=/*/staging"});
+}
+
+}  // namespace ratchet::providers

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "providers/cloud.hpp"
+
+namespace ratchet::providers {
+
+/// How long a head may take to save its trials and release its workers, before `down` kills it.
+inline constexpr Seconds kLongestGoodbye = 600;
+
+/// Starts `command`, a head for the folder `head` on that host, detached from this process. Returns once it
+/// answers, and throws its last words if it exits first.
+void start_head(const Host& host, const std::vector<std::string>& command, const std::filesystem::path& head);
+
+/// The way to a head that `up` has put on a VM.
+struct RemoteHead {
+  Cluster cluster;
+  std::string address;
+  std::string vm_id;
+  std::filesystem::path home;
+
+  Host host() const { return host_at(address, vm_id, cluster); }
+  /// These are all on the VM.
+  std::filesystem::path root() const;
+  std::filesystem::path folder() const { return root() / "head"; }
+  std::filesystem::path program() const { return root() / "ratchet/bin/ratchet"; }
+};
+
+/// The VM that a cluster file describes as `head_node`.
+class HeadNode {
+ public:
+  explicit HeadNode(Context context) : context_(std::move(context)), cloud_(make_cloud(context_)) {}
+
+  std::string name() const { return context_.cluster.name + "-head"; }
+  std::string describe() const;
+
+  /// Does whatever is not done yet, and copies `file_mounts` again. If it fails, it deletes a VM that it
+  /// created.
+  RemoteHead bring_up();
+
+  std::optional<Vm> find();
+  /// Stops the head, which releases its workers, and copies its folder's experiments into `folder`.
+  void evacuate(const Vm& vm, const std::filesystem::path& folder) const;
+  void release() { cloud_->remove(name()); }
+
+ private:
+  RemoteHead reach(const Vm& vm) const;
+  RemoteHead set_up(const Vm& vm) const;
+
+  const Context context_;
+  const std::unique_ptr<Cloud> cloud_;
+};
+
+}  // namespace ratchet::providers

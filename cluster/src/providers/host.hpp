@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "os/command.hpp"
+#include "providers/host_options.hpp"
+
+namespace ratchet::providers {
+
+/// The user's home folder on this machine.
+std::filesystem::path home_folder();
+
+/// A machine that runs scripts: this one, or another through the user's `ssh`. Calls block, and throw
+/// std::runtime_error with the machine's own words.
+class Host {
+ public:
+  struct Unreachable : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  /// This machine.
+  Host() = default;
+  /// `address` is what `ssh` takes, and `options` come before it.
+  Host(std::string address, const HostSettings::Auth& auth, std::vector<std::string> options = {});
+
+  /// The same host, whose calls end when that is raised.
+  Host under(const os::Interruption* interruption) const;
+
+  bool is_local() const { return address_.empty(); }
+  const std::string& address() const { return address_; }
+  /// Its name or number on the network, by the user's ssh config.
+  std::string network_name() const;
+
+  /// Runs a POSIX script in the home folder. It is in no command line, so it may hold keys. Returns the lines
+  /// that it gave to the function `answer`, since a login may print anything. `fail TEXT` ends it.
+  std::vector<std::string> run(const std::string& script, Seconds limit = kForever) const;
+
+  /// A folder's contents go into `remote`, and a file takes that name. `flags` are rsync's.
+  void send(const std::filesystem::path& local, const std::string& remote,
+            std::vector<std::string> flags = {}) const;
+  /// The same, the other way: `remote` ends with a slash for a folder's contents.
+  void fetch(const std::string& remote, const std::filesystem::path& local,
+             std::vector<std::string> flags = {}) const;
+
+  /// Starts `ssh FLAGS` with a script, and with these descriptors as its standard streams.
+  os::Spawn ssh(const std::vector<std::string>& flags, const std::string& script,
+                std::vector<int> streams) const;
+
+  /// Waits, unless it is interrupted.
+  void pause(Seconds seconds) const;
+
+ private:
+  std::vector<std::string> ssh_words(const std::vector<std::string>& flags = {}) const;
+  std::string rsync_path(const std::string& path) const;
+  void rsync(std::vector<std::string> flags, const std::string& from, const std::string& to) const;
+
+  std::string address_;
+  std::vector<std::string> options_;
+  const os::Interruption* interruption_ = nullptr;
+};
+
+/// Makes a Unix socket on a host lead to one on this machine. It ends with this object or this process.
+class Tunnel {
+ public:
+  /// Returns once it is open.
+  Tunnel(const Host& host, const std::string& remote_socket, const std::string& local_socket);
+  Tunnel(const Tunnel&) = delete;
+  Tunnel& operator=(const Tunnel&) = delete;
+  ~Tunnel() { close(); }
+
+  bool is_open();
+
+ private:
+  void close();
+
+  os::Ends lifeline_ = os::make_pipe();
+  pid_t ssh_ = 0;
+};
+
+}  // namespace ratchet::providers

@@ -1,0 +1,123 @@
+#include "providers/provision.hpp"
+
+#include <sys/utsname.h>
+
+#include <fmt/core.h>
+
+#include "os/bundle.hpp"
+#include "os/machine.hpp"
+#include "providers/hosts.hpp"
+
+namespace ratchet::providers {
+namespace {
+
+namespace fs = std::filesystem;
+using os::shell_word;
+
+// The clouds' stock images come without rsync.
+constexpr std::string_view kInstallRsync = R"sh(
+command -v rsync >/dev/null || {
+  sudo -n apt-get update && sudo -n apt-get -o DPkg::Lock::Timeout=300 install -y rsync || sudo -n yum install -y rsync
+} >/dev/null
+)sh";
+
+void check_architecture(const Host& host, const HostFacts& facts) {
+  utsname here{};
+  ::uname(&here);
+  if (facts.architecture == here.machine) return;
+  throw std::runtime_error(fmt::format("{} is an {} machine, but this Ratchet is built for {}",
+                                       host.address(), facts.architecture,
+                                       static_cast<const char*>(here.machine)));
+}
+
+}  // namespace
+
+HostFacts facts_of(const Host& host) {
+  const std::vector<std::string> facts =
+      host.run(R"sh(answer "$PWD"; answer "$(uname -n)"; answer "$(uname -m)")sh");
+  if (facts.size() != 3) throw std::runtime_error(host.address() + ": its login does not run commands");
+  return {facts[0], facts[1], facts[2]};
+}
+
+std::string missing_mount(const Cluster& cluster) {
+  for (const HostSettings::Mount& mount : cluster.hosts.file_mounts) {
+    if (std::error_code error; !fs::exists(mount.local, error)) {
+      return fmt::format(
+          "{}: file_mounts takes `{}` from {}, which does not exist; build it, or correct the path",
+          cluster.file.filename().string(), mount.remote, mount.local.string());
+    }
+  }
+  return {};
+}
+
+std::string in_turn(const std::vector<std::string>& commands) {
+  std::string script;
+  for (const std::string& command : commands) {
+    script += fmt::format("(eval {}) || {{ printf '\\n%s failed with status %s\\n' {} $?; exit 1; }}\n",
+                          shell_word(command), shell_word('`' + command.substr(0, 200) + '`'));
+  }
+  return script;
+}
+
+std::string write_command(const std::string& text, const std::string& word) {
+  return fmt::format("printf %s {} >{} || exit\n", shell_word(text), word);
+}
+
+fs::path provision(const Host& host, const HostFacts& facts, const Cluster& cluster,
+                   const std::vector<HostSettings::Mount>& mounts) {
+  const HostSettings& settings = cluster.hosts;
+  if (!settings.initialization_commands.empty())
+    host.run("$(login_shell) -c " + shell_word(in_turn(settings.initialization_commands)) + " >&2");
+  if (host.is_local())
+    return cluster.image.empty() ? os::installation() : os::bundle(home_folder() / ".ratchet");
+
+  check_architecture(host, facts);
+  const fs::path bundle = os::bundle(home_folder() / ".ratchet");
+  fs::path installation = facts.home / ".ratchet" / bundle.filename();
+  std::string script(std::holds_alternative<SshOptions>(cluster.provider) ? "" : kInstallRsync);
+  script +=
+      "command -v rsync >/dev/null || fail 'it has no rsync; install it, or do so in "
+      "initialization_commands'\n";
+  script += "mkdir -p .ratchet";
+  for (const HostSettings::Mount& mount : mounts)
+    script.append(" ").append(shell_word((facts.home / mount.remote).parent_path().string()));
+  script += fmt::format(" || exit\n[ -d {} ] || answer absent", shell_word(installation.string()));
+  if (!host.run(script).empty()) {
+    // Hosts that share a home folder may copy at once, and none may find half a copy.
+    const std::string draft = fmt::format("{}.{:x}", installation.string(), os::random_bits());
+    host.send(bundle, draft, {"--compress"});
+    host.run(fmt::format("mv -T {0} {1} || rm -rf {0}; [ -d {1} ]", shell_word(draft),
+                         shell_word(installation.string())));
+  }
+
+  std::vector<std::string> flags = {"--copy-unsafe-links"};
+  for (const std::string& pattern : settings.rsync_exclude) flags.push_back("--exclude=" + pattern);
+  for (const std::string& file : settings.rsync_filter) flags.push_back("--filter=dir-merge,- " + file);
+  for (const HostSettings::Mount& mount : mounts) host.send(mount.local, facts.home / mount.remote, flags);
+  return installation;
+}
+
+std::string describe_provision(const Cluster& cluster, const std::vector<std::string>& own_setup) {
+  const HostSettings& settings = cluster.hosts;
+  std::string text;
+  for (const std::string& command : settings.initialization_commands) text += "run: " + command + '\n';
+  for (const HostSettings::Mount& mount : settings.file_mounts)
+    text += fmt::format("copy: {} to {}\n", mount.local.string(), mount.remote);
+  for (const auto* commands : {&settings.setup_commands, &own_setup}) {
+    for (const std::string& command : *commands) text += "run: " + command + '\n';
+  }
+  return text;
+}
+
+bool hosts_need_listener(const Cluster& cluster) { return cluster.hosts.tunnel == false; }
+
+void move_to_head_node(Cluster& cluster) {
+  HostSettings& settings = cluster.hosts;
+  for (auto* mounts : {&settings.file_mounts, &settings.cluster_synced_files}) {
+    for (HostSettings::Mount& mount : *mounts) mount.local = home_folder() / mount.remote;
+  }
+  settings.auth = {settings.auth.user, settings.auth.port};
+  settings.use_internal_ips = true;
+}
+
+}  // namespace ratchet::providers
