@@ -12,6 +12,7 @@
 #include "control/client.hpp"
 #include "os/machine.hpp"
 #include "report/names.hpp"
+#include "store/queue_file.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -21,7 +22,10 @@ constexpr std::chrono::milliseconds kPollInterval{10};
 constexpr Seconds kLeastPatience = 5;
 
 head::Eviction evict(control::Client& client, const KillCommand& command) {
-  const head::EvictRequest request{command.hard, command.seed.value_or(os::random_bits())};
+  const store::Folder folder(command.dir);
+  const bool is_entry = store::is_head_folder(weakly_canonical(folder.root()).parent_path());
+  const head::EvictRequest request{command.hard, command.seed.value_or(os::random_bits()),
+                                   is_entry ? control::entry_name(folder) : ""};
   const Seconds give_up_at = os::now() + command.wait;
   while (true) {
     const std::optional<head::Reply> reply =

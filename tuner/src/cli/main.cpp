@@ -13,8 +13,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
+#include "cli/remote.hpp"
 #include "experiment/document/scalars.hpp"
 #include "experiment/duration.hpp"
+#include "store/queue_file.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -27,6 +29,20 @@ void fill_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
   }
+}
+
+template <class Command>
+int carry_out(Command command) {
+  if constexpr (requires { command.head; }) {
+    command.head = head_folder_of(command.head);
+  } else if constexpr (
+      requires { command.dir; } && !requires { command.file; }) {
+    command.dir = head_folder_of(command.dir);
+  }
+  if constexpr (requires { forward(command); }) {
+    if (const std::optional<int> status = forward(command)) return *status;
+  }
+  return execute(command);
 }
 
 class CommandLine {
@@ -43,7 +59,11 @@ class CommandLine {
     add_run();
     add_worker();
     add_reports();
+    add_dashboard();
     add_kill();
+    add_queue();
+    add_exec();
+    add_clusters();
     add_simulate();
     add_scripts();
     add_completion();
@@ -51,6 +71,12 @@ class CommandLine {
 
   int run(int argc, char** argv) {
     try {
+      // What follows `--` is the command for `exec`, whatever it looks like.
+      if (argc > 1 && std::string_view(argv[1]) == "exec") {
+        char** const rest = std::find(argv, argv + argc, std::string_view("--"));
+        if (rest != argv + argc) exec_words_.assign(rest + 1, argv + argc);
+        argc = static_cast<int>(rest - argv);
+      }
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kBadInput;
@@ -65,9 +91,10 @@ class CommandLine {
   std::pair<CLI::App&, Command&> add(const std::string& name, const std::string& summary,
                                      const std::string& example) {
     const auto command = std::make_shared<Command>();
+    commands_.push_back(command);
     CLI::App& app = *app_.add_subcommand(name, summary);
     app.footer("Example:\n  ratchet " + name + " " + example);
-    app.callback([this, command] { chosen_ = [command] { return execute(*command); }; });
+    app.callback([this, command] { chosen_ = [command] { return carry_out(*command); }; });
     if constexpr (requires { command->json; })
       app.add_flag("--json", command->json, "Print one JSON value and nothing else");
     return {app, *command};
@@ -108,14 +135,18 @@ class CommandLine {
     app.add_option_function<std::string>(name, store, help)->type_name("X");
   }
 
-  /// The experiment file, its folder and its overrides.
   template <class Command>
-  static void add_experiment(CLI::App& app, Command& command) {
+  static void add_file(CLI::App& app, Command& command) {
     add_path(app, "FILE", command.file, "The experiment file")->required();
-    add_path(app, "--dir", command.dir, "Its folder (default: ratchet-results/NAME)");
     app.add_option("--set", command.overrides, "Override a key of the file")
         ->type_name("a.b=VALUE")
         ->allow_extra_args(false);
+  }
+
+  template <class Command>
+  static void add_experiment(CLI::App& app, Command& command) {
+    add_file(app, command);
+    add_path(app, "--dir", command.dir, "Its folder (default: ratchet-results/NAME)");
     app.add_flag("--fresh", command.fresh, "Move the old folder aside and start again");
   }
 
@@ -129,10 +160,7 @@ class CommandLine {
   void add_validate() {
     auto [app, validate] = add<ValidateCommand>(
         "validate", "Check an experiment file, and that its trainable resumes exactly", "fashion.yaml");
-    add_path(app, "FILE", validate.file, "The experiment file")->required();
-    app.add_option("--set", validate.overrides, "Override a key of the file")
-        ->type_name("a.b=VALUE")
-        ->allow_extra_args(false);
+    add_file(app, validate);
     const auto count = CLI::Range(1, 1'000'000).description("");
     app.add_option("--configs", validate.configs, "Configs to try (default: 3)")
         ->type_name("N")
@@ -159,19 +187,97 @@ class CommandLine {
     auto [app, run] = add<RunCommand>("run", "Run an experiment, or resume it",
                                       "fashion.yaml --workers 4 --set num_samples=50");
     add_experiment(app, run);
-    app.add_option("--workers", run.workers,
+    add_head_flags(app, run);
+    app.add_flag("--retry-failed", run.retry_failed, "Give failed trials another go");
+    app.add_flag("--strict", run.strict, "Exit with status 1 if any trial failed");
+  }
+
+  static void add_head_flags(CLI::App& app, HeadFlags& flags) {
+    app.add_option("--workers", flags.workers,
                    "Local workers with room for one trial each (default: one for the whole machine)")
         ->type_name("N")
         ->check(CLI::Range(0, 10'000).description(""));
-    app.add_flag("--retry-failed", run.retry_failed, "Give failed trials another go");
-    app.add_flag("--strict", run.strict, "Exit with status 1 if any trial failed");
-    CLI::Option* listen = app.add_option("--listen", run.listen, "Take remote workers too; port 0 picks one")
-                              ->type_name("HOST:PORT");
-    app.add_option("--advertise", run.advertise, "The name by which they reach this machine")
-        ->type_name("HOST")
-        ->needs(listen);
-    add_path(app, "--scratch", run.scratch,
+    add_path(app, "--cluster", flags.cluster, "Get workers from the provider in this cluster file");
+    app.add_option("--listen", flags.listen, "Take remote workers too; port 0 picks one")
+        ->type_name("HOST:PORT");
+    app.add_option("--advertise", flags.advertise, "The name by which they reach this machine")
+        ->type_name("HOST");
+    add_path(app, "--scratch", flags.scratch,
              "Where local workers keep checkpoints in transit (default: TMPDIR)");
+    app.add_flag("--dashboard", flags.dashboard, "Serve the dashboard meanwhile");
+    app.add_flag("--on-head-node", flags.on_head_node)->group("");
+  }
+
+  void add_queue() {
+    auto [head_app, head] =
+        add<HeadCommand>("head", "Run a lasting head with a queue", "--dir pool --listen 0.0.0.0:7878");
+    add_path(head_app, "--dir", head.dir, "Its folder, HEAD")->required();
+    add_head_flags(head_app, head);
+    add_duration(head_app, "--worker-timeout", head.worker_timeout,
+                 "How long a worker may be silent (default: 10s)")
+        ->check([](const std::string& text) {
+          return experiment::parse_duration(text) == Experiment::Duration() ? "it must be above 0" : "";
+        });
+
+    const std::string where = "The head's folder, or its cluster file";
+    auto [submit_app, submit] =
+        add<SubmitCommand>("submit", "Queue a job or an experiment", "job.yaml --head pool --wait");
+    add_file(submit_app, submit);
+    add_path(submit_app, "--head", submit.head, where)->required();
+    submit_app.add_flag("--wait", submit.wait, "Return when it has ended, with its exit status");
+    submit_app.add_flag("--fresh", submit.fresh, "Move the old folder aside and start again");
+    submit_app.add_flag("--retry-failed", submit.retry_failed, "Give failed trials another go");
+
+    auto [queue_app, queue] = add<QueueCommand>("queue", "List a head's entries, and why they wait", "pool");
+    add_path(queue_app, "HEAD", queue.head, where)->required();
+
+    auto [cancel_app, cancel] =
+        add<CancelCommand>("cancel", "Stop an entry, and release its environment", "pool finetune");
+    add_path(cancel_app, "HEAD", cancel.head, where + "; or an experiment's folder")->required();
+    cancel_app.add_option("NAME", cancel.name, "The entry");
+  }
+
+  void add_exec() {
+    auto [app, exec] = add<ExecCommand>("exec", "Run a command or a shell in a job's environment",
+                                        "pool/finetune -- ls /root/output");
+    add_dir(app, exec.dir);
+    app.add_option("--trial", exec.trial, "Needed if several have an environment")
+        ->type_name("N")
+        ->check(CLI::Range(0, 1'000'000'000).description(""));
+    app.add_option("COMMAND", exec.words,
+                   "After `--`; by default a shell. With a head's folder, the entry's name comes first");
+    app.callback([this, &command = exec] {
+      chosen_ = [this, &command] {
+        const std::filesystem::path head = head_folder_of(command.dir);
+        if (!command.words.empty() &&
+            (head != command.dir ? is_regular_file(command.dir) : store::is_head_folder(head))) {
+          command.dir /= command.words.front();
+          command.words.erase(command.words.begin());
+        }
+        command.words.insert(command.words.end(), exec_words_.begin(), exec_words_.end());
+        return carry_out(command);
+      };
+    });
+  }
+
+  void add_clusters() {
+    auto [up_app, up] =
+        add<UpCommand>("up", "Start a lasting head with its provider", "cluster.yaml --dry-run");
+    add_path(up_app, "CLUSTER", up.file, "The cluster file")->required();
+    up_app.add_flag("--dry-run", up.dry_run, "Print what would be created, and create nothing");
+
+    auto [down_app, down] =
+        add<DownCommand>("down", "Fetch a cluster's experiments, and release its machines", "cluster.yaml");
+    add_path(down_app, "CLUSTER", down.file, "The cluster file")->required();
+  }
+
+  void add_dashboard() {
+    auto [app, dashboard] = add<DashboardCommand>("dashboard", "Show an experiment or a queue in a browser",
+                                                  "ratchet-results/fashion");
+    add_dir(app, dashboard.dir);
+    app.add_option("--port", dashboard.port, "On loopback (default: any that is free)")
+        ->type_name("N")
+        ->check(CLI::Range(0, 65'535).description(""));
   }
 
   void add_worker() {
@@ -215,14 +321,14 @@ class CommandLine {
     auto [logs_app, logs] =
         add<LogsCommand>("logs", "Print a trial's output", "ratchet-results/fashion 7 -f");
     add_dir(logs_app, logs.dir);
-    logs_app.add_option("TRIAL", logs.trial, "The trial's id")->required();
+    logs_app.add_option("TRIAL", logs.trial, "The trial's id (default: 0)");
     logs_app.add_flag("-f,--follow", logs.follow, "Go on until the trial ends");
 
     auto [results_app, results] = add<ResultsCommand>(
         "results", "Export every result", "ratchet-results/fashion --format csv --out results.csv");
     add_dir(results_app, results.dir);
     results_app.add_option("--format", results.format, "Default: jsonl")
-        ->transform(CLI::IsMember({"jsonl", "csv", "tensorboard"}, CLI::ignore_case));
+        ->transform(CLI::IsMember({"jsonl", "csv", "tensorboard", "html"}, CLI::ignore_case));
     add_path(results_app, "--out", results.out,
              "A file, or for tensorboard a folder (default: standard output)");
   }
@@ -234,6 +340,9 @@ class CommandLine {
         ->required();
     auto [serve_app, serve] = add<ServeScriptCommand>("serve-script", "", "");
     serve_app.group("")->add_option("SETUP", serve.setup)->required();
+    auto [job_app, job] = add<ServeJobCommand>("serve-job", "", "");
+    job_app.group("")->add_option("ROLE", job.role)->required();
+    job_app.add_option("SETUP", job.setup)->required();
   }
 
   void add_kill() {
@@ -268,6 +377,8 @@ class CommandLine {
 
   CLI::App app_{"Ratchet tunes hyperparameters on machines that may vanish.", "ratchet"};
   std::function<int()> chosen_;
+  std::vector<std::string> exec_words_;
+  std::vector<std::shared_ptr<void>> commands_;
 };
 
 }  // namespace

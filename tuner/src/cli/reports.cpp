@@ -38,14 +38,14 @@ class ArrayOfLines : public std::streambuf {
 }  // namespace
 
 int execute(const StatusCommand& command) {
-  const store::Folder folder(command.dir);
+  const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
   (command.json ? report::status_json : report::status_text)(folder, reader, std::cout);
   return 0;
 }
 
 int execute(const BestCommand& command) {
-  const store::Folder folder(command.dir);
+  const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
   const report::Best best = command.out.empty() ? report::find_best(reader)
                                                 : report::copy_best(folder, reopener(folder), command.out);
@@ -58,7 +58,7 @@ int execute(const BestCommand& command) {
 }
 
 int execute(const LogsCommand& command) {
-  const store::Folder folder(command.dir);
+  const store::Folder folder = control::experiment_at(command.dir);
   std::ostringstream whole;
   report::logs(folder, reopener(folder), TrialId{command.trial}, command.follow,
                command.json ? whole : std::cout);
@@ -70,7 +70,7 @@ int execute(const LogsCommand& command) {
 int execute(const ResultsCommand& command) {
   if (command.json && command.out.empty() && command.format != "jsonl")
     throw InputError("with --json, --format " + command.format + " needs --out");
-  const store::Folder folder(command.dir);
+  const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
   const auto write = command.format == "csv" ? report::results_csv : report::results_jsonl;
   std::filesystem::path out = command.out;

@@ -1,11 +1,18 @@
 #include "head/run.hpp"
 
+#include <unistd.h>
+
 #include <charconv>
 #include <iostream>
 #include <optional>
 
 #include "cli/commands.hpp"
+#include "dashboard/server.hpp"
+#include "experiment/cluster/cluster_file.hpp"
+#include "head/queue.hpp"
+#include "providers/hosts.hpp"
 #include "report/names.hpp"
+#include "report/progress_view.hpp"
 #include "view/run_in_view.hpp"
 
 namespace ratchet::cli {
@@ -23,23 +30,42 @@ head::RunOptions::Listen parse_listen(const std::string& text) {
   return {bracketed ? text.substr(1, colon - 2) : text.substr(0, colon), port};
 }
 
+head::RunOptions options_of(const HeadFlags& flags, const std::filesystem::path& dir) {
+  head::RunOptions options{dir, flags.workers,
+                           flags.listen.empty() ? std::nullopt : std::optional(parse_listen(flags.listen)),
+                           flags.advertise, scratch_folder(flags.scratch)};
+  if (!flags.cluster.empty()) {
+    const auto cluster = std::make_shared<providers::Cluster>(experiment::load_cluster(flags.cluster));
+    if (flags.on_head_node) providers::move_to_head_node(*cluster);
+    options.cluster = cluster;
+  } else if (!flags.advertise.empty() && flags.listen.empty()) {
+    throw InputError("--advertise needs --listen or --cluster");
+  }
+  return options;
+}
+
+std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const std::filesystem::path& dir) {
+  if (!flags.dashboard) return nullptr;
+  auto server = std::make_unique<dashboard::Server>(dir, 0);
+  std::cerr << "The dashboard is at " + server->address() + "\n";
+  return server;
+}
+
 }  // namespace
 
 int execute(const RunCommand& command) {
   Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
-  const head::RunOptions options{
-      command.dir.empty() ? std::filesystem::path("ratchet-results") / settings.name : command.dir,
-      command.workers,
-      command.listen.empty() ? std::nullopt : std::optional(parse_listen(command.listen)),
-      command.advertise,
-      scratch_folder(command.scratch),
-      command.fresh,
-      command.retry_failed};
+  head::RunOptions options = options_of(
+      command, command.dir.empty() ? std::filesystem::path("ratchet-results") / settings.name : command.dir);
+  options.fresh = command.fresh;
+  options.retry_failed = command.retry_failed;
+  const auto dashboard = dashboard_for(command, options.dir);
   const head::RunOutcome outcome = view::run_in_view(std::move(settings), options);
 
-  if (outcome.state == core::ExperimentState::interrupted) {
+  const bool interrupted = outcome.state == core::ExperimentState::interrupted;
+  if (interrupted) {
     std::cerr << "Interrupted. The same command goes on from here.\n";
-  } else if (!outcome.worked) {
+  } else if (!outcome.worked && (outcome.error.empty() || outcome.failed_trials > 0)) {
     std::cerr << "There is nothing left to do. Raise num_samples, budget or stop to go on, or start again "
                  "with --fresh"
               << (outcome.failed_trials > 0 ? "; --retry-failed runs the failed trials again.\n" : ".\n");
@@ -47,9 +73,20 @@ int execute(const RunCommand& command) {
   if (!outcome.error.empty()) std::cerr << "ratchet: " << report::printable(outcome.error) << '\n';
   execute(StatusCommand{options.dir, command.json});
 
-  if (outcome.state == core::ExperimentState::interrupted) return 128 + outcome.signal;
+  if (interrupted) return outcome.signal != 0 ? 128 + outcome.signal : 1;
   return outcome.state == core::ExperimentState::failed || (command.strict && outcome.failed_trials > 0) ? 1
                                                                                                          : 0;
+}
+
+int execute(const HeadCommand& command) {
+  const head::RunOptions options = options_of(command, command.dir);
+  const auto dashboard = dashboard_for(command, options.dir);
+  report::ProgressView view(STDERR_FILENO);
+  return 128 +
+         head::run_queue(options, command.worker_timeout, [&](const std::string& name, core::Note note) {
+           if (!name.empty()) note.text.insert(0, name + ": ");
+           view.note(note);
+         });
 }
 
 }  // namespace ratchet::cli

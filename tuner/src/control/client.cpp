@@ -4,12 +4,15 @@
 #include <utility>
 
 #include "store/lock.hpp"
+#include "store/queue_file.hpp"
 #include "transport/join_file.hpp"
 
 namespace ratchet::control {
 
 void Client::connect() {
-  const transport::JoinFile join = transport::JoinFile::read(folder_.join_file());
+  const std::filesystem::path above = std::filesystem::weakly_canonical(folder_.root()).parent_path();
+  const transport::JoinFile join =
+      transport::JoinFile::read((store::is_head_folder(above) ? store::Folder(above) : folder_).join_file());
   const transport::Address address = join.for_command();
   const auto on_packet = [this](const msg::Packet& packet) {
     if (const auto* refusal = std::get_if<msg::Refusal>(&packet)) throw std::runtime_error(refusal->reason);
@@ -41,8 +44,20 @@ std::optional<head::Reply> Client::ask(const head::Request& request, Seconds pat
   timer.set_in(patience);
   connection_->send(head::encode(request));
   loop_.run();
+  if (reply_ && reply_->bad_input) throw InputError(reply_->error);
   if (reply_ && !reply_->error.empty()) throw std::runtime_error("the head says: " + reply_->error);
   return std::exchange(reply_, std::nullopt);
+}
+
+store::Folder experiment_at(const std::filesystem::path& path) {
+  if (!store::is_head_folder(path)) return store::Folder(path);
+  const std::vector<store::QueueEntry> entries = store::read_queue(path);
+  if (entries.empty()) throw InputError("nothing has been submitted to the head in " + path.string());
+  return store::Folder(path / entries.back().name);
+}
+
+std::string entry_name(const store::Folder& folder) {
+  return std::filesystem::weakly_canonical(folder.root()).filename();
 }
 
 store::Reader open_reader(const store::Folder& folder) {
@@ -51,7 +66,7 @@ store::Reader open_reader(const store::Folder& folder) {
 
   constexpr Seconds kCopyPatience = 300;
   Client client(folder);
-  const std::optional<head::Reply> reply = client.ask(head::CopyRequest{}, kCopyPatience);
+  const std::optional<head::Reply> reply = client.ask(head::CopyRequest{entry_name(folder)}, kCopyPatience);
   if (!reply && !store::owner_of(folder)) return store::Reader(folder);
   if (!reply) {
     throw std::runtime_error("this experiment's head runs on " + owner->host +

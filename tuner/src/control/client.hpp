@@ -16,7 +16,7 @@ class Client {
   explicit Client(store::Folder folder) : folder_(std::move(folder)) {}
 
   /// None if no head answers in time, or it goes away; `problem` then says why. An error in the reply is
-  /// thrown, as a std::runtime_error.
+  /// thrown, as InputError or std::runtime_error.
   std::optional<head::Reply> ask(const head::Request& request, Seconds patience);
   const std::string& problem() const { return problem_; }
 
@@ -29,6 +29,12 @@ class Client {
   std::optional<head::Reply> reply_;
   std::string problem_;
 };
+
+/// A lasting head's folder stands for its newest entry. Any other path stays as it is.
+store::Folder experiment_at(const std::filesystem::path& path);
+
+/// The name under which a live head knows the experiment in this folder.
+std::string entry_name(const store::Folder& folder);
 
 /// Opens an experiment for reading. If its head is live on another host, as with a folder on NFS, that head
 /// is asked for a copy: SQLite cannot share a database between hosts.

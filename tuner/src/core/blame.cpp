@@ -1,5 +1,6 @@
 #include "core/blame.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace ratchet::core {
@@ -20,21 +21,39 @@ std::string pattern_of(const std::string& cause) {
 
 }  // namespace
 
-void Blame::open(WorkerId worker, Seconds now, AttemptRecord attempt) {
-  cases_.emplace(worker, Case{now, std::move(attempt)});
+void Blame::open(std::vector<WorkerId> workers, Seconds now, AttemptRecord attempt) {
+  const WorkerId first = workers.back();
+  cases_.emplace(first, Case{now, std::move(attempt), std::move(workers)});
 }
 
 std::vector<AttemptRecord> Blame::confirm(WorkerId worker, Seconds now) {
   std::vector<AttemptRecord> closed;
   auto it = cases_.lower_bound(worker);
   while (it != cases_.end() && it->first == worker && now >= it->second.opened_at + kGrace) {
-    closed.push_back(std::move(it->second.attempt));
+    Case heard = std::move(it->second);
     it = cases_.erase(it);
+    heard.workers.pop_back();
+    if (heard.workers.empty()) {
+      closed.push_back(std::move(heard.attempt));
+    } else {
+      open(std::move(heard.workers), heard.opened_at, std::move(heard.attempt));
+    }
   }
   return closed;
 }
 
-std::vector<AttemptRecord> Blame::forgive(WorkerId worker) { return confirm(worker, kForever); }
+std::vector<AttemptRecord> Blame::forgive(WorkerId worker) {
+  std::vector<AttemptRecord> closed;
+  for (auto it = cases_.begin(); it != cases_.end();) {
+    if (std::ranges::count(it->second.workers, worker) == 0) {
+      ++it;
+    } else {
+      closed.push_back(std::move(it->second.attempt));
+      it = cases_.erase(it);
+    }
+  }
+  return closed;
+}
 
 void Blame::excuse_pause(Seconds seconds) {
   for (auto& [worker, open] : cases_) open.opened_at += seconds;

@@ -15,7 +15,8 @@ namespace ratchet::core {
 /// later.
 class Blame {
  public:
-  void open(WorkerId worker, Seconds now, AttemptRecord attempt);
+  /// Each of the `workers` must be heard from: a node may throw because another has vanished.
+  void open(std::vector<WorkerId> workers, Seconds now, AttemptRecord attempt);
 
   /// Closes the cases that hearing from this worker now confirms.
   std::vector<AttemptRecord> confirm(WorkerId worker, Seconds now);
@@ -31,6 +32,7 @@ class Blame {
   struct Case {
     Seconds opened_at = 0;
     AttemptRecord attempt;
+    std::vector<WorkerId> workers;  ///< not heard from yet; it is filed under the last
   };
 
   std::multimap<WorkerId, Case> cases_;  ///< each worker's oldest first

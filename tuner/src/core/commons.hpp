@@ -3,11 +3,18 @@
 #include "core/clock.hpp"
 #include "core/gate.hpp"
 #include "core/head_io.hpp"
+#include "core/holds.hpp"
 #include "core/pool.hpp"
 #include "core/switchboard.hpp"
 #include "core/tokens.hpp"
 
 namespace ratchet::core {
+
+/// What a provider adds to the pool.
+struct Supply {
+  std::optional<msg::Machine> machine;  ///< if that is known
+  std::string problem;                  ///< why it adds none just now
+};
 
 /// What the experiments of one head share.
 struct Commons {
@@ -23,6 +30,9 @@ struct Commons {
   Gate gate{clock};
   Switchboard links;
   Pool pool;
+  Holds holds{pool, links};
+  Supply supply;
+  std::uint64_t turns = 0;
   std::int64_t workers_named = 0;
 };
 

@@ -15,12 +15,58 @@ constexpr std::int64_t kDeepest = 64;
 constexpr std::int64_t kMostAsked = 1024;
 constexpr std::int64_t kMostAskedOfModel = 8;
 
+constexpr std::int64_t kMostWanted = 1 << 20;
+
+std::int64_t most_configs(const Experiment& settings) {
+  const bool repeats = settings.own_searcher || settings.search.type == SearchType::random ||
+                       settings.search.type == SearchType::sobol;
+  const std::optional<std::int64_t> size = repeats ? std::nullopt : settings.space.size();
+  return size ? std::max(*size, *size + std::min<std::int64_t>(std::ssize(settings.search.first),
+                                                               kMostWanted - *size))
+              : std::numeric_limits<std::int64_t>::max();
+}
+
 }  // namespace
 
-std::int64_t Dispatcher::room(std::int64_t limit) const {
+Dispatcher::Dispatcher(Scope& scope, Roster& roster)
+    : scope_(scope),
+      roster_(roster),
+      most_configs_(most_configs(scope.rules.settings)),
+      turn_(scope.head.turns++) {}
+
+std::int64_t Dispatcher::allowed(std::int64_t limit) const {
   if (const auto& most = scope_.rules.settings.max_concurrent)
     limit = std::min(limit, *most - scope_.placements.concurrency());
-  return limit > 0 && scope_.budget.available() ? scope_.head.pool.room(scope_.rules.demand, limit) : 0;
+  return limit > 0 && scope_.budget.available() ? limit : 0;
+}
+
+std::int64_t Dispatcher::room(std::int64_t limit) const {
+  limit = allowed(limit);
+  if (limit == 0) return 0;
+  return award_ != nullptr ? std::min<std::int64_t>(limit, std::ssize(award_->berths))
+                           : scope_.head.pool.room(scope_.rules.demand, limit);
+}
+
+std::int64_t Dispatcher::wanted() const {
+  const Scheduler& scheduler = scope_.strategy.scheduler();
+
+  std::int64_t count =
+      std::min({samples_left(), std::max<std::int64_t>(most_configs_ - roster_.samples(), 0), kMostWanted});
+  if (scope_.failures.hopeless()) count = 0;
+  count += std::ssize(roster_.ready()) + std::ssize(roster_.recovering());
+  if (scheduler.paused_to_resume() || (count == 0 && scheduler.paused_to_finish())) ++count;
+  return allowed(count);
+}
+
+Claim Dispatcher::claim() const {
+  Claim claim{scope_.rules.demand, wanted(), scope_.placements.concurrency(), turn_,
+              scope_.rules.settings.priority == Experiment::Priority::low};
+  if (!claim.low) return claim;
+  for (const TrialId id : scope_.placements.trials()) {
+    const Trial& trial = roster_.at(id);
+    claim.tenants.push_back({id, trial.berth(), trial.attempt()->handing_back || trial.attempt()->closing});
+  }
+  return claim;
 }
 
 std::int64_t Dispatcher::samples_left() const {
@@ -37,10 +83,25 @@ bool Dispatcher::drained() const {
          !scheduler.paused_to_finish();
 }
 
-void Dispatcher::dispatch() {
+void Dispatcher::dispatch(Award* award) {
+  award_ = award;
+  if (award != nullptr) depth_ = 1;  // a stocked slot would never come free for another experiment
   place();
   stock_slots();
   ask();
+  award_ = nullptr;
+}
+
+Berth Dispatcher::take_berth() {
+  turn_ = scope_.head.turns++;
+  if (award_ == nullptr) {
+    Berth berth = new_berth(scope_.head.tokens, scope_.rules.demand);
+    scope_.head.pool.acquire(berth, scope_.rules.demand);
+    return berth;
+  }
+  Berth berth = std::move(award_->berths.back());
+  award_->berths.pop_back();
+  return berth;
 }
 
 bool Dispatcher::resume_one() {
@@ -60,10 +121,8 @@ void Dispatcher::place() {
   while (room(1) > 0) {
     if (ready.empty() && !resume_one()) return;
     if (ready.empty()) continue;
-    const SlotId slot{scope_.head.tokens.next()};
-    scope_.head.pool.acquire(slot, scope_.rules.demand);
     Trial& trial = roster_.at(*ready.begin());
-    trial.start(slot, false);
+    trial.start(take_berth(), false);
     roster_.review(trial);
   }
 }
@@ -83,7 +142,7 @@ void Dispatcher::stock_slots() {
     const std::optional<SlotId> slot = slot_to_stock();
     if (!slot) return;
     Trial& trial = roster_.at(*ready.begin());
-    trial.start(*slot, true);
+    trial.start({*slot}, true);
     roster_.review(trial);
   }
 }
@@ -98,6 +157,8 @@ void Dispatcher::ask() {
   std::int64_t wanted = room(most + in_line) + stock - in_line;
   if (2 * wanted < stock || scope_.failures.hopeless())
     wanted = 0;  // few large questions cost less than many small
+  // A job has its trial while it waits, and a used-up space is found out without waiting for room.
+  if (wanted <= 0 && (scope_.rules.settings.is_job() || roster_.samples() >= most_configs_)) wanted = 1;
   const std::int64_t count = std::clamp<std::int64_t>(wanted, 0, std::min(most, samples_left()));
 
   constexpr std::int64_t kFewSamples = 4;
@@ -116,6 +177,9 @@ void Dispatcher::ask() {
 void Dispatcher::on_ended(const msg::Ended& ended) {
   if (scope_.strategy.learns() || scope_.rules.settings.scheduler.pauses())
     return;  // their choices would be stale
+  if (scope_.rules.demand.nodes > 1 || scope_.rules.plan.keepable ||
+      scope_.rules.settings.priority == Experiment::Priority::low)
+    return;  // such a slot is one trial's alone
   if (ended.how == msg::Ended::How::finished) {
     constexpr double kWeight = 0.25;
     const Seconds seconds = std::max(ended.seconds, 1e-6);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/arbiter.hpp"
 #include "core/roster.hpp"
 
 namespace ratchet::core {
@@ -11,9 +12,15 @@ namespace ratchet::core {
 /// new ones, which it has the searcher choose.
 class Dispatcher {
  public:
-  Dispatcher(Scope& scope, Roster& roster) : scope_(scope), roster_(roster) {}
+  Dispatcher(Scope& scope, Roster& roster);
 
-  void dispatch();
+  /// With an `award`, it has only those berths, and leaves there the ones that it does not use. Without one
+  /// it has the pool to itself.
+  void dispatch(Award* award);
+
+  /// How many more trials it could run now, given room.
+  std::int64_t wanted() const;
+  Claim claim() const;
 
   /// Whether nothing is left to place, now or later, unless a running trial changes that.
   bool drained() const;
@@ -23,7 +30,9 @@ class Dispatcher {
   void on_ended(const msg::Ended& ended);
 
  private:
+  std::int64_t allowed(std::int64_t limit) const;
   std::int64_t room(std::int64_t limit) const;
+  Berth take_berth();
   std::int64_t samples_left() const;
   bool resume_one();
   void place();
@@ -33,6 +42,9 @@ class Dispatcher {
 
   Scope& scope_;
   Roster& roster_;
+  std::int64_t most_configs_;  ///< that its searcher can suggest
+  std::uint64_t turn_;
+  Award* award_ = nullptr;
   Seconds typical_attempt_ = kForever;
   std::int64_t depth_ = 1;  ///< attempts in a slot
 };

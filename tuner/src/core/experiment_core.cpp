@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/waiting.hpp"
 #include "messages/overloaded.hpp"
 
 namespace ratchet::core {
@@ -15,6 +16,7 @@ namespace {
 constexpr Seconds kQuietWait = 2;
 /// How much of `budget.time` a killed head may fail to count.
 constexpr Seconds kTimeResolution = 2;
+constexpr Seconds kCancelPatience = 10;
 
 Strategy::Parts parts_of(const Opening& opening) {
   const Experiment& now = opening.settings;
@@ -35,7 +37,8 @@ Strategy::Parts parts_of(const Opening& opening) {
 }  // namespace
 
 ExperimentCore::ExperimentCore(Commons& head, Opening opening)
-    : scope_(head, Rules(opening.settings, opening.id, opening.files), parts_of(opening), opening.stored),
+    : scope_(head, Rules(opening.settings, opening.id, opening.files, opening.job), parts_of(opening),
+             opening.stored),
       roster_(scope_, opening.stored, opening.retry_failed),
       dispatcher_(scope_, roster_),
       attach_by_(head.clock.now + head.worker_timeout),
@@ -45,11 +48,24 @@ ExperimentCore::ExperimentCore(Commons& head, Opening opening)
   record.error.clear();
   record.waiting.clear();
   for (const std::string& name : opening.stored.workers) scope_.journal.writes().workers[name].reset();
+  if (!opening.refusal.empty()) wind_down(ExperimentState::failed, std::move(opening.refusal));
 }
 
 void ExperimentCore::interrupt() {
   attach_by_ = scope_.head.clock.now;
   wind_down(ExperimentState::interrupted);
+}
+
+void ExperimentCore::cancel() {
+  if (phase_ >= Phase::closing) return;
+  cancelled_ = true;
+  interrupt();
+  for (const TrialId id : scope_.placements.trials())
+    roster_.at(id).hand_back(AttemptEnd::cancelled, kCancelPatience);
+}
+
+std::optional<Claim> ExperimentCore::claim() const {
+  return phase_ == Phase::running ? std::optional(dispatcher_.claim()) : std::nullopt;
 }
 
 void ExperimentCore::on_joined(WorkerId worker) {
@@ -59,7 +75,6 @@ void ExperimentCore::on_joined(WorkerId worker) {
   scope_.journal.writes().workers[joined.name] = {
       joined.name, machine.host, machine.pid, machine.cpus, std::ssize(machine.gpus), machine.spot};
   scope_.journal.edit().workers_named = scope_.head.workers_named;
-  pool_changed_ = true;
   if (!machine.local)
     scope_.journal.note(Note::Kind::worker,
                         fmt::format("worker {} joined from {}", joined.name, machine.host), {}, joined.name);
@@ -76,8 +91,9 @@ bool ExperimentCore::attach(WorkerId worker, const msg::HeldAttempt& held) {
   Trial* trial = roster_.find(held.attempt);
   if (trial == nullptr) return false;
   const Trial::Attempt& attempt = *trial->attempt();
+  if (attempt.record.id != held.attempt) return trial->attach_follower(held.attempt, worker, held);
   if (attempt.worker != worker) {
-    if (attempt.worker || attempt.closing) return false;
+    if (trial->follower_on(worker) || attempt.worker || attempt.closing) return false;
     if (!scope_.head.pool.has_slot(held.slot))
       scope_.head.pool.adopt(held.slot, {worker, scope_.rules.demand, held.gpus});
     if (scope_.head.pool.slot(held.slot).worker != worker) return false;
@@ -91,9 +107,12 @@ bool ExperimentCore::attach(WorkerId worker, const msg::HeldAttempt& held) {
 void ExperimentCore::release_unlisted(WorkerId worker, const msg::Hello& hello) {
   for (const TrialId id : scope_.placements.trials_on(worker)) {
     Trial& trial = roster_.at(id);
-    if (std::ranges::count(hello.attempts, trial.attempt()->record.id, &msg::HeldAttempt::attempt) > 0)
+    const std::optional<AttemptId> follower = trial.follower_on(worker);
+    const msg::Ended ended{follower.value_or(trial.attempt()->record.id), msg::Ended::How::unstarted};
+    if ((!follower && trial.attempt()->worker != worker) ||
+        std::ranges::count(hello.attempts, ended.attempt, &msg::HeldAttempt::attempt) > 0)
       continue;
-    trial.on_ended({.how = msg::Ended::How::unstarted});  // its `Start` was lost
+    follower ? trial.on_follower_ended(ended) : trial.on_ended(ended);  // its `Start` was lost
     roster_.review(trial);
   }
 }
@@ -121,19 +140,21 @@ void ExperimentCore::on_availability(WorkerId worker) {
   const auto say = [&](Note::Kind kind, const char* what) {
     scope_.journal.note(kind, fmt::format("worker {} {}", changed.name, what), {}, changed.name);
   };
-  pool_changed_ = true;
   if (changed.availability == msg::Availability::open)
     return say(Note::Kind::worker, "has room on its disk again");
   if (changed.availability == msg::Availability::full)
     return say(Note::Kind::warning, "has a full disk, and takes no trials until there is room");
   say(Note::Kind::worker, "has a notice");
   forgive(worker, AttemptEnd::notice);
+  for (const TrialId id : scope_.placements.trials_on(worker)) {
+    if (Trial& trial = roster_.at(id); trial.follower_on(worker)) trial.hand_back(AttemptEnd::notice);
+  }
 }
 
 void ExperimentCore::on_lost(WorkerId worker, const std::string& why) {
   if (phase_ >= Phase::closing) return;
   const Pool::Worker& lost = scope_.head.pool.worker(worker);
-  const bool noticed = lost.availability == msg::Availability::leaving;
+  const bool noticed = lost.availability == msg::Availability::leaving || lost.retired;
   const std::vector<TrialId> trials = scope_.placements.trials_on(worker);
   scope_.journal.note(Note::Kind::worker,
                       noticed && trials.empty() ? fmt::format("worker {} has left", lost.name)
@@ -143,15 +164,31 @@ void ExperimentCore::on_lost(WorkerId worker, const std::string& why) {
   forgive(worker, AttemptEnd::worker_lost);
   for (const TrialId id : trials) {
     Trial& trial = roster_.at(id);
-    trial.on_lost(AttemptEnd::worker_lost, noticed || lost.eviction);
+    if (const std::optional<AttemptId> follower = trial.follower_on(worker)) {
+      trial.on_follower_lost(*follower, AttemptEnd::worker_lost, noticed || lost.eviction);
+    } else if (trial.attempt()->worker == worker) {
+      trial.on_lost(AttemptEnd::worker_lost, noticed || lost.eviction);
+    }
     roster_.review(trial);
   }
-  pool_changed_ = true;
   explain_at_ = scope_.head.clock.now + kQuietWait;
+}
+
+bool ExperimentCore::on_follower_message(Trial& trial, WorkerId worker, AttemptId attempt,
+                                         const msg::ToHead& message) {
+  if (trial.follower_on(worker) != attempt) return false;
+  if (std::holds_alternative<msg::Started>(message)) trial.on_follower_started(attempt);
+  if (const auto* ended = std::get_if<msg::Ended>(&message)) trial.on_follower_ended(*ended);
+  if (const auto* log = std::get_if<msg::Log>(&message))
+    scope_.head.io.append_log(scope_.journal.id(), trial.id(), log->bytes, worker);
+  roster_.review(trial);
+  return true;
 }
 
 bool ExperimentCore::on_message(WorkerId worker, AttemptId attempt, const msg::ToHead& message) {
   Trial* trial = roster_.find(attempt);
+  if (trial != nullptr && trial->attempt()->record.id != attempt)
+    return on_follower_message(*trial, worker, attempt, message);
   if (trial == nullptr || trial->attempt()->worker != worker) return false;
   const auto on_ended = [&](const msg::Ended& ended) {
     dispatcher_.on_ended(ended);
@@ -202,20 +239,32 @@ void ExperimentCore::excuse_pause(Seconds seconds) {
   scope_.blame.excuse_pause(seconds);
 }
 
-Seconds ExperimentCore::advance() {
+Seconds ExperimentCore::review() {
   if (phase_ >= Phase::closing) return kForever;
   if (scope_.head.clock.now >= attach_by_) give_up_on_absent();
   auto& waiting = scope_.waiting;
   while (!waiting.for_review.empty()) roster_.review_first_of(waiting.for_review);
   while (!waiting.for_budget.empty() && scope_.budget.available())
     roster_.review_first_of(waiting.for_budget);
+  while (!waiting.for_time.empty() && waiting.for_time.begin()->first <= scope_.head.clock.now)
+    roster_.review(roster_.at(waiting.for_time.extract(waiting.for_time.begin()).value().second));
   make_clones();
-  Seconds wake_at = std::min(attach_by_, check_limits());
+  return std::min(attach_by_, check_limits());
+}
+
+Seconds ExperimentCore::advance(Award* award) {
+  if (phase_ >= Phase::closing) return kForever;
+  Seconds wake_at = kForever;
   if (phase_ == Phase::running) {
-    dispatcher_.dispatch();
+    if (award != nullptr) {
+      for (const TrialId id : award->to_yield) roster_.at(id).hand_back(AttemptEnd::notice);
+    }
+    dispatcher_.dispatch(award);
     worked_ = worked_ || !scope_.placements.empty();
-    wake_at = std::min(wake_at, explain_wait());
+    wake_at = explain_wait(award);
   }
+  if (const auto& due = scope_.waiting.for_time; !due.empty())
+    wake_at = std::min(wake_at, due.begin()->first);
   wake_at = std::min(wake_at, scope_.ledger.flush());
   if (quiet() && (phase_ == Phase::winding_down || dispatcher_.drained())) close();
   return wake_at;
@@ -226,8 +275,7 @@ void ExperimentCore::give_up_on_absent() {
   const std::set<TrialId>& placed = scope_.placements.trials();
   for (const TrialId id : std::vector(placed.begin(), placed.end())) {
     Trial& trial = roster_.at(id);
-    if (trial.attempt()->worker || trial.attempt()->closing) continue;
-    trial.on_lost(AttemptEnd::head_lost, true);
+    trial.on_absence();
     roster_.review(trial);
   }
 }
@@ -262,28 +310,21 @@ Seconds ExperimentCore::check_limits() {
   return std::min(now + left + 1e-6, record_time_at_);
 }
 
-Seconds ExperimentCore::explain_wait() {
-  if (!pool_changed_) return kForever;
-  const Pool& pool = scope_.head.pool;
-  std::string reason = "trials wait for a worker to join";
-  if (pool.workers().empty() && scope_.head.clock.now < explain_at_) return explain_at_;
-  if (!pool.workers().empty()) {
-    std::vector<const msg::Machine*> machines;
-    if (scope_.placements.slots().empty() && pool.room(scope_.rules.demand, 1) == 0) {
-      for (const auto& [id, worker] : pool.workers()) machines.push_back(&worker.machine);
-    }
-    const std::optional<std::string> problem =
-        machines.empty() ? std::nullopt : misfit(scope_.rules.demand, machines);
-    reason = problem ? "each trial " + *problem : "";
-    const auto is_full = [](const auto& entry) {
-      return entry.second.availability == msg::Availability::full;
-    };
-    if (std::ranges::all_of(pool.workers(), is_full))
-      reason = "trials wait for a worker with room on its disk";
+Seconds ExperimentCore::explain_wait(const Award* award) {
+  const Commons& head = scope_.head;
+  const bool alone = head.pool.workers().empty();
+  if (alone && head.supply.problem.empty() && head.clock.now < explain_at_) return explain_at_;
+  const bool idle = scope_.placements.slots().empty();
+  const bool has_room =
+      award != nullptr ? !award->berths.empty() : head.pool.room(scope_.rules.demand, 1) > 0;
+  std::string reason;
+  if (alone || (!has_room && (idle || !head.supply.problem.empty()) && dispatcher_.wanted() > 0)) {
+    if (idle) reason = why_nothing_runs(scope_, award != nullptr);
+    if (!head.supply.problem.empty()) reason += (reason.empty() ? "" : "; ") + head.supply.problem;
   }
-  pool_changed_ = false;
   if (reason == scope_.journal.record().waiting) return kForever;
-  if (!reason.empty()) scope_.journal.note(Note::Kind::warning, reason);
+  // Taking turns is not worth a note each time.
+  if (!reason.empty() && (award == nullptr || !worked_)) scope_.journal.note(Note::Kind::warning, reason);
   scope_.journal.edit().waiting = std::move(reason);
   return kForever;
 }
@@ -295,7 +336,7 @@ void ExperimentCore::wind_down(ExperimentState outcome, std::string error) {
   error_ = std::move(error);
   if (outcome == ExperimentState::finished && worked_)
     scope_.journal.note(Note::Kind::worker, "the budget is spent");
-  for (const TrialId id : scope_.placements.trials()) roster_.at(id).hand_back();
+  for (const TrialId id : scope_.placements.trials()) roster_.at(id).hand_back(AttemptEnd::paused);
 }
 
 bool ExperimentCore::quiet() const {
@@ -305,7 +346,7 @@ bool ExperimentCore::quiet() const {
 
 void ExperimentCore::close() {
   phase_ = Phase::closing;
-  roster_.suspend_pending();
+  cancelled_ ? roster_.cancel_pending() : roster_.suspend_pending();
   if (outcome_ == ExperimentState::finished && scope_.tally.successes() == 0) {
     outcome_ = ExperimentState::failed;
     error_ = "no trial succeeded";
@@ -313,7 +354,7 @@ void ExperimentCore::close() {
   scope_.journal.stop_clock();
   ExperimentRecord& record = scope_.journal.edit();
   record.state = outcome_;
-  record.error = error_;
+  record.error = cancelled_ && error_.empty() ? "it was cancelled" : error_;
   record.waiting.clear();
   for (const auto& [id, worker] : scope_.head.pool.workers())
     scope_.journal.writes().workers[worker.name].reset();

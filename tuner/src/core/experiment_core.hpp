@@ -15,6 +15,8 @@ struct Opening {
   Stored stored;
   std::optional<Experiment> previous;  ///< the settings under which `stored` was written
   bool retry_failed = false;
+  std::string job;      ///< its `Program::job`
+  std::string refusal;  ///< if not empty, the experiment fails at once for this reason
 };
 
 /// One experiment: hands each event to the trial that it concerns, and decides when the whole is over.
@@ -32,6 +34,11 @@ class ExperimentCore {
 
   /// Has every running trial saved, and then ends as interrupted.
   void interrupt();
+  /// The same, but with little patience, and its live trials are marked as cancelled.
+  void cancel();
+
+  /// None unless it still places trials.
+  std::optional<Claim> claim() const;
 
   void on_joined(WorkerId worker);
   /// Takes up an attempt that a worker lists in its `Hello`. False if it is no open attempt of this
@@ -53,19 +60,22 @@ class ExperimentCore {
   void on_answer(const Answer& answer);
   void excuse_pause(Seconds seconds);
 
-  /// Does what has become possible. Returns when to call it again.
-  Seconds advance();
+  /// Lets its trials do what has become possible. Returns when to call it again.
+  Seconds review();
+  /// Follows `review`, and places trials; see `Dispatcher::dispatch`.
+  Seconds advance(Award* award);
   std::optional<Writes> take_writes() { return scope_.journal.take(); }
 
  private:
   enum class Phase { running, winding_down, closing, over };
 
+  bool on_follower_message(Trial& trial, WorkerId worker, AttemptId attempt, const msg::ToHead& message);
   void forgive(WorkerId worker, AttemptEnd end);
   void give_up_on_absent();
   void make_clones();
   void wind_down(ExperimentState outcome, std::string error = {});
   Seconds check_limits();
-  Seconds explain_wait();
+  Seconds explain_wait(const Award* award);
   bool quiet() const;
   void close();
 
@@ -76,7 +86,7 @@ class ExperimentCore {
   ExperimentState outcome_ = ExperimentState::finished;
   std::string error_;
   bool worked_ = false;
-  bool pool_changed_ = true;
+  bool cancelled_ = false;
   Seconds attach_by_;  ///< the workers of attempts from before a restart
   Seconds explain_at_;
   Seconds record_time_at_ = 0;

@@ -31,12 +31,58 @@ Seconds HeadCore::flush() {
     head_.io.give_up_on(head_.pool.worker(worker).machine);
     lose(worker, fmt::format("it was silent for {:g} s", head_.worker_timeout));
   }
-  Seconds wake_at = head_.links.next_sweep_at();
-  for (const auto& [id, experiment] : experiments_) wake_at = std::min(wake_at, experiment->advance());
+  Seconds wake_at = std::min(head_.links.next_sweep_at(),
+                             head_.clock.now + head_.holds.expire(head_.clock.unix_time) + 1e-3);
+  wake_at = std::min(wake_at, advance_experiments());
   if (head_.clock.now >= head_.gate.next_commit_at() && !commit()) wake_at = head_.clock.now;
   head_.links.flush();
   expected_at_ = std::min(wake_at, head_.gate.next_commit_at());
   return expected_at_;
+}
+
+Seconds HeadCore::advance_experiments() {
+  Seconds wake_at = kForever;
+  for (const auto& [id, experiment] : experiments_) wake_at = std::min(wake_at, experiment->review());
+  if (experiments_.size() == 1) return std::min(wake_at, experiments_.begin()->second->advance(nullptr));
+
+  std::vector<Claim> claims;
+  for (const auto& [id, experiment] : experiments_) claims.push_back(experiment->claim().value_or(Claim{}));
+  std::vector<Award> awards = arbitrate(head_.pool, head_.tokens, claims, head_.holds.workers());
+  auto award = awards.begin();
+  for (const auto& [id, experiment] : experiments_) {
+    wake_at = std::min(wake_at, experiment->advance(&*award));
+    for (const Berth& unused : award++->berths) {
+      for (const SlotId slot : unused) head_.pool.release(slot);
+    }
+  }
+  return wake_at;
+}
+
+std::vector<Need> HeadCore::needs() const {
+  std::vector<Need> needs;
+  for (const auto& [id, experiment] : experiments_) {
+    const std::optional<Claim> claim = experiment->claim();
+    if (!claim || claim->low) continue;
+    const std::int64_t trials = claim->wanted - head_.pool.room(claim->demand, claim->wanted);
+    if (trials > 0) needs.push_back({claim->demand, trials});
+  }
+  return needs;
+}
+
+void HeadCore::retire(WorkerId worker) {
+  if (!head_.pool.workers().contains(worker)) return;
+  head_.pool.retire(worker);
+  head_.links.send(worker, msg::Dismiss{});
+}
+
+std::optional<WorkerId> HeadCore::worker_of(AttemptId attempt) const {
+  if (const auto hold = head_.holds.all().find(attempt); hold != head_.holds.all().end())
+    return hold->second.worker;
+  for (const auto& [id, experiment] : experiments_) {
+    if (const std::optional<TrialId> trial = experiment->scope().placements.trial_of(attempt))
+      return experiment->roster().at(*trial).attempt()->worker;
+  }
+  return std::nullopt;
 }
 
 bool HeadCore::commit() {
@@ -80,11 +126,13 @@ void HeadCore::greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello
   head_.links.send_now(worker, msg::Welcome{head_.pool.worker(worker).name, head_.links.heartbeat()});
   if (const std::optional<msg::Evict> order = head_.pool.worker(worker).eviction)
     head_.links.send_now(worker, *order);
-  if (dismissed_) head_.links.send_now(worker, msg::Dismiss{});
+  if (dismissed_ || head_.pool.worker(worker).retired) head_.links.send_now(worker, msg::Dismiss{});
   for (const auto& [id, experiment] : experiments_) experiment->release_unlisted(worker, hello);
+  head_.holds.release_unlisted(worker, hello);
   for (const msg::HeldAttempt& held : hello.attempts) {
     const auto takes_it = [&](const auto& entry) { return entry.second->attach(worker, held); };
-    if (std::ranges::none_of(experiments_, takes_it)) head_.links.send(worker, msg::Drop{held.attempt, true});
+    if (std::ranges::none_of(experiments_, takes_it) && !head_.holds.attach(worker, held))
+      head_.links.send(worker, msg::Drop{held.attempt, true});
   }
 }
 
@@ -130,6 +178,7 @@ void HeadCore::on_closed(msg::Route route) {
 void HeadCore::lose(WorkerId worker, const std::string& why) {
   head_.links.close(worker);
   for (const auto& [id, experiment] : experiments_) experiment->on_lost(worker, why);
+  head_.holds.release_unlisted(worker, {});
   head_.pool.remove(worker);
 }
 
@@ -138,21 +187,24 @@ void HeadCore::dismiss_workers() {
   for (const auto& [id, worker] : head_.pool.workers()) head_.links.send_now(id, msg::Dismiss{});
 }
 
-std::optional<HeadCore::Victim> HeadCore::evict(std::uint64_t seed, bool hard) {
+std::optional<HeadCore::Victim> HeadCore::evict(std::uint64_t seed, bool hard,
+                                                std::optional<ExperimentId> only) {
   std::map<std::string, Victim> busy;  // by name, so that a seed picks the same worker in every run
   for (const auto& [experiment_id, experiment] : experiments_) {
+    if (only && *only != experiment_id) continue;
     for (const TrialId id : experiment->scope().placements.trials()) {
       const Trial& trial = experiment->roster().at(id);
       const Trial::Attempt& attempt = *trial.attempt();
-      if (!attempt.worker || attempt.closing || attempt.record.program.empty() ||
-          !head_.pool.takes_trials(*attempt.worker))
-        continue;
+      if (attempt.closing || attempt.record.program.empty()) continue;
       const CheckpointRecord* checkpoint = experiment->scope().ledger.newest(id);
-      Victim& victim = busy[head_.pool.worker(*attempt.worker).name];
-      victim.worker = *attempt.worker;
-      victim.trials.push_back(
-          {id, trial.record().progress.iteration(),
-           checkpoint != nullptr ? std::optional(checkpoint->name.iteration) : std::nullopt});
+      for (const WorkerId worker : trial.workers()) {
+        if (!head_.pool.takes_trials(worker)) continue;
+        Victim& victim = busy[head_.pool.worker(worker).name];
+        victim.worker = worker;
+        victim.trials.push_back(
+            {id, trial.record().progress.iteration(),
+             checkpoint != nullptr ? std::optional(checkpoint->name.iteration) : std::nullopt});
+      }
     }
   }
   if (busy.empty()) return std::nullopt;

@@ -15,7 +15,8 @@ namespace ratchet::core {
 /// Where one experiment's open attempts are. It returns a slot to the pool when the last attempt leaves it.
 class Placements {
  public:
-  explicit Placements(Pool& pool) : pool_(pool) {}
+  /// Each further node of a trial counts as an attempt of its own.
+  Placements(Pool& pool, std::int64_t nodes) : pool_(pool), nodes_(nodes) {}
 
   /// After a restart, an attempt has no worker until that attaches again.
   void open(AttemptId attempt, TrialId trial);
@@ -25,6 +26,7 @@ class Placements {
   void close(AttemptId attempt);
 
   std::optional<TrialId> trial_of(AttemptId attempt) const;
+  std::optional<SlotId> slot_of(AttemptId attempt) const { return places_.at(attempt).slot; }
   bool empty() const { return places_.empty(); }
 
   /// Slots in use, with the number of attempts in each.
@@ -32,7 +34,7 @@ class Placements {
   /// The same, by that number.
   const std::set<std::pair<std::int64_t, SlotId>>& by_depth() const { return by_depth_; }
   /// What counts against `max_concurrent`: slots, and attempts whose worker may still come back.
-  std::int64_t concurrency() const { return std::ssize(slots_) + unseated_; }
+  std::int64_t concurrency() const { return (std::ssize(slots_) + unseated_ + nodes_ - 1) / nodes_; }
 
   // In ascending order.
   const std::set<TrialId>& trials() const { return trials_; }
@@ -49,6 +51,7 @@ class Placements {
   void deepen(SlotId slot, std::int64_t change);
 
   Pool& pool_;
+  std::int64_t nodes_;
   std::unordered_map<AttemptId, Place> places_;
   std::set<TrialId> trials_;
   std::set<std::pair<WorkerId, TrialId>> by_worker_;

@@ -11,16 +11,25 @@
 
 namespace ratchet::core {
 
-/// What one trial needs. `gpus` is a fraction of one device, or a whole number of them.
+/// What one trial needs on each of its `nodes`. `gpus` is a fraction of one device, or a whole number of
+/// them.
 struct Demand {
   Milli cpus = kWhole;
   Milli gpus = 0;
+  std::int64_t nodes = 1;
+  bool spot = true;  ///< it may use spot workers
 
   friend auto operator<=>(const Demand&, const Demand&) = default;
 };
 
-/// Why no such machine could ever run such a trial, such as "needs 2 GPUs, but the largest worker has 1;
-/// ...". None if one of them could.
+/// One slot for each node of a trial, on different workers.
+using Berth = std::vector<SlotId>;
+
+/// Whether the machine, with nothing else to do, could be a node of such a trial.
+bool suits(const Demand& demand, const msg::Machine& machine);
+
+/// Why these machines could never run such a trial, such as "needs 2 GPUs, but the largest worker has 1;
+/// ...". None if they could.
 std::optional<std::string> misfit(const Demand& demand, const std::vector<const msg::Machine*>& machines);
 
 /// The workers, and who has which of their CPUs and GPUs.
@@ -34,6 +43,8 @@ class Pool {
     Milli free_cpus = 0;
     std::vector<Milli> free_gpus;  ///< by device
     std::int64_t slots = 0;
+    bool retired = false;
+    bool reserved = false;  ///< its room is being saved up for a large trial
   };
 
   struct Slot {
@@ -47,6 +58,8 @@ class Pool {
   void remove(WorkerId id);
   void set_availability(WorkerId id, msg::Availability availability);
   void mark_evicted(WorkerId id, msg::Evict order);
+  void retire(WorkerId id);
+  void set_reserved(WorkerId id, bool reserved);
 
   const std::map<WorkerId, Worker>& workers() const { return workers_; }
   const Worker& worker(WorkerId id) const { return workers_.at(id); }
@@ -57,12 +70,19 @@ class Pool {
   std::int64_t room(const Demand& demand, std::int64_t limit) const;
 
   /// Makes a slot on the emptiest worker that has room. False if none has.
-  bool acquire(SlotId id, const Demand& demand);
+  bool acquire(SlotId id, const Demand& demand) { return acquire(Berth{id}, demand); }
+  /// All of them or none.
+  bool acquire(const Berth& berth, const Demand& demand);
+  /// Whether its worker has room for exactly this slot.
+  bool fits(const Slot& slot) const;
   /// Records a slot that a worker already has, whether or not it fits.
   void adopt(SlotId id, Slot slot);
   void release(SlotId id);
   bool has_slot(SlotId id) const { return slots_.contains(id); }
   const Slot& slot(SlotId id) const { return slots_.at(id); }
+
+  /// The larger of the parts of all CPUs and of all GPUs that one such slot takes.
+  double share_of(const Demand& demand) const;
 
  private:
   /// The workers that have room for one kind of trial.
@@ -81,6 +101,8 @@ class Pool {
 
   std::map<WorkerId, Worker> workers_;
   std::set<std::string> names_;
+  Milli cpus_ = 0;
+  Milli gpus_ = 0;
   std::unordered_map<SlotId, Slot> slots_;
   mutable std::map<Demand, Ranking> rankings_;  ///< each is made when it is first needed
 };

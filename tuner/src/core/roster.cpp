@@ -36,6 +36,8 @@ void Roster::revive(Trial& trial, bool retry_failed) {
   const TrialRecord& record = trial.record();
   if (record.state == TrialState::paused) {
     if (record.verdict == Verdict::none || !scope_.rules.settings.scheduler.pauses()) trial.resume();
+  } else if (record.state == TrialState::cancelled) {
+    trial.resume();
   } else if (record.state == TrialState::failed) {
     if (retry_failed) trial.reopen();
   } else if (record.state == TrialState::completed && record.verdict == Verdict::none) {
@@ -105,6 +107,11 @@ void Roster::review(Trial& trial) {
 
 void Roster::review_first_of(std::set<TrialId>& waiting) {
   review(at(waiting.extract(waiting.begin()).value()));
+}
+
+void Roster::cancel_pending() {
+  ready_.clear();
+  for (Trial& trial : trials_) trial.cancel();
 }
 
 void Roster::suspend_pending() {

@@ -36,6 +36,7 @@ class Roster {
   const std::set<TrialId>& recovering() const { return recovering_; }
 
   void suspend_pending();
+  void cancel_pending();
 
  private:
   Trial& add(TrialRecord record);

@@ -43,10 +43,11 @@ Plan::Cadence cadence_of(const Experiment::Checkpoint& checkpoint) {
 }  // namespace
 
 Demand demand_of(const Experiment& experiment) {
-  return {to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu)};
+  return {to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu), experiment.nodes,
+          experiment.spot.value_or(!experiment.is_job())};
 }
 
-Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files)
+Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files, std::string job)
     : settings(std::move(experiment)), demand(demand_of(settings)) {
   plan = {.experiment = id,
           .program = {settings.trainable, settings.folder.string(), settings.env, std::move(files),
@@ -57,7 +58,13 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
           .stops = stops_of(settings),
           .cadence = cadence_of(settings.checkpoint),
           .every = settings.checkpoint.every,
-          .step_timeout = settings.step_timeout ? settings.step_timeout->count() : kForever};
+          .step_timeout = settings.step_timeout ? settings.step_timeout->count() : kForever,
+          .delivers = !settings.exports.empty(),
+          .keepable = settings.termination_protect.has_value()};
+  plan.program.job = std::move(job);
+  for (const auto& [name, value] : settings.secrets) {
+    if (!value.empty()) plan.program.env[name] = value;
+  }
   if (settings.command.empty()) return;
   plan.program.argv = {settings.command};
   Script& script =

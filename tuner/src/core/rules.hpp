@@ -16,8 +16,9 @@ Demand demand_of(const Experiment& experiment);
 
 /// An experiment's settings, in the terms of the core.
 struct Rules {
-  /// `experiment.seed` must be set. `files` are its `files`, if remote workers may join.
-  Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files);
+  /// `experiment.seed` must be set. `files` are its `files`, if remote workers may join. `job` is its
+  /// `Program::job`.
+  Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files, std::string job = {});
 
   Experiment settings;
   Plan plan;

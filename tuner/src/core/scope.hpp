@@ -25,7 +25,7 @@ struct Scope {
                std::move(stored.checkpoints)),
         strategy(head, journal, parts, stored),
         budget(rules.settings.budget.iterations),
-        placements(head.pool),
+        placements(head.pool, rules.demand.nodes),
         losses(std::move(stored.losses)) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -46,6 +46,7 @@ struct Scope {
     std::set<TrialId> for_budget;
     std::set<TrialId> for_searcher;  ///< their judgement may need a trial id
     std::set<TrialId> for_review;    ///< another trial's transition has changed them
+    std::set<std::pair<Seconds, TrialId>> for_time;
   } waiting;
   double best_loss = kForever;
   /// Scheduler decisions to clone, with the trial that each replaces. They are acted on in the same

@@ -57,6 +57,9 @@ bool Trial::recovering() const {
 }
 
 void Trial::settle() {
+  if (attempt_ && attempt_->ultimatum && scope_.head.clock.now >= attempt_->forced_at &&
+      (!attempt_->closing || awaits_followers()))
+    force(*attempt_->ultimatum);
   if (attempt_ && attempt_->closing) {
     close_attempt();
   } else if (attempt_ && attempt_->worker) {
@@ -170,7 +173,17 @@ std::string Trial::reported_names() const {
   return names.empty() ? "nothing" : names;
 }
 
+void Trial::cancel() {
+  if (record_.state != TrialState::pending) return;
+  record_.state = TrialState::cancelled;
+  write();
+}
+
 void Trial::resume() {
+  if (record_.state == TrialState::cancelled) {
+    record_.state = TrialState::pending;
+    return write();
+  }
   if (record_.state != TrialState::paused) return;
   if (record_.verdict == Verdict::pause) {
     record_.verdict = Verdict::none;

@@ -24,7 +24,8 @@ void Trial::tell(msg::ToWorker message) {
   if (attempt_->worker) scope_.head.links.send(*attempt_->worker, std::move(message));
 }
 
-void Trial::start(SlotId slot, bool waiting) {
+void Trial::start(const Berth& berth, bool waiting) {
+  const SlotId slot = berth.front();
   const std::int64_t reached = record_.progress.iteration();
   roll_back();
   const std::int64_t from = record_.progress.iteration();
@@ -68,6 +69,13 @@ void Trial::start(SlotId slot, bool waiting) {
   write();
   write_attempt();
   scope_.head.links.share(place.worker, scope_.rules.plan);
+  if (berth.size() > 1) {
+    constexpr std::uint64_t kFirstPort = 20'000;  // these lie below the ports that Linux hands out
+    constexpr std::uint64_t kPorts = 9'000;
+    order.node = {0, std::ssize(berth), worker.machine.address,
+                  static_cast<std::int64_t>(kFirstPort + static_cast<std::uint64_t>(token) % kPorts)};
+    start_followers(berth, order);
+  }
   tell(std::move(order));
 }
 
@@ -88,6 +96,7 @@ void Trial::recover(AttemptRecord attempt) {
       Attempt{.record = std::move(attempt),
               .decision_at = scope_.strategy.scheduler().next_decision(id(), record_.judged),
               .inherited = true});
+  add_followers();
   std::int64_t& lease = attempt_->record.lease;
   attempt_->reserved = scope_.budget.honour(lease - record_.progress.iteration());
   lease = std::min(lease, scope_.rules.plan.stops.iteration);
@@ -106,9 +115,24 @@ void Trial::attach(WorkerId worker) {
   if (attempt_->handing_back) tell(msg::HandBack{token});
 }
 
-void Trial::hand_back() {
-  if (attempt_->closing || std::exchange(attempt_->handing_back, true)) return;
-  tell(msg::HandBack{attempt_->record.id});
+void Trial::hand_back(AttemptEnd end, Seconds patience) {
+  if (!attempt_->closing && !attempt_->handing_back) tell(msg::HandBack{attempt_->record.id});
+  if (!attempt_->handing_back || end == AttemptEnd::cancelled) attempt_->handing_back = end;
+  // Node 0 may have ended already, and the others cannot be saved.
+  if (awaits_followers()) patience = 0;
+  if (patience < kForever) give_ultimatum({How::handed_back}, patience);
+}
+
+void Trial::give_ultimatum(Closing closing, Seconds patience) {
+  if (!attempt_->ultimatum) attempt_->ultimatum = std::move(closing);
+  attempt_->forced_at = std::min(attempt_->forced_at, scope_.head.clock.now + patience);
+  scope_.waiting.for_time.emplace(attempt_->forced_at, id());
+}
+
+void Trial::force(Closing closing) {
+  scope_.ledger.abandon(id());
+  closing.forced = true;
+  close_as(std::move(closing));
 }
 
 void Trial::end_restore() {
@@ -252,7 +276,8 @@ bool Trial::extend_lease() {
 }
 
 void Trial::on_offer(msg::Offer offer) {
-  if (!attempt_->worker || (attempt_->closing && attempt_->closing->lost)) return;
+  if (!attempt_->worker || (attempt_->closing && (attempt_->closing->lost || attempt_->closing->forced)))
+    return;
   const std::int64_t iteration = offer.progress.iteration();
   if (is_script()) scope_.losses[id()].sum_up(offer.progress);  // its worker has not seen the whole history
   if ((iteration < attempt_->record.from_iteration && !is_script()) ||
@@ -261,17 +286,23 @@ void Trial::on_offer(msg::Offer offer) {
     close_as({How::failed, {}, "its worker sent a checkpoint that does not match its results"});
 }
 
+std::string Trial::cause_of(const msg::Ended& ended) {
+  return ended.log_tail.empty() ? ended.cause : ended.cause + "\nthe end of its log:\n" + ended.log_tail;
+}
+
 void Trial::on_ended(const msg::Ended& ended) {
   if (attempt_->closing) return;
   if (ended.how != How::unstarted) begin_running();
   attempt_->record.save_seconds = ended.save_seconds;
-  std::string cause = ended.cause;
-  if (!ended.log_tail.empty()) cause += "\nthe end of its log:\n" + ended.log_tail;
-  close_as({ended.how, {}, std::move(cause), false, ended.exited});
+  // A node that went first is the cause of node 0's failure, and spoils its success.
+  if (attempt_->ultimatum &&
+      (ended.how == How::failed || (ended.exited && attempt_->ultimatum->how != How::handed_back)))
+    return close_as(*attempt_->ultimatum);
+  close_as({ended.how, {}, cause_of(ended), false, ended.exited});
 }
 
 void Trial::on_transfer_failed(const std::string& reason) {
-  if (attempt_->closing && attempt_->closing->lost) return;
+  if (attempt_->closing && (attempt_->closing->lost || attempt_->closing->forced)) return;
   close_as({How::failed, {}, "its checkpoint could not be fetched: " + reason});
 }
 
@@ -290,19 +321,25 @@ void Trial::close_as(Closing closing) {
 }
 
 void Trial::close_attempt() {
-  if (scope_.ledger.arriving(id())) return;
+  if (scope_.ledger.arriving(id()) || awaits_followers()) return;
   const Closing closing = attempt_->closing.value_or(Closing{});
-  scope_.placements.vacate(attempt_->record.id);
+  std::vector<WorkerId> nodes = attempt_->worker ? workers() : std::vector<WorkerId>();
+  for (Follower& other : attempt_->followers) dismiss(other);
+  if (!scope_.rules.plan.keepable) scope_.placements.vacate(attempt_->record.id);
   // A worker that leaves in good order keeps its copy until the checkpoint is durable, and an ending is
   // committed with the final checkpoint.
   const bool orderly =
       closing.how == How::finished || closing.how == How::handed_back || closing.how == How::notice;
-  if (orderly && !closing.lost && !scope_.ledger.settle(id())) return;
+  if (orderly && !closing.lost && !closing.forced && !scope_.ledger.settle(id())) return;
 
   const std::optional<CheckpointName> restored = attempt_->restoring;
   if (closing.how == How::damaged && restored) scope_.waiting.for_review.merge(scope_.ledger.drop(*restored));
   end_restore();
   const std::optional<WorkerId> worker = attempt_->worker;
+  const AttemptEnd handed_back_as = attempt_->handing_back.value_or(AttemptEnd::paused);
+  const std::optional<SlotId> slot_id = scope_.placements.slot_of(attempt_->record.id);
+  const Pool::Slot slot = slot_id ? scope_.head.pool.slot(*slot_id) : Pool::Slot{};
+  for (const Follower& other : attempt_->followers) scope_.placements.close(other.id);
   AttemptRecord attempt = std::move(attempt_->record);
   attempt_.reset();
   scope_.placements.close(attempt.id);
@@ -314,24 +351,53 @@ void Trial::close_attempt() {
   if (!uncounted) count_strike(closing, attempt.id);
   if (uncounted) {
     --record_.attempts;
-  } else if (closing.lost || closing.how == How::notice) {
+  } else if (closing.lost || closing.how == How::notice ||
+             (closing.how == How::handed_back && handed_back_as == AttemptEnd::notice)) {
     close_lost(closing, attempt);
   } else if (closing.how == How::finished) {
-    conclude(closing.exited);
-    attempt.end = has_ended(record_.state) ? AttemptEnd::finished : AttemptEnd::paused;
+    close_finished(closing, attempt);
   } else if (closing.how == How::handed_back || closing.how == How::no_room) {
-    attempt.end = AttemptEnd::paused;
+    attempt.end = closing.how == How::no_room ? AttemptEnd::paused : handed_back_as;
   } else if (closing.how == How::damaged && restored) {
     attempt.end = AttemptEnd::cancelled;
     note(Note::Kind::warning, fmt::format("has a damaged checkpoint at iteration {}, which is dropped: {}",
                                           restored->iteration, closing.cause));
   } else {
-    close_failed(closing, attempt, worker);
+    close_failed(closing, attempt, std::move(nodes));
   }
   scope_.journal.writes().attempts[{id(), attempt.number}] =
       uncounted ? std::nullopt : std::optional(attempt);
   write();
-  if (worker) scope_.head.links.send(*worker, msg::Drop{attempt.id, !has_ended(record_.state)});
+  if (!worker) return;
+  if (slot_id && (has_ended(record_.state) || out_of_retries()) && !closing.forced && !closing.lost &&
+      closing.how != How::timed_out && handed_back_as != AttemptEnd::cancelled &&
+      !scope_.head.pool.has_slot(*slot_id))
+    return keep(attempt.id, *slot_id, slot);
+  scope_.head.links.send(*worker, msg::Drop{attempt.id, !has_ended(record_.state)});
+}
+
+void Trial::keep(AttemptId attempt, SlotId id, Pool::Slot slot) {
+  const Experiment& settings = scope_.rules.settings;
+  const double until =
+      scope_.head.clock.unix_time + settings.termination_protect.value_or(Experiment::Duration()).count();
+  const msg::Keep terms{attempt, settings.name, number(), slot.demand.cpus, slot.demand.gpus, until};
+  note(Note::Kind::worker,
+       "keeps its environment; `ratchet exec` enters it, and `ratchet cancel` releases it",
+       scope_.head.pool.worker(slot.worker).name);
+  scope_.head.holds.add(terms, id, std::move(slot));
+}
+
+// Training again would not mend a failed upload, so there is no retry.
+void Trial::close_finished(const Closing& closing, AttemptRecord& attempt) {
+  if (closing.cause.empty() || (record_.verdict == Verdict::pause && !closing.exited)) {
+    if (!closing.cause.empty()) note(Note::Kind::warning, "is paused, but " + closing.cause, attempt.worker);
+    conclude(closing.exited);
+    attempt.end = has_ended(record_.state) ? AttemptEnd::finished : AttemptEnd::paused;
+    return;
+  }
+  attempt.end = AttemptEnd::failed;
+  show_failure("failed", closing.cause, attempt.worker);
+  fail(closing.cause, Ending::completed);
 }
 
 void Trial::count_strike(const Closing& closing, AttemptId attempt) {
@@ -359,14 +425,18 @@ void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
   fail(error, Ending::failed);
 }
 
-void Trial::close_failed(const Closing& closing, AttemptRecord& attempt, std::optional<WorkerId> worker) {
+void Trial::close_failed(const Closing& closing, AttemptRecord& attempt, std::vector<WorkerId> workers) {
   const bool rejected =
       closing.how == How::infeasible ||
       (closing.how == How::timed_out && scope_.rules.settings.on_timeout == Experiment::OnTimeout::reject);
   attempt.end = AttemptEnd::failed;
-  if (!rejected && (!worker || scope_.head.pool.worker(*worker).availability == msg::Availability::leaving)) {
-    return close_lost({How::notice, worker ? std::nullopt : std::optional(AttemptEnd::worker_lost), {}, true},
-                      attempt);
+  const auto is_leaving = [&](WorkerId worker) {
+    return scope_.head.pool.worker(worker).availability == msg::Availability::leaving;
+  };
+  if (!rejected && (workers.empty() || std::ranges::any_of(workers, is_leaving))) {
+    return close_lost(
+        {How::notice, workers.empty() ? std::optional(AttemptEnd::worker_lost) : std::nullopt, {}, true},
+        attempt);
   }
   scope_.failures.on_failure(id(), closing.cause, rejected);
   if (rejected) {
@@ -376,7 +446,7 @@ void Trial::close_failed(const Closing& closing, AttemptRecord& attempt, std::op
   }
   attempt.unconfirmed = true;
   ++open_cases_;
-  scope_.blame.open(*worker, scope_.head.clock.now, attempt);
+  scope_.blame.open(std::move(workers), scope_.head.clock.now, attempt);
 }
 
 }  // namespace ratchet::core

@@ -3,10 +3,7 @@
 #include <system_error>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "head/log_files.hpp"
-#include "head/shipped_files.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
 
@@ -22,7 +19,7 @@ core::Clock read_clock() { return {os::now(), os::unix_time()}; }
 
 }  // namespace
 
-Head::Head(os::Loop& loop, Seconds worker_timeout, Events events)
+Head::Head(os::Loop& loop, Seconds worker_timeout, Desk::Owner& owner, Events events)
     : loop_(loop),
       events_(std::move(events)),
       socket_folder_(kSocketParent),
@@ -30,14 +27,18 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, Events events)
       core_(*this, os::random_bits(), worker_timeout, read_clock()),
       listener_(loop, socket_folder_.path() / "head",
                 {[this](msg::Route route, msg::Packet packet) { on_packet(route, std::move(packet)); },
-                 [this](msg::Route route) { core_.on_closed(route); }}),
+                 [this](msg::Route route) {
+                   core_.on_closed(route);
+                   desk_.on_closed(route);
+                 }}),
       alarm_(loop, [] {}),
       lender_(loop),
       fetcher_(loop),
       committing_(loop),
       logging_(loop),
       cleaning_(loop),
-      copying_(loop) {
+      desk_(loop, core_, listener_, owner,
+            [this](std::int64_t pid) { return local_workers_ && local_workers_->has(pid); }) {
   loop.around_tasks([this] { core_.set_time(read_clock()); },
                     [this] {
                       alarm_.set(core_.flush());
@@ -56,14 +57,11 @@ LocalWorkers& Head::start_workers(std::vector<std::string> arguments,
 }
 
 core::ExperimentCore& Head::open(const store::Folder& folder, std::unique_ptr<store::Store> store,
-                                 core::Opening opening, bool ship_files) {
+                                 core::Opening opening, std::optional<transfer::Holding> files) {
   opening.id = ExperimentId{os::random_bits()};
-  fs::remove_all(folder.staging());
-  fs::create_directory(folder.staging());
-  if (ship_files && !opening.settings.files.empty()) {
-    transfer::Holding files = freeze_files(opening.settings, folder);
-    opening.files = {files.manifest, nullptr};
-    lender_.lend(files_id(opening.id), std::move(files));
+  if (files) {
+    opening.files = {files->manifest, nullptr};
+    lender_.lend(files_id(opening.id), std::move(*files));
   }
 
   auto& hosted = hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store));
@@ -71,11 +69,29 @@ core::ExperimentCore& Head::open(const store::Folder& folder, std::unique_ptr<st
     std::set<core::CheckpointName> names;
     for (const core::CheckpointRecord& checkpoint : opening.stored.checkpoints) names.insert(checkpoint.name);
     hosted->publishing.run(
-        [&files = hosted->checkpoints, kept = std::move(names)] { files.keep_only(kept); });
+        [&checkpoints = hosted->checkpoints, kept = std::move(names)] { checkpoints.keep_only(kept); });
   }
   alarm_.set_in(0);
   core_.set_time(read_clock());
   return core_.open(std::move(opening));
+}
+
+void Head::close(ExperimentId experiment, os::Task then) {
+  core_.close(experiment);
+  lender_.withdraw(files_id(experiment));
+  Hosted& hosted = *hosted_.at(experiment);
+  const auto tidy = [&hosted] {
+    hosted.store.reset();
+    os::remove_quietly(hosted.folder.staging());
+  };
+  const auto forget = [this, experiment, next = std::move(then)] {
+    hosted_.erase(experiment);
+    next();
+  };
+  // Each of these lanes may still have work in its folder.
+  hosted.publishing.run(
+      [] {},
+      [this, tidy, forget] { logging_.run([] {}, [this, tidy, forget] { cleaning_.run(tidy, forget); }); });
 }
 
 void Head::finish() {
@@ -83,7 +99,7 @@ void Head::finish() {
   for (const auto& [id, hosted] : hosted_) hosted->publishing.drain();
   logging_.drain();
   cleaning_.drain();
-  copying_.drain();
+  desk_.finish();
   for (const auto& [id, hosted] : hosted_) os::remove_quietly(hosted->folder.staging());
 }
 
@@ -169,46 +185,10 @@ void Head::on_packet(msg::Route route, msg::Packet packet) {
   };
   std::visit(Overloaded{[&](const msg::WorkerFrame& frame) { core_.on_frame(route, frame); },
                         [&](msg::Chunk& chunk) { fetcher_.on_chunk(std::move(chunk)); },
-                        [&](const msg::Request& request) { answer(route, request); }, on_fetch,
+                        [&](const msg::Request& request) { desk_.on_request(route, request); },
+                        [&](const msg::Tunnel& tunnel) { desk_.on_tunnel(route, tunnel); }, on_fetch,
                         [](const auto& /*not_for_heads*/) {}},
              packet);
-}
-
-void Head::answer(msg::Route route, const msg::Request& request) {
-  Request asked;
-  Reply reply;
-  try {
-    asked = decode(request);
-  } catch (const std::exception& error) {
-    return listener_.send(route, encode(Reply{error.what()}));
-  }
-  if (const auto* evict = std::get_if<EvictRequest>(&asked)) {
-    if (auto victim = core_.evict(evict->seed, evict->hard)) {
-      const core::Pool::Worker& worker = core_.pool().worker(victim->worker);
-      reply.eviction = {std::move(*victim), worker.name, worker.machine.host, worker.machine.pid};
-    }
-  } else if (const auto* presence = std::get_if<PresenceRequest>(&asked)) {
-    reply.present = core_.pool().workers().contains(presence->worker) ||
-                    (local_workers_ && local_workers_->has(presence->pid));
-  } else {
-    return reply_with_copy(route);
-  }
-  listener_.send(route, encode(reply));
-}
-
-void Head::reply_with_copy(msg::Route route) {
-  if (hosted_.empty()) return listener_.send(route, encode(Reply{"the head has no experiment"}));
-  const store::Folder& folder = hosted_.begin()->second->folder;
-  const auto reply =
-      std::make_shared<Reply>(Reply{.copy = fmt::format("copy-{:016x}.db", os::random_bits())});
-  const auto copy = [&folder, reply] {
-    try {
-      store::copy_database(folder, folder.staging() / reply->copy);
-    } catch (const std::exception& error) {
-      reply->error = error.what();
-    }
-  };
-  copying_.run(copy, [this, route, reply] { listener_.send(route, encode(*reply)); });
 }
 
 }  // namespace ratchet::head

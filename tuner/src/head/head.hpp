@@ -7,8 +7,8 @@
 
 #include "core/head_core.hpp"
 #include "head/checkpoint_files.hpp"
+#include "head/desk.hpp"
 #include "head/local_workers.hpp"
-#include "head/requests.hpp"
 #include "os/scratch.hpp"
 #include "store/store.hpp"
 #include "transfer/fetcher.hpp"
@@ -22,12 +22,12 @@ namespace ratchet::head {
 class Head final : private core::HeadIo {
  public:
   struct Events {
-    std::function<void(const core::Note&)> on_note;
+    std::function<void(ExperimentId, const core::Note&)> on_note;
     /// After the core has acted on a group of events.
     std::function<void()> on_turn;
   };
 
-  Head(os::Loop& loop, Seconds worker_timeout, Events events);
+  Head(os::Loop& loop, Seconds worker_timeout, Desk::Owner& owner, Events events);
   ~Head() override;
 
   /// The endpoint of its private Unix socket.
@@ -39,9 +39,11 @@ class Head final : private core::HeadIo {
   LocalWorkers& start_workers(std::vector<std::string> arguments, const std::vector<msg::Machine>& machines,
                               LocalWorkers::Adapt adapt);
 
-  /// Runs an experiment whose folder the caller has locked. If `ship_files`, workers can fetch its `files`.
+  /// Runs an experiment whose folder the caller has locked. Workers can fetch `files`.
   core::ExperimentCore& open(const store::Folder& folder, std::unique_ptr<store::Store> store,
-                             core::Opening opening, bool ship_files);
+                             core::Opening opening, std::optional<transfer::Holding> files);
+  /// Lets go of an experiment that is over. `then` follows once nothing touches its folder any more.
+  void close(ExperimentId experiment, os::Task then);
 
   /// Once its experiments are over: sends what is left to send, and waits for the disk.
   void finish();
@@ -69,12 +71,12 @@ class Head final : private core::HeadIo {
   void withdraw(TransferId transfer) override { lender_.withdraw(transfer); }
   void think(ExperimentId experiment, std::function<core::Answer()> work) override;
   void append_log(ExperimentId experiment, TrialId trial, std::string bytes, WorkerId from) override;
-  void announce(ExperimentId /*experiment*/, const core::Note& note) override { events_.on_note(note); }
+  void announce(ExperimentId experiment, const core::Note& note) override {
+    events_.on_note(experiment, note);
+  }
   void give_up_on(const msg::Machine& machine) override;
 
   void on_packet(msg::Route route, msg::Packet packet);
-  void answer(msg::Route route, const msg::Request& request);
-  void reply_with_copy(msg::Route route);
   void clean(std::filesystem::path path);
 
   os::Loop& loop_;
@@ -91,7 +93,7 @@ class Head final : private core::HeadIo {
   os::Lane committing_;
   os::Lane logging_;
   os::Lane cleaning_;
-  os::Lane copying_;
+  Desk desk_;
 };
 
 }  // namespace ratchet::head

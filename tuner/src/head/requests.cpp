@@ -18,31 +18,61 @@ std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::e
 msg::Request encode(const Request& request) {
   const Overloaded to_json{
       [](const EvictRequest& evict) {
-        return Json{{"ask", "evict"}, {"hard", evict.hard}, {"seed", evict.seed}};
+        return Json{{"ask", "evict"}, {"hard", evict.hard}, {"seed", evict.seed}, {"name", evict.name}};
       },
       [](const PresenceRequest& presence) {
         return Json{{"ask", "presence"}, {"worker", presence.worker}, {"pid", presence.pid}};
       },
-      [](const CopyRequest& /*copy*/) {
-        return Json{{"ask", "copy"}};
+      [](const CopyRequest& copy) {
+        return Json{{"ask", "copy"}, {"name", copy.name}};
+      },
+      [](const ExecRequest& exec) {
+        return Json{{"ask", "exec"}, {"name", exec.name}, {"trial", exec.trial.value_or(-1)}};
+      },
+      [](const SubmitRequest& submit) {
+        return Json{{"ask", "submit"},
+                    {"settings", submit.settings},
+                    {"secrets", submit.secrets},
+                    {"file", submit.file},
+                    {"folder", submit.folder},
+                    {"fresh", submit.fresh},
+                    {"retry_failed", submit.retry_failed}};
+      },
+      [](const CancelRequest& cancel) {
+        return Json{{"ask", "cancel"}, {"name", cancel.name}};
       }};
   return {text_of(std::visit(to_json, request))};
 }
 
 Request decode(const msg::Request& request) {
-  constexpr std::size_t kLongestRequest = 4096;
+  constexpr std::size_t kLongestRequest = 16 << 20;
   if (request.body.size() > kLongestRequest) throw std::length_error("the request is too long");
-  const Json json = Json::parse(request.body);
+  constexpr int kDeepest = 2;
+  const Json json = Json::parse(request.body, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > kDeepest) throw std::length_error("the request is too deep");
+    return true;
+  });
+  const std::string name = json.value("name", "");
   const Json& ask = json.at("ask");
-  if (ask == "evict") return EvictRequest{json.at("hard").get<bool>(), json.at("seed").get<std::uint64_t>()};
+  if (ask == "evict")
+    return EvictRequest{json.at("hard").get<bool>(), json.at("seed").get<std::uint64_t>(), name};
   if (ask == "presence")
     return PresenceRequest{json.at("worker").get<WorkerId>(), json.at("pid").get<std::int64_t>()};
-  if (ask == "copy") return CopyRequest{};
+  if (ask == "copy") return CopyRequest{name};
+  if (ask == "cancel") return CancelRequest{name};
+  if (ask == "exec") {
+    const auto trial = json.at("trial").get<std::int64_t>();
+    return ExecRequest{name, trial < 0 ? std::nullopt : std::optional(trial)};
+  }
+  if (ask == "submit")
+    return SubmitRequest{json.at("settings"), json.at("secrets"), json.at("file"),
+                         json.at("folder"),   json.at("fresh"),   json.at("retry_failed")};
   throw std::invalid_argument("the head does not know that request; is it of an older release?");
 }
 
 msg::Reply encode(const Reply& reply) {
-  Json json{{"error", reply.error}, {"present", reply.present}, {"copy", reply.copy}};
+  Json json{{"error", reply.error},     {"present", reply.present}, {"copy", reply.copy},
+            {"attempt", reply.attempt}, {"remarks", reply.remarks}, {"bad_input", reply.bad_input}};
   if (const auto& eviction = reply.eviction) {
     Json trials = Json::array();
     for (const auto& trial : eviction->victim.trials)
@@ -58,7 +88,13 @@ msg::Reply encode(const Reply& reply) {
 
 Reply decode(const msg::Reply& reply) {
   const Json json = Json::parse(reply.body);
-  Reply decoded{json.value("error", ""), std::nullopt, json.value("present", false), json.value("copy", "")};
+  Reply decoded{json.value("error", ""),
+                std::nullopt,
+                json.value("present", false),
+                json.value("copy", ""),
+                json.value("attempt", AttemptId{}),
+                json.value("remarks", ""),
+                json.value("bad_input", false)};
   if (!json.contains("eviction")) return decoded;
   const Json& fields = json.at("eviction");
   Eviction& eviction = decoded.eviction.emplace(Eviction{{fields.at("worker").get<WorkerId>(), {}},

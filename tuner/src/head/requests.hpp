@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -14,6 +15,7 @@ namespace ratchet::head {
 struct EvictRequest {
   bool hard = false;
   std::uint64_t seed = 0;
+  std::string name;  ///< of an experiment; empty for any
 };
 
 struct PresenceRequest {
@@ -22,9 +24,32 @@ struct PresenceRequest {
 };
 
 /// For a command on another host, which must not open the database beside the head.
-struct CopyRequest {};
+struct CopyRequest {
+  std::string name;
+};
 
-using Request = std::variant<EvictRequest, PresenceRequest, CopyRequest>;
+/// For the attempt whose environment `ratchet exec` is to enter.
+struct ExecRequest {
+  std::string name;
+  std::optional<std::int64_t> trial;
+};
+
+struct SubmitRequest {
+  std::string settings;  ///< YAML
+  std::map<std::string, std::string> secrets;
+  std::string file;
+  std::string folder;
+  bool fresh = false;
+  bool retry_failed = false;
+};
+
+struct CancelRequest {
+  std::string name;
+};
+
+/// A head with a single experiment of its own ignores names.
+using Request =
+    std::variant<EvictRequest, PresenceRequest, CopyRequest, ExecRequest, SubmitRequest, CancelRequest>;
 
 struct Eviction {
   core::HeadCore::Victim victim;
@@ -39,6 +64,9 @@ struct Reply {
   std::optional<Eviction> eviction;  ///< none if no worker is busy
   bool present = false;
   std::string copy;  ///< a file in the folder's `staging`, which the asker removes
+  AttemptId attempt{};
+  std::string remarks;     ///< lines for the user
+  bool bad_input = false;  ///< is what `error` is about
 };
 
 // Decoding throws std::exception.

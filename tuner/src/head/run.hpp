@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,10 @@ class ExperimentCore;
 
 namespace ratchet::os {
 struct Spawn;
+}
+
+namespace ratchet::providers {
+struct Cluster;
 }
 
 namespace ratchet::head {
@@ -36,6 +41,7 @@ struct RunOptions {
   bool retry_failed = false;
   /// For an executable that is not `ratchet`: changes the command of each local worker.
   std::function<void(os::Spawn&)> adapt_worker;
+  std::shared_ptr<const providers::Cluster> cluster;
 };
 
 /// Whoever shows a run. All calls come from the head's loop, and must not block.

@@ -19,6 +19,7 @@ ratchet_library(
   names.cpp
   note_queue.cpp
   progress_view.cpp
+  queue.cpp
   status_json.cpp
   status_text.cpp
   table.cpp

@@ -56,15 +56,19 @@ class Tail {
   std::vector<char> buffer_ = std::vector<char>(64 << 10);
 };
 
-bool may_grow(store::Reader reader, TrialId id) {
+bool may_grow(store::Reader reader, TrialId id, bool follow) {
   const std::optional<core::TrialRecord> trial = reader.trial(id);
+  const bool running = reader.head_is_live() && reader.experiment().state == core::ExperimentState::running;
+  const auto number = static_cast<std::int64_t>(id);
+  if (!trial && follow && running && number >= 0 && number < reader.settings().num_samples.value_or(1))
+    return true;
   if (!trial) {
     const std::int64_t count = reader.trial_count();
-    throw InputError(fmt::format("there is no trial {}; {}", static_cast<std::int64_t>(id),
+    throw InputError(fmt::format("there is no trial {}; {}", number,
                                  count == 0 ? "none has started" : fmt::format("the last is {}", count - 1)));
   }
   using State = core::TrialState;
-  return reader.head_is_live() && reader.experiment().state == core::ExperimentState::running &&
+  return running &&
          (trial->state == State::pending || trial->state == State::running || trial->state == State::paused);
 }
 
@@ -75,7 +79,7 @@ void logs(const store::Folder& folder, const store::Reopen& reopen, TrialId tria
   using namespace std::chrono_literals;
   constexpr int kReadsPerQuestion = 10;
   Tail tail(folder, trial);
-  while (may_grow(reopen(), trial) && follow) {
+  while (may_grow(reopen(), trial, follow) && follow) {
     for (int i = 0; i < kReadsPerQuestion; ++i) {
       tail.copy_to(out);
       std::this_thread::sleep_for(100ms);

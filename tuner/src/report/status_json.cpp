@@ -86,6 +86,13 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   member(text, "state", name_of(experiment.state));
   member(text, "metric", unless_empty(settings.metric));
   member(text, "mode", std::string_view(settings.mode == Experiment::Mode::max ? "max" : "min"));
+  member(text, "description", unless_empty(settings.description));
+  member(text, "tags", Json{"["});
+  for (const std::string& tag : settings.tags) {
+    separate(text);
+    append_json(text, tag);
+  }
+  text += ']';
   member(text, "folder", folder.root().native());
   member(text, "elapsed_seconds", experiment.elapsed);
   member(text, "error", unless_empty(experiment.error));

@@ -9,6 +9,7 @@
 #include "report/objective.hpp"
 #include "report/status.hpp"
 #include "report/table.hpp"
+#include "store/queue_file.hpp"
 
 namespace ratchet::report {
 namespace {
@@ -126,7 +127,9 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   print_lines("Waiting: ", experiment.waiting, out);
   print_lines("Error: ", experiment.error, out);
   if (experiment.state == core::ExperimentState::interrupted)
-    out << "The same `ratchet run` command resumes it.\n";
+    out << (store::is_head_folder(folder.root().parent_path())
+                ? "Starting its head, or submitting it again, resumes it.\n"
+                : "The same `ratchet run` command resumes it.\n");
 
   print_trials(
       fmt::format("Best trials ({} {})", settings.mode == Experiment::Mode::max ? "highest" : "lowest",

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "core/pool.hpp"
+#include "core/switchboard.hpp"
+
+namespace ratchet::core {
+
+/// The environments that `termination_protect` keeps after their trials have ended, each in its slot. They
+/// outlive their experiments.
+class Holds {
+ public:
+  struct Hold {
+    msg::Keep terms;
+    WorkerId worker{};
+    SlotId slot{};
+  };
+
+  Holds(Pool& pool, Switchboard& links) : pool_(pool), links_(links) {}
+
+  const std::map<AttemptId, Hold>& all() const { return holds_; }
+  std::set<WorkerId> workers() const;
+
+  /// The slot must be free.
+  void add(const msg::Keep& terms, SlotId id, Pool::Slot slot);
+  /// Takes up an attempt that a worker lists in its `Hello`. False if it is not one to keep.
+  bool attach(WorkerId worker, const msg::HeldAttempt& held);
+  /// Forgets those of this worker that its `Hello` leaves out; all of them, for an empty one.
+  void release_unlisted(WorkerId worker, const msg::Hello& hello);
+  void release(const std::string& experiment);
+  /// Releases those whose time is up. Returns the seconds until the next.
+  Seconds expire(double unix_time);
+
+ private:
+  template <class Condition>
+  void release_if(const Condition& condition);
+
+  Pool& pool_;
+  Switchboard& links_;
+  std::map<AttemptId, Hold> holds_;
+};
+
+}  // namespace ratchet::core

@@ -1,0 +1,67 @@
+#include "head/admission.hpp"
+
+#include <utility>
+
+#include "experiment/document/wording.hpp"
+#include "experiment/settings.hpp"
+#include "head/pins.hpp"
+#include "head/shipped_files.hpp"
+#include "os/machine.hpp"
+#include "providers/cluster.hpp"
+
+namespace ratchet::head {
+
+using document::ticked;
+
+std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster) {
+  Experiment::Resources& resources = settings.resources;
+  if (!resources.preset.empty()) {
+    const std::string what = "resources.preset is " + ticked(resources.preset);
+    if (cluster == nullptr)
+      throw InputError(what +
+                       ", but presets are in a cluster file, and this head has none; start it with "
+                       "--cluster, or give `cpu` and `gpu`");
+    const auto found = cluster->presets.find(resources.preset);
+    if (found == cluster->presets.end()) {
+      std::vector<std::string> names;
+      for (const auto& [name, size] : cluster->presets) names.push_back(ticked(name));
+      throw InputError(what + ", but " + cluster->file.filename().string() +
+                       (names.empty() ? " has no `presets`" : " has only " + document::joined(names, "and")));
+    }
+    resources.cpu = found->second.cpu.value_or(1);
+    resources.gpu = found->second.gpu.value_or(0);
+  }
+  if (cluster == nullptr || resources.cluster.empty() || resources.cluster == cluster->name) return {};
+  return "resources.cluster is " + ticked(resources.cluster) + ", but it runs on " + ticked(cluster->name);
+}
+
+core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder) {
+  core::Opening opening;
+  if (const std::optional<std::string> stored = store.settings()) {
+    experiment::check_own_parts(*stored, settings);
+    opening.previous = experiment::from_yaml(*stored, folder.settings().string());
+    settings = experiment::resumed(*opening.previous, std::move(settings));
+  }
+  if (!settings.seed) settings.seed = os::random_bits() >> 33;
+  opening.stored = store.load();
+  if (!settings.command.empty()) opening.stored.losses = store.load_losses();
+  opening.settings = std::move(settings);
+  return opening;
+}
+
+std::optional<transfer::Holding> prepare(core::Opening& opening, store::Store& store,
+                                         const store::Folder& folder, bool ship_files) {
+  try {
+    pin_imports(opening.settings);
+  } catch (const std::runtime_error& error) {
+    opening.refusal = error.what();
+  }
+  opening.job = experiment::job_spec(opening.settings);
+  store.set_settings(experiment::to_yaml(opening.settings));
+  std::filesystem::remove_all(folder.staging());
+  std::filesystem::create_directory(folder.staging());
+  if (!ship_files || opening.settings.files.empty()) return std::nullopt;
+  return freeze_files(opening.settings, folder);
+}
+
+}  // namespace ratchet::head

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "core/experiment_core.hpp"
+#include "store/store.hpp"
+#include "transfer/folder_writer.hpp"
+
+namespace ratchet::providers {
+struct Cluster;
+}
+
+// The way from an experiment's settings to the moment at which a head can open it.
+namespace ratchet::head {
+
+/// Fills in `resources` from its preset. Returns a remark for the user, or nothing. Throws InputError.
+std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
+
+/// Loads what the store has, and settles the settings with which it goes on. Throws InputError.
+core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder);
+
+/// The slow part, which any thread may do: pins git imports, stores the settings and, if `ship_files`, takes
+/// the copy of `files` that it returns. An import that cannot be found becomes the opening's `refusal`.
+std::optional<transfer::Holding> prepare(core::Opening& opening, store::Store& store,
+                                         const store::Folder& folder, bool ship_files);
+
+}  // namespace ratchet::head

@@ -1,0 +1,281 @@
+#include "head/queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "experiment/document/wording.hpp"
+#include "experiment/settings.hpp"
+#include "head/admission.hpp"
+#include "head/site.hpp"
+#include "os/machine.hpp"
+#include "store/enum_names.hpp"
+#include "store/lock.hpp"
+#include "store/queue_file.hpp"
+
+namespace ratchet::head {
+namespace {
+
+namespace fs = std::filesystem;
+using store::QueueEntry;
+
+std::vector<msg::Machine> machines_for(const RunOptions& options) {
+  const std::optional<std::int64_t> count = options.cluster ? options.workers.value_or(0) : options.workers;
+  const std::int64_t gpus_each = std::max<std::int64_t>(
+      std::ssize(os::visible_gpus()) / std::max<std::int64_t>(count.value_or(1), 1), 1);
+  return local_machines(count, {kWhole, gpus_each * kWhole});
+}
+
+class Queue final : Desk::Owner {
+ public:
+  Queue(const RunOptions& options, Seconds worker_timeout, const QueueObserver& observer)
+      : options_(options),
+        observer_(observer),
+        root_(store::Folder(options.dir).root()),
+        entries_(store::is_head_folder(root_) ? store::read_queue(root_) : std::vector<QueueEntry>()),
+        site_(options, machines_for(options), worker_timeout, *this,
+              {{[this](ExperimentId id, const core::Note& note) { observer_(name_of(id), note); },
+                [this] { on_turn(); }},
+               [this](std::string text) { say({}, std::move(text)); },
+               [this] { on_stop(); },
+               [] {}}) {}
+
+  int run() {
+    site_.listen();
+    for (QueueEntry& entry : entries_) {
+      entry.kept.clear();
+      if (!entry.ended) take_up(entry);
+    }
+    save();
+    site_.open_doors(root_ / ".cluster");
+    say({}, "add work with: ratchet submit FILE --head " + root_.string());
+    site_.loop().run();
+    site_.finish(false);
+    return site_.signal();
+  }
+
+ private:
+  /// An entry that has not ended.
+  struct Live {
+    Live(os::Loop& loop, const fs::path& path)
+        : folder(path), lock(folder), store(std::make_unique<store::Store>(folder)), preparing(loop) {}
+
+    store::Folder folder;
+    store::Lock lock;
+    std::unique_ptr<store::Store> store;
+    core::Opening opening;
+    std::optional<transfer::Holding> files;
+    std::optional<ExperimentId> id;  ///< from when it is prepared until it is over
+    os::Lane preparing;              ///< its own, so that a slow git server holds up no other entry
+  };
+
+  core::HeadCore& core() { return site_.head().core(); }
+  void save() const { store::write_queue(root_, entries_); }
+
+  void say(const std::string& name, std::string text,
+           core::Note::Kind kind = core::Note::Kind::worker) const {
+    observer_(name, {os::unix_time(), kind, {}, {}, std::move(text)});
+  }
+
+  std::string name_of(ExperimentId id) const {
+    const auto found = std::ranges::find_if(live_, [&](const auto& live) { return live.second->id == id; });
+    return found == live_.end() ? opening_name_ : found->first;
+  }
+
+  QueueEntry& entry_of(const std::string& name) {
+    const auto found = std::ranges::find(entries_, name, &QueueEntry::name);
+    if (found == entries_.end())
+      throw InputError("the queue has no entry " + document::ticked(name) + "; `ratchet queue` lists them");
+    return *found;
+  }
+
+  Desk::Found find(const std::string& name) override {
+    const auto live = live_.find(entry_of(name).name);
+    return {name, store::Folder(root_ / name), live == live_.end() ? std::nullopt : live->second->id};
+  }
+
+  std::string submit(const SubmitRequest& request) override {
+    if (site_.signal() != 0) throw std::runtime_error("it is stopping; submit to the next head");
+    Experiment settings = experiment::from_yaml(request.settings, request.file);
+    settings.folder = request.folder;
+    settings.secrets = request.secrets;
+    const std::string name = settings.name;
+    if (name.empty() || store::is_reserved_name(name))
+      throw InputError("the head needs the name " + document::ticked(name) +
+                       " for itself; give another with --set name=...");
+    if (live_.contains(name))
+      throw InputError(
+          document::ticked(name) +
+          " is in the queue already; cancel it, or give this one another name with --set name=...");
+    std::string remarks = apply_cluster(settings, options_.cluster.get());
+    experiment::check_files(settings, !site_.has_remote_workers());
+
+    const store::Folder folder(root_ / name);
+    if (request.fresh) move_aside(folder);
+    store::Store::check(folder);
+    auto live = std::make_unique<Live>(site_.loop(), folder.root());
+    live->opening = opening_of(std::move(settings), *live->store, folder);
+    remarks = experiment::describe(live->opening.settings) + (remarks.empty() ? "" : remarks + ".\n");
+    if (!live->opening.stored.trials.empty())
+      remarks += "It has run before, and goes on from there; --fresh starts it again.\n";
+
+    // Committed before the entry is, so that a restarted head finds its settings.
+    core::Writes writes;
+    writes.experiment = live->opening.stored.experiment;
+    writes.experiment.state = core::ExperimentState::running;
+    writes.experiment.error.clear();
+    writes.experiment.waiting = "its imports and files are being looked up";
+    live->store->set_settings(experiment::to_yaml(live->opening.settings));
+    live->store->commit(writes);
+
+    std::vector<QueueEntry> entries = entries_;
+    std::erase_if(entries, [&](const QueueEntry& old) { return old.name == name; });
+    entries.push_back({name, request.file, request.folder, os::unix_time(), request.retry_failed});
+    store::write_queue(root_, entries);
+    entries_ = std::move(entries);
+    core().holds().release(name);
+    say(name, "submitted");
+    begin(entries_.back(), std::move(live));
+    return remarks;
+  }
+
+  /// For an entry of an earlier head.
+  void take_up(QueueEntry& entry) {
+    try {
+      if (!fs::exists(root_ / entry.name)) throw std::runtime_error("its folder is gone");
+      store::Store::check(store::Folder(root_ / entry.name));
+      auto live = std::make_unique<Live>(site_.loop(), root_ / entry.name);
+      Experiment settings =
+          experiment::from_yaml(live->store->settings().value_or(""), live->folder.settings().string());
+      settings.folder = entry.folder;
+      if (!settings.secrets.empty()) reread_secrets(entry, settings);
+      live->opening = opening_of(std::move(settings), *live->store, live->folder);
+      // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
+      if (!live->opening.stored.attempts.empty()) return open_now(entry, std::move(live));
+      begin(entry, std::move(live));
+    } catch (const std::exception& error) {
+      entry.ended = true;
+      entry.error = error.what();
+      say(entry.name, "cannot go on: " + entry.error, core::Note::Kind::failure);
+    }
+  }
+
+  void reread_secrets(const QueueEntry& entry, Experiment& settings) const {
+    try {
+      for (auto& [name, value] : Experiment::load(entry.file).secrets) {
+        if (settings.secrets.contains(name)) settings.secrets[name] = std::move(value);
+      }
+    } catch (const InputError&) {
+      say(entry.name,
+          "its secrets cannot be read from " + entry.file + " again, so trials get those of their workers",
+          core::Note::Kind::warning);
+    }
+  }
+
+  static void get_ready(Live& live, bool ship_files) {
+    try {
+      live.files = prepare(live.opening, *live.store, live.folder, ship_files);
+    } catch (const std::exception& error) {
+      live.opening.refusal = error.what();
+    }
+  }
+
+  void begin(const QueueEntry& entry, std::unique_ptr<Live> made) {
+    Live& live = *(live_[entry.name] = std::move(made));
+    live.preparing.run([&live, ship = site_.has_remote_workers()] { get_ready(live, ship); },
+                       [this, name = entry.name] { open(entry_of(name)); });
+  }
+
+  void open_now(QueueEntry& entry, std::unique_ptr<Live> made) {
+    get_ready(*(live_[entry.name] = std::move(made)), site_.has_remote_workers());
+    open(entry);
+  }
+
+  void open(QueueEntry& entry) {
+    Live& live = *live_.at(entry.name);
+    opening_name_ = entry.name;
+    live.opening.retry_failed = std::exchange(entry.retry_failed, false);
+    if (live.opening.retry_failed) save();
+    core::ExperimentCore& experiment =
+        site_.head().open(live.folder, std::move(live.store), std::move(live.opening), std::move(live.files));
+    live.id = experiment.scope().journal.id();
+    if (entry.cancelled) experiment.cancel();
+    if (site_.signal() != 0) experiment.interrupt();
+  }
+
+  void cancel(const std::string& name) override {
+    const std::optional<ExperimentId> id = find(name).id;
+    QueueEntry& entry = entry_of(name);
+    if (!entry.ended && !(id && core().experiment(*id).over())) {
+      entry.cancelled = true;
+      save();
+    }
+    core().holds().release(name);
+    if (id) core().experiment(*id).cancel();
+  }
+
+  void on_stop() {
+    for (const auto& [name, live] : live_) {
+      if (live->id) core().experiment(*live->id).interrupt();
+    }
+  }
+
+  void on_turn() {
+    for (const auto& [name, live] : live_) {
+      if (live->id && core().experiment(*live->id).over()) close(name, *live);
+    }
+    record_holds();
+    if (site_.signal() != 0 && live_.empty()) site_.loop().stop();
+  }
+
+  void close(const std::string& name, Live& live) {
+    const ExperimentId id = std::exchange(live.id, std::nullopt).value_or(ExperimentId{});
+    const core::ExperimentRecord record = core().experiment(id).scope().journal.record();
+    site_.head().close(id, [this, name, record] {
+      live_.erase(name);
+      QueueEntry& entry = entry_of(name);
+      const bool interrupted = record.state == core::ExperimentState::interrupted;
+      entry.cancelled = entry.cancelled && interrupted;
+      entry.ended = entry.cancelled || !interrupted;
+      save();
+      say(name,
+          std::string(store::name_of(record.state)) + (record.error.empty() ? "" : ": " + record.error));
+    });
+  }
+
+  void record_holds() {
+    std::map<std::string, std::vector<std::int64_t>> kept;
+    for (const auto& [attempt, hold] : core().holds().all())
+      kept[hold.terms.experiment].push_back(hold.terms.trial);
+    if (kept == kept_) return;
+    kept_ = kept;
+    for (QueueEntry& entry : entries_) {
+      std::ranges::sort(entry.kept = kept[entry.name]);
+      if (entry.cancelled) core().holds().release(entry.name);
+    }
+    save();
+  }
+
+  const RunOptions& options_;
+  const QueueObserver& observer_;
+  fs::path root_;
+  std::vector<QueueEntry> entries_;
+  std::map<std::string, std::vector<std::int64_t>> kept_;
+  std::string opening_name_;  ///< of the experiment that was opened last, which speaks before it has an id
+  Site site_;
+  std::map<std::string, std::unique_ptr<Live>> live_;
+};
+
+}  // namespace
+
+int run_queue(const RunOptions& options, Seconds worker_timeout, const QueueObserver& observer) {
+  const store::Folder folder(options.dir);
+  if (fs::exists(folder.database()))
+    throw InputError(folder.root().string() +
+                     " is an experiment's folder; give the head one of its own with --dir");
+  if (store::is_head_folder(folder.root()))
+    store::read_queue(folder.root());  // a newer one is refused untouched
+  const store::Lock lock(folder);
+  return Queue(options, worker_timeout, observer).run();
+}
+
+}  // namespace ratchet::head

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+// A lasting head's queue.json. All else about an entry is in its own folder, HEAD/<name>.
+namespace ratchet::store {
+
+struct QueueEntry {
+  std::string name;
+  std::string file;    ///< that was submitted
+  std::string folder;  ///< where its trials run
+  double submitted_at = 0;
+  bool retry_failed = false;
+  bool cancelled = false;
+  bool ended = false;              ///< no head opens it again, unless it is submitted again
+  std::string error;               ///< why a head could not open it
+  std::vector<std::int64_t> kept;  ///< trials whose environments are protected
+};
+
+bool is_head_folder(const std::filesystem::path& path);
+
+/// Whether an entry of this name would clash with one of the head's own files.
+bool is_reserved_name(const std::string& name);
+
+/// Oldest first. Throws InputError if there is no queue, or one of a newer format.
+std::vector<QueueEntry> read_queue(const std::filesystem::path& head);
+
+/// All or nothing, and durable on return.
+void write_queue(const std::filesystem::path& head, const std::vector<QueueEntry>& entries);
+
+}  // namespace ratchet::store
