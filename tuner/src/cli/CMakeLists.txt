@@ -22,7 +22,8 @@ set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   ratchet_cli
-  PRIVATE ratchet::control
+  PRIVATE ratchet::cluster_file
+          ratchet::control
           ratchet::dashboard
           ratchet::replay
           ratchet::report
