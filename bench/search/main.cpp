@@ -1,4 +1,4 @@
-// Measures the searchers and schedulers alone, and prints CSV. docs/search.md has the figures.
+// Measures the searchers and schedulers alone, and prints CSV. docs/search-benchmarks.md has the figures.
 
 #include <algorithm>
 #include <cmath>
@@ -116,7 +116,7 @@ void add_choice(CLI::App& app, const std::string& flag, T& target, const std::ma
 int run(int argc, char** argv) {
   Settings settings;
   CLI::App app("Measures Ratchet's searchers and schedulers");
-  app.require_subcommand(0, 1)->fallthrough();
+  app.require_subcommand(1)->fallthrough();
   add_choice(app, "--search", settings.search.type,
              {{"bayes", SearchType::bayes},
               {"tpe", SearchType::tpe},
@@ -146,11 +146,6 @@ int run(int argc, char** argv) {
   curves.add_option("--every", settings.every, "Iterations between columns")->check(CLI::PositiveNumber);
   curves.callback([&] { measure_curves(settings); });
   CLI11_PARSE(app, argc, argv);
-  if (app.get_subcommands().empty()) {  // all that needs no data
-    measure_functions(shared_functions(), settings);
-    measure_functions(further_functions(), settings);
-    measure_latency(settings);
-  }
   return 0;
 }
 

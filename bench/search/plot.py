@@ -1,29 +1,13 @@
-"""Draws the plot of docs/search.md from the output of `search_bench curves --every 50`.
+"""Draws regret against the iterations spent."""
 
-python3 plot.py "bayes, promote=promote.csv" "random, stop=random.csv" > search.svg
-"""
-
-import csv
 import math
-import sys
-from pathlib import Path
 from xml.sax.saxutils import escape
 
 Series = list[tuple[float, float]]
 
-# Measured apart from Ratchet, under the same rules.
-PEERS: dict[str, Series] = {
-    "Optuna TPE, ASHA": [(250, 0.449), (500, 0.269), (1000, 0.137)],
-    "Optuna GP, ASHA": [(250, 0.486), (500, 0.270), (1000, 0.153)],
-}
 COLOURS = ["#0072b2", "#009e73", "#cc79a7", "#777777", "#d55e00", "#e69f00"]
 LEFT, RIGHT, TOP, BOTTOM = 60, 520, 20, 320
 LOWEST, HIGHEST = 0.04, 1.0
-
-
-def read(path: Path) -> Series:
-    header, *_, means = csv.reader(path.read_text().splitlines())
-    return [(float(spent), float(regret)) for spent, regret in zip(header[1:], means[1:])]
 
 
 def x_of(spent: float) -> int:
@@ -38,9 +22,10 @@ def text(x: float, y: float, words: str, anchor: str, more: str = "") -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}" {more}>{escape(words)}</text>'
 
 
-def draw(lines: dict[str, Series]) -> str:
+def draw(lines: dict[str, Series], dashed: set[str]) -> str:
     parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 370" font-family="sans-serif" font-size="13">',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 370"'
+        ' font-family="sans-serif" font-size="13">',
         '<rect width="720" height="370" fill="white"/>',
         text((LEFT + RIGHT) / 2, BOTTOM + 40, "iterations spent", "middle"),
         text(-(TOP + BOTTOM) / 2, 16, "regret (lower is better)", "middle", 'transform="rotate(-90)"'),
@@ -52,14 +37,11 @@ def draw(lines: dict[str, Series]) -> str:
         parts.append(f'<path d="M{x_of(spent)} {TOP}V{BOTTOM}" stroke="#ddd"/>')
         parts.append(text(x_of(spent), BOTTOM + 18, str(spent), "middle"))
     for place, ((name, series), colour) in enumerate(zip(lines.items(), COLOURS)):
-        style = f'fill="none" stroke="{colour}" stroke-width="2"' + ' stroke-dasharray="5 4"' * (name in PEERS)
+        style = f'fill="none" stroke="{colour}" stroke-width="2"' + ' stroke-dasharray="5 4"' * (
+            name in dashed
+        )
         points = " ".join(f"{x_of(spent)},{y_of(regret)}" for spent, regret in series)
         parts.append(f'<polyline points="{points}" {style}/>')
         parts.append(f'<path d="M{RIGHT + 15} {TOP + 16 + 22 * place}h24" {style}/>')
         parts.append(text(RIGHT + 45, TOP + 20 + 22 * place, name, "start"))
     return "\n".join([*parts, "</svg>"])
-
-
-if __name__ == "__main__":
-    named = (argument.split("=", 1) for argument in sys.argv[1:])
-    print(draw({name: read(Path(path)) for name, path in named} | PEERS))

@@ -1,0 +1,16 @@
+"""The peers' figures, as bench/peers/searchers.py and replay.py measured them: Optuna 4.8 and Ax 0.5."""
+
+# Typical regret of the best peer on each function.
+FUNCTIONS = {
+    "branin": ("Optuna GP", 0.00111),
+    "hartmann6": ("Optuna GP", 0.00419),
+    "rosenbrock4": ("Ax", 51.8),
+    "ackley10": ("Optuna GP", 8.3),
+    "mixed5": ("Optuna GP", 0.0591),
+}
+
+# Regret by iterations spent: the geometric mean over the six tasks that docs/search-benchmarks.md lists.
+CURVES: dict[str, list[tuple[float, float]]] = {
+    "Optuna TPE, ASHA": [(250, 0.449), (500, 0.269), (1000, 0.137)],
+    "Optuna GP, ASHA": [(250, 0.486), (500, 0.270), (1000, 0.153)],
+}
