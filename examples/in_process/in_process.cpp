@@ -63,7 +63,7 @@ class HillClimber : public ratchet::Searcher {
     const auto best =
         std::ranges::min_element(tried_, {}, [](const auto& entry) { return entry.second.loss; });
     const double centre = best == tried_.end() ? std::midpoint(range_.low, range_.high) : best->second.value;
-    const double reach = (range_.high - range_.low) * std::pow(0.9, tried_.size()) / 2;
+    const double reach = (range_.high - range_.low) * std::pow(0.93, tried_.size());
     std::uniform_real_distribution near(std::max(range_.low, centre - reach),
                                         std::min(range_.high, centre + reach));
     return ratchet::Config{{name_, near(random_)}};
@@ -112,7 +112,7 @@ int main(int argc, char** argv) {
   ratchet::Experiment experiment;
   experiment.metric = "residual";
   experiment.mode = ratchet::Experiment::Mode::min;
-  experiment.num_samples = 30;
+  experiment.num_samples = 60;
   experiment.seed = 1;
   experiment.space.parameters = {{"factor", ratchet::Float{.low = 1, .high = 1.99}}};
   experiment.stop = {{.metric = "training_iteration", .at_least = 10}};

@@ -97,7 +97,7 @@ class Completion(Case):
     @unittest.skipUnless(shutil.which("zsh"), "needs zsh")
     def test_zsh(self):
         self.script("zsh").rename(self.root / "_ratchet")
-        self.type_into(["zsh", "-fi"], "fpath=($PWD $fpath); autoload compinit; compinit -uD")
+        self.type_into(["zsh", "-fi"], "fpath=($PWD $fpath); autoload compinit; compinit -u -D")
 
     @unittest.skipUnless(shutil.which("fish"), "needs fish")
     def test_fish(self):

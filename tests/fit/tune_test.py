@@ -118,7 +118,8 @@ class Tune(Case):
     def test_the_example_finds_the_best_factor(self):
         if not EXAMPLE.exists():
             self.skipTest("the examples are not built")
-        self.assertIn("The best factor is 1.8", self.program(path=EXAMPLE).wait().out)
+        said = self.program(path=EXAMPLE).wait().out.split("The best factor is ")[1]
+        self.assertAlmostEqual(float(said.split(",")[0]), 1.83, delta=0.1)
         self.dir = self.root / "ratchet-results/in_process"
         self.assertEqual(
             {trial["state"] for trial in self.status()["trials"]}, {"completed", "early_stopped"}

@@ -1,5 +1,7 @@
 #include <ratchet/tune.hpp>
 
+#include <algorithm>
+
 #include "control/client.hpp"
 #include "report/best.hpp"
 #include "report/json.hpp"
@@ -55,6 +57,9 @@ Results::Results(const std::filesystem::path& dir) {
     best_ = best_of(folder, report::find_best(reader));
   } catch (const std::runtime_error& error) {
     why_no_best_ = error.what() + (error_.empty() ? "" : "\n" + error_);
+    const auto failed =
+        std::ranges::find_if(trials_, [](const Trial& trial) { return !trial.error.empty(); });
+    if (failed != trials_.end()) why_no_best_ += "\nthe first failed because " + failed->error;
   }
 }
 
