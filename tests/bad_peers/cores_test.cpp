@@ -216,7 +216,8 @@ class WorkerUnderFire final : logic::WorkerIo {
     for (msg::ToWorker& message : frame.messages) {
       std::visit(
           [&](auto& body) {
-            if constexpr (requires { body.experiment; }) body.experiment = ExperimentId{fuzzer_.below(2)};
+            if constexpr (requires { ExperimentId{body.experiment}; })
+              body.experiment = ExperimentId{fuzzer_.below(2)};
             if constexpr (requires { body.slot; }) body.slot = SlotId{fuzzer_.below(2)};
             if constexpr (requires { body.attempt; }) body.attempt = AttemptId{attempts_ + fuzzer_.below(3)};
           },
@@ -281,7 +282,9 @@ class WorkerUnderFire final : logic::WorkerIo {
   void halt(AttemptId attempt) override { REQUIRE(runners_.contains(attempt)); }
   void kill(AttemptId attempt) override { runners_.erase(attempt); }
   void forget(AttemptId attempt, bool /*trial_goes_on*/) override { kill(attempt); }
-  void deliver(AttemptId /*attempt*/) override {}
+  void deliver(AttemptId attempt) override {
+    answer(attempt, [this, attempt] { worker_.on_delivered(attempt, {}); });
+  }
   void discard(AttemptId /*attempt*/, std::int64_t /*number*/) override {}
   void say(const std::string& /*text*/) override {}
   void exit(Exit /*why*/) override {}

@@ -135,6 +135,9 @@ class Fuzzer {
     result.metrics = result.iteration == 0 ? "" : R"({"loss":)" + std::to_string(count()) + R"(,"a":"nan"})";
   }
 
+  static void mend(msg::Node& node) { ++node.count; }
+  static void mend(msg::Keep& keep) { keep.gpus %= kWhole; }
+
   static void mend(Plan& plan) {
     plan.program.argv.emplace_back("train");
     plan.every = std::max<std::int64_t>(plan.every, 1);

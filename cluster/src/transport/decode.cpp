@@ -17,6 +17,8 @@ constexpr std::int64_t kMostCounted = std::int64_t{1} << 48;
 constexpr int kMostGpus = 1024;
 constexpr std::size_t kLongestLabel = 256;
 
+// Any check here may throw, so no struct is written in braces inside another: GCC 12 destroys the inner one
+// twice if a later member throws.
 void require(bool holds, const char* what) {
   if (!holds) throw BadPacket(std::string("a packet has ") + what);
 }
@@ -108,12 +110,14 @@ Script get(const pb::Script& in) {
 Plan get(const pb::Plan& in) {
   require(!in.argv().empty() && in.every() > 0 && in.step_timeout() > 0 && !std::isnan(in.stop_seconds()),
           "a plan that cannot be followed");
+  Program program{{in.argv().begin(), in.argv().end()}, in.folder(), get(in.env()), {}, in.reuse()};
+  Stops stops{in.stop_iteration(), in.stop_seconds(), {}};
   Plan plan{ExperimentId{in.experiment()},
-            {{in.argv().begin(), in.argv().end()}, in.folder(), get(in.env()), {}, in.reuse()},
+            std::move(program),
             count(in.cpus()),
             in.metric(),
             in.maximise(),
-            {in.stop_iteration(), in.stop_seconds(), {}},
+            std::move(stops),
             one_of(in.cadence(), Plan::Cadence::never),
             in.every(),
             in.step_timeout(),
@@ -136,10 +140,10 @@ msg::Keep get(AttemptId attempt, const pb::Keep& in) {
 }
 
 msg::Hello get(const pb::Hello& in) {
-  msg::Hello hello{{label(in.host()), count(in.pid()), count(in.cpus()), gpus(in.gpus()),
-                    count(in.max_trials()), in.spot(), in.local(), label(in.instance()), label(in.address())},
-                   label(in.name()),
-                   {}};
+  msg::Machine machine{label(in.host()), count(in.pid()),        count(in.cpus()),
+                       gpus(in.gpus()),  count(in.max_trials()), in.spot(),
+                       in.local(),       label(in.instance()),   label(in.address())};
+  msg::Hello hello{std::move(machine), label(in.name()), {}};
   for (const pb::HeldAttempt& held : in.attempts()) {
     const AttemptId attempt{held.attempt()};
     hello.attempts.push_back({attempt, SlotId{held.slot()}, gpus(held.gpus()),
@@ -187,19 +191,20 @@ msg::ToHead get(const pb::ToHead& in) {
 }
 
 msg::Start get(AttemptId attempt, const pb::Start& in) {
-  return {
-      attempt,
-      ExperimentId{in.experiment()},
-      SlotId{in.slot()},
-      gpus(in.gpus()),
-      count(in.trial()),
-      in.config(),
-      in.seed(),
-      get(in.progress()),
-      in.has_restore() ? std::optional(get(in.restore())) : std::nullopt,
-      in.lease(),
-      in.best_loss(),
-      {count(in.rank()), count(in.other_nodes()) + 1, label(in.master_address()), count(in.master_port())}};
+  msg::Node node{count(in.rank()), count(in.other_nodes()) + 1, label(in.master_address()),
+                 count(in.master_port())};
+  return {attempt,
+          ExperimentId{in.experiment()},
+          SlotId{in.slot()},
+          gpus(in.gpus()),
+          count(in.trial()),
+          in.config(),
+          in.seed(),
+          get(in.progress()),
+          in.has_restore() ? std::optional(get(in.restore())) : std::nullopt,
+          in.lease(),
+          in.best_loss(),
+          std::move(node)};
 }
 
 msg::ToWorker get(const pb::ToWorker& in) {
