@@ -108,8 +108,7 @@ void Trial::conclude(bool exited) {
   const Progress& progress = record_.progress;
   if (exited || logic::completes(scope_.rules.plan.stops, progress.last)) {
     if (scope_.rules.plan.metric.empty() || progress.last_loss) {
-      record_.verdict =
-          exited ? Verdict::stop : Verdict::none;  // so that a larger `stop` does not run it again
+      if (exited) record_.verdict = Verdict::stop;  // so that a larger `stop` does not run it again
       return end(TrialState::completed, Ending::completed);
     }
     const std::string error =
