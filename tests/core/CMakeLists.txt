@@ -1,1 +1,1 @@
-ratchet_test(core SOURCES parts_test.cpp transcript_test.cpp LIBRARIES ratchet::simulator)
+ratchet_test(core SOURCES parts_test.cpp queue_test.cpp transcript_test.cpp LIBRARIES ratchet::simulator)

@@ -21,6 +21,26 @@ Head& Cluster::start_head(const Experiment& settings, bool retry_failed) {
   return *heads_.back();
 }
 
+Head& Cluster::start_lasting_head(Seconds worker_timeout) {
+  Head& started = *heads_.emplace_back(std::make_unique<Head>(*this, tokens_.next(), worker_timeout));
+  for (Entry& entry : queue) {
+    if (!entry.ended) started.open(entry);
+  }
+  for (const auto& [pid, worker] : living_) dial(*worker);
+  return started;
+}
+
+Entry& Cluster::submit(Experiment settings) {
+  Entry& entry = queue.emplace_back(Entry{std::move(settings)});
+  if (head() != nullptr) head()->open(entry);
+  return entry;
+}
+
+void Cluster::cancel(Entry& entry) {
+  entry.cancelled = true;
+  if (head() != nullptr) head()->cancel(entry);
+}
+
 Worker& Cluster::start_worker(msg::Machine machine) {
   const WorkerId id{tokens_.next()};
   machine.pid = std::ssize(lines_) + 1;

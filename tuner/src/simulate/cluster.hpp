@@ -10,6 +10,14 @@
 
 namespace ratchet::simulate {
 
+/// One experiment of a lasting head.
+struct Entry {
+  Experiment settings;
+  Folder folder;
+  bool cancelled = false;
+  bool ended = false;
+};
+
 /// A head, its folder and its workers, and the network between them. The cores in them are the real ones.
 class Cluster {
  public:
@@ -21,9 +29,14 @@ class Cluster {
   Witness& witness;
   Timeline timeline;
   Folder folder;
+  std::deque<Entry> queue;
 
   /// Runs the experiment, or resumes it. The last head must have ended.
   Head& start_head(const Experiment& settings, bool retry_failed = false);
+  /// Runs the entries of the queue that have not ended, and those that are submitted later.
+  Head& start_lasting_head(Seconds worker_timeout);
+  Entry& submit(Experiment settings);
+  void cancel(Entry& entry);
   /// Null unless one is alive.
   Head* head() const { return heads_.empty() || !heads_.back()->alive() ? nullptr : heads_.back().get(); }
 

@@ -20,31 +20,67 @@ void expect(bool holds, const char* otherwise) {
 
 }  // namespace
 
-Head::Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, bool retry_failed)
-    : Process(cluster.timeline), cluster_(cluster), id_{seed} {
-  Folder& folder = cluster.folder;
-  folder.sweep();
+Head::Head(Cluster& cluster, std::uint64_t seed, Seconds worker_timeout)
+    : Process(cluster.timeline), cluster_(cluster), next_id_(seed) {
   core::HeadIo& io = *this;
-  core_ =
-      std::make_unique<core::HeadCore>(io, seed, settings.worker_timeout.count(), cluster.timeline.clock());
-  core_->open({id_, settings, std::nullopt, folder.database.load(), std::exchange(folder.settings, settings),
-               retry_failed});
+  core_ = std::make_unique<core::HeadCore>(io, seed, worker_timeout, cluster.timeline.clock());
   post(0, [] {});
+}
+
+Head::Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, bool retry_failed)
+    : Head(cluster, seed, settings.worker_timeout.count()) {
+  sole_ = open(cluster.folder, settings, retry_failed);
+}
+
+ExperimentId Head::open(Folder& folder, const Experiment& settings, bool retry_failed) {
+  const ExperimentId id{next_id_++};
+  folders_[id] = &folder;
+  folder.sweep();
+  core_->open({id, settings, std::nullopt, folder.database.load(), std::exchange(folder.settings, settings),
+               retry_failed});
+  return id;
+}
+
+void Head::open(Entry& entry) {
+  post(0, [this, &entry] {
+    const ExperimentId id = open(entry.folder, entry.settings, false);
+    entries_[id] = &entry;
+    if (entry.cancelled) core_->experiment(id).cancel();
+  });
+}
+
+void Head::cancel(const Entry& entry) {
+  post(0, [this, &entry] {
+    for (const auto& [id, open] : entries_) {
+      if (open == &entry) core_->experiment(id).cancel();
+    }
+    core_->holds().release(entry.settings.name);
+  });
+}
+
+void Head::close_ended_entries() {
+  std::erase_if(entries_, [this](const auto& open) {
+    if (!core_->experiment(open.first).over()) return false;
+    core_->close(open.first);
+    return open.second->ended = true;
+  });
 }
 
 void Head::tell(const std::function<void(core::HeadCore&)>& call) {
   cluster_.witness.around_head(Witness::Turn::event, [&] { call(*core_); });
 }
 
-void Head::answer(Seconds delay, std::function<void(core::ExperimentCore&)> call) {
-  post(delay,
-       [this, held = std::move(call)] { tell([&](core::HeadCore& core) { held(core.experiment(id_)); }); });
+void Head::answer(ExperimentId experiment, Seconds delay, std::function<void(core::ExperimentCore&)> call) {
+  post(delay, [this, experiment, held = std::move(call)] {
+    tell([&](core::HeadCore& core) { held(core.experiment(experiment)); });
+  });
 }
 
 void Head::begin_turn(const core::Clock& clock) { core_->set_time(clock); }
 
 Seconds Head::end_turn() {
-  if (core_->experiment(id_).over() && !std::exchange(leaving_, true)) {
+  close_ended_entries();
+  if (sole_ && core_->experiment(*sole_).over() && !std::exchange(leaving_, true)) {
     expect(intakes_.empty() && arrived_.empty() && lent_.empty(), "the head left a transfer behind");
     if (cluster_.folder.database.experiment.state != core::ExperimentState::interrupted)
       core_->dismiss_workers();
@@ -56,13 +92,15 @@ Seconds Head::end_turn() {
 }
 
 void Head::interrupt() {
-  answer(0, [](core::ExperimentCore& experiment) { experiment.interrupt(); });
+  answer(sole_.value(), 0, [](core::ExperimentCore& experiment) { experiment.interrupt(); });
 }
 
 void Head::kill(bool power_loss) {
   die();
   core_.reset();
-  if (power_loss) cluster_.folder.lose_power();
+  if (power_loss) {
+    for (const auto& [id, folder] : folders_) folder->lose_power();
+  }
   cluster_.on_ended(*this, power_loss);
 }
 
@@ -70,31 +108,35 @@ void Head::send(msg::Route route, const msg::HeadFrame& frame) { cluster_.send(r
 
 // A commit that is cut short is either whole or absent, so a kill before or after this instant covers both.
 void Head::commit(core::Commit commit) {
-  post(cluster_.conditions.time_for(Chore::write), [this, writes = std::move(commit.at(0).second)] {
-    Folder& folder = cluster_.folder;
-    cluster_.witness.before_commit(writes);
-    folder.database.commit(writes);
-    if (!std::exchange(has_committed_, true)) folder.synced_settings = folder.settings;
-    cluster_.witness.after_commit(writes);
+  post(cluster_.conditions.time_for(Chore::write), [this, all = std::move(commit)] {
+    for (const auto& [id, writes] : all) {
+      Folder& folder = *folders_.at(id);
+      cluster_.witness.before_commit(writes);
+      folder.database.commit(writes);
+      if (committed_.insert(id).second) folder.synced_settings = folder.settings;
+      cluster_.witness.after_commit(writes);
+    }
     post(cluster_.conditions.time_for(Chore::sync),
          [this] { tell([](core::HeadCore& core) { core.on_committed(); }); });
   });
 }
 
-void Head::receive(ExperimentId /*experiment*/, core::Intake intake) {
-  expect(intakes_.emplace(intake.transfer, Stage::fetching).second, "a transfer was begun twice");
-  post(cluster_.conditions.time_for(Chore::transfer), [this, held = std::move(intake)] { fetch(held); });
+void Head::receive(ExperimentId experiment, core::Intake intake) {
+  expect(intakes_.try_emplace(intake.transfer, experiment, Stage::fetching).second,
+         "a transfer was begun twice");
+  post(cluster_.conditions.time_for(Chore::transfer),
+       [this, experiment, held = std::move(intake)] { fetch(experiment, held); });
 }
 
-void Head::fetch(const core::Intake& intake) {
+void Head::fetch(ExperimentId experiment, const core::Intake& intake) {
   const TransferId transfer = intake.transfer;
   if (!intakes_.contains(transfer)) return;
   const Worker* worker = cluster_.reach(intake.worker);
-  if (worker == nullptr) return post(kRetry, [this, intake] { fetch(intake); });
+  if (worker == nullptr) return post(kRetry, [this, experiment, intake] { fetch(experiment, intake); });
   const std::optional<Hash> bytes = worker->serve(transfer);
   if (!bytes) return fail_transfer(transfer, "the worker does not have it");
-  intakes_[transfer] = Stage::checking;
-  answer(cluster_.conditions.time_for(Chore::hash),
+  intakes_[transfer].second = Stage::checking;
+  answer(experiment, cluster_.conditions.time_for(Chore::hash),
          [this, transfer, held = *bytes](core::ExperimentCore& core) {
            intakes_.erase(transfer);
            arrived_[transfer] = held;
@@ -103,13 +145,14 @@ void Head::fetch(const core::Intake& intake) {
 }
 
 void Head::fail_transfer(TransferId transfer, const char* reason) {
-  intakes_.erase(transfer);
-  answer(0, [=](core::ExperimentCore& core) { core.on_transfer_failed(transfer, reason); });
+  answer(intakes_.extract(transfer).mapped().first, 0,
+         [=](core::ExperimentCore& core) { core.on_transfer_failed(transfer, reason); });
 }
 
 void Head::abandon(TransferId transfer) {
   const auto found = intakes_.find(transfer);
-  if (found != intakes_.end() && found->second == Stage::fetching) fail_transfer(transfer, "abandoned");
+  if (found != intakes_.end() && found->second.second == Stage::fetching)
+    fail_transfer(transfer, "abandoned");
 }
 
 void Head::discard(ExperimentId /*experiment*/, TransferId transfer) {
@@ -120,7 +163,7 @@ Seconds Head::queue_for_disk(Seconds seconds) {
   return disk_free_at_ = std::max(disk_free_at_, cluster_.timeline.now()) + seconds;
 }
 
-Hash Head::bytes_of(const core::Publication& publication) {
+Hash Head::bytes_of(const Folder& folder, const core::Publication& publication) {
   return std::visit(
       Overloaded{[](const std::shared_ptr<const std::string>& stream) { return unpack(*stream); },
                  [this](TransferId transfer) {
@@ -128,38 +171,39 @@ Hash Head::bytes_of(const core::Publication& publication) {
                    expect(!node.empty(), "a folder that has not arrived was published");
                    return node.mapped();
                  },
-                 [this](const core::CheckpointName& original) {
-                   const auto& checkpoints = cluster_.folder.checkpoints;
+                 [&folder](const core::CheckpointName& original) {
+                   const auto& checkpoints = folder.checkpoints;
                    expect(checkpoints.contains(original), "a checkpoint that is gone was cloned");
                    return checkpoints.at(original).bytes;
                  }},
       publication.source);
 }
 
-void Head::publish(ExperimentId /*experiment*/, std::vector<core::Publication> batch) {
-  auto& checkpoints = cluster_.folder.checkpoints;
-  post_at(queue_for_disk(cluster_.conditions.time_for(Chore::write)), [this, &checkpoints, batch] {
+void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch) {
+  Folder& folder = *folders_.at(experiment);
+  auto& checkpoints = folder.checkpoints;
+  post_at(queue_for_disk(cluster_.conditions.time_for(Chore::write)), [this, &folder, &checkpoints, batch] {
     for (const core::Publication& publication : batch) {
-      expect(checkpoints.emplace(publication.name, Folder::Checkpoint{bytes_of(publication)}).second,
+      expect(checkpoints.emplace(publication.name, Folder::Checkpoint{bytes_of(folder, publication)}).second,
              "a checkpoint was published over another");
     }
   });
   post_at(queue_for_disk(cluster_.conditions.time_for(Chore::sync)),
-          [this, &checkpoints, held = std::move(batch)] {
+          [this, experiment, &checkpoints, held = std::move(batch)] {
             for (const core::Publication& publication : held) checkpoints.at(publication.name).synced = true;
-            tell([this](core::HeadCore& core) { core.experiment(id_).on_published(); });
+            tell([&](core::HeadCore& core) { core.experiment(experiment).on_published(); });
           });
 }
 
-void Head::remove(ExperimentId /*experiment*/, const core::CheckpointName& name) {
-  post_at(queue_for_disk(0), [this, name] {
-    cluster_.folder.checkpoints.erase(name);
+void Head::remove(ExperimentId experiment, const core::CheckpointName& name) {
+  post_at(queue_for_disk(0), [this, experiment, name] {
+    folders_.at(experiment)->checkpoints.erase(name);
     cluster_.witness.on_removed(name);
   });
 }
 
-void Head::lend(ExperimentId /*experiment*/, TransferId transfer, const core::CheckpointRecord& checkpoint) {
-  lent_[transfer] = checkpoint.name;
+void Head::lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) {
+  lent_[transfer] = {folders_.at(experiment), checkpoint.name};
 }
 
 void Head::withdraw(TransferId transfer) { lent_.erase(transfer); }
@@ -167,15 +211,16 @@ void Head::withdraw(TransferId transfer) { lent_.erase(transfer); }
 std::optional<Hash> Head::serve(TransferId transfer) const {
   const auto lent = lent_.find(transfer);
   if (lent == lent_.end()) return std::nullopt;
-  const auto found = cluster_.folder.checkpoints.find(lent->second);
-  expect(found != cluster_.folder.checkpoints.end(), "a checkpoint was removed while it was lent");
+  const auto& [folder, name] = lent->second;
+  const auto found = folder->checkpoints.find(name);
+  expect(found != folder->checkpoints.end(), "a checkpoint was removed while it was lent");
   return found->second.bytes;
 }
 
-void Head::think(ExperimentId /*experiment*/, std::function<core::Answer()> work) {
-  post(cluster_.conditions.time_for(Chore::think), [this, held = std::move(work)] {
+void Head::think(ExperimentId experiment, std::function<core::Answer()> work) {
+  post(cluster_.conditions.time_for(Chore::think), [this, experiment, held = std::move(work)] {
     const core::Answer answer = held();
-    tell([&](core::HeadCore& core) { core.experiment(id_).on_answer(answer); });
+    tell([&](core::HeadCore& core) { core.experiment(experiment).on_answer(answer); });
   });
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "core/head_core.hpp"
 #include "simulate/timeline.hpp"
@@ -11,11 +12,19 @@
 namespace ratchet::simulate {
 
 class Cluster;
+struct Entry;
+struct Folder;
 
-/// A simulated `ratchet run`: the real core, with one experiment. It ends when that is over.
+/// A simulated head around the real core. As `ratchet run` it has the cluster's `folder`, and ends when that
+/// is over; a lasting one has the cluster's `queue`.
 class Head final : public Process, private core::HeadIo {
  public:
   Head(Cluster& cluster, std::uint64_t seed, const Experiment& settings, bool retry_failed);
+  Head(Cluster& cluster, std::uint64_t seed, Seconds worker_timeout);
+
+  /// For a lasting head.
+  void open(Entry& entry);
+  void cancel(const Entry& entry);
 
   /// Hands the core an event. Use it within a turn.
   void tell(const std::function<void(core::HeadCore&)>& call);
@@ -32,10 +41,12 @@ class Head final : public Process, private core::HeadIo {
 
   void begin_turn(const core::Clock& clock) override;
   Seconds end_turn() override;
-  void answer(Seconds delay, std::function<void(core::ExperimentCore&)> call);
-  void fetch(const core::Intake& intake);
+  ExperimentId open(Folder& folder, const Experiment& settings, bool retry_failed);
+  void close_ended_entries();
+  void answer(ExperimentId experiment, Seconds delay, std::function<void(core::ExperimentCore&)> call);
+  void fetch(ExperimentId experiment, const core::Intake& intake);
   void fail_transfer(TransferId transfer, const char* reason);
-  Hash bytes_of(const core::Publication& publication);
+  Hash bytes_of(const Folder& folder, const core::Publication& publication);
   /// When a chore that is given to the folder's thread now will be done.
   Seconds queue_for_disk(Seconds seconds);
 
@@ -54,13 +65,16 @@ class Head final : public Process, private core::HeadIo {
   void give_up_on(const msg::Machine& machine) override;
 
   Cluster& cluster_;
-  ExperimentId id_;
+  std::uint64_t next_id_;
+  std::optional<ExperimentId> sole_;
+  std::map<ExperimentId, Folder*> folders_;
+  std::map<ExperimentId, Entry*> entries_;
   std::unique_ptr<core::HeadCore> core_;
-  std::map<TransferId, Stage> intakes_;
+  std::map<TransferId, std::pair<ExperimentId, Stage>> intakes_;
   std::map<TransferId, Hash> arrived_;
-  std::map<TransferId, core::CheckpointName> lent_;
+  std::map<TransferId, std::pair<const Folder*, core::CheckpointName>> lent_;
   Seconds disk_free_at_ = 0;
-  bool has_committed_ = false;
+  std::set<ExperimentId> committed_;
   bool leaving_ = false;
 };
 

@@ -79,6 +79,7 @@ void Runner::run(const logic::RunOrder& order) {
   run_seconds_ = 0;
   halted_ = false;
   then(0, [this] {
+    if (start_.node.rank > 0 && !halted_ && !noticed_) return;  // it has no results, and no end of its own
     if (iteration_ < order_.until && !halted_ && !noticed_) return step();
     worker_.core().on_idle(start_.attempt, {false, noticed_});
   });
