@@ -8,9 +8,11 @@ ratchet_library(
   gcp.cpp
   head_node.cpp
   host.cpp
+  kubernetes.cpp
   launch.cpp
   provider.cpp
   provision.cpp
+  slurm.cpp
   ssh.cpp
   station.cpp)
 target_link_libraries(

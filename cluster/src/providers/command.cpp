@@ -1,3 +1,4 @@
+#include <cctype>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -18,14 +19,11 @@ Instance parse_instance(const std::string& line) {
   std::string state;
   words >> instance.name >> state >> std::ws;
   std::getline(words, instance.detail);
-  if (state.empty() || state == "running") {
-    instance.state = Instance::State::running;
-  } else if (state == "ended") {
-    instance.state = Instance::State::ended;
-  } else if (state != "pending") {
-    // An engine's own word may mean anything. If its worker does not join, it is given up in time.
-    instance.detail = state + (instance.detail.empty() ? "" : ' ' + instance.detail);
-  }
+  for (char& letter : state) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  // Any other word is an engine's own. As running, the instance is given up in time if no worker joins.
+  instance.state = state == "pending" ? Instance::State::pending
+                   : state == "ended" ? Instance::State::ended
+                                      : Instance::State::running;
   return instance;
 }
 

@@ -5,6 +5,7 @@ ratchet_library(
   admission.cpp
   checkpoint_files.cpp
   desk.cpp
+  fleet.cpp
   head.cpp
   local_workers.cpp
   log_files.cpp
@@ -17,4 +18,4 @@ ratchet_library(
 target_link_libraries(
   ratchet_head
   PUBLIC ratchet::core ratchet::providers ratchet::store ratchet::transfer ratchet::transport
-  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE ratchet::logic fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -136,6 +136,8 @@ void read_provider(const Field& root, Type type, const Field& image, Cluster& cl
                  "starts `ratchet` in your container as provider.executable");
   } else if (type == Type::kubernetes) {
     cluster.provider = read_kubernetes_options(provider);
+    // A pod would otherwise offer all of its node, which it shares.
+    cluster.worker = {cluster.worker.cpu.value_or(1), cluster.worker.gpu.value_or(0)};
     image.require("a pod needs an image that has `ratchet` in it");
   } else {
     read_hosts(root, document::name_of(type, kTypes), cluster);

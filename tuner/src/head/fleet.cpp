@@ -1,0 +1,231 @@
+#include "head/fleet.hpp"
+
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cmath>
+#include <fstream>
+#include <future>
+#include <list>
+#include <set>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "logic/autoscaler.hpp"
+#include "os/machine.hpp"
+
+namespace ratchet::head {
+namespace {
+
+using logic::Autoscaler;
+using Kind = Autoscaler::Order::Kind;
+
+constexpr Seconds kTick = 0.1;
+constexpr int kReleaseRounds = 3;
+constexpr std::size_t kReleaseThreads = 16;
+
+/// The same after a restart or a move. The inode makes it differ in a copy of the folder, whose head would
+/// otherwise stop the first one's machines.
+std::uint64_t head_id(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "head-id";
+  std::uint64_t id = 0;
+  if (!(std::ifstream(path) >> id)) {
+    create_directories(folder);
+    id = os::random_bits();
+    std::ofstream(path) << id << '\n';
+    os::sync(path);
+    os::sync(folder);
+  }
+  struct stat facts {};
+  if (::stat(path.c_str(), &facts) != 0) os::throw_errno(path.string());
+  return id ^ facts.st_ino;
+}
+
+std::optional<Milli> in_milli(std::optional<double> amount) {
+  return amount ? std::optional<Milli>(std::llround(*amount * kWhole)) : std::nullopt;
+}
+
+Autoscaler::Policy policy_of(const providers::Cluster& cluster) {
+  return {cluster.min_workers,
+          cluster.max_workers,
+          cluster.upscaling_speed,
+          cluster.idle_timeout,
+          {in_milli(cluster.worker.cpu), in_milli(cluster.worker.gpu), cluster.spot}};
+}
+
+/// Returns the reason for each name that could not be stopped.
+std::map<std::string, std::string> stop_all(providers::Provider& provider, const std::set<std::string>& names) {
+  const std::vector<std::string> queue(names.begin(), names.end());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    std::map<std::string, std::string> failures;
+    for (std::size_t i = next++; i < queue.size(); i = next++) {
+      try {
+        provider.stop(queue[i]);
+      } catch (const std::exception& error) {
+        failures[queue[i]] = error.what();
+      }
+    }
+    return failures;
+  };
+  std::vector<std::future<std::map<std::string, std::string>>> threads(std::min(queue.size(), kReleaseThreads));
+  for (auto& thread : threads) thread = std::async(std::launch::async, work);
+  std::map<std::string, std::string> failures;
+  for (auto& thread : threads) failures.merge(thread.get());
+  return failures;
+}
+
+}  // namespace
+
+class Fleet::State {
+ public:
+  State(os::Loop& loop, core::HeadCore& core, providers::Context context, std::function<void(std::string)> say)
+      : core_(core),
+        say_(std::move(say)),
+        context_(std::move(context)),
+        prefix_(providers::instance_prefix(context_.cluster.name, head_id(context_.folder))),
+        autoscaler_(policy_of(context_.cluster),
+                    [this] { return providers::instance_name(prefix_, os::random_bits()); }),
+        provider_(make_provider(&interruption_)),
+        timer_(loop, [this] { tick(); }) {
+    core_.set_supply({machine_of(context_.cluster), {}});
+    timer_.set_in(0);
+  }
+
+  ~State() { abandon_calls(); }
+
+  void release() {
+    timer_.set(kForever);
+    abandon_calls();
+    const std::unique_ptr<providers::Provider> provider = make_provider(nullptr);
+    const std::vector<std::string> known = autoscaler_.names();
+    if (!known.empty()) say_(fmt::format("giving back {} worker{}", known.size(), known.size() > 1 ? "s" : ""));
+    std::set<std::string> asked(known.begin(), known.end());
+    std::map<std::string, std::string> failures = stop_all(*provider, asked);
+    for (int round = 1; round < kReleaseRounds; ++round) {
+      std::set<std::string> left;
+      for (const auto& [name, reason] : failures) left.insert(name);
+      try {
+        for (const Instance& instance : own_instances(*provider)) {
+          if (asked.insert(instance.name).second) left.insert(instance.name);
+        }
+      } catch (const std::exception& error) {
+        if (round == 1) say_(fmt::format("cannot check that no worker is left: {}; {}", error.what(), advice()));
+      }
+      if (left.empty()) return;
+      if (!failures.empty()) std::this_thread::sleep_for(std::chrono::seconds(round));
+      failures = stop_all(*provider, left);
+    }
+    for (const auto& [name, reason] : failures)
+      say_(fmt::format("cannot give back {}: {}; {}", name, reason, advice()));
+  }
+
+ private:
+  struct Call {
+    Autoscaler::Order order;
+    std::future<std::vector<Instance>> answer;
+  };
+
+  std::unique_ptr<providers::Provider> make_provider(const os::Interruption* interruption) const {
+    providers::Context context = context_;
+    context.interruption = interruption;
+    return providers::make_provider(std::move(context));
+  }
+
+  std::string advice() const {
+    return fmt::format("run `ratchet down {}`", os::shell_word(context_.cluster.file.string()));
+  }
+
+  std::vector<Instance> own_instances(providers::Provider& provider) const {
+    std::vector<Instance> instances = provider.list();
+    std::erase_if(instances, [this](const Instance& instance) { return !instance.name.starts_with(prefix_); });
+    return instances;
+  }
+
+  void abandon_calls() {
+    interruption_.raise();
+    calls_.clear();  // each waits for its thread
+  }
+
+  void tick() {
+    calls_.remove_if([this](Call& call) { return collect(call); });
+    std::vector<Autoscaler::Need> needs;
+    for (const core::Need& need : core_.needs())
+      needs.push_back({need.trials, need.demand.cpus, need.demand.gpus, need.demand.nodes, need.demand.spot});
+    Autoscaler::Workers workers;
+    std::map<std::string, WorkerId> ids;
+    for (const auto& [id, worker] : core_.pool().workers()) {
+      const msg::Machine& machine = worker.machine;
+      ids[machine.instance] = id;
+      workers[machine.instance] = {worker.slots > 0,
+                                   worker.availability == msg::Availability::leaving || worker.eviction,
+                                   {machine.cpus, std::ssize(machine.gpus) * kWhole, machine.spot}};
+    }
+    for (const Autoscaler::Order& order : autoscaler_.decide(os::now(), needs, workers)) {
+      if (order.kind == Kind::retire) {
+        core_.retire(ids.at(order.name));
+      } else {
+        calls_.push_back({order, std::async(std::launch::async, [this, order] { return carry_out(order); })});
+      }
+    }
+    if (const std::string problem = autoscaler_.problem(); problem != problem_) {
+      problem_ = problem;
+      core_.set_supply({machine_of(context_.cluster), problem});
+      if (!problem.empty()) say_(problem);
+    }
+    timer_.set_in(kTick);
+  }
+
+  /// Off the loop.
+  std::vector<Instance> carry_out(const Autoscaler::Order& order) const {
+    if (order.kind == Kind::list) return own_instances(*provider_);
+    order.kind == Kind::start ? provider_->start(order.name) : provider_->stop(order.name);
+    return {};
+  }
+
+  /// False while the call goes on.
+  bool collect(Call& call) {
+    if (call.answer.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+    const Autoscaler::Order& order = call.order;
+    try {
+      const std::vector<Instance> instances = call.answer.get();
+      if (order.kind == Kind::list) autoscaler_.on_listed(instances);
+      if (order.kind == Kind::start) autoscaler_.on_started(order.name);
+      if (order.kind == Kind::stop) autoscaler_.on_stopped(order.name);
+    } catch (const std::exception& error) {
+      autoscaler_.on_failed(order, error.what());
+      if (order.kind == Kind::stop) say_(fmt::format("cannot give back {} yet: {}", order.name, error.what()));
+    }
+    return true;
+  }
+
+  core::HeadCore& core_;
+  std::function<void(std::string)> say_;
+  providers::Context context_;
+  std::string prefix_;
+  Autoscaler autoscaler_;
+  std::string problem_;
+  os::Interruption interruption_;
+  std::unique_ptr<providers::Provider> provider_;
+  std::list<Call> calls_;
+  os::Timer timer_;
+};
+
+Fleet::Fleet(os::Loop& loop, core::HeadCore& core, providers::Context context,
+             std::function<void(std::string)> say)
+    : state_(std::make_unique<State>(loop, core, std::move(context), std::move(say))) {}
+
+Fleet::~Fleet() = default;
+
+void Fleet::release() { state_->release(); }
+
+std::optional<msg::Machine> machine_of(const providers::Cluster& cluster) {
+  const Autoscaler::Offer offer = policy_of(cluster).offer;
+  if (!offer.cpus || !offer.gpus) return std::nullopt;
+  msg::Machine machine{.cpus = *offer.cpus, .spot = cluster.spot};
+  for (Milli gpu = 0; gpu < *offer.gpus / kWhole; ++gpu) machine.gpus.push_back(std::to_string(gpu));
+  return machine;
+}
+
+}  // namespace ratchet::head
