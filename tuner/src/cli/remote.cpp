@@ -1,7 +1,270 @@
 #include "cli/remote.hpp"
 
-namespace ratchet::cli {
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-std::filesystem::path head_folder_of(const std::filesystem::path& path) { return path; }
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <ratchet/experiment.hpp>
+
+#include "experiment/cluster/cluster_file.hpp"
+#include "experiment/settings.hpp"
+#include "os/scratch.hpp"
+#include "providers/head_node.hpp"
+
+namespace ratchet::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+fs::path record_in(const fs::path& head) { return head / ".cluster/head-node"; }
+
+/// A folder that stands for one on the head's VM.
+class Remote {
+ public:
+  static std::optional<Remote> find(const fs::path& path) {
+    fs::path folder = fs::absolute(path).lexically_normal();
+    if (!folder.has_filename()) folder = folder.parent_path();
+    for (const fs::path& head : {folder, folder.parent_path()}) {
+      std::ifstream record(record_in(head));
+      fs::path file;
+      Remote remote;
+      if (!(record >> file >> std::quoted(remote.head.address) >> std::quoted(remote.head.vm_id) >>
+            remote.head.home))
+        continue;
+      remote.head.cluster = experiment::load_cluster((head / file).lexically_normal());
+      remote.here = head;
+      remote.dir = head == folder ? remote.head.folder() : remote.head.folder() / folder.filename();
+      return remote;
+    }
+    return std::nullopt;
+  }
+
+  /// Runs `ratchet WORDS` there, until this process ends at the latest.
+  int run(const Words& words, bool json, int out = STDOUT_FILENO, const Words& ssh_flags = {}) const {
+    const os::Ends lifeline = os::make_pipe();
+    return attend(ssh_flags,
+                  "exec 3<&0 </dev/null; (cat <&3; kill $$) >/dev/null 2>&1 & exec " + command(words) +
+                      (json ? " --json" : "") + " 3<&-",
+                  {lifeline.first.get(), out, STDERR_FILENO});
+  }
+
+  /// The same, with this process's input and terminal.
+  int converse(const Words& words) const {
+    const bool terminal = ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
+    return attend(terminal ? Words{"-t"} : Words{}, "exec " + command(words),
+                  {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  }
+
+  /// Runs it, and returns what it printed with `local` wherever it had `remote`.
+  std::pair<int, std::string> relay(const Words& words, bool json, const std::string& remote,
+                                    const std::string& local) const {
+    const os::Scratch scratch(scratch_folder({}));
+    const os::File file(scratch.path() / "out", O_RDWR | O_CREAT);
+    const int status = run(words, json, file.descriptor());
+    std::string text(file.size(), '\0');
+    file.read_at(0, text.data(), text.size());
+    const auto shown = [json](const std::string& path) {
+      const std::string quoted = Value(path).to_json();
+      return json ? quoted.substr(1, quoted.size() - 2) : path;
+    };
+    const std::string from = shown(remote);
+    const std::string to = shown(local);
+    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+      text.replace(at, from.size(), to);
+    return {status, text};
+  }
+
+  /// Runs it with `--out`, and brings what it wrote back to `out`.
+  int bring_back(Words words, bool json, const fs::path& out) const {
+    const providers::Host host = head.host();
+    const fs::path draft =
+        host.run("answer \"$(mktemp -d " + os::shell_word((head.root() / "out-XXXXXX").string()) + ")\"")
+            .at(0);
+    const fs::path made = draft / "out";
+    words.insert(words.end(), {"--out", made});
+    const auto [status, text] = relay(words, json, made, json ? fs::absolute(out) : out);
+    if (status == 0) {
+      const bool is_folder =
+          !host.run("[ ! -d " + os::shell_word(made.string()) + " ] || answer yes").empty();
+      if (is_folder) fs::create_directories(out);
+      host.fetch(is_folder ? made / "" : made, out);
+    }
+    host.run("rm -rf " + os::shell_word(draft.string()));
+    std::cout << text;
+    return status;
+  }
+
+  providers::RemoteHead head;
+  fs::path here;  ///< the head's folder on this machine
+  fs::path dir;   ///< on the VM
+
+ private:
+  std::string command(Words words) const {
+    words.insert(words.begin(), head.program());
+    return os::shell_words(words);
+  }
+
+  int attend(const Words& ssh_flags, const std::string& script, std::vector<int> streams) const {
+    constexpr int kSshFailed = 255;
+    os::Spawn ssh = head.host().ssh(ssh_flags, script, std::move(streams));
+    ssh.group = ::getpgrp();  // so that it has the terminal, and Ctrl-C
+    int status = 0;
+    ::waitpid(os::spawn(ssh), &status, 0);
+    if (WIFEXITED(status) && WEXITSTATUS(status) != kSshFailed) return WEXITSTATUS(status);
+    throw std::runtime_error(fmt::format("cannot reach the head of {} at {}; `ratchet up {}` finds it again",
+                                         head.cluster.name, head.address, head.cluster.file.string()));
+  }
+};
+
+int free_port() {
+  const os::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  auto* any = reinterpret_cast<sockaddr*>(&address);
+  if (::bind(socket.get(), any, size) != 0 || ::getsockname(socket.get(), any, &size) != 0)
+    os::throw_errno("cannot find a free port");
+  return ntohs(address.sin_port);
+}
+
+/// Copies the experiment file and its `files`. Returns the file's path there.
+fs::path ship(const Remote& remote, const SubmitCommand& command) {
+  const Experiment experiment = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
+  experiment::check_files(experiment, false);
+  const fs::path project = remote.head.root() / "projects" / experiment.name;
+  Words parts = experiment.files;
+  parts.push_back(command.file.filename());
+  std::string script = "mkdir -p";
+  for (const std::string& part : parts)
+    script.append(" ").append(os::shell_word((project / part).lexically_normal().parent_path().string()));
+  const providers::Host host = remote.head.host();
+  host.run(script);
+  for (const std::string& part : parts) {
+    host.send(experiment.folder / part, (project / part).lexically_normal(),
+              {"--copy-links", "--delete", "--exclude=ratchet-heads/", "--exclude=ratchet-results/"});
+  }
+  return project / command.file.filename();
+}
+
+}  // namespace
+
+fs::path head_folder_for(const providers::Cluster& cluster) {
+  return cluster.file.parent_path() / "ratchet-heads" / cluster.name;
+}
+
+fs::path head_folder_of(const fs::path& path) {
+  if (experiment::is_cluster_file(path)) return head_folder_for(experiment::load_cluster(path));
+  if (!experiment::is_cluster_file(path.parent_path())) return path;
+  return head_folder_of(path.parent_path()) / path.filename();
+}
+
+void set_remote_head(const fs::path& folder, const providers::RemoteHead* head) {
+  const fs::path record = record_in(folder);
+  if (head == nullptr) return os::remove_quietly(record);
+  std::ostringstream text;
+  text << head->cluster.file.lexically_relative(folder) << ' ' << std::quoted(head->address) << ' '
+       << std::quoted(head->vm_id) << ' ' << head->home << '\n';
+  const fs::path draft = record.string() + ".new";
+  os::File(draft, O_WRONLY | O_CREAT | O_TRUNC).write(text.str());
+  fs::rename(draft, record);
+}
+
+std::optional<int> forward(const SubmitCommand& command) {
+  const auto remote = Remote::find(command.head);
+  if (!remote) return std::nullopt;
+  Words words = {"submit", ship(*remote, command), "--head", remote->dir};
+  for (const std::string& setting : command.overrides) words.push_back("--set=" + setting);
+  if (command.fresh) words.emplace_back("--fresh");
+  if (command.retry_failed) words.emplace_back("--retry-failed");
+  if (command.wait) words.emplace_back("--wait");
+  const auto [status, text] = remote->relay(words, command.json, remote->head.folder(), remote->here);
+  std::cout << text;
+  return status;
+}
+
+std::optional<int> forward(const StatusCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  return remote->run({"status", remote->dir}, command.json);
+}
+
+std::optional<int> forward(const BestCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  if (command.out.empty()) return remote->run({"best", remote->dir}, command.json);
+  if (fs::exists(command.out) && !(fs::is_directory(command.out) && fs::is_empty(command.out)))
+    throw InputError(command.out.string() + " exists already; give --out a new or empty folder");
+  return remote->bring_back({"best", remote->dir}, command.json, command.out);
+}
+
+std::optional<int> forward(const LogsCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  Words words = {"logs", remote->dir, std::to_string(command.trial)};
+  if (command.follow) words.emplace_back("--follow");
+  return remote->run(words, command.json);
+}
+
+std::optional<int> forward(const ResultsCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  const Words words = {"results", remote->dir, "--format", command.format};
+  if (!command.out.empty()) return remote->bring_back(words, command.json, command.out);
+  if (command.format == "tensorboard")
+    throw InputError("this experiment is on another machine, so --format tensorboard needs --out");
+  return remote->run(words, command.json);
+}
+
+std::optional<int> forward(const KillCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  Words words = {"kill-random-node", remote->dir, "--wait", fmt::format("{:.3f}s", command.wait)};
+  if (command.hard) words.emplace_back("--hard");
+  if (command.seed) words.insert(words.end(), {"--seed", std::to_string(*command.seed)});
+  return remote->run(words, command.json);
+}
+
+std::optional<int> forward(const QueueCommand& command) {
+  const auto remote = Remote::find(command.head);
+  if (!remote) return std::nullopt;
+  return remote->run({"queue", remote->dir}, command.json);
+}
+
+std::optional<int> forward(const CancelCommand& command) {
+  const auto remote = Remote::find(command.head);
+  if (!remote) return std::nullopt;
+  Words words = {"cancel", remote->dir};
+  if (!command.name.empty()) words.push_back(command.name);
+  return remote->run(words, command.json);
+}
+
+std::optional<int> forward(const ExecCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  Words words = {"exec", remote->dir};
+  if (command.trial) words.insert(words.end(), {"--trial", std::to_string(*command.trial)});
+  if (!command.words.empty()) words.emplace_back("--");
+  words.insert(words.end(), command.words.begin(), command.words.end());
+  return remote->converse(words);
+}
+
+// The port is the same at both ends, so the address that the dashboard prints holds here too.
+std::optional<int> forward(const DashboardCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  const std::string port = std::to_string(command.port != 0 ? command.port : free_port());
+  return remote->run({"dashboard", remote->dir, "--port", port}, command.json, STDOUT_FILENO,
+                     {"-S", "none", "-o", "ExitOnForwardFailure=yes", "-L",
+                      fmt::format("127.0.0.1:{0}:127.0.0.1:{0}", port)});
+}
 
 }  // namespace ratchet::cli

@@ -1,8 +1,236 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <future>
+#include <iostream>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <ratchet/experiment.hpp>
+
 #include "cli/commands.hpp"
+#include "cli/remote.hpp"
+#include "experiment/cluster/cluster_file.hpp"
+#include "os/machine.hpp"
+#include "os/scratch.hpp"
+#include "providers/head_node.hpp"
+#include "providers/provision.hpp"
+#include "report/names.hpp"
+#include "store/lock.hpp"
+#include "store/queue_file.hpp"
 
 namespace ratchet::cli {
+namespace {
 
-int execute(const UpCommand& /*command*/) { return 1; }
-int execute(const DownCommand& /*command*/) { return 1; }
+namespace fs = std::filesystem;
+using providers::Cluster;
+
+void say(const std::string& text) { std::cerr << report::printable(text) << '\n'; }
+
+providers::Context context_of(const fs::path& file) {
+  Cluster cluster = experiment::load_cluster(file);
+  fs::path folder = head_folder_for(cluster) / ".cluster";
+  return {std::move(cluster), std::move(folder)};
+}
+
+/// Makes an `up` or a `down` wait for another of the same cluster.
+os::File take_turn(const providers::Context& context) {
+  fs::create_directories(context.folder);
+  os::File lock(context.folder / "up.lock", O_RDWR | O_CREAT);
+  ::flock(lock.descriptor(), LOCK_EX);
+  return lock;
+}
+
+/// Raised by Ctrl-C, so that a VM that is half set up is deleted. A second one ends the process.
+const os::Interruption* interruption_by_signals() {
+  static os::Interruption interruption;
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { interruption.raise(); };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+  return &interruption;
+}
+
+std::string plan_of(const providers::Context& context) {
+  const Cluster& cluster = context.cluster;
+  const std::string head = cluster.hosts.head_node.empty()
+                               ? "a process on this machine, for " + head_folder_for(cluster).string() + '\n'
+                               : providers::HeadNode(context).describe();
+  const std::string example = providers::instance_name(providers::instance_prefix(cluster.name, 0), 0);
+  std::string worker = providers::make_provider(context)->describe(example);
+  if (!worker.ends_with('\n')) worker += '\n';
+  return fmt::format("The head:\n{}\nEach of {} to {} workers:\n{}", head, cluster.min_workers,
+                     cluster.max_workers, worker);
+}
+
+void stop_head_here(const fs::path& head) {
+  const store::Folder folder(head);
+  const std::optional<store::Owner> owner = store::owner_of(folder);
+  if (!owner) return;
+  if (!owner->on_this_host)
+    throw std::runtime_error("this cluster's head runs on " + owner->host + "; run this command there");
+  say("Stopping the head, which saves its running trials first.");
+  const auto pid = static_cast<pid_t>(owner->pid);
+  if (::kill(pid, SIGTERM) != 0 && errno != ESRCH) os::throw_errno("cannot stop the head");
+  for (const Seconds kill_at = os::now() + providers::kLongestGoodbye;; providers::Host().pause(0.02)) {
+    const std::optional<store::Owner> now = store::owner_of(folder);
+    if (!now || now->pid != owner->pid) return;
+    if (os::now() > kill_at) ::kill(pid, SIGKILL);
+  }
+}
+
+std::vector<store::QueueEntry> joined_queues(const fs::path& earlier, const fs::path& later) {
+  std::vector<store::QueueEntry> entries;
+  if (store::is_head_folder(earlier)) entries = store::read_queue(earlier);
+  for (store::QueueEntry& entry : store::read_queue(later)) {
+    std::erase_if(entries, [&entry](const store::QueueEntry& old) { return old.name == entry.name; });
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+/// An experiment of the same name, from an earlier `down`, is moved aside.
+void move_in(const fs::path& copy, const fs::path& head) {
+  if (!fs::exists(copy)) return;
+  for (const fs::path& from : std::vector<fs::path>(fs::directory_iterator(copy), {})) {
+    if (!fs::is_directory(from)) continue;
+    const fs::path to = head / from.filename();
+    for (int number = 1; fs::exists(to); ++number) {
+      const fs::path aside = fmt::format("{}.old-{}", to.string(), number);
+      if (fs::exists(aside) || fs::exists(copy / aside.filename())) continue;
+      fs::rename(to, aside);
+      say("The earlier " + to.string() + " is now " + aside.string());
+    }
+    fs::rename(from, to);
+  }
+  if (store::is_head_folder(copy)) store::write_queue(head, joined_queues(head, copy));
+  os::remove_quietly(copy);
+  ::syncfs(os::File(head, O_RDONLY).descriptor());  // the original is about to be deleted
+}
+
+/// One that cannot be stopped keeps no other from it. Returns why, or nothing.
+std::string stop_all(providers::Provider& provider, const std::vector<Instance>& instances) {
+  constexpr std::size_t kAtOnce = 16;
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    std::string problem;
+    for (std::size_t index = 0; (index = next++) < instances.size();) {
+      try {
+        provider.stop(instances[index].name);
+      } catch (const std::exception& error) {
+        problem = "cannot release " + instances[index].name + ": " + error.what();
+      }
+    }
+    return problem;
+  };
+  std::vector<std::future<std::string>> threads(std::min(kAtOnce, instances.size()));
+  for (auto& thread : threads) thread = std::async(std::launch::async, work);
+  std::string problem;
+  for (auto& thread : threads) problem = std::max(problem, thread.get());
+  return problem;
+}
+
+/// Returns their names, once the provider lists none.
+std::set<std::string> release_workers(const providers::Context& context) {
+  constexpr Seconds kPatience = 180;
+  constexpr int kMostFailures = 3;
+  const std::unique_ptr<providers::Provider> provider = providers::make_provider(context);
+  const Seconds give_up_at = os::now() + kPatience;
+  std::set<std::string> released;
+  int failures = 0;
+  for (Seconds pause = 0;; pause = std::min(pause + 0.25, 3.0)) {
+    const std::vector<Instance> instances = provider->list();
+    if (instances.empty()) return released;
+    if (os::now() > give_up_at && pause > 0)
+      throw std::runtime_error(instances.front().name + " is still there; run `down` again");
+    const std::string problem = stop_all(*provider, instances);
+    if (!problem.empty() && ++failures == kMostFailures)
+      throw std::runtime_error(problem + "; run `down` again");
+    for (const Instance& instance : instances) released.insert(instance.name);
+    providers::Host().pause(pause);
+  }
+}
+
+}  // namespace
+
+int execute(const UpCommand& command) {
+  providers::Context context = context_of(command.file);
+  const Cluster& cluster = context.cluster;
+  const fs::path head = head_folder_for(cluster);
+  const std::string head_json = Value(head.string()).to_json();
+  for (const std::string& remark : cluster.remarks) say(remark);
+  if (command.dry_run) {
+    const std::string plan = plan_of(context);
+    std::cout << (command.json
+                      ? fmt::format("{{\"head\":{},\"plan\":{}}}\n", head_json, Value(plan).to_json())
+                      : plan);
+    return 0;
+  }
+  if (const std::string fault = providers::missing_mount(cluster); !fault.empty()) throw InputError(fault);
+
+  const os::File turn = take_turn(context);
+  if (store::owner_of(store::Folder(head))) {
+    say("Its head is running already, with the settings that it started with.");
+  } else if (cluster.hosts.head_node.empty()) {
+    providers::start_head({}, {os::this_executable(), "head", "--dir", head, "--cluster", cluster.file},
+                          head);
+  } else {
+    context.interruption = interruption_by_signals();
+    providers::HeadNode node(context);
+    say("Bringing up the VM " + node.name() + "; a new one takes some minutes.");
+    const providers::RemoteHead remote = node.bring_up();
+    set_remote_head(head, &remote);
+  }
+  std::cout << (command.json ? "{\"head\":" + head_json + '}' : head.string()) << '\n';
+  return 0;
+}
+
+int execute(const DownCommand& command) {
+  const providers::Context context = context_of(command.file);
+  const fs::path head = head_folder_for(context.cluster);
+  std::optional<os::File> turn;
+  if (fs::exists(head)) turn = take_turn(context);
+  stop_head_here(head);
+
+  // The file may have had a `head_node` when `up` ran.
+  std::optional<providers::HeadNode> node;
+  if (!context.cluster.hosts.worker_nodes.empty()) node.emplace(context);
+  const std::optional<providers::Vm> vm = node ? node->find() : std::nullopt;
+  std::string not_copied;
+  if (vm) {
+    say("Stopping the head on " + vm->name + ", and copying its experiments into " + head.string());
+    try {
+      fs::create_directories(context.folder);
+      node->evacuate(*vm, context.folder / "copy");
+      move_in(context.folder / "copy", head);
+    } catch (const std::exception& error) {
+      not_copied = error.what();
+    }
+  }
+  if (not_copied.empty()) set_remote_head(head, nullptr);
+  // Before the workers, so that a failure there cannot lead to a second copy.
+  if (vm && not_copied.empty()) node->release();
+
+  std::set<std::string> released = release_workers(context);
+  if (!not_copied.empty()) {
+    throw std::runtime_error(fmt::format(
+        "cannot copy the experiments ({}), so only the workers were released. The VM {} is kept, and costs "
+        "money: run `down` again, or delete it yourself to give them up",
+        not_copied, vm->name));
+  }
+  if (vm) released.insert(vm->name);
+  std::string names;
+  for (const std::string& name : released)
+    names.append(names.empty() ? "" : ",").append(Value(name).to_json());
+  if (command.json)
+    std::cout << fmt::format("{{\"head\":{},\"released\":[{}]}}\n", Value(head.string()).to_json(), names);
+  say("The cluster " + context.cluster.name + " is down, and holds no machine.");
+  return 0;
+}
 
 }  // namespace ratchet::cli
