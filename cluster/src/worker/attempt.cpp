@@ -58,7 +58,8 @@ void Attempt::prepare() {
     folder_ = shop_.depot.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
   } else if (!shop_.local && !is_directory(folder_, ignored)) {
     const std::filesystem::path program = plan_->program.argv.front();
-    if (!plan_->program.script && program.is_relative() && program.has_parent_path())
+    if (!plan_->program.script && program.is_relative() && program.has_parent_path() &&
+        !exists(program, ignored))
       return fail(
           {How::failed, fmt::format("this worker has no folder {}; list {} under `files` to have it sent",
                                     folder_.string(), program.string())});
