@@ -23,6 +23,14 @@ constexpr Seconds kListLag = 60;
 // In the home folder, so that `down` needs no head's folder.
 fs::path key_file(const Cluster& cluster) { return home_folder() / cluster_folder(cluster) / "ssh_key"; }
 
+/// Every head of a cluster has had the same name.
+std::optional<Vm> find_vm(Cloud& cloud, const std::string& name, Role role) {
+  for (const Vm& vm : cloud.list(role)) {
+    if (vm.name == name && !(vm.deleted && role == Role::head)) return vm;
+  }
+  return std::nullopt;
+}
+
 /// Covers a head that dies before it starts the worker, a reboot, and a user who may not use sudo.
 std::string watchdog(const Cluster& cluster, const std::string& name) {
   // The brackets keep the pattern from finding itself.
@@ -167,30 +175,30 @@ Host host_at(const std::string& address, const std::string& vm_id, const Cluster
 }
 
 Vm await_login(Cloud& cloud, const std::string& name, Role role, const Context& context) {
+  constexpr Seconds kLongestBoot = 600;
+  constexpr Seconds kListInterval = 15;  // once it runs: it may be preempted meanwhile
   const Seconds began_at = os::now();
   std::string problem = "it has not booted";
+  std::optional<Vm> vm;
+  Seconds listed_at = 0;
   for (Seconds pause = 0.25;; pause = std::min(pause * 1.5, 5.0)) {
-    std::vector<Vm> vms = cloud.list(role);
-    std::erase_if(vms, [&](const Vm& vm) { return vm.name != name || (vm.deleted && role == Role::head); });
-    if (vms.empty() && os::now() - began_at > kListLag)
-      throw std::runtime_error("the VM " + name + " is gone");
-    if (!vms.empty() && vms[0].state == State::ended)
-      throw std::runtime_error("the VM " + name + " cannot be used: " + vms[0].detail);
-    if (!vms.empty() && vms[0].state == State::running) {
+    if (!vm || vm->state != State::running || os::now() > listed_at + kListInterval) {
+      vm = find_vm(cloud, name, role);
+      listed_at = os::now();
+    }
+    if (!vm && os::now() - began_at > kListLag) throw std::runtime_error("the VM " + name + " is gone");
+    if (vm && vm->state == State::ended) throw std::runtime_error(name + " cannot be used: " + vm->detail);
+    if (vm && vm->state == State::running) {
       try {
-        host_at(address_of(vms[0], context.cluster), vms[0].id, context.cluster)
-            .under(context.interruption)
-            .run(":");
-        return vms[0];
+        host_at(address_of(*vm, context.cluster), vm->id, context.cluster).under(context.interruption).run(":");
+        return *vm;
       } catch (const Host::Unreachable& error) {
         problem = error.what();
       }
     }
-    constexpr Seconds kLongestBoot = 600;
     if (os::now() - began_at > std::min(kLongestBoot, context.cluster.hosts.start_timeout)) {
       throw std::runtime_error(fmt::format(
-          "cannot log in to the VM {} ({}); check auth.ssh_user, and that its firewall lets ssh in", name,
-          problem));
+          "cannot log in to the VM {} ({}); check auth.ssh_user, and that its firewall lets ssh in", name, problem));
     }
     Host().under(context.interruption).pause(pause);
   }

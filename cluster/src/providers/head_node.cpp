@@ -72,7 +72,7 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
   const fs::path file = head.root() / "settings" / cluster.file.filename();  // its name may name the cluster
   host.run(fmt::format("mkdir -p {} && ln -sfn {} {} && $(login_shell) -c {} >&2",
                        shell_word(file.parent_path().string()), shell_word(installation.string()),
-                       shell_word((head.root() / "ratchet").string()), shell_word(setup)));
+                       shell_word((head.root() / "ratchet").string()), shell_word("cd\n" + setup)));
   host.send(cluster.file, file);
   start_head(host, {head.program(), "head", "--dir", head.folder(), "--cluster", file, "--on-head-node"},
              head.folder());

@@ -67,7 +67,7 @@ fs::path provision(const Host& host, const HostFacts& facts, const Cluster& clus
                    const std::vector<HostSettings::Mount>& mounts) {
   const HostSettings& settings = cluster.hosts;
   if (!settings.initialization_commands.empty())
-    host.run("$(login_shell) -c " + shell_word(in_turn(settings.initialization_commands)) + " >&2");
+    host.run("$(login_shell) -c " + shell_word("cd\n" + in_turn(settings.initialization_commands)) + " >&2");
   if (host.is_local())
     return cluster.image.empty() ? os::installation() : os::bundle(home_folder() / ".ratchet");
 
