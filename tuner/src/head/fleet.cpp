@@ -130,6 +130,7 @@ class Fleet::State {
   std::unique_ptr<providers::Provider> make_provider(const os::Interruption* interruption) const {
     providers::Context context = context_;
     context.interruption = interruption;
+    context.prefix = prefix_;
     return providers::make_provider(std::move(context));
   }
 
