@@ -6,6 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "control/client.hpp"
+#include "dashboard/export.hpp"
+#include "dashboard/page.hpp"
 #include "os/file.hpp"
 #include "report/best.hpp"
 #include "report/logs.hpp"
@@ -72,7 +74,11 @@ int execute(const ResultsCommand& command) {
     throw InputError("with --json, --format " + command.format + " needs --out");
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
-  const auto write = command.format == "csv" ? report::results_csv : report::results_jsonl;
+  auto write = command.format == "csv" ? report::results_csv : report::results_jsonl;
+  if (command.format == "html") {
+    dashboard::require_charts();  // before --out is emptied
+    write = dashboard::results_html;
+  }
   std::filesystem::path out = command.out;
   if (command.format == "tensorboard") {
     if (out.empty()) out = folder.root() / "tensorboard";

@@ -14,8 +14,27 @@ else()
 endif()
 
 # The scripts become one module, in this order.
-set(scripts)
-set(styles)
+set(scripts
+    dom.js
+    format.js
+    data.js
+    scales.js
+    charts.js
+    table.js
+    cards.js
+    curves.js
+    lanes.js
+    timeline.js
+    filter.js
+    parallel.js
+    importance.js
+    parameters.js
+    trials.js
+    trial.js
+    overview.js
+    queue.js
+    main.js)
+set(styles theme.css layout.css plots.css)
 list(TRANSFORM scripts PREPEND page/)
 list(TRANSFORM styles PREPEND page/)
 set(assets ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
@@ -30,12 +49,19 @@ set_source_files_properties(${assets} PROPERTIES COMPILE_OPTIONS -w)
 
 ratchet_library(
   dashboard
+  activity.cpp
+  archive.cpp
+  curves.cpp
+  export.cpp
   http.cpp
   page.cpp
   routes.cpp
   server.cpp
+  summary.cpp
+  timeline.cpp
+  trials.cpp
   ${assets})
 target_link_libraries(
   ratchet_dashboard
   PUBLIC ratchet::report
-  PRIVATE ratchet::control fmt::fmt Threads::Threads $<BUILD_INTERFACE:Boost::headers>)
+  PRIVATE ratchet::control ratchet::transfer fmt::fmt Threads::Threads $<BUILD_INTERFACE:Boost::headers>)

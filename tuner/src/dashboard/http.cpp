@@ -75,6 +75,12 @@ std::string header_of(const Response& response) {
   return text.str();
 }
 
+std::string chunk_of(const std::string& bytes) {
+  std::ostringstream size;
+  size << std::hex << bytes.size() << "\r\n";
+  return size.str() + bytes + "\r\n";
+}
+
 /// It lives for as long as one of its handlers is due.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
@@ -96,7 +102,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error == http::error::end_of_stream || error == boost::beast::error::timeout) return;
     Response response = error ? Response{400, "text/plain", "This request is malformed or too large.\n"}
                               : answer_(request_of(parser_.get()));
-    piece_ = header_of(response) + response.body;
+    piece_ = header_of(response) + (response.stream ? chunk_of(response.body) : response.body);
     more_ = std::move(response.stream);
     write();
   }
@@ -111,9 +117,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void write_chunk() {
     const std::string bytes = more_();
     if (bytes.empty()) more_ = nullptr;
-    std::ostringstream chunk;
-    chunk << std::hex << bytes.size() << "\r\n" << bytes << "\r\n";
-    piece_ = chunk.str();
+    piece_ = chunk_of(bytes);
     write();
   }
 

@@ -6,16 +6,7 @@
 
 namespace ratchet::dashboard {
 
-/// What the dashboard of a folder says to a request that it has admitted. Any thread may ask.
-class Routes {
- public:
-  explicit Routes(const std::filesystem::path& dir) : dir_(absolute(dir)) {}
-
-  /// An error becomes an answer too.
-  Response answer(const Request& request);
-
- private:
-  std::filesystem::path dir_;
-};
+/// What the dashboard of `dir` says to a request that it has admitted. An error becomes an answer too.
+Response answer(const std::filesystem::path& dir, const Request& request);
 
 }  // namespace ratchet::dashboard

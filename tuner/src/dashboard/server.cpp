@@ -23,22 +23,21 @@ bool same_secret(std::string_view given, std::string_view secret) {
   return differences == 0;
 }
 
-Response guarded(Routes& routes, const std::string& token, const Request& request) {
+Response guarded(const std::filesystem::path& dir, const std::string& token, const Request& request) {
   if (!is_loopback(request.host))
     return {403, "text/plain", "The dashboard answers only to localhost and 127.0.0.1.\n"};
   if (!same_secret(request["token"], token))
     return {403, "text/plain", "Open the whole address that Ratchet printed, with its token.\n"};
   if (request.method != "GET") return {405, "text/plain", "The dashboard only reads.\n", {{"Allow", "GET"}}};
-  return routes.answer(request);
+  return answer(dir, request);
 }
 
 }  // namespace
 
 Server::Server(const std::filesystem::path& dir, int port) : token_(new_secret()) {
   require_charts();
-  const auto routes = std::make_shared<Routes>(dir);
-  listener_ = std::make_unique<Listener>(port, [routes, token = token_](const Request& request) {
-    Response response = guarded(*routes, token, request);
+  listener_ = std::make_unique<Listener>(port, [folder = absolute(dir), token = token_](const Request& request) {
+    Response response = guarded(folder, token, request);
     response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
                                                      {"Cross-Origin-Resource-Policy", "same-origin"},
                                                      {"Referrer-Policy", "no-referrer"},

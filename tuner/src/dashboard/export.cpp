@@ -1,0 +1,51 @@
+#include "dashboard/export.hpp"
+
+#include <ostream>
+#include <set>
+
+#include "dashboard/answers.hpp"
+#include "dashboard/arrays.hpp"
+#include "dashboard/page.hpp"
+
+namespace ratchet::dashboard {
+namespace {
+
+constexpr std::size_t kMostMetrics = 20;
+constexpr std::size_t kMostFailedTrials = 50;
+constexpr std::size_t kLogBytes = 16 << 10;
+
+/// Those that get a page of their own.
+std::set<TrialId> with_failed(store::Reader& reader, const std::vector<TrialId>& shown) {
+  std::set<TrialId> trials(shown.begin(), shown.end());
+  reader.for_each_trial([&](const core::TrialRecord& trial) {
+    if (trial.state == core::TrialState::failed && trials.size() < shown.size() + kMostFailedTrials)
+      trials.insert(trial.id);
+  });
+  return trials;
+}
+
+}  // namespace
+
+void results_html(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
+  using report::Json;
+  using report::member;
+  const std::vector<TrialId> shown = shown_trials(reader);
+  const std::set<TrialId> detailed = with_failed(reader, shown);
+  std::vector<std::string> metrics = metric_names(reader);
+  metrics.resize(std::min(metrics.size(), kMostMetrics));
+
+  std::string text = "{";
+  member(text, "summary", Json{summary_json(reader)});
+  member(text, "trials", Json{trials_json(reader)});
+  member(text, "progress", Json{progress_json(reader)});
+  member(text, "timeline", Json{timeline_json(reader, {})});
+  array_member(text, "curves", metrics,
+               [&](const std::string& name) { row(text, name, Json{curves_json(reader, shown, name)}); });
+  array_member(text, "trial", detailed,
+               [&](TrialId id) { row(text, number_of(id), Json{trial_json(reader, id)}); });
+  array_member(text, "log", detailed,
+               [&](TrialId id) { row(text, number_of(id), Json{log_json(folder, id, kLogBytes)}); });
+  out << make_page(text + '}').html;
+}
+
+}  // namespace ratchet::dashboard

@@ -1,0 +1,129 @@
+// Learning curves, and the best value over time.
+
+const LEADERS = 5;
+
+// The curves that reach the best values of the metric, best first. Only the objective has a direction.
+function leadersOf(curves, summary) {
+  const sign = summary.mode === "max" ? 1 : -1;
+  const merit = ({ points }) =>
+    summary.score === "last" ? sign * points.at(-1)[1] : Math.max(...points.map(([, value]) => sign * value));
+  const scored = curves.filter(({ points }) => points.length > 0).map((curve) => [merit(curve), curve.trial]);
+  return scored.sort((a, b) => b[0] - a[0]).slice(0, LEADERS).map(([, trial]) => trial);
+}
+
+function curveDataset({ trial, state, points }, rank, { logX, logY }) {
+  const data = points.filter(([x, y]) => (!logX || x > 0) && (!logY || y > 0)).map(([x, y]) => ({ x, y, trial }));
+  const tint = colour(rank >= 0 ? `series-${rank}` : state === "running" ? "curve-running" : "curve");
+  return {
+    data,
+    showLine: true,
+    order: rank >= 0 ? rank : LEADERS,
+    borderColor: tint,
+    backgroundColor: tint,
+    borderWidth: rank === 0 ? 2.5 : rank > 0 ? 1.75 : 1,
+    pointRadius: data.map((_, index) => (index < data.length - 1 ? 0 : rank >= 0 ? 3 : 2)),
+  };
+}
+
+// Of all trials, or of one.
+function curvesPanel(trial = null) {
+  const chart = plot("Learning curves");
+  const legend = html("div", { class: "legend" });
+  const metrics = html("select", { "aria-label": "Metric", onchange: () => load().catch(showProblem) });
+  const scale = { logX: false, logY: false };
+  let summary = null;
+  let curves = [];
+  let leaders = [];
+
+  function draw() {
+    const metric = metrics.value;
+    if (metric === summary.metric || trial !== null) leaders = trial === null ? leadersOf(curves, summary) : [trial];
+    if (summary.metric === "") leaders = curves.slice(0, LEADERS).map((curve) => curve.trial);
+    chart.draw({
+      datasets: curves.map((curve) => curveDataset(curve, leaders.indexOf(curve.trial), scale)),
+      x: numberAxis("iteration", { log: scale.logX, whole: true, bounds: "data" }),
+      y: numberAxis("", { log: scale.logY, bounds: "data", grace: scale.logY ? 0 : "4%" }),
+      rungs: summary.rungs,
+      describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} at iteration ${x}`,
+    });
+    if (trial !== null) return;
+    const key = (tint, label) => html("span", {}, html("i", { style: { background: `var(--${tint})` } }), label);
+    fill(
+      legend,
+      leaders.map((id, rank) => key(`series-${rank}`, trialLink(id, `Trial ${id}`))),
+      curves.some((curve) => curve.state === "running" && !leaders.includes(curve.trial)) && key("curve-running", "running"),
+      curves.length > leaders.length && key("curve", "others"),
+      curves.length < summary.trials && `${whole(curves.length)} of ${counted(summary.trials, "trial")} are drawn`,
+    );
+  }
+
+  const askCurves = asker("curves", (answer) => {
+    curves = answer.curves;
+    draw();
+  });
+  const load = async () => (summary.metrics.length > 0 ? askCurves({ metric: metrics.value, trial }) : draw());
+  const toggle = (label, name) =>
+    checkbox(label, (checked) => {
+      scale[name] = checked;
+      draw();
+    });
+
+  const controls = [metrics, toggle("log x", "logX"), toggle("log y", "logY")];
+  const node = panel(trial === null ? "Learning curves" : "Learning curve", controls, chart.node, legend);
+  return {
+    node,
+    refresh(newSummary) {
+      summary = newSummary;
+      node.hidden = summary.metrics.length === 0;
+      const chosen = metrics.value;
+      fill(metrics, summary.metrics.map((name) => html("option", { value: name }, cut(name, 40))));
+      if (summary.metrics.includes(chosen)) metrics.value = chosen;
+      return load();
+    },
+  };
+}
+
+function progressPanel() {
+  const chart = plot("The best value over time");
+  let metric = "";
+  let log = false;
+  let answer = null;
+
+  function draw() {
+    const points = (rows) => rows.map(([x, y, trial]) => ({ x, y, trial })).filter(({ y }) => !log || y > 0);
+    const records = points(answer.records);
+    const length = Math.max(answer.length, records.at(-1)?.x ?? 0);
+    if (records.length > 0) records.push({ ...records.at(-1), x: length });
+    chart.draw({
+      datasets: [
+        { data: records, showLine: true, stepped: true, pointRadius: 0, borderWidth: 2.5, borderColor: colour("series-0") },
+        { data: points(answer.dots), pointRadius: answer.dots.length > 200 ? 1.5 : 3, backgroundColor: colour("curve") },
+      ],
+      x: axis("time", { min: 0, max: length, label: timeLabel, ticks: ({ min, max }) => timeTicks(min, max, 6) }),
+      y: numberAxis("", { log, bounds: "data", grace: log ? 0 : "4%" }),
+      describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} after ${duration(x)}`,
+    });
+  }
+
+  const load = asker("progress", (newAnswer) => {
+    answer = newAnswer;
+    draw();
+  });
+  const toggle = checkbox("log y", (checked) => {
+    log = checked;
+    if (answer) draw();
+  });
+  const legend = html(
+    "div",
+    { class: "legend" },
+    html("span", {}, html("i", { style: { background: "var(--series-0)" } }), "best so far"),
+    html("span", {}, html("i", { class: "dot" }), "a trial's value, at its last result"),
+  );
+  return {
+    node: panel("Best over time", toggle, chart.node, legend),
+    refresh(summary) {
+      metric = summary.metric;
+      return load();
+    },
+  };
+}

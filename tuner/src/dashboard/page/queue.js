@@ -1,0 +1,31 @@
+// The queue of a lasting head.
+
+const QUEUE_COLUMNS = [
+  {
+    title: "Experiment",
+    value: (entry) => entry.name,
+    cell: ({ name, description, tags }) => [
+      html("a", { href: linkTo({ experiment: name }) }, cut(name, 60)),
+      tags.map((tag) => html("span", { class: "tag" }, cut(tag, 30))),
+      Boolean(description) && hint(cut(description, 80)),
+    ],
+  },
+  { title: "State", value: (entry) => entry.state, cell: (entry) => badge(entry.state) },
+  { title: "Trials", value: (entry) => Object.values(entry.trials).reduce((a, b) => a + b, 0), cell: (entry) => stateBar(entry.trials) },
+  { title: "Priority", value: (entry) => entry.priority },
+  { title: "Submitted", value: (entry) => entry.submitted_at, cell: (entry) => moment(entry.submitted_at) },
+  { title: "Remark", wide: true, value: (entry) => entry.error ?? entry.waiting, cell: (entry) => cut(entry.error ?? entry.waiting ?? "", 300) },
+];
+
+function queueView() {
+  const cards = html("div", { class: "cards" });
+  const grid = table("Queue", { none: "Nothing has been submitted. `ratchet submit` adds an experiment." });
+  return {
+    node: compose({ node: cards }, { node: panel("Queue", [], grid.node) }).node,
+    refresh({ entries }) {
+      const count = (state) => whole(entries.filter((entry) => entry.state === state).length);
+      fill(cards, ["Running", "Waiting", "Finished", "Failed"].map((title) => card(title, count(title.toLowerCase()))));
+      grid.show(QUEUE_COLUMNS, entries);
+    },
+  };
+}

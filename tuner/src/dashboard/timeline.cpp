@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "dashboard/activity.hpp"
+#include "dashboard/answers.hpp"
+#include "dashboard/arrays.hpp"
+#include "store/enum_names.hpp"
+
+namespace ratchet::dashboard {
+namespace {
+
+using report::member;
+
+constexpr std::size_t kMostBars = 1'500;
+constexpr std::size_t kMostInterruptions = 1'000;  ///< beyond these they are joined like other attempts
+constexpr double kSavesAcross = 250;
+constexpr std::size_t kMostNotes = 200;
+
+/// One attempt, or several in a row of which `first` is the earliest.
+struct Bar {
+  const Stint* first = nullptr;
+  double start = 0;
+  double stop = 0;
+  std::int64_t count = 1;
+  std::int64_t interruptions = 0;
+};
+
+/// Bars of one worker that do not overlap. A worker with several slots has several.
+struct Lane {
+  std::string worker;
+  std::vector<Bar> bars;
+};
+
+std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const Axis& axis, Window window) {
+  std::vector<std::vector<Lane>> workers;  // in the order of their first attempts
+  std::map<std::string, std::size_t> places;
+  for (const Stint& stint : stints) {
+    const Bar bar{&stint, axis.at(stint.attempt.started_at), axis.at(stint.end), 1, stint.interruption ? 1 : 0};
+    if (bar.stop < window.from || bar.start > window.to) continue;
+    const std::size_t place = places.try_emplace(stint.attempt.worker, workers.size()).first->second;
+    if (place == workers.size()) workers.emplace_back();
+    std::vector<Lane>& lanes = workers[place];
+    // A slot takes its next trial a moment before the last one's end is recorded.
+    const auto has_room = [&](const Lane& lane) {
+      const Bar& last = lane.bars.back();
+      return last.stop - bar.start <= std::min(last.stop - last.start, bar.stop - bar.start) / 10;
+    };
+    const auto free = std::ranges::find_if(lanes, has_room);
+    (free == lanes.end() ? lanes.emplace_back(Lane{stint.attempt.worker}) : *free).bars.push_back(bar);
+  }
+  std::vector<Lane> all;
+  for (std::vector<Lane>& lanes : workers) std::ranges::move(lanes, std::back_inserter(all));
+  return all;
+}
+
+void join_short_bars(std::vector<Lane>& lanes, Seconds span) {
+  std::size_t bars = 0;
+  std::size_t interruptions = 0;
+  for (const Lane& lane : lanes) {
+    bars += lane.bars.size();
+    for (const Bar& bar : lane.bars) interruptions += bar.interruptions;
+  }
+  if (bars <= kMostBars) return;
+  const Seconds longest = 2 * span * static_cast<double>(lanes.size()) / kMostBars;
+  const auto stands_alone = [&](const Bar& bar) {
+    return interruptions <= kMostInterruptions && (bar.interruptions > 0 || bar.first->restored);
+  };
+  for (Lane& lane : lanes) {
+    std::vector<Bar> joined;
+    for (const Bar& bar : lane.bars) {
+      if (joined.empty() || stands_alone(bar) || stands_alone(joined.back()) ||
+          bar.stop - joined.back().start > longest) {
+        joined.push_back(bar);
+        continue;
+      }
+      joined.back().stop = std::max(joined.back().stop, bar.stop);
+      joined.back().interruptions += bar.interruptions;
+      ++joined.back().count;
+    }
+    lane.bars = std::move(joined);
+  }
+}
+
+void append_bar(std::string& out, store::Reader& reader, const Axis& axis, Window window, const Bar& bar) {
+  member(out, "start", bar.start);
+  member(out, "stop", bar.stop);
+  if (bar.count > 1) {
+    member(out, "count", bar.count);
+    member(out, "interruptions", bar.interruptions);
+    return;
+  }
+  append_members(out, *bar.first);
+  const std::vector<double> saves = reader.save_times(bar.first->attempt);
+  member(out, "save_count", saves.size());
+  double next = window.from;
+  array_member(out, "saves", saves, [&](double time) {
+    const double at = std::min(axis.at(time), bar.stop);
+    // A save before the attempt's first result has no time of its own.
+    if (time < bar.first->attempt.started_at || at < next || at > window.to) return;
+    element(out, at);
+    next = at + (window.to - window.from) / kSavesAcross;
+  });
+}
+
+/// The newest in the window, but for the ordinary ends of trials.
+std::deque<core::Note> notes_in(store::Reader& reader, const Axis& axis, Window window) {
+  std::deque<core::Note> notes;
+  reader.for_each_note([&](const core::Note& note) {
+    const double at = axis.at(note.at);
+    if (note.kind == core::Note::Kind::trial || at < window.from || at > window.to) return;
+    notes.push_front(note);
+    if (notes.size() > kMostNotes) notes.pop_back();
+  });
+  return notes;
+}
+
+}  // namespace
+
+std::string timeline_json(store::Reader& reader, Window window) {
+  const std::vector<Stint> stints = all_stints(reader);
+  const Axis axis(stints);
+  const std::deque<core::Note> notes = notes_in(reader, axis, window);
+  window.to = std::min(window.to, axis.length());
+  std::vector<Lane> lanes = lanes_of(stints, axis, window);
+  join_short_bars(lanes, window.to - window.from);
+
+  std::string out = "{";
+  member(out, "length", axis.length());
+  array_member(out, "gaps", axis.gaps(), [&](const Axis::Gap& gap) { row(out, axis.at(gap.start), gap.length); });
+  objects_member(out, "lanes", lanes, [&](const Lane& lane) {
+    member(out, "worker", lane.worker);
+    objects_member(out, "bars", lane.bars, [&](const Bar& bar) { append_bar(out, reader, axis, window, bar); });
+  });
+  objects_member(out, "notes", notes, [&](const core::Note& note) {
+    member(out, "at", axis.at(note.at));
+    member(out, "kind", store::name_of(note.kind));
+    member(out, "worker", note.worker);
+    member(out, "text", note.text);
+  });
+  return out + '}';
+}
+
+}  // namespace ratchet::dashboard
