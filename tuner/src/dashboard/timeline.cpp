@@ -33,24 +33,21 @@ struct Lane {
 };
 
 std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const Axis& axis, Window window) {
-  std::vector<std::vector<Lane>> workers;  // in the order of their first attempts
-  std::map<std::string, std::size_t> places;
+  std::map<std::pair<std::size_t, std::string>, std::vector<Lane>> workers;  // w9 comes before w10
   for (const Stint& stint : stints) {
     const Bar bar{&stint, axis.at(stint.attempt.started_at), axis.at(stint.end), 1, stint.interruption ? 1 : 0};
     if (bar.stop < window.from || bar.start > window.to) continue;
-    const std::size_t place = places.try_emplace(stint.attempt.worker, workers.size()).first->second;
-    if (place == workers.size()) workers.emplace_back();
-    std::vector<Lane>& lanes = workers[place];
+    std::vector<Lane>& lanes = workers[{stint.attempt.worker.size(), stint.attempt.worker}];
     // A slot takes its next trial a moment before the last one's end is recorded.
     const auto has_room = [&](const Lane& lane) {
       const Bar& last = lane.bars.back();
-      return last.stop - bar.start <= std::min(last.stop - last.start, bar.stop - bar.start) / 10;
+      return last.stop - bar.start <= std::min(last.stop - last.start, bar.stop - bar.start) / 2;
     };
     const auto free = std::ranges::find_if(lanes, has_room);
     (free == lanes.end() ? lanes.emplace_back(Lane{stint.attempt.worker}) : *free).bars.push_back(bar);
   }
   std::vector<Lane> all;
-  for (std::vector<Lane>& lanes : workers) std::ranges::move(lanes, std::back_inserter(all));
+  for (auto& [name, lanes] : workers) std::ranges::move(lanes, std::back_inserter(all));
   return all;
 }
 

@@ -9,7 +9,7 @@ function stateBar(counts) {
   const parts = states.map((state) => html("span", { class: state, style: { flexGrow: counts[state] } }));
   return [
     html("div", { class: "meter", "aria-hidden": "true" }, parts),
-    hint(states.map((state) => `${whole(counts[state])} ${stateName(state)}`).join(", ") || "None yet"),
+    hint(states.map((state) => `${whole(counts[state])}\u00a0${stateName(state)}`).join(", ") || "None yet"),
   ];
 }
 

@@ -30,6 +30,16 @@ function numberAxis(title, { log = false, whole: isWhole = false, ...options } =
   });
 }
 
+// With a margin, so that no point lies on the edge.
+function valueAxis(log) {
+  const afterDataLimits = (scale) => {
+    const { min, max } = scale;
+    const margin = log ? Math.max((max / min) ** 0.05, 1.0001) : 0.05 * (max - min || Math.abs(max) || 1);
+    Object.assign(scale, log ? { min: min / margin, max: max * margin } : { min: min - margin, max: max + margin });
+  };
+  return numberAxis("", { log, bounds: "data", afterDataLimits });
+}
+
 const RUNG_LINES = {
   id: "rungs",
   beforeDatasetsDraw({ ctx, chartArea, scales }, _, { at = [] }) {
@@ -42,7 +52,7 @@ const RUNG_LINES = {
       const x = Math.round(scales.x.getPixelForValue(rung)) + 0.5;
       ctx.stroke(new Path2D(`M${x} ${chartArea.top}V${chartArea.bottom}`));
       if (x < free) continue;
-      ctx.fillText(`rung ${rung}`, x, chartArea.top - 5);
+      ctx.fillText(`rung ${rung}`, Math.min(x, chartArea.right - 16), chartArea.top - 5);
       free = x + 48;
     }
     ctx.restore();

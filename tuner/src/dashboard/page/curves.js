@@ -42,7 +42,7 @@ function curvesPanel(trial = null) {
     chart.draw({
       datasets: curves.map((curve) => curveDataset(curve, leaders.indexOf(curve.trial), scale)),
       x: numberAxis("iteration", { log: scale.logX, whole: true, bounds: "data" }),
-      y: numberAxis("", { log: scale.logY, bounds: "data", grace: scale.logY ? 0 : "4%" }),
+      y: valueAxis(scale.logY),
       rungs: summary.rungs,
       describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} at iteration ${x}`,
     });
@@ -77,7 +77,7 @@ function curvesPanel(trial = null) {
       node.hidden = summary.metrics.length === 0;
       const chosen = metrics.value;
       fill(metrics, summary.metrics.map((name) => html("option", { value: name }, cut(name, 40))));
-      if (summary.metrics.includes(chosen)) metrics.value = chosen;
+      metrics.value = summary.metrics.includes(chosen) ? chosen : summary.metrics[0];
       return load();
     },
   };
@@ -100,7 +100,7 @@ function progressPanel() {
         { data: points(answer.dots), pointRadius: answer.dots.length > 200 ? 1.5 : 3, backgroundColor: colour("curve") },
       ],
       x: axis("time", { min: 0, max: length, label: timeLabel, ticks: ({ min, max }) => timeTicks(min, max, 6) }),
-      y: numberAxis("", { log, bounds: "data", grace: log ? 0 : "4%" }),
+      y: valueAxis(log),
       describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} after ${duration(x)}`,
     });
   }

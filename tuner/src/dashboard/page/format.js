@@ -42,6 +42,8 @@ function cut(text, length) {
   return characters.length > length ? `${characters.slice(0, Math.max(length - 1, 1)).join("")}…` : text;
 }
 
+const firstLine = (text) => cut((text ?? "").split("\n")[0], 200);
+
 // Steps and their time; only the time for a command that reports no steps.
 function work(steps, seconds) {
   if (steps > 0) return `${counted(steps, "step")} · ${duration(seconds)}`;

@@ -32,7 +32,7 @@ function barText(bar) {
     bar.to > 0 && `Iterations ${bar.from} to ${bar.to}`,
     `${duration(bar.seconds)}, ${counted(bar.save_count, "checkpoint")}`,
     bar.restored && "Restored from a checkpoint",
-    bar.cause && cut(bar.cause, 200),
+    firstLine(bar.cause),
     "lost_steps" in bar && `Lost: ${work(bar.lost_steps, bar.lost_seconds)}`,
     "lost_steps" in bar && `Without checkpoints: ${work(bar.steps_at_stake, bar.seconds_at_stake)}`,
   ];

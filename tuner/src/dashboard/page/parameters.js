@@ -20,7 +20,7 @@ function scatterCard(name, metric) {
       chart.draw({
         datasets: [{ data, backgroundColor: shown.map((dot) => dot.tint), pointRadius: dots.length > 200 ? 2 : 3.5 }],
         x: axis("", { min: -0.04, max: 1.04, ticks: () => [...labels.keys()], label: (at) => labels.get(at) }),
-        y: numberAxis("", { log, bounds: "data", grace: log ? 0 : "5%" }),
+        y: valueAxis(log),
         describe: ({ number, y }) => `${short(y, 5)} at ${cut(about.label(number), 40)}`,
       });
     },

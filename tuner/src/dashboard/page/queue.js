@@ -14,7 +14,7 @@ const QUEUE_COLUMNS = [
   { title: "Trials", value: (entry) => Object.values(entry.trials).reduce((a, b) => a + b, 0), cell: (entry) => stateBar(entry.trials) },
   { title: "Priority", value: (entry) => entry.priority },
   { title: "Submitted", value: (entry) => entry.submitted_at, cell: (entry) => moment(entry.submitted_at) },
-  { title: "Remark", wide: true, value: (entry) => entry.error ?? entry.waiting, cell: (entry) => cut(entry.error ?? entry.waiting ?? "", 300) },
+  { title: "Remark", wide: true, value: (entry) => entry.error ?? entry.waiting, cell: (entry) => firstLine(entry.error ?? entry.waiting) },
 ];
 
 function queueView() {

@@ -76,7 +76,7 @@ const attemptColumns = () => [
   { title: "Iterations", numeric: true, value: (attempt) => attempt.to, cell: ({ from, to }) => (to > 0 ? `${from} → ${to}` : "–") },
   workColumn("Lost", "lost_steps", "lost_seconds"),
   workColumn("Without checkpoints", "steps_at_stake", "seconds_at_stake"),
-  { title: "Cause", wide: true, value: (attempt) => attempt.cause, cell: (attempt) => cut(attempt.cause ?? "", 300) },
+  { title: "Cause", wide: true, value: (attempt) => attempt.cause, cell: (attempt) => firstLine(attempt.cause) },
 ];
 
 function workColumn(title, steps, seconds) {
@@ -93,7 +93,7 @@ function timelineView() {
     interruptions.show([numbers("Time", (bar) => bar.stop, duration), trial, ...attemptColumns()], bars.filter((bar) => "lost_steps" in bar));
     const hidden = bars.reduce((sum, bar) => sum + (bar.interruptions ?? 0), 0);
     fill(joined, hidden > 0 && `Zoom in for ${whole(hidden)} more.`);
-    const text = { title: "Event", wide: true, value: (note) => note.text, cell: (note) => cut(note.text, 300) };
+    const text = { title: "Event", wide: true, value: (note) => note.text, cell: (note) => firstLine(note.text) };
     events.show([numbers("Time", (note) => note.at, duration), text], notes);
   });
   return compose(
