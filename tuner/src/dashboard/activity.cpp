@@ -37,7 +37,8 @@ Seconds mean_pace(const std::vector<AttemptRecord>& attempts) {
 }
 
 /// Where the attempt after this one began, or will.
-std::int64_t resumed_from(store::Reader& reader, const std::vector<AttemptRecord>& attempts, std::size_t index) {
+std::int64_t resumed_from(store::Reader& reader, const std::vector<AttemptRecord>& attempts,
+                          std::size_t index) {
   if (index + 1 < attempts.size()) return attempts[index + 1].from_iteration;
   const auto checkpoints = reader.checkpoints(attempts[index].trial);
   return checkpoints.empty() ? 0 : checkpoints.back().name.iteration;
@@ -58,7 +59,8 @@ std::vector<Stint> stints_of(store::Reader& reader, const core::TrialRecord& tri
     Stint stint{attempt, end_of(attempt), attempt.from_iteration > 0 || has_saved};
     spent += stint.end - attempt.started_at;
     if (was_interrupted(attempt, i + 1 == attempts.size())) {
-      const std::int64_t lost = std::max<std::int64_t>(attempt.to_iteration - resumed_from(reader, attempts, i), 0);
+      const std::int64_t lost =
+          std::max<std::int64_t>(attempt.to_iteration - resumed_from(reader, attempts, i), 0);
       Interruption cost{work(lost), work(attempt.to_iteration)};
       if (trial.progress.iteration() == 0 && attempt.to_iteration == 0) {
         has_saved = has_saved || !reader.save_times(attempt).empty();

@@ -72,7 +72,8 @@ void Archive::begin_entry(std::string& out) {
   const bool is_folder = entry.kind == ManifestEntry::Kind::folder;
   const std::string name = name_ + '/' + entry.path;
   out += long_name_entry(name);
-  out += header(name, is_folder ? '5' : '0', entry.kind == ManifestEntry::Kind::file ? 0644 : 0755, entry.size);
+  out +=
+      header(name, is_folder ? '5' : '0', entry.kind == ManifestEntry::Kind::file ? 0644 : 0755, entry.size);
   if (is_folder) {
     ++index_;
   } else {

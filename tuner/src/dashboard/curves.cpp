@@ -26,7 +26,8 @@ template <class T>
 std::vector<T> even_sample(std::vector<T> items, std::size_t most) {
   if (items.size() <= most) return items;
   std::vector<T> sample;
-  for (std::size_t i = 0; i < most; ++i) sample.push_back(items[i == 0 ? 0 : i * (items.size() - 1) / (most - 1)]);
+  for (std::size_t i = 0; i < most; ++i)
+    sample.push_back(items[i == 0 ? 0 : i * (items.size() - 1) / (most - 1)]);
   return sample;
 }
 
@@ -64,8 +65,9 @@ std::set<Point> curve_of(store::Reader& reader, const core::TrialRecord& trial, 
   const Experiment& settings = reader.settings();
   ThinCurve curve(trial.progress.iteration(), most);
   reader.for_each_result_of(trial.id, [&](const Result& result) {
-    const std::optional<double> value = metric == settings.metric ? report::objective_of(settings, result.loss)
-                                                                  : report::metrics_of(result).find(metric);
+    const std::optional<double> value = metric == settings.metric
+                                            ? report::objective_of(settings, result.loss)
+                                            : report::metrics_of(result).find(metric);
     if (value && std::isfinite(*value)) curve.add({result.iteration, *value});
   });
   return curve.finish();
@@ -113,8 +115,10 @@ std::vector<TrialId> shown_trials(store::Reader& reader) {
   return {shown.begin(), shown.end()};
 }
 
-std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trials, const std::string& metric) {
-  const std::int64_t most = std::min(kMostPointsOfOne, kMostPoints / std::max<std::int64_t>(std::ssize(trials), 1));
+std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trials,
+                        const std::string& metric) {
+  const std::int64_t most =
+      std::min(kMostPointsOfOne, kMostPoints / std::max<std::int64_t>(std::ssize(trials), 1));
   std::string out = "{";
   objects_member(out, "curves", trials, [&](TrialId id) {
     const core::TrialRecord trial = reader.trial(id).value_or(core::TrialRecord{id});
@@ -140,10 +144,12 @@ std::string progress_json(store::Reader& reader) {
       continue;
     }
     const std::vector<core::AttemptRecord> attempts = reader.attempts(trial.id);
-    if (attempts.empty() || !records.would_take(attempts.front().started_at, progress.best_loss.value_or(INFINITY)))
+    if (attempts.empty() ||
+        !records.would_take(attempts.front().started_at, progress.best_loss.value_or(INFINITY)))
       continue;
     reader.for_each_result_of(trial.id, [&](const Result& result) {
-      if (result.loss && result.iteration > trial.inherited) records.offer(result.timestamp, {*result.loss, trial.id});
+      if (result.loss && result.iteration > trial.inherited)
+        records.offer(result.timestamp, {*result.loss, trial.id});
     });
   }
 

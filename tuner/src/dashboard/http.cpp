@@ -93,8 +93,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void read() {
     stream_.expires_after(kReadPatience);
-    http::async_read_header(stream_, buffer_, parser_,
-                            [self = shared_from_this()](error_code error, std::size_t) { self->reply(error); });
+    http::async_read_header(
+        stream_, buffer_, parser_,
+        [self = shared_from_this()](error_code error, std::size_t) { self->reply(error); });
   }
 
  private:
@@ -109,9 +110,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void write() {
     stream_.expires_after(kWritePatience);
-    asio::async_write(stream_, asio::buffer(piece_), [self = shared_from_this()](error_code error, std::size_t) {
-      if (!error && self->more_) self->write_chunk();
-    });
+    asio::async_write(stream_, asio::buffer(piece_),
+                      [self = shared_from_this()](error_code error, std::size_t) {
+                        if (!error && self->more_) self->write_chunk();
+                      });
   }
 
   void write_chunk() {

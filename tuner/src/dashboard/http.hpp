@@ -28,8 +28,8 @@ struct Response {
   std::string type = "application/json";
   std::string body;
   std::vector<std::pair<std::string, std::string>> headers;
-  /// If set, it gives the rest of the body piece by piece, and then an empty one. If it throws, the connection is cut,
-  /// which the client can tell from the end.
+  /// If set, it gives the rest of the body piece by piece, and then an empty one. If it throws, the
+  /// connection is cut, which the client can tell from the end.
   std::function<std::string()> stream;
 };
 

@@ -45,10 +45,10 @@ Page make_page(std::string_view answers) {
       "default-src 'none'; script-src 'nonce-{0}'; style-src 'nonce-{0}'; img-src data:; connect-src {1}; "
       "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
       nonce, answers.empty() ? "'self'" : "'none'");
-  page.html = fmt::format(fmt::runtime(assets::kMarkup), fmt::arg("policy", page.policy),
-                          fmt::arg("nonce", nonce), fmt::arg("style", assets::kStyle),
-                          fmt::arg("answers", inert(answers)), fmt::arg("charts", assets::kCharts),
-                          fmt::arg("script", assets::kScript));
+  page.html =
+      fmt::format(fmt::runtime(assets::kMarkup), fmt::arg("policy", page.policy), fmt::arg("nonce", nonce),
+                  fmt::arg("style", assets::kStyle), fmt::arg("answers", inert(answers)),
+                  fmt::arg("charts", assets::kCharts), fmt::arg("script", assets::kScript));
   return page;
 }
 

@@ -80,7 +80,8 @@ Response download(const store::Folder& folder, const Request& request) {
 
   const core::CheckpointName& name = found.back().name;
   const fs::path files = folder.checkpoint(name);
-  const std::string title = fmt::format("trial-{}-iteration-{}", number_of(name.trial), files.filename().string());
+  const std::string title =
+      fmt::format("trial-{}-iteration-{}", number_of(name.trial), files.filename().string());
   const auto archive = std::make_shared<Archive>(files, reader.manifest(name), title);
   return {.type = "application/x-tar",
           .body = archive->next(),  // so that a small one is either whole or refused

@@ -11,7 +11,8 @@ namespace {
 
 /// Another name means that a web site has pointed its own at this machine. The port may be a forwarded one.
 bool is_loopback(std::string_view host) {
-  if (const std::size_t colon = host.find_last_not_of("0123456789"); colon < host.size() && host[colon] == ':')
+  if (const std::size_t colon = host.find_last_not_of("0123456789");
+      colon < host.size() && host[colon] == ':')
     host = host.substr(0, colon);
   return host == "127.0.0.1" || host == "localhost" || host == "[::1]";
 }
@@ -36,14 +37,15 @@ Response guarded(const std::filesystem::path& dir, const std::string& token, con
 
 Server::Server(const std::filesystem::path& dir, int port) : token_(new_secret()) {
   require_charts();
-  listener_ = std::make_unique<Listener>(port, [folder = absolute(dir), token = token_](const Request& request) {
-    Response response = guarded(folder, token, request);
-    response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
-                                                     {"Cross-Origin-Resource-Policy", "same-origin"},
-                                                     {"Referrer-Policy", "no-referrer"},
-                                                     {"X-Content-Type-Options", "nosniff"}});
-    return response;
-  });
+  listener_ =
+      std::make_unique<Listener>(port, [folder = absolute(dir), token = token_](const Request& request) {
+        Response response = guarded(folder, token, request);
+        response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
+                                                         {"Cross-Origin-Resource-Policy", "same-origin"},
+                                                         {"Referrer-Policy", "no-referrer"},
+                                                         {"X-Content-Type-Options", "nosniff"}});
+        return response;
+      });
 }
 
 Server::~Server() = default;

@@ -35,7 +35,8 @@ struct Lane {
 std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const Axis& axis, Window window) {
   std::map<std::pair<std::size_t, std::string>, std::vector<Lane>> workers;  // w9 comes before w10
   for (const Stint& stint : stints) {
-    const Bar bar{&stint, axis.at(stint.attempt.started_at), axis.at(stint.end), 1, stint.interruption ? 1 : 0};
+    const Bar bar{&stint, axis.at(stint.attempt.started_at), axis.at(stint.end), 1,
+                  stint.interruption ? 1 : 0};
     if (bar.stop < window.from || bar.start > window.to) continue;
     std::vector<Lane>& lanes = workers[{stint.attempt.worker.size(), stint.attempt.worker}];
     // A slot takes its next trial a moment before the last one's end is recorded.
@@ -124,10 +125,12 @@ std::string timeline_json(store::Reader& reader, Window window) {
 
   std::string out = "{";
   member(out, "length", axis.length());
-  array_member(out, "gaps", axis.gaps(), [&](const Axis::Gap& gap) { row(out, axis.at(gap.start), gap.length); });
+  array_member(out, "gaps", axis.gaps(),
+               [&](const Axis::Gap& gap) { row(out, axis.at(gap.start), gap.length); });
   objects_member(out, "lanes", lanes, [&](const Lane& lane) {
     member(out, "worker", lane.worker);
-    objects_member(out, "bars", lane.bars, [&](const Bar& bar) { append_bar(out, reader, axis, window, bar); });
+    objects_member(out, "bars", lane.bars,
+                   [&](const Bar& bar) { append_bar(out, reader, axis, window, bar); });
   });
   objects_member(out, "notes", notes, [&](const core::Note& note) {
     member(out, "at", axis.at(note.at));

@@ -70,7 +70,8 @@ std::string trials_json(store::Reader& reader) {
   std::vector<Parameter> varied = settings.space.parameters;
   std::erase_if(varied, [](const Parameter& p) { return std::holds_alternative<Constant>(p.domain); });
   std::vector<std::string> metrics = metric_names(reader);
-  std::erase_if(metrics, [&](const auto& name) { return name == settings.metric || name == "time_this_iter_s"; });
+  std::erase_if(metrics,
+                [&](const auto& name) { return name == settings.metric || name == "time_this_iter_s"; });
   metrics.resize(std::min(metrics.size(), kMostMetricColumns));
 
   std::string out = "{";
@@ -109,8 +110,9 @@ std::string trial_json(store::Reader& reader, TrialId id) {
   member(out, "error", trial->error);
   if (trial->parent) member(out, "parent", number_of(*trial->parent));
   objects_member(out, "attempts", stints_of(reader, *trial), [&](const Stint& s) { append_members(out, s); });
-  objects_member(out, "checkpoints", reader.checkpoints(id),
-                 [&](const core::CheckpointRecord& checkpoint) { append_checkpoint(out, reader, checkpoint); });
+  objects_member(out, "checkpoints", reader.checkpoints(id), [&](const core::CheckpointRecord& checkpoint) {
+    append_checkpoint(out, reader, checkpoint);
+  });
   return out + '}';
 }
 
