@@ -1,0 +1,6 @@
+ratchet_test(autoscaler SOURCES autoscaler_test.cpp LIBRARIES ratchet::logic)
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.py)
+foreach(test IN LISTS tests)
+  ratchet_end_to_end(${test})
+endforeach()

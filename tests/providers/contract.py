@@ -1,0 +1,103 @@
+"""What every provider must do."""
+
+import json
+import signal
+
+from harness import X, ends
+from processes import wait_for, wait_until_gone
+
+
+class OnCluster:
+    """For a `Case` that has `cluster`, the keys of a cluster file, and `holdings()`."""
+
+    head_flags = ("--listen", "127.0.0.1:0")
+
+    def holdings(self):
+        """Names each instance for which the engine still holds anything. It does not ask Ratchet."""
+        raise NotImplementedError
+
+    def cluster_with(self, provider=None, **keys):
+        """Writes the cluster file, and returns its path."""
+        keys = {"name": "sweep", "max_workers": 2, "worker": {"cpu": 1}} | self.cluster | keys
+        keys["provider"] = keys["provider"] | (provider or {})
+        path = self.file.with_name("cluster.yaml")
+        path.write_text(json.dumps(keys, indent=1))
+        return path
+
+    def launch(self, file):
+        return self.start_head("--cluster", file, *self.head_flags, workers=None)
+
+    def wait_for_words(self, text):
+        self.wait_for_status(lambda status: text in json.dumps(status), f"`{text}` in the status")
+
+    def assert_all_given_back(self):
+        wait_for(lambda: not self.holdings(), "the engine to hold nothing")
+
+    def assert_survives(self, blow, end, **keys):
+        """`blow` gets the name of the only instance, whose trial is in its third step."""
+        self.write(steps=5)
+        held = self.probe.cue("once", "await_notice" if end == "notice" else "hang", step=3)
+        head = self.launch(self.cluster_with(**keys))
+        held.reached()
+        self.wait_for_trial(checkpoint_iteration=2)
+        (name,) = self.holdings()
+        blow(name)
+        head.wait()
+        trial = self.assert_completed(1, 5)["trials"][0]
+        self.assertEqual((ends(trial), trial["failures"]), ([end, "finished"], 0))
+        self.assertEqual(self.probe.steps(0), [1, 2, 3, 4, 5])
+        self.assert_all_given_back()
+
+
+class Contract(OnCluster):
+    def worker_pids(self):
+        return {worker["pid"] for worker in self.status()["workers"]}
+
+    def test_workers_are_started_replaced_adopted_and_given_back(self):
+        self.write(steps=4, num_samples=3, space=X)
+        held = self.probe.cue("hold", step=3)
+        file = self.cluster_with()
+        head = self.launch(file)
+        held.reached(2)
+        first = self.holdings()
+        self.assertEqual(len(first), 2)
+
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        held.reached(3)
+        second = wait_for(lambda: (now := self.holdings()) != first and len(now) == 2 and now, "a replacement")
+        self.assertEqual(len(first & second), 1)
+        workers = self.worker_pids()
+
+        head.kill()
+        head = self.launch(file)
+        self.wait_for_status(
+            lambda status: status["state"] == "running" and {w["pid"] for w in status["workers"]} == workers,
+            "the same workers",
+        )
+        self.assertEqual(self.holdings(), second)
+        held.remove()
+        head.wait()
+        self.assertIn("giving back 2 workers", head.err)
+        self.assertEqual(sum(t["failures"] for t in self.assert_completed(3, 4)["trials"]), 0)
+        self.assert_all_given_back()
+
+    def abandon_a_worker(self, **keys):
+        self.write(steps=4)
+        held = self.probe.cue("await_notice", step=2)
+        file = self.cluster_with(**keys)
+        head = self.launch(file)
+        held.reached()
+        workers = self.worker_pids()
+        self.assertEqual((len(workers), len(self.holdings())), (1, 1))
+        head.signal(signal.SIGKILL)
+        head.wait(None)
+        return file, workers
+
+    def test_down_finds_the_workers_without_a_head(self):
+        file, _ = self.abandon_a_worker()
+        self.ratchet("down", file)
+        self.assert_all_given_back()
+
+    def test_a_worker_that_has_lost_its_head_ends(self):
+        _, workers = self.abandon_a_worker(head_timeout="2s")
+        wait_until_gone(workers)

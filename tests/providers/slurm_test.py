@@ -1,0 +1,110 @@
+"""A real Slurm of one node, on a host made of namespaces."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from contract import Contract
+from harness import Case, main
+from processes import Command, wait_for
+
+sys.path.append(str(Path(__file__).parents[1] / "chaos"))
+from hosts import Host, connect  # noqa: E402
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost=login({address})
+SlurmUser=root
+StateSaveLocation=/run/slurm/state
+SlurmdSpoolDir=/run/slurm/spool
+SlurmctldPidFile=/run/slurm/controller.pid
+SlurmdPidFile=/run/slurm/node.pid
+MailProg=/bin/true
+MpiDefault=none
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+NodeName=login NodeAddr={address} CPUs=2
+PartitionName=low Nodes=login Default=YES PriorityTier=1 GraceTime=60
+PartitionName=high Nodes=login PriorityTier=2
+PartitionName=closed Nodes=login State=DOWN
+"""
+
+
+class SlurmCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.environment = {"SLURM_CONF": str(self.root / "slurm.conf"), "HOME": str(self.root)}
+        daemons = {name: shutil.which(name, path="/usr/sbin") for name in ("munged", "slurmctld", "slurmd")}
+        if not all(daemons.values()):
+            self.skipTest("it needs slurmctld, slurmd and munge")
+        self.host = Host(self, "login")
+        connect(self.host, [])
+        self.head_flags = ("--advertise", self.host.address)
+        self.host.run("sh", "-ec", "mount -t tmpfs -o mode=755 none /run; mount -t tmpfs none /sys/fs/cgroup")
+        self.host.run("mkdir", "-p", "/run/munge", "/run/slurm/state", "/run/slurm/spool")
+        (self.root / "slurm.conf").write_text(CONFIG.format(address=self.host.address))
+        (self.root / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+        (self.root / "munge.key").touch(0o600)
+        (self.root / "munge.key").write_bytes(os.urandom(64))
+
+        files = [f"--key-file={self.root}/munge.key", "--seed-file=/run/munge/seed"]
+        self.serve(daemons["munged"], "--foreground", "--force", *files)
+        wait_for(self.host.path("/run/munge/munge.socket.2").exists, "munged")
+        self.serve(daemons["slurmctld"], "-D").says("Running as primary")
+        self.serve(daemons["slurmd"], "-D")
+        wait_for(lambda: "idle" in self.slurm("sinfo"), "the node")
+
+    def serve(self, *argv):
+        stem = self.root / "output" / Path(argv[0]).name
+        self.commands.append(Command([*self.host.prefix, *argv], stem, env=os.environ | self.environment))
+        return self.commands[-1]
+
+    def slurm(self, *words):
+        argv = [*self.host.prefix, *words]
+        return subprocess.check_output(argv, env=os.environ | self.environment, text=True)
+
+    def start(self, *words, **options):
+        # As if the head itself ran in a job.
+        env = self.environment | {"SLURM_CPU_BIND": "mask_cpu:0x100000", "SQUEUE_PARTITION": "high"}
+        return super().start(*words, prefix=[*self.host.prefix, f"--wd={self.root}"], env=env, **options)
+
+    def holdings(self):
+        return set(self.slurm("squeue", "--noheader", "--partition=low,closed", "--format=%j").split())
+
+    def preempt(self, _name=None):
+        self.slurm("sbatch", "--partition=high", "--cpus-per-task=2", "--output=/dev/null", "--wrap=true")
+
+
+class Slurm(Contract, SlurmCase):
+    cluster = {"provider": {"type": "slurm", "partition": "low", "time": "1h", "flags": ["--comment=a b"]}}
+
+    def test_a_job_of_higher_priority_makes_no_step_repeat(self):
+        self.assert_survives(self.preempt, "notice")
+
+    def test_a_trial_resumes_after_its_job_is_killed(self):
+        self.assert_survives(lambda name: self.slurm("scancel", "-s", "KILL", "--name", name), "worker_lost")
+
+    def test_slurm_s_reasons_are_shown(self):
+        self.write()
+        for provider, setup, reason in [
+            ({"partition": "nowhere"}, [], "invalid partition specified: nowhere"),
+            ({"partition": "closed"}, [], "PartitionDown"),
+            ({}, ["echo no module libtorch; false"], "FAILED: no module libtorch"),
+        ]:
+            head = self.launch(self.cluster_with(provider, setup=setup))
+            self.wait_for_words(reason)
+            self.interrupt(head)
+            head.wait(130)
+            self.assert_all_given_back()
+
+
+if __name__ == "__main__":
+    main()
