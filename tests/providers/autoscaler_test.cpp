@@ -37,7 +37,8 @@ struct Stage {
     std::string said;
     for (const Seconds until = now + seconds; now < until; now += 0.25) {
       for (const Autoscaler::Order& order : scaler.decide(now, needs, workers)) {
-        if (order.kind != Kind::list) said += kVerbs.at(static_cast<std::size_t>(order.kind)) + order.name + ';';
+        if (order.kind != Kind::list)
+          said += kVerbs.at(static_cast<std::size_t>(order.kind)) + order.name + ';';
         answer(order);
       }
     }

@@ -8,13 +8,12 @@ from processes import wait_for, wait_until_gone
 
 
 class OnCluster:
-    """For a `Case` that has `cluster`, the keys of a cluster file, and `holdings()`."""
+    """For a `Case` that has `cluster`, the keys of a cluster file, and `holdings()`.
+
+    That returns the names of the instances for which the engine holds anything, without asking Ratchet.
+    """
 
     head_flags = ("--listen", "127.0.0.1:0")
-
-    def holdings(self):
-        """Names each instance for which the engine still holds anything. It does not ask Ratchet."""
-        raise NotImplementedError
 
     def cluster_with(self, provider=None, **keys):
         """Writes the cluster file, and returns its path."""
@@ -53,7 +52,7 @@ class Contract(OnCluster):
     def worker_pids(self):
         return {worker["pid"] for worker in self.status()["workers"]}
 
-    def test_workers_are_started_replaced_adopted_and_given_back(self):
+    def test_workers_are_started_adopted_replaced_and_given_back(self):
         self.write(steps=4, num_samples=3, space=X)
         held = self.probe.cue("hold", step=3)
         file = self.cluster_with()
@@ -61,23 +60,19 @@ class Contract(OnCluster):
         held.reached(2)
         first = self.holdings()
         self.assertEqual(len(first), 2)
-
-        self.ratchet("kill-random-node", self.dir, "--hard")
-        held.reached(3)
-        second = wait_for(lambda: (now := self.holdings()) != first and len(now) == 2 and now, "a replacement")
-        self.assertEqual(len(first & second), 1)
         workers = self.worker_pids()
 
         head.kill()
         head = self.launch(file)
-        self.wait_for_status(
-            lambda status: status["state"] == "running" and {w["pid"] for w in status["workers"]} == workers,
-            "the same workers",
-        )
-        self.assertEqual(self.holdings(), second)
+        head.says("joined from", 2)
+        self.wait_for_status(lambda s: {w["pid"] for w in s["workers"]} == workers, "the same workers")
+
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        held.reached(3)
+        wait_for(lambda: len(self.holdings()) == 2, "the dead one to be given back")
+        self.assertEqual(len(first & self.holdings()), 1)
         held.remove()
         head.wait()
-        self.assertIn("giving back 2 workers", head.err)
         self.assertEqual(sum(t["failures"] for t in self.assert_completed(3, 4)["trials"]), 0)
         self.assert_all_given_back()
 

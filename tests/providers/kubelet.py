@@ -130,7 +130,9 @@ class Kubelet(threading.Thread):
                     return
                 value = base64.b64decode(secret["data"][source["key"]]).decode()
             variables[variable["name"]] = value
-        self.api.call("POST", f"/pods/{name}/binding", {"metadata": {"name": name}, "target": {"name": "node"}})
+        self.api.call(
+            "POST", f"/pods/{name}/binding", {"metadata": {"name": name}, "target": {"name": "node"}}
+        )
         self.set_status(name, phase="Running")
         argv = [re.sub(r"\$\$", "$", word) for word in container["command"]]
         self.running[name] = Command(argv, self.folder / name, env=self.environment | variables).pid

@@ -100,6 +100,7 @@ void Autoscaler::observe(const std::string& name, Record& record, const Worker* 
     if (record.phase == Phase::awaited) {
       launches_ = {};
       launch_problem_.clear();
+      joined_at_ = now_;
     }
     policy_.offer = {std::max(policy_.offer.cpus, worker->offer.cpus),
                      std::max(policy_.offer.gpus, worker->offer.gpus), worker->offer.spot};
@@ -146,8 +147,8 @@ void Autoscaler::grow(std::int64_t shortfall, std::vector<Order>& orders) {
   // What may return, or will not stop, still costs money.
   std::int64_t held = launching + working + count(Phase::absent);
   for (const auto& [name, record] : records_) held += record.stops.failures > 0 ? 1 : 0;
-  const auto at_once = static_cast<std::int64_t>(
-      std::min(std::max(kLaunchesAtLeast, policy_.upscaling_speed * real(working)), real(policy_.max_workers)));
+  const auto at_once = static_cast<std::int64_t>(std::min(
+      std::max(kLaunchesAtLeast, policy_.upscaling_speed * real(working)), real(policy_.max_workers)));
   for (auto left = std::min({shortfall, at_once - launching, policy_.max_workers - held}); left > 0; --left) {
     const auto [entry, added] = records_.try_emplace(new_name_(), Record{.asked_at = now_});
     if (added) orders.push_back({Kind::start, entry->first});
@@ -160,8 +161,7 @@ void Autoscaler::cancel_pending(std::int64_t surplus) {
   // One that runs is about to join, and may be an earlier head's, with trials in hand.
   std::multimap<Seconds, Record*, std::greater<>> newest_first;
   for (auto& [name, record] : records_) {
-    if (record.phase == Phase::awaited && record.seen && record.seen->state == Instance::State::pending)
-      newest_first.emplace(record.asked_at, &record);
+    if (record.is_pending()) newest_first.emplace(record.asked_at, &record);
   }
   for (const auto& [asked_at, record] : newest_first) {
     if (surplus-- > 0) enter(*record, Phase::unwanted);
@@ -192,9 +192,8 @@ void Autoscaler::stop_unwanted(std::vector<Order>& orders) {
 // Often just after a change, and seldom otherwise: the engine has other users.
 void Autoscaler::list_if_due(std::vector<Order>& orders) {
   const bool waiting = count(Phase::awaited) + count(Phase::absent) > 0;
-  const Seconds pause = waiting
-                            ? std::clamp((now_ - changed_at_) / 4, kShortestListPause, kLongestListPause)
-                            : kLongestListPause;
+  const Seconds pause = waiting ? std::clamp((now_ - changed_at_) / 4, kShortestListPause, kLongestListPause)
+                                : kLongestListPause;
   if (listing_ || now_ < lists_.until || (lists_.failures == 0 && now_ < list_began_at_ + pause)) return;
   listing_ = true;
   list_began_at_ = now_;
@@ -222,6 +221,7 @@ void Autoscaler::on_listed(const std::vector<Instance>& instances) {
 void Autoscaler::review(const std::string& name, Record& record, const Instance* instance) {
   if (instance != nullptr) {
     record.seen = *instance;
+    record.seen_at = list_began_at_;
   } else if (record.phase == Phase::awaited && !record.seen && list_began_at_ < record.since + kListLag) {
     return;
   }
@@ -254,9 +254,9 @@ void Autoscaler::on_failed(const Order& order, const std::string& reason) {
 std::string Autoscaler::problem() const {
   if (!list_problem_.empty()) return list_problem_;
   if (now_ < launches_.until) return launch_problem_;
+  // Once a worker has joined, what held up the others may be over.
   for (const auto& [name, record] : records_) {
-    if (record.phase == Phase::awaited && record.seen && record.seen->state == Instance::State::pending &&
-        !record.seen->detail.empty())
+    if (record.is_pending() && !record.seen->detail.empty() && record.seen_at >= joined_at_)
       return "a worker is pending: " + record.seen->detail;
   }
   return size_problem_.empty() ? launch_problem_ : size_problem_;

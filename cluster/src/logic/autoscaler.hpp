@@ -102,7 +102,12 @@ class Autoscaler {
     Seconds busy_at = 0;
     bool adopted = false;
     std::optional<Instance> seen;
+    Seconds seen_at = 0;
     Backoff stops;
+
+    bool is_pending() const {
+      return phase == Phase::awaited && seen && seen->state == Instance::State::pending;
+    }
   };
 
   void enter(Record& record, Phase phase, Seconds patience = kForever);
@@ -123,6 +128,7 @@ class Autoscaler {
   Seconds now_ = 0;
   std::map<std::string, Record> records_;
   Seconds changed_at_ = 0;
+  Seconds joined_at_ = -kForever;
   Seconds surplus_since_ = kForever;
   Backoff launches_;
   std::string launch_problem_;

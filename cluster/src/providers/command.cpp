@@ -70,13 +70,13 @@ class Commands final : public Provider {
   os::Environment variables_of(const std::string& name) const {
     const Cluster& cluster = context_.cluster;
     const std::string arguments = os::shell_words(worker_arguments(cluster, name));
-    return {
-        {"RATCHET_INSTANCE", name},
-        {"RATCHET_IMAGE", cluster.image},
-        {"RATCHET_WORKER", setup_script(cluster) + "exec " +
-                               os::shell_word(cluster.image.empty() ? os::this_executable() : "ratchet") +
-                               ' ' + arguments},
-        {"RATCHET_WORKER_ARGS", arguments}};
+    return {{"RATCHET_INSTANCE", name},
+            {"RATCHET_IMAGE", cluster.image},
+            {"RATCHET_WORKER",
+             setup_script(cluster) + "exec " +
+                 os::shell_word(cluster.image.empty() ? os::this_executable().string() : "ratchet") + ' ' +
+                 arguments},
+            {"RATCHET_WORKER_ARGS", arguments}};
   }
 
   std::string run(const char* key, const std::string& script, os::Environment variables, Seconds limit) {

@@ -65,8 +65,9 @@ class Kubernetes final : public Provider {
   }
 
   std::vector<Instance> list() override {
-    const Json found = Json::parse(kubectl(
-        {"get", "pods,secrets", fmt::format("--selector={}={}", kLabel, context_.cluster.name), "--output=json"}));
+    const Json found = Json::parse(
+        kubectl({"get", "pods,secrets", fmt::format("--selector={}={}", kLabel, context_.cluster.name),
+                 "--output=json"}));
     std::map<std::string, Instance> pods;
     std::set<std::string> secrets;
     for (const Json& item : found.at("items")) {
@@ -100,7 +101,8 @@ class Kubernetes final : public Provider {
   Json object(const char* kind, const std::string& name) const {
     Json object = {{"apiVersion", "v1"}, {"kind", kind}};
     object["metadata"]["name"] = name;
-    object["metadata"]["labels"] = {{kLabel, context_.cluster.name}, {"app.kubernetes.io/managed-by", "ratchet"}};
+    object["metadata"]["labels"] = {{kLabel, context_.cluster.name},
+                                    {"app.kubernetes.io/managed-by", "ratchet"}};
     return object;
   }
 
@@ -157,9 +159,9 @@ class Kubernetes final : public Provider {
   std::string kubectl(std::vector<std::string> words, std::string input = {}) const {
     words.insert(words.begin(), "kubectl");
     if (const std::string& file = options_.kubeconfig; !file.empty()) {
-      const std::filesystem::path path = file.starts_with("~/")
-                                             ? std::filesystem::path(os::this_environment()["HOME"]) / file.substr(2)
-                                             : context_.cluster.file.parent_path() / file;
+      const std::filesystem::path path =
+          file.starts_with("~/") ? std::filesystem::path(os::this_environment()["HOME"]) / file.substr(2)
+                                 : context_.cluster.file.parent_path() / file;
       words.push_back("--kubeconfig=" + path.string());
     }
     if (!options_.context.empty()) words.push_back("--context=" + options_.context);

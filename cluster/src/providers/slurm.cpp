@@ -20,14 +20,16 @@ constexpr Seconds kLongestCall = 120;
 
 /// Whether a variable describes a job that the head itself runs in, or would hide jobs from it.
 bool misleads(const std::string& variable) {
-  static const std::set<std::string> kept = {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"};
+  static const std::set<std::string> kept = {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT",
+                                             "SLURM_CLUSTERS"};
   return (variable.starts_with("SLURM_") && !kept.contains(variable)) || variable.starts_with("SRUN_") ||
          variable.starts_with("SQUEUE_") || variable.starts_with("SCANCEL_");
 }
 
 Instance::State state_of(const std::string& word) {
-  static const std::set<std::string> over = {"BOOT_FAIL", "CANCELLED", "COMPLETED",     "COMPLETING", "DEADLINE",
-                                             "FAILED",    "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",  "TIMEOUT"};
+  static const std::set<std::string> over = {"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING",
+                                             "DEADLINE",  "FAILED",    "NODE_FAIL", "OUT_OF_MEMORY",
+                                             "PREEMPTED", "TIMEOUT"};
   if (over.contains(word)) return Instance::State::ended;
   return word == "RUNNING" ? Instance::State::running : Instance::State::pending;
 }
@@ -56,7 +58,8 @@ class Slurm final : public Provider {
 
   std::vector<Instance> list() override {
     std::vector<Instance> instances;
-    std::istringstream lines(run({"squeue", user(), "--all", "--states=all", "--noheader", "--format=%j %T %r"}));
+    std::istringstream lines(
+        run({"squeue", user(), "--all", "--states=all", "--noheader", "--format=%j %T %r"}));
     for (std::string line; std::getline(lines, line);) {
       std::istringstream words(line);
       std::string name;
@@ -64,7 +67,7 @@ class Slurm final : public Provider {
       std::string reason;
       std::getline(words >> name >> state >> std::ws, reason);
       if (!is_instance_of(context_.cluster.name, name)) continue;
-      Instance instance{name, state_of(state), reason == "None" ? "" : fmt::format("{} ({})", state, reason)};
+      Instance instance{name, state_of(state), reason == "None" ? "" : reason};
       if (instance.state == Instance::State::ended) {
         // Such a job holds nothing. It is listed only to tell the head that started it why it ended.
         if (const std::scoped_lock lock(mutex_); !started_.contains(name)) continue;
@@ -82,7 +85,8 @@ class Slurm final : public Provider {
   }
 
   std::string describe(const std::string& name) const override {
-    return fmt::format("{} <<'END'\n{}END\n", os::shell_words(sbatch(name)), script(name, "(the head's keys)"));
+    return fmt::format("{} <<'END'\n{}END\n", os::shell_words(sbatch(name)),
+                       script(name, "(the head's keys)"));
   }
 
  private:
@@ -131,7 +135,8 @@ CUDA_VISIBLE_DEVICES= srun --export=ALL --cpus-per-task="$cpus" {} {} --advertis
 
   std::string run(const std::vector<std::string>& words, std::string input = {}) const {
     if (!os::find_program(words.front()))
-      throw std::runtime_error(fmt::format("`{}` is not in PATH; run Ratchet on a login node", words.front()));
+      throw std::runtime_error(
+          fmt::format("`{}` is not in PATH; run Ratchet on a login node", words.front()));
     std::vector<std::string> argv = {"env"};
     for (const auto& [variable, value] : os::this_environment()) {
       if (misleads(variable)) argv.push_back("--unset=" + variable);

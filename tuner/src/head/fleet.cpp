@@ -55,7 +55,8 @@ Autoscaler::Policy policy_of(const providers::Cluster& cluster) {
 }
 
 /// Returns the reason for each name that could not be stopped.
-std::map<std::string, std::string> stop_all(providers::Provider& provider, const std::set<std::string>& names) {
+std::map<std::string, std::string> stop_all(providers::Provider& provider,
+                                            const std::set<std::string>& names) {
   const std::vector<std::string> queue(names.begin(), names.end());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
@@ -69,7 +70,8 @@ std::map<std::string, std::string> stop_all(providers::Provider& provider, const
     }
     return failures;
   };
-  std::vector<std::future<std::map<std::string, std::string>>> threads(std::min(queue.size(), kReleaseThreads));
+  std::vector<std::future<std::map<std::string, std::string>>> threads(
+      std::min(queue.size(), kReleaseThreads));
   for (auto& thread : threads) thread = std::async(std::launch::async, work);
   std::map<std::string, std::string> failures;
   for (auto& thread : threads) failures.merge(thread.get());
@@ -80,7 +82,8 @@ std::map<std::string, std::string> stop_all(providers::Provider& provider, const
 
 class Fleet::State {
  public:
-  State(os::Loop& loop, core::HeadCore& core, providers::Context context, std::function<void(std::string)> say)
+  State(os::Loop& loop, core::HeadCore& core, providers::Context context,
+        std::function<void(std::string)> say)
       : core_(core),
         say_(std::move(say)),
         context_(std::move(context)),
@@ -100,7 +103,8 @@ class Fleet::State {
     abandon_calls();
     const std::unique_ptr<providers::Provider> provider = make_provider(nullptr);
     const std::vector<std::string> known = autoscaler_.names();
-    if (!known.empty()) say_(fmt::format("giving back {} worker{}", known.size(), known.size() > 1 ? "s" : ""));
+    if (!known.empty())
+      say_(fmt::format("giving back {} worker{}", known.size(), known.size() > 1 ? "s" : ""));
     std::set<std::string> asked(known.begin(), known.end());
     std::map<std::string, std::string> failures = stop_all(*provider, asked);
     for (int round = 1; round < kReleaseRounds; ++round) {
@@ -111,7 +115,8 @@ class Fleet::State {
           if (asked.insert(instance.name).second) left.insert(instance.name);
         }
       } catch (const std::exception& error) {
-        if (round == 1) say_(fmt::format("cannot check that no worker is left: {}; {}", error.what(), advice()));
+        if (round == 1)
+          say_(fmt::format("cannot check that no worker is left: {}; {}", error.what(), advice()));
       }
       if (left.empty()) return;
       if (!failures.empty()) std::this_thread::sleep_for(std::chrono::seconds(round));
@@ -140,7 +145,8 @@ class Fleet::State {
 
   std::vector<Instance> own_instances(providers::Provider& provider) const {
     std::vector<Instance> instances = provider.list();
-    std::erase_if(instances, [this](const Instance& instance) { return !instance.name.starts_with(prefix_); });
+    std::erase_if(instances,
+                  [this](const Instance& instance) { return !instance.name.starts_with(prefix_); });
     return instances;
   }
 
@@ -173,7 +179,7 @@ class Fleet::State {
     if (const std::string problem = autoscaler_.problem(); problem != problem_) {
       problem_ = problem;
       core_.set_supply({machine_of(context_.cluster), problem});
-      if (!problem.empty()) say_(problem);
+      if (!problem.empty() && needs.empty()) say_(problem);  // trials that wait say it themselves
     }
     timer_.set_in(kTick);
   }
@@ -196,7 +202,8 @@ class Fleet::State {
       if (order.kind == Kind::stop) autoscaler_.on_stopped(order.name);
     } catch (const std::exception& error) {
       autoscaler_.on_failed(order, error.what());
-      if (order.kind == Kind::stop) say_(fmt::format("cannot give back {} yet: {}", order.name, error.what()));
+      if (order.kind == Kind::stop)
+        say_(fmt::format("cannot give back {} yet: {}", order.name, error.what()));
     }
     return true;
   }

@@ -106,9 +106,9 @@ void read_scaling(const Field& root, Cluster& cluster) {
 /// Returns the field that names the image.
 Field read_image(const Field& root, Cluster& cluster) {
   const Field docker = root["docker"];
-  docker.allow_keys({"image", "worker_image", "head_image", "container_name", "pull_before_run", "run_options",
-                     "head_run_options", "worker_run_options", "disable_automatic_runtime_detection",
-                     "disable_shm_size_detection", "use_podman"});
+  docker.allow_keys({"image", "worker_image", "head_image", "container_name", "pull_before_run",
+                     "run_options", "head_run_options", "worker_run_options",
+                     "disable_automatic_runtime_detection", "disable_shm_size_detection", "use_podman"});
   Field image = either(root["image"], docker["worker_image"] ? docker["worker_image"] : docker["image"]);
   cluster.image = image.text().value_or("");
   return image;
@@ -132,8 +132,9 @@ void read_provider(const Field& root, Type type, const Field& image, Cluster& cl
   } else if (type == Type::slurm) {
     cluster.provider = read_slurm_options(provider);
     if (!cluster.image.empty())
-      image.fail("cannot be used with Slurm; load what trials need with `setup`, or name a script that "
-                 "starts `ratchet` in your container as provider.executable");
+      image.fail(
+          "cannot be used with Slurm; load what trials need with `setup`, or name a script that "
+          "starts `ratchet` in your container as provider.executable");
   } else if (type == Type::kubernetes) {
     cluster.provider = read_kubernetes_options(provider);
     // A pod would otherwise offer all of its node, which it shares.
@@ -157,14 +158,15 @@ Cluster load_cluster(const std::filesystem::path& path) {
   type_field.require("give local, ssh, slurm, kubernetes, gcp, aws or command");
 
   Cluster cluster;
-  cluster.file = std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path()) /
-                 path.filename();
+  cluster.file =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path()) / path.filename();
   cluster.name = read_name(either(root["name"], root["cluster_name"]), path);
   read_scaling(root, cluster);
   read_sizes(root, cluster);
   for (const Field& command : root["setup"].items()) cluster.setup.push_back(command.text().value_or(""));
   const Field image = read_image(root, cluster);
-  if (!root["head_start_ray_commands"].items().empty() || !root["worker_start_ray_commands"].items().empty()) {
+  if (!root["head_start_ray_commands"].items().empty() ||
+      !root["worker_start_ray_commands"].items().empty()) {
     cluster.remarks.emplace_back(
         "head_start_ray_commands and worker_start_ray_commands are not run: Ratchet starts its own head and "
         "workers");

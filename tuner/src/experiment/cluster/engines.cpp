@@ -88,9 +88,10 @@ providers::SlurmOptions read_slurm_options(const Field& provider) {
 }
 
 providers::KubernetesOptions read_kubernetes_options(const Field& provider) {
-  provider.allow_keys({"type", "kubeconfig", "context", "namespace", "service_account", "image_pull_secrets",
-                       "memory", "gpu_resource", "node_selector", "tolerations", "grace_period", "executable"},
-                      kKubernetesHints);
+  provider.allow_keys(
+      {"type", "kubeconfig", "context", "namespace", "service_account", "image_pull_secrets", "memory",
+       "gpu_resource", "node_selector", "tolerations", "grace_period", "executable"},
+      kKubernetesHints);
   providers::KubernetesOptions options;
   options.kubeconfig = provider["kubeconfig"].text().value_or("");
   options.context = provider["context"].text().value_or("");
