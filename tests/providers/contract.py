@@ -35,7 +35,7 @@ class OnCluster:
     def assert_survives(self, blow, end, **keys):
         """`blow` gets the name of the only instance, whose trial is in its third step."""
         self.write(steps=5)
-        held = self.probe.cue("once", "await_notice" if end == "notice" else "hang", step=3)
+        held = self.probe.cue(*(["await_notice"] if end == "notice" else ["once", "hang"]), step=3)
         head = self.launch(self.cluster_with(**keys))
         held.reached()
         self.wait_for_trial(checkpoint_iteration=2)

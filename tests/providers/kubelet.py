@@ -10,6 +10,7 @@ import socket
 import ssl
 import subprocess
 import threading
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -87,6 +88,7 @@ class Kubelet(threading.Thread):
         self.folder = folder
         self.environment = environment
         self.running = {}
+        self.deadlines = {}
         self.done = threading.Event()
         self.start()
 
@@ -109,9 +111,10 @@ class Kubelet(threading.Thread):
     def tend(self, name, pod):
         lives = name in self.running and alive(self.running[name])
         if "deletionTimestamp" in pod["metadata"]:
-            if lives:
+            if lives and name not in self.deadlines:
+                self.deadlines[name] = time.monotonic() + pod["metadata"]["deletionGracePeriodSeconds"]
                 send([self.running[name]], signal.SIGTERM)
-            else:
+            elif not lives or time.monotonic() > self.deadlines[name]:
                 self.api.call("DELETE", f"/pods/{name}?gracePeriodSeconds=0")
         elif pod["spec"].get("nodeSelector", {}).items() - {("pool", "spot")}:
             why = {"reason": "Unschedulable", "message": "0/1 nodes match the pod's selector"}

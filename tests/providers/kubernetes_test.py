@@ -8,7 +8,7 @@ from harness import RATCHET, Case, main
 from kubelet import ENGINES, ApiServer, Kubelet
 
 TOLERATION = {"key": "spot", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 5}
-PROVIDER = {"type": "kubernetes", "node_selector": {"pool": "spot"}, "tolerations": [TOLERATION]}
+PROVIDER = {"type": "kubernetes", "node_selector": {"pool": "spot"}, "grace_period": "1s"}
 
 
 class Kubernetes(Contract, Case):
@@ -34,7 +34,7 @@ class Kubernetes(Contract, Case):
             eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
             self.assertTrue(self.api.call("POST", f"/pods/{name}/eviction", eviction))
 
-        self.assert_survives(evict, "notice")
+        self.assert_survives(evict, "notice", provider={"grace_period": "2m"})
 
     def test_a_trial_resumes_after_a_forced_deletion(self):
         self.assert_survives(
@@ -44,6 +44,7 @@ class Kubernetes(Contract, Case):
     def test_a_pod_that_stays_pending_says_why(self):
         self.write()
         provider = {"node_selector": {"pool": "other"}, "memory": "2Gi", "grace_period": "2m"}
+        provider["tolerations"] = [TOLERATION]
         head = self.launch(self.cluster_with(provider, worker={"cpu": 1.5, "gpu": 1}))
         self.wait_for_words("Unschedulable: 0/1 nodes match")
         ((name, pod),) = self.api.items("pods").items()

@@ -23,6 +23,7 @@ SlurmctldPidFile=/run/slurm/controller.pid
 SlurmdPidFile=/run/slurm/node.pid
 MailProg=/bin/true
 MpiDefault=none
+KillWait=1
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
