@@ -5,14 +5,17 @@
 
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"
-#include "transport/join_file.hpp"
 
 namespace ratchet::control {
 
-void Client::connect() {
+transport::JoinFile Client::join_file() const {
   const std::filesystem::path above = std::filesystem::weakly_canonical(folder_.root()).parent_path();
-  const transport::JoinFile join =
-      transport::JoinFile::read((store::is_head_folder(above) ? store::Folder(above) : folder_).join_file());
+  return transport::JoinFile::read(
+      (store::is_head_folder(above) ? store::Folder(above) : folder_).join_file());
+}
+
+void Client::connect() {
+  const transport::JoinFile join = join_file();
   const transport::Address address = join.for_command();
   const auto on_packet = [this](const msg::Packet& packet) {
     if (const auto* refusal = std::get_if<msg::Refusal>(&packet)) throw std::runtime_error(refusal->reason);

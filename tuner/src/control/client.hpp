@@ -7,6 +7,7 @@
 #include "os/loop.hpp"
 #include "store/reader.hpp"
 #include "transport/connection.hpp"
+#include "transport/join_file.hpp"
 
 namespace ratchet::control {
 
@@ -19,6 +20,9 @@ class Client {
   /// thrown, as InputError or std::runtime_error.
   std::optional<head::Reply> ask(const head::Request& request, Seconds patience);
   const std::string& problem() const { return problem_; }
+
+  /// Of the head that it asks. Throws transport::BadJoinFile.
+  transport::JoinFile join_file() const;
 
  private:
   void connect();
