@@ -142,6 +142,8 @@ def report(metrics: Mapping[str, SupportsFloat]) -> None:
     if "RATCHET_SOCKET" not in os.environ:
         print(line, end="", flush=True)
         return
+    if not os.environ["RATCHET_SOCKET"]:  # only rank 0 reports
+        return
     _flush_log()
     place, name = os.path.split(os.environ["RATCHET_SOCKET"])
     with contextlib.ExitStack() as stack:

@@ -38,6 +38,7 @@ int execute(const ReportCommand& command) {
     std::cout << metrics.to_json() << '\n';
     return 0;
   }
+  if (*socket == '\0') return 0;  // only rank 0 reports
   // If a notice ended this wait, the script would go on to change the folder that is being copied.
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
