@@ -4,3 +4,6 @@ find_package(nlohmann_json 3.10 REQUIRED)
 ratchet_library(job_spec secrets.cpp spec.cpp url.cpp)
 target_include_directories(ratchet_job_spec PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
 target_link_libraries(ratchet_job_spec PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+ratchet_library(job container.cpp keeper.cpp launch.cpp rclone.cpp stage.cpp storage.cpp tunnel.cpp)
+target_link_libraries(ratchet_job PUBLIC ratchet::job_spec ratchet::os PRIVATE ratchet::values)

@@ -9,7 +9,7 @@ namespace ratchet::job {
 namespace {
 
 /// Blanking a shorter value would garble the text, and give the value away.
-constexpr std::size_t kShortest = 4;
+constexpr std::size_t kShortest = 6;
 
 }  // namespace
 

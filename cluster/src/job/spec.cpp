@@ -1,13 +1,22 @@
 #include "job/spec.hpp"
 
-#include <nlohmann/json.hpp>
+#include "job/json.hpp"
+#include "job/launch.hpp"
 
 namespace ratchet::job {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, command, workdir, wait)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Data, place, url, revision, commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, name, is_job, steps, image, imports, mounts, exports, secrets,
                                    protect, processes)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, spec, trial, gpus, work_dir, project, has_project, state_dir,
+                                   saves_exports, cloud, argv, is_script)
+
+std::string Launch::to_json() const {
+  return nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Launch Launch::from_json(std::string_view text) { return nlohmann::json::parse(text).get<Launch>(); }
 
 std::string Spec::to_json() const {
   return nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

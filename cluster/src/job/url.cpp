@@ -35,11 +35,13 @@ std::string without_passwords(std::string text) {
   return text;
 }
 
-std::map<std::string, std::string> unattended_git() {
-  return {{"GIT_TERMINAL_PROMPT", "0"},
-          {"GCM_INTERACTIVE", "never"},
-          {"SSH_ASKPASS", "false"},
-          {"SSH_ASKPASS_REQUIRE", "force"}};
+std::map<std::string, std::string> tool_variables(std::map<std::string, std::string> variables) {
+  for (const char* name : {"PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "LD_PRELOAD"}) variables.erase(name);
+  variables["GIT_TERMINAL_PROMPT"] = std::to_string(0);
+  variables["GCM_INTERACTIVE"] = "never";
+  variables["SSH_ASKPASS"] = "false";
+  variables["SSH_ASKPASS_REQUIRE"] = "force";
+  return variables;
 }
 
 std::filesystem::path normal(const std::filesystem::path& place) {

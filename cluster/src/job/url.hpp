@@ -22,8 +22,9 @@ struct Url {
 /// token.
 std::string without_passwords(std::string text);
 
-/// Variables under which git fails instead of asking a person.
-std::map<std::string, std::string> unattended_git();
+/// What git and rclone get of a job's variables: all but those that describe the job's own system. Under them
+/// git fails instead of asking a person.
+std::map<std::string, std::string> tool_variables(std::map<std::string, std::string> variables);
 
 /// A place without `.`, `..` or a last slash.
 std::filesystem::path normal(const std::filesystem::path& place);

@@ -1,33 +1,18 @@
 #include "script/report_socket.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
+#include "os/local_socket.hpp"
 
 namespace ratchet::script {
 namespace {
 
 constexpr std::size_t kLongestLine = 3 << 20;
 constexpr std::size_t kMostMetrics = 10'000;
-
-// A socket's address holds 107 bytes, so it goes by way of a descriptor of its folder.
-os::Descriptor open_socket(const std::filesystem::path& path,
-                           int (*attach)(int, const sockaddr*, socklen_t)) {
-  const os::File folder(path.parent_path(), O_PATH);
-  sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}", folder.descriptor(),
-                   path.filename().string());
-  os::Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (!socket || attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-    os::throw_errno("cannot use " + path.string());
-  return socket;
-}
 
 void send_line(const os::Descriptor& socket, std::string line) {
   line += '\n';
@@ -50,7 +35,7 @@ std::optional<std::string> receive_line(const os::Descriptor& socket) {
 }  // namespace
 
 void report(const std::filesystem::path& socket, const Metrics& metrics) {
-  const os::Descriptor connection = open_socket(socket, ::connect);
+  const os::Descriptor connection = os::connect_to(socket);
   send_line(connection, metrics.to_json());
   const std::optional<std::string> answer = receive_line(connection);
   if (!answer) throw std::runtime_error("the trial is over");
@@ -59,12 +44,10 @@ void report(const std::filesystem::path& socket, const Metrics& metrics) {
 
 void Reporter::answer(const std::string& problem) const { send_line(socket_, problem); }
 
-ReportListener::ReportListener(const std::filesystem::path& socket) : socket_(open_socket(socket, ::bind)) {
-  if (::listen(socket_.get(), SOMAXCONN) != 0) os::throw_errno("cannot listen on " + socket.string());
-}
+ReportListener::ReportListener(const std::filesystem::path& socket) : socket_(os::listen_at(socket)) {}
 
 std::optional<std::pair<Report, Reporter>> ReportListener::accept() const {
-  os::Descriptor connection(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  os::Descriptor connection = os::accept_from(socket_);
   const std::optional<std::string> line = receive_line(connection);
   if (!line) return std::nullopt;
   Reporter reporter(std::move(connection));

@@ -1,8 +1,6 @@
 #include "script/script_run.hpp"
 
 #include <poll.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +11,7 @@
 
 #include <fmt/core.h>
 
-#include "script/command_line.hpp"
+#include "os/local_socket.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -26,35 +24,57 @@ constexpr Seconds kRest = 0.02;
 constexpr Seconds kOpenFileRest = 1;
 constexpr int kMostProblems = 10;
 
-// Untrapped, the shell would die of a signal at once, while its command is still saving. This way it waits
-// for that command, tells its runner that there was a notice, and runs no further command.
-constexpr std::string_view kPreamble =
-    "trap 'ratchet_status=$?; kill -INT $PPID; exit $ratchet_status' INT TERM; ";
+/// Makes each output a part of the state, by a link. What a restored state has under its name moves there
+/// first.
+void link_outputs(const Setup& setup, const fs::path& state) {
+  for (const auto& [name, output] : setup.outputs) {
+    const fs::path link = state / name;
+    if (fs::is_directory(link)) {
+      for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(link), {})) {
+        fs::remove_all(output / entry.filename());
+        fs::rename(entry, output / entry.filename());
+      }
+      fs::remove(link);
+    }
+    fs::create_directories(link.parent_path());
+    fs::create_directory_symlink(output, link);
+  }
+}
 
-Words words_of(const Setup& setup, const runner::TrialSettings& trial) {
+fs::path others_folder(const runner::TrialSettings& trial) { return trial.work_dir / "checkpoint-of-others"; }
+
+StateFolder folder_of(const Setup& setup, const runner::TrialSettings& trial) {
+  fs::create_directories(trial.work_dir / "work");
+  for (const std::string& folder : setup.folders) fs::create_directories(folder);
+  if (!setup.script.dir.empty()) {
+    return {fill_text(setup.script.dir, {{"trial_id", std::to_string(trial.id)}}), trial.restore,
+            setup.node.count > 1 ? std::to_string(setup.node.master_port) : ""};
+  }
+  const fs::path state = trial.restore.empty() ? trial.work_dir / "checkpoint" : trial.restore;
+  fs::create_directories(state);
+  // So rank 0 may save while another still loads, and no other can spoil what it saves.
+  if (setup.processes > 1) fs::copy(state, others_folder(trial), fs::copy_options::recursive);
+  link_outputs(setup, state);
+  return StateFolder(state);
+}
+
+Sequence commands_of(const Setup& setup, const runner::TrialSettings& trial, const fs::path& state) {
+  os::Environment environment = os::this_environment();
+  environment["RATCHET_CONFIG"] = trial.config.to_json();
+  environment["RATCHET_ITERATION"] = std::to_string(trial.iteration);
+  environment["RATCHET_SEED"] = std::to_string(trial.seed);
+  environment["RATCHET_TRIAL_ID"] = std::to_string(trial.id);
+  environment["RATCHET_WORK_DIR"] = trial.work_dir / "work";
+  environment["RATCHET_CHECKPOINT_DIR"] = state;
+  environment[kSocketVariable] = trial.work_dir / "socket";
   Words words;
   for (const std::string& name : setup.script.parameters) words[name];
   for (const auto& [name, value] : trial.config) words[name] = word_of(value);
   words["trial_id"] = std::to_string(trial.id);
-  return words;
-}
-
-StateFolder folder_of(const Setup& setup, const runner::TrialSettings& trial) {
-  fs::create_directories(trial.work_dir / "work");
-  if (!setup.script.dir.empty())
-    return {fill_text(setup.script.dir, {{"trial_id", std::to_string(trial.id)}}), trial.restore};
-  return StateFolder(trial.restore.empty() ? trial.work_dir / "checkpoint" : trial.restore);
-}
-
-os::Descriptor catch_signals() {
-  sigset_t caught;
-  sigemptyset(&caught);
-  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&caught, signal);
-  sigprocmask(SIG_BLOCK, &caught, nullptr);
-  std::signal(SIGIO, SIG_IGN);  // sent if the script opens a file while `being_written` has it
-  os::Descriptor signals(::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals) os::throw_errno("cannot catch signals");
-  return signals;
+  words["checkpoint_dir"] = state;
+  if (!setup.root.empty()) words[std::string(kRootWord)] = setup.root;
+  return {setup, std::move(environment), std::move(words),
+          setup.script.dir.empty() ? others_folder(trial) : state};
 }
 
 }  // namespace
@@ -64,27 +84,13 @@ ScriptRun::ScriptRun(const Setup& setup, const runner::TrialSettings& trial)
       copy_dir_(trial.work_dir / "copy"),
       folder_(folder_of(setup, trial)),
       listener_(trial.work_dir / "socket"),
-      signals_(catch_signals()),
+      commands_(commands_of(setup, trial, folder_.path())),
+      signals_(os::catch_signals({SIGINT, SIGTERM, SIGCHLD})),
       reader_(setup.script.patterns, setup.objective),
-      watched_(!setup.script.patterns.empty() || setup.objective.empty()),
+      watched_(!setup.script.patterns.empty() || setup.objective.empty() || setup.node.rank > 0),
       seen_(folder_.look()),
       copied_(seen_) {
-  os::Environment environment = os::this_environment();
-  environment["RATCHET_CONFIG"] = trial.config.to_json();
-  environment["RATCHET_ITERATION"] = std::to_string(trial.iteration);
-  environment["RATCHET_SEED"] = std::to_string(trial.seed);
-  environment["RATCHET_TRIAL_ID"] = std::to_string(trial.id);
-  environment["RATCHET_WORK_DIR"] = trial.work_dir / "work";
-  environment["RATCHET_CHECKPOINT_DIR"] = folder_.path();
-  environment[kSocketVariable] = trial.work_dir / "socket";
-  Words words = words_of(setup, trial);
-  words["checkpoint_dir"] = folder_.path();
-  const std::string text = std::string(kPreamble) + fill_command(setup.script.command, words, environment);
-  command_ = {.executable = "/bin/sh",
-              .argv = {"sh", "-c", text},
-              .environment = std::move(environment),
-              .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
-              .group = ::getpgrp()};
+  std::signal(SIGIO, SIG_IGN);  // sent if the script opens a file while `being_written` has it
 }
 
 void ScriptRun::proceed() {
@@ -96,9 +102,8 @@ void ScriptRun::proceed() {
   if (!setup_.script.patterns.empty()) {
     output = os::make_pipe();
     os::set_nonblocking(output.first);
-    command_.descriptors = {-1, output.second.get(), output.second.get()};
   }
-  pid_ = os::spawn(command_);
+  commands_.start(std::move(output.second));
   output_ = std::move(output.first);
 }
 
@@ -118,14 +123,14 @@ bool ScriptRun::wait(int other) {
 }
 
 void ScriptRun::take_signals() {
-  int status = 0;
-  const bool exited = pid_ != 0 && !status_ && ::waitpid(pid_, &status, WNOHANG) == pid_;
-  // After that, so that a notice which the shell passed on as it exited is not missed.
-  for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
-    noticed_ = noticed_ || signal.ssi_signo != SIGCHLD;
-    if (signal.ssi_signo == SIGCHLD && !exited && !status_) return take_signals();
+  // A shell passes a notice on before it exits, so a signal is looked for again after each exit.
+  std::optional<int> status;
+  while (const int signal = os::next_signal(signals_)) {
+    noticed_ = noticed_ || signal != SIGCHLD;
+    if (signal == SIGCHLD && !status && !status_)
+      status = commands_.advance(noticed_ || interrupted_, interrupted_ || (noticed_ && watched_));
   }
-  if (!exited) return;
+  if (!status) return;
   take_output();
   for (Report& report : reader_.read("\n").reports) add(std::move(report));
   output_ = {};
@@ -226,7 +231,7 @@ bool ScriptRun::save(const fs::path& dir, bool last) {
     copied_ = seen_;
     return true;
   }
-  if (last && !copy_is_current_ && pid_ != 0 && watched_) await_copy();
+  if (last && !copy_is_current_ && commands_.started() && watched_) await_copy();
   if (!std::exchange(copy_is_current_, false)) return false;
   fs::rename(copy_dir_, dir);
   return true;

@@ -4,24 +4,15 @@
 #include <filesystem>
 #include <optional>
 
-#include "messages/plan.hpp"
-#include "os/process.hpp"
 #include "runner/trial.hpp"
 #include "script/report_socket.hpp"
+#include "script/sequence.hpp"
 #include "script/state_folder.hpp"
 
 namespace ratchet::script {
 
-/// What the runner of a script is told when it starts.
-struct Setup {
-  Script script;
-  std::string objective;
-  bool saves = true;
-  bool spot = false;
-};
-
-/// One attempt's shell command. It turns what the script does into a series of results and copies of its
-/// state.
+/// One attempt's shell commands on one node. It turns what the script does into a series of results and
+/// copies of its state.
 ///
 /// A script that calls `report` waits there, so its folder is copied on demand. Any other is *watched*: it
 /// runs freely, and its folder is copied whenever that has changed and come to rest.
@@ -39,7 +30,7 @@ class ScriptRun {
   /// Starts the script, or lets it return from `report`.
   void proceed();
   /// It has not started, or waits in `report`.
-  bool at_rest() const { return pid_ == 0 || reporter_; }
+  bool at_rest() const { return !commands_.started() || reporter_; }
 
   /// Waits for a short while at most. True if `other` is readable.
   bool wait(int other);
@@ -47,6 +38,7 @@ class ScriptRun {
 
   /// The status of waitpid(2), once all of its items have been taken.
   std::optional<int> exit_status() const { return items_.empty() ? status_ : std::nullopt; }
+  const std::string& culprit() const { return commands_.culprit(); }
   /// Whether SIGINT or SIGTERM has come to this process.
   bool noticed() const { return noticed_; }
 
@@ -76,12 +68,11 @@ class ScriptRun {
   std::filesystem::path copy_dir_;
   StateFolder folder_;
   ReportListener listener_;
-  os::Spawn command_;
+  Sequence commands_;
   os::Descriptor signals_;
   os::Descriptor output_;
   OutputReader reader_;
 
-  pid_t pid_ = 0;
   std::optional<int> status_;
   std::optional<Reporter> reporter_;
   std::deque<Item> items_;

@@ -12,10 +12,24 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "job/json.hpp"
+#include "os/leash.hpp"
 #include "runner/protocol.hpp"
 #include "script/script_run.hpp"
 
+namespace ratchet {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, command, parameters, patterns, dir)
+}  // namespace ratchet
+
+namespace ratchet::msg {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, rank, count, master_address, master_port)
+}  // namespace ratchet::msg
+
 namespace ratchet::script {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, script, objective, saves, spot, steps, folders, root, outputs,
+                                   processes, node)
+
 namespace {
 
 using Json = nlohmann::json;
@@ -93,7 +107,8 @@ class ScriptRunner {
   bool leaving(const ScriptRun& script) {
     // Only a halt can come during a run.
     for (; unread_.find('\n') != std::string::npos; halted_ = true) receive();
-    return halted_ || script.noticed();
+    // If a further node stopped by itself, node 0 would hang in the middle of a step.
+    return halted_ || (script.noticed() && setup_.node.rank == 0);
   }
 
   void conclude(ScriptRun& script, int status) {
@@ -104,7 +119,8 @@ class ScriptRunner {
     }
     const bool preempted =
         halted_first || script.noticed() || died_of_notice(status) || (setup_.spot && halted_);
-    if (!preempted && status != 0) throw std::runtime_error("the command " + os::describe_exit(status));
+    if (!preempted && status != 0)
+      throw std::runtime_error(script.culprit() + ' ' + os::describe_exit(status));
     // A script that was killed unawares may have been in the middle of a write.
     const bool changed = (status == 0 || script.interrupted()) && script.copy_at_exit();
     idle(preempted, changed, !preempted);
@@ -152,28 +168,13 @@ class ScriptRunner {
 
 }  // namespace
 
-std::string setup_argument(const Plan& plan, const Script& script, bool spot) {
-  return Json{{"command", script.command},
-              {"parameters", script.parameters},
-              {"patterns", script.patterns},
-              {"dir", script.dir},
-              {"objective", plan.metric},
-              {"saves", plan.cadence != Plan::Cadence::never},
-              {"spot", spot}}
-      .dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string Setup::to_json() const {
+  return Json(*this).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 void serve(const std::string& argument) {
-  const char* descriptor = std::getenv("RATCHET_RUNNER_FD");
-  if (descriptor == nullptr) throw std::runtime_error("only a worker starts this command");
-  const int socket = std::stoi(descriptor);
-  ::unsetenv("RATCHET_RUNNER_FD");
-  const Json json = Json::parse(argument);
-  ScriptRunner(socket, {{json.at("command"), json.at("parameters"), json.at("patterns"), json.at("dir")},
-                        json.at("objective"),
-                        json.at("saves"),
-                        json.at("spot")})
-      .serve();
+  const int socket = os::take_runner_socket();
+  ScriptRunner(socket, Json::parse(argument).get<Setup>()).serve();
 }
 
 }  // namespace ratchet::script

@@ -25,6 +25,7 @@ namespace fs = std::filesystem;
 
 /// A kernel stamps files by a clock that ticks at least this often.
 constexpr Seconds kFileClockTick = 0.012;
+constexpr useconds_t kClaimInterval = 20'000;
 const std::string kInUse = "in use\n";
 
 /// Sorted. What vanishes meanwhile is left out.
@@ -51,7 +52,7 @@ std::string text_of(const Look& look) {
 
 StateFolder::StateFolder(fs::path path) : path_(std::move(path)) { fs::create_directories(path_); }
 
-StateFolder::StateFolder(const fs::path& path, const fs::path& restore) {
+StateFolder::StateFolder(const fs::path& path, const fs::path& restore, const std::string& group) {
   fs::create_directories(path);
   path_ = fs::canonical(path);
   if (*fs::current_path().lexically_relative(path_).begin() != "..")
@@ -60,17 +61,28 @@ StateFolder::StateFolder(const fs::path& path, const fs::path& restore) {
 
   const os::File& claim =
       claim_.emplace(path_.parent_path() / ("." + path_.filename().string() + ".ratchet"), O_RDWR | O_CREAT);
-  if (::flock(claim.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    fmt::print(stderr,
-               "[ratchet: waiting for another trial to leave {}; put {{trial_id}} in checkpoint.dir]\n",
-               path_.string());
-    ::flock(claim.descriptor(), LOCK_EX);
+  const auto claimed = [&] {
+    std::string text(64, '\0');
+    text.resize(claim.read_at(0, text.data(), text.size()));
+    return text;
+  };
+  for (int tries = 0; ::flock(claim.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++tries) {
+    if (!group.empty() && claimed() == kInUse + group) {
+      claim_.reset();
+      return;
+    }
+    if (tries == 0) {
+      fmt::print(stderr,
+                 "[ratchet: waiting for another trial to leave {}; put {{trial_id}} in checkpoint.dir]\n",
+                 path_.string());
+    }
+    ::usleep(kClaimInterval);
   }
-  std::string last(64, '\0');
-  last.resize(claim.read_at(0, last.data(), last.size()));
-  empty_out(last != kInUse && last != text_of(look()));
+  const std::string last = claimed();
+  empty_out(!last.starts_with(kInUse) && last != text_of(look()));
   write_claim(kInUse);
   if (!restore.empty()) fs::copy(restore, path_, fs::copy_options::recursive);
+  if (!group.empty()) write_claim(kInUse + group);
 }
 
 void StateFolder::empty_out(bool keep_files) const {

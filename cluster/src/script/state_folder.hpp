@@ -27,7 +27,11 @@ class StateFolder {
   /// A place that the script insists on. It waits until no other trial on this machine uses it, empties it,
   /// and puts in the restored checkpoint, if any. Files that no trial left there are moved beside it, never
   /// removed.
-  StateFolder(const std::filesystem::path& path, const std::filesystem::path& restore);
+  ///
+  /// The nodes of one attempt give the same `group`. If they meet in one folder, the first prepares it for
+  /// all.
+  StateFolder(const std::filesystem::path& path, const std::filesystem::path& restore,
+              const std::string& group);
 
   /// Remembers what the trial leaves in a fixed place, so that later changes are known to be the user's.
   void release();

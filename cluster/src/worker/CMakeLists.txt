@@ -5,12 +5,14 @@ ratchet_library(
   attempt.cpp
   depot.cpp
   head_link.cpp
+  job_command.cpp
   program.cpp
   runner.cpp
   runner_pool.cpp
   runner_protocol.cpp
+  visit.cpp
   worker.cpp)
 target_link_libraries(
   ratchet_worker
-  PUBLIC ratchet::logic ratchet::notices ratchet::script ratchet::transfer ratchet::transport
+  PUBLIC ratchet::job ratchet::logic ratchet::notices ratchet::script ratchet::transfer ratchet::transport
   PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "job/stage.hpp"
+
 namespace ratchet::worker {
 namespace {
 
@@ -54,9 +56,11 @@ void Attempt::prepare() {
         [this, is_checkpoint](const std::exception_ptr& error) { on_downloaded(error, is_checkpoint); });
   };
   std::error_code ignored;
-  if (plan_->program.files && !shop_.local) {
-    folder_ = shop_.depot.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
-  } else if (!shop_.local && !is_directory(folder_, ignored)) {
+  const bool copied = plan_->program.files && !shop_.local;
+  if (copied) folder_ = shop_.depot.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
+  const bool has_folder = copied || shop_.local || is_directory(folder_, ignored);
+  if (!plan_->program.job.empty()) assign(has_folder);
+  if (!has_folder && !assignment_.staged()) {
     const std::filesystem::path program = plan_->program.argv.front();
     if (!plan_->program.script && program.is_relative() && program.has_parent_path() &&
         !exists(program, ignored))
@@ -67,6 +71,29 @@ void Attempt::prepare() {
   }
   if (start_.restore) restore_ = shop_.depot.restore(id_, *start_.restore, then(true));
   if (downloads_ == 0) hire();
+}
+
+void Attempt::assign(bool has_folder) {
+  const Program& program = plan_->program;
+  job::Launch launch{.trial = start_.trial,
+                     .gpus = start_.gpus,
+                     .work_dir = shop_.depot.work_dir(id_),
+                     .project = has_folder ? folder_.string() : "",
+                     .has_project = has_folder && folder_ == program.folder,
+                     .state_dir = program.script ? program.script->dir : "",
+                     .cloud = shop_.cloud};
+  try {
+    launch.spec = job::Spec::from_json(program.job);
+  } catch (const std::exception& error) {
+    ++downloads_;  // so that no runner is hired
+    return shop_.loop.post(lifetime_.guard([this, why = std::string(error.what())] {
+      fail({How::failed, "its settings cannot be read: " + why});
+    }));
+  }
+  launch.saves_exports =
+      launch.spec.is_job && launch.state_dir.empty() && plan_->cadence != Plan::Cadence::never;
+  redactor_ = shop_.runners.commands().redactor(program, launch.spec);
+  assignment_ = {std::make_shared<job::Launch>(std::move(launch)), start_.node};
 }
 
 void Attempt::on_downloaded(const std::exception_ptr& error, bool is_checkpoint) {
@@ -82,14 +109,16 @@ void Attempt::on_downloaded(const std::exception_ptr& error, bool is_checkpoint)
 }
 
 void Attempt::hire() {
-  Runner::Listener listener{[this](RunnerEvent& event) { on_event(event); },
-                            [this](std::string_view bytes) { shop_.core.on_output(id_, bytes); },
-                            [this](const Runner::Death& death) { on_death(death); }};
-  shop_.runners.acquire({plan_, folder_, start_.gpus}, std::move(listener), lifetime_.watch(),
+  Runner::Listener listener{
+      [this](RunnerEvent& event) { on_event(event); },
+      [this](std::string_view bytes) { shop_.core.on_output(id_, redactor_.pass(bytes)); },
+      [this](const Runner::Death& death) { on_death(death); }};
+  shop_.runners.acquire({plan_, folder_, start_.gpus, assignment_}, std::move(listener), lifetime_.watch(),
                         [this](const std::exception_ptr& error, RunnerPool::Hire hire) {
                           if (error) return fail({How::failed, diagnose(error).text});
                           hire_ = std::move(hire);
                           if (hire_.saves) return begin();
+                          if (assignment_.staged()) return;  // an import or a pull may take any time
                           hello_timer_ = std::make_unique<os::Timer>(shop_.loop, [this] { on_no_hello(); });
                           hello_timer_->set_in(kHelloWarning);
                         });
@@ -125,6 +154,8 @@ void Attempt::run(const logic::RunOrder& run) {
 
 void Attempt::halt() { order(awaiting_, kHaltOrder); }
 
+void Attempt::deliver() { order(Awaiting::delivered, job::kDeliverOrder); }
+
 void Attempt::close() { order(Awaiting::ended, kEndOrder); }
 
 void Attempt::save(std::int64_t number, bool last) {
@@ -149,6 +180,11 @@ void Attempt::on_event(RunnerEvent& event) {
     return shop_.core.on_result(id_, event.metrics, event.seconds);
   }
   if (event.kind == Kind::error) return on_error(event);
+  if (event.kind == Kind::died) return on_death({event.message, event.notice});
+  if (is(Kind::delivered, Awaiting::delivered)) {
+    awaiting_ = Awaiting::nothing;
+    return shop_.core.on_delivered(id_, redactor_.clean(event.message));
+  }
   if (is(Kind::hello, Awaiting::hello)) {
     hire_.saves = event.saves;
     return begin();
@@ -156,8 +192,9 @@ void Attempt::on_event(RunnerEvent& event) {
   if (is(Kind::saved, Awaiting::saved)) return on_saved();
   if (is(Kind::ended, Awaiting::ended)) {
     hire_.runner->read_output();
-    if (event.reusable && plan_->program.reuse) shop_.runners.release(std::move(hire_));
-    hire_.runner.reset();
+    if (event.reusable && plan_->program.reuse && !assignment_.staged())
+      shop_.runners.release(std::move(hire_));
+    dismiss(true);
     return shop_.core.on_closed(id_);
   }
   if (!is(Kind::ready, Awaiting::ready) && !is(Kind::idle, Awaiting::idle) &&
@@ -188,31 +225,46 @@ void Attempt::on_saved() {
 }
 
 void Attempt::on_error(const RunnerEvent& error) {
-  if (error.infeasible) return fail({How::infeasible, error.message});
+  if (error.infeasible) return fail({How::infeasible, error.message}, false, true);
   const bool says_full =
       awaiting_ == Awaiting::saved && (error.message.find("No space left on device") != std::string::npos ||
                                        error.message.find("Disk quota exceeded") != std::string::npos);
   fail({error.notice ? How::notice : How::failed,
-        plan_->program.script ? error.message : fmt::format("{}() threw: {}", error.hook, error.message)},
-       says_full);
+        plan_->program.script || error.hook.empty()
+            ? error.message
+            : fmt::format("{}() threw: {}", error.hook, error.message)},
+       says_full, true);
 }
 
 void Attempt::on_death(const Runner::Death& death) {
+  const How how = death.notice ? How::notice : How::failed;
+  if (plan_->program.script && assignment_.staged())
+    return fail({how, "its runner " + death.how}, false, true);
   const std::string& program = plan_->program.argv.front();
   const char* hook = awaiting_ == Awaiting::ready   ? (restore_ ? "in setup() or load()" : "in setup()")
                      : awaiting_ == Awaiting::idle  ? "in step()"
                      : awaiting_ == Awaiting::saved ? "in save()"
                                                     : "between steps";
-  fail({death.notice ? How::notice : How::failed,
+  fail({how,
         awaiting_ == Awaiting::hello
             ? fmt::format("`{}` {} before it called ratchet::serve; is it a trainable?", program, death.how)
-            : fmt::format("`{}` {}, {}", program, death.how, hook)});
+            : fmt::format("`{}` {}, {}", program, death.how, hook)},
+       false, true);
 }
 
-void Attempt::fail(logic::Mishap mishap, bool out_of_room) {
-  if (std::exchange(failed_, true)) return;
+void Attempt::dismiss(bool may_stay) {
   if (hire_.runner) hire_.runner->read_output();
-  hire_.runner.reset();
+  if (const std::string rest = redactor_.rest(); !rest.empty()) shop_.core.on_output(id_, rest);
+  if (!hire_.runner || !may_stay || !plan_->keepable || !assignment_.staged()) return hire_.runner.reset();
+  const auto ignore = [](const auto& /*anything*/) {};
+  hire_.runner->listen({ignore, ignore, ignore});
+  hire_.runner->send(job::kDismissOrder);
+}
+
+void Attempt::fail(logic::Mishap mishap, bool out_of_room, bool may_stay) {
+  if (std::exchange(failed_, true)) return;
+  dismiss(may_stay);
+  mishap.cause = redactor_.clean(std::move(mishap.cause));
   if (mishap.how == How::failed && (out_of_room || shop_.depot.nearly_full())) {
     mishap = {How::no_room, "the worker's disk is full"};
     shop_.depot.await_room(id_, [&core = shop_.core] { core.on_room(); });

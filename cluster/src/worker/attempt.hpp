@@ -19,6 +19,7 @@ struct Workshop {
   RunnerPool& runners;
   bool local;  ///< it is on the head's machine, and runs programs where they are
   std::function<void(const std::string&)> warn;
+  std::string cloud;  ///< whose notices it watches for
 };
 
 /// Carries out `WorkerIo`'s orders for one attempt, and gives the core its answers. Destroying it kills its
@@ -33,14 +34,23 @@ class Attempt {
   void run(const logic::RunOrder& order);
   void halt();
   void save(std::int64_t number, bool last);
+  void deliver();
   void close();
 
+  /// For `ratchet exec`. Null if it has no environment of its own.
+  std::shared_ptr<const job::Launch> environment() const {
+    return assignment_.staged() && (hire_.runner || !failed_) ? assignment_.launch : nullptr;
+  }
+
  private:
-  enum class Awaiting { hello, ready, idle, saved, ended, nothing };
+  enum class Awaiting { hello, ready, idle, saved, delivered, ended, nothing };
 
   void prepare();
   void on_downloaded(const std::exception_ptr& error, bool is_checkpoint);
+  void assign(bool has_folder);
   void hire();
+  /// Takes the last of the runner's output, and ends it. If `may_stay`, the environment may be kept.
+  void dismiss(bool may_stay);
   void begin();
   void order(Awaiting answer, std::string_view text);
   void on_event(RunnerEvent& event);
@@ -48,7 +58,7 @@ class Attempt {
   void on_error(const RunnerEvent& error);
   void on_death(const Runner::Death& death);
   void on_no_hello();
-  void fail(logic::Mishap mishap, bool out_of_room = false);
+  void fail(logic::Mishap mishap, bool out_of_room = false, bool may_stay = false);
 
   Workshop& shop_;
   std::shared_ptr<const Plan> plan_;
@@ -57,6 +67,8 @@ class Attempt {
   std::filesystem::path folder_;
   std::optional<std::filesystem::path> restore_;
   int downloads_ = 0;
+  Assignment assignment_;
+  job::Redactor redactor_;
   RunnerPool::Hire hire_;
   Awaiting awaiting_ = Awaiting::hello;
   std::int64_t until_ = 0;

@@ -26,6 +26,8 @@ class HeadLink {
 
   HeadLink(os::Loop& loop, Events events);
 
+  const transport::Address& address() const { return address_; }
+
   // Both drop the packet while there is no head.
   void send(const msg::Packet& packet);
   void send_bulk(const msg::Packet& packet);

@@ -12,7 +12,6 @@
 
 #include "os/file.hpp"
 #include "os/machine.hpp"
-#include "script/serve.hpp"
 #include "transfer/hasher.hpp"
 
 namespace ratchet::worker {
@@ -87,19 +86,47 @@ std::vector<fs::path> Commands::program_files(const Program& program, const fs::
   return files;
 }
 
+os::Environment Commands::share_variables(const Plan& plan, const std::vector<std::string>& gpus,
+                                          std::int64_t processes) {
+  const std::string threads = std::to_string(thread_count(plan.cpus / processes));
+  return {{"OMP_NUM_THREADS", threads},
+          {"MKL_NUM_THREADS", threads},
+          {"CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(gpus, ","))},
+          {"PYTHONUNBUFFERED", "1"}};
+}
+
+script::Setup Commands::script_setup(const Plan& plan, const Script& script,
+                                     const Assignment& assignment) const {
+  const bool reports = assignment.node.rank == 0;
+  script::Setup setup{.script = script,
+                      .objective = plan.metric,
+                      .saves = reports && plan.cadence != Plan::Cadence::never,
+                      .spot = spot_,
+                      .processes = assignment.launch ? assignment.launch->spec.processes : 1,
+                      .node = assignment.node};
+  if (!reports) setup.script.patterns.clear();
+  return setup;
+}
+
+job::Redactor Commands::redactor(const Program& program, const job::Spec& spec) const {
+  os::Environment environment = program.env;
+  environment.insert(inherited_.begin(), inherited_.end());
+  return {environment, spec.secrets};
+}
+
 os::Spawn Commands::command(const Plan& plan, const std::vector<fs::path>& files, const fs::path& folder,
-                            const std::vector<std::string>& gpus) const {
-  os::Environment environment = inherited_;
-  environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = std::to_string(thread_count(plan.cpus));
-  environment["CUDA_VISIBLE_DEVICES"] = fmt::format("{}", fmt::join(gpus, ","));
-  environment["PYTHONUNBUFFERED"] = "1";
+                            const std::vector<std::string>& gpus, const Assignment& assignment) const {
+  if (assignment.staged()) return stage_command(plan, assignment);
+  os::Environment environment =
+      share_variables(plan, gpus, assignment.launch ? assignment.launch->spec.processes : 1);
+  environment.insert(inherited_.begin(), inherited_.end());
   environment["PWD"] = folder;
   for (const auto& [name, value] : plan.program.env) environment[name] = value;
   environment["PATH"] = joined(environment["PATH"], own_folder_);
   if (!python_module_.empty()) environment["PYTHONPATH"] = joined(environment["PYTHONPATH"], python_module_);
   if (const std::optional<Script>& script = plan.program.script) {
     return {os::this_release(),
-            {"ratchet", "serve-script", script::setup_argument(plan, *script, spot_)},
+            {"ratchet", "serve-script", script_setup(plan, *script, assignment).to_json()},
             std::move(environment),
             folder};
   }

@@ -1,16 +1,28 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "job/launch.hpp"
+#include "job/secrets.hpp"
 #include "messages/plan.hpp"
 #include "os/process.hpp"
+#include "script/setup.hpp"
 
 namespace ratchet::worker {
 
 /// The whole CPUs that a share may keep busy.
 std::int64_t thread_count(Milli cpus);
+
+/// What a runner's command needs of its attempt, if the plan has a `Program::job`.
+struct Assignment {
+  std::shared_ptr<const job::Launch> launch;
+  msg::Node node;
+
+  bool staged() const { return launch && launch->spec.staged(); }
+};
 
 /// Makes runners' commands out of plans.
 class Commands {
@@ -25,9 +37,17 @@ class Commands {
                                                    const std::filesystem::path& folder) const;
 
   os::Spawn command(const Plan& plan, const std::vector<std::filesystem::path>& files,
-                    const std::filesystem::path& folder, const std::vector<std::string>& gpus) const;
+                    const std::filesystem::path& folder, const std::vector<std::string>& gpus,
+                    const Assignment& assignment = {}) const;
+
+  /// For the credentials that the program's runner has.
+  job::Redactor redactor(const Program& program, const job::Spec& spec) const;
 
  private:
+  static os::Environment share_variables(const Plan& plan, const std::vector<std::string>& gpus,
+                                         std::int64_t processes);
+  script::Setup script_setup(const Plan& plan, const Script& script, const Assignment& assignment) const;
+  os::Spawn stage_command(const Plan& plan, const Assignment& assignment) const;
   std::string variable(const Program& program, const std::string& name) const;
 
   os::Environment inherited_;

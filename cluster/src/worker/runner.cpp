@@ -1,8 +1,6 @@
 #include "worker/runner.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -30,13 +28,6 @@ os::Spawn guardian(const os::Descriptor& leash) {
           .blocked_signals = {SIGHUP, SIGINT, SIGTERM}};
 }
 
-/// Has the kernel kill `group` when the pipe's other end closes, if any process still holds this one.
-void kill_on_close(const os::Descriptor& leash, pid_t group) {
-  ::fcntl(leash.get(), F_SETOWN, -group);
-  ::fcntl(leash.get(), F_SETSIG, SIGKILL);
-  ::fcntl(leash.get(), F_SETFL, O_ASYNC);
-}
-
 }  // namespace
 
 Runner::Runner(os::Loop& loop, os::Reaper& reaper, os::Spawn command, Listener listener)
@@ -50,7 +41,7 @@ Runner::Runner(os::Loop& loop, os::Reaper& reaper, os::Spawn command, Listener l
   os::set_nonblocking(socket.first);
   os::set_nonblocking(output.first);
   guardian_ = os::spawn(guardian(leash.first));
-  kill_on_close(leash.first, guardian_);
+  os::kill_on_close(leash.first, guardian_);
   command.descriptors = {-1, output.second.get(), output.second.get(), leash.first.get(),
                          socket.second.get()};
   command.environment["RATCHET_RUNNER_FD"] = std::to_string(command.descriptors.size() - 1);
@@ -142,9 +133,7 @@ void Runner::on_exit(int status) {
   for (int reads = 0; reads < kMostEventReads && read_events(); ++reads) {
   }
   if (alive.expired()) return;
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  die({os::describe_exit(status) + (signal == SIGKILL ? ", perhaps for lack of memory" : ""),
-       signal == SIGTERM || signal == SIGINT});
+  die(os::ending_of(status));
 }
 
 void Runner::die(const Death& death) {

@@ -5,8 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/file.hpp"
-#include "os/process.hpp"
+#include "os/leash.hpp"
 #include "worker/runner_protocol.hpp"
 
 namespace ratchet::worker {
@@ -18,10 +17,7 @@ namespace ratchet::worker {
 /// kills the group if the guardian dies along with the worker.
 class Runner {
  public:
-  struct Death {
-    std::string how;      ///< such as "exited with status 3"
-    bool notice = false;  ///< by SIGTERM or SIGINT
-  };
+  using Death = os::Ending;
 
   /// The runner may be destroyed inside `on_event` and `on_death`.
   struct Listener {

@@ -69,7 +69,13 @@ void RunnerPool::serve(const std::shared_ptr<Job>& job) {
 
 std::optional<RunnerPool::Hire> RunnerPool::provide(const std::shared_ptr<Job>& job) {
   const Plan& plan = *job->request.plan;
-  const auto files = commands_.program_files(plan.program, job->request.folder);
+  const Assignment& assignment = job->request.assignment;
+  std::vector<std::filesystem::path> files;
+  try {
+    files = commands_.program_files(plan.program, job->request.folder);
+  } catch (const std::system_error&) {
+    if (!assignment.staged()) throw;  // otherwise it may be in the image, or come with an import
+  }
   const std::string stamp = stamp_of(files);
   // An argument may be a file that changes all the time, so a job hashes only once.
   const auto hash = hashes_.find(hashes_.contains(stamp) ? stamp : job->hashed);
@@ -95,7 +101,8 @@ std::optional<RunnerPool::Hire> RunnerPool::provide(const std::shared_ptr<Job>& 
   }
   idle_.clear();  // the new runner may need what they hold
   auto runner = std::make_unique<Runner>(
-      loop_, reaper_, commands_.command(plan, files, job->request.folder, job->request.gpus), job->listener);
+      loop_, reaper_, commands_.command(plan, files, job->request.folder, job->request.gpus, assignment),
+      job->listener);
   has_started_any_ = true;
   return Hire{std::move(runner), std::move(kind), hash->second, std::nullopt};
 }

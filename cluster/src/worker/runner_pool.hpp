@@ -30,6 +30,7 @@ class RunnerPool {
     std::shared_ptr<const Plan> plan;
     std::filesystem::path folder;
     std::vector<std::string> gpus;
+    Assignment assignment;
   };
 
   RunnerPool(os::Loop& loop, Commands commands);
@@ -38,6 +39,8 @@ class RunnerPool {
   /// returns. A program that is being rebuilt is waited for. Nothing happens once `wanted` has expired.
   void acquire(Request request, Runner::Listener listener, std::weak_ptr<void> wanted,
                std::function<void(const std::exception_ptr&, Hire)> done);
+
+  const Commands& commands() const { return commands_; }
 
   /// Keeps a runner whose trial has ended cleanly, for a short while.
   void release(Hire hire);

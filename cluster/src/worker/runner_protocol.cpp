@@ -21,8 +21,9 @@ constexpr std::size_t kMaxMetrics = 10'000;
 constexpr std::size_t kLongestMessage = 4096;
 constexpr Seconds kLongestStep = 1e9;
 constexpr double kLastIteration = 1e13;
-constexpr std::array<std::string_view, 9> kKinds{"hello",       "ready",     "result", "idle", "saved",
-                                                 "cannot_save", "unchanged", "ended",  "error"};
+constexpr std::array<std::string_view, 11> kKinds{"hello", "ready",       "result",    "idle",
+                                                  "saved", "cannot_save", "unchanged", "ended",
+                                                  "error", "delivered",   "died"};
 constexpr std::array<std::string_view, 4> kAddedByRatchet{"training_iteration", "time_this_iter_s",
                                                           "time_total_s", "timestamp"};
 

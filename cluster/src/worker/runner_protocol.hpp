@@ -15,7 +15,19 @@ namespace ratchet::worker {
 inline constexpr std::size_t kMaxLineBytes = 4 << 20;
 
 struct RunnerEvent {
-  enum class Kind { hello, ready, result, idle, saved, cannot_save, unchanged, ended, error };
+  enum class Kind {
+    hello,
+    ready,
+    result,
+    idle,
+    saved,
+    cannot_save,
+    unchanged,
+    ended,
+    error,
+    delivered,
+    died
+  };
 
   Kind kind = Kind::hello;
   Metrics metrics;

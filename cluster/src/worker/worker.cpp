@@ -12,12 +12,27 @@
 #include <fmt/core.h>
 
 #include "messages/overloaded.hpp"
+#include "os/addresses.hpp"
 #include "os/machine.hpp"
 #include "worker/attempt.hpp"
 #include "worker/head_link.hpp"
+#include "worker/visit.hpp"
 
 namespace ratchet::worker {
 namespace {
+
+/// Loopback for a Unix socket.
+std::string host_of(const transport::Address& head) {
+  if (head.is_local()) return "127.0.0.1";
+  const std::size_t begin = head.endpoint.find_first_not_of("/[", head.endpoint.find('/'));
+  if (begin == std::string::npos) return {};
+  const std::string host = head.endpoint.substr(begin, head.endpoint.rfind(':') - begin);
+  return host.substr(0, host.find(']'));
+}
+
+std::string name_of(std::optional<notices::Cloud> cloud) {
+  return cloud == notices::Cloud::aws ? "aws" : cloud == notices::Cloud::gcp ? "gcp" : "";
+}
 
 /// Joins the worker's core to the world.
 class Worker final : public logic::WorkerIo {
@@ -26,12 +41,12 @@ class Worker final : public logic::WorkerIo {
       : options_(std::move(options)),
         signals_(loop_.on_signals({SIGINT, SIGTERM}, [this](int signal) { on_signal(signal); })),
         core_({WorkerId{os::random_bits()}, options_.machine, options_.head_timeout}, *this, os::now()),
-        link_(loop_, {options_.address, [this] { on_connected(); }, [this] { core_.on_disconnected(); },
+        link_(loop_, {options_.address, [this] { on_connected(); }, [this] { on_disconnected(); },
                       [this](msg::Packet packet) { receive(std::move(packet)); },
                       [this](const std::string& text) { say(text); }}),
         depot_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
         runners_(loop_, Commands(options_.python_module, options_.machine.spot)),
-        shop_{loop_, core_, depot_, runners_, options_.machine.local, warn},
+        shop_{loop_, core_, depot_, runners_, options_.machine.local, warn, name_of(options_.notice)},
         alarm_(loop_, [] {}) {
     loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
                        [this] { alarm_.set(core_.flush()); });
@@ -54,7 +69,10 @@ class Worker final : public logic::WorkerIo {
   void launch(const Plan& plan, const msg::Start& start) override {
     std::shared_ptr<const Plan>& shared = plans_[plan.experiment];
     if (!shared) shared = std::make_shared<Plan>(plan);
-    attempts_[start.attempt] = std::make_unique<Attempt>(shop_, shared, start);
+    msg::Start own = start;
+    if (own.node.count > 1 && own.node.master_address.empty())
+      own.node.master_address = host_of(link_.address());
+    attempts_[start.attempt] = std::make_unique<Attempt>(shop_, shared, std::move(own));
   }
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
@@ -62,7 +80,7 @@ class Worker final : public logic::WorkerIo {
   void save(AttemptId attempt, std::int64_t number, bool last) override {
     attempts_.at(attempt)->save(number, last);
   }
-  void deliver(AttemptId attempt) override { core_.on_delivered(attempt, {}); }
+  void deliver(AttemptId attempt) override { attempts_.at(attempt)->deliver(); }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
   void discard(AttemptId attempt, std::int64_t number) override { depot_.discard(attempt, number); }
   void kill(AttemptId attempt) override { attempts_.erase(attempt); }
@@ -106,10 +124,32 @@ class Worker final : public logic::WorkerIo {
     depot_.on_connected();
   }
 
+  void on_disconnected() {
+    core_.on_disconnected();
+    visits_.clear();
+  }
+
+  void on_tunnel(const msg::Tunnel& packet) {
+    if (packet.closed) {
+      visits_.erase(packet.id);
+      return;
+    }
+    std::unique_ptr<Visit>& visit = visits_[packet.id];
+    if (!visit) {
+      const auto host = attempts_.find(packet.attempt);
+      visit = std::make_unique<Visit>(loop_, host == attempts_.end() ? nullptr : host->second->environment(),
+                                      [this, id = packet.id, attempt = packet.attempt](std::string bytes) {
+                                        link_.send(msg::Tunnel{id, attempt, true, std::move(bytes)});
+                                      });
+    }
+    visit->on_packet(packet.bytes);
+  }
+
   void receive(msg::Packet packet) {
     std::visit(Overloaded{[this](const msg::HeadFrame& frame) { core_.on_frame(frame); },
                           [this](const msg::Fetch& fetch) { depot_.on_fetch(fetch); },
                           [this](msg::Chunk& chunk) { depot_.on_chunk(std::move(chunk)); },
+                          [this](const msg::Tunnel& tunnel) { on_tunnel(tunnel); },
                           [](const auto& /*not_for_workers*/) {}},
                packet);
   }
@@ -124,6 +164,7 @@ class Worker final : public logic::WorkerIo {
   Workshop shop_;
   std::map<ExperimentId, std::shared_ptr<const Plan>> plans_;
   std::unordered_map<AttemptId, std::unique_ptr<Attempt>> attempts_;
+  std::map<std::uint64_t, std::unique_ptr<Visit>> visits_;
   os::Timer alarm_;
   os::Loop::Subscription head_pipe_;
   std::unique_ptr<notices::Watcher> watcher_;
@@ -141,6 +182,8 @@ int run(Options options) {
     options.head_timeout = kForever;
     ::prctl(PR_SET_PDEATHSIG, SIGCONT);
   }
+  if (!options.machine.local && options.machine.address.empty())
+    options.machine.address = os::address_towards(host_of(options.address()));
   std::signal(SIGPIPE, SIG_IGN);
   return Worker(std::move(options)).work();
 }

@@ -142,9 +142,15 @@ std::string patience(const Experiment& experiment) {
 std::string surroundings(const Experiment& experiment) {
   std::vector<std::string> parts;
   if (!experiment.image.empty()) parts.push_back("runs in " + experiment.image);
-  for (const auto& data : experiment.imports) parts.push_back("imports " + data.url);
-  for (const auto& data : experiment.mounts) parts.push_back("mounts " + data.url);
-  for (const auto& data : experiment.exports) parts.push_back("exports to " + data.url);
+  const auto add = [&](const std::string& verb, const std::vector<Experiment::Data>& entries) {
+    std::vector<std::string> urls;
+    urls.reserve(entries.size());
+    for (const Experiment::Data& data : entries) urls.push_back(data.url);
+    if (!urls.empty()) parts.push_back(verb + joined(urls, "and"));
+  };
+  add("imports ", experiment.imports);
+  add("mounts ", experiment.mounts);
+  add("exports to ", experiment.exports);
   return parts.empty() ? "" : "It " + joined(parts, "and");
 }
 

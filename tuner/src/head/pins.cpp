@@ -38,8 +38,7 @@ std::string commit_of(const std::string& repository, const std::string& revision
 }  // namespace
 
 void pin_imports(Experiment& experiment) {
-  os::Environment environment = job::unattended_git();
-  environment.insert(experiment.env.begin(), experiment.env.end());
+  os::Environment environment = job::tool_variables(experiment.env);
   std::vector<std::string> secrets;
   for (const auto& [name, value] : experiment.secrets) {
     secrets.push_back(name);

@@ -116,6 +116,13 @@ void read_data(const Field& root, Experiment& experiment) {
   experiment.mounts = read_section(root["mount"], mounts, shared);
   experiment.imports = read_section(root["import"], imports, shared);
   experiment.exports = read_section(root["export"], exports, shared);
+  for (const Data& output : experiment.exports) {
+    const auto is_inside = [&](const Data& mount) {
+      return mount.place != output.place && job::is_within(mount.place, output.place);
+    };
+    if (std::ranges::any_of(shared, is_inside))
+      root["export"][output.place].fail("has a mount inside it; export a folder beside the mount");
+  }
 
   for (const Data& import : experiment.imports) {
     const job::Url url = job::Url::parse(import.url);

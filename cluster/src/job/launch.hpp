@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "job/spec.hpp"
+
+namespace ratchet::job {
+
+/// A stage finds the runner's own variables in its environment under this prefix. So they are in no argument,
+/// and they do not act on the stage itself.
+inline constexpr std::string_view kVariablePrefix = "RATCHET_FOR_JOB_";
+
+/// One attempt at a `Spec`, on one worker.
+struct Launch {
+  Spec spec;
+  std::int64_t trial = 0;
+  std::vector<std::string> gpus;
+  std::string work_dir;        ///< in the worker's scratch folder
+  std::string project;         ///< the experiment file's folder, or a copy; empty if this worker has neither
+  bool has_project = false;    ///< it is the folder itself
+  std::string state_dir;       ///< `checkpoint.dir`
+  bool saves_exports = false;  ///< they are part of its checkpoints
+  std::string cloud;           ///< whose metadata service the worker was told to use
+  std::vector<std::string> argv;  ///< of the runner, ready to run
+  bool is_script = false;         ///< `argv` is for Ratchet itself
+
+  std::string to_json() const;
+  static Launch from_json(std::string_view text);
+};
+
+/// Where an attempt's files are on its worker, and where its commands see them.
+class Layout {
+ public:
+  using Path = std::filesystem::path;
+
+  /// `launch` must outlive it.
+  explicit Layout(const Launch& launch);
+
+  Path scratch() const { return work_dir_.parent_path(); }
+  Path keeper_socket() const { return work_dir_ / "keeper"; }
+
+  /// Holds the absolute places.
+  Path root() const { return work_dir_ / "root"; }
+  /// Holds the relative places, among links to what is in the project.
+  Path here() const { return work_dir_ / "here"; }
+  /// A place on the worker.
+  Path own(const Path& place) const;
+
+  // The rest is as the commands see it.
+
+  Path project() const;
+  /// `here` if there is a relative place, or else the project.
+  Path start() const;
+  /// Of an entry of `run`.
+  Path workdir(const std::string& given) const;
+  Path last_workdir() const;
+
+  /// Without an image, puts `root` before each path in the text that is in an absolute place or workdir.
+  std::string rewrite(std::string_view text, std::string_view root) const;
+  std::string rewrite(std::string_view text) const { return rewrite(text, root().native()); }
+
+ private:
+  const Launch& launch_;
+  Path work_dir_;
+  std::vector<std::string> absolute_;  ///< places and workdirs
+  bool has_relative_ = false;
+};
+
+/// Those that lie in no other, each once.
+std::vector<std::filesystem::path> outermost(const std::vector<Data>& data);
+
+}  // namespace ratchet::job

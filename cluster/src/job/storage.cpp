@@ -1,0 +1,213 @@
+#include "job/storage.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <utility>
+
+#include "job/rclone.hpp"
+#include "os/command.hpp"
+#include "os/machine.hpp"
+
+namespace ratchet::job {
+namespace {
+
+namespace fs = std::filesystem;
+
+void say(const std::string& text) { std::fprintf(stderr, "[ratchet: %s]\n", text.c_str()); }
+
+std::string url_for_trial(const Data& output, const Launch& launch) {
+  constexpr std::string_view kTrial = "{trial_id}";
+  std::string url = output.url;
+  if (!launch.spec.is_job && url.find(kTrial) == std::string::npos)
+    url.append(url.ends_with('/') ? "" : "/").append(kTrial);
+  for (std::size_t at = url.find(kTrial); at != std::string::npos; at = url.find(kTrial))
+    url.replace(at, kTrial.size(), std::to_string(launch.trial));
+  return url;
+}
+
+}  // namespace
+
+Storage::Storage(const Launch& launch, const os::Environment& variables)
+    : launch_(launch), layout_(launch), environment_(tool_variables(variables)) {
+  environment_.merge(os::this_environment());
+}
+
+fs::path Storage::local_path(const Data& data) const {
+  const fs::path path = Url::parse(data.url).target;
+  if (path.is_relative() && launch_.project.empty())
+    throw std::runtime_error(
+        "this worker does not have the experiment file's folder; write an absolute path");
+  return normal(launch_.project / path);
+}
+
+// A link that an import has brought could lead out of the job's folder, so it gives way.
+fs::path Storage::make_place(const Path& place) const {
+  fs::path folder = place.is_absolute() ? layout_.root() : layout_.here();
+  for (const fs::path& part : place.relative_path()) {
+    if (!fs::is_directory(fs::symlink_status(folder /= part))) fs::remove(folder);
+    fs::create_directory(folder);
+  }
+  return folder;
+}
+
+void Storage::prepare() const {
+  const auto each = [](std::vector<Data> entries, const char* verb,
+                       const std::function<void(const Data&)>& act) {
+    std::ranges::sort(entries, {}, &Data::place);  // a folder comes before what is nested in it
+    for (const Data& data : entries) {
+      try {
+        act(data);
+      } catch (const std::runtime_error& error) {
+        throw std::runtime_error(std::string("cannot ") + verb + ' ' + data.url + ": " +
+                                 without_passwords(error.what()));
+      }
+    }
+  };
+  fs::create_directories(layout_.root());
+  fs::create_directories(layout_.here());
+  const Spec& spec = launch_.spec;
+  each(spec.imports, "import", [this](const Data& data) { fetch(data); });
+  each(spec.mounts, "mount", [this](const Data& data) { mount(data); });
+  each(spec.exports, "export to", [this](const Data& data) { make_place(data.place); });
+  if (!launch_.project.empty() && layout_.start() == layout_.here()) link_project({});
+}
+
+void Storage::fetch(const Data& import) const {
+  const Url url = Url::parse(import.url);
+  say("importing " + import.url + (import.commit.empty() ? "" : " at " + import.commit));
+  if (url.kind == Url::Kind::local) {
+    const fs::path source = local_path(import);
+    if (!fs::exists(source)) throw std::runtime_error("this worker has no " + source.string());
+    return copy(source, make_place(import.place));
+  }
+  const fs::path cache = layout_.scratch() / "imports" /
+                         std::to_string(std::hash<std::string>()(import.url + ' ' + import.commit));
+  fs::create_directories(cache.parent_path());
+  const os::File lock(cache.string() + ".lock", O_RDWR | O_CREAT);
+  if (::flock(lock.descriptor(), LOCK_EX) != 0) os::throw_errno("cannot lock " + cache.string());
+  if (url.kind != Url::Kind::git) {
+    fs::create_directory(cache);
+    rclone(url, {"sync", rclone_path(url), cache});
+    if (fs::is_empty(cache)) throw std::runtime_error("there is nothing at that path");
+  } else if (!fs::exists(cache)) {
+    const fs::path draft = cache.string() + ".draft";
+    fs::remove_all(draft);
+    check_out(import, url, draft);
+    fs::rename(draft, cache);
+  }
+  copy(cache, make_place(import.place));
+}
+
+void Storage::check_out(const Data& import, const Url& url, const Path& folder) const {
+  fs::create_directory(folder);
+  const auto git = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), "git");
+    return os::Command{
+        .argv = std::move(words), .environment = environment_, .folder = folder, .in_this_group = true};
+  };
+  os::output_of(git({"init", "--quiet"}));
+  os::output_of(git({"remote", "add", "origin", url.target}));
+  // A server may refuse a commit that is no branch's tip, and knows no shortened one.
+  if (os::run(git({"fetch", "--quiet", "--depth=1", "origin", import.commit})).status != 0)
+    os::output_of(git({"fetch", "--quiet", "--tags", "origin"}));
+  if (os::run(git({"cat-file", "-e", import.commit + "^{commit}"})).status != 0)
+    throw std::runtime_error("it has no commit " + import.commit);
+  os::output_of(git({"checkout", "--quiet", "--detach", import.commit}));
+}
+
+void Storage::mount(const Data& mount) const {
+  const fs::path source = local_path(mount);
+  if (!fs::exists(source)) throw std::runtime_error("this worker has no " + source.string());
+  const fs::path place = make_place(mount.place);
+  fs::remove_all(place);
+  if (launch_.spec.image.empty() || !mount.place.starts_with('/')) fs::create_symlink(source, place);
+}
+
+// The folders on the way to a relative place are real, so each of them gets links too.
+void Storage::link_project(const Path& part) const {
+  const auto is_place = [](const std::vector<Data>& section, const fs::path& path) {
+    return std::ranges::count(section, path.string(), &Data::place) > 0;
+  };
+  for (const fs::directory_entry& entry : fs::directory_iterator(launch_.project / part)) {
+    const fs::path name = part / entry.path().filename();
+    const fs::file_status own = fs::symlink_status(layout_.here() / name);
+    if (!fs::exists(own)) {
+      fs::create_symlink(layout_.project() / name, layout_.here() / name);
+    } else if (fs::is_directory(own) && entry.is_directory() && !is_place(launch_.spec.imports, name) &&
+               !is_place(launch_.spec.exports, name)) {
+      link_project(name);
+    }
+  }
+}
+
+std::string Storage::deliver() const {
+  std::string problems;
+  for (Data output : launch_.spec.exports) {
+    output.url = url_for_trial(output, launch_);
+    try {
+      upload(output);
+      say("exported " + output.place + " to " + output.url);
+    } catch (const std::runtime_error& error) {
+      problems += "cannot export " + output.place + " to " + output.url + ": " + error.what() + "; ";
+    }
+  }
+  return problems.empty() ? "" : problems + shelter();
+}
+
+void Storage::upload(const Data& output) const {
+  const Url url = Url::parse(output.url);
+  if (url.kind != Url::Kind::local)
+    return rclone(url, {"copy", "--skip-links", layout_.own(output.place), rclone_path(url)});
+  if (!launch_.has_project && !url.target.starts_with('/'))
+    throw std::runtime_error("this worker does not have the experiment file's folder itself");
+  fs::create_directories(local_path(output));
+  copy(layout_.own(output.place), local_path(output));
+}
+
+std::string Storage::shelter() const {
+  const std::string trial = std::to_string(launch_.trial);
+  if (launch_.saves_exports)
+    return "the outputs are kept in the last checkpoint, under trials/" + trial +
+           "/checkpoints in the experiment's folder";
+  std::string folder =
+      layout_.scratch().parent_path() / ("ratchet-outputs-" + launch_.spec.name + '-' + trial + "-XXXXXX");
+  try {
+    if (::mkdtemp(folder.data()) == nullptr) os::throw_errno("cannot make " + folder);
+    for (const fs::path& place : outermost(launch_.spec.exports)) {
+      const fs::path kept = folder / place.relative_path();
+      fs::create_directories(kept);
+      copy(layout_.own(place), kept);
+    }
+  } catch (const std::runtime_error& error) {
+    return std::string("nor could the outputs be kept: ") + error.what();
+  }
+  return "the outputs are kept in " + folder + " on " + os::host_name();
+}
+
+// Unlike std::filesystem::copy, cp keeps times, and shares blocks where the file system can.
+void Storage::copy(const Path& from, const Path& into) const {
+  const fs::path source = fs::is_directory(from) ? from / "." : fs::canonical(from);
+  const fs::path target = fs::is_directory(from) ? into : into / from.filename();
+  os::output_of({.argv = {"cp", "-RPpf", source, target}, .in_this_group = true});
+  if (is_within(into, layout_.scratch()))
+    os::output_of({.argv = {"chmod", "-R", "u+w", into}, .in_this_group = true});
+}
+
+void Storage::rclone(const Url& url, std::vector<std::string> words) const {
+  words.insert(words.begin(), {"rclone", "--log-format="});
+  os::Outcome outcome = os::run({.argv = std::move(words),
+                                 .environment = rclone_environment(url, environment_, launch_.cloud),
+                                 .in_this_group = true});
+  if (outcome.status == 0) return;
+  // It repeats the cause for each try, and then sums up.
+  if (const std::size_t summary = outcome.err.rfind("Failed to "); summary != std::string::npos)
+    outcome.err.erase(0, summary);
+  throw std::runtime_error("rclone: " + outcome.complaint());
+}
+
+}  // namespace ratchet::job

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "job/launch.hpp"
+#include "job/url.hpp"
+#include "os/process.hpp"
+
+namespace ratchet::job {
+
+/// Moves an attempt's data. Its calls block, and the programs that they run stay in this process group.
+class Storage {
+ public:
+  /// `variables` are the job's, which may hold credentials. `launch` must outlive it.
+  Storage(const Launch& launch, const os::Environment& variables);
+
+  /// Makes the job's own folder, with its imports and mounts. Throws std::runtime_error with the cause.
+  void prepare() const;
+
+  /// Uploads the exports. If that fails, returns why, and where they are kept.
+  std::string deliver() const;
+
+  /// The folder on this worker that a local URL names.
+  std::filesystem::path local_path(const Data& data) const;
+
+ private:
+  using Path = std::filesystem::path;
+
+  Path make_place(const Path& place) const;
+  void fetch(const Data& import) const;
+  void check_out(const Data& import, const Url& url, const Path& folder) const;
+  void mount(const Data& mount) const;
+  void link_project(const Path& part) const;
+  void upload(const Data& output) const;
+  std::string shelter() const;
+  void copy(const Path& from, const Path& into) const;
+  void rclone(const Url& url, std::vector<std::string> words) const;
+
+  const Launch& launch_;
+  Layout layout_;
+  os::Environment environment_;
+};
+
+}  // namespace ratchet::job

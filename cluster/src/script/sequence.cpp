@@ -1,0 +1,107 @@
+#include "script/sequence.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "os/addresses.hpp"
+#include "os/command.hpp"
+#include "script/report_socket.hpp"
+
+namespace ratchet::script {
+namespace {
+
+// Untrapped, the shell would die of a signal at once, while its command is still saving. This way it waits
+// for that command, tells its runner that there was a notice, and runs no further command.
+constexpr std::string_view kPreamble =
+    "trap 'ratchet_status=$?; kill -INT $PPID; exit $ratchet_status' INT TERM; ";
+
+os::Spawn shell(const job::Step& step, bool strict, os::Environment environment, const Words& words) {
+  std::string text(kPreamble);
+  if (!step.workdir.empty()) text += "cd " + os::shell_word(step.workdir) + " || exit; ";
+  if (strict) text += "set -e; ";
+  text +=
+      step.wait > 0 ? "sleep " + std::to_string(step.wait) : fill_command(step.command, words, environment);
+  return {.executable = "/bin/sh",
+          .argv = {"sh", "-c", text},
+          .environment = std::move(environment),
+          .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
+          .group = ::getpgrp()};
+}
+
+/// What `torch.distributed` reads, but for the ranks themselves.
+os::Environment group_variables(const Setup& setup) {
+  const msg::Node& node = setup.node;
+  return {{"WORLD_SIZE", std::to_string(node.count * setup.processes)},
+          {"LOCAL_WORLD_SIZE", std::to_string(setup.processes)},
+          {"NODE_RANK", std::to_string(node.rank)},
+          {"GROUP_RANK", std::to_string(node.rank)},
+          {"MASTER_ADDR", node.count > 1 ? node.master_address : "127.0.0.1"},
+          {"MASTER_PORT", std::to_string(node.count > 1 ? node.master_port : os::free_port())}};
+}
+
+}  // namespace
+
+Sequence::Sequence(const Setup& setup, os::Environment environment, Words words,
+                   const std::filesystem::path& others_folder) {
+  const std::vector<job::Step> steps =
+      setup.steps.empty() ? std::vector<job::Step>{{setup.script.command}} : setup.steps;
+  const auto is_command = [](const job::Step& step) { return step.wait == 0; };
+  const job::Step* last = &*std::find_if(steps.rbegin(), steps.rend(), is_command);
+  const bool has_ranks = setup.processes > 1 || setup.node.count > 1;
+  const std::string on_node = setup.node.count > 1 ? " on node " + std::to_string(setup.node.rank) : "";
+  if (setup.node.rank > 0) environment[kSocketVariable].clear();
+
+  for (const job::Step& step : steps) {
+    Entry& entry = entries_.emplace_back();
+    if (&step != last || !has_ranks) {
+      const std::string name =
+          steps.size() == 1 ? "the command" : "entry " + std::to_string(entries_.size()) + " of `run`";
+      entry.push_back({name + on_node, shell(step, &step != last, environment, words)});
+      continue;
+    }
+    for (const auto& [name, value] : group_variables(setup)) environment[name] = value;
+    for (std::int64_t local = 0; local < setup.processes; ++local) {
+      environment["LOCAL_RANK"] = std::to_string(local);
+      environment["RANK"] = std::to_string(setup.node.rank * setup.processes + local);
+      entry.push_back({"rank " + environment["RANK"], shell(step, false, environment, words)});
+      environment[kSocketVariable].clear();
+      environment["RATCHET_CHECKPOINT_DIR"] = words["checkpoint_dir"] = others_folder;
+    }
+  }
+}
+
+void Sequence::start(os::Descriptor output) {
+  output_ = std::move(output);
+  started_ = true;
+  start_entry();
+}
+
+void Sequence::start_entry() {
+  Entry& entry = entries_.front();
+  if (output_) entry.front().command.descriptors = {-1, output_.get(), output_.get()};
+  for (Process& process : entry) process.pid = os::spawn(process.command);
+}
+
+std::optional<int> Sequence::advance(bool stopping, bool patient) {
+  if (!started_ || entries_.empty()) return std::nullopt;
+  Entry& entry = entries_.front();
+  for (Process& process : entry) {
+    int status = 0;
+    if (process.pid == 0 || ::waitpid(process.pid, &status, WNOHANG) != process.pid) continue;
+    process.pid = 0;
+    if (patient ? entry.front().pid != 0 : status == 0) continue;
+    culprit_ = process.name;
+    return status;
+  }
+  if (std::ranges::any_of(entry, [](const Process& process) { return process.pid != 0; }))
+    return std::nullopt;
+  entries_.pop_front();
+  if (entries_.empty() || stopping) return 0;
+  start_entry();
+  return std::nullopt;
+}
+
+}  // namespace ratchet::script

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/file.hpp"
+#include "os/process.hpp"
+#include "script/command_line.hpp"
+#include "script/setup.hpp"
+
+namespace ratchet::script {
+
+/// An attempt's commands on this node: the entries of `run` one after another, the last in every rank.
+class Sequence {
+ public:
+  /// `environment` and `words` are for rank 0, and hold its folder. The other ranks of its node get
+  /// `others_folder`.
+  Sequence(const Setup& setup, os::Environment environment, Words words,
+           const std::filesystem::path& others_folder);
+
+  /// `output` takes the place of the log for the node's first rank, if there is one.
+  void start(os::Descriptor output);
+  bool started() const { return started_; }
+
+  /// Call it after SIGCHLD. It starts the next entry when one has ended. Gives the status of waitpid(2) once
+  /// all have ended well, or one has not. After `stopping` no further entry starts. If `patient`, the first
+  /// rank may still be saving, so only its end counts.
+  std::optional<int> advance(bool stopping, bool patient);
+
+  /// Who gave the status, such as "the command" or "rank 3".
+  const std::string& culprit() const { return culprit_; }
+
+ private:
+  struct Process {
+    std::string name;
+    os::Spawn command;
+    pid_t pid = 0;  ///< while it runs
+  };
+  using Entry = std::vector<Process>;
+
+  void start_entry();
+
+  std::deque<Entry> entries_;
+  os::Descriptor output_;
+  std::string culprit_;
+  bool started_ = false;
+};
+
+}  // namespace ratchet::script
