@@ -22,7 +22,7 @@ except ImportError as missing:
 ECHO = sys.argv.pop(1)
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "schema/experiment.schema.json").read_text())
-PAGE = (ROOT / "docs/experiment-files.md").read_text()
+PAGE = "".join((ROOT / "docs" / page).read_text() for page in ("experiment-files.md", "jobs.md"))
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 TOP, DEFINED = SCHEMA["properties"], SCHEMA["definitions"]
 SCHEDULERS = TOP["scheduler"]["anyOf"][0]["enum"][:-1]
@@ -57,6 +57,8 @@ def read(text):
 
 def document_with(path, entries):
     document = inner = copy.deepcopy(BASE)
+    if entries.keys() & {"processes", "nodes"}:
+        document["command"] = document.pop("trainable")
     for key in path:
         inner = inner.setdefault(key, {})
     inner.update(entries)

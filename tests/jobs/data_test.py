@@ -1,0 +1,176 @@
+"""`import`, `mount` and `export`, with real git, rclone and an S3 server."""
+
+import re
+import shutil
+import ssl
+import unittest
+from pathlib import Path
+
+from harness import main
+from job_case import COUNTER, JobCase
+from s3 import KEYS, S3, WEED
+
+SWEEP = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "metric": "n", "mode": "max"}
+
+
+class Git(JobCase):
+    def setUp(self):
+        super().setUp()
+        self.repository = self.root / "repository"
+        self.url = f"git+file://{self.repository}"
+        self.first = self.commit(self.repository, version="first\n")
+
+    def test_every_attempt_has_the_same_commit(self):
+        self.job(
+            f"cat /code/version; {COUNTER}",
+            {"/code": self.url},
+            export={"/out": "out"},
+            env=self.counting("/out/n"),
+        )
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=3)
+        head.kill()
+        self.commit(self.repository, version="second\n")
+        self.go.touch()
+        self.run_head()
+        self.assertEqual(re.findall("first|second", self.log()), ["first", "first"])
+        self.assertIn(self.first, (self.dir / "experiment.yaml").read_text())
+
+    def test_revisions_and_https(self):
+        self.tool(
+            "git",
+            "-C",
+            self.repository,
+            "-c",
+            "user.name=t",
+            "-c",
+            "user.email=t@localhost",
+            "tag",
+            "-am1",
+            "v1",
+        )
+        self.commit(self.repository, version="second\n")
+        (self.root / ".gitconfig").write_text(
+            f'[url "file://{self.root}/"]\ninsteadOf = https://localhost/\n'
+        )
+        imports = {"/a": f"{self.url}@v1", "/b": {"url": self.url, "revision": self.first[:8]}}
+        self.job("cat /a/version /b/version /c/version", imports | {"/c": "git://localhost/repository#main"})
+        self.run_head()
+        self.assertIn("first\nfirst\nsecond\n", self.log())
+
+    def test_a_worker_fetches_once_and_each_trial_has_its_own_copy(self):
+        script = (
+            f"cat /code/version; echo spoilt > /code/version; rm -rf {self.repository}; ratchet report n=1"
+        )
+        self.job(script, {"/code": self.url}, **SWEEP)
+        self.run_head("--strict")
+        self.assertIn("first", self.log(1))
+
+    def test_a_nested_import_does_not_follow_a_link_out(self):
+        (self.root / "outside").mkdir()
+        (self.repository / "data").symlink_to(self.root / "outside")
+        self.commit(self.repository)
+        (self.project / "one.txt").write_text("nested\n")
+        self.job("cat /code/data/one.txt", {"/code/data": "one.txt", "/code": self.url})
+        self.run_head()
+        self.assertIn("nested", self.log())
+        self.assertEqual(list((self.root / "outside").iterdir()), [])
+
+    def test_a_wrong_source_gives_its_cause(self):
+        for url, cause in {
+            f"{self.url}@nothing": "no branch or tag `nothing`",
+            f"{self.url}-not": "does not appear to be a git repository",
+            f"{self.url}@{'0' * 40}": "it has no commit 000",
+            f"{self.root}/nothing": f"this worker has no {self.root}/nothing",
+        }.items():
+            with self.subTest(url):
+                self.job("true", {"/code": url})
+                head = self.run_head("--fresh", expect=None)
+                self.assertNotEqual(head.status, 0)
+                self.assertIn(cause, head.err)
+
+
+class Folders(JobCase):
+    def test_relative_places_stand_among_the_projects_files_on_a_remote_worker(self):
+        (self.project / "inputs").mkdir()
+        (self.project / "inputs/a").write_text("imported\n")
+        (self.project / "train.sh").write_text("cat data/raw/a > shared/b; echo result > out/c\n")
+        (self.root / "shared").mkdir()
+        settings = {
+            "mount": {"shared": f"hostpath://{self.root}/shared"},
+            "export": {"out": f"{self.root}/kept"},
+        }
+        self.job("sh train.sh", {"data/raw": "inputs"}, files=["train.sh"], **settings)
+        head = self.listen()
+        self.start_worker()
+        head.wait()
+        self.assertEqual((self.root / "shared/b").read_text(), "imported\n")
+        self.assertEqual((self.root / "kept/c").read_text(), "result\n")
+        self.assertEqual({path.name for path in self.project.iterdir()}, {"inputs", "train.sh", "tune.json"})
+
+    def test_a_missing_mount_is_an_error(self):
+        self.job("true", mount={"/shared": f"hostpath://{self.root}/nothing"})
+        self.assertIn(f"this worker has no {self.root}/nothing", self.failure())
+
+    def test_each_trial_exports_to_a_folder_of_its_own(self):
+        self.job(
+            "echo {x} | tee /a/x /b/x; ratchet report n=1", export={"/a": "a", "/b": "b-{trial_id}"}, **SWEEP
+        )
+        self.run_head()
+        texts = [(self.project / name / "x").read_text() for name in ("a/0", "b-0", "a/1", "b-1")]
+        self.assertEqual(texts, ["1\n", "1\n", "2\n", "2\n"])
+
+    def test_a_failed_upload_keeps_the_outputs(self):
+        (self.project / "file").touch()
+        self.job("echo precious > /out/model", export={"/out": "file/out"}, max_failures=3)
+        self.assertIn("kept in the last checkpoint", self.failure())
+        self.assertEqual(len(self.trial()["attempts"]), 1)
+        saved = self.dir / "trials/0/checkpoints" / self.checkpoints()[-1]
+        self.assertEqual((saved / "out/model").read_text(), "precious\n")
+
+        folder = re.search(r"kept in (\S+) on", self.failure("--set", "checkpoint.every=never"))[1]
+        self.assertEqual(Path(folder, "out/model").read_text(), "precious\n")
+
+    def test_rclone_may_not_turn_to_a_metadata_service(self):
+        """A stand-in for rclone shows what it is told."""
+        (self.root / "rclone").write_text('#!/bin/sh\n{ echo "$@"; env; } > "$HOME/told"; exit 1\n')
+        (self.root / "rclone").chmod(0o755)
+        self.env["PATH"] = f"{self.root}:{self.env['PATH']}"
+        for url, words in {
+            "s3://b/x": {":s3:b/x", "AWS_EC2_METADATA_DISABLED=true"},
+            "gs://b/x": {":gcs:b/x", "RCLONE_GCS_ANONYMOUS=true", "GOOGLE_APPLICATION_CREDENTIALS=/dev/null"},
+        }.items():
+            self.job("true", {"/data": url})
+            self.assertIn(f"cannot import {url}", self.failure())
+            told = (self.root / "told").read_text()
+            self.assertLessEqual(words, set(told.split()))
+            self.assertNotIn("ENV_AUTH", told)
+
+
+@unittest.skipUnless(WEED.exists() and shutil.which("rclone"), "needs rclone, and weed in RATCHET_ENGINES")
+class Buckets(JobCase):
+    def test_import_and_export(self):
+        s3 = S3(self.root / "s3")
+        self.addCleanup(s3.stop)
+        s3.put("bucket/faces/deep/one", "a face\n")
+        self.env |= {"AWS_ENDPOINT_URL": s3.url, "AWS_CA_BUNDLE": ssl.get_default_verify_paths().cafile or ""}
+        script = "cat /data/deep/one /file/one > /out/model"
+        imports = {"/data": "s3://bucket/faces/", "/file": "s3://bucket/faces/deep/one"}
+        self.job(script, imports, export={"/out": "s3://bucket/runs/a/"}, env=KEYS)
+        self.run_head()
+        self.assertEqual(s3.get("bucket/runs/a/model"), "a face\n" * 2)
+
+        self.job(script, {"/data": "s3://bucket/nothing"}, env=KEYS)
+        self.assertIn("there is nothing at that path", self.failure())
+        self.job(
+            "echo 1 > /out/a",
+            export={"/out": "s3://bucket/b"},
+            env=KEYS | {"AWS_SECRET_ACCESS_KEY": "wrong-key"},
+        )
+        self.assertRegex(
+            self.failure(), "cannot export /out to s3://bucket/b: rclone: .*(403|Forbidden).* kept in"
+        )
+
+
+if __name__ == "__main__":
+    main()
