@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 
 #include <ratchet/experiment.hpp>
 
@@ -73,8 +74,11 @@ void write_checkpoints(Connection& database, const core::Writes& writes) {
     const std::string manifest = to_blob(*checkpoint->manifest);
     run(database, "REPLACE INTO checkpoints VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *checkpoint,
         sqlite::Blob{manifest});
+    // A save inside a step may come long after the last result, and a job has no results at all.
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    const double saved_at = name.part == 0 ? checkpoint->progress.last.timestamp : now.count();
     run(database, "REPLACE INTO saves VALUES(?,?,?,?,?,?)", name.trial, checkpoint->attempt,
-        checkpoint->number, name.iteration, name.part, checkpoint->progress.last.timestamp);
+        checkpoint->number, name.iteration, name.part, saved_at);
   }
 }
 
