@@ -155,14 +155,15 @@ class Page(Served):
         """Chooses the lower half of the first axis by keyboard, and then its upper half by mouse."""
         from selenium.webdriver import ActionChains
 
+        listed = trials + [self.trial(5)]
         middle = (trials[0]["config"]["x"] + trials[-1]["config"]["x"]) / 2
         self.find("[aria-label='Highest x']").send_keys(DOWN * 10)
-        self.rows_become([t["id"] for t in trials if t["config"]["x"] <= middle])
+        self.rows_become([t["id"] for t in listed if t["config"]["x"] <= middle])
         ActionChains(self.browser).send_keys(ESCAPE).perform()
-        self.rows_become([t["id"] for t in trials] + [5])
+        self.rows_become([t["id"] for t in listed])
         mouse = ActionChains(self.browser).click_and_hold(self.find(".grip"))
         mouse.move_by_offset(0, -138).release().perform()
-        self.rows_become([t["id"] for t in trials if t["config"]["x"] >= middle])
+        self.rows_become([t["id"] for t in listed if t["config"]["x"] >= middle])
 
     def test_a_queue_leads_to_its_job(self):
         folder = self.root / "head"

@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import json
 import re
 import signal
 import socket
@@ -109,6 +110,20 @@ class Server(Served):
         bars = [bar for lane in self.ask("/timeline")["lanes"] for bar in lane["bars"]]
         self.assertLess(len(bars), 1500)
         self.assertEqual(sum(bar.get("count", 1) for bar in bars), 1600)
+
+    def test_a_job_loses_the_time_since_its_last_copy(self):
+        self.file.with_name("out").mkdir()
+        job = {"run": "echo 1 > out/state; exec sleep 600", "checkpoint": {"dir": "out"}}
+        self.file.write_text(json.dumps(job))
+        self.start_head()
+        self.wait_for_trial(checkpoint_iteration=0)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        self.wait_for_status(lambda status: len(status["trials"][0]["attempts"]) == 2, "the next attempt")
+        self.serve()
+        killed, restored = (lane["bars"][0] for lane in self.ask("/timeline")["lanes"])
+        self.assertTrue(killed["start"] < killed["saves"][0] <= killed["stop"], killed)
+        self.assertTrue(0 <= killed["lost_seconds"] < killed["seconds_at_stake"] == killed["seconds"], killed)
+        self.assertTrue(restored["restored"])
 
     def test_a_head_serves_its_queue_and_no_other_folder(self):
         self.write()

@@ -14,12 +14,19 @@ namespace {
 using core::AttemptEnd;
 using core::AttemptRecord;
 
-double end_of(const AttemptRecord& attempt) {
+std::optional<double> last_save(store::Reader& reader, const AttemptRecord& attempt) {
+  const std::vector<double> times = reader.save_times(attempt);
+  if (times.empty()) return std::nullopt;
+  return std::max(times.back(), attempt.started_at);
+}
+
+double end_of(store::Reader& reader, const AttemptRecord& attempt) {
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
   const double end = std::max(attempt.started_at, attempt.ended_at.value_or(now.count()));
   if (attempt.end != AttemptEnd::head_lost) return end;
   // It is the next head that records such an end, at any time later.
-  return std::min(end, attempt.started_at + attempt.step_seconds + attempt.save_seconds);
+  const double worked_until = attempt.started_at + attempt.step_seconds + attempt.save_seconds;
+  return std::min(end, std::max(worked_until, last_save(reader, attempt).value_or(0)));
 }
 
 bool was_interrupted(const AttemptRecord& attempt, bool is_last) {
@@ -56,15 +63,16 @@ std::vector<Stint> stints_of(store::Reader& reader, const core::TrialRecord& tri
   Seconds spent = 0;
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     const AttemptRecord& attempt = attempts[i];
-    Stint stint{attempt, end_of(attempt), attempt.from_iteration > 0 || has_saved};
+    Stint stint{attempt, end_of(reader, attempt), attempt.from_iteration > 0 || has_saved};
     spent += stint.end - attempt.started_at;
     if (was_interrupted(attempt, i + 1 == attempts.size())) {
       const std::int64_t lost =
           std::max<std::int64_t>(attempt.to_iteration - resumed_from(reader, attempts, i), 0);
       Interruption cost{work(lost), work(attempt.to_iteration)};
       if (trial.progress.iteration() == 0 && attempt.to_iteration == 0) {
-        has_saved = has_saved || !reader.save_times(attempt).empty();
-        cost.lost.seconds = has_saved ? 0 : stint.end - attempt.started_at;
+        const std::optional<double> saved_at = last_save(reader, attempt);
+        has_saved = has_saved || saved_at;
+        cost.lost.seconds = std::max(stint.end - saved_at.value_or(attempt.started_at), 0.0);
         cost.at_stake.seconds = has_saved ? spent : cost.lost.seconds;
       }
       stint.interruption = cost;

@@ -15,7 +15,7 @@ namespace {
 using report::Json;
 using report::member;
 
-/// What one pass over the trials finds.
+/// What one pass over the trials and their attempts finds.
 struct Survey {
   report::TrialCounts counts{};
   report::Cost cost;
@@ -24,19 +24,20 @@ struct Survey {
   std::int64_t interruptions = 0;
   Interruption total;
 
-  void add(store::Reader& reader, const core::TrialRecord& trial) {
+  void add(const core::TrialRecord& trial) {
     ++counts.at(static_cast<std::size_t>(trial.state));
     results += trial.progress.iteration() - trial.inherited;
     longest = std::max(longest, trial.progress.iteration());
-    for (const Stint& stint : stints_of(reader, trial)) {
-      cost.add(stint.attempt);
-      if (!stint.interruption) continue;
-      ++interruptions;
-      total.lost.steps += stint.interruption->lost.steps;
-      total.lost.seconds += stint.interruption->lost.seconds;
-      total.at_stake.steps += stint.interruption->at_stake.steps;
-      total.at_stake.seconds += stint.interruption->at_stake.seconds;
-    }
+  }
+
+  void add(const Stint& stint) {
+    cost.add(stint.attempt);
+    if (!stint.interruption) return;
+    ++interruptions;
+    total.lost.steps += stint.interruption->lost.steps;
+    total.lost.seconds += stint.interruption->lost.seconds;
+    total.at_stake.steps += stint.interruption->at_stake.steps;
+    total.at_stake.seconds += stint.interruption->at_stake.seconds;
   }
 };
 
@@ -97,7 +98,11 @@ std::string summary_json(store::Reader& reader) {
   const Experiment& settings = reader.settings();
   const core::ExperimentRecord experiment = reader.experiment();
   Survey survey;
-  reader.for_each_trial([&](const core::TrialRecord& trial) { survey.add(reader, trial); });
+  reader.for_each_trial([&](const core::TrialRecord& trial) { survey.add(trial); });
+  const std::vector<Stint> stints = all_stints(reader);
+  for (const Stint& stint : stints) survey.add(stint);
+  // The stored time stands still while the head has nothing to commit.
+  const Seconds busy = experiment.state == core::ExperimentState::running ? Axis(stints).length() : 0;
 
   std::string out = "{";
   member(out, "name", settings.name);
@@ -105,7 +110,7 @@ std::string summary_json(store::Reader& reader) {
   member(out, "state", report::name_of(experiment.state));
   member(out, "error", experiment.error);
   member(out, "waiting", experiment.waiting);
-  member(out, "elapsed", experiment.elapsed);
+  member(out, "elapsed", std::max(experiment.elapsed, busy));
   member(out, "metric", settings.metric);
   member(out, "mode", std::string_view(settings.mode == Experiment::Mode::max ? "max" : "min"));
   member(out, "score", std::string_view(settings.score == Experiment::Score::best ? "best" : "last"));

@@ -93,9 +93,8 @@ void append_bar(std::string& out, store::Reader& reader, const Axis& axis, Windo
   member(out, "save_count", saves.size());
   double next = window.from;
   array_member(out, "saves", saves, [&](double time) {
-    const double at = std::min(axis.at(time), bar.stop);
-    // A save before the attempt's first result has no time of its own.
-    if (time < bar.first->attempt.started_at || at < next || at > window.to) return;
+    const double at = std::clamp(axis.at(time), bar.start, bar.stop);  // the worker's clock may be off
+    if (at < next || at > window.to) return;
     element(out, at);
     next = at + (window.to - window.from) / kSavesAcross;
   });

@@ -25,20 +25,30 @@ function trialsCard(summary) {
 }
 
 function timeCard({ elapsed, iterations, workers, state }) {
-  const facts = [iterations > 0 && counted(iterations, "iteration"), state === "running" && counted(workers, "worker")];
+  const facts = [
+    iterations > 0 && counted(iterations, "iteration"),
+    state === "running" && counted(workers, "worker"),
+  ];
   return card("Time", duration(elapsed), hint(facts.filter(Boolean).join(", ")));
 }
 
 function costCards(summary) {
   const figure = (steps, seconds) =>
-    summary.iterations > 0 ? [counted(steps, "step"), steps > 0 && aside(duration(seconds))] : duration(seconds);
-  const interruptions = summary.interruptions > 0 ? `In ${counted(summary.interruptions, "interruption")}` : "No interruptions";
+    summary.iterations > 0
+      ? [counted(steps, "step"), steps > 0 && aside(duration(seconds))]
+      : duration(seconds);
+  const interruptions =
+    summary.interruptions > 0 ? `In ${counted(summary.interruptions, "interruption")}` : "No interruptions";
   return [
     card("Work lost", figure(summary.lost_steps, summary.lost_seconds), hint(interruptions)),
     card(
       "Lost without checkpoints",
       figure(summary.steps_at_stake, summary.seconds_at_stake),
-      hint(`Saving took ${percent(summary.save_share)} of the time`),
+      hint(
+        summary.iterations > 0
+          ? `Saving took ${percent(summary.save_share)} of the time`
+          : "By starting again each time",
+      ),
     ),
   ];
 }
@@ -53,7 +63,11 @@ function cardsPanel() {
         summary.waiting && html("pre", { class: "notice" }, summary.waiting),
         summary.description && hint(summary.description),
       ];
-      const cards = [summary.metric !== "" && bestCard(summary), !summary.job && trialsCard(summary), timeCard(summary)];
+      const cards = [
+        summary.metric !== "" && bestCard(summary),
+        !summary.job && trialsCard(summary),
+        timeCard(summary),
+      ];
       fill(node, notices.filter(Boolean), cards, costCards(summary));
     },
   };

@@ -12,7 +12,11 @@ function axis(title, { ticks, label = short, ...options } = {}) {
     type: "linear",
     title: { display: title !== "", text: cut(title, 40) },
     grid: { color: colour("grid"), borderColor: colour("line"), tickLength: 6, tickColor: "transparent" },
-    ticks: { callback: (value, _, all) => label(value, all.length > 1 ? all[1].value - all[0].value : 1), maxRotation: 0, maxTicksLimit: 8 },
+    ticks: {
+      callback: (value, _, all) => label(value, all.length > 1 ? all[1].value - all[0].value : 1),
+      maxRotation: 0,
+      maxTicksLimit: 8,
+    },
     afterBuildTicks: (scale) => {
       if (ticks) scale.ticks = ticks(scale).map((value) => ({ value }));
     },
@@ -31,11 +35,14 @@ function numberAxis(title, { log = false, whole: isWhole = false, ...options } =
 }
 
 // With a margin, so that no point lies on the edge.
-function valueAxis(log) {
+function valueAxis(log, [floor, ceiling] = [-Infinity, Infinity]) {
   const afterDataLimits = (scale) => {
-    const { min, max } = scale;
+    const [min, max] = [Math.max(scale.min, floor), Math.min(scale.max, ceiling)];
     const margin = log ? Math.max((max / min) ** 0.05, 1.0001) : 0.05 * (max - min || Math.abs(max) || 1);
-    Object.assign(scale, log ? { min: min / margin, max: max * margin } : { min: min - margin, max: max + margin });
+    Object.assign(
+      scale,
+      log ? { min: min / margin, max: max * margin } : { min: min - margin, max: max + margin },
+    );
   };
   return numberAxis("", { log, bounds: "data", afterDataLimits });
 }
@@ -84,7 +91,10 @@ function plot(description) {
         tooltip: {
           displayColors: false,
           filter: (_, index) => index === 0,
-          callbacks: { title: ([item]) => item && `Trial ${item.raw.trial}`, label: (item) => describe(item.raw) },
+          callbacks: {
+            title: ([item]) => item && `Trial ${item.raw.trial}`,
+            label: (item) => describe(item.raw),
+          },
         },
       },
     };

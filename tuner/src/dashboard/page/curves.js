@@ -8,11 +8,16 @@ function leadersOf(curves, summary) {
   const merit = ({ points }) =>
     summary.score === "last" ? sign * points.at(-1)[1] : Math.max(...points.map(([, value]) => sign * value));
   const scored = curves.filter(({ points }) => points.length > 0).map((curve) => [merit(curve), curve.trial]);
-  return scored.sort((a, b) => b[0] - a[0]).slice(0, LEADERS).map(([, trial]) => trial);
+  return scored
+    .sort((a, b) => b[0] - a[0])
+    .slice(0, LEADERS)
+    .map(([, trial]) => trial);
 }
 
 function curveDataset({ trial, state, points }, rank, { logX, logY }) {
-  const data = points.filter(([x, y]) => (!logX || x > 0) && (!logY || y > 0)).map(([x, y]) => ({ x, y, trial }));
+  const data = points
+    .filter(([x, y]) => (!logX || x > 0) && (!logY || y > 0))
+    .map(([x, y]) => ({ x, y, trial }));
   const tint = colour(rank >= 0 ? `series-${rank}` : state === "running" ? "curve-running" : "curve");
   return {
     data,
@@ -25,35 +30,52 @@ function curveDataset({ trial, state, points }, rank, { logX, logY }) {
   };
 }
 
+// The range beyond which a value is an outlier. No good value of the objective is one.
+function fences(datasets, log, mode) {
+  const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
+  const values = Float64Array.from(datasets.flatMap(({ data }) => data.map(({ y }) => warp(y)))).sort();
+  const outer = Math.floor(values.length / 20);
+  const [low, high] = [values[outer], values[values.length - 1 - outer]];
+  if (!(high > low)) return undefined;
+  const reach = (high - low) / 4;
+  return [mode === "min" ? -Infinity : unwarp(low - reach), mode === "max" ? Infinity : unwarp(high + reach)];
+}
+
 // Of all trials, or of one.
 function curvesPanel(trial = null) {
   const chart = plot("Learning curves");
   const legend = html("div", { class: "legend" });
   const metrics = html("select", { "aria-label": "Metric", onchange: () => load().catch(showProblem) });
-  const scale = { logX: false, logY: false };
+  const scale = { logX: false, logY: false, outliers: trial !== null };
   let summary = null;
   let curves = [];
   let leaders = [];
 
   function draw() {
     const metric = metrics.value;
-    if (metric === summary.metric || trial !== null) leaders = trial === null ? leadersOf(curves, summary) : [trial];
+    if (metric === summary.metric || trial !== null)
+      leaders = trial === null ? leadersOf(curves, summary) : [trial];
     if (summary.metric === "") leaders = curves.slice(0, LEADERS).map((curve) => curve.trial);
+    const datasets = curves.map((curve) => curveDataset(curve, leaders.indexOf(curve.trial), scale));
+    const mode = metric === summary.metric ? summary.mode : null;
     chart.draw({
-      datasets: curves.map((curve) => curveDataset(curve, leaders.indexOf(curve.trial), scale)),
+      datasets,
       x: numberAxis("iteration", { log: scale.logX, whole: true, bounds: "data" }),
-      y: valueAxis(scale.logY),
+      y: valueAxis(scale.logY, scale.outliers ? undefined : fences(datasets, scale.logY, mode)),
       rungs: summary.rungs,
       describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} at iteration ${x}`,
     });
     if (trial !== null) return;
-    const key = (tint, label) => html("span", {}, html("i", { style: { background: `var(--${tint})` } }), label);
+    const key = (tint, label) =>
+      html("span", {}, html("i", { style: { background: `var(--${tint})` } }), label);
     fill(
       legend,
       leaders.map((id, rank) => key(`series-${rank}`, trialLink(id, `Trial ${id}`))),
-      curves.some((curve) => curve.state === "running" && !leaders.includes(curve.trial)) && key("curve-running", "running"),
+      curves.some((curve) => curve.state === "running" && !leaders.includes(curve.trial)) &&
+        key("curve-running", "running"),
       curves.length > leaders.length && key("curve", "others"),
-      curves.length < summary.trials && `${whole(curves.length)} of ${counted(summary.trials, "trial")} are drawn`,
+      curves.length < summary.trials &&
+        `${whole(curves.length)} of ${counted(summary.trials, "trial")} are drawn`,
     );
   }
 
@@ -61,14 +83,20 @@ function curvesPanel(trial = null) {
     curves = answer.curves;
     draw();
   });
-  const load = async () => (summary.metrics.length > 0 ? askCurves({ metric: metrics.value, trial }) : draw());
+  const load = async () =>
+    summary.metrics.length > 0 ? askCurves({ metric: metrics.value, trial }) : draw();
   const toggle = (label, name) =>
     checkbox(label, (checked) => {
       scale[name] = checked;
       draw();
     });
 
-  const controls = [metrics, toggle("log x", "logX"), toggle("log y", "logY")];
+  const controls = [
+    metrics,
+    toggle("log x", "logX"),
+    toggle("log y", "logY"),
+    trial === null && toggle("outliers", "outliers"),
+  ];
   const node = panel(trial === null ? "Learning curves" : "Learning curve", controls, chart.node, legend);
   return {
     node,
@@ -76,7 +104,10 @@ function curvesPanel(trial = null) {
       summary = newSummary;
       node.hidden = summary.metrics.length === 0;
       const chosen = metrics.value;
-      fill(metrics, summary.metrics.map((name) => html("option", { value: name }, cut(name, 40))));
+      fill(
+        metrics,
+        summary.metrics.map((name) => html("option", { value: name }, cut(name, 40))),
+      );
       metrics.value = summary.metrics.includes(chosen) ? chosen : summary.metrics[0];
       return load();
     },
@@ -96,10 +127,26 @@ function progressPanel() {
     if (records.length > 0) records.push({ ...records.at(-1), x: length });
     chart.draw({
       datasets: [
-        { data: records, showLine: true, stepped: true, pointRadius: 0, borderWidth: 2.5, borderColor: colour("series-0") },
-        { data: points(answer.dots), pointRadius: answer.dots.length > 200 ? 1.5 : 3, backgroundColor: colour("curve") },
+        {
+          data: records,
+          showLine: true,
+          stepped: true,
+          pointRadius: 0,
+          borderWidth: 2.5,
+          borderColor: colour("series-0"),
+        },
+        {
+          data: points(answer.dots),
+          pointRadius: answer.dots.length > 200 ? 1.5 : 3,
+          backgroundColor: colour("curve"),
+        },
       ],
-      x: axis("time", { min: 0, max: length, label: timeLabel, ticks: ({ min, max }) => timeTicks(min, max, 6) }),
+      x: axis("time", {
+        min: 0,
+        max: length,
+        label: timeLabel,
+        ticks: ({ min, max }) => timeTicks(min, max, 6),
+      }),
       y: valueAxis(log),
       describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} after ${duration(x)}`,
     });

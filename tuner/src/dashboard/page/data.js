@@ -12,7 +12,8 @@ const addressOf = (path, fields) =>
 function exportedAnswer(path, { metric, trial }) {
   const lookUp = (key) => new Map(EXPORTED[path]).get(key);
   if (path === "summary") return { ...EXPORTED.summary, metrics: EXPORTED.curves.map(([name]) => name) };
-  if (path === "curves") return { curves: lookUp(metric).curves.filter((curve) => trial == null || curve.trial === trial) };
+  if (path === "curves")
+    return { curves: lookUp(metric).curves.filter((curve) => trial == null || curve.trial === trial) };
   if (trial == null) return EXPORTED[path] ?? null;
   if (lookUp(trial)) return lookUp(trial);
   throw new Error(`This file has no page for trial ${trial}. \`ratchet dashboard\` has one for every trial.`);
@@ -21,7 +22,9 @@ function exportedAnswer(path, { metric, trial }) {
 async function ask(path, fields = {}) {
   if (EXPORTED) return exportedAnswer(path, fields);
   const response = await fetch(addressOf(path, fields)).catch(() => {
-    throw new Error("Ratchet no longer answers, so this is the last that it showed. `ratchet dashboard` serves it again.");
+    throw new Error(
+      "Ratchet no longer answers, so this is the last that it showed. `ratchet dashboard` serves it again.",
+    );
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();

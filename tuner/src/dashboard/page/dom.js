@@ -12,7 +12,8 @@ function furnish(node, attributes, children) {
   return node;
 }
 
-const html = (tag, attributes = {}, ...children) => furnish(document.createElement(tag), attributes, children);
+const html = (tag, attributes = {}, ...children) =>
+  furnish(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -33,10 +34,16 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const hint = (...children) => html("p", { class: "hint" }, children);
 const badge = (state) => html("span", { class: `badge ${state}` }, stateName(state));
 const button = (label, onclick, attributes = {}) => html("button", { onclick, ...attributes }, label);
-const trialLink = (id, label = String(id)) => html("a", { href: linkTo({ view: "trial", trial: id }) }, label);
+const trialLink = (id, label = String(id)) =>
+  html("a", { href: linkTo({ view: "trial", trial: id }) }, label);
 
 function panel(title, controls, ...children) {
-  const top = html("div", { class: "top" }, html("h2", {}, title), html("div", { class: "controls" }, controls));
+  const top = html(
+    "div",
+    { class: "top" },
+    html("h2", {}, title),
+    html("div", { class: "controls" }, controls),
+  );
   return html("section", { class: "panel", "aria-label": title }, top, children);
 }
 
@@ -71,7 +78,11 @@ function drag(event, onMove, onEnd) {
 function compose(...parts) {
   const present = parts.filter(Boolean);
   return {
-    node: html("div", { class: "stack" }, present.map((part) => part.node)),
+    node: html(
+      "div",
+      { class: "stack" },
+      present.map((part) => part.node),
+    ),
     refresh: (summary) => Promise.all(present.map((part) => part.refresh?.(summary))),
   };
 }

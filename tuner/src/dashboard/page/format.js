@@ -7,7 +7,8 @@ const stateName = (state) => STATE_NAMES[state] ?? state;
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
-const moment = (unixTime) => new Date(1000 * unixTime).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+const moment = (unixTime) =>
+  new Date(1000 * unixTime).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 function short(number, digits = 4) {
   if (number == null) return "–";
@@ -23,10 +24,12 @@ function valueText(value) {
 }
 
 function duration(seconds) {
-  if (seconds > 0 && seconds < 0.9995) return `${Number((1000 * seconds).toPrecision(seconds < 0.1 ? 2 : 3))}ms`;
+  if (seconds > 0 && seconds < 0.9995)
+    return `${Number((1000 * seconds).toPrecision(seconds < 0.1 ? 2 : 3))}ms`;
   if (seconds < 59.95) return `${Number(seconds.toFixed(1))}s`;
   const all = Math.round(seconds);
-  const two = (large, unit, small, subunit) => `${Math.floor(large)}${unit}${small >= 1 ? ` ${Math.floor(small)}${subunit}` : ""}`;
+  const two = (large, unit, small, subunit) =>
+    `${Math.floor(large)}${unit}${small >= 1 ? ` ${Math.floor(small)}${subunit}` : ""}`;
   if (all < 3600) return two(all / 60, "m", all % 60, "s");
   if (all < 86400) return two(all / 3600, "h", (all / 60) % 60, "m");
   return two(all / 86400, "d", (all / 3600) % 24, "h");

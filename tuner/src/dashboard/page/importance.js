@@ -18,7 +18,9 @@ function groupsOf(about, trials) {
   if (about.choices) return numbers;
   const sorted = numbers.filter((number) => number !== null).sort((a, b) => a - b);
   const count = clamp(Math.round(Math.sqrt(sorted.length)), 2, 10);
-  const groups = new Map(midranks(sorted).map((rank, i) => [sorted[i], Math.floor((rank * count) / sorted.length)]));
+  const groups = new Map(
+    midranks(sorted).map((rank, i) => [sorted[i], Math.floor((rank * count) / sorted.length)]),
+  );
   return numbers.map((number) => groups.get(number) ?? null);
 }
 

@@ -3,17 +3,25 @@
 const MARKS = {
   restore: { label: "restore", path: "M-3.5 -5L5 0L-3.5 5Z" },
   notice: { label: "notice", path: "M0 -6L6 0L0 6L-6 0Z" },
-  kill: { label: "kill", path: "M-5.5 -3L-3 -5.5L0 -2.5L3 -5.5L5.5 -3L2.5 0L5.5 3L3 5.5L0 2.5L-3 5.5L-5.5 3L-2.5 0Z" },
+  kill: {
+    label: "kill",
+    path: "M-5.5 -3L-3 -5.5L0 -2.5L3 -5.5L5.5 -3L2.5 0L5.5 3L3 5.5L0 2.5L-3 5.5L-5.5 3L-2.5 0Z",
+  },
   failure: { label: "failure", path: "M0 -6L6 5H-6Z" },
 };
 const MARK_OF_END = { notice: "notice", worker_lost: "kill", head_lost: "kill", failed: "failure" };
 const BAR_TINTS = 5;
 
 const mark = (kind, x, y, size = 1) =>
-  svg("path", { class: `mark ${kind}`, d: MARKS[kind].path, transform: `translate(${x} ${y}) scale(${size})` });
+  svg("path", {
+    class: `mark ${kind}`,
+    d: MARKS[kind].path,
+    transform: `translate(${x} ${y}) scale(${size})`,
+  });
 
 function lanesLegend() {
-  const key = (label, shape) => html("span", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": "true" }, shape), label);
+  const key = (label, shape) =>
+    html("span", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": "true" }, shape), label);
   const patch = (name) => svg("rect", { class: name, x: -8, y: -5, width: 16, height: 10, rx: 2 });
   return html(
     "div",
@@ -26,7 +34,8 @@ function lanesLegend() {
 }
 
 function barText(bar) {
-  if (bar.count) return `${counted(bar.count, "attempt")}, ${whole(bar.interruptions)} interrupted\nZoom in to see each`;
+  if (bar.count)
+    return `${counted(bar.count, "attempt")}, ${whole(bar.interruptions)} interrupted\nZoom in to see each`;
   const lines = [
     `Trial ${bar.trial} on ${bar.worker}: ${stateName(bar.end)}`,
     bar.to > 0 && `Iterations ${bar.from} to ${bar.to}`,
@@ -47,7 +56,8 @@ function barShapes(bar, middle, { x, pitch, from, to }) {
   const box = { y: middle - height / 2, height, rx: Math.min(3, width / 3) };
   const title = svg("title", {}, barText(bar));
   const size = Math.min(pitch / 22, 1);
-  if (bar.count) return { body: svg("rect", { class: "bar many", x: left, width, ...box }, title), marks: [] };
+  if (bar.count)
+    return { body: svg("rect", { class: "bar many", x: left, width, ...box }, title), marks: [] };
 
   // Steps are lost from the last checkpoint on, which may be long before a silent worker is missed.
   const lost = bar.lost_seconds > 0 && Math.max(bar.saves.at(-1) ?? bar.start, from);
@@ -57,9 +67,24 @@ function barShapes(bar, middle, { x, pitch, from, to }) {
     { href: linkTo({ view: "trial", trial: bar.trial }), tabindex: -1 },
     title,
     svg("rect", { class: `bar tint-${bar.trial % BAR_TINTS}`, x: left, width, ...box }),
-    lost !== false && svg("rect", { class: "lost", x: Math.min(x(lost), right - 2), width: Math.max(right - x(lost) - 1, 1), ...box }),
-    svg("path", { class: "saves", d: ticks.map((time) => `M${Math.min(x(time), left + width - 0.5).toFixed(1)} ${box.y + height}v${-height / 4}`).join("") }),
-    pitch > 16 && width > 16 + 7 * String(bar.trial).length && svg("text", { class: "name", x: left + (bar.restored ? 9 : 5), y: middle + 2 }, String(bar.trial)),
+    lost !== false &&
+      svg("rect", {
+        class: "lost",
+        x: Math.min(x(lost), right - 2),
+        width: Math.max(right - x(lost) - 1, 1),
+        ...box,
+      }),
+    svg("path", {
+      class: "saves",
+      d: ticks
+        .map(
+          (time) => `M${Math.min(x(time), left + width - 0.5).toFixed(1)} ${box.y + height}v${-height / 4}`,
+        )
+        .join(""),
+    }),
+    pitch > 16 &&
+      width > 16 + 7 * String(bar.trial).length &&
+      svg("text", { class: "name", x: left + (bar.restored ? 9 : 5), y: middle + 2 }, String(bar.trial)),
   );
   const marks = [
     bar.restored && bar.start >= from && mark("restore", left, middle, size),
@@ -96,24 +121,32 @@ function drawLanes({ lanes, gaps, notes }, { from, to }, width) {
   const middleOf = (index) => (index + 0.5) * pitch;
 
   const placed = lanes.flatMap((lane, index) =>
-    lane.bars.filter((bar) => bar.stop >= from && bar.start <= to).map((bar) => ({ bar, middle: middleOf(index) })),
+    lane.bars
+      .filter((bar) => bar.stop >= from && bar.start <= to)
+      .map((bar) => ({ bar, middle: middleOf(index) })),
   );
   const shapes = placed.map(({ bar, middle }) => barShapes(bar, middle, frame));
   const names = lanes.map(({ worker }, index) => {
     if (worker === lanes[index - 1]?.worker || (pitch < 12 && index % 3 > 0)) return null;
-    const story = notes.filter((note) => note.worker === worker && note.kind === "worker").map((note) => note.text);
+    const story = notes
+      .filter((note) => note.worker === worker && note.kind === "worker")
+      .map((note) => note.text);
     const title = svg("title", {}, [worker, ...story.reverse()].join("\n"));
     return svg("text", { x: 0, y: middleOf(index) + 4 }, title, cut(worker, Math.floor((margin - 8) / 7)));
   });
   const ticks = timeTicks(from, to, inner / 80);
   const rules = ticks.map((time) => `M${Math.round(x(time)) + 0.5} 0V${height}`);
-  const pauses = gaps.filter(([time]) => inside(time)).map(([time, length]) => [
-    svg("path", { class: "gap", d: `M${x(time)} 0V${height}` }),
-    svg("text", { x: x(time) - 5, y: height - 6, "text-anchor": "end" }, `${duration(length)} idle`),
-  ]);
-  const labels = ticks.filter((time) => x(time) < width - 16).map((time) =>
-    svg("text", { x: x(time), y: 12, "text-anchor": "middle" }, timeLabel(time, ticks[1] - ticks[0] || 1)),
-  );
+  const pauses = gaps
+    .filter(([time]) => inside(time))
+    .map(([time, length]) => [
+      svg("path", { class: "gap", d: `M${x(time)} 0V${height}` }),
+      svg("text", { x: x(time) - 5, y: height - 6, "text-anchor": "end" }, `${duration(length)} idle`),
+    ]);
+  const labels = ticks
+    .filter((time) => x(time) < width - 16)
+    .map((time) =>
+      svg("text", { x: x(time), y: 12, "text-anchor": "middle" }, timeLabel(time, ticks[1] - ticks[0] || 1)),
+    );
   return {
     ruler: svg("svg", { class: "ruler", width, height: 18, "aria-hidden": "true" }, labels),
     lanes: svg(

@@ -11,9 +11,17 @@ let timer = 0;
 
 function showHeader(name, state, tabs) {
   const { experiment, view } = place();
-  const queue = experiment != null && [html("a", { href: "#" }, "Queue"), html("span", { class: "hint" }, "/")];
+  const queue = experiment != null && [
+    html("a", { href: "#" }, "Queue"),
+    html("span", { class: "hint" }, "/"),
+  ];
   fill(document.getElementById("title"), queue, html("h1", {}, name), state && badge(state));
-  const tab = ([key, title]) => html("a", { href: linkTo({ view: key }), "aria-current": key === (view === "trial" ? "trials" : view) && "page" }, title);
+  const tab = ([key, title]) =>
+    html(
+      "a",
+      { href: linkTo({ view: key }), "aria-current": key === (view === "trial" ? "trials" : view) && "page" },
+      title,
+    );
   fill(document.getElementById("tabs"), tabs.map(tab));
   document.title = `${name} · Ratchet`;
 }
@@ -23,17 +31,26 @@ async function lookUp() {
   const { experiment, view, trial } = place();
   // A folder that is still empty may become either.
   const queue = experiment == null && isHead !== false ? await ask("queue") : null;
-  if (queue) return { answer: queue, header: ["Queue", queue.running ? "running" : "stopped", []], make: queueView };
+  if (queue)
+    return { answer: queue, header: ["Queue", queue.running ? "running" : "stopped", []], make: queueView };
 
   const summary = await ask("summary");
   if (summary.absent) {
-    const make = () => ({ node: panel("Nothing to show yet", [], hint(summary.absent), hint("This page updates by itself.")) });
+    const make = () => ({
+      node: panel("Nothing to show yet", [], hint(summary.absent), hint("This page updates by itself.")),
+    });
     return { answer: summary, header: [experiment ?? "Waiting", null, []], make, kind: summary.absent };
   }
   isHead = experiment != null;
   const views = viewsOf(summary);
-  const make = view === "trial" ? () => trialView(Number(trial)) : (views.find(([key]) => key === view) ?? views[0])[2];
-  return { answer: summary, header: [summary.name, summary.state, views], make, kind: summary.job && summary.trials };
+  const make =
+    view === "trial" ? () => trialView(Number(trial)) : (views.find(([key]) => key === view) ?? views[0])[2];
+  return {
+    answer: summary,
+    header: [summary.name, summary.state, views],
+    make,
+    kind: summary.job && summary.trials,
+  };
 }
 
 async function show(number) {
@@ -61,7 +78,8 @@ async function update() {
   const error = document.hidden && current ? null : await show(number).catch((caught) => caught);
   if (number !== updates) return;
   showProblem(error);
-  if (!EXPORTED) timer = setTimeout(update, Math.max(SHORTEST_PAUSE_MS, REST_FACTOR * (performance.now() - start)));
+  if (!EXPORTED)
+    timer = setTimeout(update, Math.max(SHORTEST_PAUSE_MS, REST_FACTOR * (performance.now() - start)));
 }
 
 addEventListener("hashchange", () => {

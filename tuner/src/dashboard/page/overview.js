@@ -1,7 +1,8 @@
 // An experiment's first page. A batch job is one trial, so its page is that trial's.
 
 function overviewView(summary) {
-  if (summary.job) return compose(cardsPanel(), timelinePanel(), summary.trials > 0 && trialView(0, { bare: true }));
+  if (summary.job)
+    return compose(cardsPanel(), timelinePanel(), summary.trials > 0 && trialView(0, { bare: true }));
   const charts = summary.metric === "" ? curvesPanel() : beside(curvesPanel(), progressPanel());
   return compose(cardsPanel(), charts, timelinePanel());
 }

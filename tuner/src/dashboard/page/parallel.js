@@ -4,7 +4,10 @@ const PARALLEL = { height: 340, top: 44, bottom: 36, side: 56, pitch: 104, mostL
 
 // `onBrush` is called when `admits` has changed.
 function parallelPanel(onBrush) {
-  const canvas = html("canvas", { role: "img", "aria-label": "A line for each trial, through its parameters and its value" });
+  const canvas = html("canvas", {
+    role: "img",
+    "aria-label": "A line for each trial, through its parameters and its value",
+  });
   const overlay = svg("svg", { height: PARALLEL.height });
   const scroller = html("div", { class: "scroller" }, html("div", { class: "parallel" }, canvas, overlay));
   const thinned = html("span");
@@ -15,7 +18,10 @@ function parallelPanel(onBrush) {
 
   const width = () => Math.max(scroller.clientWidth, 2 * PARALLEL.side + PARALLEL.pitch * (axes.length - 1));
   const yOf = (share) => PARALLEL.top + (1 - share) * length;
-  const sharesOf = (index) => (brushes.get(index) ?? [null, null]).map((end, i) => (Number.isFinite(end) ? clamp(axes[index].share(end), 0, 1) : i));
+  const sharesOf = (index) =>
+    (brushes.get(index) ?? [null, null]).map((end, i) =>
+      Number.isFinite(end) ? clamp(axes[index].share(end), 0, 1) : i,
+    );
   const admits = (trial) =>
     [...brushes].every(([index, [low, high]]) => {
       const number = axes[index].read(trial);
@@ -26,22 +32,33 @@ function parallelPanel(onBrush) {
   function brush(index, shares) {
     const [low, high] = shares.sort((a, b) => a - b);
     if (low <= 0 && high >= 1) brushes.delete(index);
-    else brushes.set(index, [low <= 0 ? -Infinity : axes[index].numberAt(low), high >= 1 ? Infinity : axes[index].numberAt(high)]);
+    else
+      brushes.set(index, [
+        low <= 0 ? -Infinity : axes[index].numberAt(low),
+        high >= 1 ? Infinity : axes[index].numberAt(high),
+      ]);
     draw();
     onBrush();
   }
 
   function beginBrush(event, index, anchor = null) {
-    const shareAt = ({ clientY }) => clamp(1 - (clientY - overlay.getBoundingClientRect().top - PARALLEL.top) / length, 0, 1);
+    const shareAt = ({ clientY }) =>
+      clamp(1 - (clientY - overlay.getBoundingClientRect().top - PARALLEL.top) / length, 0, 1);
     const start = anchor ?? shareAt(event);
     const isClick = (last) => anchor === null && Math.abs(last.clientY - event.clientY) < 4;
-    drag(event, (last) => isClick(last) || brush(index, [start, shareAt(last)]), (last) => isClick(last) && brush(index, [0, 1]));
+    drag(
+      event,
+      (last) => isClick(last) || brush(index, [start, shareAt(last)]),
+      (last) => isClick(last) && brush(index, [0, 1]),
+    );
   }
 
   function handle(index, end) {
     const share = sharesOf(index)[end];
     const onkeydown = (event) => {
-      const step = { ArrowUp: 0.05, ArrowRight: 0.05, ArrowDown: -0.05, ArrowLeft: -0.05, Home: -1, End: 1 }[event.key];
+      const step = { ArrowUp: 0.05, ArrowRight: 0.05, ArrowDown: -0.05, ArrowLeft: -0.05, Home: -1, End: 1 }[
+        event.key
+      ];
       if (event.key === "Escape") brush(index, [0, 1]);
       if (step === undefined) return;
       event.preventDefault();
@@ -51,26 +68,50 @@ function parallelPanel(onBrush) {
       brush(index, shares);
     };
     return svg("rect", {
-      class: "handle", x: -8, y: yOf(share) - 3, width: 16, height: 6, rx: 3,
-      tabindex: 0, role: "slider", "data-key": `${index} ${end}`, "aria-orientation": "vertical",
+      class: "handle",
+      x: -8,
+      y: yOf(share) - 3,
+      width: 16,
+      height: 6,
+      rx: 3,
+      tabindex: 0,
+      role: "slider",
+      "data-key": `${index} ${end}`,
+      "aria-orientation": "vertical",
       "aria-label": `${end === 0 ? "Lowest" : "Highest"} ${axes[index].name}`,
-      "aria-valuenow": Math.round(100 * share), "aria-valuetext": axes[index].label(axes[index].numberAt(share)),
-      onkeydown, onpointerdown: (event) => beginBrush(event, index, sharesOf(index)[1 - end]),
+      "aria-valuenow": Math.round(100 * share),
+      "aria-valuetext": axes[index].label(axes[index].numberAt(share)),
+      onkeydown,
+      onpointerdown: (event) => beginBrush(event, index, sharesOf(index)[1 - end]),
     });
   }
 
   function axisShapes(about, index, x, room) {
     const [low, high] = sharesOf(index);
-    const tick = (y, text) => svg("text", { class: "tick", x: -10, y: y + 4 }, cut(text, index === 0 ? 7 : 12));
+    const tick = (y, text) =>
+      svg("text", { class: "tick", x: -10, y: y + 4 }, cut(text, index === 0 ? 7 : 12));
     return svg(
       "g",
       { transform: `translate(${x} 0)` },
-      svg("text", { class: "heading", y: 18 }, svg("title", {}, about.name), cut(about.name, Math.floor(room / 7))),
+      svg(
+        "text",
+        { class: "heading", y: 18 },
+        svg("title", {}, about.name),
+        cut(about.name, Math.floor(room / 7)),
+      ),
       svg("path", { class: "spine", d: `M0 ${yOf(1)}V${yOf(0)}` }),
-      brushes.has(index) && svg("rect", { class: "brush", x: -8, y: yOf(high), width: 16, height: (high - low) * length }),
+      brushes.has(index) &&
+        svg("rect", { class: "brush", x: -8, y: yOf(high), width: 16, height: (high - low) * length }),
       about.ticks.map((number) => tick(yOf(about.share(number)), about.label(number))),
       trials.some((trial) => about.read(trial) === null) && tick(yOf(-0.09), "absent"),
-      svg("rect", { class: "grip", x: -18, y: yOf(1) - 10, width: 36, height: length + 20, onpointerdown: (event) => beginBrush(event, index) }),
+      svg("rect", {
+        class: "grip",
+        x: -18,
+        y: yOf(1) - 10,
+        width: 36,
+        height: length + 20,
+        onpointerdown: (event) => beginBrush(event, index),
+      }),
       handle(index, 1),
       handle(index, 0),
     );
@@ -84,20 +125,35 @@ function parallelPanel(onBrush) {
     context.scale(ratio, ratio);
     const stroke = ({ trial }, strokeStyle, lineWidth) => {
       Object.assign(context, { strokeStyle, lineWidth }).beginPath();
-      axes.forEach(({ read, share }, i) => context.lineTo(xs[i], yOf(read(trial) === null ? -0.09 : share(read(trial)))));
+      axes.forEach(({ read, share }, i) =>
+        context.lineTo(xs[i], yOf(read(trial) === null ? -0.09 : share(read(trial)))),
+      );
       context.stroke();
     };
     // Every so many, counted from the best.
-    const sample = (lines, most) => lines.filter((_, i) => (lines.length - 1 - i) % Math.ceil(lines.length / most) === 0);
-    const lines = trials.map((trial, rank) => ({ trial, merit: (rank + 1) / trials.length, admitted: admits(trial) }));
+    const sample = (lines, most) =>
+      lines.filter((_, i) => (lines.length - 1 - i) % Math.ceil(lines.length / most) === 0);
+    const lines = trials.map((trial, rank) => ({
+      trial,
+      merit: (rank + 1) / trials.length,
+      admitted: admits(trial),
+    }));
     const admitted = lines.filter((line) => line.admitted);
     const drawn = sample(admitted, PARALLEL.mostLines);
     const [faint, tint] = [colour("grid"), ramp()];
     const opacity = clamp(9 / Math.sqrt(drawn.length), 0.25, 0.9);
-    for (const line of sample(lines.filter((other) => !other.admitted), PARALLEL.mostLines / 4)) stroke(line, faint, 1);
+    for (const line of sample(
+      lines.filter((other) => !other.admitted),
+      PARALLEL.mostLines / 4,
+    ))
+      stroke(line, faint, 1);
     for (const line of drawn) stroke(line, tint(line.merit ** 2, opacity), drawn.length > 200 ? 1 : 1.5);
     if (drawn.length > 0) stroke(drawn.at(-1), tint(drawn.at(-1).merit ** 2), 3);
-    fill(thinned, drawn.length < admitted.length && `${whole(drawn.length)} of ${counted(admitted.length, "trial")} are drawn`);
+    fill(
+      thinned,
+      drawn.length < admitted.length &&
+        `${whole(drawn.length)} of ${counted(admitted.length, "trial")} are drawn`,
+    );
   }
 
   function draw() {
@@ -105,7 +161,10 @@ function parallelPanel(onBrush) {
     const pitch = (across - 2 * PARALLEL.side) / Math.max(axes.length - 1, 1);
     const xs = axes.map((_, index) => PARALLEL.side + index * pitch);
     overlay.setAttribute("width", across);
-    fill(overlay, axes.map((about, index) => axisShapes(about, index, xs[index], Math.min(pitch, 2 * PARALLEL.side))));
+    fill(
+      overlay,
+      axes.map((about, index) => axisShapes(about, index, xs[index], Math.min(pitch, 2 * PARALLEL.side))),
+    );
     drawLines(xs, across);
   }
 
@@ -114,10 +173,20 @@ function parallelPanel(onBrush) {
     draw();
     onBrush();
   });
-  const legend = html("div", { class: "legend" }, html("span", {}, "worst", html("i", { class: "ramp" }), "best"), thinned);
+  const legend = html(
+    "div",
+    { class: "legend" },
+    html("span", {}, "worst", html("i", { class: "ramp" }), "best"),
+    thinned,
+  );
   onResize(scroller, draw);
   return {
-    node: panel("Parallel coordinates", [hint("Drag along an axis to choose trials"), clear], scroller, legend),
+    node: panel(
+      "Parallel coordinates",
+      [hint("Drag along an axis to choose trials"), clear],
+      scroller,
+      legend,
+    ),
     admits,
     show(newAxes, rankedTrials) {
       [axes, trials] = [newAxes, rankedTrials];

@@ -10,16 +10,39 @@ function scatterCard(name, metric) {
   return {
     node: html("div", { class: "scatter" }, html("h3", { title: name }, name), weight, chart.node),
     draw(about, share, dots, log) {
-      const meter = html("div", { class: "meter" }, html("span", { class: "running", style: { width: `${100 * share}%` } }));
-      fill(weight, share === null ? hint(`Importance needs ${FEWEST_FOR_IMPORTANCE} trials`) : [meter, hint("importance ", html("b", {}, percent(share)))]);
+      const meter = html(
+        "div",
+        { class: "meter" },
+        html("span", { class: "running", style: { width: `${100 * share}%` } }),
+      );
+      fill(
+        weight,
+        share === null
+          ? hint(`Importance needs ${FEWEST_FOR_IMPORTANCE} trials`)
+          : [meter, hint("importance ", html("b", {}, percent(share)))],
+      );
       const shown = dots.filter(({ trial }) => about.read(trial) !== null && (!log || trial.value > 0));
       // The dots of one choice are spread sideways, so that they do not hide each other.
       const spread = (trial) => (about.choices ? 0.3 * (((trial.id * 0.618) % 1) - 0.5) : 0);
-      const data = shown.map(({ trial }) => ({ x: about.share(about.read(trial) + spread(trial)), y: trial.value, trial: trial.id, number: about.read(trial) }));
-      const labels = new Map(about.ticks.map((number) => [about.share(number), cut(about.label(number), 12)]));
+      const data = shown.map(({ trial }) => ({
+        x: about.share(about.read(trial) + spread(trial)),
+        y: trial.value,
+        trial: trial.id,
+        number: about.read(trial),
+      }));
+      const labels = new Map(
+        about.ticks.map((number) => [about.share(number), cut(about.label(number), 12)]),
+      );
       chart.draw({
-        datasets: [{ data, backgroundColor: shown.map((dot) => dot.tint), pointRadius: dots.length > 200 ? 2 : 3.5 }],
-        x: axis("", { min: -0.04, max: 1.04, ticks: () => [...labels.keys()], label: (at) => labels.get(at) }),
+        datasets: [
+          { data, backgroundColor: shown.map((dot) => dot.tint), pointRadius: dots.length > 200 ? 2 : 3.5 },
+        ],
+        x: axis("", {
+          min: -0.04,
+          max: 1.04,
+          ticks: () => [...labels.keys()],
+          label: (at) => labels.get(at),
+        }),
         y: valueAxis(log),
         describe: ({ number, y }) => `${short(y, 5)} at ${cut(about.label(number), 40)}`,
       });
@@ -48,7 +71,8 @@ function parametersView(firstSummary) {
       .filter((_, rank) => (trials.length - 1 - rank) % every === 0)
       .map(({ trial, merit }) => ({ trial, tint: parallel.admits(trial) ? tint(merit ** 2, 0.9) : faint }));
     const shown = weighed.slice(0, MOST_SCATTERS);
-    for (const { about } of shown) cards.set(about.name, cards.get(about.name) ?? scatterCard(about.name, summary.metric));
+    for (const { about } of shown)
+      cards.set(about.name, cards.get(about.name) ?? scatterCard(about.name, summary.metric));
     grid.replaceChildren(...shown.map(({ about }) => cards.get(about.name).node));
     for (const { about, share } of shown) cards.get(about.name).draw(about, share, dots, log);
   }
@@ -56,9 +80,15 @@ function parametersView(firstSummary) {
   function show(answer, summary) {
     const trials = ranked(answer.trials, summary);
     const axes = parameterDimensions(answer);
-    const weighed = axes.map((about) => ({ about, share: trials.length < FEWEST_FOR_IMPORTANCE ? null : importance(about, trials) }));
+    const weighed = axes.map((about) => ({
+      about,
+      share: trials.length < FEWEST_FOR_IMPORTANCE ? null : importance(about, trials),
+    }));
     latest = { answer, summary, trials, weighed: weighed.sort((a, b) => b.share - a.share) };
-    parallel.show([...axes, dimension({ name: summary.metric, log }, trials, (trial) => trial.value)], trials);
+    parallel.show(
+      [...axes, dimension({ name: summary.metric, log }, trials, (trial) => trial.value)],
+      trials,
+    );
     showAdmitted();
   }
 

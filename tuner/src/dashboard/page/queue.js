@@ -11,10 +11,19 @@ const QUEUE_COLUMNS = [
     ],
   },
   { title: "State", value: (entry) => entry.state, cell: (entry) => badge(entry.state) },
-  { title: "Trials", value: (entry) => Object.values(entry.trials).reduce((a, b) => a + b, 0), cell: (entry) => stateBar(entry.trials) },
+  {
+    title: "Trials",
+    value: (entry) => Object.values(entry.trials).reduce((a, b) => a + b, 0),
+    cell: (entry) => stateBar(entry.trials),
+  },
   { title: "Priority", value: (entry) => entry.priority },
   { title: "Submitted", value: (entry) => entry.submitted_at, cell: (entry) => moment(entry.submitted_at) },
-  { title: "Remark", wide: true, value: (entry) => entry.error ?? entry.waiting, cell: (entry) => firstLine(entry.error ?? entry.waiting) },
+  {
+    title: "Remark",
+    wide: true,
+    value: (entry) => entry.error ?? entry.waiting,
+    cell: (entry) => firstLine(entry.error ?? entry.waiting),
+  },
 ];
 
 function queueView() {
@@ -24,7 +33,10 @@ function queueView() {
     node: compose({ node: cards }, { node: panel("Queue", [], grid.node) }).node,
     refresh({ entries }) {
       const count = (state) => whole(entries.filter((entry) => entry.state === state).length);
-      fill(cards, ["Running", "Waiting", "Finished", "Failed"].map((title) => card(title, count(title.toLowerCase()))));
+      fill(
+        cards,
+        ["Running", "Waiting", "Finished", "Failed"].map((title) => card(title, count(title.toLowerCase()))),
+      );
       grid.show(QUEUE_COLUMNS, entries);
     },
   };

@@ -2,7 +2,10 @@
 
 function multiples(step, low, high) {
   const first = Math.ceil(low / step);
-  return Array.from({ length: clamp(Math.floor(high / step) - first + 1, 0, 50) }, (_, i) => (first + i) * step);
+  return Array.from(
+    { length: clamp(Math.floor(high / step) - first + 1, 0, 50) },
+    (_, i) => (first + i) * step,
+  );
 }
 
 function roundStep(least) {
@@ -13,21 +16,31 @@ function roundStep(least) {
 function timeTicks(low, high, most) {
   const least = (high - low) / most;
   if (!(least > 0)) return [low];
-  const usual = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200].find((step) => step >= least);
-  return multiples(least <= 10 ? roundStep(least) : (usual ?? 86400 * roundStep(Math.max(least / 86400, 1))), low, high);
+  const usual = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200].find(
+    (step) => step >= least,
+  );
+  return multiples(
+    least <= 10 ? roundStep(least) : (usual ?? 86400 * roundStep(Math.max(least / 86400, 1))),
+    low,
+    high,
+  );
 }
 
 // `duration` rounds, so close ticks need the digits that tell them apart.
 function timeLabel(seconds, step) {
-  if (step >= 1 && (seconds < 3600 || step >= 60) && (seconds < 86400 || step >= 3600)) return duration(seconds);
+  if (step >= 1 && (seconds < 3600 || step >= 60) && (seconds < 86400 || step >= 3600))
+    return duration(seconds);
   return `${Number(seconds.toFixed(4))}s`;
 }
 
 function numberTicks(low, high, { log, whole: isWhole }) {
   if (low === high) return [low];
-  if (!log || high / low < 10) return multiples(Math.max(roundStep((high - low) / 6), isWhole ? 1 : 0), low, high);
+  if (!log || high / low < 10)
+    return multiples(Math.max(roundStep((high - low) / 6), isWhole ? 1 : 0), low, high);
   const [first, last] = [Math.log10(low), Math.log10(high)];
-  const powers = multiples(Math.ceil((last - first) / 6), Math.floor(first), last).map((power) => 10 ** power);
+  const powers = multiples(Math.ceil((last - first) / 6), Math.floor(first), last).map(
+    (power) => 10 ** power,
+  );
   const ticks = last - first < 3 ? powers.flatMap((power) => [power, 3 * power]) : powers;
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
@@ -35,14 +48,19 @@ function numberTicks(low, high, { log, whole: isWhole }) {
 // A parameter or the objective as an axis. `read` gives a trial's number, or null if it has none. A choice's
 // number is its index.
 function dimension(about, trials, valueOf) {
-  const indices = about.choices && new Map(about.choices.map((choice, index) => [JSON.stringify(choice), index]));
+  const indices =
+    about.choices && new Map(about.choices.map((choice, index) => [JSON.stringify(choice), index]));
   const read = (trial) => (indices ? indices.get(JSON.stringify(valueOf(trial))) : valueOf(trial)) ?? null;
-  const numbers = indices ? [-0.3, about.choices.length - 0.7] : trials.map(read).filter((number) => number !== null);
+  const numbers = indices
+    ? [-0.3, about.choices.length - 0.7]
+    : trials.map(read).filter((number) => number !== null);
   const low = numbers.reduce((a, b) => Math.min(a, b), numbers[0] ?? 1);
   const high = numbers.reduce((a, b) => Math.max(a, b), low);
   const [warp, unwarp] = about.log && low > 0 ? [Math.log, Math.exp] : [Number, Number];
   const span = warp(high) - warp(low);
-  const ticks = indices ? multiples(Math.ceil(about.choices.length / 12), 0, high) : numberTicks(low, high, about);
+  const ticks = indices
+    ? multiples(Math.ceil(about.choices.length / 12), 0, high)
+    : numberTicks(low, high, about);
   return {
     ...about,
     read,
@@ -59,15 +77,23 @@ const parameterDimensions = ({ parameters, trials }) =>
 // Trials that have a value, the worst first.
 function ranked(trials, summary) {
   const sign = summary.mode === "max" ? 1 : -1;
-  return trials.filter((trial) => trial.value !== null).sort((a, b) => sign * (a.value - b.value) || b.id - a.id);
+  return trials
+    .filter((trial) => trial.value !== null)
+    .sort((a, b) => sign * (a.value - b.value) || b.id - a.id);
 }
 
 // Makes a function from a share, 0 for the worst and 1 for the best, to a colour.
 function ramp() {
-  const stops = [0, 1, 2].map((stop) => colour(`ramp-${stop}`).match(/\w\w/g).map((pair) => parseInt(pair, 16)));
+  const stops = [0, 1, 2].map((stop) =>
+    colour(`ramp-${stop}`)
+      .match(/\w\w/g)
+      .map((pair) => parseInt(pair, 16)),
+  );
   return (share, opacity = 1) => {
     const stop = Math.min(Math.floor(2 * share), 1);
-    const mixed = stops[stop].map((from, i) => Math.round(from + (2 * share - stop) * (stops[stop + 1][i] - from)));
+    const mixed = stops[stop].map((from, i) =>
+      Math.round(from + (2 * share - stop) * (stops[stop + 1][i] - from)),
+    );
     return `rgba(${mixed}, ${opacity})`;
   };
 }

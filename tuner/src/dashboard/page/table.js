@@ -48,10 +48,23 @@ function table(name, { none = "None", by = null, direction = 1 } = {}) {
     page = clamp(page, 0, last);
     const first = page * PAGE_ROWS;
     const shown = sorted.slice(first, first + PAGE_ROWS);
-    const body = shown.map((row) => html("tr", {}, columns.map((column) => cell(column, row))));
-    fill(grid, rows.length > 0 && [html("thead", {}, html("tr", {}, columns.map(heading))), html("tbody", {}, body)]);
+    const body = shown.map((row) =>
+      html(
+        "tr",
+        {},
+        columns.map((column) => cell(column, row)),
+      ),
+    );
+    fill(
+      grid,
+      rows.length > 0 && [html("thead", {}, html("tr", {}, columns.map(heading))), html("tbody", {}, body)],
+    );
     const range = hint(`${whole(first + 1)}–${whole(first + shown.length)} of ${whole(rows.length)}`);
-    fill(pager, rows.length === 0 && hint(none), last > 0 && [range, turner("Previous", -1, page > 0), turner("Next", 1, page < last)]);
+    fill(
+      pager,
+      rows.length === 0 && hint(none),
+      last > 0 && [range, turner("Previous", -1, page > 0), turner("Next", 1, page < last)],
+    );
   }
 
   return {

@@ -2,7 +2,13 @@
 
 // `onAnswer` gets what is in the window.
 function timelinePanel(onAnswer = () => {}) {
-  const stage = html("div", { class: "lanes", tabindex: 0, role: "group", "aria-label": "Timeline", onpointerdown: select });
+  const stage = html("div", {
+    class: "lanes",
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Timeline",
+    onpointerdown: select,
+  });
   const band = html("div", { class: "band", hidden: "" });
   let answer = null;
   let zoomed = null;
@@ -33,7 +39,8 @@ function timelinePanel(onAnswer = () => {}) {
     if (event.pointerType === "touch" || event.button !== 0 || timeAt === null) return;
     const box = stage.getBoundingClientRect();
     if (event.clientX > box.left + stage.clientWidth) return;
-    const ends = ({ clientX }) => [event.clientX, clientX].map((x) => clamp(x - box.left, 0, box.width)).sort((a, b) => a - b);
+    const ends = ({ clientX }) =>
+      [event.clientX, clientX].map((x) => clamp(x - box.left, 0, box.width)).sort((a, b) => a - b);
     const onMove = (last) => {
       const [left, right] = ends(last);
       band.hidden = right - left < 6;
@@ -73,14 +80,29 @@ function timelinePanel(onAnswer = () => {}) {
 const attemptColumns = () => [
   { title: "Worker", value: (attempt) => attempt.worker },
   { title: "End", value: (attempt) => attempt.end, cell: (attempt) => badge(attempt.end) },
-  { title: "Iterations", numeric: true, value: (attempt) => attempt.to, cell: ({ from, to }) => (to > 0 ? `${from} → ${to}` : "–") },
+  {
+    title: "Iterations",
+    numeric: true,
+    value: (attempt) => attempt.to,
+    cell: ({ from, to }) => (to > 0 ? `${from} → ${to}` : "–"),
+  },
   workColumn("Lost", "lost_steps", "lost_seconds"),
   workColumn("Without checkpoints", "steps_at_stake", "seconds_at_stake"),
-  { title: "Cause", wide: true, value: (attempt) => attempt.cause, cell: (attempt) => firstLine(attempt.cause) },
+  {
+    title: "Cause",
+    wide: true,
+    value: (attempt) => attempt.cause,
+    cell: (attempt) => firstLine(attempt.cause),
+  },
 ];
 
 function workColumn(title, steps, seconds) {
-  return { title, numeric: true, value: (row) => row[seconds], cell: (row) => (steps in row ? work(row[steps], row[seconds]) : "–") };
+  return {
+    title,
+    numeric: true,
+    value: (row) => row[seconds],
+    cell: (row) => (steps in row ? work(row[steps], row[seconds]) : "–"),
+  };
 }
 
 function timelineView() {
@@ -89,11 +111,24 @@ function timelineView() {
   const joined = hint();
   const timeline = timelinePanel(({ lanes, notes }, { from, to }) => {
     const bars = lanes.flatMap((lane) => lane.bars).filter(({ stop }) => stop >= from && stop <= to);
-    const trial = { title: "Trial", numeric: true, value: (bar) => bar.trial, cell: (bar) => trialLink(bar.trial) };
-    interruptions.show([numbers("Time", (bar) => bar.stop, duration), trial, ...attemptColumns()], bars.filter((bar) => "lost_steps" in bar));
+    const trial = {
+      title: "Trial",
+      numeric: true,
+      value: (bar) => bar.trial,
+      cell: (bar) => trialLink(bar.trial),
+    };
+    interruptions.show(
+      [numbers("Time", (bar) => bar.stop, duration), trial, ...attemptColumns()],
+      bars.filter((bar) => "lost_steps" in bar),
+    );
     const hidden = bars.reduce((sum, bar) => sum + (bar.interruptions ?? 0), 0);
     fill(joined, hidden > 0 && `Zoom in for ${whole(hidden)} more.`);
-    const text = { title: "Event", wide: true, value: (note) => note.text, cell: (note) => firstLine(note.text) };
+    const text = {
+      title: "Event",
+      wide: true,
+      value: (note) => note.text,
+      cell: (note) => firstLine(note.text),
+    };
     events.show([numbers("Time", (note) => note.at, duration), text], notes);
   });
   return compose(

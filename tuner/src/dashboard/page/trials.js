@@ -5,8 +5,20 @@ function trialColumns({ parameters, metrics }, summary) {
   return [
     { title: "Trial", value: (trial) => trial.id, cell: (trial) => [trialLink(trial.id), best(trial)] },
     { title: "State", value: (trial) => stateName(trial.state), cell: (trial) => badge(trial.state) },
-    ...(summary.metric === "" ? [] : [numbers(summary.metric, (trial) => trial.value, (value) => short(value, 5))]),
-    ...parameters.map(({ name, choices }, i) => ({ title: name, numeric: !choices, value: (trial) => trial.config[i] })),
+    ...(summary.metric === ""
+      ? []
+      : [
+          numbers(
+            summary.metric,
+            (trial) => trial.value,
+            (value) => short(value, 5),
+          ),
+        ]),
+    ...parameters.map(({ name, choices }, i) => ({
+      title: name,
+      numeric: !choices,
+      value: (trial) => trial.config[i],
+    })),
     ...metrics.map((name, i) => numbers(name, (trial) => trial.metrics[i])),
     numbers("Iteration", (trial) => trial.iteration),
     numbers("Time", (trial) => trial.seconds, duration),
@@ -19,7 +31,12 @@ function trialsPanel(summary) {
   const bestFirst = summary.metric === "" ? { by: 0 } : { by: 2, direction: summary.mode === "max" ? -1 : 1 };
   const grid = table("Trials", { none: "No trial matches.", ...bestFirst });
   const count = html("span", { class: "hint", role: "status" });
-  const filter = html("input", { type: "search", "aria-label": "Filter", placeholder: "Filter, such as iteration>8", oninput: draw });
+  const filter = html("input", {
+    type: "search",
+    "aria-label": "Filter",
+    placeholder: "Filter, such as iteration>8",
+    oninput: draw,
+  });
   const states = html(
     "select",
     { "aria-label": "State", onchange: draw },
@@ -31,7 +48,9 @@ function trialsPanel(summary) {
   let total = 0;
 
   function draw() {
-    const rows = offered.filter((trial) => states.value === "" || trial.state === states.value).filter(filterTest(filter.value, columns));
+    const rows = offered
+      .filter((trial) => states.value === "" || trial.state === states.value)
+      .filter(filterTest(filter.value, columns));
     fill(count, `${rows.length < total ? `${whole(rows.length)} of ` : ""}${counted(total, "trial")}`);
     grid.show(columns, rows);
   }
