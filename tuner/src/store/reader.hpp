@@ -51,7 +51,7 @@ class Reader {
   std::vector<core::CheckpointRecord> checkpoints(TrialId id);
   /// Of a checkpoint that this reader has listed.
   Manifest manifest(const core::CheckpointName& name);
-  /// For each checkpoint that the attempt published, pruned or not, the time of the last result before it.
+  /// The Unix time of each checkpoint that the attempt published, pruned ones too.
   std::vector<double> save_times(const core::AttemptRecord& attempt);
 
   /// In the order in which they were recorded. It needs a few words of memory for each trial, and no more.
