@@ -190,7 +190,9 @@ Vm await_login(Cloud& cloud, const std::string& name, Role role, const Context& 
     if (vm && vm->state == State::ended) throw std::runtime_error(name + " cannot be used: " + vm->detail);
     if (vm && vm->state == State::running) {
       try {
-        host_at(address_of(*vm, context.cluster), vm->id, context.cluster).under(context.interruption).run(":");
+        host_at(address_of(*vm, context.cluster), vm->id, context.cluster)
+            .under(context.interruption)
+            .run(":");
         return *vm;
       } catch (const Host::Unreachable& error) {
         problem = error.what();
@@ -198,14 +200,15 @@ Vm await_login(Cloud& cloud, const std::string& name, Role role, const Context& 
     }
     if (os::now() - began_at > std::min(kLongestBoot, context.cluster.hosts.start_timeout)) {
       throw std::runtime_error(fmt::format(
-          "cannot log in to the VM {} ({}); check auth.ssh_user, and that its firewall lets ssh in", name, problem));
+          "cannot log in to the VM {} ({}); check auth.ssh_user, and that its firewall lets ssh in", name,
+          problem));
     }
     Host().under(context.interruption).pause(pause);
   }
 }
 
 std::string boot_script(const std::string& ours, const std::string& theirs) {
-  const std::string script = "#!/bin/bash\n" + ours;
+  std::string script = "#!/bin/bash\n" + ours;
   if (theirs.empty()) return script;
   return script + "own=$(mktemp)\n" + write_command(theirs, "\"$own\"") + "chmod +x \"$own\"\n\"$own\"\n";
 }

@@ -80,6 +80,8 @@ Host Host::under(const os::Interruption* interruption) const {
 std::vector<std::string> Host::ssh_words(const std::vector<std::string>& flags) const {
   std::vector<std::string> words = {"ssh"};
   words.insert(words.end(), options_.begin(), options_.end());
+  const auto forwards = [](const std::string& flag) { return flag == "-R" || flag == "-L"; };
+  if (std::none_of(flags.begin(), flags.end(), forwards)) words.emplace_back("-oClearAllForwardings=yes");
   words.insert(words.end(), flags.begin(), flags.end());
   return words;
 }
@@ -151,10 +153,14 @@ Tunnel::Tunnel(const Host& host, const std::string& remote_socket, const std::st
         static_cast<std::size_t>(std::max<ssize_t>(::pread(output.get(), text.data(), text.size(), 0), 0)));
     return text;
   };
-  // Through a shared connection, the forwarding would outlive this process.
+  // Through a shared connection, the forwarding would outlive this process. Only ours has to work, and not
+  // those of the user's config, so the host checks it.
+  const std::string script =
+      "[ -S " + os::shell_word(remote_socket) +
+      " ] || { echo sshd made no socket; exit 1; }; echo ratchet-tunnel-is-open; exec cat";
   ssh_ = os::spawn(
-      host.ssh({"-S", "none", "-o", "ExitOnForwardFailure=yes", "-R", remote_socket + ':' + local_socket},
-               "echo ratchet-tunnel-is-open; exec cat", {lifeline_.first.get(), output.get(), output.get()}));
+      host.ssh({"-S", "none", "-o", "ExitOnForwardFailure=no", "-R", remote_socket + ':' + local_socket},
+               script, {lifeline_.first.get(), output.get(), output.get()}));
   try {
     for (const Seconds give_up_at = os::now() + kPatience;
          said().find("ratchet-tunnel-is-open") == std::string::npos; host.pause(0.02)) {

@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 using State = Instance::State;
 
 constexpr Seconds kLongestLook = 60;
-/// After this long without an answer, a host's workers count as ended.
+/// After this long without an answer, a host's workers count as ended. A tunnel tells for itself.
 constexpr Seconds kLongestSilence = 30;
 
 fs::path socket_of(const transport::JoinFile& join) {
@@ -141,9 +141,13 @@ void Station::survey(std::uint64_t changes_before) {
   if (problem.empty()) answered_at_ = os::now();
   if (changes_ != changes_before) return;
   if (!problem.empty() && workers.empty()) {
-    if (os::now() - answered_at_ < std::min(kLongestSilence, context_.cluster.head_timeout)) return;
     workers = view_.workers;
-    for (Instance& worker : workers) worker = {worker.name, State::ended, problem};
+    for (Instance& worker : workers) {
+      const auto way = attached_.find(worker.name);
+      const bool has_tunnel = way != attached_.end() && way->second;
+      if (has_tunnel ? !way->second->is_open() : os::now() - answered_at_ > kLongestSilence)
+        worker = {worker.name, State::ended, problem};
+    }
   } else {
     view_.seen = true;
   }

@@ -46,11 +46,16 @@ os::File take_turn(const providers::Context& context) {
   return lock;
 }
 
+volatile std::sig_atomic_t caught_signal = 0;
+
 /// Raised by Ctrl-C, so that a VM that is half set up is deleted. A second one ends the process.
 const os::Interruption* interruption_by_signals() {
   static os::Interruption interruption;
   struct sigaction action {};
-  action.sa_handler = [](int /*signal*/) { interruption.raise(); };
+  action.sa_handler = [](int signal) {
+    caught_signal = signal;
+    interruption.raise();
+  };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
   return &interruption;
@@ -183,8 +188,13 @@ int execute(const UpCommand& command) {
     context.interruption = interruption_by_signals();
     providers::HeadNode node(context);
     say("Bringing up the VM " + node.name() + "; a new one takes some minutes.");
-    const providers::RemoteHead remote = node.bring_up();
-    set_remote_head(head, &remote);
+    try {
+      const providers::RemoteHead remote = node.bring_up();
+      set_remote_head(head, &remote);
+    } catch (const os::Interruption::Raised&) {
+      say("Interrupted. No new VM is left.");
+      return 128 + caught_signal;
+    }
   }
   std::cout << (command.json ? "{\"head\":" + head_json + '}' : head.string()) << '\n';
   return 0;
