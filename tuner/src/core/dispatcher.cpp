@@ -90,10 +90,10 @@ void Dispatcher::dispatch(Award* award) {
   stock_slots();
   ask();
   award_ = nullptr;
+  if (!scope_.placements.empty()) turn_ = scope_.head.turns++;
 }
 
 Berth Dispatcher::take_berth() {
-  turn_ = scope_.head.turns++;
   if (award_ == nullptr) {
     Berth berth = new_berth(scope_.head.tokens, scope_.rules.demand);
     scope_.head.pool.acquire(berth, scope_.rules.demand);
