@@ -81,7 +81,7 @@ TEST_CASE("the first worker shows the size, and pending ones are cancelled") {
 }
 
 TEST_CASE("a notice brings a replacement at once, and an idle worker is retired before it is stopped") {
-  Stage stage({.idle_timeout = 60});
+  Stage stage({.max_workers = 2, .idle_timeout = 60});
   stage.needs = {{.trials = 1}};
   CHECK(stage.pass(1) == "start 1;");
   stage.needs.clear();
@@ -89,6 +89,9 @@ TEST_CASE("a notice brings a replacement at once, and an idle worker is retired 
   CHECK(stage.pass(100).empty());
   stage.workers["1"].leaving = true;
   CHECK(stage.pass(0.25) == "start 2;");
+  stage.needs = {{.trials = 1}};  // handed back, but its slot is not free yet
+  CHECK(stage.pass(1).empty());
+  stage.needs.clear();
   stage.workers.clear();
   stage.join("2", false);
   CHECK(stage.pass(59) == "stop 1;");

@@ -45,6 +45,7 @@ class OnCluster:
         trial = self.assert_completed(1, 5)["trials"][0]
         self.assertEqual((ends(trial), trial["failures"]), ([end, "finished"], 0))
         self.assertEqual(self.probe.steps(0), [1, 2, 3, 4, 5])
+        self.assertEqual(head.err.count("joined from"), 2)
         self.assert_all_given_back()
 
 

@@ -80,7 +80,7 @@ class ApiServer:
 
 
 class Kubelet(threading.Thread):
-    """Runs each pod's command as a plain process, on a node with the label pool=spot. It ignores the image."""
+    """Runs each pod's command as a process, on a node with the label pool=spot. It ignores the image."""
 
     def __init__(self, api, folder, environment):
         super().__init__(daemon=True)

@@ -134,9 +134,15 @@ std::int64_t Autoscaler::wanted(const std::vector<Need>& needs, const Workers& w
     for_needs += need.nodes > 1 ? std::max(share, real(need.nodes)) : share;
   }
   if (for_needs > 0) size_problem_.clear();
-  auto total = static_cast<std::int64_t>(std::ceil(std::min(for_needs, real(policy_.max_workers)) - 1e-9));
-  // A busy worker with a notice counts too: its trials are about to need another.
-  for (const auto& [name, worker] : workers) total += worker.busy && records_.contains(name) ? 1 : 0;
+  const auto waiting =
+      static_cast<std::int64_t>(std::ceil(std::min(for_needs, real(policy_.max_workers)) - 1e-9));
+  std::int64_t staying = 0;
+  std::int64_t leaving = 0;
+  for (const auto& [name, worker] : workers) {
+    if (worker.busy && records_.contains(name)) ++(worker.leaving ? leaving : staying);
+  }
+  // The trials of a worker with a notice are about to need another, and may be among the needs already.
+  const std::int64_t total = staying + std::max(waiting, leaving);
   return std::clamp(total, policy_.min_workers, policy_.max_workers);
 }
 

@@ -24,7 +24,7 @@ constexpr std::array<Hint, 3> kKubernetesHints = {{
 
 /// Slurm's own forms pass as they are, so a bare number is minutes.
 std::string read_time_limit(const Field& field) {
-  const std::string text = field.text().value_or("");
+  std::string text = field.text().value_or("");
   if (text.find_first_not_of("0123456789:-") == std::string::npos || field.is("unlimited")) return text;
   const auto time = parse_duration(text);
   if (!time || time->count() <= 0 || text.find_first_not_of("0123456789.") == std::string::npos) {
