@@ -101,7 +101,7 @@ class Gcp(GcpCase):
 
     def check_exec_and_cancel(self):
         job = self.project / "job.yaml"
-        job.write_text("run: [{command: sleep 1000}]\n")
+        job.write_text("spot: true\nrun: [{command: sleep 1000}]\n")
         self.ratchet("submit", job, "--head", self.cluster_file)
         words = ("exec", self.cluster_file, "job", "--", "sh", "-c", 'echo "$0"; exit 3', "it's $here")
         wait_for(lambda: self.ratchet(*words, expect=None).status == 3, "the job to run")
