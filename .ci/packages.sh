@@ -72,3 +72,18 @@ need() {
     printf '  %s\n' "${missing[@]}" >&2
   fi
 }
+
+# Some tests use programs that Debian lacks: those of engines.txt, from conda-forge. Without them they are skipped.
+need_engines() {
+  export RATCHET_ENGINES=${RATCHET_ENGINES:-$HOME/.cache/ratchet-engines}
+  local verb=create names
+  if cmp --silent .ci/engines.txt "$RATCHET_ENGINES/engines.txt"; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "There is no micromamba, so the tests of Kubernetes, GCP, AWS, S3 and the exports' readers are skipped." >&2
+    return
+  fi
+  if [[ -d $RATCHET_ENGINES/conda-meta ]]; then verb=install; fi
+  mapfile -t names <.ci/engines.txt
+  micromamba "$verb" --yes --quiet --prefix "$RATCHET_ENGINES" --override-channels --channel conda-forge "${names[@]}"
+  cp .ci/engines.txt "$RATCHET_ENGINES"
+}

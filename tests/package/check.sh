@@ -10,7 +10,7 @@ mkdir -p "$work"
 cd "$work"
 
 without_libraries=(--no-warn-unused-cli -DCMAKE_IGNORE_PATH=/usr/include)
-for package in Boost Catch2 CLI11 cppzmq Eigen3 fmt Protobuf spdlog SQLite3 Torch yaml-cpp; do
+for package in Boost Catch2 CLI11 cppzmq Eigen3 fmt Protobuf SQLite3 Torch yaml-cpp; do
   without_libraries+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
 done
 

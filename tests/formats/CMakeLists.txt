@@ -1,0 +1,1 @@
+ratchet_end_to_end(formats_test.py)

@@ -1,0 +1,30 @@
+"""The trainable of the kept folders. With HALT=N, trial N takes its head down in its second step."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import ratchet
+
+
+class Decay(ratchet.Trainable):
+    def setup(self, config):
+        self.rate, self.loss = config["rate"], 1.0
+
+    def step(self):
+        if os.environ.get("HALT") == str(self.trial_id) and self.iteration == 1:
+            time.sleep(1)
+            os.kill(int(Path(os.environ["FOLDER"], "head.lock").read_text().split()[0]), signal.SIGKILL)
+            time.sleep(60)
+        self.loss *= 1 - self.rate
+        return {"loss": self.loss}
+
+    def save(self, folder):
+        Path(folder, "loss").write_text(repr(self.loss))
+
+    def load(self, folder):
+        self.loss = float(Path(folder, "loss").read_text())
+
+
+ratchet.serve(Decay)
