@@ -42,9 +42,13 @@ class Page(Served):
 
         wait_for(lambda: rows() == trials, f"the table to list {trials}")
 
+    def chart(self, panel, expression):
+        """None until the panel has drawn its chart."""
+        canvas = "document.querySelector(`[aria-label='${arguments[0]}'] canvas`)"
+        return self.js(f"{canvas} && Chart.getChart({canvas})?.{expression}", panel)
+
     def curves(self):
-        script = "Object.values(Chart.instances)[0]?.data.datasets.map(({data}) => data.map(({y}) => y))"
-        return self.js(script)
+        return self.chart("Learning curves", "data.datasets.map(({data}) => data.map(({y}) => y))") or []
 
     def assert_clean(self, origin):
         self.assertEqual(self.browser.get_log("browser"), [])
@@ -64,7 +68,7 @@ class Page(Served):
 
         first.reached()
         self.wait_for_trial(iteration=6, checkpoint_iteration=4)
-        wait_for(lambda: [len(curve) for curve in self.curves() or []] == [6], "six points")
+        wait_for(lambda: [len(curve) for curve in self.curves()] == [6], "six points")
         self.ratchet("kill-random-node", self.dir, "--hard")
         first.remove()
         second.reached()
@@ -76,9 +80,7 @@ class Page(Served):
         self.shows("without checkpoints15 steps", ".card")
         kinds = ".mark.kill", ".mark.notice", ".mark.restore", ".lost"
         wait_for(lambda: [len(self.texts(f".lanes {kind}")) for kind in kinds] == [1, 1, 2, 1], "the marks")
-        wait_for(
-            lambda: self.js("Object.values(Chart.instances)[0].options.plugins.rungs.at[0]") == 10, "a rung"
-        )
+        wait_for(lambda: self.chart("Learning curves", "options.plugins.rungs.at[0]") == 10, "a rung")
 
         self.go("view=timeline", "[aria-label=Interruptions] td")
         self.assertEqual(self.texts("[aria-label=Interruptions] .badge"), ["worker lost", "notice"])
@@ -122,7 +124,7 @@ class Page(Served):
         self.find("select").send_keys(DOWN)
         wait_for(lambda: [-1, -2, -3] in self.curves(), "the other metric")
         self.find("[aria-label='Best over time'] input").send_keys(" ")
-        self.assertEqual(self.js("Object.values(Chart.instances)[1].scales.y.type"), "logarithmic")
+        wait_for(lambda: self.chart("Best over time", "scales.y.type") == "logarithmic", "a log scale")
         self.find(".lanes a")
         self.find("[aria-label='Zoom in']").send_keys(ENTER)
         wait_for(lambda: 0 < len(self.texts(".lanes a")) < 40, "fewer attempts")

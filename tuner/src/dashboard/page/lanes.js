@@ -27,6 +27,7 @@ function lanesLegend() {
     "div",
     { class: "legend" },
     key("attempt", patch("bar tint-0")),
+    key("several attempts", patch("bar many")),
     key("checkpoint", svg("path", { class: "saves", d: "M-4 -3v7M0 -3v7M4 -3v7" })),
     key("work lost", patch("lost")),
     Object.entries(MARKS).map(([kind, { label }]) => key(label, mark(kind, 0, 0))),
