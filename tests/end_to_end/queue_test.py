@@ -83,7 +83,7 @@ class Queue(Case):
         self.assertIn(
             "--cluster", self.submit(self.job("sized", "true", resources={"preset": "big"}), expect=2).err
         )
-        self.assertIn("name", self.submit(self.job("own", "true", name="queue.json"), expect=2).err)
+        self.assertIn("name", self.submit(self.job("queue.json", "true"), expect=2).err)
         self.assertIn("no entry", self.ratchet("cancel", self.head, "other", expect=2).err)
         self.assertIn("another head", self.ratchet("head", "--dir", self.head, expect=2).err)
         self.assertEqual(list(self.entries()), ["twice"])
@@ -121,10 +121,11 @@ class Queue(Case):
 
     def test_low_priority_yields_by_a_notice_and_loses_nothing(self):
         self.start_queue()
-        cue = self.probe.cue("once", "await_notice", step=3)
+        cue = self.probe.cue("await_notice", step=3)
         self.submit_probe(priority="low", checkpoint={"every": 100})
         cue.reached()
         self.submit(self.job("urgent", "true"), "--wait")
+        cue.remove()
         self.wait_for_entry("tune", "finished")
         trial = self.assert_completed(1, 6)["trials"][0]
         self.assertEqual((ends(trial), trial["cost"]["steps_repeated"]), (["notice", "finished"], 0))

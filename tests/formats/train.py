@@ -13,7 +13,7 @@ class Decay(ratchet.Trainable):
         self.rate, self.loss = config["rate"], 1.0
 
     def step(self):
-        if os.environ.get("HALT") == str(self.trial_id) and self.iteration == 1:
+        if os.environ.get("HALT") == str(self.trial_id()) and self.iteration() == 1:
             time.sleep(1)
             os.kill(int(Path(os.environ["FOLDER"], "head.lock").read_text().split()[0]), signal.SIGKILL)
             time.sleep(60)
