@@ -13,6 +13,7 @@ ratchet_library(
   provider.cpp
   provision.cpp
   slurm.cpp
+  stop_all.cpp
   ssh.cpp
   station.cpp)
 target_link_libraries(

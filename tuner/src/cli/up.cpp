@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <csignal>
-#include <future>
 #include <iostream>
 #include <set>
 
@@ -20,6 +18,7 @@
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
 #include "providers/provision.hpp"
+#include "providers/stop_all.hpp"
 #include "report/names.hpp"
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"
@@ -118,28 +117,6 @@ void move_in(const fs::path& copy, const fs::path& head) {
   ::syncfs(os::File(head, O_RDONLY).descriptor());  // the original is about to be deleted
 }
 
-/// One that cannot be stopped keeps no other from it. Returns why, or nothing.
-std::string stop_all(providers::Provider& provider, const std::vector<Instance>& instances) {
-  constexpr std::size_t kAtOnce = 16;
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    std::string problem;
-    for (std::size_t index = 0; (index = next++) < instances.size();) {
-      try {
-        provider.stop(instances[index].name);
-      } catch (const std::exception& error) {
-        problem = "cannot release " + instances[index].name + ": " + error.what();
-      }
-    }
-    return problem;
-  };
-  std::vector<std::future<std::string>> threads(std::min(kAtOnce, instances.size()));
-  for (auto& thread : threads) thread = std::async(std::launch::async, work);
-  std::string problem;
-  for (auto& thread : threads) problem = std::max(problem, thread.get());
-  return problem;
-}
-
 /// Returns their names, once the provider lists none.
 std::set<std::string> release_workers(const providers::Context& context) {
   constexpr Seconds kPatience = 180;
@@ -153,10 +130,13 @@ std::set<std::string> release_workers(const providers::Context& context) {
     if (instances.empty()) return released;
     if (os::now() > give_up_at && pause > 0)
       throw std::runtime_error(instances.front().name + " is still there; run `down` again");
-    const std::string problem = stop_all(*provider, instances);
-    if (!problem.empty() && ++failures == kMostFailures)
-      throw std::runtime_error(problem + "; run `down` again");
-    for (const Instance& instance : instances) released.insert(instance.name);
+    std::set<std::string> names;
+    for (const Instance& instance : instances) names.insert(instance.name);
+    const auto problems = providers::stop_all(*provider, names);
+    if (!problems.empty() && ++failures == kMostFailures)
+      throw std::runtime_error("cannot release " + problems.begin()->first + ": " + problems.begin()->second +
+                               "; run `down` again");
+    released.merge(names);
     providers::Host().pause(pause);
   }
 }

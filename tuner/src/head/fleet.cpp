@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <atomic>
 #include <cmath>
 #include <fstream>
 #include <future>
@@ -14,6 +13,7 @@
 
 #include "logic/autoscaler.hpp"
 #include "os/machine.hpp"
+#include "providers/stop_all.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -23,7 +23,6 @@ using Kind = Autoscaler::Order::Kind;
 
 constexpr Seconds kTick = 0.1;
 constexpr int kReleaseRounds = 3;
-constexpr std::size_t kReleaseThreads = 16;
 
 /// The same after a restart or a move. The inode makes it differ in a copy of the folder, whose head would
 /// otherwise stop the first one's machines.
@@ -54,30 +53,6 @@ Autoscaler::Policy policy_of(const providers::Cluster& cluster) {
           {in_milli(cluster.worker.cpu), in_milli(cluster.worker.gpu), cluster.spot}};
 }
 
-/// Returns the reason for each name that could not be stopped.
-std::map<std::string, std::string> stop_all(providers::Provider& provider,
-                                            const std::set<std::string>& names) {
-  const std::vector<std::string> queue(names.begin(), names.end());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    std::map<std::string, std::string> failures;
-    for (std::size_t i = next++; i < queue.size(); i = next++) {
-      try {
-        provider.stop(queue[i]);
-      } catch (const std::exception& error) {
-        failures[queue[i]] = error.what();
-      }
-    }
-    return failures;
-  };
-  std::vector<std::future<std::map<std::string, std::string>>> threads(
-      std::min(queue.size(), kReleaseThreads));
-  for (auto& thread : threads) thread = std::async(std::launch::async, work);
-  std::map<std::string, std::string> failures;
-  for (auto& thread : threads) failures.merge(thread.get());
-  return failures;
-}
-
 }  // namespace
 
 class Fleet::State {
@@ -106,7 +81,7 @@ class Fleet::State {
     if (!known.empty())
       say_(fmt::format("giving back {} worker{}", known.size(), known.size() > 1 ? "s" : ""));
     std::set<std::string> asked(known.begin(), known.end());
-    std::map<std::string, std::string> failures = stop_all(*provider, asked);
+    std::map<std::string, std::string> failures = providers::stop_all(*provider, asked);
     for (int round = 1; round < kReleaseRounds; ++round) {
       std::set<std::string> left;
       for (const auto& [name, reason] : failures) left.insert(name);
@@ -120,7 +95,7 @@ class Fleet::State {
       }
       if (left.empty()) return;
       if (!failures.empty()) std::this_thread::sleep_for(std::chrono::seconds(round));
-      failures = stop_all(*provider, left);
+      failures = providers::stop_all(*provider, left);
     }
     for (const auto& [name, reason] : failures)
       say_(fmt::format("cannot give back {}: {}; {}", name, reason, advice()));

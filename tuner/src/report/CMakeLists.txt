@@ -2,7 +2,6 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(Threads REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 protobuf_generate_cpp(event_sources event_headers tensorboard_event.proto)
 set_source_files_properties(${event_sources} PROPERTIES COMPILE_OPTIONS -w)
@@ -26,9 +25,9 @@ ratchet_library(
   tensorboard.cpp
   ${event_sources})
 target_include_directories(ratchet_report PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
-target_include_directories(ratchet_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${XXHASH_INCLUDE_DIR})
+target_include_directories(ratchet_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(
   ratchet_report
   PUBLIC ratchet::store
-  PRIVATE fmt::fmt protobuf::libprotobuf-lite Threads::Threads $<BUILD_INTERFACE:Boost::headers>
+  PRIVATE ratchet::transfer fmt::fmt protobuf::libprotobuf-lite Threads::Threads $<BUILD_INTERFACE:Boost::headers>
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -6,12 +6,11 @@
 #include <vector>
 
 #include <fmt/core.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "report/best.hpp"
 #include "report/names.hpp"
 #include "store/file.hpp"
+#include "transfer/hasher.hpp"
 
 namespace ratchet::report {
 namespace {
@@ -63,15 +62,13 @@ bool copy_file(const fs::path& from, const fs::path& to, const ManifestEntry& en
   if (!original) return false;
   store::File copy(to, O_WRONLY | O_CREAT | O_EXCL,
                    entry.kind == ManifestEntry::Kind::executable ? 0777 : 0666);
-  XXH3_state_t state{};
-  XXH3_128bits_reset(&state);
+  transfer::Hasher hasher;
   for (std::string_view bytes; !(bytes = original->read(buffer)).empty();) {
-    XXH3_128bits_update(&state, bytes.data(), bytes.size());
+    hasher.add(bytes);
     copy.write(bytes);
   }
-  copy.close();
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-  return Hash{hash.high64, hash.low64} == entry.hash;
+  copy.flush();
+  return hasher.finish() == entry.hash;
 }
 
 /// Returns the first file that is missing or has changed, if any.

@@ -31,7 +31,7 @@ class EventFile {
 
   void close() {
     file_.write(pending_);
-    file_.close();
+    file_.flush();
   }
 
  private:

@@ -1,41 +1,35 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "os/file.hpp"
+
 namespace ratchet::store {
 
-/// An open file, closed on exec. Failures throw std::system_error, naming the path.
-class File {
+/// A file in a folder that a live head may prune or rotate, and that may be on NFS.
+class File : public os::File {
  public:
-  /// `flags` and `mode` are those of open(2).
-  File(std::filesystem::path path, int flags, mode_t mode = 0666);
+  File(const std::filesystem::path& path, int flags, unsigned mode = 0666)
+      : os::File(path, flags, mode), name_(path) {}
   /// Opens for reading; none if there is no such file.
   static std::optional<File> if_present(const std::filesystem::path& path);
 
-  File(File&& other) noexcept;
-  File& operator=(File&& other) noexcept;
-  ~File();
-
-  int descriptor() const { return descriptor_; }
   bool is_same_as(const File& other) const;
 
   /// Returns the part of `buffer` that it filled: empty at the end of the file.
   std::string_view read(std::span<char> buffer);
-  void write(std::string_view bytes);
-  /// Unlike the destructor, this reports the write errors that a network file system holds back until now.
-  void close();
+  /// Reports the write errors that a network file system holds back until a descriptor is closed.
+  void flush() const;
 
   /// Throws for `errno`: "cannot <verb> <path>: <cause>".
-  [[noreturn]] void fail(std::string_view verb) const;
+  [[noreturn]] void fail(const std::string& verb) const { os::throw_errno("cannot " + verb + " " + name_); }
 
  private:
-  std::filesystem::path path_;
-  int descriptor_;
+  std::string name_;
+  std::uint64_t bytes_read_ = 0;
 };
 
 /// Makes a new file, or replaces what an old one holds. Syncs nothing.
