@@ -69,12 +69,17 @@ class Git(JobCase):
     def test_a_nested_import_does_not_follow_a_link_out(self):
         (self.root / "outside").mkdir()
         (self.repository / "data").symlink_to(self.root / "outside")
+        (self.repository / "more").mkdir()
+        (self.repository / "more/one.txt").symlink_to(self.root / "outside/own")
+        (self.root / "outside/own").write_text("untouched")
         self.commit(self.repository)
         (self.project / "one.txt").write_text("nested\n")
-        self.job("cat /code/data/one.txt", {"/code/data": "one.txt", "/code": self.url})
+        self.job(
+            "cat /code/data/one.txt", {"/code/data": "one.txt", "/code/more": "one.txt", "/code": self.url}
+        )
         self.run_head()
         self.assertIn("nested", self.log())
-        self.assertEqual(list((self.root / "outside").iterdir()), [])
+        self.assertEqual([path.read_text() for path in (self.root / "outside").iterdir()], ["untouched"])
 
     def test_a_wrong_source_gives_its_cause(self):
         for url, cause in {

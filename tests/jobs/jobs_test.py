@@ -1,11 +1,26 @@
 """The entries of `run`, the job's own folder, ranks and secrets."""
 
 import signal
+import sys
 from pathlib import Path
 
 from harness import PROBE, ends, main
 from job_case import COUNTER, JobCase
 from processes import send, wait_for
+
+sys.path.append(str(Path(__file__).parents[1] / "chaos"))
+from hosts import Host, connect  # noqa: E402
+
+MEETING = """
+import os, socket, time
+port = int(os.environ["MASTER_PORT"])
+if os.environ["RANK"] == "0":
+    print("met rank", socket.create_server(("", port)).accept()[0].recv(1).decode())
+else:
+    while (link := socket.socket()).connect_ex((os.environ["MASTER_ADDR"], port)):
+        time.sleep(0.05)
+    link.send(os.environ["RANK"].encode())
+"""
 
 
 class Entries(JobCase):
@@ -126,6 +141,23 @@ class Ranks(JobCase):
         self.job("touch state/$RANK; echo rank $RANK of $WORLD_SIZE", nodes=2, checkpoint={"dir": "state"})
         self.run_head(workers=2)
         self.assertIn("rank 0 of 2", self.log())
+
+    def test_ranks_on_different_hosts_reach_rank_0(self):
+        hub, first, second = (Host(self, name) for name in ("hub", "first", "second"))
+        connect(hub, [first, second])
+        (self.project / "meet.py").write_text(MEETING)
+        self.job("python3 meet.py", nodes=2)
+        for local_workers, hosts in {0: [first, second], 1: [first]}.items():
+            with self.subTest(local_workers=local_workers):
+                self.dir = self.root / f"with-{local_workers}"
+                head = self.start_head(
+                    "--listen", f"{hub.address}:0", workers=local_workers, prefix=hub.prefix
+                )
+                wait_for((self.dir / "join.json").exists, "join.json")
+                for host in hosts:
+                    self.start_worker(prefix=host.prefix)
+                head.wait()
+                self.assertIn("met rank 1", self.log())
 
 
 if __name__ == "__main__":

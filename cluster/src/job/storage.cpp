@@ -193,7 +193,7 @@ std::string Storage::shelter() const {
 void Storage::copy(const Path& from, const Path& into) const {
   const fs::path source = fs::is_directory(from) ? from / "." : fs::canonical(from);
   const fs::path target = fs::is_directory(from) ? into : into / from.filename();
-  os::output_of({.argv = {"cp", "-RPpf", source, target}, .in_this_group = true});
+  os::output_of({.argv = {"cp", "-RPp", "--remove-destination", source, target}, .in_this_group = true});
   if (is_within(into, layout_.scratch()))
     os::output_of({.argv = {"chmod", "-R", "u+w", into}, .in_this_group = true});
 }
