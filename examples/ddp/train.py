@@ -1,5 +1,8 @@
 """Trains on Fashion-MNIST with DistributedDataParallel. Ratchet starts this script once for each rank."""
 
+# PyTorch lacks annotations for much of what this uses.
+# mypy: disable-error-code="no-untyped-call, attr-defined"
+
 import argparse
 import gzip
 import os

@@ -64,6 +64,16 @@ class Entries(JobCase):
         self.assertEqual((self.project / "kept/n").read_text(), "6\n")
         self.assertEqual(ends(self.trial()), ["worker_lost", "finished"])
 
+    def test_a_first_report_has_a_checkpoint_although_its_state_was_copied_before(self):
+        self.job(
+            "echo 1 > {checkpoint_dir}/n; until [ -e go ]; do sleep 0.05; done; ratchet report n=1; exit 1"
+        )
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=0)
+        self.go.touch()
+        head.wait(1)
+        self.assertEqual(self.trial()["checkpoint_iteration"], 1)
+
     def test_nothing_outlives_a_killed_worker(self):
         self.job("setsid sleep 1000 & sleep 1000 & echo started; wait")
         head = self.start_head()
@@ -137,10 +147,17 @@ class Ranks(JobCase):
         self.assertEqual(ends(self.trial()), ["notice", "finished"])
         self.assert_no_orphans()
 
+    def test_a_rank_that_fails_on_another_node_fails_the_attempt(self):
+        self.job('[ "$RANK" = 3 ] && exit 8; sleep 1000', nodes=2, processes=2)
+        self.run_head(workers=2, expect=1)
+        self.assertIn("rank 3 exited with status 8", self.trial()["error"])
+        self.assert_no_orphans()
+
     def test_nodes_that_meet_in_one_fixed_folder_share_it(self):
-        self.job("touch state/$RANK; echo rank $RANK of $WORLD_SIZE", nodes=2, checkpoint={"dir": "state"})
+        script = "touch state/$RANK; until [ -e state/0 -a -e state/1 ]; do sleep 0.05; done; echo met"
+        self.job(script, nodes=2, checkpoint={"dir": "state"})
         self.run_head(workers=2)
-        self.assertIn("rank 0 of 2", self.log())
+        self.assertIn("met", self.log())
 
     def test_ranks_on_different_hosts_reach_rank_0(self):
         hub, first, second = (Host(self, name) for name in ("hub", "first", "second"))

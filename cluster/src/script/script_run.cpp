@@ -87,8 +87,10 @@ ScriptRun::ScriptRun(const Setup& setup, const runner::TrialSettings& trial)
       commands_(commands_of(setup, trial, folder_.path())),
       signals_(os::catch_signals({SIGINT, SIGTERM, SIGCHLD})),
       reader_(setup.script.patterns, setup.objective),
-      watched_(!setup.script.patterns.empty() || setup.objective.empty() || setup.node.rank > 0),
+      watched_(!setup.script.patterns.empty() || (setup.objective.empty() && trial.iteration == 0) ||
+               setup.node.rank > 0),
       seen_(folder_.look()),
+      reported_(seen_),
       copied_(seen_) {
   std::signal(SIGIO, SIG_IGN);  // sent if the script opens a file while `being_written` has it
 }
@@ -146,8 +148,8 @@ void ScriptRun::take_report() {
   if (!setup_.saves) return;
   // What a script wrote for an earlier report is not this iteration's state.
   const Look look = folder_.look();
-  changed_for_report_ = !look.empty && (seen_.recent || !look.same_as(seen_));
-  seen_ = look;
+  changed_for_report_ = !look.empty && (reported_.recent || !look.same_as(reported_));
+  seen_ = reported_ = look;
 }
 
 void ScriptRun::take_output() {

@@ -84,7 +84,8 @@ class ScriptRun {
   bool changed_for_report_ = false;
   int problems_shown_ = 0;
 
-  Look seen_;  ///< at the last report, or the last time that it was watched
+  Look seen_;      ///< at the last report, or the last time that it was watched
+  Look reported_;  ///< at the last report, or the start
   Look copied_;
   Seconds seen_since_ = 0;
   Seconds watch_at_ = 0;

@@ -147,9 +147,9 @@ void Attempt::order(Awaiting answer, std::string_view text) {
   if (hire_.runner) hire_.runner->send(text);
 }
 
-void Attempt::run(const logic::RunOrder& run) {
-  until_ = run.until;
-  order(Awaiting::idle, run_order(run));
+void Attempt::run(const logic::RunOrder& steps) {
+  until_ = steps.until;
+  order(Awaiting::idle, run_order(steps));
 }
 
 void Attempt::halt() { order(awaiting_, kHaltOrder); }

@@ -31,7 +31,7 @@ class Attempt {
   Attempt& operator=(const Attempt&) = delete;
   ~Attempt();
 
-  void run(const logic::RunOrder& order);
+  void run(const logic::RunOrder& steps);
   void halt();
   void save(std::int64_t number, bool last);
   void deliver();
