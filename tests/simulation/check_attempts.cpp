@@ -107,9 +107,11 @@ class Attempts final : public Check {
                 "Resources: GPU {} is oversubscribed", gpu);
       }
     }
-    require(static_cast<double>(trials * kWhole) * share.cpu <= static_cast<double>(machine.cpus) &&
-                (machine.max_trials == 0 || trials <= machine.max_trials),
-            "Resources: {} trials oversubscribe their worker", trials);
+    const bool any_size = machine.local && machine.max_trials == 1;  // as `--workers` promises
+    require(
+        (any_size || static_cast<double>(trials * kWhole) * share.cpu <= static_cast<double>(machine.cpus)) &&
+            (machine.max_trials == 0 || trials <= machine.max_trials),
+        "Resources: {} trials oversubscribe their worker", trials);
   }
 
   void require_fair_blame(const core::TrialRecord& trial) const {

@@ -40,7 +40,8 @@ void Roster::revive(Trial& trial, bool retry_failed) {
     trial.resume();
   } else if (record.state == TrialState::failed) {
     if (retry_failed) trial.reopen();
-  } else if (record.state == TrialState::completed && record.verdict == Verdict::none) {
+  } else if (record.state == TrialState::completed &&
+             !(scope_.rules.plan.program.script && record.verdict == Verdict::stop)) {
     // `stop` may have grown, perhaps under a head that died before it could act on that.
     if (scope_.ledger.newest(record.id) != nullptr &&
         !logic::completes(scope_.rules.plan.stops, record.progress.last))
