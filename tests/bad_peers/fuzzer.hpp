@@ -135,7 +135,13 @@ class Fuzzer {
     result.metrics = result.iteration == 0 ? "" : R"({"loss":)" + std::to_string(count()) + R"(,"a":"nan"})";
   }
 
-  static void mend(msg::Node& node) { ++node.count; }
+  static void mend(msg::Node& node) {
+    ++node.count;
+    node.rank /= 5;  // since only node 0 saves
+  }
+  static void mend(msg::HeldAttempt& held) {
+    if (held.kept) held.kept->attempt = held.attempt;
+  }
   static void mend(msg::Keep& keep) { keep.gpus %= kWhole; }
 
   static void mend(Plan& plan) {

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 
 from harness import Case, ends, main
 from processes import wait_for
@@ -84,6 +85,8 @@ class Queue(Case):
             "--cluster", self.submit(self.job("sized", "true", resources={"preset": "big"}), expect=2).err
         )
         self.assertIn("name", self.submit(self.job("queue.json", "true"), expect=2).err)
+        shared = {"mount": {"/shared": str(self.root)}, "checkpoint": {"dir": "/shared"}}
+        self.assertIn("cannot be a mount", self.submit(self.job("wipes", "true", **shared), expect=2).err)
         self.assertIn("no entry", self.ratchet("cancel", self.head, "other", expect=2).err)
         self.assertIn("another head", self.ratchet("head", "--dir", self.head, expect=2).err)
         self.assertEqual(list(self.entries()), ["twice"])
@@ -95,7 +98,7 @@ class Queue(Case):
         cue.reached()
         self.wait_for_trial(checkpoint_iteration=3)
         waiter = self.start("submit", self.job("next", "echo ran >>count"), "--head", self.head, "--wait")
-        wait_for(lambda: "next" in self.entries(), "the second entry")
+        wait_for(lambda: waiter.out, "the second entry")
         head.kill()
         self.assertEqual({entry["state"] for entry in self.entries().values()}, {"interrupted"})
         cue.remove()
@@ -162,6 +165,43 @@ class Queue(Case):
         self.submit(self.file, "--wait")
         self.assert_completed(1, 6)
         self.assertFalse(self.file.with_name("ran").exists())
+
+    def test_an_ended_job_is_never_taken_for_its_changed_file(self):
+        self.start_queue()
+        self.submit(self.job("edited", "exit 7"), "--wait", expect=7)
+        self.assertIn("ended already", self.submit(self.job("edited", "exit 7"), "--wait", expect=7).err)
+        self.assertIn("--retry-failed", self.submit(self.job("edited", "echo a"), expect=2).err)
+        self.submit(self.job("edited", "echo a"), "--wait", "--retry-failed")
+        self.assertIn("--fresh", self.submit(self.job("edited", "echo b"), expect=2).err)
+        self.submit(self.job("edited", "echo b"), "--wait", "--fresh")
+        self.assertEqual(self.ratchet("logs", self.head / "edited").out, "b\n")
+
+    def test_a_job_that_always_exits_as_if_preempted_fails(self):
+        self.start_queue()
+        self.submit(self.job("quits", "exit 143"), "--wait", expect=1)
+        self.assertIn("20 times in a row", self.entries()["quits"]["error"])
+
+    def test_a_protected_sweep_does_not_wait_for_itself(self):
+        self.start_queue()
+        self.submit_probe("--wait", num_samples=3, termination_protect=True)
+        self.assertEqual(self.entries()["tune"]["protected"], [2])
+
+    def test_a_remote_job_imports_no_keys_and_exports_beside_its_file(self):
+        self.head = self.file.with_name("pool")
+        self.start_queue("--listen", "127.0.0.1:0", workers=0)
+        self.start_worker(join=self.head / "join.json")
+        places = {"import": {"/code": "."}, "export": {"/out": "listing"}}
+        self.submit(self.job("looks", "ls /code >/out/names", **places), "--wait")
+        self.assertEqual((self.file.with_name("listing") / "names").read_text(), "looks.yaml\n")
+
+    def test_cancel_does_not_wait_for_a_silent_git_server(self):
+        self.start_queue()
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            url = f"git://127.0.0.1:{server.getsockname()[1]}/code"
+            self.submit(self.job("slow", "true", **{"import": {"/code": url}}))
+            self.submit(self.job("other", "true"), "--wait")
+            self.ratchet("cancel", self.head, "slow")
+        self.assertEqual(self.entries()["slow"]["state"], "cancelled")
 
     def test_cancel_ends_a_run_too(self):
         self.write()

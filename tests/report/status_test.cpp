@@ -85,7 +85,7 @@ TEST_CASE("status gives every field of a running experiment") {
   run_a_preempted_trial(head);
   json expected = json::parse(R"({
     "name": "sweep", "state": "running", "metric": "accuracy", "mode": "max", "elapsed_seconds": 0,
-    "error": null, "waiting": "no worker has room",
+    "description": null, "tags": [], "error": null, "waiting": "no worker has room",
     "trials": [
       {"id": 0, "state": "running", "config": {"lr": 0.01}, "iteration": 2, "checkpoint_iteration": 1,
        "metrics": {"accuracy": 0.5, "loss": null, "training_iteration": 2, "time_this_iter_s": 0.5,

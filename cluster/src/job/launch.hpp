@@ -19,7 +19,7 @@ struct Launch {
   std::vector<std::string> gpus;
   std::string work_dir;        ///< in the worker's scratch folder
   std::string project;         ///< the experiment file's folder, or a copy; empty if this worker has neither
-  bool has_project = false;    ///< it is the folder itself
+  std::string origin;          ///< the folder itself, if this machine has it
   std::string state_dir;       ///< `checkpoint.dir`
   bool saves_exports = false;  ///< they are part of its checkpoints
   std::string cloud;           ///< whose metadata service the worker was told to use

@@ -9,7 +9,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Data, place, url, revision, commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, name, is_job, steps, image, imports, mounts, exports, secrets,
                                    protect, processes)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, spec, trial, gpus, work_dir, project, has_project, state_dir,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, spec, trial, gpus, work_dir, project, origin, state_dir,
                                    saves_exports, cloud, argv, is_script)
 
 std::string Launch::to_json() const {

@@ -56,6 +56,13 @@ fs::path Storage::make_place(const Path& place) const {
 }
 
 void Storage::prepare() const {
+  for (const Data& output : launch_.spec.exports) {
+    const Url url = Url::parse(output.url);
+    if (url.kind == Url::Kind::local && !url.target.starts_with('/') && launch_.origin.empty())
+      throw std::runtime_error(
+          "cannot export to " + output.url +
+          ": this worker does not have the experiment file's folder; export to a bucket or an absolute path");
+  }
   const auto each = [](std::vector<Data> entries, const char* verb,
                        const std::function<void(const Data&)>& act) {
     std::ranges::sort(entries, {}, &Data::place);  // a folder comes before what is nested in it
@@ -163,10 +170,9 @@ void Storage::upload(const Data& output) const {
   const Url url = Url::parse(output.url);
   if (url.kind != Url::Kind::local)
     return rclone(url, {"copy", "--skip-links", layout_.own(output.place), rclone_path(url)});
-  if (!launch_.has_project && !url.target.starts_with('/'))
-    throw std::runtime_error("this worker does not have the experiment file's folder itself");
-  fs::create_directories(local_path(output));
-  copy(layout_.own(output.place), local_path(output));
+  const fs::path target = normal(fs::path(launch_.origin) / url.target);
+  fs::create_directories(target);
+  copy(layout_.own(output.place), target);
 }
 
 std::string Storage::shelter() const {

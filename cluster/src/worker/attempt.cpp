@@ -75,13 +75,15 @@ void Attempt::prepare() {
 
 void Attempt::assign(bool has_folder) {
   const Program& program = plan_->program;
-  job::Launch launch{.trial = start_.trial,
-                     .gpus = start_.gpus,
-                     .work_dir = shop_.depot.work_dir(id_),
-                     .project = has_folder ? folder_.string() : "",
-                     .has_project = has_folder && folder_ == program.folder,
-                     .state_dir = program.script ? program.script->dir : "",
-                     .cloud = shop_.cloud};
+  std::error_code unreadable;
+  job::Launch launch{
+      .trial = start_.trial,
+      .gpus = start_.gpus,
+      .work_dir = shop_.depot.work_dir(id_),
+      .project = has_folder ? folder_.string() : "",
+      .origin = std::filesystem::is_directory(program.folder, unreadable) ? program.folder : "",
+      .state_dir = program.script ? program.script->dir : "",
+      .cloud = shop_.cloud};
   try {
     launch.spec = job::Spec::from_json(program.job);
   } catch (const std::exception& error) {

@@ -159,7 +159,7 @@ int execute(const LogsCommand& command);
 
 struct ResultsCommand {
   std::filesystem::path dir;
-  std::string format = "jsonl";
+  std::string format;  ///< if empty, by the extension of `out`
   std::filesystem::path out;
   bool json = false;
 };

@@ -327,7 +327,8 @@ class CommandLine {
     auto [results_app, results] = add<ResultsCommand>(
         "results", "Export every result", "ratchet-results/fashion --format csv --out results.csv");
     add_dir(results_app, results.dir);
-    results_app.add_option("--format", results.format, "Default: jsonl")
+    results_app
+        .add_option("--format", results.format, "Default: csv or html if --out ends so, and otherwise jsonl")
         ->transform(CLI::IsMember({"jsonl", "csv", "tensorboard", "html"}, CLI::ignore_case));
     add_path(results_app, "--out", results.out,
              "A file, or for tensorboard a folder (default: standard output)");

@@ -39,7 +39,9 @@ head::Reply ask(const fs::path& folder, const head::Request& request, const std:
 }
 
 std::string how_to_start(const fs::path& head) {
-  return "; start one with `ratchet head --dir " + head.string() + "`";
+  return head.parent_path().filename() == "ratchet-heads"
+             ? "; start one with `ratchet up`"
+             : "; start one with `ratchet head --dir " + head.string() + "`";
 }
 
 /// It outlasts the head, since the next one goes on with the entry.

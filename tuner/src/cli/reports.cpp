@@ -64,23 +64,28 @@ int execute(const LogsCommand& command) {
   std::ostringstream whole;
   report::logs(folder, reopener(folder), TrialId{command.trial}, command.follow,
                command.json ? whole : std::cout);
+  if (command.follow && control::open_reader(folder).experiment().state == core::ExperimentState::interrupted)
+    std::cerr << "The experiment is interrupted, so its log may go on later.\n";
   if (command.json)
     std::cout << R"({"trial":)" << command.trial << R"(,"log":)" << Value(whole.str()).to_json() << "}\n";
   return 0;
 }
 
 int execute(const ResultsCommand& command) {
-  if (command.json && command.out.empty() && command.format != "jsonl")
-    throw InputError("with --json, --format " + command.format + " needs --out");
+  std::string format = command.format;
+  const std::string extension = command.out.extension();
+  if (format.empty()) format = extension == ".csv" || extension == ".html" ? extension.substr(1) : "jsonl";
+  if (command.json && command.out.empty() && format != "jsonl")
+    throw InputError("with --json, --format " + format + " needs --out");
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
-  auto write = command.format == "csv" ? report::results_csv : report::results_jsonl;
-  if (command.format == "html") {
+  auto write = format == "csv" ? report::results_csv : report::results_jsonl;
+  if (format == "html") {
     dashboard::require_charts();  // before --out is emptied
     write = dashboard::results_html;
   }
   std::filesystem::path out = command.out;
-  if (command.format == "tensorboard") {
+  if (format == "tensorboard") {
     if (out.empty()) out = folder.root() / "tensorboard";
     report::results_tensorboard(folder, reader, out);
     std::cerr << "View them with: tensorboard --logdir " << out << '\n';

@@ -150,8 +150,9 @@ int execute(const ValidateCommand& command) {
     command.json ? append_check(checks, check) : print(check);
   };
   try {
-    if (!settings.command.empty()) {
-      on_check({.reason = "only the file was checked, since a `command` has no hooks to call"});
+    if (!settings.command.empty() || !settings.image.empty() || !settings.imports.empty() ||
+        !settings.mounts.empty() || !settings.exports.empty()) {
+      on_check({.reason = "only the file was checked, since a `command`, an image or data need a worker"});
     } else {
       validate::validate(settings, {command.configs, command.steps}, on_check);
     }

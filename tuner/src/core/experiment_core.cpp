@@ -249,6 +249,10 @@ Seconds ExperimentCore::review() {
   while (!waiting.for_time.empty() && waiting.for_time.begin()->first <= scope_.head.clock.now)
     roster_.review(roster_.at(waiting.for_time.extract(waiting.for_time.begin()).value().second));
   make_clones();
+  // Otherwise a sweep whose environments stay for ever would wait for itself.
+  if (scope_.rules.plan.keepable && phase_ == Phase::running && dispatcher_.wanted() > 0 &&
+      scope_.head.pool.room(scope_.rules.demand, 1) == 0)
+    scope_.head.holds.release_one(scope_.rules.settings.name);
   return std::min(attach_by_, check_limits());
 }
 

@@ -53,6 +53,17 @@ void Holds::release(const std::string& experiment) {
   release_if([&](const Hold& hold) { return hold.terms.experiment == experiment; });
 }
 
+void Holds::release_one(const std::string& experiment) {
+  const auto is_open_ended = [&](const Hold& hold) {
+    return hold.terms.experiment == experiment && hold.terms.until == kForever;
+  };
+  std::set<std::int64_t> trials;
+  for (const auto& [attempt, hold] : holds_) {
+    if (is_open_ended(hold)) trials.insert(hold.terms.trial);
+  }
+  release_if([&](const Hold& hold) { return is_open_ended(hold) && hold.terms.trial == *trials.begin(); });
+}
+
 Seconds Holds::expire(double unix_time) {
   release_if([&](const Hold& hold) { return hold.terms.until <= unix_time; });
   Seconds left = kForever;

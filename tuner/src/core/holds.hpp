@@ -31,6 +31,8 @@ class Holds {
   /// Forgets those of this worker that its `Hello` leaves out; all of them, for an empty one.
   void release_unlisted(WorkerId worker, const msg::Hello& hello);
   void release(const std::string& experiment);
+  /// Of those of this experiment that have no time limit, releases the one of the lowest trial.
+  void release_one(const std::string& experiment);
   /// Releases those whose time is up. Returns the seconds until the next.
   Seconds expire(double unix_time);
 

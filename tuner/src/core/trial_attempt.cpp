@@ -348,7 +348,9 @@ void Trial::close_attempt() {
   attempt.cause = closing.cause;
 
   const bool uncounted = attempt.waiting || closing.how == How::unstarted;
-  if (!uncounted) count_strike(closing, attempt.id);
+  Closing judged = closing;
+  judged.expected = closing.expected || (worker && !closing.lost && !scope_.head.pool.takes_trials(*worker));
+  if (!uncounted) count_strike(judged, attempt.id);
   if (uncounted) {
     --record_.attempts;
   } else if (closing.lost || closing.how == How::notice ||
@@ -404,7 +406,9 @@ void Trial::count_strike(const Closing& closing, AttemptId attempt) {
   const CheckpointRecord* checkpoint = scope_.ledger.newest(id());
   const bool advanced = checkpoint != nullptr && checkpoint->attempt == attempt;
   if (closing.lost == AttemptEnd::head_lost && !advanced) return;
-  record_.strikes = closing.lost && !closing.expected && !advanced ? record_.strikes + 1 : 0;
+  // A script that exits as if signalled, with no word from its worker, may do so for ever.
+  const bool by_itself = is_script() && !closing.lost && closing.how == How::notice;
+  record_.strikes = (closing.lost || by_itself) && !closing.expected && !advanced ? record_.strikes + 1 : 0;
 }
 
 void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
@@ -416,10 +420,16 @@ void Trial::close_lost(const Closing& closing, AttemptRecord& attempt) {
                    attempt.worker, attempt.to_iteration),
        attempt.worker);
   if (record_.strikes < kMostStrikes) return;
-  const std::string error = fmt::format(
-      "it was on {} workers in a row as they vanished, with no notice and no new checkpoint; "
-      "it may be what brings them down, by using up their memory for instance",
-      kMostStrikes);
+  const std::string error =
+      !closing.lost
+          ? fmt::format(
+                "its command ended by SIGINT or SIGTERM, or with status 130 or 143, {} times in a row with "
+                "no notice to its worker and no new checkpoint",
+                kMostStrikes)
+          : fmt::format(
+                "it was on {} workers in a row as they vanished, with no notice and no new checkpoint; "
+                "it may be what brings them down, by using up their memory for instance",
+                kMostStrikes);
   scope_.failures.on_failure(id(), error, false);
   show_failure("failed", error, attempt.worker);
   fail(error, Ending::failed);

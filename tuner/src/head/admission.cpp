@@ -35,8 +35,9 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
   return "resources.cluster is " + ticked(resources.cluster) + ", but it runs on " + ticked(cluster->name);
 }
 
-core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder) {
-  core::Opening opening;
+core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
+                         bool retry_failed) {
+  core::Opening opening{.retry_failed = retry_failed};
   if (const std::optional<std::string> stored = store.settings()) {
     experiment::check_own_parts(*stored, settings);
     opening.previous = experiment::from_yaml(*stored, folder.settings().string());
@@ -46,13 +47,29 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
   opening.stored = store.load();
   if (!settings.command.empty()) opening.stored.losses = store.load_losses();
   opening.settings = std::move(settings);
+  if (is_done_job(opening) && opening.previous &&
+      experiment::to_yaml(*opening.previous) != experiment::to_yaml(opening.settings)) {
+    const bool failed = opening.stored.trials.front().state == core::TrialState::failed;
+    throw InputError("the job in " + folder.root().string() +
+                     " has ended, and its settings have changed since; --fresh runs it from the start" +
+                     (failed ? ", and --retry-failed from its checkpoint" : ""));
+  }
   return opening;
 }
 
+bool is_done_job(const core::Opening& opening) {
+  const std::vector<core::TrialRecord>& trials = opening.stored.trials;
+  if (!opening.settings.is_job() || trials.size() != 1 || opening.settings.num_samples != 1) return false;
+  return (trials[0].state == core::TrialState::completed && trials[0].verdict == core::Verdict::stop) ||
+         (trials[0].state == core::TrialState::failed && !opening.retry_failed);
+}
+
 std::optional<transfer::Holding> prepare(core::Opening& opening, store::Store& store,
-                                         const store::Folder& folder, bool ship_files) {
+                                         const store::Folder& folder, bool ship_files,
+                                         const os::Interruption* interruption) {
   try {
-    pin_imports(opening.settings);
+    pin_imports(opening.settings, interruption);
+  } catch (const os::Interruption::Raised&) {  // it is about to be stopped, before any trial starts
   } catch (const std::runtime_error& error) {
     opening.refusal = error.what();
   }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/experiment_core.hpp"
+#include "os/command.hpp"
 #include "store/store.hpp"
 #include "transfer/folder_writer.hpp"
 
@@ -17,11 +18,16 @@ namespace ratchet::head {
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
 
 /// Loads what the store has, and settles the settings with which it goes on. Throws InputError.
-core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder);
+core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
+                         bool retry_failed);
+
+/// Whether it is a job that has ended, and will not run again.
+bool is_done_job(const core::Opening& opening);
 
 /// The slow part, which any thread may do: pins git imports, stores the settings and, if `ship_files`, takes
 /// the copy of `files` that it returns. An import that cannot be found becomes the opening's `refusal`.
 std::optional<transfer::Holding> prepare(core::Opening& opening, store::Store& store,
-                                         const store::Folder& folder, bool ship_files);
+                                         const store::Folder& folder, bool ship_files,
+                                         const os::Interruption* interruption = nullptr);
 
 }  // namespace ratchet::head

@@ -4,7 +4,6 @@
 
 #include "job/secrets.hpp"
 #include "job/url.hpp"
-#include "os/command.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -13,12 +12,13 @@ constexpr Seconds kLimit = 30;
 constexpr std::size_t kShortestCommit = 7;
 
 std::string commit_of(const std::string& repository, const std::string& revision,
-                      const os::Environment& environment) {
+                      const os::Environment& environment, const os::Interruption* interruption) {
   std::istringstream lines(
       os::output_of({.argv = {"git", "ls-remote", "--", repository, revision, revision + "^{}"},
                      .environment = environment,
                      .folder = "/",
-                     .limit = kLimit}));
+                     .limit = kLimit,
+                     .interruption = interruption}));
   std::map<std::string, std::string> commits;
   for (std::string commit, name; lines >> commit >> name;) commits[name] = commit;
   // In git's own order. `^{}` is the commit that an annotated tag points to.
@@ -37,7 +37,7 @@ std::string commit_of(const std::string& repository, const std::string& revision
 
 }  // namespace
 
-void pin_imports(Experiment& experiment) {
+void pin_imports(Experiment& experiment, const os::Interruption* interruption) {
   os::Environment environment = job::tool_variables(experiment.env);
   std::vector<std::string> secrets;
   for (const auto& [name, value] : experiment.secrets) {
@@ -49,7 +49,10 @@ void pin_imports(Experiment& experiment) {
     const job::Url url = job::Url::parse(import.url);
     if (url.kind != job::Url::Kind::git || !import.commit.empty()) continue;
     try {
-      import.commit = commit_of(url.target, import.revision.empty() ? "HEAD" : import.revision, environment);
+      import.commit = commit_of(url.target, import.revision.empty() ? "HEAD" : import.revision, environment,
+                                interruption);
+    } catch (const os::Interruption::Raised&) {
+      throw;
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(
           "cannot import " + import.url + ": " +

@@ -25,6 +25,15 @@ std::vector<msg::Machine> machines_for(const RunOptions& options) {
   return local_machines(count, {kWhole, gpus_each * kWhole});
 }
 
+/// Not if `--set` gave one, or the file is on another machine.
+bool holds_secrets(const SubmitRequest& request) {
+  try {
+    return request.secrets.empty() || Experiment::load(request.file).secrets == request.secrets;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 class Queue final : Desk::Owner {
  public:
   Queue(const RunOptions& options, Seconds worker_timeout, const QueueObserver& observer)
@@ -65,7 +74,8 @@ class Queue final : Desk::Owner {
     core::Opening opening;
     std::optional<transfer::Holding> files;
     std::optional<ExperimentId> id;  ///< from when it is prepared until it is over
-    os::Lane preparing;              ///< its own, so that a slow git server holds up no other entry
+    os::Interruption stopped;
+    os::Lane preparing;  ///< its own, so that a slow git server holds up no other entry
   };
 
   core::HeadCore& core() { return site_.head().core(); }
@@ -113,7 +123,13 @@ class Queue final : Desk::Owner {
     if (request.fresh) move_aside(folder);
     store::Store::check(folder);
     auto live = std::make_unique<Live>(site_.loop(), folder.root());
-    live->opening = opening_of(std::move(settings), *live->store, folder);
+    live->opening = opening_of(std::move(settings), *live->store, folder, request.retry_failed);
+    const auto is_ended = [&](const QueueEntry& old) {
+      return old.name == name && old.ended && old.error.empty();
+    };
+    if (is_done_job(live->opening) && std::ranges::any_of(entries_, is_ended))
+      return "It has ended already, so nothing runs; --fresh starts it again, and --retry-failed goes on "
+             "after a failure.\n";
     remarks = experiment::describe(live->opening.settings) + (remarks.empty() ? "" : remarks + ".\n");
     if (!live->opening.stored.trials.empty())
       remarks += "It has run before, and goes on from there; --fresh starts it again.\n";
@@ -129,7 +145,8 @@ class Queue final : Desk::Owner {
 
     std::vector<QueueEntry> entries = entries_;
     std::erase_if(entries, [&](const QueueEntry& old) { return old.name == name; });
-    entries.push_back({name, request.file, request.folder, os::unix_time(), request.retry_failed});
+    entries.push_back({name, holds_secrets(request) ? request.file : "", request.folder, os::unix_time(),
+                       request.retry_failed});
     store::write_queue(root_, entries);
     entries_ = std::move(entries);
     core().holds().release(name);
@@ -148,7 +165,7 @@ class Queue final : Desk::Owner {
           experiment::from_yaml(live->store->settings().value_or(""), live->folder.settings().string());
       settings.folder = entry.folder;
       if (!settings.secrets.empty()) reread_secrets(entry, settings);
-      live->opening = opening_of(std::move(settings), *live->store, live->folder);
+      live->opening = opening_of(std::move(settings), *live->store, live->folder, entry.retry_failed);
       // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
       if (!live->opening.stored.attempts.empty()) return open_now(entry, std::move(live));
       begin(entry, std::move(live));
@@ -166,14 +183,15 @@ class Queue final : Desk::Owner {
       }
     } catch (const InputError&) {
       say(entry.name,
-          "its secrets cannot be read from " + entry.file + " again, so trials get those of their workers",
+          "its secrets were not stored, and no file has them, so trials get those of their workers; cancel "
+          "it and submit it again to give them",
           core::Note::Kind::warning);
     }
   }
 
   static void get_ready(Live& live, bool ship_files) {
     try {
-      live.files = prepare(live.opening, *live.store, live.folder, ship_files);
+      live.files = prepare(live.opening, *live.store, live.folder, ship_files, &live.stopped);
     } catch (const std::exception& error) {
       live.opening.refusal = error.what();
     }
@@ -193,8 +211,7 @@ class Queue final : Desk::Owner {
   void open(QueueEntry& entry) {
     Live& live = *live_.at(entry.name);
     opening_name_ = entry.name;
-    live.opening.retry_failed = std::exchange(entry.retry_failed, false);
-    if (live.opening.retry_failed) save();
+    if (std::exchange(entry.retry_failed, false)) save();
     core::ExperimentCore& experiment =
         site_.head().open(live.folder, std::move(live.store), std::move(live.opening), std::move(live.files));
     live.id = experiment.scope().journal.id();
@@ -211,10 +228,12 @@ class Queue final : Desk::Owner {
     }
     core().holds().release(name);
     if (id) core().experiment(*id).cancel();
+    if (const auto live = live_.find(name); live != live_.end()) live->second->stopped.raise();
   }
 
   void on_stop() {
     for (const auto& [name, live] : live_) {
+      live->stopped.raise();
       if (live->id) core().experiment(*live->id).interrupt();
     }
   }

@@ -99,8 +99,7 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
                    Site::Events{{on_note, on_turn}, say, [&] { running->interrupt(); }, observer.on_abort});
 
   auto store = std::make_unique<store::Store>(folder);
-  core::Opening opening = opening_of(std::move(experiment), *store, folder);
-  opening.retry_failed = options.retry_failed;
+  core::Opening opening = opening_of(std::move(experiment), *store, folder, options.retry_failed);
   site.listen();
   std::optional<transfer::Holding> files = prepare(opening, *store, folder, site.has_remote_workers());
   observer.on_start(opening.settings, !opening.stored.trials.empty());

@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "store/queue_file.hpp"
 #include "transfer/pack.hpp"
 
 namespace ratchet::head {
@@ -21,7 +22,8 @@ class Copier {
       fs::create_directories(to.parent_path());
       fs::copy_file(from, to, fs::copy_options::skip_existing);
     } else if (fs::is_directory(from) && !fs::equivalent(from, folder_.root()) &&
-               !fs::exists(from / folder_.database().filename())) {
+               !fs::exists(from / folder_.database().filename()) && !store::is_head_folder(from) &&
+               from.filename() != "ratchet-heads") {
       fs::create_directories(to);
       for (const fs::directory_entry& entry : fs::directory_iterator(from))
         copy(entry.path(), to / entry.path().filename());

@@ -85,7 +85,10 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   member(text, "name", settings.name);
   member(text, "state", name_of(experiment.state));
   member(text, "metric", unless_empty(settings.metric));
-  member(text, "mode", std::string_view(settings.mode == Experiment::Mode::max ? "max" : "min"));
+  member(text, "mode",
+         unless_empty(settings.metric.empty()                  ? ""
+                      : settings.mode == Experiment::Mode::max ? "max"
+                                                               : "min"));
   member(text, "description", unless_empty(settings.description));
   member(text, "tags", Json{"["});
   for (const std::string& tag : settings.tags) {

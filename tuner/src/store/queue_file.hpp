@@ -10,7 +10,7 @@ namespace ratchet::store {
 
 struct QueueEntry {
   std::string name;
-  std::string file;    ///< that was submitted
+  std::string file;    ///< that was submitted; empty if its secrets are not those in force
   std::string folder;  ///< where its trials run
   double submitted_at = 0;
   bool retry_failed = false;

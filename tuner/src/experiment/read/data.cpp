@@ -116,6 +116,11 @@ void read_data(const Field& root, Experiment& experiment) {
   experiment.mounts = read_section(root["mount"], mounts, shared);
   experiment.imports = read_section(root["import"], imports, shared);
   experiment.exports = read_section(root["export"], exports, shared);
+  const std::string state = experiment.checkpoint.dir.empty() ? "" : job::normal(experiment.checkpoint.dir);
+  if (!state.empty() &&
+      std::ranges::any_of(shared, [&](const Data& mount) { return job::is_within(mount.place, state); }))
+    root["checkpoint"]["dir"].refuse(
+        "it is emptied for each attempt, so it cannot be a mount or hold one; name a folder of its own");
   for (const Data& output : experiment.exports) {
     const auto is_inside = [&](const Data& mount) {
       return mount.place != output.place && job::is_within(mount.place, output.place);
