@@ -112,6 +112,18 @@ TEST_CASE("entries of equal priority share the pool") {
   }
 }
 
+TEST_CASE("a budget with nothing to vary makes a trial only when there is room") {
+  Stage stage;
+  stage.start_worker();
+  Experiment settings = Stage::entry("same", 1, 100);
+  settings.search.type = SearchType::bayes;
+  settings.num_samples.reset();
+  settings.budget.time = Experiment::Duration(5);
+  const Entry& entry = stage.cluster.submit(settings);
+  stage.finish(entry);
+  CHECK(entry.folder.database.trials.size() == 1);
+}
+
 TEST_CASE("a large request does not starve, and one that can never fit holds nothing up") {
   Stage stage;
   stage.stepping = [](const msg::Start& start, auto) {

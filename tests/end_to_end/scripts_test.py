@@ -261,6 +261,41 @@ class Unedited(ScriptCase):
         self.assertEqual(self.history(), [(i, 10 - i) for i in range(1, 7)])
         self.assertEqual((ends(self.trial()), self.trial()["failures"]), (["notice", "finished"], 0))
 
+    def test_one_that_saves_only_on_sigint_is_saved_at_its_stop(self):
+        body = """
+            told = []
+            signal.signal(signal.SIGINT, lambda *_: told.append(1))
+            print("loss=2\\nloss=1")
+            hold(3, unless=lambda: told)
+            state.write_text("2")
+            """
+        self.script(body, gates=[3], metrics=LOSS, stop={"training_iteration": 2})
+        self.run_head()
+        self.assertEqual(self.checkpoints(), ["2"])
+
+    def test_a_save_just_before_a_result_belongs_to_that_result(self):
+        body = """
+            for epoch in range(1, 5):
+                hold(epoch)
+                state.write_text(str(epoch))
+                os.utime(state, (time.time() + 1, time.time() + 1))  # so that no delay can make it look earlier
+                ran(epoch)
+                hold(f"{epoch}-evaluated")
+                print(f"loss={abs(epoch - 3)}")
+            """
+        self.script(body, gates=[2, 3, 4, "3-evaluated"], metrics=LOSS)
+        head = self.start_head()
+        for epoch in (1, 2):
+            self.wait_for_trial(checkpoint_iteration=epoch)
+            self.open_gate(epoch + 1)
+        self.reach(3)
+        self.open_gate("3-evaluated")
+        self.wait_for_trial(checkpoint_iteration=3)
+        self.open_gate(4)
+        head.wait()
+        self.best("--out", self.root / "best")
+        self.assertEqual((self.root / "best/epoch").read_text(), "3")
+
     def test_results_past_a_stop_are_dropped_and_a_pattern_can_number_them(self):
         patterns = LOSS | {"training_iteration": r"epoch (\d+)"}
         body = 'for epoch in range(0, 20, 2): print(f"epoch {epoch} loss={epoch}", end="\\r")'

@@ -45,6 +45,7 @@ class Simulate(Case):
     def test_lock_step_makes_an_ordinary_experiment(self):
         printed = json.loads(self.simulate("--json").out)
         self.assertEqual(printed, self.status())
+        self.assertIn("holds a simulation", self.run_head("--set", "command=true", expect=2).err)
         self.assertEqual([(t["state"], t["iteration"]) for t in printed["trials"]], [("completed", 3)] * 4)
         self.assertEqual(
             [(r["trial"], r["iteration"]) for r in self.results()],

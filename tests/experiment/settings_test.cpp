@@ -213,7 +213,7 @@ TEST_CASE_METHOD(Files, "a run is described in words") {
 Each trial takes 2 CPUs and 0.5 GPUs, with at most 12 at a time.
 A trial stops at iteration 500 or when loss is at most 0.1.
 From iteration 8, ASHA lets the best 1 in 2 go on at each rung, and stops the others.
-The experiment ends after 2h at the latest.
+The experiment ends after 2h, as soon as its trials have saved.
 A trial is saved every 3 iterations; if it fails, it is retried up to 3 times.
 A step that takes over 1m30s is a failure.
 )");

@@ -162,11 +162,23 @@ void ScriptRun::take_output() {
     std::fwrite(bytes.data(), 1, bytes.size(), stdout);
     std::fflush(stdout);
     OutputReader::Findings findings = reader_.read(bytes);
+    if (!findings.reports.empty()) learn_habit();
     for (Report& report : findings.reports) add(std::move(report));
     for (const std::string& problem : findings.problems) {
       if (problems_shown_++ < kMostProblems) fmt::print(stderr, "[ratchet: {}]\n", problem);
     }
   }
+}
+
+// Some scripts print an epoch's result and then save, and others save, evaluate and then print. A change
+// belongs to the result that is nearer to it in time.
+void ScriptRun::learn_habit() {
+  const double now = os::unix_time();
+  last_step_ = now - std::exchange(printed_at_, now);
+  const bool nearer = setup_.saves && folder_.look().written_at > now - last_step_ / 2;
+  saved_before_printing_ = nearer ? saved_before_printing_ + 1 : 0;
+  result_has_copy_ = false;
+  if (nearer) copied_ = {};
 }
 
 void ScriptRun::add(Report report) {
@@ -190,6 +202,7 @@ void ScriptRun::watch() {
   seen_ = look;
   const Seconds rested = began_at - seen_since_;
   if (look.empty || look.same_as(copied_) || look.recent || rested < kRest) return;
+  if (result_has_copy_ && saved_before_printing_ >= 2) return;  // this is the next result's
   if ((rested >= kOpenFileRest || !folder_.being_written()) && copy(look))
     items_.push_back({.is_copy = true});
 }
@@ -200,6 +213,7 @@ bool ScriptRun::copy(const Look& look) {
   copy_is_current_ = false;
   if (!folder_.copy_to(copy_dir_, look)) return false;
   copied_ = look;
+  result_has_copy_ = has_copied_ = true;
   return true;
 }
 
@@ -225,6 +239,14 @@ void ScriptRun::await_copy() {
     wait(-1);
   if (!items_.empty() && items_.front().is_copy) next();
   if (exit_status() == 0) copy_at_exit();
+  if (!has_copied_ && !interrupted_ && !status_) ask_for_save();
+}
+
+// It may be one that saves only on SIGINT, after it has finished its step.
+void ScriptRun::ask_for_save() {
+  interrupt();
+  for (const Seconds limit = os::now() + 2 * last_step_ + 2; !status_ && os::now() < limit;) wait(-1);
+  if (status_) copy_at_exit();
 }
 
 bool ScriptRun::save(const fs::path& dir, bool last) {

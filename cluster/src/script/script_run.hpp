@@ -60,9 +60,11 @@ class ScriptRun {
   void take_report();
   void take_output();
   void add(Report report);
+  void learn_habit();
   void watch();
   bool copy(const Look& look);
   void await_copy();
+  void ask_for_save();
 
   const Setup& setup_;
   std::filesystem::path copy_dir_;
@@ -89,6 +91,11 @@ class ScriptRun {
   Look copied_;
   Seconds seen_since_ = 0;
   Seconds watch_at_ = 0;
+  double printed_at_ = os::unix_time();
+  double last_step_ = 0;
+  int saved_before_printing_ = 0;  ///< times in a row
+  bool result_has_copy_ = false;
+  bool has_copied_ = false;
 };
 
 }  // namespace ratchet::script

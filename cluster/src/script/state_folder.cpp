@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <set>
@@ -122,6 +123,7 @@ Look StateFolder::look() const {
     const double written_at =
         static_cast<double>(status.st_mtim.tv_sec) + 1e-9 * static_cast<double>(status.st_mtim.tv_nsec);
     look.recent = look.recent || std::abs(now - written_at) < kFileClockTick;
+    look.written_at = std::max(look.written_at, written_at);
     look.empty = false;
   }
   look.names_sizes_and_times = hasher.finish();

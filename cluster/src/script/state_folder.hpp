@@ -14,6 +14,7 @@ struct Look {
   bool empty = true;
   /// A file was written so lately that the next write could leave its time the same.
   bool recent = false;
+  double written_at = 0;  ///< the Unix time of its newest file
 
   bool same_as(const Look& other) const { return names_sizes_and_times == other.names_sizes_and_times; }
 };

@@ -21,9 +21,10 @@ std::int64_t most_configs(const Experiment& settings) {
   const bool repeats = settings.own_searcher || settings.search.type == SearchType::random ||
                        settings.search.type == SearchType::sobol;
   const std::optional<std::int64_t> size = repeats ? std::nullopt : settings.space.size();
-  return size ? std::max(*size, *size + std::min<std::int64_t>(std::ssize(settings.search.first),
-                                                               kMostWanted - *size))
-              : std::numeric_limits<std::int64_t>::max();
+  // With nothing to vary, the one config is repeated.
+  return size > 1 ? std::max(*size, *size + std::min<std::int64_t>(std::ssize(settings.search.first),
+                                                                   kMostWanted - *size))
+                  : std::numeric_limits<std::int64_t>::max();
 }
 
 }  // namespace
@@ -158,7 +159,8 @@ void Dispatcher::ask() {
   if (2 * wanted < stock || scope_.failures.hopeless())
     wanted = 0;  // few large questions cost less than many small
   // A job has its trial while it waits, and a used-up space is found out without waiting for room.
-  if (wanted <= 0 && (scope_.rules.settings.is_job() || roster_.samples() >= most_configs_)) wanted = 1;
+  if (wanted <= 0 && (scope_.rules.settings.is_job() || (roster_.samples() >= most_configs_ && in_line == 0)))
+    wanted = 1;
   const std::int64_t count = std::clamp<std::int64_t>(wanted, 0, std::min(most, samples_left()));
 
   constexpr std::int64_t kFewSamples = 4;

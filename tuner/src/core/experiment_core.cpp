@@ -196,8 +196,12 @@ bool ExperimentCore::on_message(WorkerId worker, AttemptId attempt, const msg::T
   };
   const auto on_cannot_save = [&](const msg::CannotSave& /*message*/) {
     if (scope_.journal.first_time(Journal::Warning::cannot_save))
-      scope_.journal.note(Note::Kind::warning,
-                          "the trainable has no save(), so a trial that loses its worker starts again");
+      scope_.journal.note(
+          Note::Kind::warning,
+          std::string("the trainable has no save(), so a trial that loses its worker starts again") +
+              (scope_.rules.settings.scheduler.pauses()
+                   ? "; so does each that the scheduler pauses or clones, which defeats it"
+                   : ""));
   };
   std::visit(Overloaded{[&](const msg::Started& started) { trial->on_started(started); },
                         [&](const msg::Results& results) { trial->on_results(results); },

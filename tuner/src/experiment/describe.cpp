@@ -112,7 +112,9 @@ std::string spending(const Experiment::Budget& budget) {
   std::vector<std::string> ends;
   if (budget.time) ends.push_back(format_duration(*budget.time));
   if (budget.iterations) ends.push_back(counted(*budget.iterations, "iteration") + " in all");
-  return ends.empty() ? "" : "The experiment ends after " + joined(ends, "or") + " at the latest";
+  return ends.empty()
+             ? ""
+             : "The experiment ends after " + joined(ends, "or") + ", as soon as its trials have saved";
 }
 
 std::string recovery(const Experiment& experiment) {

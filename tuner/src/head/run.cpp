@@ -81,6 +81,9 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   const store::Folder folder(options.dir);
   const std::optional<fs::path> aside = options.fresh ? move_aside(folder) : std::nullopt;
   store::Store::check(folder);
+  if (fs::exists(folder.root() / "simulation.json"))
+    throw InputError(folder.root().string() +
+                     " holds a simulation, whose results are not real; use --fresh, or another --dir");
   const store::Lock lock(folder);
 
   SoleOwner owner(folder);

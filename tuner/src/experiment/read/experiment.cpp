@@ -121,10 +121,11 @@ void require_checkpoints(const Field& root, const Experiment& experiment) {
 void read_num_samples(const Field& root, Experiment& experiment) {
   const Field field = root["num_samples"];
   experiment.num_samples = field.integer(1);
-  if (field || experiment.budget.time || experiment.budget.iterations) return;
+  if (field) return;
   if (experiment.space.size() == 1) {
     experiment.num_samples = 1;
-  } else if (experiment.search.type != SearchType::grid && !root["budget"].has_mistake() &&
+  } else if (!experiment.budget.time && !experiment.budget.iterations &&
+             experiment.search.type != SearchType::grid && !root["budget"].has_mistake() &&
              !root["search"].has_mistake()) {
     field.require("say how many trials to run, or give a `budget`, or use `search: grid`");
   }
