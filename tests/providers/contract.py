@@ -59,6 +59,8 @@ class Contract(OnCluster):
         file = self.cluster_with()
         head = self.launch(file)
         held.reached(2)
+        for trial in (0, 1):  # a new head starts a trial again unless its start is stored
+            self.wait_for_trial(trial, checkpoint_iteration=2)
         first = self.holdings()
         self.assertEqual(len(first), 2)
         workers = self.worker_pids()
