@@ -94,7 +94,8 @@ TEST_CASE_METHOD(Files, "num_samples may be left out with a grid, a budget or no
   CHECK_THAT(mistakes(text, {"num_samples="}), Says("num_samples is missing"));
   CHECK_FALSE(load(text, {"num_samples=", "search=grid"}).num_samples);
   CHECK_FALSE(load(text, {"num_samples=", "budget.time=1h"}).num_samples);
-  CHECK_FALSE(load(text, {"num_samples=", "budget.iterations=9", "space="}).num_samples);
+  CHECK_FALSE(load(text, {"num_samples=", "budget.iterations=9"}).num_samples);
+  CHECK(load(text, {"num_samples=", "budget.iterations=9", "space="}).num_samples == 1);
   CHECK(load(text, {"num_samples=", "space.n.high=1"}).num_samples == 1);
 }
 
