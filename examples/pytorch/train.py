@@ -1,4 +1,4 @@
-"""A PyTorch network that tells three spirals apart. However often it is killed, it reports the same values."""
+"""A PyTorch network that tells three spirals apart. It reports the same values however it is killed."""
 
 from pathlib import Path
 from typing import Any

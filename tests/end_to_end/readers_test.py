@@ -12,7 +12,8 @@ PYTHON = Path(os.environ.get("RATCHET_ENGINES", Path.home() / ".cache/ratchet-en
 
 PANDAS = """
 import sys, pandas
-print(pandas.read_csv(sys.argv[1], float_precision="round_trip").astype(object).to_json(orient="records", double_precision=15))
+table = pandas.read_csv(sys.argv[1], float_precision="round_trip")
+print(table.astype(object).to_json(orient="records", double_precision=15))
 """
 
 TENSORBOARD = """
@@ -20,8 +21,10 @@ import json, sys
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams import metadata
 run = EventAccumulator(sys.argv[1]).Reload()
-start = metadata.parse_session_start_info_plugin_data(run.PluginTagToContent("hparams")[metadata.SESSION_START_INFO_TAG])
-print(json.dumps([[[event.step, event.value] for event in run.Scalars("loss")], start.hparams["x"].number_value, start.hparams["note"].string_value]))
+content = run.PluginTagToContent("hparams")[metadata.SESSION_START_INFO_TAG]
+start = metadata.parse_session_start_info_plugin_data(content)
+losses = [[event.step, event.value] for event in run.Scalars("loss")]
+print(json.dumps([losses, start.hparams["x"].number_value, start.hparams["note"].string_value]))
 """
 
 

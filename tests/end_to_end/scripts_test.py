@@ -8,7 +8,7 @@ import textwrap
 from harness import Case, ends, main
 from processes import wait_for
 
-# What every script here starts with. `ran` keeps a ledger of its own, and `hold` waits while a gate file exists.
+# Every script here starts with this. `ran` keeps a ledger, and `hold` waits while a gate file exists.
 PRELUDE = """
 import json, os, pathlib, signal, sys, time
 state = pathlib.Path(os.environ["RATCHET_CHECKPOINT_DIR"]) / "epoch"
@@ -120,7 +120,8 @@ class Reporting(ScriptCase):
     def test_a_number_that_is_already_recorded_rolls_the_history_back(self):
         body = """
             import ratchet
-            for number, loss in [(1, 5), (2, 4), (3, 1), (4, 2), (3, 6), (5, 7)][int(os.path.exists("again")) * 4:]:
+            results = [(1, 5), (2, 4), (3, 1), (4, 2), (3, 6), (5, 7)]
+            for number, loss in results[int(os.path.exists("again")) * 4:]:
                 ran(number)
                 hold(number + 10 * loss)
                 state.write_text(str(number))
@@ -278,7 +279,7 @@ class Unedited(ScriptCase):
             for epoch in range(1, 5):
                 hold(epoch)
                 state.write_text(str(epoch))
-                os.utime(state, (time.time() + 1, time.time() + 1))  # so that no delay can make it look earlier
+                os.utime(state, (time.time() + 1, time.time() + 1))  # no delay can make it look earlier
                 ran(epoch)
                 hold(f"{epoch}-evaluated")
                 print(f"loss={abs(epoch - 3)}")

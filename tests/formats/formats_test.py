@@ -1,7 +1,8 @@
 """Every released format keeps opening.
 
-Each numbered folder here was written by the release that brought that format, from tune.yaml, and its head was
-killed in the middle of a trial. The results.jsonl beside it is what that release exported. Never change them.
+Each numbered folder here was written by the release that brought that format, from tune.yaml, and its head
+was killed in the middle of a trial. The results.jsonl beside it is what that release exported. Never change
+them.
 """
 
 import json

@@ -20,7 +20,7 @@ inline Space unit_square() { return {{{"x", Float{0, 1}}, {"y", Float{0, 1}}}}; 
 
 /// Asks for a config and confirms it.
 inline Config start(Searcher& searcher, std::int64_t trial) {
-  const Config config = searcher.suggest(TrialId{trial}).value_or(Config{});
+  Config config = searcher.suggest(TrialId{trial}).value_or(Config{});
   REQUIRE_FALSE(config.empty());
   searcher.on_start(TrialId{trial}, config);
   return config;

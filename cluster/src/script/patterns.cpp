@@ -64,8 +64,8 @@ struct OutputReader::Pattern {
 OutputReader::OutputReader(const std::map<std::string, std::string>& patterns, std::string objective)
     : objective_(std::move(objective)) {
   for (const auto& [name, pattern] : patterns) patterns_.push_back({name, boost::regex(pattern)});
-  std::ranges::stable_partition(patterns_,
-                                [this](const Pattern& pattern) { return pattern.name != objective_; });
+  std::stable_partition(patterns_.begin(), patterns_.end(),
+                        [this](const Pattern& pattern) { return pattern.name != objective_; });
 }
 
 OutputReader::~OutputReader() = default;

@@ -131,7 +131,7 @@ void append_check(std::string& out, const Check& check) {
 std::string complaint(const Check& check) {
   if (check.verdict == Verdict::failed)
     return "The trainable failed: " + printable(check.reason.substr(0, check.reason.find('\n')));
-  const std::string conclusion(wording_of(check.verdict).conclusion);
+  std::string conclusion(wording_of(check.verdict).conclusion);
   if (check.differences.empty()) return conclusion;
   return fmt::format("`{}` is not reproduced. {}", printable(check.differences.front().metric), conclusion);
 }

@@ -21,7 +21,10 @@ Roster::Roster(Scope& scope, Stored& stored, bool retry_failed) : scope_(scope) 
     if (const CheckpointRecord* original = scope_.ledger.published(*record.parent, record.inherited))
       scope_.ledger.copy(original->name, record.id);
   }
-  for (AttemptRecord& attempt : stored.attempts) at(attempt.trial).recover(std::move(attempt));
+  for (AttemptRecord& attempt : stored.attempts) {
+    Trial& trial = at(attempt.trial);
+    trial.recover(std::move(attempt));
+  }
   for (Trial& trial : trials_) revive(trial, retry_failed);
   for (Trial& trial : trials_) {
     if (has_ended(trial.record().state)) {

@@ -76,7 +76,8 @@ std::optional<std::vector<std::string>> CsvReader::next() {
   for (std::string line; (row_line_ = lines_ + 1, read_line(line));) {
     if (line.find_first_not_of(" \t,;") == std::string::npos) continue;
     const auto uses = [&](char candidate) { return std::ranges::count(line, candidate); };
-    if (!separator_) separator_ = std::ranges::max({',', ';', '\t'}, {}, uses);
+    if (!separator_)
+      separator_ = std::max({',', ';', '\t'}, [&](char one, char other) { return uses(one) < uses(other); });
     std::vector<std::string> cells = split(line);
     std::ranges::for_each(cells, trim);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
