@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "simulate/cluster.hpp"
 #include "simulation/trainable.hpp"

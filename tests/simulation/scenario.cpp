@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "experiment/settings.hpp"
 #include "simulation/dice.hpp"

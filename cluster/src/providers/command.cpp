@@ -1,7 +1,7 @@
 #include <cctype>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/machine.hpp"
 #include "providers/engines.hpp"

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "providers/cloud.hpp"

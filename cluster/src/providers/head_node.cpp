@@ -1,6 +1,6 @@
 #include "providers/head_node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "providers/provision.hpp"
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "providers/engines.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/bundle.hpp"
 #include "os/machine.hpp"

@@ -6,7 +6,7 @@
 #include <set>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/machine.hpp"
 #include "providers/engines.hpp"

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/local_socket.hpp"
 

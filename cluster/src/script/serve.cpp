@@ -9,7 +9,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "job/json.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "transfer/pack.hpp"
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ratchet/value.hpp>
 

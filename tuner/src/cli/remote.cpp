@@ -11,7 +11,7 @@
 #include <iostream>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ratchet/experiment.hpp>
 

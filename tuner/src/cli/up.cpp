@@ -7,7 +7,7 @@
 #include <iostream>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ratchet/experiment.hpp>
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "logic/objective.hpp"
 

@@ -2,7 +2,7 @@
 #include <limits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/trial.hpp"
 #include "logic/objective.hpp"

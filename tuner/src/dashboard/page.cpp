@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ratchet/experiment.hpp>
 

@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "logic/autoscaler.hpp"
 #include "os/machine.hpp"

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/json.hpp"
 #include "report/names.hpp"

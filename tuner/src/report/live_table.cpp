@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/table.hpp"
 

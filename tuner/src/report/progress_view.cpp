@@ -15,7 +15,7 @@
 #include <mutex>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/live_table.hpp"
 #include "report/note_queue.hpp"

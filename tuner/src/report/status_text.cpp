@@ -2,7 +2,7 @@
 #include <map>
 #include <ostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/cost.hpp"
 #include "report/names.hpp"

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ratchet/metrics.hpp>
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "experiment/settings.hpp"
 #include "simulate/cluster.hpp"
