@@ -94,7 +94,9 @@ class Server(Served):
         rare = self.ask("/curves", metric="rare", trial=0)["curves"][0]["points"]
         self.assertEqual(rare, [[i, i] for i in range(7, 5000, 100)])
         records = [value for _, value, _ in self.ask("/progress")["records"]]
-        self.assertEqual((records[0], records[-1], records), (1, -5, sorted(records, reverse=True)))
+        # Quick steps reach the worker together, and then share a time.
+        _, first = min((r["metrics"]["timestamp"], r["metrics"]["loss"]) for r in self.results())
+        self.assertEqual((records[0], records[-1], records), (first, -5, sorted(records, reverse=True)))
 
     def test_many_trials_are_sampled_and_their_attempts_joined(self):
         self.write(steps=1, num_samples=1600, space=X, checkpoint={"every": "never"})
