@@ -77,6 +77,10 @@ Result intercept(const char* name, const char* verb, std::string_view path, std:
 extern "C" {
 
 ssize_t write(int file, const void* bytes, size_t size) {
+  // The head's signal handler writes to a pipe, and may not allocate.
+  static const auto real = reinterpret_cast<decltype(&write)>(::dlsym(RTLD_NEXT, "write"));
+  struct stat status {};
+  if (::fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return real(file, bytes, size);
   return intercept<ssize_t>("write", "write", path_of(file), {}, file, bytes, size);
 }
 

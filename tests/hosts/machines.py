@@ -80,6 +80,7 @@ class Machine(Host):
         self.home.mkdir(parents=True)
         self.sshd = None
         self.environment = {"PATH": case.path, "MACHINE": self.folder, "TMPDIR": case.root / "tmp"}
+        self.environment |= {name: text for name, text in os.environ.items() if name.endswith("SAN_OPTIONS")}
         users = self.folder / "passwd"
         users.write_text(f"ubuntu:*:0:0::{self.home}:/bin/bash\n" + Path("/etc/passwd").read_text())
         (self.folder / "profile").touch()
