@@ -1,5 +1,7 @@
 """A PyTorch network that tells three spirals apart. It reports the same values however it is killed."""
 
+# mypy: allow-untyped-calls
+
 from pathlib import Path
 from typing import Any
 
