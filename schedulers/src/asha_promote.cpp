@@ -27,8 +27,10 @@ struct Rung {
   std::set<std::pair<double, TrialId>> paused;
 
   bool promotes(double loss, bool elite_only) const {
-    const Split& losses = elite_only ? elite : earned;
-    return std::isfinite(loss) && losses.lower_size() > 0 && loss <= losses.last_lower();
+    if (!std::isfinite(loss)) return false;
+    // A tie across the cut makes no elite: trials that have learnt nothing often share one value.
+    if (elite_only) return loss < elite.first_upper();
+    return earned.lower_size() > 0 && loss <= earned.last_lower();
   }
 
   static void fields(auto& self, auto& archive) { archive(self.earned, self.elite, self.best, self.paused); }
@@ -53,7 +55,8 @@ class PromotingAsha final : public Scheduler {
     const auto rung = ladder_.rung_of(report);
     if (!rung) return {};
     Entry& entry = entries_[report.trial];
-    if (entry.standing.passed && *rung > entry.standing.rung) entry = judge(report, *rung);
+    // Stored events may have been answered by other rules, which let the trial past a rung that holds it now.
+    if (*rung > entry.standing.rung) entry = judge(report, *rung);
     const bool passed = entry.standing.passed || *rung < entry.standing.rung;
     return {passed ? Decision::Action::proceed : Decision::Action::pause};
   }
@@ -69,7 +72,8 @@ class PromotingAsha final : public Scheduler {
     if (!advised()) return promotable(false);
     for (const auto& [trial, iteration] : advised_) {
       const auto found = entries_.find(trial);
-      if (found == entries_.end() || found->second.standing.iteration != iteration) continue;
+      if (found == entries_.end() || ladder_.rung_of({trial, iteration}) != found->second.standing.rung)
+        continue;
       if (rungs_.at(key(trial, found->second)).paused.contains({found->second.loss, trial})) return trial;
     }
     return promotable(true);

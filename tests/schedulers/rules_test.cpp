@@ -144,6 +144,25 @@ TEST_CASE("promote follows advice while it is current, but never holds back a ru
   CHECK(judge->paused_to_finish() == TrialId{1});
 }
 
+TEST_CASE("under advice, trials that tie on a plateau are no elite") {
+  Judge judge(asha(2, AshaVariant::promote));
+  judge->on_advice({});
+  CHECK(judge.arrive({9, 9, 9, 9, 9, 9, 9, 9}) == "pppppppp");
+  CHECK_FALSE(judge->paused_to_resume());
+  CHECK(judge.arrive({8}) == "g");
+}
+
+TEST_CASE("promote takes up a trial that other rules had let past its rung") {
+  const std::int64_t reached = GENERATE(5, 8);
+  Judge judge(asha(2, AshaVariant::promote));
+  judge->on_report({TrialId{0}, 4, 1, 1});
+  CHECK(judge.report(0, reached, 1) == 'p');
+  judge->on_advice({.resume = {{TrialId{0}, reached}}});
+  REQUIRE(judge->paused_to_resume() == TrialId{0});
+  judge->on_resume(TrialId{0});
+  CHECK(judge->next_decision(TrialId{0}, reached) == (reached == 5 ? 8 : 16));
+}
+
 TEST_CASE("promote goes back to its own rule when advice stops coming") {
   Judge judge(asha(2, AshaVariant::promote));
   judge->on_advice({});
