@@ -12,7 +12,10 @@ constexpr int kMostAlternatives = 16;
 /// In many dimensions, a step in all of them at once rarely gains.
 constexpr double kMostJiggled = 20;
 constexpr double kLocalShare = 0.75;
-constexpr double kWidestLocalRadius = 0.2;
+constexpr double kWidestLocalRadius = 0.4;
+/// A poor guess is dropped at the first rung, for a small part of what a good one is worth. So with early
+/// stopping, doubt counts this many times over.
+constexpr double kBoldness = 2.5;
 constexpr gp::Effort kSlide{30, 0.002};
 
 }  // namespace
@@ -35,6 +38,7 @@ void Acquisition::confine_to(const Rated& centre, double radius) {
 }
 
 Scored Acquisition::best_for_early_stopping(int count, int climbs) {
+  boldness_ = kBoldness;
   const bool local = random_->uniform() < kLocalShare;
   if (local) confine_to(surrogate_->ranking().front(), kWidestLocalRadius * std::exp(-random_->uniform()));
   Scored best = best_near_leaders(count, climbs);
@@ -97,7 +101,10 @@ Scored Acquisition::climb(Scored best) const {
 }
 
 gp::LogImprovement Acquisition::improvement(const gp::Normal& prediction) const {
-  return gp::log_improvement(prediction.mean, prediction.deviation, leaders_.front().loss);
+  gp::LogImprovement gain =
+      gp::log_improvement(prediction.mean, boldness_ * prediction.deviation, leaders_.front().loss);
+  gain.by_deviation *= boldness_;
+  return gain;
 }
 
 Point Acquisition::jiggled(Point point, double scale) const {

@@ -52,6 +52,7 @@ class Acquisition {
   Random* random_;
   std::vector<Rated> leaders_;  ///< the first is the one to beat
   gp::Box box_;
+  double boldness_ = 1;  ///< multiplies every predicted deviation
 };
 
 inline Scored better(Scored one, Scored other) {
