@@ -17,7 +17,9 @@ function(ratchet_test name)
   ratchet_defaults(${name}_test)
   target_compile_options(${name}_test PRIVATE -O0) # assertions compile slowly and gain nothing from optimising
   target_link_libraries(${name}_test PRIVATE ratchet_test_main ${arg_LIBRARIES})
-  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+  # CMake splits a name at a semicolon, and Catch2 2 passes a run that matches no case.
+  catch_discover_tests(${name}_test TEST_PREFIX "${name}: "
+                       PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No.test.cases.matched")
 endfunction()
 
 if(RATCHET_BUILD_TUNER)

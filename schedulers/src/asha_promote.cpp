@@ -26,11 +26,21 @@ struct Rung {
   double best = std::numeric_limits<double>::infinity();
   std::set<std::pair<double, TrialId>> paused;
 
-  bool promotes(double loss, bool elite_only) const {
+  /// Trials that have learnt nothing often share one value. So a tie across the cut makes no elite, and
+  /// otherwise gets only the places that are left. The reduction factor is over 1, so a cut has an upper
+  /// side.
+  bool promotes(double loss, bool elite_only, std::size_t waiting) const {
     if (!std::isfinite(loss)) return false;
-    // A tie across the cut makes no elite: trials that have learnt nothing often share one value.
-    if (elite_only) return loss < elite.first_upper();
-    return earned.lower_size() > 0 && loss <= earned.last_lower();
+    if (loss < (elite_only ? elite : earned).first_upper()) return true;
+    const std::size_t gone = earned.size() - waiting;
+    return !elite_only && gone < earned.lower_size() && loss <= earned.last_lower();
+  }
+
+  /// The best trial here, unless it or one as good has gone on.
+  std::optional<TrialId> waiting_leader() const {
+    const auto leaders = std::ranges::count(paused, best, &std::pair<double, TrialId>::first);
+    if (!std::isfinite(best) || leaders < earned.count(best)) return std::nullopt;
+    return paused.begin()->second;
   }
 
   static void fields(auto& self, auto& archive) { archive(self.earned, self.elite, self.best, self.paused); }
@@ -84,9 +94,7 @@ class PromotingAsha final : public Scheduler {
     if (!running_.empty()) return std::nullopt;
     // A rung with too few trials to promote one will get no more, and its leader deserves to finish.
     for (const auto& [where, rung] : rungs_) {
-      if (rung.paused.empty()) continue;
-      const auto& [loss, trial] = *rung.paused.begin();
-      if (std::isfinite(loss) && loss == rung.best) return trial;
+      if (const auto trial = rung.waiting_leader()) return trial;
     }
     return std::nullopt;
   }
@@ -136,13 +144,14 @@ class PromotingAsha final : public Scheduler {
     rung.best = std::min(rung.best, report.loss);
     if (advised()) --advice_life_;
     // A trial that would be resumed at once is spared the pause.
-    return {{number, rung.promotes(report.loss, advised()), report.iteration}, report.loss};
+    const bool passed = rung.promotes(report.loss, advised(), rung.paused.size() + 1);
+    return {{number, passed, report.iteration}, report.loss};
   }
 
   std::optional<TrialId> promotable(bool elite_only) const {
     for (auto place = rungs_.rbegin(); place != rungs_.rend(); ++place) {
       const Rung& rung = place->second;
-      if (!rung.paused.empty() && rung.promotes(rung.paused.begin()->first, elite_only))
+      if (!rung.paused.empty() && rung.promotes(rung.paused.begin()->first, elite_only, rung.paused.size()))
         return rung.paused.begin()->second;
     }
     return std::nullopt;

@@ -11,6 +11,9 @@ class Split {
  public:
   std::size_t size() const { return lower_.size() + upper_.size(); }
   std::size_t lower_size() const { return lower_.size(); }
+  std::ptrdiff_t count(double loss) const {
+    return std::ranges::count(lower_, loss) + std::ranges::count(upper_, loss);
+  }
 
   /// The losses on either side of the cut; that side must not be empty.
   double last_lower() const { return lower_.front(); }

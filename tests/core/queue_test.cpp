@@ -186,7 +186,7 @@ TEST_CASE("a group is placed all or nothing, on different workers") {
   CHECK(stage.running().empty());
 }
 
-TEST_CASE("a group that loses either node restarts from its checkpoint; a notice costs nothing") {
+TEST_CASE("a group that loses either node restarts from its checkpoint, and a notice costs nothing") {
   const std::int64_t rank = GENERATE(0, 1);
   const bool hard = GENERATE(false, true);
   Stage stage;

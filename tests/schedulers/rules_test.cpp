@@ -77,7 +77,7 @@ TEST_CASE("ASHA lets the best trials reach the end") {
   CHECK(iterations < 20 * 500 / 2);
 }
 
-TEST_CASE("ASHA judges a trial against those before it; the first and ties go on") {
+TEST_CASE("ASHA judges a trial against those before it, and the first and ties go on") {
   CHECK(Judge(asha(2)).arrive({5, 5, 6, 4, 5, 5.5}) == "ggsggs");
   CHECK(Judge(asha(4)).arrive({1, 5, 1.9, 1.5, 1.3}) == "gsgsg");  // the cutoffs are 1, 2, 1.45 and 1.375
 }
@@ -150,6 +150,33 @@ TEST_CASE("under advice, trials that tie on a plateau are no elite") {
   CHECK(judge.arrive({9, 9, 9, 9, 9, 9, 9, 9}) == "pppppppp");
   CHECK_FALSE(judge->paused_to_resume());
   CHECK(judge.arrive({8}) == "g");
+}
+
+TEST_CASE("promote gives trials that tie across the cut only the places that are left") {
+  Judge judge(asha(3, AshaVariant::promote));
+  CHECK(judge.arrive({9, 9, 9, 9, 9, 9, 9}) == "ppgppgp");
+  CHECK_FALSE(judge->paused_to_resume());
+  CHECK(judge.arrive({8, 9}) == "gp");
+}
+
+TEST_CASE("when no more trials will come, a plateau thins out as distinct losses do") {
+  Judge judge(asha(3, AshaVariant::promote));
+  judge->on_advice({});
+  REQUIRE(judge.arrive(std::vector<double>(6, 9)) == "pppppp");
+  std::map<std::int64_t, int> resumed_to;
+  std::map<TrialId, std::int64_t> reached;
+  while (const auto trial = judge->paused_to_finish()) {
+    judge->on_resume(*trial);
+    const std::int64_t next = judge->next_decision(*trial, std::max<std::int64_t>(reached[*trial], 1));
+    reached[*trial] = next;
+    ++resumed_to[next];
+    if (next == kNever) {
+      judge->on_end({*trial, Ending::completed});
+    } else {
+      REQUIRE(judge.report(static_cast<std::int64_t>(*trial), next, 9) == 'p');
+    }
+  }
+  CHECK(resumed_to == std::map<std::int64_t, int>{{3, 2}, {9, 1}, {27, 1}, {81, 1}, {kNever, 1}});
 }
 
 TEST_CASE("promote takes up a trial that other rules had let past its rung") {

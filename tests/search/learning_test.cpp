@@ -190,5 +190,17 @@ TEST_CASE("bayes advises resuming the paused trial that promises most, and no ho
         std::vector<Advice::Prospect>{{TrialId{21}, 6}});
 }
 
+TEST_CASE("bayes advises no hopeless trial merely because every config has been tried") {
+  const auto searcher = make_searcher({}, Space{{{"n", Int{0, 11}}}}, 0);
+  for (int n = 0; n < 12; ++n) {
+    std::vector<double> losses{n + 0.2, n + 0.1, n + 0.0};
+    if (n == 0 || n > 8) losses.resize(1);
+    train(*searcher, n, {{"n", n}}, losses);
+  }
+  REQUIRE_FALSE(searcher->suggest(TrialId{12}));
+  CHECK(searcher->advise({2, 6, 18}).value_or(Advice{}).resume ==
+        std::vector<Advice::Prospect>{{TrialId{0}, 2}});
+}
+
 }  // namespace
 }  // namespace ratchet::test

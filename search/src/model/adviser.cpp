@@ -125,10 +125,10 @@ std::vector<Advice::Prospect> worth_resuming(const Layout& layout, const History
   const double in_hand = loss_in_hand(layout, observations, surrogate);
   const gp::Process before = surrogate.process();
   surrogate.assume_busy(layout, history);
-  if (const auto fresh =
-          Acquisition(layout, history, surrogate, random).best_for_early_stopping(kDraws, 0).untried()) {
+  const auto fresh =
+      Acquisition(layout, history, surrogate, random).best_for_early_stopping(kDraws, 0).untried();
+  if (fresh)
     options.push_back(option_for(before, features_of(layout, *fresh), {TrialId{kNewTrial}, 0}, rungs));
-  }
   // The budget is unknown, so an iteration's price falls with the number spent. At a price that makes no
   // option beat what is in hand it would be best to stop; since the search goes on, the price must be lower.
   double price = kWorthOfDoubling * surrogate.spread() /
@@ -136,11 +136,12 @@ std::vector<Advice::Prospect> worth_resuming(const Layout& layout, const History
   for (int cut = 0; cut < kMostPriceCuts; ++cut, price /= 3) {
     for (Option& option : options) option.price(price);
     std::ranges::stable_sort(options, {}, &Option::index);
-    if (options.front().index < in_hand) break;
+    if (!fresh || options.front().index < in_hand) break;
   }
   std::vector<Advice::Prospect> prospects;
   for (const Option& option : options) {
-    if (option.prospect.trial == TrialId{kNewTrial}) break;
+    // With no config left to try, the alternative is to stop.
+    if (fresh ? option.prospect.trial == TrialId{kNewTrial} : option.index >= in_hand) break;
     prospects.push_back(option.prospect);
   }
   return prospects;
