@@ -2,7 +2,7 @@
 
 Each numbered folder here was written by the release that brought that format, from tune.yaml, and its head
 was killed in the middle of a trial. The results.jsonl beside it is what that release exported. Never change
-them.
+them. The folder `ties` is of format 1, from ties.yaml, and its scheduler promoted every trial that tied.
 """
 
 import json
@@ -42,6 +42,21 @@ class Formats(Case):
             for result in after:
                 expected = (1 - result["config"]["rate"]) ** result["iteration"]
                 self.assertAlmostEqual(result["metrics"]["loss"], expected, places=12)
+
+    def test_one_whose_scheduler_had_other_rules_resumes(self):
+        self.restore(HERE / "ties")
+        self.file = HERE / "ties.yaml"
+        before = [json.loads(line) for line in (HERE / "ties/results.jsonl").read_text().splitlines()]
+        self.run_head("--set", "num_samples=30")
+        after = self.results()
+        self.assertEqual(after[: len(before)], before)
+        trials = self.status()["trials"]
+        self.assertEqual(len(trials), 30)
+        self.assertGreater(trials[7]["iteration"], 1)  # it was training when the head died
+        self.assertEqual({trial["state"] for trial in trials}, {"completed", "paused"})
+        for trial in trials:
+            losses = [result["metrics"]["loss"] for result in after if result["trial"] == trial["id"]]
+            self.assertEqual(losses, [0.5 ** (step + 1) for step in range(trial["iteration"])])
 
     def test_a_newer_one_is_refused_untouched(self):
         self.restore(HERE / "1")
