@@ -99,6 +99,9 @@ class Pausing(Case):
         self.assertLessEqual({trial["iteration"] for trial in trials}, {1, 2, 4, 8, 16})
         best = min(trials, key=lambda trial: abs(trial["config"]["x"] - 0.3))
         self.assertEqual(best["state"], "completed")
+        text = self.ratchet("status", self.dir).out
+        self.assertIn("Unfinished trials", text)
+        self.assertNotIn("Live trials", text)
 
     def test_one_history_when_pbt_is_killed(self):
         trials = self.survive_kills({"type": "pbt", "perturbation_interval": 2}, 4)
