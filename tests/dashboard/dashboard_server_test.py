@@ -6,8 +6,10 @@ import json
 import re
 import signal
 import socket
+import sqlite3
 import tarfile
 import urllib.request
+from contextlib import closing
 from urllib.parse import urlsplit
 
 from harness import X, main
@@ -112,6 +114,18 @@ class Server(Served):
         bars = [bar for lane in self.ask("/timeline")["lanes"] for bar in lane["bars"]]
         self.assertLess(len(bars), 1500)
         self.assertEqual(sum(bar.get("count", 1) for bar in bars), 1600)
+
+    def test_an_attempt_cut_short_as_it_begins_gets_no_lane_of_its_own(self):
+        self.write(steps=1, num_samples=3, space=X, max_concurrent=1)
+        self.run_head()
+        with closing(sqlite3.connect(self.dir / "experiment.db")) as database, database:
+            database.executemany(
+                "UPDATE attempts SET worker = 'w', started_at = ?, ended_at = ?, results = ? WHERE trial = ?",
+                [(100, 110, 1, 0), (104, 109, 0, 1), (109.99, 110, 0, 2)],
+            )
+        self.serve()
+        lanes = [[bar["trial"] for bar in lane["bars"]] for lane in self.ask("/timeline")["lanes"]]
+        self.assertEqual(lanes, [[0, 2], [1]])
 
     def test_a_job_loses_the_time_since_its_last_copy(self):
         self.file.with_name("out").mkdir()

@@ -16,6 +16,7 @@ constexpr std::size_t kMostBars = 1'500;
 constexpr std::size_t kMostInterruptions = 1'000;  ///< beyond these they are joined like other attempts
 constexpr double kSavesAcross = 250;
 constexpr std::size_t kMostNotes = 200;
+constexpr Seconds kHandover = 0.25;
 
 /// One attempt, or several in a row of which `first` is the earliest.
 struct Bar {
@@ -39,10 +40,12 @@ std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const Axis& axis, W
                   stint.interruption ? 1 : 0};
     if (bar.stop < window.from || bar.start > window.to) continue;
     std::vector<Lane>& lanes = workers[{stint.attempt.worker.size(), stint.attempt.worker}];
-    // A slot takes its next trial a moment before the last one's end is recorded.
+    // A slot takes its next trial a moment before the last one's end is recorded. An attempt that was cut
+    // short before any result may be little more than that moment.
+    const Seconds moment = std::max((bar.stop - bar.start) / 2, stint.attempt.results == 0 ? kHandover : 0);
     const auto has_room = [&](const Lane& lane) {
       const Bar& last = lane.bars.back();
-      return last.stop - bar.start <= std::min(last.stop - last.start, bar.stop - bar.start) / 2;
+      return last.stop - bar.start <= std::min((last.stop - last.start) / 2, moment);
     };
     const auto free = std::ranges::find_if(lanes, has_room);
     (free == lanes.end() ? lanes.emplace_back(Lane{stint.attempt.worker}) : *free).bars.push_back(bar);

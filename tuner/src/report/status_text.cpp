@@ -140,10 +140,9 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   live.insert(live.end(), survey.resting.begin(), survey.resting.end());
   live.resize(std::min(live.size(), kRowsShown));
   using State = core::TrialState;
-  print_trials(experiment.state == core::ExperimentState::running ? "Live trials" : "Unfinished trials",
-               reader, live,
-               survey.count(State::running) + survey.count(State::pending) + survey.count(State::paused),
-               out);
+  print_trials(
+      experiment.state == core::ExperimentState::running ? "Live trials" : "Unfinished trials", reader, live,
+      survey.count(State::running) + survey.count(State::pending) + survey.count(State::paused), out);
   print_workers(reader.workers(), out);
   print_failures(survey, out);
 }
