@@ -140,7 +140,7 @@ std::vector<Advice::Prospect> worth_resuming(const Layout& layout, const History
   }
   std::vector<Advice::Prospect> prospects;
   for (const Option& option : options) {
-    // With no config left to try, the alternative is to stop.
+    // If no untried config turns up, the alternative is to stop.
     if (fresh ? option.prospect.trial == TrialId{kNewTrial} : option.index >= in_hand) break;
     prospects.push_back(option.prospect);
   }
