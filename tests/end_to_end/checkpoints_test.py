@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 from harness import X, Case, ends, main
-from processes import send, wait_for, wait_until_gone
+from processes import matching, send, wait_for, wait_until_gone
 from servers import Relay
 
 SMALL = 100  # travels with the results
@@ -140,7 +140,7 @@ class Retention(Case):
             cue.reached()
             wait_for(lambda: self.checkpoints() == [str(step - 1)], "one checkpoint on the head")
             # A worker keeps the one that it loaded, which load() may still use, and its newest.
-            wait_for(lambda: len(list(worker.scratch.rglob("weights"))) <= 2, "old copies to go")
+            wait_for(lambda: 1 <= len(matching(worker.scratch, "**/weights")) <= 2, "old copies to go")
             worker.signal(signal.SIGTERM)
             self.assertEqual(list(worker.wait().scratch.iterdir()), [])
             worker = self.start_worker()

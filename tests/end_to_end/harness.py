@@ -17,7 +17,7 @@ import unittest
 from pathlib import Path
 
 from probe import Probe
-from processes import Command, descendants, end_descendants, wait_for
+from processes import Command, descendants, end_descendants, matching, wait_for
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 RATCHET = Path(os.environ.get("RATCHET", BUILD / "bin/ratchet"))
@@ -123,7 +123,7 @@ class Case(unittest.TestCase):
 
     def checkpoints(self, trial=0):
         """The names of the trial's checkpoint folders on the head, oldest first."""
-        paths = (self.dir / "trials" / str(trial) / "checkpoints").glob("*")
+        paths = matching(self.dir, f"trials/{trial}/checkpoints/*")
         return sorted((path.name for path in paths), key=float)
 
     def wait_for_status(self, condition, what):

@@ -7,6 +7,7 @@ session that is in, and can end it by its id.
 import atexit
 import contextlib
 import ctypes
+import glob
 import os
 import signal
 import subprocess
@@ -44,6 +45,11 @@ def wait_for(condition, what, patience=PATIENCE):
             raise AssertionError(f"waited in vain for {what}")
         time.sleep(pause)
         pause = min(pause * 1.3, 0.1)
+
+
+def matching(folder, pattern):
+    """For a folder that a process is changing: `Path.glob` raises if a subfolder vanishes under it."""
+    return sorted(folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))
 
 
 def facts(pid):

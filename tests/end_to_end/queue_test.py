@@ -231,8 +231,9 @@ class Queue(Case):
             )
         )
         head.kill()
-        self.start_queue()
+        head = self.start_queue()
         self.wait_for_entry("quiet", "finished")
+        head.kill()  # so that no file vanishes while it is searched
         files = [path for path in self.head.rglob("*") if path.is_file()]
         self.assertEqual([path for path in files if b"hunter2" in path.read_bytes()], [])
 

@@ -6,7 +6,7 @@ import signal
 import textwrap
 
 from harness import Case, ends, main
-from processes import wait_for
+from processes import matching, wait_for
 
 # Every script here starts with this. `ran` keeps a ledger, and `hold` waits while a gate file exists.
 PRELUDE = """
@@ -312,7 +312,7 @@ class Unedited(ScriptCase):
         (self.project / "out/epoch").write_text("5")
         head = self.start_head()
         self.reach(4)
-        wait_for(lambda: "3" in [self.text(path) for path in self.dir.glob("trials/0/*/*/epoch")], "a copy")
+        wait_for(lambda: "3" in map(self.text, matching(self.dir, "trials/0/*/*/epoch")), "a copy")
         head.signal(signal.SIGINT)
         head.wait(130)
         (self.project / "out/epoch").unlink()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness import RATCHET, Case
 
-from processes import Command, descendants, send, wait_for, wait_until_gone
+from processes import Command, descendants, matching, send, wait_for, wait_until_gone
 from servers import Cloud
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("chaos", "providers")]
@@ -122,7 +122,7 @@ class Machine(Host):
 
     def workers(self):
         """The folders of its workers."""
-        return sorted(self.home.glob(".ratchet/*/workers/*/*"))
+        return matching(self.home, ".ratchet/*/workers/*/*")
 
     @property
     def powered_off(self):

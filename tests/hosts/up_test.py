@@ -7,7 +7,7 @@ import signal
 
 from harness import main
 from machines import HostContract, LaptopCase
-from processes import descendants, wait_for
+from processes import descendants, matching, wait_for
 
 DISK = {"boot": True, "initializeParams": {"sourceImage": "debian"}}
 GCP = {"type": "gcp", "project_id": "p", "availability_zone": "z"}
@@ -40,7 +40,7 @@ class UpAndDown(LaptopCase):
         self.write_cluster("local", min_workers=2)
         self.assertEqual(self.ask("down", self.cluster_file)["released"], [])
         self.ratchet("up", self.cluster_file)
-        wait_for(lambda: len(list(self.home.glob(".ratchet/sweep/workers/*/*/started"))) == 2, "two workers")
+        wait_for(lambda: len(matching(self.home, ".ratchet/sweep/workers/*/*/started")) == 2, "two workers")
         os.kill(self.head_pid(), signal.SIGKILL)
         shutil.rmtree(self.head_folder)
         self.assertEqual(len(self.ask("down", self.cluster_file)["released"]), 2)
@@ -95,7 +95,7 @@ class LocalContract(HostContract, LaptopCase):
     cluster = {"provider": {"type": "local"}}
 
     def holdings(self):
-        return {folder.name for folder in self.home.glob(".ratchet/*/workers/*/*")}
+        return {folder.name for folder in matching(self.home, ".ratchet/*/workers/*/*")}
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import termios
 
 from harness import main
 from job_case import JobCase
-from processes import alive, wait_for
+from processes import alive, matching, wait_for
 
 
 class Exec(JobCase):
@@ -39,7 +39,7 @@ class Exec(JobCase):
         self.ratchet("cancel", self.pool, "job")
         self.assertIn("its environment is gone", sleeper.wait(1).err)
         wait_for(lambda: not alive(behind), "what was left running to end")
-        wait_for(lambda: not list(self.worker.scratch.glob("*/work-*")), "its files to go")
+        wait_for(lambda: not matching(self.worker.scratch, "*/work-*"), "its files to go")
         self.assertNotEqual(self.visit("true", expect=None).status, 0)
 
     def test_a_running_job_has_a_shell_on_a_terminal(self):
