@@ -49,7 +49,8 @@ def wait_for(condition, what, patience=PATIENCE):
 
 def matching(folder, pattern):
     """For a folder that a process is changing: `Path.glob` raises if a subfolder vanishes under it."""
-    return sorted(folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))
+    names = glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)
+    return sorted(folder / name for name in names)
 
 
 def facts(pid):
