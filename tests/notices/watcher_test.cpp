@@ -9,9 +9,9 @@
 namespace {
 
 using namespace std::chrono_literals;
+using ratchet::notices::Assessment;
 using ratchet::notices::Cloud;
 using ratchet::notices::make_source;
-using ratchet::notices::Verdict;
 using ratchet::notices::watch_for_notice;
 
 /// Every watcher here is aimed at this rig's own mock.
@@ -230,9 +230,9 @@ TEST_CASE("no wrong answer is a notice, or makes the watcher spin") {
     const auto source = make_source(cloud, "host");
     int without_pause = 0;
     for (int i = 0; i < 6; ++i) {
-      const Verdict verdict = source->judge({status, body});
-      without_pause = verdict.period == 0s ? without_pause + 1 : 0;
-      CHECK(verdict.kind != Verdict::Kind::notice);
+      const Assessment assessment = source->judge({status, body});
+      without_pause = assessment.period == 0s ? without_pause + 1 : 0;
+      CHECK(assessment.kind != Assessment::Kind::notice);
       CHECK(without_pause < 2);
       CHECK(source->request().header_value.find('\n') == std::string::npos);
     }

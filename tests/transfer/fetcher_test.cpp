@@ -39,7 +39,7 @@ struct Link {
   }
 
   /// Throws what the fetch ends with.
-  void fetch(const std::vector<Holding>& known = {}) {
+  void fetch(const std::vector<LocalFolder>& known = {}) {
     std::exception_ptr outcome;
     lender.lend(kId, {source, manifest});
     const auto ask = [this](const msg::Fetch& wanted) {
@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Link, "a lost last chunk is asked for again") {
 }
 
 TEST_CASE_METHOD(Link, "unchanged files are not sent again") {
-  const Holding earlier{scratch.path() / "earlier", manifest};
+  const LocalFolder earlier{scratch.path() / "earlier", manifest};
   fs::copy(source, earlier.folder, fs::copy_options::recursive);
   write(source / "weights", kWeightBytes, 5);
   fs::rename(source / "model/frozen", source / "renamed");
@@ -135,7 +135,7 @@ TEST_CASE_METHOD(Link, "damage is reported, and leaves no folder") {
       fetcher.on_chunk(std::move(chunk));
     };
   }
-  CHECK_THROWS_AS(fetch(), Damage);
+  CHECK_THROWS_AS(fetch(), DamagedFile);
   CHECK(!fs::exists(target));
 }
 

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A folder with the one file `weights`, of 4 bytes.
-Holding make_checkpoint(const fs::path& folder) {
+LocalFolder make_checkpoint(const fs::path& folder) {
   fs::create_directory(folder);
   std::ofstream(folder / "weights") << "1234";
   return {folder, pack(folder).manifest};
@@ -22,8 +22,8 @@ Holding make_checkpoint(const fs::path& folder) {
 
 TEST_CASE("a known file that cannot be read is fetched, or copied from the next place") {
   const os::Scratch scratch(fs::temp_directory_path());
-  const Holding intact = make_checkpoint(scratch.path() / "intact");
-  const Holding damaged{scratch.path() / "damaged", intact.manifest};
+  const LocalFolder intact = make_checkpoint(scratch.path() / "intact");
+  const LocalFolder damaged{scratch.path() / "damaged", intact.manifest};
   fs::create_directories(damaged.folder / "weights");
 
   FolderWriter fetching({scratch.path() / "fetched", intact.manifest}, false);

@@ -46,7 +46,7 @@ void add_gpus(Words& words, const Words& gpus, bool is_docker) {
 }
 
 void add_volumes(Words& words, const Launch& launch, const Storage& storage, const fs::path& bundle) {
-  const Layout layout(launch);
+  const FolderLayout layout(launch);
   std::map<fs::path, fs::path> sources{{layout.scratch(), layout.scratch()}};
   if (!is_within(bundle, layout.scratch())) sources[bundle] = bundle;
   if (!launch.project.empty()) sources[layout.project()] = launch.project;

@@ -11,27 +11,27 @@
 #include <list>
 #include <utility>
 
-#include "os/leash.hpp"
 #include "os/local_socket.hpp"
 #include "os/machine.hpp"
+#include "os/runner_process.hpp"
 
 namespace ratchet::job {
 namespace {
 
 namespace fs = std::filesystem;
-using Role = Kept::Role;
+using Role = KeeperChild::Role;
 
 constexpr std::size_t kStandardDescriptors = 3;
 
 class Keeper {
  public:
-  explicit Keeper(const fs::path& stage)
-      : signals_(os::catch_signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP})), stage_(os::connect_to(stage)) {
+  explicit Keeper(const fs::path& proxy)
+      : signals_(os::catch_signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP})), proxy_(os::connect_to(proxy)) {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    std::optional<os::Parcel> briefing = os::receive_parcel(stage_);
-    if (!briefing) end();
-    listener_ = std::move(briefing->descriptors.at(0));
-    const std::vector<std::string>& words = briefing->words;
+    std::optional<os::LocalMessage> setup = os::receive_message(proxy_);
+    if (!setup) end();
+    listener_ = std::move(setup->descriptors.at(0));
+    const std::vector<std::string>& words = setup->words;
     environment_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
     for (std::size_t at = 1; at + 1 < words.size(); at += 2) environment_[words[at]] = words[at + 1];
     const fs::path installation = words.at(0);
@@ -42,7 +42,7 @@ class Keeper {
   [[noreturn]] void serve() {
     while (true) {
       std::vector<pollfd> sources{
-          {stage_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+          {proxy_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
       const std::size_t own = sources.size();
       for (const Child& child : children_) sources.push_back({child.client.get(), POLLIN, 0});
       ::poll(sources.data(), sources.size(), -1);
@@ -62,7 +62,7 @@ class Keeper {
     pid_t pid = 0;
     bool is_runner = false;
     os::Descriptor client;  ///< until it has ended
-    os::Descriptor leash;
+    os::Descriptor lifeline;
   };
 
   void append(const std::string& name, const std::string& folder) {
@@ -71,20 +71,20 @@ class Keeper {
   }
 
   void start(os::Descriptor client) {
-    const std::optional<os::Parcel> request = os::receive_parcel(client);
+    const std::optional<os::LocalMessage> request = os::receive_message(client);
     if (!request) return;
     try {
       const auto role = static_cast<Role>(request->words.at(0).at(0));
-      os::Ends leash = os::make_pipe();
-      const pid_t pid = os::spawn(command_for(role, *request, leash.first));
-      os::kill_on_close(leash.first, pid);
-      children_.push_back({pid, role != Role::visitor, std::move(client), std::move(leash.second)});
+      os::Ends lifeline = os::make_pipe();
+      const pid_t pid = os::spawn(command_for(role, *request, lifeline.first));
+      os::kill_on_close(lifeline.first, pid);
+      children_.push_back({pid, role != Role::exec, std::move(client), std::move(lifeline.second)});
     } catch (const std::exception& error) {
-      os::send_parcel(client, {"", error.what()});
+      os::send_message(client, {"", error.what()});
     }
   }
 
-  os::Spawn command_for(Role role, const os::Parcel& request, const os::Descriptor& leash) const {
+  os::Spawn command_for(Role role, const os::LocalMessage& request, const os::Descriptor& lifeline) const {
     os::Spawn command{.executable = os::this_release(), .environment = environment_};
     // The job may not have made its last workdir yet.
     for (command.folder = request.words.at(1); !fs::is_directory(command.folder);)
@@ -97,14 +97,13 @@ class Keeper {
     command.argv.insert(command.argv.end(), request.words.begin() + 2, request.words.end());
     for (const os::Descriptor& descriptor : request.descriptors)
       command.descriptors.push_back(descriptor.get());
-    command.descriptors.push_back(leash.get());
-    if (role != Role::visitor)
-      command.environment["RATCHET_RUNNER_FD"] = std::to_string(kStandardDescriptors);
+    command.descriptors.push_back(lifeline.get());
+    if (role != Role::exec) command.environment["RATCHET_RUNNER_FD"] = std::to_string(kStandardDescriptors);
     return command;
   }
 
   static void hear(Child& child) {
-    if (const std::optional<os::Parcel> order = os::receive_parcel(child.client)) {
+    if (const std::optional<os::LocalMessage> order = os::receive_message(child.client)) {
       ::kill(child.pid, std::stoi(order->words.at(0)));
     } else {
       ::kill(-child.pid, SIGKILL);
@@ -124,7 +123,7 @@ class Keeper {
       for (Child& child : children_) {
         if (child.pid != pid) continue;
         if (child.is_runner) ::kill(-pid, SIGKILL);
-        os::send_parcel(std::exchange(child.client, {}), {std::to_string(status)});
+        os::send_message(std::exchange(child.client, {}), {std::to_string(status)});
       }
     }
     children_.remove_if([](const Child& child) { return !child.client && ::kill(-child.pid, 0) != 0; });
@@ -144,7 +143,7 @@ class Keeper {
   }
 
   os::Descriptor signals_;
-  os::Descriptor stage_;
+  os::Descriptor proxy_;
   os::Descriptor listener_;
   os::Environment environment_ = os::this_environment();
   std::list<Child> children_;
@@ -152,26 +151,26 @@ class Keeper {
 
 }  // namespace
 
-void keep(const fs::path& stage) { Keeper(stage).serve(); }
+void serve_keeper(const fs::path& proxy) { Keeper(proxy).serve(); }
 
-void brief(const os::Descriptor& keeper, const Briefing& briefing, const os::Descriptor& listener) {
-  std::vector<std::string> words = {briefing.installation};
-  for (const auto& [name, value] : briefing.variables) words.insert(words.end(), {name, value});
-  os::send_parcel(keeper, words, {listener.get()});
+void set_up_keeper(const os::Descriptor& keeper, const KeeperSetup& setup, const os::Descriptor& listener) {
+  std::vector<std::string> words = {setup.installation};
+  for (const auto& [name, value] : setup.variables) words.insert(words.end(), {name, value});
+  os::send_message(keeper, words, {listener.get()});
 }
 
-Kept::Kept(const fs::path& keeper, Role role, const fs::path& folder, const std::vector<std::string>& argv,
-           const std::vector<int>& descriptors)
+KeeperChild::KeeperChild(const fs::path& keeper, Role role, const fs::path& folder,
+                         const std::vector<std::string>& argv, const std::vector<int>& descriptors)
     : socket_(os::connect_to(keeper)) {
   std::vector<std::string> words = {std::string(1, static_cast<char>(role)), folder};
   words.insert(words.end(), argv.begin(), argv.end());
-  os::send_parcel(socket_, words, descriptors);  // `wait` tells of a failure
+  os::send_message(socket_, words, descriptors);  // `wait` tells of a failure
 }
 
-void Kept::signal(int number) const { os::send_parcel(socket_, {std::to_string(number)}); }
+void KeeperChild::signal(int number) const { os::send_message(socket_, {std::to_string(number)}); }
 
-std::optional<int> Kept::wait() const {
-  const std::optional<os::Parcel> answer = os::receive_parcel(socket_);
+std::optional<int> KeeperChild::wait() const {
+  const std::optional<os::LocalMessage> answer = os::receive_message(socket_);
   if (!answer) return std::nullopt;
   if (answer->words.at(0).empty()) throw std::runtime_error(answer->words.at(1));
   return std::stoi(answer->words[0]);

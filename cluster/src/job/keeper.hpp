@@ -9,33 +9,34 @@
 #include "os/process.hpp"
 
 // A keeper starts the processes of one attempt in the job's environment: on the worker, or as process 1 of
-// the container. It connects to its stage, and when that connection closes it ends all that it has started.
+// the container. It connects to its proxy, and when that connection closes it ends all that it has started.
 namespace ratchet::job {
 
-/// Is the keeper of the stage that listens at this socket.
-[[noreturn]] void keep(const std::filesystem::path& stage);
+/// Runs this process as the keeper of the proxy that listens at the socket `proxy`.
+[[noreturn]] void serve_keeper(const std::filesystem::path& proxy);
 
-/// What the stage tells a new keeper.
-struct Briefing {
+/// The proxy sends this to a new keeper before anything else.
+struct KeeperSetup {
   std::filesystem::path installation;  ///< of Ratchet, for PATH and PYTHONPATH
   os::Environment variables;           ///< on top of the keeper's own
 };
-/// The keeper then serves whoever connects to `listener`.
-void brief(const os::Descriptor& keeper, const Briefing& briefing, const os::Descriptor& listener);
+/// Sends `setup` to a new keeper, which from then on serves whoever connects to `listener`.
+void set_up_keeper(const os::Descriptor& keeper, const KeeperSetup& setup, const os::Descriptor& listener);
 
-/// A process that a keeper runs. If it has not ended, destroying this kills its group.
-class Kept {
+/// A handle on a process that a keeper runs. Destroying the handle kills the process's group, unless the
+/// process has ended.
+class KeeperChild {
  public:
   enum class Role : char {
     script = 's',     ///< Ratchet itself, as a runner
     trainable = 't',  ///< a runner too: it has a fourth descriptor, and its group ends with it
-    visitor = 'v',
+    exec = 'v',
   };
 
   /// `descriptors` are its standard input, output and error, and a runner's socket. Throws std::system_error
   /// if there is no keeper.
-  Kept(const std::filesystem::path& keeper, Role role, const std::filesystem::path& folder,
-       const std::vector<std::string>& argv, const std::vector<int>& descriptors);
+  KeeperChild(const std::filesystem::path& keeper, Role role, const std::filesystem::path& folder,
+              const std::vector<std::string>& argv, const std::vector<int>& descriptors);
 
   void signal(int number) const;
 

@@ -24,7 +24,7 @@ bool ends_in_path(std::string_view text) {
 
 }  // namespace
 
-Layout::Layout(const Launch& launch) : launch_(launch), work_dir_(launch.work_dir) {
+FolderLayout::FolderLayout(const Launch& launch) : launch_(launch), work_dir_(launch.work_dir) {
   const auto note = [this](const fs::path& path) {
     if (path.is_absolute() && normal(path).has_relative_path()) absolute_.push_back(normal(path));
   };
@@ -39,11 +39,11 @@ Layout::Layout(const Launch& launch) : launch_(launch), work_dir_(launch.work_di
   if (!spec.steps.empty()) note(launch.state_dir);
 }
 
-fs::path Layout::own(const fs::path& place) const {
+fs::path FolderLayout::own(const fs::path& place) const {
   return normal((place.is_absolute() ? root() : here()) / normal(place).relative_path());
 }
 
-fs::path Layout::project() const {
+fs::path FolderLayout::project() const {
   if (launch_.project.empty()) return here();
   // An engine would make the mount point of such a place inside the user's own folder.
   const auto overlaps = [this](const std::string& place) {
@@ -53,20 +53,20 @@ fs::path Layout::project() const {
   return hidden && !launch_.spec.image.empty() ? "/ratchet-project" : launch_.project;
 }
 
-fs::path Layout::start() const { return has_relative_ ? here() : project(); }
+fs::path FolderLayout::start() const { return has_relative_ ? here() : project(); }
 
-fs::path Layout::workdir(const std::string& given) const {
+fs::path FolderLayout::workdir(const std::string& given) const {
   return given.starts_with('/') && launch_.spec.image.empty() ? own(given) : normal(start() / given);
 }
 
-fs::path Layout::last_workdir() const {
+fs::path FolderLayout::last_workdir() const {
   const std::vector<Step>& steps = launch_.spec.steps;
   const auto last =
       std::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return step.wait == 0; });
   return workdir(last == steps.rend() ? "" : last->workdir);
 }
 
-std::string Layout::rewrite(std::string_view text, std::string_view root) const {
+std::string FolderLayout::rewrite(std::string_view text, std::string_view root) const {
   if (!launch_.spec.image.empty()) return std::string(text);
   std::string rewritten;
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -8,8 +8,8 @@
 
 namespace ratchet::job {
 
-/// A stage finds the runner's own variables in its environment under this prefix. So they are in no argument,
-/// and they do not act on the stage itself.
+/// The worker passes the runner's variables to the proxy in its environment, with this prefix on each name.
+/// That keeps their values out of the command line, and keeps them from acting on the proxy itself.
 inline constexpr std::string_view kVariablePrefix = "RATCHET_FOR_JOB_";
 
 /// One attempt at a `Spec`, on one worker.
@@ -31,12 +31,12 @@ struct Launch {
 };
 
 /// Where an attempt's files are on its worker, and where its commands see them.
-class Layout {
+class FolderLayout {
  public:
   using Path = std::filesystem::path;
 
   /// `launch` must outlive it.
-  explicit Layout(const Launch& launch);
+  explicit FolderLayout(const Launch& launch);
 
   Path scratch() const { return work_dir_.parent_path(); }
   Path keeper_socket() const { return work_dir_ / "keeper"; }

@@ -35,7 +35,7 @@ struct Spec {
   bool protect = false;
   std::int64_t processes = 1;
 
-  /// Whether its runner is started by a stage; see stage.hpp.
+  /// Whether its runner is started by a proxy; see proxy.hpp.
   bool staged() const {
     return protect || !steps.empty() || !image.empty() || !imports.empty() || !mounts.empty() ||
            !exports.empty();

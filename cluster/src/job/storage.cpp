@@ -206,9 +206,9 @@ void Storage::copy(const Path& from, const Path& into) const {
 
 void Storage::rclone(const Url& url, std::vector<std::string> words) const {
   words.insert(words.begin(), {"rclone", "--log-format="});
-  os::Outcome outcome = os::run({.argv = std::move(words),
-                                 .environment = rclone_environment(url, environment_, launch_.cloud),
-                                 .in_this_group = true});
+  os::CommandResult outcome = os::run({.argv = std::move(words),
+                                       .environment = rclone_environment(url, environment_, launch_.cloud),
+                                       .in_this_group = true});
   if (outcome.status == 0) return;
   // It repeats the cause for each try, and then sums up.
   if (const std::size_t summary = outcome.err.rfind("Failed to "); summary != std::string::npos)

@@ -38,7 +38,7 @@ class Storage {
   void rclone(const Url& url, std::vector<std::string> words) const;
 
   const Launch& launch_;
-  Layout layout_;
+  FolderLayout layout_;
   os::Environment environment_;
 };
 

@@ -17,11 +17,11 @@ constexpr unsigned kOk = 200;
 constexpr unsigned kUnauthorized = 401;
 constexpr unsigned kNotFound = 404;
 
-constexpr Verdict kNotice{Verdict::Kind::notice};
-constexpr Verdict kUnexpected{Verdict::Kind::unexpected, seconds(1)};
-constexpr Verdict kGoOnAtOnce{};
+constexpr Assessment kNotice{Assessment::Kind::notice};
+constexpr Assessment kUnexpected{Assessment::Kind::unexpected, seconds(1)};
+constexpr Assessment kGoOnAtOnce{};
 
-constexpr Verdict ask_again_after(seconds period) { return {Verdict::Kind::quiet, period}; }
+constexpr Assessment ask_again_after(seconds period) { return {Assessment::Kind::quiet, period}; }
 
 /// The body of a good answer if it is one word, which is then safe to send back in a header; otherwise empty.
 std::string word_in(const Answer& answer) {
@@ -48,7 +48,7 @@ class Aws final : public Source {
     return {"GET", "/latest/meta-data/spot/instance-action", "X-aws-ec2-metadata-token", token_};
   }
 
-  Verdict judge(const Answer& answer) override {
+  Assessment judge(const Answer& answer) override {
     if (token_.empty()) {
       token_ = word_in(answer);
       token_has_worked_ = false;
@@ -85,7 +85,7 @@ class Gcp final : public Source {
     return request;
   }
 
-  Verdict judge(const Answer& answer) override {
+  Assessment judge(const Answer& answer) override {
     const std::string value = word_in(answer);
     if (value == "TRUE") return kNotice;
     const bool was_waiting = std::exchange(is_waiting_, value == "FALSE");
@@ -120,12 +120,12 @@ class Azure final : public Source {
     return request;
   }
 
-  Verdict judge(const Answer& answer) override {
+  Assessment judge(const Answer& answer) override {
     if (std::exchange(asks_name_, false)) {
       const std::string vm = word_in(answer);
       knows_name_ = !vm.empty();
       if (knows_name_) vm_ = vm;
-      return knows_name_ ? kGoOnAtOnce : Verdict{Verdict::Kind::unexpected};
+      return knows_name_ ? kGoOnAtOnce : Assessment{Assessment::Kind::unexpected};
     }
     asks_name_ = !knows_name_;
     const Json events = member_of(answer, "Events");

@@ -24,7 +24,7 @@ struct Answer {
   std::string etag;
 };
 
-struct Verdict {
+struct Assessment {
   enum class Kind { quiet, notice, unexpected };
 
   Kind kind = Kind::quiet;
@@ -42,7 +42,7 @@ class Source {
   virtual std::string_view name() const = 0;
   virtual Request request() const = 0;
   /// Takes the answer to `request()`, which then moves on.
-  virtual Verdict judge(const Answer& answer) = 0;
+  virtual Assessment judge(const Answer& answer) = 0;
 };
 
 /// On Azure, `host` is taken for the VM's name until the service has told it.

@@ -142,13 +142,13 @@ class Poller : public std::enable_shared_from_this<Poller> {
 
   void finish(const Answer& answer, error_code error) {
     stream_.close();
-    const Verdict verdict = source_->judge(answer);
-    if (verdict.kind == Verdict::Kind::notice) {
+    const Assessment assessment = source_->judge(answer);
+    if (assessment.kind == Assessment::Kind::notice) {
       on_notice_();
       return;
     }
-    ask_at(started_ + verdict.period);
-    if (verdict.kind == Verdict::Kind::unexpected) report(answer, error);
+    ask_at(started_ + assessment.period);
+    if (assessment.kind == Assessment::Kind::unexpected) report(answer, error);
   }
 
   void report(const Answer& answer, error_code error) {

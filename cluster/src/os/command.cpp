@@ -50,7 +50,7 @@ void Interruption::sleep(Seconds seconds) const {
   } while (now() < until);
 }
 
-std::string Outcome::complaint() const {
+std::string CommandResult::complaint() const {
   constexpr std::size_t kLongest = 600;
   std::istringstream words(err.find_first_not_of(" \t\r\n") == std::string::npos ? out : err);
   std::string text;
@@ -70,7 +70,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
   return std::nullopt;
 }
 
-Outcome run(const Command& command) {
+CommandResult run(const Command& command) {
   const std::string& name = command.argv.front();
   const std::optional<std::filesystem::path> program = find_program(name);
   if (!program) throw std::runtime_error("`" + name + "` is not installed, or not in PATH");
@@ -103,7 +103,7 @@ Outcome run(const Command& command) {
 }
 
 std::string output_of(const Command& command) {
-  Outcome outcome = run(command);
+  CommandResult outcome = run(command);
   if (outcome.status == 0) return std::move(outcome.out);
   const std::string name = std::filesystem::path(command.argv.front()).filename();
   const std::string complaint = outcome.complaint();

@@ -43,7 +43,7 @@ struct Command {
   bool in_this_group = false;
 };
 
-struct Outcome {
+struct CommandResult {
   int status = 0;  ///< of waitpid(2)
   std::string out;
   std::string err;
@@ -56,7 +56,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name);
 
 /// Waits for the program itself, not for what it leaves running. Throws std::runtime_error if it is not
 /// installed; and, after killing it, if it passes its limit or is interrupted.
-Outcome run(const Command& command);
+CommandResult run(const Command& command);
 
 /// Its standard output. Also throws if it fails, with its name and its complaint.
 std::string output_of(const Command& command);

@@ -57,8 +57,8 @@ std::vector<std::string> split_words(const std::string& text) {
   return words;
 }
 
-bool send_parcel(const Descriptor& socket, const std::vector<std::string>& words,
-                 const std::vector<int>& descriptors) {
+bool send_message(const Descriptor& socket, const std::vector<std::string>& words,
+                  const std::vector<int>& descriptors) {
   std::string text = join_words(words);
   std::size_t size = text.size();
   std::array<iovec, 2> parts{{{&size, sizeof size}, {text.data(), size}}};
@@ -74,26 +74,26 @@ bool send_parcel(const Descriptor& socket, const std::vector<std::string>& words
   return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL) == static_cast<ssize_t>(sizeof size + size);
 }
 
-std::optional<Parcel> receive_parcel(const Descriptor& socket) {
+std::optional<LocalMessage> receive_message(const Descriptor& socket) {
   std::size_t size = 0;
   iovec part{&size, sizeof size};
   Control control{};
   msghdr message{
       .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   if (::recvmsg(socket.get(), &message, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof size) return std::nullopt;
-  Parcel parcel;
+  LocalMessage received;
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
     for (std::size_t at = CMSG_LEN(0); at < header->cmsg_len; at += sizeof(int)) {
       int descriptor = -1;
       std::memcpy(&descriptor, control.data() + at, sizeof descriptor);
-      parcel.descriptors.emplace_back(descriptor);
+      received.descriptors.emplace_back(descriptor);
     }
   }
   std::string text(size, '\0');
   if (size > 0 && ::recv(socket.get(), text.data(), size, MSG_WAITALL) != std::ssize(text))
     return std::nullopt;
-  parcel.words = split_words(text);
-  return parcel;
+  received.words = split_words(text);
+  return received;
 }
 
 Descriptor catch_signals(const std::vector<int>& signals) {

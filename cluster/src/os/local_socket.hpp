@@ -15,16 +15,16 @@ Descriptor listen_at(const std::filesystem::path& path);
 Descriptor connect_to(const std::filesystem::path& path);
 Descriptor accept_from(const Descriptor& listener);
 
-struct Parcel {
+struct LocalMessage {
   std::vector<std::string> words;
   std::vector<Descriptor> descriptors;
 };
 
 /// No word may hold a zero byte. False if the peer is gone.
-bool send_parcel(const Descriptor& socket, const std::vector<std::string>& words,
-                 const std::vector<int>& descriptors = {});
+bool send_message(const Descriptor& socket, const std::vector<std::string>& words,
+                  const std::vector<int>& descriptors = {});
 /// None once the peer is gone.
-std::optional<Parcel> receive_parcel(const Descriptor& socket);
+std::optional<LocalMessage> receive_message(const Descriptor& socket);
 
 /// Each word followed by a zero byte, and back.
 std::string join_words(const std::vector<std::string>& words);

@@ -13,9 +13,9 @@ ratchet_library(
   provider.cpp
   provision.cpp
   slurm.cpp
-  stop_all.cpp
   ssh.cpp
-  station.cpp)
+  stop_all.cpp
+  worker_host.cpp)
 target_link_libraries(
   ratchet_providers
   PUBLIC ratchet::os ratchet::transport

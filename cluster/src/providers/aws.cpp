@@ -39,7 +39,7 @@ mkdir -p -m 700 "$keys" && echo {1} >>"$keys/authorized_keys" && chown -R {0}: "
                      os::shell_word(user), os::shell_word(public_key));
 }
 
-class Aws final : public Cloud {
+class Aws final : public CloudApi {
  public:
   explicit Aws(const Context& context)
       : cluster_(context.cluster),
@@ -54,7 +54,7 @@ class Aws final : public Cloud {
     ids_[order.name] = answer.at("Instances").at(0).at("InstanceId").get<std::string>();
   }
 
-  std::vector<Vm> list(Role role) override { return find("tag:ratchet-role", name_of(role)); }
+  std::vector<Vm> list(VmRole role) override { return find("tag:ratchet-role", name_of(role)); }
 
   void remove(const std::string& name) override {
     // A search may not show a new instance yet.
@@ -115,14 +115,14 @@ class Aws final : public Cloud {
 
   Json request_for(const VmOrder& order, std::size_t turn) const {
     const HostSettings& settings = cluster_.hosts;
-    Json request = Json::parse(order.role == Role::head ? settings.head_node : settings.worker_nodes);
+    Json request = Json::parse(order.role == VmRole::head ? settings.head_node : settings.worker_nodes);
     request["MinCount"] = request["MaxCount"] = 1;
     tag(request, order);
     request["UserData"] = boot_script(admit(settings.auth.user, order.public_key) + order.script,
                                       request.value("UserData", ""));
     if (!options_.zones.empty() && !request.contains("SubnetId") && !request.contains("NetworkInterfaces"))
       request["Placement"].emplace("AvailabilityZone", options_.zones[turn % options_.zones.size()]);
-    if (order.role == Role::head) return request;
+    if (order.role == VmRole::head) return request;
     request.emplace("InstanceInitiatedShutdownBehavior", "terminate");
     if (cluster_.spot) request["InstanceMarketOptions"].emplace("MarketType", "spot");
     return request;
@@ -138,6 +138,6 @@ class Aws final : public Cloud {
 
 }  // namespace
 
-std::unique_ptr<Cloud> make_aws_cloud(const Context& context) { return std::make_unique<Aws>(context); }
+std::unique_ptr<CloudApi> make_aws_cloud(const Context& context) { return std::make_unique<Aws>(context); }
 
 }  // namespace ratchet::providers

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "providers/hosts.hpp"
-#include "providers/station.hpp"
+#include "providers/worker_host.hpp"
 
 namespace ratchet::providers {
 namespace {
@@ -24,9 +24,9 @@ constexpr Seconds kListLag = 60;
 fs::path key_file(const Cluster& cluster) { return home_folder() / cluster_folder(cluster) / "ssh_key"; }
 
 /// Every head of a cluster has had the same name.
-std::optional<Vm> find_vm(Cloud& cloud, const std::string& name, Role role) {
+std::optional<Vm> find_vm(CloudApi& cloud, const std::string& name, VmRole role) {
   for (const Vm& vm : cloud.list(role)) {
-    if (vm.name == name && !(vm.deleted && role == Role::head)) return vm;
+    if (vm.name == name && !(vm.deleted && role == VmRole::head)) return vm;
   }
   return std::nullopt;
 }
@@ -50,60 +50,60 @@ class VmProvider final : public Provider {
     if (const std::string fault = missing_mount(cluster); !fault.empty()) throw std::runtime_error(fault);
     {
       const std::lock_guard lock(mutex_);
-      stations_[name] = nullptr;
+      worker_hosts_[name] = nullptr;
     }
-    cloud_->create({name, Role::worker, public_key_for(cluster), watchdog(cluster, name)});
-    const Vm vm = await_login(*cloud_, name, Role::worker, context_);
-    const std::shared_ptr<Station> station = station_at(vm);
-    station->reserve(name);
+    cloud_->create({name, VmRole::worker, public_key_for(cluster), watchdog(cluster, name)});
+    const Vm vm = await_login(*cloud_, name, VmRole::worker, context_);
+    const std::shared_ptr<WorkerHost> worker_host = worker_host_at(vm);
+    worker_host->reserve(name);
     {
       const std::lock_guard lock(mutex_);
-      stations_[name] = station;
+      worker_hosts_[name] = worker_host;
     }
-    Launch launch{.name = name, .flags = notice_flags(), .power_off = true};
+    WorkerLaunch launch{.name = name, .flags = notice_flags(), .power_off = true};
     launch.flags.insert(launch.flags.end(), {"--advertise", vm.internal_address});
-    station->start(std::move(launch));
+    worker_host->start(std::move(launch));
   }
 
   std::vector<Instance> list() override {
     std::vector<Instance> instances;
-    std::map<std::size_t, std::shared_ptr<Station>> watched;
-    for (const Vm& vm : cloud_->list(Role::worker)) {
+    std::map<std::size_t, std::shared_ptr<WorkerHost>> watched;
+    for (const Vm& vm : cloud_->list(VmRole::worker)) {
       const std::lock_guard lock(mutex_);
-      const bool known = stations_.contains(vm.name);
+      const bool known = worker_hosts_.contains(vm.name);
       if (vm.deleted && !known) continue;
       instances.push_back(static_cast<const Instance&>(vm));
       if (vm.state != State::running || !is_own(vm.name, context_)) continue;
-      if (!known) stations_[vm.name] = station_at(vm);
-      if (stations_[vm.name]) {
-        watched[instances.size() - 1] = stations_[vm.name];
+      if (!known) worker_hosts_[vm.name] = worker_host_at(vm);
+      if (worker_hosts_[vm.name]) {
+        watched[instances.size() - 1] = worker_hosts_[vm.name];
       } else {
         instances.back() = {vm.name, State::pending, "waiting for ssh"};
       }
     }
-    std::vector<Station*> stations;
-    for (const auto& [index, station] : watched) stations.push_back(station.get());
-    const std::vector<Station::View> views = look_at(stations, context_);
+    std::vector<WorkerHost*> worker_hosts;
+    for (const auto& [index, worker_host] : watched) worker_hosts.push_back(worker_host.get());
+    const std::vector<WorkerHost::View> views = survey_all(worker_hosts, context_);
     auto view = views.begin();
-    for (const auto& [index, station] : watched) judge(instances[index], *view++);
+    for (const auto& [index, worker_host] : watched) judge(instances[index], *view++);
     return instances;
   }
 
   void stop(const std::string& name) override {
     cloud_->remove(name);
-    decltype(stations_)::node_type removed;  // destroyed after the lock is released
+    decltype(worker_hosts_)::node_type removed;  // destroyed after the lock is released
     const std::lock_guard lock(mutex_);
-    removed = stations_.extract(name);
+    removed = worker_hosts_.extract(name);
   }
 
   std::string describe(const std::string& name) const override {
-    return cloud_->describe({name, Role::worker, kSomePublicKey, watchdog(context_.cluster, name)}) +
+    return cloud_->describe({name, VmRole::worker, kSomePublicKey, watchdog(context_.cluster, name)}) +
            describe_launch(context_.cluster, name, notice_flags());
   }
 
  private:
   /// A VM that runs is only as good as the worker on it.
-  static void judge(Instance& instance, const Station::View& view) {
+  static void judge(Instance& instance, const WorkerHost::View& view) {
     const auto worker = std::find_if(view.workers.begin(), view.workers.end(),
                                      [&instance](const Instance& one) { return one.name == instance.name; });
     if (worker != view.workers.end()) {
@@ -115,9 +115,9 @@ class VmProvider final : public Provider {
     }
   }
 
-  std::shared_ptr<Station> station_at(const Vm& vm) const {
-    return std::make_shared<Station>(context_,
-                                     host_at(address_of(vm, context_.cluster), vm.id, context_.cluster));
+  std::shared_ptr<WorkerHost> worker_host_at(const Vm& vm) const {
+    return std::make_shared<WorkerHost>(context_,
+                                        host_at(address_of(vm, context_.cluster), vm.id, context_.cluster));
   }
 
   std::vector<std::string> notice_flags() const {
@@ -128,14 +128,14 @@ class VmProvider final : public Provider {
   }
 
   const Context context_;
-  const std::unique_ptr<Cloud> cloud_;
+  const std::unique_ptr<CloudApi> cloud_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Station>> stations_;  ///< null until the VM lets us in
+  std::map<std::string, std::shared_ptr<WorkerHost>> worker_hosts_;  ///< null until the VM lets us in
 };
 
 }  // namespace
 
-std::unique_ptr<Cloud> make_cloud(const Context& context) {
+std::unique_ptr<CloudApi> make_cloud(const Context& context) {
   return std::holds_alternative<GcpOptions>(context.cluster.provider) ? make_gcp_cloud(context)
                                                                       : make_aws_cloud(context);
 }
@@ -174,7 +174,7 @@ Host host_at(const std::string& address, const std::string& vm_id, const Cluster
            fmt::format("UserKnownHostsFile=\"{}\"", (key.parent_path() / "known_hosts").string())}};
 }
 
-Vm await_login(Cloud& cloud, const std::string& name, Role role, const Context& context) {
+Vm await_login(CloudApi& cloud, const std::string& name, VmRole role, const Context& context) {
   constexpr Seconds kLongestBoot = 600;
   constexpr Seconds kListInterval = 15;  // once it runs: it may be preempted meanwhile
   const Seconds began_at = os::now();

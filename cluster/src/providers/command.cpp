@@ -27,9 +27,9 @@ Instance parse_instance(const std::string& line) {
   return instance;
 }
 
-class Commands final : public Provider {
+class CommandProvider final : public Provider {
  public:
-  explicit Commands(Context context)
+  explicit CommandProvider(Context context)
       : context_(std::move(context)), options_(std::get<CommandOptions>(context_.cluster.provider)) {}
 
   void start(const std::string& name) override {
@@ -81,11 +81,11 @@ class Commands final : public Provider {
 
   std::string run(const char* key, const std::string& script, os::Environment variables, Seconds limit) {
     variables["RATCHET_CLUSTER"] = context_.cluster.name;
-    const os::Outcome outcome = os::run({.argv = {"/bin/sh", "-c", script},
-                                         .environment = std::move(variables),
-                                         .folder = context_.cluster.file.parent_path(),
-                                         .limit = limit,
-                                         .interruption = context_.interruption});
+    const os::CommandResult outcome = os::run({.argv = {"/bin/sh", "-c", script},
+                                               .environment = std::move(variables),
+                                               .folder = context_.cluster.file.parent_path(),
+                                               .limit = limit,
+                                               .interruption = context_.interruption});
     if (outcome.status != 0)
       throw std::runtime_error(fmt::format("provider.{}: {}", key, outcome.complaint()));
     return outcome.out;
@@ -98,7 +98,7 @@ class Commands final : public Provider {
 }  // namespace
 
 std::unique_ptr<Provider> make_command(Context context) {
-  return std::make_unique<Commands>(std::move(context));
+  return std::make_unique<CommandProvider>(std::move(context));
 }
 
 }  // namespace ratchet::providers

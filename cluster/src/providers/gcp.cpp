@@ -151,7 +151,7 @@ Vm vm_of(const Json& instance) {
   return vm;
 }
 
-class Gcp final : public Cloud {
+class Gcp final : public CloudApi {
  public:
   explicit Gcp(const Context& context)
       : cluster_(context.cluster),
@@ -164,7 +164,7 @@ class Gcp final : public Cloud {
     api_.finish(Api::checked(api_.ask("POST", "instances", body_of(order).dump())));
   }
 
-  std::vector<Vm> list(Role role) override {
+  std::vector<Vm> list(VmRole role) override {
     const std::string path =
         "instances?filter=" +
         url_word(fmt::format(R"((labels.ratchet-cluster = "{}") (labels.ratchet-role = "{}"))", cluster_.name,
@@ -195,11 +195,11 @@ class Gcp final : public Cloud {
       object[key] = scope + object[key].get<std::string>();
   }
 
-  void schedule(Json& body, Role role) const {
+  void schedule(Json& body, VmRole role) const {
     Json scheduling = Json::object();
     const Json given = body.value("scheduling", Json::object());
     for (const Json& part : given.is_array() ? given : Json::array({given})) scheduling.update(part);
-    const bool spot = role == Role::worker && cluster_.spot;
+    const bool spot = role == VmRole::worker && cluster_.spot;
     if (spot && scheduling.value("preemptible", Json()) != true)
       scheduling.emplace("provisioningModel", "SPOT");
     if (spot) scheduling.emplace("automaticRestart", false);
@@ -209,7 +209,7 @@ class Gcp final : public Cloud {
 
   Json body_of(const VmOrder& order) const {
     const HostSettings& settings = cluster_.hosts;
-    Json body = Json::parse(order.role == Role::head ? settings.head_node : settings.worker_nodes);
+    Json body = Json::parse(order.role == VmRole::head ? settings.head_node : settings.worker_nodes);
     const std::string zone = "zones/" + options_.zone;
     body["name"] = order.name;
     body["labels"]["ratchet-cluster"] = cluster_.name;
@@ -229,7 +229,7 @@ class Gcp final : public Cloud {
     schedule(body, order.role);
     body.emplace("networkInterfaces", Json::parse(R"([{"network": "global/networks/default",
         "accessConfigs": [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}]}])"));
-    if (order.role == Role::head) {  // it creates the workers
+    if (order.role == VmRole::head) {  // it creates the workers
       body.emplace("serviceAccounts", Json::parse(R"([{"email": "default",
           "scopes": ["https://www.googleapis.com/auth/cloud-platform"]}])"));
     }
@@ -252,6 +252,6 @@ class Gcp final : public Cloud {
 
 }  // namespace
 
-std::unique_ptr<Cloud> make_gcp_cloud(const Context& context) { return std::make_unique<Gcp>(context); }
+std::unique_ptr<CloudApi> make_gcp_cloud(const Context& context) { return std::make_unique<Gcp>(context); }
 
 }  // namespace ratchet::providers

@@ -38,13 +38,13 @@ done)sh",
 fs::path RemoteHead::root() const { return home / cluster_folder(cluster); }
 
 std::string HeadNode::describe() const {
-  return cloud_->describe({name(), Role::head, kSomePublicKey}) +
+  return cloud_->describe({name(), VmRole::head, kSomePublicKey}) +
          describe_provision(context_.cluster, context_.cluster.hosts.head_setup_commands) +
          "start: ratchet head\n";
 }
 
 std::optional<Vm> HeadNode::find() {
-  for (const Vm& vm : cloud_->list(Role::head)) {
+  for (const Vm& vm : cloud_->list(VmRole::head)) {
     if (!vm.deleted) return vm;
   }
   return std::nullopt;
@@ -81,16 +81,16 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
 
 RemoteHead HeadNode::bring_up() {
   const std::string key = public_key_for(context_.cluster);
-  if (find()) return set_up(await_login(*cloud_, name(), Role::head, context_));
+  if (find()) return set_up(await_login(*cloud_, name(), VmRole::head, context_));
   try {
-    cloud_->create({name(), Role::head, key});
+    cloud_->create({name(), VmRole::head, key});
   } catch (const std::exception&) {
     // The name may be taken, by a VM that is not ours to delete.
     if (HeadNode cleaner({context_.cluster}); cleaner.find()) cleaner.release();
     throw;
   }
   try {
-    return set_up(await_login(*cloud_, name(), Role::head, context_));
+    return set_up(await_login(*cloud_, name(), VmRole::head, context_));
   } catch (const std::exception&) {
     HeadNode({context_.cluster}).release();  // which no interruption ends
     throw;

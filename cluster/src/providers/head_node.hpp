@@ -53,7 +53,7 @@ class HeadNode {
   RemoteHead set_up(const Vm& vm) const;
 
   const Context context_;
-  const std::unique_ptr<Cloud> cloud_;
+  const std::unique_ptr<CloudApi> cloud_;
 };
 
 }  // namespace ratchet::providers

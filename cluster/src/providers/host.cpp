@@ -97,7 +97,7 @@ std::vector<std::string> Host::run(const std::string& script, Seconds limit) con
                       .limit = limit,
                       .interruption = interruption_};
   if (is_local()) command.environment["HOME"] = home_folder();
-  const os::Outcome outcome = os::run(command);
+  const os::CommandResult outcome = os::run(command);
   if (outcome.status == 0) return lines_after(kAnswer, outcome.out);
   if (is_local()) throw std::runtime_error(outcome.complaint());
   if (WEXITSTATUS(outcome.status) == kSshFailed) throw Unreachable(address_ + ": " + outcome.complaint());
@@ -115,7 +115,7 @@ void Host::rsync(std::vector<std::string> flags, const std::string& from, const 
   for (const std::string& word : ssh_words()) shell.append(rsync_word(word)).append(1, ' ');
   flags.insert(flags.begin(), {"rsync", "-rlpt", "--protect-args", "-e", shell});
   flags.insert(flags.end(), {"--", from, to});
-  const os::Outcome outcome = os::run({.argv = std::move(flags), .interruption = interruption_});
+  const os::CommandResult outcome = os::run({.argv = std::move(flags), .interruption = interruption_});
   if (outcome.status != 0)
     throw std::runtime_error("cannot copy " + from + " to " + to + ": " + outcome.complaint());
 }
@@ -143,7 +143,8 @@ void Host::pause(Seconds seconds) const {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
-Tunnel::Tunnel(const Host& host, const std::string& remote_socket, const std::string& local_socket) {
+SocketForward::SocketForward(const Host& host, const std::string& remote_socket,
+                             const std::string& local_socket) {
   constexpr Seconds kPatience = 60;
   const os::Descriptor output(::memfd_create("ratchet", MFD_CLOEXEC));
   if (!output) os::throw_errno("cannot make a file in memory");
@@ -166,7 +167,7 @@ Tunnel::Tunnel(const Host& host, const std::string& remote_socket, const std::st
          said().find("ratchet-tunnel-is-open") == std::string::npos; host.pause(0.02)) {
       if (is_open() && os::now() < give_up_at) continue;
       throw std::runtime_error(host.address() + ": cannot open a tunnel (" +
-                               os::Outcome{SIGKILL, {}, said()}.complaint() +
+                               os::CommandResult{SIGKILL, {}, said()}.complaint() +
                                "); if its sshd forbids forwarding, set `tunnel: false` under provider");
     }
   } catch (...) {
@@ -175,12 +176,12 @@ Tunnel::Tunnel(const Host& host, const std::string& remote_socket, const std::st
   }
 }
 
-bool Tunnel::is_open() {
+bool SocketForward::is_open() {
   if (ssh_ != 0 && ::waitpid(ssh_, nullptr, WNOHANG) != 0) ssh_ = 0;
   return ssh_ != 0;
 }
 
-void Tunnel::close() {
+void SocketForward::close() {
   if (!is_open()) return;
   ::kill(-ssh_, SIGKILL);  // its group has the proxy command
   ::waitpid(std::exchange(ssh_, 0), nullptr, 0);

@@ -63,14 +63,15 @@ class Host {
   const os::Interruption* interruption_ = nullptr;
 };
 
-/// Makes a Unix socket on a host lead to one on this machine. It ends with this object or this process.
-class Tunnel {
+/// Forwards a Unix socket on a host to one on this machine, through `ssh`. The forwarding ends with this
+/// object or this process.
+class SocketForward {
  public:
   /// Returns once it is open.
-  Tunnel(const Host& host, const std::string& remote_socket, const std::string& local_socket);
-  Tunnel(const Tunnel&) = delete;
-  Tunnel& operator=(const Tunnel&) = delete;
-  ~Tunnel() { close(); }
+  SocketForward(const Host& host, const std::string& remote_socket, const std::string& local_socket);
+  SocketForward(const SocketForward&) = delete;
+  SocketForward& operator=(const SocketForward&) = delete;
+  ~SocketForward() { close(); }
 
   bool is_open();
 

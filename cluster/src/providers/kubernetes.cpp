@@ -23,7 +23,7 @@ std::string explanation(const Json& state) {
   const std::string reason = state.value("reason", "");
   const std::string message = state.value("message", "");
   return reason.empty() || message.empty() ? reason + message
-                                           : reason + ": " + os::Outcome{.err = message}.complaint();
+                                           : reason + ": " + os::CommandResult{.err = message}.complaint();
 }
 
 Instance instance_of(const Json& pod) {

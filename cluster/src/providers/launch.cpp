@@ -25,7 +25,7 @@ std::string worker_words(const Cluster& cluster, const std::string& name,
 }
 
 /// A login may change folder, and so may `setup`, whose variables the worker inherits.
-std::string worker_script(const Cluster& cluster, const Launch& launch) {
+std::string worker_script(const Cluster& cluster, const WorkerLaunch& launch) {
   return fmt::format("cd {} || exit\n{}{}{}: >{}\nexec {} {} --join {}\n",
                      shell_word(launch.start_in.string()), in_turn(cluster.hosts.setup_commands),
                      in_turn(cluster.hosts.worker_setup_commands), setup_script(cluster),
@@ -35,7 +35,7 @@ std::string worker_script(const Cluster& cluster, const Launch& launch) {
 }
 
 // The container shares the host's processes, since a process 1 cannot kill itself as `kill-random-node` asks.
-std::string container_command(const Cluster& cluster, const Launch& launch) {
+std::string container_command(const Cluster& cluster, const WorkerLaunch& launch) {
   std::set<fs::path> volumes(launch.volumes.begin(), launch.volumes.end());
   volumes.insert({launch.home, launch.start_in});
   std::string flags;
@@ -52,7 +52,7 @@ fi
 }
 
 // After a failed set-up the machine stays on, so that the head can read why.
-std::string supervisor_script(const Cluster& cluster, const Launch& launch) {
+std::string supervisor_script(const Cluster& cluster, const WorkerLaunch& launch) {
   return fmt::format(
       "d={}\necho $$ >\"$d/pid\"\ntrap : TERM\n{}\necho \"(exit status $?)\"\n{}",
       shell_word(launch.folder.string()),
@@ -68,7 +68,7 @@ std::string workers_folder(const Cluster& cluster) {
 
 std::string supervisor_mark(const std::string& name) { return '/' + name + "/supervise"; }
 
-std::string launch_script(const Cluster& cluster, const Launch& launch) {
+std::string launch_script(const Cluster& cluster, const WorkerLaunch& launch) {
   // A local worker inherits the head's environment, which a login would replace.
   const bool is_local = std::holds_alternative<LocalOptions>(cluster.provider);
   return fmt::format(R"sh(d={}

@@ -12,7 +12,7 @@
 // host's name.
 namespace ratchet::providers {
 
-struct Launch {
+struct WorkerLaunch {
   std::string name;
   std::filesystem::path home;
   std::filesystem::path folder;        ///< the worker's own
@@ -31,7 +31,7 @@ std::string workers_folder(const Cluster& cluster);
 std::string supervisor_mark(const std::string& name);
 
 /// Ends when the set-up commands have run, and fails with the end of their output.
-std::string launch_script(const Cluster& cluster, const Launch& launch);
+std::string launch_script(const Cluster& cluster, const WorkerLaunch& launch);
 
 /// Answers "NAME pending", "NAME running" or "NAME ended DETAIL" for each worker.
 std::string survey_script(const Cluster& cluster);

@@ -41,7 +41,7 @@ std::string end_of(const fs::path& log) {
   file.seekg(std::max<std::streamoff>(file.tellg() - kLongest, 0));
   std::ostringstream text;
   text << file.rdbuf();
-  return text.str().empty() ? "its log is empty" : os::Outcome{.err = text.str()}.complaint();
+  return text.str().empty() ? "its log is empty" : os::CommandResult{.err = text.str()}.complaint();
 }
 
 class Slurm final : public Provider {
@@ -142,10 +142,10 @@ CUDA_VISIBLE_DEVICES= srun --export=ALL --cpus-per-task="$cpus" {} {} --advertis
       if (misleads(variable)) argv.push_back("--unset=" + variable);
     }
     argv.insert(argv.end(), words.begin(), words.end());
-    os::Outcome outcome = os::run({.argv = std::move(argv),
-                                   .input = std::move(input),
-                                   .limit = kLongestCall,
-                                   .interruption = context_.interruption});
+    os::CommandResult outcome = os::run({.argv = std::move(argv),
+                                         .input = std::move(input),
+                                         .limit = kLongestCall,
+                                         .interruption = context_.interruption});
     if (outcome.status != 0) throw std::runtime_error(outcome.complaint());
     return std::move(outcome.out);
   }

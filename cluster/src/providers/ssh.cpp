@@ -3,21 +3,21 @@
 #include <cstdio>
 
 #include "providers/hosts.hpp"
-#include "providers/station.hpp"
+#include "providers/worker_host.hpp"
 
 namespace ratchet::providers {
 namespace {
 
 class Local final : public Provider {
  public:
-  explicit Local(Context context) : context_(std::move(context)), station_(context_, Host()) {}
+  explicit Local(Context context) : context_(std::move(context)), worker_host_(context_, Host()) {}
 
-  void start(const std::string& name) override { station_.start({name}); }
-  void stop(const std::string& name) override { station_.stop(name); }
+  void start(const std::string& name) override { worker_host_.start({name}); }
+  void stop(const std::string& name) override { worker_host_.stop(name); }
 
   std::vector<Instance> list() override {
-    station_.look();
-    Station::View view = station_.view(kForever);
+    worker_host_.begin_survey();
+    WorkerHost::View view = worker_host_.view(kForever);
     if (!view.problem.empty()) throw std::runtime_error(view.problem);
     return std::move(view.workers);
   }
@@ -28,17 +28,17 @@ class Local final : public Provider {
 
  private:
   const Context context_;
-  Station station_;
+  WorkerHost worker_host_;
 };
 
-bool is_free(const Station::View& view) {
+bool is_free(const WorkerHost::View& view) {
   return view.seen && view.problem.empty() &&
          std::all_of(view.workers.begin(), view.workers.end(),
                      [](const Instance& worker) { return worker.state == Instance::State::ended; });
 }
 
-bool is_unknown(Station* station) {
-  const Station::View view = station->view();
+bool is_unknown(WorkerHost* worker_host) {
+  const WorkerHost::View view = worker_host->view();
   return !view.seen && view.problem.empty();
 }
 
@@ -51,29 +51,29 @@ class Ssh final : public Provider {
  public:
   explicit Ssh(Context context) : context_(std::move(context)) {
     for (const std::string& address : std::get<SshOptions>(context_.cluster.provider).hosts) {
-      owned_.push_back(std::make_unique<Station>(context_, Host(address, context_.cluster.hosts.auth)));
-      stations_.push_back(owned_.back().get());
+      owned_.push_back(std::make_unique<WorkerHost>(context_, Host(address, context_.cluster.hosts.auth)));
+      worker_hosts_.push_back(owned_.back().get());
     }
   }
 
   void start(const std::string& name) override {
     if (const std::string fault = missing_mount(context_.cluster); !fault.empty())
       throw std::runtime_error(fault);
-    Station* station = reserve(name);
+    WorkerHost* worker_host = reserve(name);
     // What is known of the hosts may be old, or nothing yet.
     constexpr Seconds kPatience = 12;
     const Seconds give_up_at = os::now() + kPatience;
-    if (station == nullptr) look_at(stations_, context_);
-    while (station == nullptr && (station = reserve(name)) == nullptr) {
+    if (worker_host == nullptr) survey_all(worker_hosts_, context_);
+    while (worker_host == nullptr && (worker_host = reserve(name)) == nullptr) {
       if (os::now() > give_up_at || !any_unknown()) throw std::runtime_error(why_none_is_free());
-      stations_.front()->host().pause(0.05);
+      worker_hosts_.front()->host().pause(0.05);
     }
-    station->start({.name = name, .flags = {"--advertise", station->host().network_name()}});
+    worker_host->start({.name = name, .flags = {"--advertise", worker_host->host().network_name()}});
   }
 
   std::vector<Instance> list() override {
     std::vector<Instance> all;
-    for (const Station::View& view : look_at(stations_, context_)) {
+    for (const WorkerHost::View& view : survey_all(worker_hosts_, context_)) {
       if (!context_.join && !view.problem.empty()) warn_once(view.problem);
       for (const Instance& worker : view.workers) {
         if (!has(all, worker.name)) all.push_back(worker);  // one host may have two names
@@ -83,46 +83,47 @@ class Ssh final : public Provider {
   }
 
   void stop(const std::string& name) override {
-    for (Station* station : stations_) {
-      if (is_unknown(station)) station->look();
+    for (WorkerHost* worker_host : worker_hosts_) {
+      if (is_unknown(worker_host)) worker_host->begin_survey();
     }
-    for (bool more_to_come = true; more_to_come; stations_.front()->host().pause(0.02)) {
+    for (bool more_to_come = true; more_to_come; worker_hosts_.front()->host().pause(0.02)) {
       more_to_come = any_unknown();
-      for (Station* station : stations_) {
-        if (has(station->view().workers, name)) return station->stop(name);
+      for (WorkerHost* worker_host : worker_hosts_) {
+        if (has(worker_host->view().workers, name)) return worker_host->stop(name);
       }
     }
   }
 
   std::string describe(const std::string& name) const override {
     std::string text = "a process on one of these hosts, through ssh:";
-    for (const Station* station : stations_) text.append(" ").append(station->host().address());
+    for (const WorkerHost* worker_host : worker_hosts_)
+      text.append(" ").append(worker_host->host().address());
     return text + '\n' + describe_launch(context_.cluster, name);
   }
 
  private:
   /// The hosts take turns, so one whose set-up fails keeps no other from being tried.
-  Station* reserve(const std::string& name) {
+  WorkerHost* reserve(const std::string& name) {
     const std::lock_guard lock(mutex_);
-    for (std::size_t tries = 0; tries < stations_.size(); ++tries) {
-      Station* station = stations_[turn_++ % stations_.size()];
-      if (!is_free(station->view())) continue;
-      station->reserve(name);
-      return station;
+    for (std::size_t tries = 0; tries < worker_hosts_.size(); ++tries) {
+      WorkerHost* worker_host = worker_hosts_[turn_++ % worker_hosts_.size()];
+      if (!is_free(worker_host->view())) continue;
+      worker_host->reserve(name);
+      return worker_host;
     }
     return nullptr;
   }
 
-  bool any_unknown() const { return std::any_of(stations_.begin(), stations_.end(), is_unknown); }
+  bool any_unknown() const { return std::any_of(worker_hosts_.begin(), worker_hosts_.end(), is_unknown); }
 
   std::string why_none_is_free() const {
     std::string problems;
-    for (Station* station : stations_) {
-      const Station::View view = station->view();
+    for (WorkerHost* worker_host : worker_hosts_) {
+      const WorkerHost::View view = worker_host->view();
       if (!view.problem.empty()) {
         problems += "; " + view.problem;
       } else if (!view.seen) {
-        problems += "; " + station->host().address() + " does not answer";
+        problems += "; " + worker_host->host().address() + " does not answer";
       }
     }
     return problems.empty() ? "every host has a worker already" : "no host is free" + problems;
@@ -135,8 +136,8 @@ class Ssh final : public Provider {
   }
 
   const Context context_;
-  std::vector<std::unique_ptr<Station>> owned_;
-  std::vector<Station*> stations_;
+  std::vector<std::unique_ptr<WorkerHost>> owned_;
+  std::vector<WorkerHost*> worker_hosts_;
   std::mutex mutex_;
   std::size_t turn_ = 0;
   std::set<std::string> warned_;

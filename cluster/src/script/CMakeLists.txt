@@ -6,7 +6,8 @@ ratchet_library(patterns patterns.cpp)
 target_include_directories(ratchet_patterns PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
 target_link_libraries(ratchet_patterns PUBLIC ratchet::values PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
-ratchet_library(script command_line.cpp report_socket.cpp script_run.cpp sequence.cpp serve.cpp state_folder.cpp)
+ratchet_library(script command_line.cpp command_sequence.cpp report_socket.cpp script_run.cpp serve.cpp
+                state_folder.cpp)
 target_include_directories(ratchet_script PRIVATE ${PROJECT_SOURCE_DIR}/trainable/src)
 target_link_libraries(
   ratchet_script

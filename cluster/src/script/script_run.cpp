@@ -58,7 +58,7 @@ StateFolder folder_of(const Setup& setup, const runner::TrialSettings& trial) {
   return StateFolder(state);
 }
 
-Sequence commands_of(const Setup& setup, const runner::TrialSettings& trial, const fs::path& state) {
+CommandSequence commands_of(const Setup& setup, const runner::TrialSettings& trial, const fs::path& state) {
   os::Environment environment = os::this_environment();
   environment["RATCHET_CONFIG"] = trial.config.to_json();
   environment["RATCHET_ITERATION"] = std::to_string(trial.iteration);
@@ -89,7 +89,7 @@ ScriptRun::ScriptRun(const Setup& setup, const runner::TrialSettings& trial)
       reader_(setup.script.patterns, setup.objective),
       watched_(!setup.script.patterns.empty() || (setup.objective.empty() && trial.iteration == 0) ||
                setup.node.rank > 0),
-      seen_(folder_.look()),
+      seen_(folder_.fingerprint()),
       reported_(seen_),
       copied_(seen_) {
   std::signal(SIGIO, SIG_IGN);  // sent if the script opens a file while `being_written` has it
@@ -147,9 +147,9 @@ void ScriptRun::take_report() {
   add(std::move(accepted->first));
   if (!setup_.saves) return;
   // What a script wrote for an earlier report is not this iteration's state.
-  const Look look = folder_.look();
-  changed_for_report_ = !look.empty && (reported_.recent || !look.same_as(reported_));
-  seen_ = reported_ = look;
+  const Fingerprint fingerprint = folder_.fingerprint();
+  changed_for_report_ = !fingerprint.empty && (reported_.recent || !fingerprint.same_as(reported_));
+  seen_ = reported_ = fingerprint;
 }
 
 void ScriptRun::take_output() {
@@ -175,7 +175,7 @@ void ScriptRun::take_output() {
 void ScriptRun::learn_habit() {
   const double now = os::unix_time();
   last_step_ = now - std::exchange(printed_at_, now);
-  const bool nearer = setup_.saves && folder_.look().written_at > now - last_step_ / 2;
+  const bool nearer = setup_.saves && folder_.fingerprint().written_at > now - last_step_ / 2;
   saved_before_printing_ = nearer ? saved_before_printing_ + 1 : 0;
   result_has_copy_ = false;
   if (nearer) copied_ = {};
@@ -196,23 +196,23 @@ std::optional<ScriptRun::Item> ScriptRun::next() {
 
 void ScriptRun::watch() {
   const Seconds began_at = os::now();
-  const Look look = folder_.look();
+  const Fingerprint fingerprint = folder_.fingerprint();
   watch_at_ = began_at + std::max(kRest, 50 * (os::now() - began_at));
-  if (!look.same_as(seen_)) seen_since_ = began_at;
-  seen_ = look;
+  if (!fingerprint.same_as(seen_)) seen_since_ = began_at;
+  seen_ = fingerprint;
   const Seconds rested = began_at - seen_since_;
-  if (look.empty || look.same_as(copied_) || look.recent || rested < kRest) return;
+  if (fingerprint.empty || fingerprint.same_as(copied_) || fingerprint.recent || rested < kRest) return;
   if (result_has_copy_ && saved_before_printing_ >= 2) return;  // this is the next result's
-  if ((rested >= kOpenFileRest || !folder_.being_written()) && copy(look))
+  if ((rested >= kOpenFileRest || !folder_.being_written()) && copy(fingerprint))
     items_.push_back({.is_copy = true});
 }
 
-bool ScriptRun::copy(const Look& look) {
+bool ScriptRun::copy(const Fingerprint& fingerprint) {
   fs::remove_all(copy_dir_);
   fs::create_directory(copy_dir_);
   copy_is_current_ = false;
-  if (!folder_.copy_to(copy_dir_, look)) return false;
-  copied_ = look;
+  if (!folder_.copy_to(copy_dir_, fingerprint)) return false;
+  copied_ = fingerprint;
   result_has_copy_ = has_copied_ = true;
   return true;
 }
@@ -226,13 +226,14 @@ void ScriptRun::interrupt() {
 }
 
 bool ScriptRun::copy_at_exit() {
-  const Look look = folder_.look();
-  if (setup_.saves && !look.empty && !look.same_as(copied_)) copy_is_current_ = copy(look);
+  const Fingerprint fingerprint = folder_.fingerprint();
+  if (setup_.saves && !fingerprint.empty && !fingerprint.same_as(copied_))
+    copy_is_current_ = copy(fingerprint);
   return copy_is_current_;
 }
 
 void ScriptRun::await_copy() {
-  const Seconds patience = folder_.look().empty ? 0.25 : 2;
+  const Seconds patience = folder_.fingerprint().empty ? 0.25 : 2;
   const Seconds began_at = os::now();
   while (items_.empty() && !status_ &&
          os::now() < std::min(std::max(began_at, seen_since_) + patience, began_at + 20))

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "runner/trial.hpp"
+#include "script/command_sequence.hpp"
 #include "script/report_socket.hpp"
-#include "script/sequence.hpp"
 #include "script/state_folder.hpp"
 
 namespace ratchet::script {
@@ -62,7 +62,7 @@ class ScriptRun {
   void add(Report report);
   void learn_habit();
   void watch();
-  bool copy(const Look& look);
+  bool copy(const Fingerprint& fingerprint);
   void await_copy();
   void ask_for_save();
 
@@ -70,7 +70,7 @@ class ScriptRun {
   std::filesystem::path copy_dir_;
   StateFolder folder_;
   ReportListener listener_;
-  Sequence commands_;
+  CommandSequence commands_;
   os::Descriptor signals_;
   os::Descriptor output_;
   OutputReader reader_;
@@ -86,9 +86,9 @@ class ScriptRun {
   bool changed_for_report_ = false;
   int problems_shown_ = 0;
 
-  Look seen_;      ///< at the last report, or the last time that it was watched
-  Look reported_;  ///< at the last report, or the start
-  Look copied_;
+  Fingerprint seen_;      ///< at the last report, or the last time that it was watched
+  Fingerprint reported_;  ///< at the last report, or the start
+  Fingerprint copied_;
   Seconds seen_since_ = 0;
   Seconds watch_at_ = 0;
   double printed_at_ = os::unix_time();

@@ -13,7 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include "job/json.hpp"
-#include "os/leash.hpp"
+#include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
 #include "script/script_run.hpp"
 

@@ -45,8 +45,9 @@ std::set<fs::path> everything_in(const fs::path& folder) {
 
 std::vector<fs::path> entries_of(const fs::path& folder) { return {fs::directory_iterator(folder), {}}; }
 
-std::string text_of(const Look& look) {
-  return fmt::format("{:016x}{:016x}\n", look.names_sizes_and_times.high, look.names_sizes_and_times.low);
+std::string text_of(const Fingerprint& fingerprint) {
+  return fmt::format("{:016x}{:016x}\n", fingerprint.names_sizes_and_times.high,
+                     fingerprint.names_sizes_and_times.low);
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ StateFolder::StateFolder(const fs::path& path, const fs::path& restore, const st
     ::usleep(kClaimInterval);
   }
   const std::string last = claimed();
-  empty_out(!last.starts_with(kInUse) && last != text_of(look()));
+  empty_out(!last.starts_with(kInUse) && last != text_of(fingerprint()));
   write_claim(kInUse);
   if (!restore.empty()) fs::copy(restore, path_, fs::copy_options::recursive);
   if (!group.empty()) write_claim(kInUse + group);
@@ -108,11 +109,11 @@ void StateFolder::write_claim(const std::string& text) {
 }
 
 void StateFolder::release() {
-  if (claim_) write_claim(text_of(look()));
+  if (claim_) write_claim(text_of(fingerprint()));
 }
 
-Look StateFolder::look() const {
-  Look look;
+Fingerprint StateFolder::fingerprint() const {
+  Fingerprint fingerprint;
   transfer::Hasher hasher;
   const double now = os::unix_time();
   for (const fs::path& path : everything_in(path_)) {
@@ -122,12 +123,12 @@ Look StateFolder::look() const {
                            status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
     const double written_at =
         static_cast<double>(status.st_mtim.tv_sec) + 1e-9 * static_cast<double>(status.st_mtim.tv_nsec);
-    look.recent = look.recent || std::abs(now - written_at) < kFileClockTick;
-    look.written_at = std::max(look.written_at, written_at);
-    look.empty = false;
+    fingerprint.recent = fingerprint.recent || std::abs(now - written_at) < kFileClockTick;
+    fingerprint.written_at = std::max(fingerprint.written_at, written_at);
+    fingerprint.empty = false;
   }
-  look.names_sizes_and_times = hasher.finish();
-  return look;
+  fingerprint.names_sizes_and_times = hasher.finish();
+  return fingerprint;
 }
 
 // A read lease is refused while anyone has the file open for writing. It ends with the descriptor.
@@ -139,7 +140,7 @@ bool StateFolder::being_written() const {
   return false;
 }
 
-bool StateFolder::copy_to(const fs::path& to, const Look& seen) const {
+bool StateFolder::copy_to(const fs::path& to, const Fingerprint& seen) const {
   std::error_code error;
   for (const fs::path& path : everything_in(path_)) {
     const fs::path target = to / path.lexically_relative(path_);
@@ -149,7 +150,7 @@ bool StateFolder::copy_to(const fs::path& to, const Look& seen) const {
     if (fs::is_regular_file(status)) fs::copy_file(path, target, error);
     if (error) break;
   }
-  if (look().same_as(seen)) {
+  if (fingerprint().same_as(seen)) {
     if (error) throw std::system_error(error, "cannot copy " + path_.string());
     return true;
   }

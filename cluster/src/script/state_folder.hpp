@@ -8,15 +8,18 @@
 
 namespace ratchet::script {
 
-/// What a folder looked like at one moment, without reading its files.
-struct Look {
+/// A summary of a folder at one moment. It is made from the files' names, sizes and times, so no file is
+/// read.
+struct Fingerprint {
   Hash names_sizes_and_times;
   bool empty = true;
   /// A file was written so lately that the next write could leave its time the same.
   bool recent = false;
   double written_at = 0;  ///< the Unix time of its newest file
 
-  bool same_as(const Look& other) const { return names_sizes_and_times == other.names_sizes_and_times; }
+  bool same_as(const Fingerprint& other) const {
+    return names_sizes_and_times == other.names_sizes_and_times;
+  }
 };
 
 /// The folder in which a script keeps its state.
@@ -38,14 +41,14 @@ class StateFolder {
   void release();
 
   const std::filesystem::path& path() const { return path_; }
-  Look look() const;
+  Fingerprint fingerprint() const;
 
   /// Whether some process has one of its files open for writing, as far as the file system tells.
   bool being_written() const;
 
   /// Copies it into the empty folder `to`, following links. False, leaving `to` empty, if it is no longer as
   /// `seen`.
-  bool copy_to(const std::filesystem::path& to, const Look& seen) const;
+  bool copy_to(const std::filesystem::path& to, const Fingerprint& seen) const;
 
  private:
   void empty_out(bool keep_files) const;

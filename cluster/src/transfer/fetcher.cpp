@@ -106,7 +106,7 @@ void Fetcher::on_chunk(msg::Chunk chunk) {
   if (!transfer->planned || transfer->received == transfer->chunks.size()) return;
   const Span expected = transfer->chunks[transfer->received];
   if (chunk.offset != expected.offset) return;
-  if (chunk.damaged) return fail(transfer, std::make_exception_ptr(Damage(chunk.error)));
+  if (chunk.damaged) return fail(transfer, std::make_exception_ptr(DamagedFile(chunk.error)));
   if (chunk.bytes.size() != expected.length)
     return fail(transfer, std::make_exception_ptr(Unavailable(chunk.error)));
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "messages/frames.hpp"
-#include "os/lane.hpp"
+#include "os/task_thread.hpp"
 #include "transfer/folder_writer.hpp"
 
 namespace ratchet::transfer {
@@ -25,13 +25,13 @@ class Fetcher {
  public:
   struct Order {
     TransferId transfer{};
-    Holding target;
-    std::vector<Holding> known;  ///< files found here are not fetched
+    LocalFolder target;
+    std::vector<LocalFolder> known;  ///< files found here are not fetched
     bool write_through = false;
     std::function<void(const msg::Fetch&)> ask;
-    /// Called once, never from inside a member of the fetcher. The error is Damage, Unavailable, or a
+    /// Called once, never from inside a member of the fetcher. The error is DamagedFile, Unavailable, or a
     /// std::system_error of this machine; the folder is then removed.
-    os::Lane::Done done;
+    os::TaskThread::Done done;
   };
 
   explicit Fetcher(os::Loop& loop);
@@ -56,8 +56,8 @@ class Fetcher {
 
   std::map<TransferId, Handle> transfers_;
   os::Timer timer_;
-  os::Lane copying_;  ///< apart, so that copying a large unchanged file holds up no other transfer
-  os::Lane writing_;
+  os::TaskThread copying_;  ///< apart, so that copying a large unchanged file holds up no other transfer
+  os::TaskThread writing_;
 };
 
 }  // namespace ratchet::transfer

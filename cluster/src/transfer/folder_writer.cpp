@@ -12,7 +12,7 @@ namespace ratchet::transfer {
 
 namespace fs = std::filesystem;
 
-FolderWriter::FolderWriter(Holding target, bool write_through)
+FolderWriter::FolderWriter(LocalFolder target, bool write_through)
     : target_(std::move(target)), write_through_(write_through) {}
 
 os::File FolderWriter::create(const ManifestEntry& entry) const {
@@ -20,9 +20,9 @@ os::File FolderWriter::create(const ManifestEntry& entry) const {
           entry.kind == ManifestEntry::Kind::executable ? 0777U : 0666U};
 }
 
-std::vector<Span> FolderWriter::begin(const std::vector<Holding>& known) {
-  std::multimap<Hash, std::pair<const Holding*, const ManifestEntry*>> copies;
-  for (const Holding& holding : known) {
+std::vector<Span> FolderWriter::begin(const std::vector<LocalFolder>& known) {
+  std::multimap<Hash, std::pair<const LocalFolder*, const ManifestEntry*>> copies;
+  for (const LocalFolder& holding : known) {
     for (const ManifestEntry& entry : *holding.manifest) {
       if (entry.size > 0) copies.emplace(entry.hash, std::pair(&holding, &entry));
     }
@@ -99,7 +99,7 @@ void FolderWriter::write(std::string_view bytes) {
     bytes.remove_prefix(part.size());
     written_ += part.size();
     if (written_ < entry.size) return;
-    if (hasher_.finish() != entry.hash) throw Damage("`" + entry.path + "` does not match its hash");
+    if (hasher_.finish() != entry.hash) throw DamagedFile("`" + entry.path + "` does not match its hash");
     file_.reset();
     written_ = 0;
     ++next_;

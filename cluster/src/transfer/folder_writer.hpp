@@ -13,13 +13,13 @@
 namespace ratchet::transfer {
 
 /// A file is not what its manifest says.
-class Damage : public std::runtime_error {
+class DamagedFile : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 /// A folder on this machine, and what it is believed to hold.
-struct Holding {
+struct LocalFolder {
   std::filesystem::path folder;
   std::shared_ptr<const Manifest> manifest;
 };
@@ -34,12 +34,12 @@ struct Span {
 class FolderWriter {
  public:
   /// The folder's parent must exist. If `write_through`, the disk is kept busy, since a sync will follow.
-  FolderWriter(Holding target, bool write_through);
+  FolderWriter(LocalFolder target, bool write_through);
 
   /// Makes the folders, and copies each file that is intact in one of `known`. Returns what is still missing.
-  std::vector<Span> begin(const std::vector<Holding>& known);
+  std::vector<Span> begin(const std::vector<LocalFolder>& known);
 
-  /// Takes the next bytes of those spans. Throws Damage.
+  /// Takes the next bytes of those spans. Throws DamagedFile.
   void write(std::string_view bytes);
 
  private:
@@ -47,7 +47,7 @@ class FolderWriter {
   bool copy(const std::filesystem::path& source, const ManifestEntry& entry);
   void append(os::File& file, std::string_view bytes);
 
-  Holding target_;
+  LocalFolder target_;
   bool write_through_;
   Hasher hasher_;
   std::vector<const ManifestEntry*> missing_;
@@ -57,7 +57,7 @@ class FolderWriter {
   std::uint64_t unsynced_ = 0;
 };
 
-/// Writes a small folder. Throws Damage.
+/// Writes a small folder. Throws DamagedFile.
 void unpack(const Contents& contents, const std::filesystem::path& folder);
 
 }  // namespace ratchet::transfer

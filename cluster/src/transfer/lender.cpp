@@ -10,7 +10,7 @@
 namespace ratchet::transfer {
 
 struct Lender::Loan {
-  Holding holding;
+  LocalFolder holding;
   std::vector<std::uint64_t> ends;  ///< of each entry, in the stream
 
   void read(std::uint64_t offset, std::string& into) const {
@@ -21,7 +21,7 @@ struct Lender::Loan {
       const std::size_t length = std::min<std::uint64_t>(left, into.size() - done);
       const os::File file(holding.folder / entry.path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
       if (file.size() != entry.size || file.read_at(entry.size - left, into.data() + done, length) != length)
-        throw Damage("`" + entry.path + "` does not have the size with which it was saved");
+        throw DamagedFile("`" + entry.path + "` does not have the size with which it was saved");
       done += length;
     }
   }
@@ -31,7 +31,8 @@ namespace {
 
 constexpr std::size_t kMostQueued = 4096;
 
-// Damage is for good, and costs the checkpoint. Anything else, such as a lack of descriptors, may pass.
+// A damaged file stays damaged, so the checkpoint is given up. Any other error, such as a lack of
+// descriptors, may go away.
 bool is_damage(const std::error_code& code) {
   return code == std::errc::no_such_file_or_directory || code == std::errc::not_a_directory ||
          code == std::errc::is_a_directory || code == std::errc::too_many_symbolic_link_levels ||
@@ -40,7 +41,7 @@ bool is_damage(const std::error_code& code) {
 
 }  // namespace
 
-void Lender::lend(TransferId transfer, Holding holding) {
+void Lender::lend(TransferId transfer, LocalFolder holding) {
   const auto loan = std::make_shared<Loan>(Loan{std::move(holding), {}});
   std::uint64_t end = 0;
   for (const ManifestEntry& entry : *loan->holding.manifest) loan->ends.push_back(end += entry.size);
@@ -58,7 +59,7 @@ void Lender::serve(const msg::Fetch& fetch, std::function<void(msg::Chunk)> repl
     try {
       chunk->bytes.resize(length);
       loan->read(chunk->offset, chunk->bytes);
-    } catch (const Damage& damage) {
+    } catch (const DamagedFile& damage) {
       *chunk = {chunk->transfer, chunk->offset, {}, damage.what(), true};
     } catch (const std::system_error& error) {
       *chunk = {chunk->transfer, chunk->offset, {}, error.what(), is_damage(error.code())};

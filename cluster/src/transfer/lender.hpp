@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "messages/frames.hpp"
-#include "os/lane.hpp"
+#include "os/task_thread.hpp"
 #include "transfer/folder_writer.hpp"
 
 namespace ratchet::transfer {
@@ -15,7 +15,7 @@ class Lender {
  public:
   explicit Lender(os::Loop& loop) : reading_(loop) {}
 
-  void lend(TransferId transfer, Holding holding);
+  void lend(TransferId transfer, LocalFolder holding);
   void withdraw(TransferId transfer) { loans_.erase(transfer); }
 
   /// `reply` follows on the loop, or never, if the fetch makes no sense here: the peer asks again or gives
@@ -27,7 +27,7 @@ class Lender {
 
   std::unordered_map<TransferId, std::shared_ptr<const Loan>> loans_;
   std::size_t queued_ = 0;
-  os::Lane reading_;
+  os::TaskThread reading_;
 };
 
 }  // namespace ratchet::transfer

@@ -3,14 +3,14 @@ find_package(nlohmann_json 3.10 REQUIRED)
 ratchet_library(
   worker
   attempt.cpp
-  depot.cpp
+  checkpoint_cache.cpp
+  exec_server.cpp
   head_link.cpp
   job_command.cpp
   program.cpp
   runner.cpp
   runner_pool.cpp
   runner_protocol.cpp
-  visit.cpp
   worker.cpp)
 target_link_libraries(
   ratchet_worker

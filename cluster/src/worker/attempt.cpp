@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "job/stage.hpp"
+#include "job/proxy.hpp"
 
 namespace ratchet::worker {
 namespace {
@@ -27,7 +27,7 @@ struct Diagnosis {
 Diagnosis diagnose(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const transfer::Damage& damage) {
+  } catch (const transfer::DamagedFile& damage) {
     return {damage.what(), true};
   } catch (const std::system_error& error) {
     return {error.what(), false, error.code().value() == ENOSPC || error.code().value() == EDQUOT};
@@ -38,16 +38,16 @@ Diagnosis diagnose(const std::exception_ptr& thrown) {
 
 }  // namespace
 
-Attempt::Attempt(Workshop& shop, std::shared_ptr<const Plan> plan, msg::Start start)
-    : shop_(shop),
+Attempt::Attempt(WorkerServices& services, std::shared_ptr<const Plan> plan, msg::Start start)
+    : services_(services),
       plan_(std::move(plan)),
       start_(std::move(start)),
       id_(start_.attempt),
       folder_(plan_->program.folder) {
-  shop_.loop.post(lifetime_.guard([this] { prepare(); }));
+  services_.loop.post(lifetime_.guard([this] { prepare(); }));
 }
 
-Attempt::~Attempt() { shop_.depot.cancel_downloads(id_); }
+Attempt::~Attempt() { services_.cache.cancel_downloads(id_); }
 
 void Attempt::prepare() {
   const auto then = [this](bool is_checkpoint) {
@@ -56,11 +56,12 @@ void Attempt::prepare() {
         [this, is_checkpoint](const std::exception_ptr& error) { on_downloaded(error, is_checkpoint); });
   };
   std::error_code ignored;
-  const bool copied = plan_->program.files && !shop_.local;
-  if (copied) folder_ = shop_.depot.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
-  const bool has_folder = copied || shop_.local || is_directory(folder_, ignored);
+  const bool copied = plan_->program.files && !services_.local;
+  if (copied)
+    folder_ = services_.cache.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
+  const bool has_folder = copied || services_.local || is_directory(folder_, ignored);
   if (!plan_->program.job.empty()) assign(has_folder);
-  if (!has_folder && !assignment_.staged()) {
+  if (!has_folder && !assignment_.needs_proxy()) {
     const std::filesystem::path program = plan_->program.argv.front();
     if (!plan_->program.script && program.is_relative() && program.has_parent_path() &&
         !exists(program, ignored))
@@ -69,8 +70,8 @@ void Attempt::prepare() {
                                     folder_.string(), program.string())});
     folder_ = std::filesystem::current_path(ignored);
   }
-  if (start_.restore) restore_ = shop_.depot.restore(id_, *start_.restore, then(true));
-  if (downloads_ == 0) hire();
+  if (start_.restore) restore_ = services_.cache.restore(id_, *start_.restore, then(true));
+  if (downloads_ == 0) acquire_runner();
 }
 
 void Attempt::assign(bool has_folder) {
@@ -79,22 +80,22 @@ void Attempt::assign(bool has_folder) {
   job::Launch launch{
       .trial = start_.trial,
       .gpus = start_.gpus,
-      .work_dir = shop_.depot.work_dir(id_),
+      .work_dir = services_.cache.work_dir(id_),
       .project = has_folder ? folder_.string() : "",
       .origin = std::filesystem::is_directory(program.folder, unreadable) ? program.folder : "",
       .state_dir = program.script ? program.script->dir : "",
-      .cloud = shop_.cloud};
+      .cloud = services_.cloud};
   try {
     launch.spec = job::Spec::from_json(program.job);
   } catch (const std::exception& error) {
-    ++downloads_;  // so that no runner is hired
-    return shop_.loop.post(lifetime_.guard([this, why = std::string(error.what())] {
+    ++downloads_;  // so that no runner is acquired
+    return services_.loop.post(lifetime_.guard([this, why = std::string(error.what())] {
       fail({How::failed, "its settings cannot be read: " + why});
     }));
   }
   launch.saves_exports =
       launch.spec.is_job && launch.state_dir.empty() && plan_->cadence != Plan::Cadence::never;
-  redactor_ = shop_.runners.commands().redactor(program, launch.spec);
+  redactor_ = services_.runners.commands().redactor(program, launch.spec);
   assignment_ = {std::make_shared<job::Launch>(std::move(launch)), start_.node};
 }
 
@@ -107,23 +108,24 @@ void Attempt::on_downloaded(const std::exception_ptr& error, bool is_checkpoint)
                                           is_checkpoint ? "checkpoint" : "files", why.text)},
                 why.out_of_room);
   }
-  if (--downloads_ == 0) hire();
+  if (--downloads_ == 0) acquire_runner();
 }
 
-void Attempt::hire() {
+void Attempt::acquire_runner() {
   Runner::Listener listener{
       [this](RunnerEvent& event) { on_event(event); },
-      [this](std::string_view bytes) { shop_.core.on_output(id_, redactor_.pass(bytes)); },
+      [this](std::string_view bytes) { services_.core.on_output(id_, redactor_.pass(bytes)); },
       [this](const Runner::Death& death) { on_death(death); }};
-  shop_.runners.acquire({plan_, folder_, start_.gpus, assignment_}, std::move(listener), lifetime_.watch(),
-                        [this](const std::exception_ptr& error, RunnerPool::Hire hire) {
-                          if (error) return fail({How::failed, diagnose(error).text});
-                          hire_ = std::move(hire);
-                          if (hire_.saves) return begin();
-                          if (assignment_.staged()) return;  // an import or a pull may take any time
-                          hello_timer_ = std::make_unique<os::Timer>(shop_.loop, [this] { on_no_hello(); });
-                          hello_timer_->set_in(kHelloWarning);
-                        });
+  services_.runners.acquire(
+      {plan_, folder_, start_.gpus, assignment_}, std::move(listener), lifetime_.watch(),
+      [this](const std::exception_ptr& error, RunnerPool::PooledRunner pooled) {
+        if (error) return fail({How::failed, diagnose(error).text});
+        pooled_ = std::move(pooled);
+        if (pooled_.saves) return begin();
+        if (assignment_.needs_proxy()) return;  // an import or a pull may take any time
+        hello_timer_ = std::make_unique<os::Timer>(services_.loop, [this] { on_no_hello(); });
+        hello_timer_->set_in(kHelloWarning);
+      });
 }
 
 void Attempt::on_no_hello() {
@@ -134,19 +136,20 @@ void Attempt::on_no_hello() {
     return fail(
         {How::failed, fmt::format("`{}` is no trainable: it ran for {:g} s without calling ratchet::serve",
                                   program, limit)});
-  shop_.warn(fmt::format("`{}` has run for {:g} s without calling ratchet::serve; is it a trainable?",
-                         program, kHelloWarning));
+  services_.warn(fmt::format("`{}` has run for {:g} s without calling ratchet::serve; is it a trainable?",
+                             program, kHelloWarning));
   hello_timer_->set_in(limit - kHelloWarning);
 }
 
 void Attempt::begin() {
-  order(Awaiting::ready, start_order(start_, thread_count(plan_->cpus), shop_.depot.work_dir(id_), restore_));
-  shop_.core.on_launched(id_, hire_.saves.value_or(false), hire_.program);
+  order(Awaiting::ready,
+        start_order(start_, thread_count(plan_->cpus), services_.cache.work_dir(id_), restore_));
+  services_.core.on_launched(id_, pooled_.saves.value_or(false), pooled_.program);
 }
 
 void Attempt::order(Awaiting answer, std::string_view text) {
   awaiting_ = answer;
-  if (hire_.runner) hire_.runner->send(text);
+  if (pooled_.runner) pooled_.runner->send(text);
 }
 
 void Attempt::run(const logic::RunOrder& steps) {
@@ -163,9 +166,9 @@ void Attempt::close() { order(Awaiting::ended, kEndOrder); }
 void Attempt::save(std::int64_t number, bool last) {
   saving_ = number;
   try {
-    order(Awaiting::saved, save_order(shop_.depot.begin_save(id_, number), last));
+    order(Awaiting::saved, save_order(services_.cache.begin_save(id_, number), last));
   } catch (const std::system_error&) {
-    shop_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
+    services_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
       fail({How::failed, why.text}, why.out_of_room);
     }));
   }
@@ -176,54 +179,55 @@ void Attempt::on_event(RunnerEvent& event) {
   const auto is = [&](Kind kind, Awaiting awaited) { return event.kind == kind && awaiting_ == awaited; };
   if (is(Kind::result, Awaiting::idle)) {
     if (plan_->program.script)
-      return shop_.core.on_result(id_, event.metrics, event.seconds, event.iteration);
+      return services_.core.on_result(id_, event.metrics, event.seconds, event.iteration);
     if (start_.progress.iteration() + ++results_ > until_)
       return fail({How::failed, "its runner took more steps than it was told to"});
-    return shop_.core.on_result(id_, event.metrics, event.seconds);
+    return services_.core.on_result(id_, event.metrics, event.seconds);
   }
   if (event.kind == Kind::error) return on_error(event);
   if (event.kind == Kind::died) return on_death({event.message, event.notice});
   if (is(Kind::delivered, Awaiting::delivered)) {
     awaiting_ = Awaiting::nothing;
-    return shop_.core.on_delivered(id_, redactor_.clean(event.message));
+    return services_.core.on_delivered(id_, redactor_.clean(event.message));
   }
   if (is(Kind::hello, Awaiting::hello)) {
-    hire_.saves = event.saves;
+    pooled_.saves = event.saves;
     return begin();
   }
   if (is(Kind::saved, Awaiting::saved)) return on_saved();
   if (is(Kind::ended, Awaiting::ended)) {
-    hire_.runner->read_output();
-    if (event.reusable && plan_->program.reuse && !assignment_.staged())
-      shop_.runners.release(std::move(hire_));
+    pooled_.runner->read_output();
+    if (event.reusable && plan_->program.reuse && !assignment_.needs_proxy())
+      services_.runners.release(std::move(pooled_));
     dismiss(true);
-    return shop_.core.on_closed(id_);
+    return services_.core.on_closed(id_);
   }
   if (!is(Kind::ready, Awaiting::ready) && !is(Kind::idle, Awaiting::idle) &&
       !is(Kind::cannot_save, Awaiting::saved) && !is(Kind::unchanged, Awaiting::saved))
     return fail({How::failed, "its runner sent an event out of turn"});
   awaiting_ = Awaiting::nothing;
-  if (event.kind == Kind::ready) return shop_.core.on_ready(id_);
+  if (event.kind == Kind::ready) return services_.core.on_ready(id_);
   if (event.kind == Kind::idle)
-    return shop_.core.on_idle(id_, {event.unfinished, event.notice, event.changed, event.finished});
-  shop_.depot.cancel_save(id_, saving_);
-  if (event.kind == Kind::unchanged) return shop_.core.on_unchanged(id_);
-  shop_.core.on_cannot_save(id_);
+    return services_.core.on_idle(id_, {event.unfinished, event.notice, event.changed, event.finished});
+  services_.cache.cancel_save(id_, saving_);
+  if (event.kind == Kind::unchanged) return services_.core.on_unchanged(id_);
+  services_.core.on_cannot_save(id_);
 }
 
 void Attempt::on_saved() {
   // A stream that runs out of room fails silently, and leaves a checkpoint that only looks whole.
-  if (shop_.depot.nearly_full()) return fail({How::failed, {}}, true);
+  if (services_.cache.nearly_full()) return fail({How::failed, {}}, true);
   awaiting_ = Awaiting::nothing;
-  Workshop& shop = shop_;
+  WorkerServices& services = services_;
   const AttemptId id = id_;
   const std::int64_t number = saving_;
-  shop.core.on_saved(id);
-  shop.depot.pack(id, number, [&shop, id, number](const std::exception_ptr& error, Contents contents) {
-    if (!error) return shop.core.on_packed(id, number, std::move(contents));
-    shop.core.on_unpackable(id, number,
-                            {How::failed, "its checkpoint cannot be used: " + diagnose(error).text});
-  });
+  services.core.on_saved(id);
+  services.cache.pack(
+      id, number, [&services, id, number](const std::exception_ptr& error, Contents contents) {
+        if (!error) return services.core.on_packed(id, number, std::move(contents));
+        services.core.on_unpackable(id, number,
+                                    {How::failed, "its checkpoint cannot be used: " + diagnose(error).text});
+      });
 }
 
 void Attempt::on_error(const RunnerEvent& error) {
@@ -240,7 +244,7 @@ void Attempt::on_error(const RunnerEvent& error) {
 
 void Attempt::on_death(const Runner::Death& death) {
   const How how = death.notice ? How::notice : How::failed;
-  if (plan_->program.script && assignment_.staged())
+  if (plan_->program.script && assignment_.needs_proxy())
     return fail({how, "its runner " + death.how}, false, true);
   const std::string& program = plan_->program.argv.front();
   const char* hook = awaiting_ == Awaiting::ready   ? (restore_ ? "in setup() or load()" : "in setup()")
@@ -255,23 +259,24 @@ void Attempt::on_death(const Runner::Death& death) {
 }
 
 void Attempt::dismiss(bool may_stay) {
-  if (hire_.runner) hire_.runner->read_output();
-  if (const std::string rest = redactor_.rest(); !rest.empty()) shop_.core.on_output(id_, rest);
-  if (!hire_.runner || !may_stay || !plan_->keepable || !assignment_.staged()) return hire_.runner.reset();
+  if (pooled_.runner) pooled_.runner->read_output();
+  if (const std::string rest = redactor_.rest(); !rest.empty()) services_.core.on_output(id_, rest);
+  if (!pooled_.runner || !may_stay || !plan_->keepable || !assignment_.needs_proxy())
+    return pooled_.runner.reset();
   const auto ignore = [](const auto& /*anything*/) {};
-  hire_.runner->listen({ignore, ignore, ignore});
-  hire_.runner->send(job::kDismissOrder);
+  pooled_.runner->listen({ignore, ignore, ignore});
+  pooled_.runner->send(job::kDismissOrder);
 }
 
 void Attempt::fail(logic::Mishap mishap, bool out_of_room, bool may_stay) {
   if (std::exchange(failed_, true)) return;
   dismiss(may_stay);
   mishap.cause = redactor_.clean(std::move(mishap.cause));
-  if (mishap.how == How::failed && (out_of_room || shop_.depot.nearly_full())) {
+  if (mishap.how == How::failed && (out_of_room || services_.cache.nearly_full())) {
     mishap = {How::no_room, "the worker's disk is full"};
-    shop_.depot.await_room(id_, [&core = shop_.core] { core.on_room(); });
+    services_.cache.await_room(id_, [&core = services_.core] { core.on_room(); });
   }
-  shop_.core.on_mishap(id_, mishap);
+  services_.core.on_mishap(id_, mishap);
 }
 
 }  // namespace ratchet::worker

@@ -6,16 +6,16 @@
 #include <string>
 
 #include "logic/worker_core.hpp"
-#include "worker/depot.hpp"
+#include "worker/checkpoint_cache.hpp"
 #include "worker/runner_pool.hpp"
 
 namespace ratchet::worker {
 
-/// What the attempts of one worker use.
-struct Workshop {
+/// The parts of a worker that all of its attempts share.
+struct WorkerServices {
   os::Loop& loop;
   logic::WorkerCore& core;
-  Depot& depot;
+  CheckpointCache& cache;
   RunnerPool& runners;
   bool local;  ///< it is on the head's machine, and runs programs where they are
   std::function<void(const std::string&)> warn;
@@ -26,7 +26,7 @@ struct Workshop {
 /// runner.
 class Attempt {
  public:
-  Attempt(Workshop& shop, std::shared_ptr<const Plan> plan, msg::Start start);
+  Attempt(WorkerServices& services, std::shared_ptr<const Plan> plan, msg::Start start);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
   ~Attempt();
@@ -39,7 +39,7 @@ class Attempt {
 
   /// For `ratchet exec`. Null if it has no environment of its own.
   std::shared_ptr<const job::Launch> environment() const {
-    return assignment_.staged() && (hire_.runner || !failed_) ? assignment_.launch : nullptr;
+    return assignment_.needs_proxy() && (pooled_.runner || !failed_) ? assignment_.launch : nullptr;
   }
 
  private:
@@ -48,7 +48,7 @@ class Attempt {
   void prepare();
   void on_downloaded(const std::exception_ptr& error, bool is_checkpoint);
   void assign(bool has_folder);
-  void hire();
+  void acquire_runner();
   /// Takes the last of the runner's output, and ends it. If `may_stay`, the environment may be kept.
   void dismiss(bool may_stay);
   void begin();
@@ -60,7 +60,7 @@ class Attempt {
   void on_no_hello();
   void fail(logic::Mishap mishap, bool out_of_room = false, bool may_stay = false);
 
-  Workshop& shop_;
+  WorkerServices& services_;
   std::shared_ptr<const Plan> plan_;
   msg::Start start_;
   AttemptId id_;
@@ -69,7 +69,7 @@ class Attempt {
   int downloads_ = 0;
   Assignment assignment_;
   job::Redactor redactor_;
-  RunnerPool::Hire hire_;
+  RunnerPool::PooledRunner pooled_;
   Awaiting awaiting_ = Awaiting::hello;
   std::int64_t until_ = 0;
   std::int64_t results_ = 0;

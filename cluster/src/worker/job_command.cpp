@@ -10,7 +10,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void place_script(script::Setup& setup, const job::Launch& launch) {
-  const job::Layout layout(launch);
+  const job::FolderLayout layout(launch);
   const std::string root = std::string(1, '{').append(script::kRootWord).append(1, '}');
   setup.root = layout.root();
   setup.script.command = launch.spec.steps.empty() ? layout.rewrite(setup.script.command, root) : "";
@@ -36,9 +36,9 @@ std::string devices_inside(std::size_t count) {
 
 }  // namespace
 
-os::Spawn Commands::stage_command(const Plan& plan, const Assignment& assignment) const {
+os::Spawn CommandBuilder::proxy_command(const Plan& plan, const Assignment& assignment) const {
   job::Launch launch = *assignment.launch;
-  const job::Layout layout(launch);
+  const job::FolderLayout layout(launch);
   os::Environment variables = share_variables(plan, launch.gpus, launch.spec.processes);
   if (!launch.spec.image.empty()) variables["CUDA_VISIBLE_DEVICES"] = devices_inside(launch.gpus.size());
   for (const auto& [name, value] : plan.program.env) variables[name] = layout.rewrite(value);
@@ -58,7 +58,7 @@ os::Spawn Commands::stage_command(const Plan& plan, const Assignment& assignment
 
   os::Environment environment = inherited_;
   for (const auto& [name, value] : variables) environment[std::string(job::kVariablePrefix) + name] = value;
-  return {os::this_release(), {"ratchet", "serve-job", "stage", launch.to_json()}, std::move(environment)};
+  return {os::this_release(), {"ratchet", "serve-job", "proxy", launch.to_json()}, std::move(environment)};
 }
 
 }  // namespace ratchet::worker

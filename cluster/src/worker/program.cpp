@@ -44,7 +44,7 @@ std::vector<fs::path> code_in(const std::string& command, const fs::path& folder
 
 std::int64_t thread_count(Milli cpus) { return std::max<Milli>(cpus / kWhole, 1); }
 
-Commands::Commands(const fs::path& python_module, bool spot)
+CommandBuilder::CommandBuilder(const fs::path& python_module, bool spot)
     : inherited_(os::this_environment()),
       own_folder_(os::this_executable().parent_path()),
       python_module_(python_module),
@@ -52,14 +52,14 @@ Commands::Commands(const fs::path& python_module, bool spot)
   inherited_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
 }
 
-std::string Commands::variable(const Program& program, const std::string& name) const {
+std::string CommandBuilder::variable(const Program& program, const std::string& name) const {
   for (const os::Environment* environment : {&program.env, &inherited_}) {
     if (const auto found = environment->find(name); found != environment->end()) return found->second;
   }
   return {};
 }
 
-std::vector<fs::path> Commands::program_files(const Program& program, const fs::path& folder) const {
+std::vector<fs::path> CommandBuilder::program_files(const Program& program, const fs::path& folder) const {
   if (program.script) return code_in(program.script->command, folder);
   const std::string& name = program.argv.front();
   std::vector<fs::path> files;
@@ -86,8 +86,8 @@ std::vector<fs::path> Commands::program_files(const Program& program, const fs::
   return files;
 }
 
-os::Environment Commands::share_variables(const Plan& plan, const std::vector<std::string>& gpus,
-                                          std::int64_t processes) {
+os::Environment CommandBuilder::share_variables(const Plan& plan, const std::vector<std::string>& gpus,
+                                                std::int64_t processes) {
   const std::string threads = std::to_string(thread_count(plan.cpus / processes));
   return {{"OMP_NUM_THREADS", threads},
           {"MKL_NUM_THREADS", threads},
@@ -95,8 +95,8 @@ os::Environment Commands::share_variables(const Plan& plan, const std::vector<st
           {"PYTHONUNBUFFERED", "1"}};
 }
 
-script::Setup Commands::script_setup(const Plan& plan, const Script& script,
-                                     const Assignment& assignment) const {
+script::Setup CommandBuilder::script_setup(const Plan& plan, const Script& script,
+                                           const Assignment& assignment) const {
   const bool reports = assignment.node.rank == 0;
   script::Setup setup{.script = script,
                       .objective = plan.metric,
@@ -108,15 +108,16 @@ script::Setup Commands::script_setup(const Plan& plan, const Script& script,
   return setup;
 }
 
-job::Redactor Commands::redactor(const Program& program, const job::Spec& spec) const {
+job::Redactor CommandBuilder::redactor(const Program& program, const job::Spec& spec) const {
   os::Environment environment = program.env;
   environment.insert(inherited_.begin(), inherited_.end());
   return {environment, spec.secrets};
 }
 
-os::Spawn Commands::command(const Plan& plan, const std::vector<fs::path>& files, const fs::path& folder,
-                            const std::vector<std::string>& gpus, const Assignment& assignment) const {
-  if (assignment.staged()) return stage_command(plan, assignment);
+os::Spawn CommandBuilder::command(const Plan& plan, const std::vector<fs::path>& files,
+                                  const fs::path& folder, const std::vector<std::string>& gpus,
+                                  const Assignment& assignment) const {
+  if (assignment.needs_proxy()) return proxy_command(plan, assignment);
   os::Environment environment =
       share_variables(plan, gpus, assignment.launch ? assignment.launch->spec.processes : 1);
   environment.insert(inherited_.begin(), inherited_.end());
@@ -133,15 +134,15 @@ os::Spawn Commands::command(const Plan& plan, const std::vector<fs::path>& files
   return {files.front(), plan.program.argv, std::move(environment), folder};
 }
 
-std::string stamp_of(const std::vector<fs::path>& files) {
-  std::string stamp;
+std::string fingerprint_of(const std::vector<fs::path>& files) {
+  std::string fingerprint;
   for (const fs::path& file : files) {
     struct stat status {};
     ::stat(file.c_str(), &status);
-    stamp += fmt::format("{} {} {} {}.{} ", status.st_dev, status.st_ino, status.st_size,
-                         status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    fingerprint += fmt::format("{} {} {} {}.{} ", status.st_dev, status.st_ino, status.st_size,
+                               status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
   }
-  return stamp;
+  return fingerprint;
 }
 
 std::string hash_of(const std::vector<fs::path>& files) {

@@ -21,14 +21,14 @@ struct Assignment {
   std::shared_ptr<const job::Launch> launch;
   msg::Node node;
 
-  bool staged() const { return launch && launch->spec.staged(); }
+  bool needs_proxy() const { return launch && launch->spec.staged(); }
 };
 
-/// Makes runners' commands out of plans.
-class Commands {
+/// Builds the command that starts a runner for a plan.
+class CommandBuilder {
  public:
   /// `python_module` is the folder that holds ratchet.py.
-  explicit Commands(const std::filesystem::path& python_module, bool spot = false);
+  explicit CommandBuilder(const std::filesystem::path& python_module, bool spot = false);
 
   /// For a script, the words of its command that name code. Otherwise the
   /// executable, then any arguments that are files, such as the script in [python3, train.py]. Throws
@@ -47,7 +47,7 @@ class Commands {
   static os::Environment share_variables(const Plan& plan, const std::vector<std::string>& gpus,
                                          std::int64_t processes);
   script::Setup script_setup(const Plan& plan, const Script& script, const Assignment& assignment) const;
-  os::Spawn stage_command(const Plan& plan, const Assignment& assignment) const;
+  os::Spawn proxy_command(const Plan& plan, const Assignment& assignment) const;
   std::string variable(const Program& program, const std::string& name) const;
 
   os::Environment inherited_;
@@ -57,7 +57,7 @@ class Commands {
 };
 
 /// Changes whenever one of the files does, and costs no reading.
-std::string stamp_of(const std::vector<std::filesystem::path>& files);
+std::string fingerprint_of(const std::vector<std::filesystem::path>& files);
 
 /// Of their contents, in hexadecimal.
 std::string hash_of(const std::vector<std::filesystem::path>& files);

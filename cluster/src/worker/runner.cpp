@@ -19,11 +19,11 @@ constexpr int kMostEventReads = 128;
 /// For a runner that has closed its socket to exit.
 constexpr Seconds kExitLimit = 10;
 
-os::Spawn guardian(const os::Descriptor& leash) {
+os::Spawn guardian(const os::Descriptor& lifeline) {
   return {.executable = "/bin/sh",
           .argv = {"ratchet-guardian", "-c", "trap '' HUP INT QUIT TERM USR1 USR2; read _; kill -KILL 0"},
           .folder = "/",
-          .descriptors = {leash.get(), -1, -1},
+          .descriptors = {lifeline.get(), -1, -1},
           .group = 0,
           .blocked_signals = {SIGHUP, SIGINT, SIGTERM}};
 }
@@ -35,14 +35,14 @@ Runner::Runner(os::Loop& loop, os::Reaper& reaper, os::Spawn command, Listener l
       listener_(std::move(listener)),
       retry_(loop, [this] { write_orders(); }),
       exit_limit_(loop, [this] { die({"closed its connection to the worker"}); }) {
-  os::Ends leash = os::make_pipe();
+  os::Ends lifeline = os::make_pipe();
   os::Ends socket = os::make_socket_pair();
   os::Ends output = os::make_pipe();
   os::set_nonblocking(socket.first);
   os::set_nonblocking(output.first);
-  guardian_ = os::spawn(guardian(leash.first));
-  os::kill_on_close(leash.first, guardian_);
-  command.descriptors = {-1, output.second.get(), output.second.get(), leash.first.get(),
+  guardian_ = os::spawn(guardian(lifeline.first));
+  os::kill_on_close(lifeline.first, guardian_);
+  command.descriptors = {-1, output.second.get(), output.second.get(), lifeline.first.get(),
                          socket.second.get()};
   command.environment["RATCHET_RUNNER_FD"] = std::to_string(command.descriptors.size() - 1);
   command.group = guardian_;
@@ -53,7 +53,7 @@ Runner::Runner(os::Loop& loop, os::Reaper& reaper, os::Spawn command, Listener l
     throw;
   }
   reaper_.watch(*pid_, [this](int status) { on_exit(status); });
-  leash_ = std::move(leash.second);
+  lifeline_ = std::move(lifeline.second);
   socket_ = std::move(socket.first);
   output_ = std::move(output.first);
   events_readable_ = loop.on_readable(socket_.get(), [this] { read_events(); });
@@ -133,7 +133,7 @@ void Runner::on_exit(int status) {
   for (int reads = 0; reads < kMostEventReads && read_events(); ++reads) {
   }
   if (alive.expired()) return;
-  die(os::ending_of(status));
+  die(os::exit_cause_of(status));
 }
 
 void Runner::die(const Death& death) {

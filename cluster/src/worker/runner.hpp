@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/leash.hpp"
+#include "os/runner_process.hpp"
 #include "worker/runner_protocol.hpp"
 
 namespace ratchet::worker {
@@ -17,7 +17,7 @@ namespace ratchet::worker {
 /// kills the group if the guardian dies along with the worker.
 class Runner {
  public:
-  using Death = os::Ending;
+  using Death = os::ExitCause;
 
   /// The runner may be destroyed inside `on_event` and `on_death`.
   struct Listener {
@@ -51,7 +51,7 @@ class Runner {
   Listener listener_;
   pid_t guardian_ = 0;
   std::optional<pid_t> pid_;  ///< until it is reaped
-  os::Descriptor leash_;
+  os::Descriptor lifeline_;
   os::Descriptor socket_;
   os::Descriptor output_;
   std::string unsent_;

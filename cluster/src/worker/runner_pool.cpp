@@ -25,95 +25,96 @@ bool may_be_rebuilding(const std::error_code& code) {
 
 }  // namespace
 
-struct RunnerPool::Job {
+struct RunnerPool::PendingRequest {
   Request request;
   Runner::Listener listener;
   std::weak_ptr<void> wanted;
-  std::function<void(const std::exception_ptr&, Hire)> done;
+  std::function<void(const std::exception_ptr&, PooledRunner)> done;
   Seconds asked_at = os::now();
-  std::string hashed;  ///< the stamp of the files that it has had hashed
+  std::string hashed;  ///< the fingerprint of the files that it has had hashed
 };
 
-RunnerPool::RunnerPool(os::Loop& loop, Commands commands)
+RunnerPool::RunnerPool(os::Loop& loop, CommandBuilder commands)
     : loop_(loop),
       reaper_(loop),
       commands_(std::move(commands)),
       idle_timer_(loop, [this] { idle_.clear(); }),
       retry_timer_(loop,
                    [this] {
-                     for (const auto& job : std::exchange(postponed_, {})) serve(job);
+                     for (const auto& pending : std::exchange(postponed_, {})) serve(pending);
                    }),
       hashing_(loop) {}
 
 void RunnerPool::acquire(Request request, Runner::Listener listener, std::weak_ptr<void> wanted,
-                         std::function<void(const std::exception_ptr&, Hire)> done) {
-  serve(std::make_shared<Job>(
-      Job{std::move(request), std::move(listener), std::move(wanted), std::move(done)}));
+                         std::function<void(const std::exception_ptr&, PooledRunner)> done) {
+  serve(std::make_shared<PendingRequest>(
+      PendingRequest{std::move(request), std::move(listener), std::move(wanted), std::move(done)}));
 }
 
-void RunnerPool::serve(const std::shared_ptr<Job>& job) {
-  if (job->wanted.expired()) return;
-  std::optional<Hire> hire;
+void RunnerPool::serve(const std::shared_ptr<PendingRequest>& pending) {
+  if (pending->wanted.expired()) return;
+  std::optional<PooledRunner> pooled;
   try {
-    hire = provide(job);
+    pooled = provide(pending);
   } catch (const std::system_error& error) {
     const bool patient = has_started_any_ || error.code() == std::errc::text_file_busy;
     if (!may_be_rebuilding(error.code()) ||
-        os::now() > job->asked_at + (patient ? kRebuildLimit : kFirstSightLimit))
-      return job->done(std::current_exception(), {});
+        os::now() > pending->asked_at + (patient ? kRebuildLimit : kFirstSightLimit))
+      return pending->done(std::current_exception(), {});
     if (postponed_.empty()) retry_timer_.set_in(kRetryInterval);
-    postponed_.push_back(job);
+    postponed_.push_back(pending);
   }
-  if (hire) job->done(nullptr, std::move(*hire));
+  if (pooled) pending->done(nullptr, std::move(*pooled));
 }
 
-std::optional<RunnerPool::Hire> RunnerPool::provide(const std::shared_ptr<Job>& job) {
-  const Plan& plan = *job->request.plan;
-  const Assignment& assignment = job->request.assignment;
+std::optional<RunnerPool::PooledRunner> RunnerPool::provide(const std::shared_ptr<PendingRequest>& pending) {
+  const Plan& plan = *pending->request.plan;
+  const Assignment& assignment = pending->request.assignment;
   std::vector<std::filesystem::path> files;
   try {
-    files = commands_.program_files(plan.program, job->request.folder);
+    files = commands_.program_files(plan.program, pending->request.folder);
   } catch (const std::system_error&) {
-    if (!assignment.staged()) throw;  // otherwise it may be in the image, or come with an import
+    if (!assignment.needs_proxy()) throw;  // otherwise it may be in the image, or come with an import
   }
-  const std::string stamp = stamp_of(files);
-  // An argument may be a file that changes all the time, so a job hashes only once.
-  const auto hash = hashes_.find(hashes_.contains(stamp) ? stamp : job->hashed);
+  const std::string fingerprint = fingerprint_of(files);
+  // An argument may be a file that changes all the time, so each request hashes the files only once.
+  const auto hash = hashes_.find(hashes_.contains(fingerprint) ? fingerprint : pending->hashed);
   if (hash == hashes_.end()) {
     const auto digest = std::make_shared<std::string>("unreadable");
     hashing_.attempt([files, digest] { *digest = hash_of(files); },
-                     [this, job, stamp, digest](const std::exception_ptr& /*error*/) {
-                       hashes_[stamp] = *digest;
-                       job->hashed = stamp;
-                       serve(job);
+                     [this, pending, fingerprint, digest](const std::exception_ptr& /*error*/) {
+                       hashes_[fingerprint] = *digest;
+                       pending->hashed = fingerprint;
+                       serve(pending);
                      });
     return std::nullopt;
   }
 
   std::string kind = fmt::format("{:x} {} {}", static_cast<std::uint64_t>(plan.experiment),
-                                 fmt::join(job->request.gpus, ","), stamp);
-  const auto match = std::ranges::find(idle_, kind, &Hire::kind);
+                                 fmt::join(pending->request.gpus, ","), fingerprint);
+  const auto match = std::ranges::find(idle_, kind, &PooledRunner::kind);
   if (match != idle_.end()) {
-    Hire hire = std::move(*match);
+    PooledRunner pooled = std::move(*match);
     idle_.erase(match);
-    hire.runner->listen(job->listener);
-    return hire;
+    pooled.runner->listen(pending->listener);
+    return pooled;
   }
   idle_.clear();  // the new runner may need what they hold
   auto runner = std::make_unique<Runner>(
-      loop_, reaper_, commands_.command(plan, files, job->request.folder, job->request.gpus, assignment),
-      job->listener);
+      loop_, reaper_,
+      commands_.command(plan, files, pending->request.folder, pending->request.gpus, assignment),
+      pending->listener);
   has_started_any_ = true;
-  return Hire{std::move(runner), std::move(kind), hash->second, std::nullopt};
+  return PooledRunner{std::move(runner), std::move(kind), hash->second, std::nullopt};
 }
 
-void RunnerPool::release(Hire hire) {
-  const Runner* runner = hire.runner.get();
+void RunnerPool::release(PooledRunner pooled) {
+  const Runner* runner = pooled.runner.get();
   const auto dismiss = [this, runner](const auto& /*anything*/) {
-    idle_.remove_if([runner](const Hire& other) { return other.runner.get() == runner; });
+    idle_.remove_if([runner](const PooledRunner& other) { return other.runner.get() == runner; });
   };
-  hire.runner->listen({dismiss, [](std::string_view /*of no trial*/) {}, dismiss});
-  idle_.push_back(std::move(hire));
+  pooled.runner->listen({dismiss, [](std::string_view /*of no trial*/) {}, dismiss});
+  idle_.push_back(std::move(pooled));
   idle_timer_.set_in(kIdleLife);
 }
 

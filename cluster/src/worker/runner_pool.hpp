@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "os/lane.hpp"
+#include "os/task_thread.hpp"
 #include "worker/program.hpp"
 #include "worker/runner.hpp"
 
@@ -19,7 +19,7 @@ namespace ratchet::worker {
 class RunnerPool {
  public:
   /// A runner, with what decides whether it can serve another trial.
-  struct Hire {
+  struct PooledRunner {
     std::unique_ptr<Runner> runner;
     std::string kind;
     std::string program;        ///< the hash of its files
@@ -33,35 +33,35 @@ class RunnerPool {
     Assignment assignment;
   };
 
-  RunnerPool(os::Loop& loop, Commands commands);
+  RunnerPool(os::Loop& loop, CommandBuilder commands);
 
   /// Calls `done` with a runner that `listener` hears, or with why there is none; it may do so before it
   /// returns. A program that is being rebuilt is waited for. Nothing happens once `wanted` has expired.
   void acquire(Request request, Runner::Listener listener, std::weak_ptr<void> wanted,
-               std::function<void(const std::exception_ptr&, Hire)> done);
+               std::function<void(const std::exception_ptr&, PooledRunner)> done);
 
-  const Commands& commands() const { return commands_; }
+  const CommandBuilder& commands() const { return commands_; }
 
   /// Keeps a runner whose trial has ended cleanly, for a short while.
-  void release(Hire hire);
+  void release(PooledRunner pooled);
 
  private:
-  struct Job;
+  struct PendingRequest;
 
-  void serve(const std::shared_ptr<Job>& job);
-  /// None while the program is being hashed; the job is then served again.
-  std::optional<Hire> provide(const std::shared_ptr<Job>& job);
+  void serve(const std::shared_ptr<PendingRequest>& pending);
+  /// None while the program is being hashed; the request is then served again.
+  std::optional<PooledRunner> provide(const std::shared_ptr<PendingRequest>& pending);
 
   os::Loop& loop_;
   os::Reaper reaper_;
-  Commands commands_;
-  std::list<Hire> idle_;
+  CommandBuilder commands_;
+  std::list<PooledRunner> idle_;
   os::Timer idle_timer_;
-  std::map<std::string, std::string> hashes_;  ///< by stamp
+  std::map<std::string, std::string> hashes_;  ///< by fingerprint
   bool has_started_any_ = false;
-  std::vector<std::shared_ptr<Job>> postponed_;
+  std::vector<std::shared_ptr<PendingRequest>> postponed_;
   os::Timer retry_timer_;
-  os::Lane hashing_;
+  os::TaskThread hashing_;
 };
 
 }  // namespace ratchet::worker

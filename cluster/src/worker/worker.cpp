@@ -15,8 +15,8 @@
 #include "os/addresses.hpp"
 #include "os/machine.hpp"
 #include "worker/attempt.hpp"
+#include "worker/exec_server.hpp"
 #include "worker/head_link.hpp"
-#include "worker/visit.hpp"
 
 namespace ratchet::worker {
 namespace {
@@ -44,9 +44,9 @@ class Worker final : public logic::WorkerIo {
         link_(loop_, {options_.address, [this] { on_connected(); }, [this] { on_disconnected(); },
                       [this](msg::Packet packet) { receive(std::move(packet)); },
                       [this](const std::string& text) { say(text); }}),
-        depot_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
-        runners_(loop_, Commands(options_.python_module, options_.machine.spot)),
-        shop_{loop_, core_, depot_, runners_, options_.machine.local, warn, name_of(options_.notice)},
+        cache_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
+        runners_(loop_, CommandBuilder(options_.python_module, options_.machine.spot)),
+        services_{loop_, core_, cache_, runners_, options_.machine.local, warn, name_of(options_.notice)},
         alarm_(loop_, [] {}) {
     loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
                        [this] { alarm_.set(core_.flush()); });
@@ -72,7 +72,7 @@ class Worker final : public logic::WorkerIo {
     msg::Start own = start;
     if (own.node.count > 1 && own.node.master_address.empty())
       own.node.master_address = host_of(link_.address());
-    attempts_[start.attempt] = std::make_unique<Attempt>(shop_, shared, std::move(own));
+    attempts_[start.attempt] = std::make_unique<Attempt>(services_, shared, std::move(own));
   }
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
@@ -82,12 +82,12 @@ class Worker final : public logic::WorkerIo {
   }
   void deliver(AttemptId attempt) override { attempts_.at(attempt)->deliver(); }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
-  void discard(AttemptId attempt, std::int64_t number) override { depot_.discard(attempt, number); }
+  void discard(AttemptId attempt, std::int64_t number) override { cache_.discard(attempt, number); }
   void kill(AttemptId attempt) override { attempts_.erase(attempt); }
 
   void forget(AttemptId attempt, bool trial_goes_on) override {
     kill(attempt);
-    depot_.forget(attempt, trial_goes_on);
+    cache_.forget(attempt, trial_goes_on);
   }
 
   // A local worker shares the head's terminal, and the head says all of this itself.
@@ -121,34 +121,35 @@ class Worker final : public logic::WorkerIo {
 
   void on_connected() {
     core_.on_connected();
-    depot_.on_connected();
+    cache_.on_connected();
   }
 
   void on_disconnected() {
     core_.on_disconnected();
-    visits_.clear();
+    exec_servers_.clear();
   }
 
   void on_tunnel(const msg::Tunnel& packet) {
     if (packet.closed) {
-      visits_.erase(packet.id);
+      exec_servers_.erase(packet.id);
       return;
     }
-    std::unique_ptr<Visit>& visit = visits_[packet.id];
-    if (!visit) {
+    std::unique_ptr<ExecServer>& server = exec_servers_[packet.id];
+    if (!server) {
       const auto host = attempts_.find(packet.attempt);
-      visit = std::make_unique<Visit>(loop_, host == attempts_.end() ? nullptr : host->second->environment(),
-                                      [this, id = packet.id, attempt = packet.attempt](std::string bytes) {
-                                        link_.send(msg::Tunnel{id, attempt, true, std::move(bytes)});
-                                      });
+      server =
+          std::make_unique<ExecServer>(loop_, host == attempts_.end() ? nullptr : host->second->environment(),
+                                       [this, id = packet.id, attempt = packet.attempt](std::string bytes) {
+                                         link_.send(msg::Tunnel{id, attempt, true, std::move(bytes)});
+                                       });
     }
-    visit->on_packet(packet.bytes);
+    server->on_packet(packet.bytes);
   }
 
   void receive(msg::Packet packet) {
     std::visit(Overloaded{[this](const msg::HeadFrame& frame) { core_.on_frame(frame); },
-                          [this](const msg::Fetch& fetch) { depot_.on_fetch(fetch); },
-                          [this](msg::Chunk& chunk) { depot_.on_chunk(std::move(chunk)); },
+                          [this](const msg::Fetch& fetch) { cache_.on_fetch(fetch); },
+                          [this](msg::Chunk& chunk) { cache_.on_chunk(std::move(chunk)); },
                           [this](const msg::Tunnel& tunnel) { on_tunnel(tunnel); },
                           [](const auto& /*not_for_workers*/) {}},
                packet);
@@ -159,12 +160,12 @@ class Worker final : public logic::WorkerIo {
   os::Loop::Subscription signals_;
   logic::WorkerCore core_;
   HeadLink link_;
-  Depot depot_;
+  CheckpointCache cache_;
   RunnerPool runners_;
-  Workshop shop_;
+  WorkerServices services_;
   std::map<ExperimentId, std::shared_ptr<const Plan>> plans_;
   std::unordered_map<AttemptId, std::unique_ptr<Attempt>> attempts_;
-  std::map<std::uint64_t, std::unique_ptr<Visit>> visits_;
+  std::map<std::uint64_t, std::unique_ptr<ExecServer>> exec_servers_;
   os::Timer alarm_;
   os::Loop::Subscription head_pipe_;
   std::unique_ptr<notices::Watcher> watcher_;

@@ -64,9 +64,9 @@ bool is_done_job(const core::Opening& opening) {
          (trials[0].state == core::TrialState::failed && !opening.retry_failed);
 }
 
-std::optional<transfer::Holding> prepare(core::Opening& opening, store::Store& store,
-                                         const store::Folder& folder, bool ship_files,
-                                         const os::Interruption* interruption) {
+std::optional<transfer::LocalFolder> prepare(core::Opening& opening, store::Store& store,
+                                             const store::Folder& folder, bool ship_files,
+                                             const os::Interruption* interruption) {
   try {
     pin_imports(opening.settings, interruption);
   } catch (const os::Interruption::Raised&) {  // it is about to be stopped, before any trial starts

@@ -26,8 +26,8 @@ bool is_done_job(const core::Opening& opening);
 
 /// The slow part, which any thread may do: pins git imports, stores the settings and, if `ship_files`, takes
 /// the copy of `files` that it returns. An import that cannot be found becomes the opening's `refusal`.
-std::optional<transfer::Holding> prepare(core::Opening& opening, store::Store& store,
-                                         const store::Folder& folder, bool ship_files,
-                                         const os::Interruption* interruption = nullptr);
+std::optional<transfer::LocalFolder> prepare(core::Opening& opening, store::Store& store,
+                                             const store::Folder& folder, bool ship_files,
+                                             const os::Interruption* interruption = nullptr);
 
 }  // namespace ratchet::head

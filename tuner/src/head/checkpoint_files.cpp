@@ -37,8 +37,8 @@ fs::path CheckpointFiles::incoming(TransferId transfer) const {
   return folder_.staging() / fmt::format("in-{:016x}", static_cast<std::uint64_t>(transfer));
 }
 
-std::vector<transfer::Holding> CheckpointFiles::places_of(const core::Publication& checkpoint) const {
-  std::vector<transfer::Holding> places;
+std::vector<transfer::LocalFolder> CheckpointFiles::places_of(const core::Publication& checkpoint) const {
+  std::vector<transfer::LocalFolder> places;
   if (const auto* transfer = std::get_if<TransferId>(&checkpoint.source))
     places.push_back({incoming(*transfer), checkpoint.manifest});
   places.push_back({folder_.checkpoint(checkpoint.name), checkpoint.manifest});

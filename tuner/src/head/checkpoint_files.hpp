@@ -19,7 +19,7 @@ class CheckpointFiles {
   /// Where a large checkpoint is put as it arrives. Any thread may ask.
   std::filesystem::path incoming(TransferId transfer) const;
   /// Everywhere that this checkpoint's files may be, now or in a moment. Any thread may ask.
-  std::vector<transfer::Holding> places_of(const core::Publication& checkpoint) const;
+  std::vector<transfer::LocalFolder> places_of(const core::Publication& checkpoint) const;
 
   /// Writes, syncs, renames, and syncs the parents: each step for the whole batch, so that they share the
   /// syncs.

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "head/requests.hpp"
-#include "os/lane.hpp"
+#include "os/task_thread.hpp"
 #include "store/folder.hpp"
 #include "transport/listener.hpp"
 
@@ -57,7 +57,7 @@ class Desk {
   Owner& owner_;
   std::function<bool(std::int64_t)> is_child_;
   std::map<std::uint64_t, Ends> tunnels_;
-  os::Lane copying_;
+  os::TaskThread copying_;
 };
 
 }  // namespace ratchet::head

@@ -57,7 +57,7 @@ LocalWorkers& Head::start_workers(std::vector<std::string> arguments,
 }
 
 core::ExperimentCore& Head::open(const store::Folder& folder, std::unique_ptr<store::Store> store,
-                                 core::Opening opening, std::optional<transfer::Holding> files) {
+                                 core::Opening opening, std::optional<transfer::LocalFolder> files) {
   opening.id = ExperimentId{os::random_bits()};
   if (files) {
     opening.files = {files->manifest, nullptr};
@@ -122,7 +122,7 @@ void Head::receive(ExperimentId experiment, core::Intake intake) {
   const auto done = [this, experiment, id = intake.transfer](const std::exception_ptr& error) {
     try {
       if (error) std::rethrow_exception(error);
-    } catch (const transfer::Damage& damage) {
+    } catch (const transfer::DamagedFile& damage) {
       return core_.experiment(experiment).on_transfer_failed(id, damage.what());
     } catch (const transfer::Unavailable& unavailable) {
       return core_.experiment(experiment).on_transfer_failed(id, unavailable.what());
@@ -131,7 +131,7 @@ void Head::receive(ExperimentId experiment, core::Intake intake) {
   };
   fetcher_.fetch({intake.transfer,
                   {files.incoming(intake.transfer), intake.manifest},
-                  intake.previous ? files.places_of(*intake.previous) : std::vector<transfer::Holding>{},
+                  intake.previous ? files.places_of(*intake.previous) : std::vector<transfer::LocalFolder>{},
                   true,
                   ask,
                   done});

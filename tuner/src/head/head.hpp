@@ -41,7 +41,7 @@ class Head final : private core::HeadIo {
 
   /// Runs an experiment whose folder the caller has locked. Workers can fetch `files`.
   core::ExperimentCore& open(const store::Folder& folder, std::unique_ptr<store::Store> store,
-                             core::Opening opening, std::optional<transfer::Holding> files);
+                             core::Opening opening, std::optional<transfer::LocalFolder> files);
   /// Lets go of an experiment that is over. `then` follows once nothing touches its folder any more.
   void close(ExperimentId experiment, os::Task then);
 
@@ -56,8 +56,8 @@ class Head final : private core::HeadIo {
     store::Folder folder;
     std::unique_ptr<store::Store> store;
     CheckpointFiles checkpoints;
-    os::Lane publishing;
-    os::Lane thinking;
+    os::TaskThread publishing;
+    os::TaskThread thinking;
   };
 
   void send(msg::Route route, const msg::HeadFrame& frame) override { listener_.send(route, frame); }
@@ -90,9 +90,9 @@ class Head final : private core::HeadIo {
   std::map<ExperimentId, std::unique_ptr<Hosted>> hosted_;
   transfer::Lender lender_;
   transfer::Fetcher fetcher_;
-  os::Lane committing_;
-  os::Lane logging_;
-  os::Lane cleaning_;
+  os::TaskThread committing_;
+  os::TaskThread logging_;
+  os::TaskThread cleaning_;
   Desk desk_;
 };
 

@@ -72,10 +72,10 @@ class Queue final : Desk::Owner {
     store::Lock lock;
     std::unique_ptr<store::Store> store;
     core::Opening opening;
-    std::optional<transfer::Holding> files;
+    std::optional<transfer::LocalFolder> files;
     std::optional<ExperimentId> id;  ///< from when it is prepared until it is over
     os::Interruption stopped;
-    os::Lane preparing;  ///< its own, so that a slow git server holds up no other entry
+    os::TaskThread preparing;  ///< its own, so that a slow git server holds up no other entry
   };
 
   core::HeadCore& core() { return site_.head().core(); }

@@ -104,7 +104,7 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   auto store = std::make_unique<store::Store>(folder);
   core::Opening opening = opening_of(std::move(experiment), *store, folder, options.retry_failed);
   site.listen();
-  std::optional<transfer::Holding> files = prepare(opening, *store, folder, site.has_remote_workers());
+  std::optional<transfer::LocalFolder> files = prepare(opening, *store, folder, site.has_remote_workers());
   observer.on_start(opening.settings, !opening.stored.trials.empty());
   if (aside) say("the old folder is now " + aside->string());
   if (!remark.empty()) say(remark);

@@ -37,7 +37,7 @@ class Copier {
 
 }  // namespace
 
-transfer::Holding freeze_files(const Experiment& experiment, const store::Folder& folder) {
+transfer::LocalFolder freeze_files(const Experiment& experiment, const store::Folder& folder) {
   const fs::path frozen = folder.staging() / "files";
   fs::create_directories(frozen);
   Copier copier(folder);

@@ -10,6 +10,6 @@ namespace ratchet::head {
 /// Copies an experiment's `files` into its folder, following links, so that workers that join later get the
 /// same ones whatever is rebuilt meanwhile. The folders of experiments and of heads, which hold keys, are
 /// left out. Throws InputError.
-transfer::Holding freeze_files(const Experiment& experiment, const store::Folder& folder);
+transfer::LocalFolder freeze_files(const Experiment& experiment, const store::Folder& folder);
 
 }  // namespace ratchet::head

@@ -16,7 +16,7 @@ using Kind = worker::RunnerEvent::Kind;
 constexpr std::size_t kOutputKept = 4096;
 
 os::Spawn command_of(const Plan& plan, const std::vector<std::string>& gpus) {
-  const worker::Commands commands(os::installation() / "share/ratchet/python");
+  const worker::CommandBuilder commands(os::installation() / "share/ratchet/python");
   const fs::path folder = plan.program.folder;
   return commands.command(plan, commands.program_files(plan.program, folder), folder, gpus);
 }

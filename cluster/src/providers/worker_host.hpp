@@ -13,9 +13,9 @@
 
 namespace ratchet::providers {
 
-/// A host, and this cluster's workers on it. Any thread may call it. It looks at the host in the background,
-/// so that one that does not answer holds up no other.
-class Station {
+/// Starts, lists and stops this cluster's workers on one host. Any thread may call it. It surveys the host in
+/// the background, so that a host that does not answer holds up no other.
+class WorkerHost {
  public:
   struct View {
     bool seen = false;    ///< the host has answered at least once
@@ -24,27 +24,28 @@ class Station {
   };
 
   /// The context must outlive it.
-  Station(const Context& context, const Host& host);
-  Station(const Station&) = delete;
-  Station& operator=(const Station&) = delete;
-  ~Station();
+  WorkerHost(const Context& context, const Host& host);
+  WorkerHost(const WorkerHost&) = delete;
+  WorkerHost& operator=(const WorkerHost&) = delete;
+  ~WorkerHost();
 
   /// Lists the worker from now on, until `stop`.
   void reserve(const std::string& name);
   /// Of `launch`, give the name, the flags and `power_off`.
-  void start(Launch launch);
+  void start(WorkerLaunch launch);
   /// A host that cannot be reached is no error: a worker there has lost its head, and will exit.
   void stop(const std::string& name);
 
-  /// Begins a look, unless one is under way. That also gives each live worker its way to the head.
-  void look();
-  /// Waits for that look, until the time `until` at most.
+  /// Begins to list the workers on the host, unless a survey is under way. A survey also tells each live
+  /// worker how to reach the head.
+  void begin_survey();
+  /// Returns what is known of the host. If a survey is under way, it waits for that until the time `until`.
   View view(Seconds until = 0);
 
   const Host& host() const { return host_; }
 
  private:
-  bool is_looking();
+  bool is_surveying();
   void survey(std::uint64_t changes_before);
   bool is_attached(const std::string& name);
   /// Writes the worker's join.json, and opens its tunnel. Returns the folder of its socket, if it has one.
@@ -57,10 +58,11 @@ class Station {
   std::mutex mutex_;
   View view_;
   Seconds answered_at_ = os::now();
-  std::uint64_t changes_ = 0;  ///< a look that a start or a stop has overtaken is stale
+  /// This counts starts and stops. A survey during which it changes is out of date.
+  std::uint64_t changes_ = 0;
   std::set<std::string> starting_;
-  std::map<std::string, std::unique_ptr<Tunnel>> attached_;  ///< null for a worker that dials the head
-  std::future<void> look_;
+  std::map<std::string, std::unique_ptr<SocketForward>> attached_;  ///< null for a worker that dials the head
+  std::future<void> survey_;
 };
 
 /// Several heads may use one cluster, and none may draw another's workers to itself.
@@ -68,7 +70,9 @@ inline bool is_own(const std::string& name, const Context& context) {
   return context.join && name.starts_with(context.prefix);
 }
 
-/// Looks at all at once. A head waits a moment for those that answered last time, and `down` for every one.
-std::vector<Station::View> look_at(const std::vector<Station*>& stations, const Context& context);
+/// Surveys all hosts at once. It waits only for those that answered last time: for a few seconds in a head,
+/// and without limit in `down`.
+std::vector<WorkerHost::View> survey_all(const std::vector<WorkerHost*>& worker_hosts,
+                                         const Context& context);
 
 }  // namespace ratchet::providers

@@ -1,4 +1,4 @@
-#include "script/sequence.hpp"
+#include "script/command_sequence.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -44,8 +44,8 @@ os::Environment group_variables(const Setup& setup) {
 
 }  // namespace
 
-Sequence::Sequence(const Setup& setup, os::Environment environment, Words words,
-                   const std::filesystem::path& others_folder) {
+CommandSequence::CommandSequence(const Setup& setup, os::Environment environment, Words words,
+                                 const std::filesystem::path& others_folder) {
   const std::vector<job::Step> steps =
       setup.steps.empty() ? std::vector<job::Step>{{setup.script.command}} : setup.steps;
   const auto is_command = [](const job::Step& step) { return step.wait == 0; };
@@ -73,19 +73,19 @@ Sequence::Sequence(const Setup& setup, os::Environment environment, Words words,
   }
 }
 
-void Sequence::start(os::Descriptor output) {
+void CommandSequence::start(os::Descriptor output) {
   output_ = std::move(output);
   started_ = true;
   start_entry();
 }
 
-void Sequence::start_entry() {
+void CommandSequence::start_entry() {
   Entry& entry = entries_.front();
   if (output_) entry.front().command.descriptors = {-1, output_.get(), output_.get()};
   for (Process& process : entry) process.pid = os::spawn(process.command);
 }
 
-std::optional<int> Sequence::advance(bool stopping, bool patient) {
+std::optional<int> CommandSequence::advance(bool stopping, bool patient) {
   if (!started_ || entries_.empty()) return std::nullopt;
   Entry& entry = entries_.front();
   for (Process& process : entry) {

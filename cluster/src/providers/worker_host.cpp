@@ -1,4 +1,4 @@
-#include "providers/station.hpp"
+#include "providers/worker_host.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -11,7 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 using State = Instance::State;
 
-constexpr Seconds kLongestLook = 60;
+constexpr Seconds kLongestSurvey = 60;
 /// After this long without an answer, a host's workers count as ended. A tunnel tells for itself.
 constexpr Seconds kLongestSilence = 30;
 
@@ -25,29 +25,29 @@ void forget(std::vector<Instance>& workers, const std::string& name) {
 
 }  // namespace
 
-Station::Station(const Context& context, const Host& host)
+WorkerHost::WorkerHost(const Context& context, const Host& host)
     : context_(context), host_(host.under(context.interruption)) {}
 
-Station::~Station() {
+WorkerHost::~WorkerHost() {
   closing_.raise();
-  if (look_.valid()) look_.wait();
+  if (survey_.valid()) survey_.wait();
 }
 
-void Station::reserve(const std::string& name) {
+void WorkerHost::reserve(const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (!starting_.insert(name).second) return;
   ++changes_;
   view_.workers.push_back({name, State::pending, "being set up"});
 }
 
-std::string Station::attach(const Host& host, const std::string& name) {
+std::string WorkerHost::attach(const Host& host, const std::string& name) {
   const transport::JoinFile& head = context_.join.value();
   const bool tunnels = context_.cluster.hosts.tunnel.value_or(head.address.empty());
   const std::string script =
       fmt::format("umask 077\nd={}/{}\n", workers_folder(context_.cluster), os::shell_word(name));
   transport::JoinFile join = head;
   std::string socket_folder;
-  std::unique_ptr<Tunnel> tunnel;
+  std::unique_ptr<SocketForward> tunnel;
   if (tunnels) {
     // Not in the home folder, whose path may be too long for a socket. sshd does not replace an old one.
     const std::vector<std::string> answers = host.run(script + R"sh(
@@ -57,7 +57,7 @@ rm -f "$(cat "$d/socket")/head"
 answer "$(cat "$d/socket")"; answer "$(uname -n)")sh");
     socket_folder = answers.at(0);
     join = {answers.at(1), "ipc://" + socket_folder + "/head"};
-    tunnel = std::make_unique<Tunnel>(host, socket_of(join), socket_of(head));
+    tunnel = std::make_unique<SocketForward>(host, socket_of(join), socket_of(head));
   }
   host.run(script + write_command(join.text(), "\"$d/join.new\"") + R"(mv "$d/join.new" "$d/join.json")");
   const std::lock_guard lock(mutex_);
@@ -65,14 +65,14 @@ answer "$(cat "$d/socket")"; answer "$(uname -n)")sh");
   return socket_folder;
 }
 
-bool Station::is_attached(const std::string& name) {
+bool WorkerHost::is_attached(const std::string& name) {
   const std::lock_guard lock(mutex_);
   const auto found = attached_.find(name);
   return starting_.contains(name) ||
          (found != attached_.end() && (!found->second || found->second->is_open()));
 }
 
-void Station::start(Launch launch) {
+void WorkerHost::start(WorkerLaunch launch) {
   const Cluster& cluster = context_.cluster;
   reserve(launch.name);
   std::vector<HostSettings::Mount> mounts = cluster.hosts.file_mounts;
@@ -106,7 +106,7 @@ void Station::start(Launch launch) {
   view_.workers.push_back({launch.name, State::running});
 }
 
-void Station::stop(const std::string& name) {
+void WorkerHost::stop(const std::string& name) {
   try {
     host_.run(stop_script(context_.cluster, name));
   } catch (const Host::Unreachable& error) {
@@ -120,12 +120,12 @@ void Station::stop(const std::string& name) {
   forget(view_.workers, name);
 }
 
-void Station::survey(std::uint64_t changes_before) {
+void WorkerHost::survey(std::uint64_t changes_before) {
   const Host host = host_.under(&closing_);
   std::vector<Instance> workers;
   std::string problem;
   try {
-    for (const std::string& answer : host.run(survey_script(context_.cluster), kLongestLook))
+    for (const std::string& answer : host.run(survey_script(context_.cluster), kLongestSurvey))
       workers.push_back(surveyed(answer));
     for (const Instance& worker : workers) {
       if (is_own(worker.name, context_) && !host.is_local() && worker.state != State::ended &&
@@ -158,31 +158,32 @@ void Station::survey(std::uint64_t changes_before) {
   view_.workers = std::move(workers);
 }
 
-bool Station::is_looking() {
+bool WorkerHost::is_surveying() {
   const std::lock_guard lock(mutex_);
-  return look_.valid() && look_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  return survey_.valid() && survey_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
-void Station::look() {
+void WorkerHost::begin_survey() {
   const std::lock_guard lock(mutex_);
-  if (!look_.valid() || look_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
-    look_ = std::async(std::launch::async, &Station::survey, this, changes_);
+  if (!survey_.valid() || survey_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+    survey_ = std::async(std::launch::async, &WorkerHost::survey, this, changes_);
 }
 
-Station::View Station::view(Seconds until) {
-  while (os::now() < until && is_looking()) host_.pause(0.005);
+WorkerHost::View WorkerHost::view(Seconds until) {
+  while (os::now() < until && is_surveying()) host_.pause(0.005);
   const std::lock_guard lock(mutex_);
   return view_;
 }
 
-std::vector<Station::View> look_at(const std::vector<Station*>& stations, const Context& context) {
+std::vector<WorkerHost::View> survey_all(const std::vector<WorkerHost*>& worker_hosts,
+                                         const Context& context) {
   constexpr Seconds kMoment = 3;
   const Seconds until = os::now() + kMoment;
-  for (Station* station : stations) station->look();
-  std::vector<Station::View> views;
-  for (Station* station : stations) {
-    const bool is_silent = !station->view().problem.empty();
-    views.push_back(station->view(is_silent ? 0 : context.join ? until : kForever));
+  for (WorkerHost* worker_host : worker_hosts) worker_host->begin_survey();
+  std::vector<WorkerHost::View> views;
+  for (WorkerHost* worker_host : worker_hosts) {
+    const bool is_silent = !worker_host->view().problem.empty();
+    views.push_back(worker_host->view(is_silent ? 0 : context.join ? until : kForever));
   }
   return views;
 }

@@ -1,4 +1,4 @@
-#include "job/tunnel.hpp"
+#include "job/exec_channel.hpp"
 
 #include <cstdlib>
 #include <utility>
@@ -16,26 +16,26 @@ std::string header(char kind, std::uint64_t number) {
 
 }  // namespace
 
-Tunnel::Tunnel(os::Loop& loop, Events events)
+ExecChannel::ExecChannel(os::Loop& loop, Events events)
     : events_(std::move(events)), repeat_(loop, [this] { transmit(); }) {}
 
-void Tunnel::send(Kind kind, const std::string& bytes) {
+void ExecChannel::send(Kind kind, const std::string& bytes) {
   unacknowledged_.push_back(header(static_cast<char>(kind), delivered_ + unacknowledged_.size() + 1) + bytes);
   if (unacknowledged_.size() == 1) transmit();
 }
 
-void Tunnel::transmit() {
+void ExecChannel::transmit() {
   if (idle()) return;
   events_.send(unacknowledged_.front());
   repeat_.set_in(kRepeatInterval);
 }
 
-void Tunnel::acknowledge() {
+void ExecChannel::acknowledge() {
   acknowledged_ = received_;
   events_.send(header(kAcknowledgement, acknowledged_));
 }
 
-void Tunnel::on_packet(const std::string& packet) {
+void ExecChannel::on_packet(const std::string& packet) {
   const std::size_t end = packet.find('\n');
   if (end == std::string::npos) return;
   const std::uint64_t number = std::strtoull(packet.c_str() + 1, nullptr, 10);

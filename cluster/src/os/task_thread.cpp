@@ -1,4 +1,4 @@
-#include "os/lane.hpp"
+#include "os/task_thread.hpp"
 
 namespace ratchet::os {
 namespace {
@@ -14,7 +14,7 @@ std::exception_ptr caught(const Task& work) {
 
 }  // namespace
 
-Lane::~Lane() {
+TaskThread::~TaskThread() {
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -23,13 +23,13 @@ Lane::~Lane() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Lane::attempt(Task work, Done done) {
+void TaskThread::attempt(Task work, Done done) {
   push([this, job = std::move(work), report = std::move(done)]() mutable {
     loop_.post([error = caught(job), next = std::move(report)] { next(error); });
   });
 }
 
-void Lane::run(Task work, Task then) {
+void TaskThread::run(Task work, Task then) {
   push([this, job = std::move(work), next = std::move(then)]() mutable {
     if (failure_) return;
     failure_ = caught(job);
@@ -41,7 +41,7 @@ void Lane::run(Task work, Task then) {
   });
 }
 
-void Lane::push(Task job) {
+void TaskThread::push(Task job) {
   {
     const std::lock_guard lock(mutex_);
     jobs_.push_back(std::move(job));
@@ -50,13 +50,13 @@ void Lane::push(Task job) {
   if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
 }
 
-void Lane::drain() {
+void TaskThread::drain() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return jobs_.empty() && !busy_; });
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Lane::serve() {
+void TaskThread::serve() {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return closing_ || !jobs_.empty(); });

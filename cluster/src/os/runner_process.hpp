@@ -11,14 +11,15 @@
 #include "os/file.hpp"
 #include "os/process.hpp"
 
-// What ties a runner to the process that starts it.
+// These tie a runner to the process that starts it. A lifeline is a pipe whose closing kills the runner.
 namespace ratchet::os {
 
-/// Has the kernel kill `group` when the pipe's other end closes, if any process still holds this one.
-inline void kill_on_close(const Descriptor& leash, pid_t group) {
-  ::fcntl(leash.get(), F_SETOWN, -group);
-  ::fcntl(leash.get(), F_SETSIG, SIGKILL);
-  ::fcntl(leash.get(), F_SETFL, O_ASYNC);
+/// Makes the kernel kill `group` when the pipe's other end closes, as long as some process still holds the
+/// end `lifeline`.
+inline void kill_on_close(const Descriptor& lifeline, pid_t group) {
+  ::fcntl(lifeline.get(), F_SETOWN, -group);
+  ::fcntl(lifeline.get(), F_SETSIG, SIGKILL);
+  ::fcntl(lifeline.get(), F_SETFL, O_ASYNC);
 }
 
 /// The descriptor in RATCHET_RUNNER_FD, which this process's children then do not hear of.
@@ -30,12 +31,12 @@ inline int take_runner_socket() {
   return socket;
 }
 
-struct Ending {
+struct ExitCause {
   std::string how;      ///< such as "exited with status 3"
   bool notice = false;  ///< by SIGTERM or SIGINT
 };
 
-inline Ending ending_of(int status) {
+inline ExitCause exit_cause_of(int status) {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   return {describe_exit(status) + (signal == SIGKILL ? ", perhaps for lack of memory" : ""),
           signal == SIGTERM || signal == SIGINT};

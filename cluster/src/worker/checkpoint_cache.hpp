@@ -16,13 +16,15 @@
 
 namespace ratchet::worker {
 
-/// A worker's disk: the checkpoints that its attempts save and restore, and the `files` of experiments.
-class Depot {
+/// Keeps on a worker's disk the checkpoints that its attempts save and restore, and the `files` of
+/// experiments.
+class CheckpointCache {
  public:
-  using Done = os::Lane::Done;
+  using Done = os::TaskThread::Done;
 
   /// `send` takes a fetch or a chunk to the head.
-  Depot(os::Loop& loop, const std::filesystem::path& parent, std::function<void(const msg::Packet&)> send);
+  CheckpointCache(os::Loop& loop, const std::filesystem::path& parent,
+                  std::function<void(const msg::Packet&)> send);
 
   void on_fetch(const msg::Fetch& fetch);
   void on_chunk(msg::Chunk chunk) { fetcher_.on_chunk(std::move(chunk)); }
@@ -56,22 +58,22 @@ class Depot {
   void await_room(AttemptId attempt, os::Task on_room);
 
  private:
-  struct Files {
-    transfer::Holding holding;
+  struct SharedFiles {
+    transfer::LocalFolder holding;
     bool whole = false;
     std::map<AttemptId, Done> waiting;
   };
 
-  struct Possessions {
-    std::map<std::int64_t, transfer::Holding> saves;  ///< without a manifest until packed
-    std::optional<transfer::Holding> restored;
-    std::optional<transfer::Holding> newest;  ///< a discarded save, which may yet spare a download
+  struct AttemptFolders {
+    std::map<std::int64_t, transfer::LocalFolder> saves;  ///< without a manifest until packed
+    std::optional<transfer::LocalFolder> restored;
+    std::optional<transfer::LocalFolder> newest;  ///< a discarded save, which may yet spare a download
     Done on_restored;
   };
 
   std::filesystem::path new_name();
-  void download(TransferId transfer, const transfer::Holding& target, const Contents& contents,
-                std::vector<transfer::Holding> known, Done done);
+  void download(TransferId transfer, const transfer::LocalFolder& target, const Contents& contents,
+                std::vector<transfer::LocalFolder> known, Done done);
   void remove(const std::filesystem::path& folder);
   void recycle(const std::filesystem::path& folder, const Manifest& manifest);
   void drop_spares();
@@ -81,18 +83,18 @@ class Depot {
   std::function<void(const msg::Packet&)> send_;
   os::Scratch scratch_;
   std::uint64_t names_ = 0;
-  std::map<AttemptId, Possessions> attempts_;
-  std::map<ExperimentId, Files> files_;
+  std::map<AttemptId, AttemptFolders> attempts_;
+  std::map<ExperimentId, SharedFiles> files_;
   std::vector<std::filesystem::path> empty_folders_;
-  std::deque<transfer::Holding> spares_;  ///< newest checkpoints of trials that may come back
+  std::deque<transfer::LocalFolder> spares_;  ///< newest checkpoints of trials that may come back
   os::Timer spares_timer_;
   std::uint64_t room_needed_ = 0;
   os::Task on_room_;
   os::Timer room_timer_;
   transfer::Lender lender_;
   transfer::Fetcher fetcher_;
-  os::Lane hashing_;
-  os::Lane cleaning_;
+  os::TaskThread hashing_;
+  os::TaskThread cleaning_;
 };
 
 }  // namespace ratchet::worker

@@ -14,12 +14,12 @@
 namespace ratchet::script {
 
 /// An attempt's commands on this node: the entries of `run` one after another, the last in every rank.
-class Sequence {
+class CommandSequence {
  public:
   /// `environment` and `words` are for rank 0, and hold its folder. The other ranks of its node get
   /// `others_folder`.
-  Sequence(const Setup& setup, os::Environment environment, Words words,
-           const std::filesystem::path& others_folder);
+  CommandSequence(const Setup& setup, os::Environment environment, Words words,
+                  const std::filesystem::path& others_folder);
 
   /// `output` takes the place of the log for the node's first rank, if there is one.
   void start(os::Descriptor output);

@@ -6,22 +6,23 @@
 #include <optional>
 #include <string>
 
+#include "job/exec_channel.hpp"
 #include "job/keeper.hpp"
 #include "job/launch.hpp"
-#include "job/tunnel.hpp"
 
 namespace ratchet::worker {
 
 /// The worker's side of one `ratchet exec`. Destroying it kills the command, unless that has ended.
-class Visit {
+class ExecServer {
  public:
   /// `launch` is null if the attempt has no environment here.
-  Visit(os::Loop& loop, std::shared_ptr<const job::Launch> launch, std::function<void(std::string)> send);
+  ExecServer(os::Loop& loop, std::shared_ptr<const job::Launch> launch,
+             std::function<void(std::string)> send);
 
-  void on_packet(const std::string& packet) { tunnel_.on_packet(packet); }
+  void on_packet(const std::string& packet) { channel_.on_packet(packet); }
 
  private:
-  using Kind = job::Tunnel::Kind;
+  using Kind = job::ExecChannel::Kind;
 
   struct Output {
     Kind kind;
@@ -38,8 +39,8 @@ class Visit {
 
   os::Loop& loop_;
   std::shared_ptr<const job::Launch> launch_;
-  job::Tunnel tunnel_;
-  std::optional<job::Kept> process_;
+  job::ExecChannel channel_;
+  std::optional<job::KeeperChild> process_;
   os::Loop::Subscription exit_;
   os::Descriptor input_;
   std::string unwritten_;

@@ -1,4 +1,4 @@
-#include "worker/depot.hpp"
+#include "worker/checkpoint_cache.hpp"
 
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -19,12 +19,12 @@ constexpr std::size_t kMostSpares = 2;
 constexpr Seconds kSpareLife = 10;
 constexpr Seconds kRoomInterval = 0.5;
 
-struct Room {
+struct DiskSpace {
   std::uint64_t free = 0;
   std::uint64_t margin = 0;  ///< a file system refuses writes somewhat before it says that it is full
 };
 
-Room room_in(const fs::path& folder) {
+DiskSpace room_in(const fs::path& folder) {
   struct statvfs disk {};
   if (::statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return {1, 0};
   const bool out_of_inodes = disk.f_files > 0 && disk.f_ffree == 0;
@@ -47,7 +47,8 @@ std::uint64_t bytes_in(const fs::path& folder) {
 
 }  // namespace
 
-Depot::Depot(os::Loop& loop, const fs::path& parent, std::function<void(const msg::Packet&)> send)
+CheckpointCache::CheckpointCache(os::Loop& loop, const fs::path& parent,
+                                 std::function<void(const msg::Packet&)> send)
     : loop_(loop),
       send_(std::move(send)),
       scratch_(parent),
@@ -60,18 +61,19 @@ Depot::Depot(os::Loop& loop, const fs::path& parent, std::function<void(const ms
   cleaning_.run([parent] { os::Scratch::sweep(parent); });
 }
 
-void Depot::on_fetch(const msg::Fetch& fetch) {
+void CheckpointCache::on_fetch(const msg::Fetch& fetch) {
   lender_.serve(fetch, [this](msg::Chunk chunk) { send_(std::move(chunk)); });
 }
 
-fs::path Depot::new_name() { return scratch_.path() / std::to_string(names_++); }
+fs::path CheckpointCache::new_name() { return scratch_.path() / std::to_string(names_++); }
 
-fs::path Depot::work_dir(AttemptId attempt) const {
+fs::path CheckpointCache::work_dir(AttemptId attempt) const {
   return scratch_.path() / fmt::format("work-{:016x}", static_cast<std::uint64_t>(attempt));
 }
 
-void Depot::download(TransferId transfer, const transfer::Holding& target, const Contents& contents,
-                     std::vector<transfer::Holding> known, Done done) {
+void CheckpointCache::download(TransferId transfer, const transfer::LocalFolder& target,
+                               const Contents& contents, std::vector<transfer::LocalFolder> known,
+                               Done done) {
   if (!contents.stream) {
     return fetcher_.fetch({transfer, target, std::move(known), false,
                            [this](const msg::Fetch& fetch) { send_(fetch); }, std::move(done)});
@@ -85,8 +87,8 @@ void Depot::download(TransferId transfer, const transfer::Holding& target, const
   loop_.post([error, report = std::move(done)] { report(error); });
 }
 
-fs::path Depot::restore(AttemptId attempt, const Contents& contents, Done done) {
-  const transfer::Holding target{new_name(), contents.manifest};
+fs::path CheckpointCache::restore(AttemptId attempt, const Contents& contents, Done done) {
+  const transfer::LocalFolder target{new_name(), contents.manifest};
   attempts_[attempt].on_restored = std::move(done);
   attempts_[attempt].restored = target;
   download(restore_id(attempt), target, contents, {spares_.begin(), spares_.end()},
@@ -98,17 +100,18 @@ fs::path Depot::restore(AttemptId attempt, const Contents& contents, Done done) 
   return target.folder;
 }
 
-fs::path Depot::fetch_files(AttemptId attempt, ExperimentId experiment, const Contents& contents, Done done) {
+fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment, const Contents& contents,
+                                      Done done) {
   // A restarted head gives its experiment a new id, but mostly the same files.
-  std::vector<transfer::Holding> known;
+  std::vector<transfer::LocalFolder> known;
   for (const auto& [id, files] : files_) {
     if (files.whole) known.push_back(files.holding);
   }
   const auto [found, is_new] = files_.try_emplace(experiment);
-  Files& files = found->second;
+  SharedFiles& files = found->second;
   files.waiting[attempt] = std::move(done);
   const auto announce = [this, experiment](const std::exception_ptr& error) {
-    Files& fetched = files_.at(experiment);
+    SharedFiles& fetched = files_.at(experiment);
     fetched.whole = !error;
     const std::map<AttemptId, Done> waiting = std::exchange(fetched.waiting, {});
     if (error) files_.erase(experiment);
@@ -118,14 +121,14 @@ fs::path Depot::fetch_files(AttemptId attempt, ExperimentId experiment, const Co
     const auto same =
         std::ranges::find_if(known, [&](const auto& held) { return *held.manifest == *contents.manifest; });
     files.whole = same != known.end();
-    files.holding = files.whole ? *same : transfer::Holding{new_name(), contents.manifest};
+    files.holding = files.whole ? *same : transfer::LocalFolder{new_name(), contents.manifest};
     if (!files.whole) download(files_id(experiment), files.holding, contents, std::move(known), announce);
   }
   if (files.whole) loop_.post([announce] { announce(nullptr); });
   return files.holding.folder;
 }
 
-fs::path Depot::begin_save(AttemptId attempt, std::int64_t number) {
+fs::path CheckpointCache::begin_save(AttemptId attempt, std::int64_t number) {
   fs::path folder;
   if (empty_folders_.empty()) {
     fs::create_directory(folder = new_name());
@@ -137,7 +140,7 @@ fs::path Depot::begin_save(AttemptId attempt, std::int64_t number) {
   return folder;
 }
 
-void Depot::cancel_save(AttemptId attempt, std::int64_t number) {
+void CheckpointCache::cancel_save(AttemptId attempt, std::int64_t number) {
   const auto save = attempts_[attempt].saves.extract(number);
   if (save.empty()) return;
   std::error_code error;
@@ -145,8 +148,8 @@ void Depot::cancel_save(AttemptId attempt, std::int64_t number) {
                                             : remove(save.mapped().folder);
 }
 
-void Depot::pack(AttemptId attempt, std::int64_t number,
-                 std::function<void(const std::exception_ptr&, Contents)> done) {
+void CheckpointCache::pack(AttemptId attempt, std::int64_t number,
+                           std::function<void(const std::exception_ptr&, Contents)> done) {
   auto& saves = attempts_[attempt].saves;
   const fs::path folder = saves.at(number).folder;
   std::optional<Contents> small;
@@ -166,14 +169,14 @@ void Depot::pack(AttemptId attempt, std::int64_t number,
       [this, attempt, number, contents, report = std::move(done)](const std::exception_ptr& error) {
         const auto owner = attempts_.find(attempt);
         if (owner == attempts_.end() || !owner->second.saves.contains(number)) return;
-        transfer::Holding& holding = owner->second.saves[number];
+        transfer::LocalFolder& holding = owner->second.saves[number];
         holding.manifest = contents->manifest;
         if (!error) lender_.lend(upload_id(attempt, number), holding);
         report(error, *contents);
       });
 }
 
-void Depot::recycle(const fs::path& folder, const Manifest& manifest) {
+void CheckpointCache::recycle(const fs::path& folder, const Manifest& manifest) {
   const auto is_removed = [&](const ManifestEntry& entry) {
     return ::remove((folder / entry.path).c_str()) == 0;
   };
@@ -184,10 +187,10 @@ void Depot::recycle(const fs::path& folder, const Manifest& manifest) {
   }
 }
 
-void Depot::discard(AttemptId attempt, std::int64_t number) {
+void CheckpointCache::discard(AttemptId attempt, std::int64_t number) {
   const auto owner = attempts_.find(attempt);
   if (owner == attempts_.end()) return;
-  Possessions& held = owner->second;
+  AttemptFolders& held = owner->second;
   while (!held.saves.empty() && held.saves.begin()->first <= number) {
     auto save = held.saves.extract(held.saves.begin());
     lender_.withdraw(upload_id(attempt, save.key()));
@@ -196,22 +199,22 @@ void Depot::discard(AttemptId attempt, std::int64_t number) {
   }
 }
 
-void Depot::cancel_downloads(AttemptId attempt) {
+void CheckpointCache::cancel_downloads(AttemptId attempt) {
   const auto owner = attempts_.find(attempt);
   if (owner != attempts_.end() && std::exchange(owner->second.on_restored, nullptr))
     fetcher_.abandon(restore_id(attempt));
   for (auto& [experiment, files] : files_) files.waiting.erase(attempt);
 }
 
-void Depot::forget(AttemptId attempt, bool keep_newest) {
+void CheckpointCache::forget(AttemptId attempt, bool keep_newest) {
   cancel_downloads(attempt);
   const fs::path work = work_dir(attempt);
   if (::access(work.c_str(), F_OK) == 0) remove(work);
   auto node = attempts_.extract(attempt);
   if (node.empty()) return;
 
-  Possessions& held = node.mapped();
-  std::vector<transfer::Holding> oldest_first;
+  AttemptFolders& held = node.mapped();
+  std::vector<transfer::LocalFolder> oldest_first;
   for (const auto& holding : {held.restored, held.newest}) {
     if (holding) oldest_first.push_back(*holding);
   }
@@ -232,23 +235,23 @@ void Depot::forget(AttemptId attempt, bool keep_newest) {
   for (; spares_.size() > kMostSpares; spares_.pop_front()) remove(spares_.front().folder);
 }
 
-void Depot::drop_spares() {
-  for (const transfer::Holding& spare : std::exchange(spares_, {})) remove(spare.folder);
+void CheckpointCache::drop_spares() {
+  for (const transfer::LocalFolder& spare : std::exchange(spares_, {})) remove(spare.folder);
 }
 
-void Depot::remove(const fs::path& folder) {
+void CheckpointCache::remove(const fs::path& folder) {
   cleaning_.run([folder] { os::remove_quietly(folder); });
 }
 
-bool Depot::nearly_full() const {
-  const Room room = room_in(scratch_.path());
+bool CheckpointCache::nearly_full() const {
+  const DiskSpace room = room_in(scratch_.path());
   return room.free <= room.margin;
 }
 
-void Depot::await_room(AttemptId attempt, os::Task on_room) {
-  const Room room = room_in(scratch_.path());
+void CheckpointCache::await_room(AttemptId attempt, os::Task on_room) {
+  const DiskSpace room = room_in(scratch_.path());
   std::uint64_t wanted = room.free;
-  const Possessions& held = attempts_[attempt];
+  const AttemptFolders& held = attempts_[attempt];
   if (!held.saves.empty()) {
     wanted += bytes_in(held.saves.rbegin()->second.folder);
   } else if (held.restored) {
@@ -260,7 +263,7 @@ void Depot::await_room(AttemptId attempt, os::Task on_room) {
   room_timer_.set_in(kRoomInterval);
 }
 
-void Depot::check_room() {
+void CheckpointCache::check_room() {
   if (room_in(scratch_.path()).free <= room_needed_) return room_timer_.set_in(kRoomInterval);
   std::exchange(on_room_, nullptr)();
 }

@@ -11,22 +11,23 @@
 
 namespace ratchet::os {
 
-/// A thread that does slow work for a loop, in order. It starts with its first job.
-class Lane {
+/// A thread that runs slow tasks for a loop, one at a time and in order. It starts with its first task.
+class TaskThread {
  public:
   using Done = std::function<void(const std::exception_ptr& error)>;
 
-  explicit Lane(Loop& loop) : loop_(loop) {}
-  /// Finishes the job in hand, and drops the rest.
-  ~Lane();
+  explicit TaskThread(Loop& loop) : loop_(loop) {}
+  /// Finishes the task that is running, and drops the rest.
+  ~TaskThread();
 
   /// `done` follows on the loop, with what `work` threw, if anything.
   void attempt(Task work, Done done);
 
-  /// `then` follows on the loop. If `work` throws, the loop does instead, and the lane does nothing more.
+  /// Runs `work` on the thread, and then `then` on the loop. If `work` throws, the loop throws the same
+  /// error, and the thread runs no further task.
   void run(Task work, Task then = {});
 
-  /// Waits for every job. Throws what `run`'s work threw, since the loop may have stopped before that.
+  /// Waits for every task. Throws what `run`'s work threw, since the loop may have stopped before that.
   void drain();
 
  private:
@@ -39,7 +40,8 @@ class Lane {
   std::deque<Task> jobs_;
   bool busy_ = false;
   bool closing_ = false;
-  std::exception_ptr failure_;  ///< while the lane is busy, only its thread touches it
+  /// While `busy_` is set, only `thread_` touches this.
+  std::exception_ptr failure_;
   std::thread thread_;
 };
 

@@ -1,4 +1,4 @@
-#include "job/stage.hpp"
+#include "job/proxy.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -21,9 +21,9 @@
 #include "job/storage.hpp"
 #include "os/bundle.hpp"
 #include "os/command.hpp"
-#include "os/leash.hpp"
 #include "os/local_socket.hpp"
 #include "os/machine.hpp"
+#include "os/runner_process.hpp"
 
 namespace ratchet::job {
 namespace {
@@ -55,9 +55,9 @@ void send(const os::Descriptor& socket, std::string_view text) {
   ::send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL);  // reading tells when the peer is gone
 }
 
-class Stage {
+class Proxy {
  public:
-  Stage(Launch launch, os::Descriptor worker)
+  Proxy(Launch launch, os::Descriptor worker)
       : launch_(std::move(launch)),
         layout_(launch_),
         variables_(take_variables()),
@@ -86,7 +86,7 @@ class Stage {
   // The keeper has a session of its own, so that it outlives this group and can clean up.
   void start_keeper() {
     const std::string& image = launch_.spec.image;
-    const fs::path meeting = fs::path(launch_.work_dir) / "stage";
+    const fs::path meeting = fs::path(launch_.work_dir) / "proxy";
     const fs::path complaints = fs::path(launch_.work_dir) / "engine.txt";
     const os::Descriptor listener = os::listen_at(meeting);
     const os::File log(complaints, O_WRONLY | O_CREAT);
@@ -102,7 +102,7 @@ class Stage {
     }
     const pid_t child = os::spawn(command);
     for (pollfd source{listener.get(), POLLIN, 0}; ::poll(&source, 1, 50) <= 0;) {
-      os::Outcome outcome;
+      os::CommandResult outcome;
       if (::waitpid(child, &outcome.status, WNOHANG) != child) continue;
       std::ifstream file(complaints);
       outcome.err.assign(std::istreambuf_iterator<char>(file), {});
@@ -110,13 +110,14 @@ class Stage {
                                outcome.complaint());
     }
     keeper_ = os::accept_from(listener);
-    brief(keeper_, {installation, variables_}, os::listen_at(layout_.keeper_socket()));
+    set_up_keeper(keeper_, {installation, variables_}, os::listen_at(layout_.keeper_socket()));
   }
 
   void start_runner() {
     signals_ = os::catch_signals({SIGINT, SIGTERM});
     os::Ends ends = os::make_socket_pair();
-    process_.emplace(layout_.keeper_socket(), launch_.is_script ? Kept::Role::script : Kept::Role::trainable,
+    process_.emplace(layout_.keeper_socket(),
+                     launch_.is_script ? KeeperChild::Role::script : KeeperChild::Role::trainable,
                      layout_.start(), launch_.argv,
                      std::vector{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends.second.get()});
     runner_ = std::move(ends.first);
@@ -154,8 +155,8 @@ class Stage {
     }
     runner_ = {};
     if (!status) return tell("died", launch_.spec.image.empty() ? "lost its keeper" : "lost its container");
-    const os::Ending ending = os::ending_of(*status);
-    tell("died", ending.how, ending.notice);
+    const os::ExitCause cause = os::exit_cause_of(*status);
+    tell("died", cause.how, cause.notice);
   }
 
   bool take_orders() {
@@ -175,22 +176,22 @@ class Stage {
   }
 
   const Launch launch_;
-  const Layout layout_;
+  const FolderLayout layout_;
   const os::Environment variables_;
   const Storage storage_;
   os::Descriptor worker_;
   os::Descriptor keeper_;
   os::Descriptor signals_;
   os::Descriptor runner_;
-  std::optional<Kept> process_;
+  std::optional<KeeperChild> process_;
   std::string orders_;
   std::string events_;
 };
 
 }  // namespace
 
-void stage(const std::string& launch) {
-  Stage(Launch::from_json(launch), os::Descriptor(os::take_runner_socket())).serve();
+void serve_proxy(const std::string& launch) {
+  Proxy(Launch::from_json(launch), os::Descriptor(os::take_runner_socket())).serve();
 }
 
 }  // namespace ratchet::job

@@ -1,4 +1,4 @@
-#include "worker/visit.hpp"
+#include "worker/exec_server.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -35,36 +35,37 @@ os::Ends make_terminal() {
 
 }  // namespace
 
-Visit::Visit(os::Loop& loop, std::shared_ptr<const job::Launch> launch, std::function<void(std::string)> send)
+ExecServer::ExecServer(os::Loop& loop, std::shared_ptr<const job::Launch> launch,
+                       std::function<void(std::string)> send)
     : loop_(loop),
       launch_(std::move(launch)),
-      tunnel_(loop,
-              {std::move(send), [this](Kind kind, const std::string& bytes) { on_message(kind, bytes); },
-               [this] { pass_output(); }}),
+      channel_(loop,
+               {std::move(send), [this](Kind kind, const std::string& bytes) { on_message(kind, bytes); },
+                [this] { pass_output(); }}),
       retry_(loop, [this] { write_input(); }) {}
 
-void Visit::on_message(Kind kind, const std::string& bytes) {
+void ExecServer::on_message(Kind kind, const std::string& bytes) {
   if (kind == Kind::input) {
     if (bytes.empty()) input_ = {};
     unwritten_ = bytes;
     return write_input();
   }
-  tunnel_.acknowledge();
+  channel_.acknowledge();
   if (kind == Kind::size) resize(bytes);
   if (kind != Kind::start || process_) return;
   try {
     start(os::split_words(bytes));
   } catch (const std::exception& error) {
-    tunnel_.send(Kind::failure, error.what());
+    channel_.send(Kind::failure, error.what());
   }
 }
 
-void Visit::start(std::vector<std::string> words) {
+void ExecServer::start(std::vector<std::string> words) {
   if (!launch_ || words.size() < 2)
     throw std::runtime_error(
         "that trial has no environment to enter; only one with `run`, `image`, data or `termination_protect` "
         "has");
-  const job::Layout layout(*launch_);
+  const job::FolderLayout layout(*launch_);
   if (std::error_code ignored; !exists(layout.keeper_socket(), ignored))
     throw std::runtime_error("its environment is not ready yet; its log says what it waits for");
   const std::string terminal = words[0];
@@ -85,46 +86,46 @@ void Visit::start(std::vector<std::string> words) {
   }
   resize(words[1]);
   process_.emplace(
-      layout.keeper_socket(), job::Kept::Role::visitor, layout.last_workdir(), argv,
+      layout.keeper_socket(), job::KeeperChild::Role::exec, layout.last_workdir(), argv,
       std::vector{in.first ? in.first.get() : output, output, err.second ? err.second.get() : output});
   exit_ = loop_.on_readable(process_->descriptor(), [this] { on_exit(); });
   pass_output();
 }
 
-void Visit::resize(const std::string& size) const {
+void ExecServer::resize(const std::string& size) const {
   winsize window{};
   if (std::istringstream(size) >> window.ws_row >> window.ws_col) ::ioctl(input_.get(), TIOCSWINSZ, &window);
 }
 
-void Visit::write_input() {
+void ExecServer::write_input() {
   const ssize_t count = ::write(input_.get(), unwritten_.data(), unwritten_.size());
   if (count < 0 && errno != EAGAIN) unwritten_.clear();  // nobody reads it
   if (count > 0) unwritten_.erase(0, static_cast<std::size_t>(count));
-  unwritten_.empty() ? tunnel_.acknowledge() : retry_.set_in(0.005);
+  unwritten_.empty() ? channel_.acknowledge() : retry_.set_in(0.005);
 }
 
 // It reads only while the tunnel is idle, so a slow reader holds up the command and not this worker.
-void Visit::pass_output() {
+void ExecServer::pass_output() {
   for (Output& output : outputs_) {
     output.readable.reset();
     if (!output.source) continue;
-    std::string bytes(job::Tunnel::kChunk, '\0');
+    std::string bytes(job::ExecChannel::kChunk, '\0');
     const ssize_t count = ::read(output.source.get(), bytes.data(), bytes.size());
     if (count == 0 || (count < 0 && errno != EAGAIN)) output.source = {};
-    if (count > 0) tunnel_.send(output.kind, bytes.substr(0, static_cast<std::size_t>(count)));
+    if (count > 0) channel_.send(output.kind, bytes.substr(0, static_cast<std::size_t>(count)));
   }
-  if (last_word_ && (tunnel_.idle() || ++reads_after_exit_ == kMostReadsAfterExit)) {
+  if (last_word_ && (channel_.idle() || ++reads_after_exit_ == kMostReadsAfterExit)) {
     for (Output& output : outputs_) output.source = {};
-    tunnel_.send(last_word_->first, last_word_->second);
+    channel_.send(last_word_->first, last_word_->second);
     last_word_.reset();
   }
   for (Output& output : outputs_) {
-    if (output.source && tunnel_.idle())
+    if (output.source && channel_.idle())
       output.readable = loop_.on_readable(output.source.get(), [this] { pass_output(); });
   }
 }
 
-void Visit::on_exit() {
+void ExecServer::on_exit() {
   exit_.reset();
   last_word_ = {Kind::failure, "its environment is gone"};
   try {
@@ -135,7 +136,7 @@ void Visit::on_exit() {
   } catch (const std::runtime_error& error) {
     last_word_ = {Kind::failure, error.what()};
   }
-  if (tunnel_.idle()) pass_output();
+  if (channel_.idle()) pass_output();
 }
 
 }  // namespace ratchet::worker

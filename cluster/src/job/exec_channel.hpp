@@ -9,9 +9,10 @@
 
 namespace ratchet::job {
 
-/// One end of the talk between `ratchet exec` and a worker. The head may drop a packet, so each message is
-/// sent until it is acknowledged, and only then the next.
-class Tunnel {
+/// One end of the connection between `ratchet exec` and a worker. Its packets travel through the head as
+/// `msg::Tunnel`. The head may drop one, so each message is repeated until it is acknowledged, and only then
+/// is the next one sent.
+class ExecChannel {
  public:
   static constexpr std::size_t kChunk = 64 << 10;
 
@@ -35,7 +36,7 @@ class Tunnel {
     std::function<void()> on_idle;
   };
 
-  Tunnel(os::Loop& loop, Events events);
+  ExecChannel(os::Loop& loop, Events events);
 
   void send(Kind kind, const std::string& bytes);
   bool idle() const { return unacknowledged_.empty(); }
