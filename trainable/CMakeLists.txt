@@ -1,7 +1,13 @@
 find_package(nlohmann_json 3.10 REQUIRED)
 
-ratchet_library(values src/values/config.cpp src/values/metrics.cpp)
+ratchet_library(values src/json/writer.cpp src/values/config.cpp src/values/metrics.cpp)
 target_link_libraries(ratchet_values PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# The rest of Ratchet writes JSON through this. Its code is in ratchet::values, but users do not get its headers.
+add_library(ratchet_json INTERFACE)
+add_library(ratchet::json ALIAS ratchet_json)
+target_include_directories(ratchet_json INTERFACE src)
+target_link_libraries(ratchet_json INTERFACE ratchet::values nlohmann_json::nlohmann_json)
 
 find_package(Threads REQUIRED)
 

@@ -91,6 +91,17 @@ TEST_CASE("jsonl has each result in the recorded order") {
       "\n");
 }
 
+TEST_CASE("json has the lines of jsonl as one array") {
+  const Site site;
+  Head head(site.folder());
+  CHECK(export_of(report::results_json, site) == "[]\n");
+  run_two_trials(head);
+  std::istringstream lines(export_of(report::results_jsonl, site));
+  std::string expected;
+  for (std::string line; std::getline(lines, line);) expected += (expected.empty() ? "[" : ",\n") + line;
+  CHECK(export_of(report::results_json, site) == expected + "]\n");
+}
+
 TEST_CASE("csv has a column for every parameter and metric, however late it comes") {
   const Site site;
   Head head(site.folder());

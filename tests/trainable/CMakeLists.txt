@@ -8,7 +8,7 @@ add_library(trainable_test_process STATIC process.cpp)
 ratchet_defaults(trainable_test_process)
 target_include_directories(trainable_test_process PRIVATE ..)
 
-ratchet_test(trainable SOURCES runner_test.cpp values_test.cpp
+ratchet_test(trainable SOURCES json_test.cpp runner_test.cpp values_test.cpp
              LIBRARIES ratchet::trainable trainable_test_process nlohmann_json::nlohmann_json)
 target_include_directories(trainable_test PRIVATE ${PROJECT_SOURCE_DIR}/trainable/src)
 target_compile_definitions(trainable_test PRIVATE PYTHON_PROBE="${CMAKE_CURRENT_SOURCE_DIR}/probe.py"

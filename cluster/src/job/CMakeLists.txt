@@ -1,9 +1,7 @@
-find_package(nlohmann_json 3.10 REQUIRED)
-
 # Apart, since experiment files are checked with it.
 ratchet_library(job_spec secrets.cpp spec.cpp url.cpp)
 target_include_directories(ratchet_job_spec PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
-target_link_libraries(ratchet_job_spec PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_link_libraries(ratchet_job_spec PRIVATE ratchet::json)
 
 ratchet_library(job container.cpp exec_channel.cpp keeper.cpp launch.cpp proxy.cpp rclone.cpp storage.cpp)
-target_link_libraries(ratchet_job PUBLIC ratchet::job_spec ratchet::os PRIVATE ratchet::values)
+target_link_libraries(ratchet_job PUBLIC ratchet::job_spec ratchet::os PRIVATE ratchet::json)

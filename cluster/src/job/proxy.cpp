@@ -14,11 +14,10 @@
 #include <iterator>
 #include <utility>
 
-#include <ratchet/value.hpp>
-
 #include "job/container.hpp"
 #include "job/keeper.hpp"
 #include "job/storage.hpp"
+#include "json/writer.hpp"
 #include "os/bundle.hpp"
 #include "os/command.hpp"
 #include "os/local_socket.hpp"
@@ -79,8 +78,12 @@ class Proxy {
 
  private:
   void tell(const std::string& event, const std::string& message, bool notice = false) const {
-    send(worker_, R"({"event":")" + event + R"(","message":)" + Value(message).to_json() +
-                      (notice ? R"(,"notice":true})" : "}") + '\n');
+    json::Writer out;
+    out.begin_object();
+    members(out, "event", event, "message", message);
+    if (notice) member(out, "notice", true);
+    out.end_object();
+    send(worker_, out.take() + '\n');
   }
 
   // The keeper has a session of its own, so that it outlives this group and can clean up.

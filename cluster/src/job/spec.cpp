@@ -2,6 +2,7 @@
 
 #include "job/json.hpp"
 #include "job/launch.hpp"
+#include "json/tree.hpp"
 
 namespace ratchet::job {
 
@@ -12,15 +13,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, name, is_job, steps, image, imports, mo
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, spec, trial, gpus, work_dir, project, origin, state_dir,
                                    saves_exports, cloud, argv, is_script)
 
-std::string Launch::to_json() const {
-  return nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::string Launch::to_json() const { return json::dump(nlohmann::json(*this)); }
 
 Launch Launch::from_json(std::string_view text) { return nlohmann::json::parse(text).get<Launch>(); }
 
-std::string Spec::to_json() const {
-  return nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::string Spec::to_json() const { return json::dump(nlohmann::json(*this)); }
 
 Spec Spec::from_json(std::string_view text) {
   return text.empty() ? Spec() : nlohmann::json::parse(text).get<Spec>();

@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.10 REQUIRED)
-
 ratchet_library(
   providers
   aws.cpp
@@ -19,4 +17,4 @@ ratchet_library(
 target_link_libraries(
   ratchet_providers
   PUBLIC ratchet::os ratchet::transport
-  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE fmt::fmt ratchet::json)

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "json/tree.hpp"
 #include "providers/cloud.hpp"
 
 namespace ratchet::providers {
@@ -73,14 +74,14 @@ class Aws final : public CloudApi {
 
   std::string describe(const VmOrder& order) const override {
     return fmt::format("aws ec2 run-instances --region {}\n{}\n", options_.region,
-                       request_for(order, 0).dump(2));
+                       json::dump(request_for(order, 0), 2));
   }
 
  private:
   Json ec2(const std::string& action, const Json& request) const {
     return Json::parse(os::output_of({.argv = {"aws", "ec2", action, "--region", options_.region, "--output",
                                                "json", "--cli-input-json", "file:///dev/stdin"},
-                                      .input = request.dump(),
+                                      .input = json::dump(request),
                                       .environment = {{"AWS_PAGER", ""}, {"AWS_CLI_AUTO_PROMPT", "off"}},
                                       .limit = 300,
                                       .interruption = interruption_}));

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "json/tree.hpp"
 #include "providers/cloud.hpp"
 
 namespace ratchet::providers {
@@ -161,7 +162,7 @@ class Gcp final : public CloudApi {
   std::string name() const override { return "gcp"; }
 
   void create(const VmOrder& order) override {
-    api_.finish(Api::checked(api_.ask("POST", "instances", body_of(order).dump())));
+    api_.finish(Api::checked(api_.ask("POST", "instances", json::dump(body_of(order)))));
   }
 
   std::vector<Vm> list(VmRole role) override {
@@ -185,7 +186,7 @@ class Gcp final : public CloudApi {
   }
 
   std::string describe(const VmOrder& order) const override {
-    return fmt::format("POST {}instances\n{}\n", api_.url(), body_of(order).dump(2));
+    return fmt::format("POST {}instances\n{}\n", api_.url(), json::dump(body_of(order), 2));
   }
 
  private:

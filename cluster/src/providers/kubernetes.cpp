@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "json/tree.hpp"
 #include "providers/engines.hpp"
 
 namespace ratchet::providers {
@@ -60,8 +61,8 @@ class Kubernetes final : public Provider {
   // The pod comes first, so that it can own its Secret. It waits for it.
   void start(const std::string& name) override {
     const std::string uid =
-        kubectl({"create", "--filename=-", "--output=jsonpath={.metadata.uid}"}, pod(name).dump());
-    kubectl({"create", "--filename=-"}, secret(name, uid, context_.join.value().text()).dump());
+        kubectl({"create", "--filename=-", "--output=jsonpath={.metadata.uid}"}, json::dump(pod(name)));
+    kubectl({"create", "--filename=-"}, json::dump(secret(name, uid, context_.join.value().text())));
   }
 
   std::vector<Instance> list() override {
@@ -94,7 +95,8 @@ class Kubernetes final : public Provider {
   }
 
   std::string describe(const std::string& name) const override {
-    return pod(name).dump(2) + '\n' + secret(name, "(the pod's)", "(the head's keys)").dump(2) + '\n';
+    return json::dump(pod(name), 2) + '\n' + json::dump(secret(name, "(the pod's)", "(the head's keys)"), 2) +
+           '\n';
   }
 
  private:

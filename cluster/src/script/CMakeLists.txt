@@ -1,5 +1,4 @@
 find_package(Boost 1.81 REQUIRED CONFIG)
-find_package(nlohmann_json 3.10 REQUIRED)
 
 # Apart, since experiment files are checked with it.
 ratchet_library(patterns patterns.cpp)
@@ -12,4 +11,4 @@ target_include_directories(ratchet_script PRIVATE ${PROJECT_SOURCE_DIR}/trainabl
 target_link_libraries(
   ratchet_script
   PUBLIC ratchet::job_spec ratchet::patterns ratchet::transfer
-  PRIVATE ratchet::trainable fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE ratchet::json ratchet::trainable fmt::fmt)

@@ -9,10 +9,11 @@
 #include <optional>
 #include <stdexcept>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "job/json.hpp"
+#include "json/tree.hpp"
+#include "json/writer.hpp"
 #include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
 #include "script/script_run.hpp"
@@ -96,7 +97,8 @@ class ScriptRunner {
   void obey(const runner::Halt& /*halt*/) {}
 
   void obey(const runner::Save& save) {
-    send(script_.value().save(save.dir, save.last) ? runner::event::kSaved : "{\"event\":\"unchanged\"}\n");
+    if (script_.value().save(save.dir, save.last)) return send(runner::event::kSaved);
+    send(json::object("event", "unchanged") + '\n');
   }
 
   void obey(const runner::End& /*end*/) {
@@ -128,14 +130,13 @@ class ScriptRunner {
 
   void send_result(const ScriptRun::Item& step) {
     iteration_ = step.report.iteration.value_or(iteration_ + 1);
-    send(fmt::format(R"({{"event":"result","iteration":{},"seconds":{},"metrics":{}}})"
-                     "\n",
-                     iteration_, step.seconds, step.report.metrics.to_json()));
+    send(json::object("event", "result", "iteration", iteration_, "seconds", step.seconds, "metrics",
+                      json::Raw{step.report.metrics.to_json()}) +
+         '\n');
   }
 
   void idle(bool notice, bool changed = false, bool finished = false) const {
-    send(Json{{"event", "idle"}, {"notice", notice}, {"changed", changed}, {"finished", finished}}.dump() +
-         "\n");
+    send(json::object("event", "idle", "notice", notice, "changed", changed, "finished", finished) + '\n');
   }
 
   void send(std::string_view line) const {
@@ -168,9 +169,7 @@ class ScriptRunner {
 
 }  // namespace
 
-std::string Setup::to_json() const {
-  return Json(*this).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string Setup::to_json() const { return json::dump(Json(*this)); }
 
 void serve(const std::string& argument) {
   const int socket = os::take_runner_socket();

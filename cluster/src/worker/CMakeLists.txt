@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.10 REQUIRED)
-
 ratchet_library(
   worker
   attempt.cpp
@@ -15,4 +13,4 @@ ratchet_library(
 target_link_libraries(
   ratchet_worker
   PUBLIC ratchet::job ratchet::logic ratchet::notices ratchet::script ratchet::transfer ratchet::transport
-  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE fmt::fmt ratchet::json)

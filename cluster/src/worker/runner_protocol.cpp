@@ -11,6 +11,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "json/writer.hpp"
+
 namespace ratchet::worker {
 namespace {
 
@@ -133,10 +135,6 @@ class EventReader final : public Json::json_sax_t {
   std::string metric_;
 };
 
-std::string quoted(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 }  // namespace
 
 RunnerEvent parse_event(std::string_view line) {
@@ -147,29 +145,48 @@ RunnerEvent parse_event(std::string_view line) {
 
 std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
                         const std::optional<std::filesystem::path>& restore) {
-  return fmt::format(
-      R"({{"order":"start","trial":{},"config":{},"seed":{},"cpus":{},"iteration":{},"work_dir":{}{}}})"
-      "\n",
-      start.trial, start.config, start.seed, cpus, start.progress.iteration(),
-      worker::quoted(work_dir.string()), restore ? R"(,"restore":)" + worker::quoted(restore->string()) : "");
+  json::Writer out;
+  out.begin_object();
+  member(out, "order", "start");
+  member(out, "trial", start.trial);
+  member(out, "config", json::Raw{start.config});
+  member(out, "seed", start.seed);
+  member(out, "cpus", cpus);
+  member(out, "iteration", start.progress.iteration());
+  member(out, "work_dir", work_dir.native());
+  if (restore) member(out, "restore", restore->native());
+  out.end_object();
+  return out.take() + '\n';
 }
 
 std::string run_order(const logic::RunOrder& order) {
-  std::string text = fmt::format(R"({{"order":"run","until":{},"bounds":[)", order.until);
-  for (const Bound& bound : order.bounds) {
-    for (const auto& [side, limit] :
-         {std::pair("at_most", bound.at_most), std::pair("at_least", bound.at_least)}) {
-      if (!limit) continue;
-      constexpr double kLargest = std::numeric_limits<double>::max();
-      text += fmt::format(R"({}{{"metric":{},"{}":{}}})", text.back() == '[' ? "" : ",",
-                          worker::quoted(bound.metric), side, std::clamp(*limit, -kLargest, kLargest));
-    }
-  }
-  return text + (std::isfinite(order.seconds) ? fmt::format("],\"seconds\":{}}}\n", order.seconds) : "]}\n");
+  json::Writer out;
+  const auto add_bound = [&out](const std::string& metric, std::string_view side,
+                                std::optional<double> limit) {
+    constexpr double kLargest = std::numeric_limits<double>::max();
+    if (!limit) return;
+    out.begin_object();
+    members(out, "metric", metric, side, std::clamp(*limit, -kLargest, kLargest));
+    out.end_object();
+  };
+  out.begin_object();
+  members(out, "order", "run", "until", order.until);
+  array_member(out, "bounds", order.bounds, [&](const Bound& bound) {
+    add_bound(bound.metric, "at_most", bound.at_most);
+    add_bound(bound.metric, "at_least", bound.at_least);
+  });
+  if (std::isfinite(order.seconds)) member(out, "seconds", order.seconds);
+  out.end_object();
+  return out.take() + '\n';
 }
 
 std::string save_order(const std::filesystem::path& folder, bool last) {
-  return R"({"order":"save","dir":)" + worker::quoted(folder.string()) + (last ? ",\"last\":true}\n" : "}\n");
+  json::Writer out;
+  out.begin_object();
+  members(out, "order", "save", "dir", folder.native());
+  if (last) member(out, "last", true);
+  out.end_object();
+  return out.take() + '\n';
 }
 
 }  // namespace ratchet::worker

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "values/json.hpp"
 
@@ -32,7 +33,16 @@ Run run_from(const Json& json) {
   return run;
 }
 
-std::string flag(const std::string& name, bool set) { return set ? ",\"" + name + "\":true" : ""; }
+using Flag = std::pair<std::string_view, bool>;
+
+/// Ends an event's line. A flag that is not set is left out.
+std::string end_event(json::Writer& out, std::initializer_list<Flag> flags) {
+  for (const auto& [name, is_set] : flags) {
+    if (is_set) member(out, name, true);
+  }
+  out.end_object();
+  return out.take() + '\n';
+}
 
 }  // namespace
 
@@ -62,33 +72,38 @@ Order parse_order(std::string_view line) {
 }
 
 std::string event::hello(bool saves) {
-  return std::string(R"({"event":"hello","protocol":1,"saves":)") + (saves ? "true" : "false") + "}\n";
+  return json::object("event", "hello", "protocol", 1, "saves", saves) + '\n';
 }
 
 void event::append_result(std::string& out, const Metrics& metrics, double seconds) {
   const std::size_t begin = out.size();
-  out += R"({"event":"result","metrics":)";
-  values::append_json(out, metrics);
-  out += R"(,"seconds":)";
-  values::append_json(out, seconds);
-  out += "}\n";
+  json::Writer line(std::move(out));
+  line.begin_object();
+  member(line, "event", "result");
+  values::write_metrics(line.key("metrics"), metrics);
+  member(line, "seconds", seconds);
+  out = end_event(line, {});
   if (out.size() - begin > kMaxLineBytes) {
     throw std::invalid_argument("the result is over the limit of 4 MiB; shorten the names of its metrics");
   }
 }
 
 std::string event::idle(bool notice, bool unfinished) {
-  return R"({"event":"idle")" + flag("notice", notice) + flag("unfinished", unfinished) + "}\n";
+  json::Writer out;
+  out.begin_object();
+  member(out, "event", "idle");
+  return end_event(out, {{"notice", notice}, {"unfinished", unfinished}});
 }
 
 std::string event::ended(bool reusable) {
-  return std::string(R"({"event":"ended","reusable":)") + (reusable ? "true" : "false") + "}\n";
+  return json::object("event", "ended", "reusable", reusable) + '\n';
 }
 
 std::string event::error(std::string_view hook, std::string_view message, bool notice, bool infeasible) {
-  return R"({"event":"error","hook":)" + values::dump(hook) + R"(,"message":)" +
-         values::dump(message.substr(0, kMaxMessageBytes)) + flag("notice", notice) +
-         flag("infeasible", infeasible) + "}\n";
+  json::Writer out;
+  out.begin_object();
+  members(out, "event", "error", "hook", hook, "message", message.substr(0, kMaxMessageBytes));
+  return end_event(out, {{"notice", notice}, {"infeasible", infeasible}});
 }
 
 }  // namespace ratchet::runner

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "json/tree.hpp"
 #include "values/json.hpp"
 
 namespace ratchet {
@@ -54,7 +55,7 @@ Config values::config_from(const Json& object) {
   return config;
 }
 
-std::string Value::to_json() const { return values::dump(values::to_json(*this)); }
+std::string Value::to_json() const { return json::dump(values::to_json(*this)); }
 
 bool detail::to_bool(std::string_view name, const Value& value) {
   if (const auto* held = value.as<bool>()) return *held;
@@ -116,7 +117,7 @@ Config Config::from_json(std::string_view json) {
 std::string Config::to_json() const {
   values::Json object = values::Json::object();
   for (const auto& [name, value] : entries_) object[name] = values::to_json(value);
-  return values::dump(object);
+  return json::dump(object);
 }
 
 const Value* Config::find(std::string_view name) const {

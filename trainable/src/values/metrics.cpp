@@ -1,8 +1,6 @@
 #include <ratchet/metrics.hpp>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <stdexcept>
@@ -61,40 +59,18 @@ bool repeats_a_name(const std::vector<Metrics::Entry>& entries) {
   return std::adjacent_find(names.begin(), names.end()) != names.end();
 }
 
-// Results are hot, and nearly every name needs no escaping.
-void append_name(std::string& out, const std::string& name) {
-  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::all_of(name.begin(), name.end(), is_plain)) {
-    out.append(1, '"').append(name).append(1, '"');
-  } else {
-    out += values::dump(name);
-  }
-}
-
 }  // namespace
 
-void values::append_json(std::string& out, double value) {
-  if (std::isnan(value)) {
-    out += "\"nan\"";
-  } else if (std::isinf(value)) {
-    out += value > 0 ? "\"inf\"" : "\"-inf\"";
-  } else if (value == 0 && std::signbit(value)) {
-    out += "-0.0";  // "-0" would be read as an integer, and lose its sign
-  } else {
-    std::array<char, 32> digits{};
-    out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+void values::write_metrics(json::Writer& out, const Metrics& metrics) {
+  out.begin_object();
+  for (const auto& [name, value] : metrics) {
+    if (std::isfinite(value)) {
+      member(out, name, value);
+    } else {
+      member(out, name, std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+    }
   }
-}
-
-void values::append_json(std::string& out, const Metrics& metrics) {
-  out += '{';
-  for (const Metrics::Entry& entry : metrics) {
-    if (out.back() != '{') out += ',';
-    append_name(out, entry.name);
-    out += ':';
-    append_json(out, entry.value);
-  }
-  out += '}';
+  out.end_object();
 }
 
 Metrics::Metrics(std::initializer_list<Entry> entries) {
@@ -128,9 +104,9 @@ double Metrics::at(std::string_view name) const {
 }
 
 std::string Metrics::to_json() const {
-  std::string out;
-  values::append_json(out, *this);
-  return out;
+  json::Writer out;
+  values::write_metrics(out, *this);
+  return out.take();
 }
 
 Metrics Metrics::from_json(std::string_view json) {

@@ -25,6 +25,7 @@ target_link_libraries(
   PRIVATE ratchet::cluster_file
           ratchet::control
           ratchet::dashboard
+          ratchet::json
           ratchet::replay
           ratchet::report
           ratchet::validate

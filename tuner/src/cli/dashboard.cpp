@@ -1,11 +1,10 @@
 #include <csignal>
 #include <iostream>
 
-#include <ratchet/value.hpp>
-
 #include "cli/commands.hpp"
 #include "control/client.hpp"
 #include "dashboard/server.hpp"
+#include "json/writer.hpp"
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"
 
@@ -24,7 +23,7 @@ int execute(const DashboardCommand& command) {
 
   const dashboard::Server server(command.dir, command.port);
   if (command.json) {
-    std::cout << R"({"address":)" << Value(server.address()).to_json() << '}' << std::endl;
+    std::cout << json::object("address", server.address()) << std::endl;
   } else {
     std::cout << server.address() << std::endl;
     std::cerr << "Open this address in a browser. Ctrl-C ends the dashboard.\n";

@@ -6,9 +6,9 @@
 #include <ratchet/experiment.hpp>
 
 #include "cli/commands.hpp"
+#include "json/writer.hpp"
 #include "os/file.hpp"
 #include "os/machine.hpp"
-#include "report/json.hpp"
 #include "report/names.hpp"
 #include "templates.hpp"
 
@@ -58,16 +58,13 @@ int execute(const InitCommand& command) {
   const Files files = files_of(command.python);
   write_all(command.dir, files);
 
-  std::string written;
   if (command.json) {
-    written = R"({"files":[)";
-    for (const auto& [name, text] : files) {
-      report::separate(written);
-      report::append_json(written, (absolute(command.dir) / name).lexically_normal().string());
-    }
-    std::cout << written << "]}\n";
+    std::vector<std::string> paths;
+    for (const auto& [name, text] : files) paths.push_back((absolute(command.dir) / name).lexically_normal());
+    std::cout << json::object("files", paths) << '\n';
     return 0;
   }
+  std::string written;
   for (const auto& [name, text] : files) written += (written.empty() ? "" : ", ") + name;
   std::cout << "Wrote " << written << ". Next:\n\n";
   if (command.dir != ".") std::cout << "  cd " << word(command.dir) << '\n';

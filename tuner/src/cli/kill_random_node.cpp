@@ -6,10 +6,9 @@
 
 #include <fmt/format.h>
 
-#include <ratchet/value.hpp>
-
 #include "cli/commands.hpp"
 #include "control/client.hpp"
+#include "json/writer.hpp"
 #include "os/machine.hpp"
 #include "report/names.hpp"
 #include "store/queue_file.hpp"
@@ -41,15 +40,19 @@ head::Eviction evict(control::Client& client, const KillCommand& command) {
 }
 
 std::string as_json(const head::Eviction& eviction, bool hard) {
-  std::string trials;
-  for (const auto& trial : eviction.victim.trials) {
-    trials += fmt::format(R"({}{{"id":{},"iteration":{},"checkpoint_iteration":{}}})",
-                          trials.empty() ? "" : ",", static_cast<std::int64_t>(trial.id), trial.iteration,
-                          trial.checkpoint_iteration ? std::to_string(*trial.checkpoint_iteration) : "null");
-  }
-  return fmt::format(R"({{"worker":{},"host":{},"pid":{},"hard":{},"trials":[{}]}})",
-                     Value(eviction.name).to_json(), Value(eviction.host).to_json(), eviction.pid, hard,
-                     trials);
+  json::Writer out;
+  out.begin_object();
+  member(out, "worker", eviction.name);
+  member(out, "host", eviction.host);
+  member(out, "pid", eviction.pid);
+  member(out, "hard", hard);
+  objects_member(out, "trials", eviction.victim.trials, [&](const auto& trial) {
+    member(out, "id", static_cast<std::int64_t>(trial.id));
+    member(out, "iteration", trial.iteration);
+    member(out, "checkpoint_iteration", trial.checkpoint_iteration);
+  });
+  out.end_object();
+  return out.take();
 }
 
 std::string as_text(const head::Eviction& eviction, bool hard) {

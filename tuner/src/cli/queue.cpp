@@ -5,11 +5,10 @@
 #include <iostream>
 #include <thread>
 
-#include <ratchet/value.hpp>
-
 #include "cli/commands.hpp"
 #include "control/client.hpp"
 #include "experiment/settings.hpp"
+#include "json/writer.hpp"
 #include "report/names.hpp"
 #include "store/lock.hpp"
 
@@ -68,9 +67,7 @@ int execute(const SubmitCommand& command) {
   const fs::path dir = store::Folder(command.head / settings.name).root();
   if (!command.json) std::cout << report::printable(dir.string()) << std::endl;
   if (!command.wait) {
-    if (command.json)
-      std::cout << R"({"name":)" << Value(settings.name).to_json() << R"(,"folder":)"
-                << Value(dir.string()).to_json() << "}\n";
+    if (command.json) std::cout << json::object("name", settings.name, "folder", dir.native()) << '\n';
     return 0;
   }
   const store::QueueEntry entry = await_end(command.head, settings.name, false);
@@ -105,8 +102,7 @@ int execute(const CancelCommand& command) {
   const bool cancelled = !lasting || await_end(head, name, true).cancelled;
   while (!lasting && has_head(head)) std::this_thread::sleep_for(kPollInterval);
   if (command.json) {
-    std::cout << R"({"name":)" << Value(name).to_json() << R"(,"cancelled":)" << std::boolalpha << cancelled
-              << "}\n";
+    std::cout << json::object("name", name, "cancelled", cancelled) << '\n';
   } else {
     std::cout << report::printable(name)
               << (cancelled ? " is cancelled\n" : " had ended already, and holds nothing now\n");

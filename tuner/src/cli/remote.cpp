@@ -17,6 +17,7 @@
 
 #include "experiment/cluster/cluster_file.hpp"
 #include "experiment/settings.hpp"
+#include "json/writer.hpp"
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
 
@@ -74,7 +75,7 @@ class Remote {
     std::string text(file.size(), '\0');
     file.read_at(0, text.data(), text.size());
     const auto shown = [json](const std::string& path) {
-      const std::string quoted = Value(path).to_json();
+      const std::string quoted = json::text_of(path);
       return json ? quoted.substr(1, quoted.size() - 2) : path;
     };
     const std::string from = shown(remote);

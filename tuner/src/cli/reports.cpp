@@ -2,12 +2,11 @@
 #include <iostream>
 #include <sstream>
 
-#include <ratchet/value.hpp>
-
 #include "cli/commands.hpp"
 #include "control/client.hpp"
 #include "dashboard/export.hpp"
 #include "dashboard/page.hpp"
+#include "json/writer.hpp"
 #include "os/file.hpp"
 #include "report/best.hpp"
 #include "report/logs.hpp"
@@ -20,22 +19,6 @@ namespace {
 store::Reopen reopener(const store::Folder& folder) {
   return [&folder] { return control::open_reader(folder); };
 }
-
-/// Turns JSON lines into the items of one array as they pass.
-class ArrayOfLines : public std::streambuf {
- public:
-  ArrayOfLines() { std::cout << '['; }
-  void close() { std::cout << "]\n"; }
-
- private:
-  int_type overflow(int_type next) override {
-    if (std::exchange(line_ended_, next == '\n')) std::cout << ",\n";
-    if (!line_ended_) std::cout.put(traits_type::to_char_type(next));
-    return std::cout ? next : traits_type::eof();
-  }
-
-  bool line_ended_ = false;
-};
 
 }  // namespace
 
@@ -66,8 +49,7 @@ int execute(const LogsCommand& command) {
                command.json ? whole : std::cout);
   if (command.follow && control::open_reader(folder).experiment().state == core::ExperimentState::interrupted)
     std::cerr << "The experiment is interrupted, so its log may go on later.\n";
-  if (command.json)
-    std::cout << R"({"trial":)" << command.trial << R"(,"log":)" << Value(whole.str()).to_json() << "}\n";
+  if (command.json) std::cout << json::object("trial", command.trial, "log", whole.str()) << '\n';
   return 0;
 }
 
@@ -96,15 +78,11 @@ int execute(const ResultsCommand& command) {
     if (!file) os::throw_errno("cannot write " + out.string());
     write(folder, reader, file);
   } else if (command.json) {
-    ArrayOfLines array;
-    std::ostream items(&array);
-    write(folder, reader, items);
-    array.close();
+    report::results_json(folder, reader, std::cout);
   } else {
     write(folder, reader, std::cout);
   }
-  if (command.json && !out.empty())
-    std::cout << R"({"out":)" << Value(absolute(out).string()).to_json() << "}\n";
+  if (command.json && !out.empty()) std::cout << json::object("out", absolute(out).native()) << '\n';
   return 0;
 }
 

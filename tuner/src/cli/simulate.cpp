@@ -7,6 +7,7 @@
 #include "experiment/duration.hpp"
 #include "experiment/settings.hpp"
 #include "head/run.hpp"
+#include "json/writer.hpp"
 #include "os/loop.hpp"
 #include "os/machine.hpp"
 #include "report/names.hpp"
@@ -43,8 +44,9 @@ void present_bill(const SimulateCommand& command, const simulate::Replayed& repl
   const double cost = hours * command.price.value_or(0);
   store::write_file(
       folder.root() / "simulation.json",
-      fmt::format("{{\"seconds\": {}, \"worker_hours\": {}, \"preemptions\": {}, \"cost\": {}}}\n", elapsed,
-                  hours, replayed.preemptions, command.price ? fmt::format("{}", cost) : "null"));
+      json::object("seconds", elapsed, "worker_hours", hours, "preemptions", replayed.preemptions, "cost",
+                   command.price ? std::optional(cost) : std::nullopt) +
+          '\n');
   std::cerr << fmt::format("It would take {} and {:.4g} worker hours, with {} preemption{}{}.\n",
                            experiment::format_duration(Experiment::Duration(std::round(elapsed))), hours,
                            replayed.preemptions, replayed.preemptions == 1 ? "" : "s",

@@ -14,6 +14,7 @@
 #include "cli/commands.hpp"
 #include "cli/remote.hpp"
 #include "experiment/cluster/cluster_file.hpp"
+#include "json/writer.hpp"
 #include "os/machine.hpp"
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
@@ -147,13 +148,10 @@ int execute(const UpCommand& command) {
   providers::Context context = context_of(command.file);
   const Cluster& cluster = context.cluster;
   const fs::path head = head_folder_for(cluster);
-  const std::string head_json = Value(head.string()).to_json();
   for (const std::string& remark : cluster.remarks) say(remark);
   if (command.dry_run) {
     const std::string plan = plan_of(context);
-    std::cout << (command.json
-                      ? fmt::format("{{\"head\":{},\"plan\":{}}}\n", head_json, Value(plan).to_json())
-                      : plan);
+    std::cout << (command.json ? json::object("head", head.native(), "plan", plan) + '\n' : plan);
     return 0;
   }
   if (const std::string fault = providers::missing_mount(cluster); !fault.empty()) throw InputError(fault);
@@ -176,7 +174,7 @@ int execute(const UpCommand& command) {
       return 128 + caught_signal;
     }
   }
-  std::cout << (command.json ? "{\"head\":" + head_json + '}' : head.string()) << '\n';
+  std::cout << (command.json ? json::object("head", head.native()) : head.string()) << '\n';
   return 0;
 }
 
@@ -214,11 +212,8 @@ int execute(const DownCommand& command) {
         not_copied, vm->name));
   }
   if (vm) released.insert(vm->name);
-  std::string names;
-  for (const std::string& name : released)
-    names.append(names.empty() ? "" : ",").append(Value(name).to_json());
-  if (command.json)
-    std::cout << fmt::format("{{\"head\":{},\"released\":[{}]}}\n", Value(head.string()).to_json(), names);
+  const std::vector<std::string> names(released.begin(), released.end());
+  if (command.json) std::cout << json::object("head", head.native(), "released", names) << '\n';
   say("The cluster " + context.cluster.name + " is down, and holds no machine.");
   return 0;
 }

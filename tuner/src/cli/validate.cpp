@@ -7,7 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "experiment/settings.hpp"
-#include "report/json.hpp"
+#include "json/writer.hpp"
 #include "report/names.hpp"
 #include "validate/validation.hpp"
 
@@ -15,7 +15,6 @@ namespace ratchet::cli {
 namespace {
 
 using report::counted;
-using report::member;
 using report::printable;
 using validate::Check;
 using validate::Verdict;
@@ -89,42 +88,31 @@ void print(const Check& check) {
   std::cout.flush();
 }
 
-void append_check(std::string& out, const Check& check) {
-  report::separate(out);
-  out += '{';
-  member(out, "config", report::Json{check.config.to_json()});
+void append_check(json::Writer& out, const Check& check) {
+  member(out, "config", json::Raw{check.config.to_json()});
   member(out, "verdict", wording_of(check.verdict).name);
-  member(out, "reason", report::unless_empty(check.reason));
+  member(out, "reason", json::unless_empty(check.reason));
   member(out, "step_seconds", check.step);
   member(out, "steps_compared", check.steps_compared);
-  std::string checkpoint = "null";
   if (check.checkpoint) {
-    checkpoint = "{";
-    member(checkpoint, "iteration", check.saved_at);
-    member(checkpoint, "bytes", check.checkpoint->bytes);
-    member(checkpoint, "files", check.checkpoint->files);
-    member(checkpoint, "save_seconds", check.checkpoint->save);
-    member(checkpoint, "restart_seconds", check.checkpoint->restore);
-    checkpoint += '}';
+    out.key("checkpoint").begin_object();
+    member(out, "iteration", check.saved_at);
+    member(out, "bytes", check.checkpoint->bytes);
+    member(out, "files", check.checkpoint->files);
+    member(out, "save_seconds", check.checkpoint->save);
+    member(out, "restart_seconds", check.checkpoint->restore);
+    out.end_object();
+  } else {
+    member(out, "checkpoint", std::nullopt);
   }
-  member(out, "checkpoint", report::Json{checkpoint});
-  out += R"(,"differences":[)";
-  for (const validate::Difference& difference : check.differences) {
-    report::separate(out);
-    out += '{';
+  objects_member(out, "differences", check.differences, [&](const validate::Difference& difference) {
     member(out, "metric", difference.metric);
     member(out, "iteration", iteration_of(check, difference));
     member(out, "expected", difference.expected);
     member(out, "restored", difference.restored);
     member(out, "random", difference.random);
-    out += '}';
-  }
-  out += R"(],"warnings":[)";
-  for (const std::string& warning : check.warnings) {
-    report::separate(out);
-    report::append_json(out, warning);
-  }
-  out += "]}";
+  });
+  member(out, "warnings", check.warnings);
 }
 
 /// For standard error, where whoever reads no more than that finds the metric's name too.
@@ -144,10 +132,10 @@ int execute(const ValidateCommand& command) {
   if (!command.json) std::cout << experiment::describe(settings) << std::endl;
 
   Check worst;
-  std::string checks = "[";
+  std::vector<Check> checks;
   const auto on_check = [&](const Check& check) {
     if (check.verdict >= worst.verdict) worst = check;
-    command.json ? append_check(checks, check) : print(check);
+    command.json ? checks.push_back(check) : print(check);
   };
   try {
     if (!settings.command.empty() || !settings.image.empty() || !settings.imports.empty() ||
@@ -162,11 +150,13 @@ int execute(const ValidateCommand& command) {
 
   const bool valid = worst.verdict <= Verdict::reproduced;
   if (command.json) {
-    std::string out = "{";
+    json::Writer out;
+    out.begin_object();
     member(out, "valid", valid);
     member(out, "verdict", wording_of(worst.verdict).name);
-    member(out, "checks", report::Json{checks + ']'});
-    std::cout << out << "}\n";
+    objects_member(out, "checks", checks, [&](const Check& check) { append_check(out, check); });
+    out.end_object();
+    std::cout << out.take() << '\n';
   } else if (valid) {
     std::cout << '\n' << wording_of(worst.verdict).conclusion << '\n';
   }

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "dashboard/answers.hpp"
-#include "report/json.hpp"
+#include "json/writer.hpp"
 #include "report/names.hpp"
 
 namespace ratchet::dashboard {
@@ -91,8 +91,7 @@ std::vector<Stint> all_stints(store::Reader& reader) {
   return stints;
 }
 
-void append_members(std::string& out, const Stint& stint) {
-  using report::member;
+void append_members(json::Writer& out, const Stint& stint) {
   const AttemptRecord& attempt = stint.attempt;
   member(out, "trial", number_of(attempt.trial));
   member(out, "worker", attempt.worker);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "json/writer.hpp"
 #include "store/reader.hpp"
 
 namespace ratchet::dashboard {
@@ -33,8 +34,8 @@ std::vector<Stint> stints_of(store::Reader& reader, const core::TrialRecord& tri
 /// Of every trial, in the order in which they began.
 std::vector<Stint> all_stints(store::Reader& reader);
 
-/// Adds the stint's members to the JSON object that `out` leaves open.
-void append_members(std::string& out, const Stint& stint);
+/// Adds the stint's members to the open JSON object.
+void append_members(json::Writer& out, const Stint& stint);
 
 /// Seconds since the first attempt began. A long time with no attempt is left out, or an experiment that was
 /// resumed a week later would be two slivers.

@@ -5,14 +5,13 @@
 
 #include "dashboard/activity.hpp"
 #include "dashboard/answers.hpp"
-#include "dashboard/arrays.hpp"
+#include "json/writer.hpp"
+#include "report/metrics.hpp"
 #include "report/names.hpp"
 #include "report/objective.hpp"
 
 namespace ratchet::dashboard {
 namespace {
-
-using report::member;
 
 constexpr std::size_t kMostCurves = 150;
 constexpr std::size_t kBestCurves = 50;
@@ -119,7 +118,8 @@ std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trial
                         const std::string& metric) {
   const std::int64_t most =
       std::min(kMostPointsOfOne, kMostPoints / std::max<std::int64_t>(std::ssize(trials), 1));
-  std::string out = "{";
+  json::Writer out;
+  out.begin_object();
   objects_member(out, "curves", trials, [&](TrialId id) {
     const core::TrialRecord trial = reader.trial(id).value_or(core::TrialRecord{id});
     member(out, "trial", number_of(id));
@@ -127,7 +127,8 @@ std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trial
     array_member(out, "points", curve_of(reader, trial, metric, most),
                  [&](const Point& point) { row(out, point.first, point.second); });
   });
-  return out + '}';
+  out.end_object();
+  return out.take();
 }
 
 std::string progress_json(store::Reader& reader) {
@@ -153,7 +154,8 @@ std::string progress_json(store::Reader& reader) {
     });
   }
 
-  std::string out = "{";
+  json::Writer out;
+  out.begin_object();
   member(out, "length", axis.length());
   array_member(out, "records", even_sample(records.all(), kMostDots), [&](const auto& record) {
     row(out, axis.at(record.first), report::objective_of(settings, record.second.loss),
@@ -163,7 +165,8 @@ std::string progress_json(store::Reader& reader) {
     row(out, axis.at(trial.progress.last.timestamp), report::value_of(settings, trial.progress),
         number_of(trial.id));
   });
-  return out + '}';
+  out.end_object();
+  return out.take();
 }
 
 }  // namespace ratchet::dashboard

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "dashboard/answers.hpp"
-#include "dashboard/arrays.hpp"
 #include "dashboard/page.hpp"
+#include "json/writer.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -27,25 +27,26 @@ std::set<TrialId> with_failed(store::Reader& reader, const std::vector<TrialId>&
 }  // namespace
 
 void results_html(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
-  using report::Json;
-  using report::member;
   const std::vector<TrialId> shown = shown_trials(reader);
   const std::set<TrialId> detailed = with_failed(reader, shown);
   std::vector<std::string> metrics = metric_names(reader);
   metrics.resize(std::min(metrics.size(), kMostMetrics));
 
-  std::string text = "{";
-  member(text, "summary", Json{summary_json(reader)});
-  member(text, "trials", Json{trials_json(reader)});
-  member(text, "progress", Json{progress_json(reader)});
-  member(text, "timeline", Json{timeline_json(reader, {})});
-  array_member(text, "curves", metrics,
-               [&](const std::string& name) { row(text, name, Json{curves_json(reader, shown, name)}); });
+  json::Writer text;
+  text.begin_object();
+  member(text, "summary", json::Raw{summary_json(reader)});
+  member(text, "trials", json::Raw{trials_json(reader)});
+  member(text, "progress", json::Raw{progress_json(reader)});
+  member(text, "timeline", json::Raw{timeline_json(reader, {})});
+  array_member(text, "curves", metrics, [&](const std::string& name) {
+    row(text, name, json::Raw{curves_json(reader, shown, name)});
+  });
   array_member(text, "trial", detailed,
-               [&](TrialId id) { row(text, number_of(id), Json{trial_json(reader, id)}); });
+               [&](TrialId id) { row(text, number_of(id), json::Raw{trial_json(reader, id)}); });
   array_member(text, "log", detailed,
-               [&](TrialId id) { row(text, number_of(id), Json{log_json(folder, id, kLogBytes)}); });
-  out << make_page(text + '}').html;
+               [&](TrialId id) { row(text, number_of(id), json::Raw{log_json(folder, id, kLogBytes)}); });
+  text.end_object();
+  out << make_page(text.take()).html;
 }
 
 }  // namespace ratchet::dashboard

@@ -10,7 +10,7 @@
 #include "dashboard/answers.hpp"
 #include "dashboard/archive.hpp"
 #include "dashboard/page.hpp"
-#include "report/json.hpp"
+#include "json/writer.hpp"
 #include "report/queue.hpp"
 #include "store/queue_file.hpp"
 
@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kLogBytes = 128 << 10;
 
-Response json(std::string body) { return {.body = std::move(body)}; }
+Response json_response(std::string body) { return {.body = std::move(body)}; }
 
 template <class T>
 std::optional<T> number(const Request& request, const std::string& name) {
@@ -61,9 +61,7 @@ std::string summary_of(const store::Folder& folder) {
     store::Reader reader = control::open_reader(folder);
     return summary_json(reader);
   } catch (const InputError& error) {
-    std::string out = "{";
-    report::member(out, "absent", std::string_view(error.what()));
-    return out + '}';
+    return json::object("absent", error.what());
   }
 }
 
@@ -98,24 +96,24 @@ Response route(const fs::path& dir, const Request& request) {
             std::move(page.html),
             {{"Content-Security-Policy", page.policy + "; frame-ancestors 'none'"}}};
   }
-  if (path == "/queue") return json(queue_of(dir));
+  if (path == "/queue") return json_response(queue_of(dir));
 
   const store::Folder folder = folder_of(dir, request);
-  if (path == "/summary") return json(summary_of(folder));
-  if (path == "/log") return json(log_json(folder, trial_of(request), kLogBytes));
+  if (path == "/summary") return json_response(summary_of(folder));
+  if (path == "/log") return json_response(log_json(folder, trial_of(request), kLogBytes));
   if (path == "/checkpoint") return download(folder, request);
 
   store::Reader reader = control::open_reader(folder);
-  if (path == "/trials") return json(trials_json(reader));
-  if (path == "/trial") return json(trial_json(reader, trial_of(request)));
-  if (path == "/progress") return json(progress_json(reader));
+  if (path == "/trials") return json_response(trials_json(reader));
+  if (path == "/trial") return json_response(trial_json(reader, trial_of(request)));
+  if (path == "/progress") return json_response(progress_json(reader));
   if (path == "/curves") {
     const auto trials = request["trial"].empty() ? shown_trials(reader) : std::vector{trial_of(request)};
-    return json(curves_json(reader, trials, request["metric"]));
+    return json_response(curves_json(reader, trials, request["metric"]));
   }
   if (path == "/timeline") {
-    return json(timeline_json(reader, {number<double>(request, "from").value_or(0),
-                                       number<double>(request, "to").value_or(Window().to)}));
+    return json_response(timeline_json(reader, {number<double>(request, "from").value_or(0),
+                                                number<double>(request, "to").value_or(Window().to)}));
   }
   throw InputError("there is no such page");
 }

@@ -4,16 +4,13 @@
 
 #include "dashboard/activity.hpp"
 #include "dashboard/answers.hpp"
-#include "dashboard/arrays.hpp"
+#include "json/writer.hpp"
 #include "report/cost.hpp"
 #include "report/names.hpp"
 #include "report/objective.hpp"
 
 namespace ratchet::dashboard {
 namespace {
-
-using report::Json;
-using report::member;
 
 /// What one pass over the trials and their attempts finds.
 struct Survey {
@@ -53,11 +50,11 @@ std::set<std::int64_t> rungs_up_to(const SchedulerOptions& scheduler, std::int64
   return rungs;
 }
 
-void append_survey(std::string& out, const Survey& survey) {
-  member(out, "counts", Json{"{"});
+void append_survey(json::Writer& out, const Survey& survey) {
+  out.key("counts").begin_object();
   for (std::size_t state = 0; state < survey.counts.size(); ++state)
     member(out, report::name_of(static_cast<core::TrialState>(state)), survey.counts.at(state));
-  out += '}';
+  out.end_object();
   member(out, "iterations", survey.results);
   member(out, "interruptions", survey.interruptions);
   member(out, "lost_steps", survey.total.lost.steps);
@@ -104,7 +101,8 @@ std::string summary_json(store::Reader& reader) {
   // The stored time stands still while the head has nothing to commit.
   const Seconds busy = experiment.state == core::ExperimentState::running ? Axis(stints).length() : 0;
 
-  std::string out = "{";
+  json::Writer out;
+  out.begin_object();
   member(out, "name", settings.name);
   member(out, "description", settings.description);
   member(out, "state", report::name_of(experiment.state));
@@ -122,14 +120,15 @@ std::string summary_json(store::Reader& reader) {
            return !std::holds_alternative<Constant>(parameter.domain);
          }));
   append_survey(out, survey);
-  array_member(out, "metrics", metric_names(reader), [&](const std::string& name) { element(out, name); });
+  member(out, "metrics", metric_names(reader));
   array_member(out, "rungs", rungs_up_to(settings.scheduler, survey.longest),
-               [&](std::int64_t rung) { element(out, rung); });
+               [&](std::int64_t rung) { out.value(rung); });
   for (const core::TrialRecord& best : reader.best_trials(1)) {
     member(out, "best_trial", number_of(best.id));
     member(out, "best_value", report::value_of(settings, best.progress));
   }
-  return out + '}';
+  out.end_object();
+  return out.take();
 }
 
 }  // namespace ratchet::dashboard

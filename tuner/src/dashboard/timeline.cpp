@@ -4,13 +4,11 @@
 
 #include "dashboard/activity.hpp"
 #include "dashboard/answers.hpp"
-#include "dashboard/arrays.hpp"
+#include "json/writer.hpp"
 #include "store/enum_names.hpp"
 
 namespace ratchet::dashboard {
 namespace {
-
-using report::member;
 
 constexpr std::size_t kMostBars = 1'500;
 constexpr std::size_t kMostInterruptions = 1'000;  ///< beyond these they are joined like other attempts
@@ -83,7 +81,7 @@ void join_short_bars(std::vector<Lane>& lanes, Seconds span) {
   }
 }
 
-void append_bar(std::string& out, store::Reader& reader, const Axis& axis, Window window, const Bar& bar) {
+void append_bar(json::Writer& out, store::Reader& reader, const Axis& axis, Window window, const Bar& bar) {
   member(out, "start", bar.start);
   member(out, "stop", bar.stop);
   if (bar.count > 1) {
@@ -98,7 +96,7 @@ void append_bar(std::string& out, store::Reader& reader, const Axis& axis, Windo
   array_member(out, "saves", saves, [&](double time) {
     const double at = std::clamp(axis.at(time), bar.start, bar.stop);  // the worker's clock may be off
     if (at < next || at > window.to) return;
-    element(out, at);
+    out.value(at);
     next = at + (window.to - window.from) / kSavesAcross;
   });
 }
@@ -125,7 +123,8 @@ std::string timeline_json(store::Reader& reader, Window window) {
   std::vector<Lane> lanes = lanes_of(stints, axis, window);
   join_short_bars(lanes, window.to - window.from);
 
-  std::string out = "{";
+  json::Writer out;
+  out.begin_object();
   member(out, "length", axis.length());
   array_member(out, "gaps", axis.gaps(),
                [&](const Axis::Gap& gap) { row(out, axis.at(gap.start), gap.length); });
@@ -140,7 +139,8 @@ std::string timeline_json(store::Reader& reader, Window window) {
     member(out, "worker", note.worker);
     member(out, "text", note.text);
   });
-  return out + '}';
+  out.end_object();
+  return out.take();
 }
 
 }  // namespace ratchet::dashboard

@@ -6,20 +6,18 @@
 
 #include "dashboard/activity.hpp"
 #include "dashboard/answers.hpp"
-#include "dashboard/arrays.hpp"
+#include "json/writer.hpp"
 #include "os/file.hpp"
+#include "report/metrics.hpp"
 #include "report/names.hpp"
 #include "report/objective.hpp"
 
 namespace ratchet::dashboard {
 namespace {
 
-using report::Json;
-using report::member;
-
 constexpr std::size_t kMostMetricColumns = 6;
 
-void append_parameter(std::string& out, const Parameter& parameter) {
+void append_parameter(json::Writer& out, const Parameter& parameter) {
   member(out, "name", parameter.name);
   if (const auto* real = std::get_if<Float>(&parameter.domain)) member(out, "log", real->log);
   if (const auto* whole = std::get_if<Int>(&parameter.domain)) {
@@ -27,10 +25,10 @@ void append_parameter(std::string& out, const Parameter& parameter) {
     member(out, "whole", true);
   }
   if (const auto* choice = std::get_if<Choice>(&parameter.domain))
-    member(out, "choices", Json{Value(choice->values).to_json()});
+    member(out, "choices", json::Raw{Value(choice->values).to_json()});
 }
 
-void append_standing(std::string& out, const Experiment& settings, const core::TrialRecord& trial) {
+void append_standing(json::Writer& out, const Experiment& settings, const core::TrialRecord& trial) {
   member(out, "id", number_of(trial.id));
   member(out, "state", report::name_of(trial.state));
   member(out, "value", report::value_of(settings, trial.progress));
@@ -39,7 +37,7 @@ void append_standing(std::string& out, const Experiment& settings, const core::T
   member(out, "preemptions", trial.preemptions);
 }
 
-void append_checkpoint(std::string& out, store::Reader& reader, const core::CheckpointRecord& checkpoint) {
+void append_checkpoint(json::Writer& out, store::Reader& reader, const core::CheckpointRecord& checkpoint) {
   member(out, "iteration", checkpoint.name.iteration);
   member(out, "part", checkpoint.name.part);
   member(out, "bytes", stream_size(reader.manifest(checkpoint.name)));
@@ -74,29 +72,33 @@ std::string trials_json(store::Reader& reader) {
                 [&](const auto& name) { return name == settings.metric || name == "time_this_iter_s"; });
   metrics.resize(std::min(metrics.size(), kMostMetricColumns));
 
-  std::string out = "{";
+  json::Writer out;
+  out.begin_object();
   objects_member(out, "parameters", varied, [&](const Parameter& p) { append_parameter(out, p); });
-  array_member(out, "metrics", metrics, [&](const std::string& name) { element(out, name); });
-  member(out, "trials", Json{"["});
+  member(out, "metrics", metrics);
+  out.key("trials").begin_array();
   reader.for_each_trial([&](const core::TrialRecord& trial) {
     const Config config = Config::from_json(trial.config);
     const Metrics last = metrics.empty() ? Metrics() : report::metrics_of(trial.progress.last);
-    element(out, Json{"{"});
+    out.begin_object();
     append_standing(out, settings, trial);
     array_member(out, "config", varied, [&](const Parameter& parameter) {
       const Value* value = config.find(parameter.name);
-      element(out, Json{value != nullptr ? value->to_json() : "null"});
+      out.value(json::Raw{value != nullptr ? value->to_json() : "null"});
     });
-    array_member(out, "metrics", metrics, [&](const std::string& name) { element(out, last.find(name)); });
-    out += '}';
+    array_member(out, "metrics", metrics, [&](const std::string& name) { out.value(last.find(name)); });
+    out.end_object();
   });
-  return out + "]}";
+  out.end_array();
+  out.end_object();
+  return out.take();
 }
 
 std::string trial_json(store::Reader& reader, TrialId id) {
   const std::optional<core::TrialRecord> trial = reader.trial(id);
   if (!trial) throw InputError("there is no trial " + std::to_string(number_of(id)));
-  std::string out = "{";
+  json::Writer out;
+  out.begin_object();
   append_standing(out, reader.settings(), *trial);
   // As text, since JavaScript would round a large integer.
   member(out, "seed", std::to_string(trial->seed));
@@ -113,7 +115,8 @@ std::string trial_json(store::Reader& reader, TrialId id) {
   objects_member(out, "checkpoints", reader.checkpoints(id), [&](const core::CheckpointRecord& checkpoint) {
     append_checkpoint(out, reader, checkpoint);
   });
-  return out + '}';
+  out.end_object();
+  return out.take();
 }
 
 std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes) {
@@ -122,10 +125,7 @@ std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_b
       prepend_tail(folder.log(id), most_bytes, text) && prepend_tail(folder.older_log(id), most_bytes, text);
   if (const std::size_t line_end = text.find('\n'); !whole && line_end < text.size() / 2)
     text.erase(0, line_end + 1);
-  std::string out = "{";
-  member(out, "whole", whole);
-  member(out, "text", text);
-  return out + '}';
+  return json::object("whole", whole, "text", text);
 }
 
 }  // namespace ratchet::dashboard

@@ -1,5 +1,4 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
-find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -11,10 +10,10 @@ ratchet_library(
   best.cpp
   best_copy.cpp
   csv.cpp
-  json.cpp
   jsonl.cpp
   live_table.cpp
   logs.cpp
+  metrics.cpp
   names.cpp
   note_queue.cpp
   progress_view.cpp
@@ -28,6 +27,5 @@ target_include_directories(ratchet_report PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRE
 target_include_directories(ratchet_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(
   ratchet_report
-  PUBLIC ratchet::store
-  PRIVATE ratchet::transfer fmt::fmt protobuf::libprotobuf-lite Threads::Threads $<BUILD_INTERFACE:Boost::headers>
-          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PUBLIC ratchet::json ratchet::store
+  PRIVATE ratchet::transfer fmt::fmt protobuf::libprotobuf-lite Threads::Threads $<BUILD_INTERFACE:Boost::headers>)

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "report/json.hpp"
+#include "json/writer.hpp"
 #include "report/names.hpp"
 #include "report/objective.hpp"
 
@@ -54,24 +54,25 @@ Best find_best(store::Reader& reader) {
 
 void best_json(const store::Folder& folder, const Best& best, std::ostream& out) {
   const auto& checkpoint = best.checkpoint;
-  std::string text = "{";
+  json::Writer text;
+  text.begin_object();
   member(text, "trial", static_cast<std::int64_t>(best.trial));
-  member(text, "config", Json{best.config});
+  member(text, "config", json::Raw{best.config});
   member(text, "iteration", best.iteration);
   member(text, "value", best.value);
-  member(text, "checkpoint", unless_empty(checkpoint ? folder.checkpoint(checkpoint->name).string() : ""));
+  member(text, "checkpoint",
+         json::unless_empty(checkpoint ? folder.checkpoint(checkpoint->name).string() : ""));
   member(text, "checkpoint_iteration", checkpoint ? std::optional(checkpoint->name.iteration) : std::nullopt);
   member(text, "checkpoint_value", best.checkpoint_value);
-  out << text << "}\n";
+  text.end_object();
+  out << text.take() << '\n';
 }
 
 void best_text(const store::Folder& folder, const Experiment& settings, const Best& best, std::ostream& out) {
   const std::string metric = printable(settings.metric);
   out << fmt::format("Trial {} is best: {} {:.6g} at iteration {}\n", static_cast<std::int64_t>(best.trial),
                      metric, best.value, best.iteration);
-  std::string config;
-  append_json(config, Json{best.config});
-  out << "Config: " << printable(config) << '\n';
+  out << "Config: " << printable(json::text_of(json::Raw{best.config})) << '\n';
 
   out << "Checkpoint: "
       << (best.checkpoint ? printable(folder.checkpoint(best.checkpoint->name).native()) : "none");

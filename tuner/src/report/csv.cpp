@@ -4,8 +4,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "json/writer.hpp"
 #include "report/export.hpp"
-#include "report/json.hpp"
+#include "report/metrics.hpp"
 #include "report/results.hpp"
 
 namespace ratchet::report {
@@ -82,7 +83,7 @@ void results_csv(const store::Folder& /*folder*/, store::Reader& reader, std::os
     text.append(std::to_string(trial)).append(1, ',').append(std::to_string(result.iteration)).append(config);
     for (const double value : values) {
       text += ',';
-      if (std::isfinite(value)) append_json(text, value);
+      if (std::isfinite(value)) text += json::text_of(value);
     }
     text += '\n';
   };

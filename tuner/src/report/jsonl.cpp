@@ -1,19 +1,42 @@
+#include "json/writer.hpp"
 #include "report/export.hpp"
-#include "report/json.hpp"
+#include "report/metrics.hpp"
 #include "report/results.hpp"
 
 namespace ratchet::report {
+namespace {
+
+void append_result(json::Writer& out, std::int64_t trial, const std::string& config, const Result& result) {
+  out.begin_object();
+  member(out, "trial", trial);
+  member(out, "iteration", result.iteration);
+  member(out, "config", json::Raw{config});
+  member(out, "metrics", metrics_of(result));
+  out.end_object();
+}
+
+}  // namespace
 
 void results_jsonl(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
   export_lines(reader, out, std::identity{},
                [](std::string& text, std::int64_t trial, const std::string& config, const Result& result) {
-                 text += '{';
-                 member(text, "trial", trial);
-                 member(text, "iteration", result.iteration);
-                 member(text, "config", Json{config});
-                 member(text, "metrics", metrics_of(result));
-                 text += "}\n";
+                 json::Writer line(std::move(text));
+                 append_result(line, trial, config, result);
+                 text = line.take() + '\n';
                });
+}
+
+void results_json(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
+  json::Writer array;
+  array.begin_array();
+  export_lines(reader, out, std::identity{},
+               [&](std::string& text, std::int64_t trial, const std::string& config, const Result& result) {
+                 array.wrap();
+                 append_result(array, trial, config, result);
+                 text += array.take();
+               });
+  array.end_array();
+  out << array.take() << '\n';
 }
 
 }  // namespace ratchet::report

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <ostream>
 
-#include "report/json.hpp"
+#include "json/writer.hpp"
 #include "report/names.hpp"
 #include "report/table.hpp"
 #include "store/lock.hpp"
@@ -13,6 +13,7 @@ namespace ratchet::report {
 namespace {
 
 namespace fs = std::filesystem;
+using json::unless_empty;
 
 struct Standing {
   std::string state = "failed";
@@ -74,16 +75,6 @@ std::string_view priority_of(const Standing& standing) {
   return standing.settings.priority == Experiment::Priority::low ? "low" : "normal";
 }
 
-template <class T>
-void list_member(std::string& out, std::string_view key, const std::vector<T>& items) {
-  member(out, key, Json{"["});
-  for (const T& item : items) {
-    separate(out);
-    append_json(out, item);
-  }
-  out += ']';
-}
-
 }  // namespace
 
 int exit_status_of(const fs::path& head, const store::QueueEntry& entry, const Open& open) {
@@ -92,31 +83,33 @@ int exit_status_of(const fs::path& head, const store::QueueEntry& entry, const O
 
 void queue_json(const fs::path& head, const Open& open, std::ostream& out) {
   const bool live = store::owner_of(store::Folder(head)).has_value();
-  std::string text = "{";
+  json::Writer text;
+  text.begin_object();
   member(text, "head", store::Folder(head).root().native());
   member(text, "running", live);
-  member(text, "entries", Json{"["});
+  text.key("entries").begin_array();
   for (const store::QueueEntry& entry : store::read_queue(head)) {
     const Standing standing = standing_of(head, entry, open, live);
-    separate(text);
-    text += '{';
+    text.begin_object();
     member(text, "name", entry.name);
     member(text, "state", standing.state);
     member(text, "priority", priority_of(standing));
     member(text, "description", unless_empty(standing.settings.description));
-    list_member(text, "tags", standing.settings.tags);
+    member(text, "tags", standing.settings.tags);
     member(text, "submitted_at", entry.submitted_at);
     member(text, "waiting", unless_empty(standing.waiting));
     member(text, "error", unless_empty(standing.error));
     member(text, "exit_status", standing.exit_status);
-    member(text, "trials", Json{"{"});
+    text.key("trials").begin_object();
     for (std::size_t state = 0; state < standing.counts.size(); ++state)
       member(text, name_of(static_cast<core::TrialState>(state)), standing.counts[state]);
-    text += '}';
-    list_member(text, "protected", live ? entry.kept : std::vector<std::int64_t>());
-    text += '}';
+    text.end_object();
+    member(text, "protected", live ? entry.kept : std::vector<std::int64_t>());
+    text.end_object();
   }
-  out << text << "]}\n";
+  text.end_array();
+  text.end_object();
+  out << text.take() << '\n';
 }
 
 void queue_text(const fs::path& head, const Open& open, std::ostream& out) {

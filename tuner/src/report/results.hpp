@@ -12,6 +12,9 @@ namespace ratchet::report {
 /// A line for each result, in the order in which they were recorded.
 void results_jsonl(const store::Folder& folder, store::Reader& reader, std::ostream& out);
 
+/// The same objects as the elements of one JSON array.
+void results_json(const store::Folder& folder, store::Reader& reader, std::ostream& out);
+
 /// A header, and then a row for each result in that same order.
 void results_csv(const store::Folder& folder, store::Reader& reader, std::ostream& out);
 

@@ -1,7 +1,8 @@
 #include <ostream>
 
+#include "json/writer.hpp"
 #include "report/cost.hpp"
-#include "report/json.hpp"
+#include "report/metrics.hpp"
 #include "report/names.hpp"
 #include "report/objective.hpp"
 #include "report/status.hpp"
@@ -9,20 +10,21 @@
 namespace ratchet::report {
 namespace {
 
-void append_cost(std::string& out, const Cost& cost) {
-  member(out, "cost", Json{"{"});
+using json::unless_empty;
+
+void append_cost(json::Writer& out, const Cost& cost) {
+  out.key("cost").begin_object();
   member(out, "preemptions", cost.preemptions);
   member(out, "steps_repeated", cost.steps_repeated);
   member(out, "seconds_repeated", cost.seconds_repeated);
   member(out, "step_seconds", cost.time.stepping);
   member(out, "save_seconds", cost.time.saving);
   member(out, "save_share", cost.save_share());
-  out += '}';
+  out.end_object();
 }
 
-void append_attempt(std::string& out, const core::AttemptRecord& attempt) {
-  separate(out);
-  out += '{';
+void append_attempt(json::Writer& out, const core::AttemptRecord& attempt) {
+  out.begin_object();
   member(out, "worker", attempt.worker);
   member(out, "from_iteration", attempt.from_iteration);
   member(out, "to_iteration", attempt.to_iteration);
@@ -31,15 +33,15 @@ void append_attempt(std::string& out, const core::AttemptRecord& attempt) {
   member(out, "started_at", attempt.started_at);
   member(out, "ended_at", attempt.ended_at);
   member(out, "program", unless_empty(attempt.program));
-  out += '}';
+  out.end_object();
 }
 
-void append_trial(std::string& out, store::Reader& reader, const core::TrialRecord& trial) {
+void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial) {
   const std::vector<core::CheckpointRecord> checkpoints = reader.checkpoints(trial.id);
-  out += '{';
+  out.begin_object();
   member(out, "id", static_cast<std::int64_t>(trial.id));
   member(out, "state", name_of(trial.state));
-  member(out, "config", Json{trial.config});
+  member(out, "config", json::Raw{trial.config});
   member(out, "iteration", trial.progress.iteration());
   member(out, "checkpoint_iteration",
          checkpoints.empty() ? std::nullopt : std::optional(checkpoints.back().name.iteration));
@@ -54,26 +56,25 @@ void append_trial(std::string& out, store::Reader& reader, const core::TrialReco
 
   Cost cost;
   cost.add(trial);
-  member(out, "attempts", Json{"["});
+  out.key("attempts").begin_array();
   for (const core::AttemptRecord& attempt : reader.attempts(trial.id)) {
     append_attempt(out, attempt);
     cost.add(attempt);
   }
-  out += ']';
+  out.end_array();
   append_cost(out, cost);
-  out += '}';
+  out.end_object();
 }
 
-void append_worker(std::string& out, const core::WorkerRecord& worker) {
-  separate(out);
-  out += '{';
+void append_worker(json::Writer& out, const core::WorkerRecord& worker) {
+  out.begin_object();
   member(out, "id", worker.name);
   member(out, "host", worker.host);
   member(out, "pid", worker.pid);
   member(out, "cpus", static_cast<double>(worker.cpus) / kWhole);
   member(out, "gpus", worker.gpus);
   member(out, "spot", worker.spot);
-  out += '}';
+  out.end_object();
 }
 
 }  // namespace
@@ -81,7 +82,8 @@ void append_worker(std::string& out, const core::WorkerRecord& worker) {
 void status_json(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
   const Experiment& settings = reader.settings();
   const core::ExperimentRecord experiment = reader.experiment();
-  std::string text = "{";
+  json::Writer text;
+  text.begin_object();
   member(text, "name", settings.name);
   member(text, "state", name_of(experiment.state));
   member(text, "metric", unless_empty(settings.metric));
@@ -90,33 +92,27 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
                       : settings.mode == Experiment::Mode::max ? "max"
                                                                : "min"));
   member(text, "description", unless_empty(settings.description));
-  member(text, "tags", Json{"["});
-  for (const std::string& tag : settings.tags) {
-    separate(text);
-    append_json(text, tag);
-  }
-  text += ']';
+  member(text, "tags", settings.tags);
   member(text, "folder", folder.root().native());
   member(text, "elapsed_seconds", experiment.elapsed);
   member(text, "error", unless_empty(experiment.error));
   member(text, "waiting", unless_empty(experiment.waiting));
 
   Cost cost{.time = reader.time_spent()};
-  member(text, "trials", Json{"["});
+  text.key("trials").begin_array();
   reader.for_each_trial([&](const core::TrialRecord& trial) {
-    separate(text);
-    out << text;
-    text.clear();
     append_trial(text, reader, trial);
+    out << text.take();
     cost.add(trial);
   });
-  text += ']';
+  text.end_array();
 
-  member(text, "workers", Json{"["});
+  text.key("workers").begin_array();
   for (const core::WorkerRecord& worker : reader.workers()) append_worker(text, worker);
-  text += ']';
+  text.end_array();
   append_cost(text, cost);
-  out << text << "}\n";
+  text.end_object();
+  out << text.take() << '\n';
 }
 
 }  // namespace ratchet::report

@@ -5,7 +5,7 @@
 
 #include <boost/crc.hpp>
 
-#include "report/json.hpp"
+#include "report/metrics.hpp"
 #include "report/results.hpp"
 #include "store/file.hpp"
 #include "tensorboard_event.pb.h"

@@ -4,7 +4,7 @@
 
 #include "control/client.hpp"
 #include "report/best.hpp"
-#include "report/json.hpp"
+#include "report/metrics.hpp"
 #include "report/objective.hpp"
 
 namespace ratchet {
