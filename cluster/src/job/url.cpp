@@ -4,6 +4,8 @@
 
 namespace ratchet::job {
 
+// What follows the scheme is a literal path or key, in which a space, `%`, `?`, `#` and `{trial}` stand for
+// themselves. That is not the syntax of RFC 3986, so url/url.hpp would refuse or change it.
 Url Url::parse(std::string_view text) {
   const std::size_t mark = text.find("://");
   if (mark == std::string_view::npos) return {Kind::local, std::string(text)};
@@ -19,6 +21,8 @@ Url Url::parse(std::string_view text) {
   return {};
 }
 
+// The text is a message, and the URLs in it are often malformed. A parser would refuse those, and their
+// passwords would be shown.
 std::string without_passwords(std::string text) {
   for (std::size_t mark = text.find("://"); mark != std::string::npos; mark = text.find("://", mark + 1)) {
     const std::size_t begin = mark + 3;

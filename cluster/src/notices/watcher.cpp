@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include <regex>
+#include <charconv>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -12,10 +12,12 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/string.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 
 #include "notices/sources.hpp"
+#include "url/url.hpp"
 
 namespace ratchet::notices {
 namespace {
@@ -31,34 +33,35 @@ constexpr const char* kMetadataService = "http://169.254.169.254";
 
 constexpr std::size_t kLargestBody = std::size_t{256} * 1024;
 
-struct Url {
+struct ServiceAddress {
   std::string authority;
   std::string host;
   std::string port;
   std::string prefix;
 };
 
-Url parse_url(const std::string& text) {
-  constexpr std::size_t kLongest = 1000;
-  constexpr int kLastPort = 65535;
-  const std::regex form(R"(http://((?:([\w.-]+)|\[([\da-f:.]+)\])(?::(\d{1,5}))?)((?:/[\w.~%-]+)*)/?)",
-                        std::regex::icase);
-  std::smatch parts;
-  if (text.size() <= kLongest && std::regex_match(text, parts, form)) {
-    Url url{parts[1], parts[2].matched ? parts[2] : parts[3], parts[4].matched ? parts[4].str() : "80",
-            parts[5]};
-    if (const int port = std::stoi(url.port); port >= 1 && port <= kLastPort) return url;
-  }
-  throw std::invalid_argument("the notice URL `" + text + "` is not of the form http://HOST[:PORT][/PATH]");
+ServiceAddress service_at(const std::string& text) {
+  const url::Parts parts = url::parse(text).value_or(url::Parts{});
+  const std::string port = parts.port.value_or("80");
+  std::uint16_t number = 0;  // It stays 0 if the port is empty or too large.
+  std::from_chars(port.data(), port.data() + port.size(), number);
+  if (!boost::beast::iequals(parts.scheme, "http") || number == 0 || parts.user_info || parts.query ||
+      parts.fragment)
+    throw std::invalid_argument("the notice URL `" + text + "` is not of the form http://HOST[:PORT][/PATH]");
+  const bool is_ipv6 = parts.host.find(':') != std::string::npos;
+  return {.authority = (is_ipv6 ? '[' + parts.host + ']' : parts.host) + (parts.port ? ':' + port : ""),
+          .host = parts.host,
+          .port = port,
+          .prefix = parts.path.substr(0, parts.path.find_last_not_of('/') + 1)};
 }
 
 /// Asks the source's questions one after another, each on a new connection. The pending handler keeps it
 /// alive.
 class Poller : public std::enable_shared_from_this<Poller> {
  public:
-  Poller(asio::io_context& loop, Url url, std::unique_ptr<Source> source, std::function<void()> on_notice,
-         std::function<void(const std::string&)> on_problem)
-      : url_(std::move(url)),
+  Poller(asio::io_context& loop, ServiceAddress service, std::unique_ptr<Source> source,
+         std::function<void()> on_notice, std::function<void(const std::string&)> on_problem)
+      : service_(std::move(service)),
         source_(std::move(source)),
         on_notice_(std::move(on_notice)),
         on_problem_(std::move(on_problem)),
@@ -101,21 +104,21 @@ class Poller : public std::enable_shared_from_this<Poller> {
     timeout_ = request.timeout;
     request_ = {};
     request_.method_string(request.method);
-    request_.target(url_.prefix + request.target);
-    request_.set(http::field::host, url_.authority);
+    request_.target(service_.prefix + request.target);
+    request_.set(http::field::host, service_.authority);
     request_.set(request.header, request.header_value);
     request_.keep_alive(false);
     request_.prepare_payload();
 
     error_code not_an_address;
-    const auto address = asio::ip::make_address(url_.host, not_an_address);
+    const auto address = asio::ip::make_address(service_.host, not_an_address);
     if (not_an_address) {
-      resolver_.async_resolve(url_.host, url_.port, then([this](const auto& found) {
+      resolver_.async_resolve(service_.host, service_.port, then([this](const auto& found) {
                                 connect({found.begin(), found.end()});
                               }));
     } else {
       connect({{address,
-                static_cast<std::uint16_t>(std::stoi(url_.port))}});  // the resolver would start a thread
+                static_cast<std::uint16_t>(std::stoi(service_.port))}});  // the resolver would start a thread
     }
   }
 
@@ -158,11 +161,11 @@ class Poller : public std::enable_shared_from_this<Poller> {
       cause = "an answer that cannot be understood";
     if (!reported_.insert(cause).second) return;
     const std::string target(request_.target());
-    on_problem_("a notice from " + std::string(source_->name()) + " may be missed: http://" + url_.authority +
-                target.substr(0, target.find('?')) + ": " + cause + "; trying again");
+    on_problem_("a notice from " + std::string(source_->name()) + " may be missed: http://" +
+                service_.authority + target.substr(0, target.find('?')) + ": " + cause + "; trying again");
   }
 
-  Url url_;
+  ServiceAddress service_;
   std::unique_ptr<Source> source_;
   std::function<void()> on_notice_;
   std::function<void(const std::string&)> on_problem_;
@@ -197,7 +200,7 @@ std::unique_ptr<Watcher> watch_for_notice(asio::io_context& loop, Cloud cloud,
                                           std::function<void()> on_notice,
                                           std::function<void(const std::string&)> on_problem) {
   return std::make_unique<PollingWatcher>(std::make_shared<Poller>(
-      loop, parse_url(std::move(base_url).value_or(kMetadataService)),
+      loop, service_at(std::move(base_url).value_or(kMetadataService)),
       make_source(cloud, asio::ip::host_name()), std::move(on_notice), std::move(on_problem)));
 }
 

@@ -17,4 +17,4 @@ ratchet_library(
 target_link_libraries(
   ratchet_providers
   PUBLIC ratchet::os ratchet::transport
-  PRIVATE fmt::fmt ratchet::json)
+  PRIVATE ratchet::json ratchet::url fmt::fmt)

@@ -7,6 +7,7 @@
 
 #include "json/tree.hpp"
 #include "providers/cloud.hpp"
+#include "url/url.hpp"
 
 namespace ratchet::providers {
 namespace {
@@ -18,13 +19,6 @@ constexpr int kUnauthorized = 401;
 constexpr int kNotFound = 404;
 constexpr int kTooManyRequests = 429;
 constexpr int kServerError = 500;
-
-std::string url_word(const std::string& text) {
-  std::string word;
-  for (const unsigned char next : text)
-    word += std::isalnum(next) != 0 || next == '-' ? std::string(1, next) : fmt::format("%{:02X}", next);
-  return word;
-}
 
 std::string curl_option(const char* name, const std::string& value) {
   std::string line = std::string(name) + " = \"";
@@ -75,7 +69,7 @@ class Api {
   void finish(Json operation) {
     for (Seconds wait = 0.1; operation.value("status", "") != "DONE"; wait = std::min(wait * 2, 3.0)) {
       pause(wait);
-      operation = checked(ask("GET", "operations/" + url_word(operation.at("name").get<std::string>())));
+      operation = checked(ask("GET", "operations/" + url::encode(operation.at("name").get<std::string>())));
     }
     if (!operation.contains("error")) return;
     std::string text = "Compute Engine:";
@@ -168,12 +162,13 @@ class Gcp final : public CloudApi {
   std::vector<Vm> list(VmRole role) override {
     const std::string path =
         "instances?filter=" +
-        url_word(fmt::format(R"((labels.ratchet-cluster = "{}") (labels.ratchet-role = "{}"))", cluster_.name,
-                             name_of(role)));
+        url::encode(fmt::format(R"((labels.ratchet-cluster = "{}") (labels.ratchet-role = "{}"))",
+                                cluster_.name, name_of(role)));
     std::vector<Vm> vms;
     std::string next;
     do {
-      Json page = Api::checked(api_.ask("GET", next.empty() ? path : path + "&pageToken=" + url_word(next)));
+      Json page =
+          Api::checked(api_.ask("GET", next.empty() ? path : path + "&pageToken=" + url::encode(next)));
       for (const Json& instance : page["items"]) vms.push_back(vm_of(instance));
       next = page.value("nextPageToken", "");
     } while (!next.empty());
@@ -181,7 +176,7 @@ class Gcp final : public CloudApi {
   }
 
   void remove(const std::string& name) override {
-    Api::Answer answer = api_.ask("DELETE", "instances/" + url_word(name));
+    Api::Answer answer = api_.ask("DELETE", "instances/" + url::encode(name));
     if (answer.status != kNotFound) api_.finish(Api::checked(std::move(answer)));
   }
 

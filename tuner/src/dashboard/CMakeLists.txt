@@ -64,4 +64,4 @@ ratchet_library(
 target_link_libraries(
   ratchet_dashboard
   PUBLIC ratchet::report
-  PRIVATE ratchet::control ratchet::transfer fmt::fmt Threads::Threads $<BUILD_INTERFACE:Boost::headers>)
+  PRIVATE ratchet::control ratchet::transfer ratchet::url fmt::fmt Threads::Threads $<BUILD_INTERFACE:Boost::headers>)

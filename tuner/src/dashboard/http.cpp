@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <charconv>
 #include <csignal>
 #include <sstream>
 #include <thread>
@@ -20,6 +19,8 @@
 #include <boost/beast/http/write.hpp>
 
 #include <ratchet/experiment.hpp>
+
+#include "url/url.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -38,28 +39,12 @@ constexpr std::chrono::seconds kReadPatience{10};
 constexpr std::chrono::seconds kWritePatience{120};
 constexpr std::chrono::milliseconds kAcceptPause{100};
 
-std::string decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char* digits = text.data() + at + 1;
-    unsigned char byte = text[at] == '+' ? ' ' : text[at];
-    if (byte == '%' && at + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr != digits)
-      at += 2;
-    plain += static_cast<char>(byte);
-  }
-  return plain;
-}
-
 Request request_of(const http::request<http::empty_body>& message) {
   const std::string target(message.target());
-  const std::size_t mark = std::min(target.find('?'), target.size());
+  const std::size_t mark = target.find('?');
   Request request{std::string(message.method_string()), std::string(message[http::field::host]),
                   target.substr(0, mark)};
-  std::istringstream pairs(target.substr(std::min(mark + 1, target.size())));
-  for (std::string pair; std::getline(pairs, pair, '&');) {
-    if (const std::size_t equals = pair.find('='); equals != std::string::npos)
-      request.query[decoded(pair.substr(0, equals))] = decoded(pair.substr(equals + 1));
-  }
+  if (mark != std::string::npos) request.query = url::decode_query(target.substr(mark + 1));
   return request;
 }
 

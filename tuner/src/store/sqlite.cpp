@@ -6,27 +6,13 @@
 #include <system_error>
 #include <utility>
 
+#include "url/url.hpp"
+
 namespace ratchet::store::sqlite {
 namespace {
 
 // In WAL mode one connection waits for another only while that one recovers or closes the log.
 constexpr int kBusyMilliseconds = 60'000;
-
-std::string uri_of(const std::filesystem::path& path, std::string_view options) {
-  std::string uri = "file://";
-  for (const char c : std::filesystem::absolute(path).string()) {
-    if (c == '%') {
-      uri += "%25";
-    } else if (c == '?') {
-      uri += "%3f";
-    } else if (c == '#') {
-      uri += "%23";
-    } else {
-      uri += c;
-    }
-  }
-  return uri.append("?").append(options);
-}
 
 /// SQLite binds NULL for a null pointer, which an empty view may have.
 const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
@@ -99,8 +85,9 @@ Connection::Connection(std::filesystem::path path, Access access, std::string_vi
     : path_(std::move(path)), access_(access) {
   const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* opened = nullptr;
-  const int code = sqlite3_open_v2(uri_of(path_, options).c_str(), &opened,
-                                   mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  const std::string uri = url::of_file(path_).append("?").append(options);
+  const int code =
+      sqlite3_open_v2(uri.c_str(), &opened, mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(opened);
   check(code);
   sqlite3_busy_timeout(opened, kBusyMilliseconds);

@@ -1,0 +1,1 @@
+ratchet_test(url SOURCES url_test.cpp LIBRARIES ratchet::url)
