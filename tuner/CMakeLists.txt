@@ -1,5 +1,12 @@
 find_package(fmt REQUIRED)
 
+# libcsv comes with no file for CMake or pkg-config.
+find_path(RATCHET_CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(RATCHET_CSV_LIBRARY csv REQUIRED)
+add_library(ratchet::libcsv UNKNOWN IMPORTED)
+set_target_properties(ratchet::libcsv PROPERTIES IMPORTED_LOCATION ${RATCHET_CSV_LIBRARY}
+                                                 INTERFACE_INCLUDE_DIRECTORIES ${RATCHET_CSV_INCLUDE_DIR})
+
 add_subdirectory(src/experiment)
 add_subdirectory(src/experiment/cluster)
 add_subdirectory(src/core)

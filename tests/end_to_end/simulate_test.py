@@ -145,6 +145,8 @@ class Simulate(Case):
             TABLE.replace(",", "\t").replace("\n", "\r"),
             "\n" + TABLE.replace(",", " , ").replace("\n", ",,\n,,,\n"),
             quoted,
+            "note," + TABLE.strip().replace("\n", '\n"two\nlines, ""quoted""",'),
+            "note," + TABLE.strip().replace("\n", '\n5" disk,'),
         ):
             self.table.write_bytes(text.encode())
             self.simulate()
@@ -158,6 +160,7 @@ class Simulate(Case):
             (TABLE.replace(",", ";").replace(".", ","), ":2: column `x` is `0,1`, but a number has no comma"),
             (TABLE.replace("0.2", "0,2"), ":3: this row has 6 cells, but the first has 5"),
             (TABLE.replace("0.2", '"0.2'), ":3: a quote opens here"),
+            (TABLE.replace("0.2", '"0.2').replace("9,7,3", '"9",7,3'), ":3: a quote opens here"),
             (TABLE.splitlines()[0], "the table has no curves"),
             ("", ":1: there is no column `1`"),
         ):

@@ -28,4 +28,5 @@ target_include_directories(ratchet_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_
 target_link_libraries(
   ratchet_report
   PUBLIC ratchet::json ratchet::store
-  PRIVATE ratchet::transfer fmt::fmt protobuf::libprotobuf-lite Threads::Threads $<BUILD_INTERFACE:Boost::headers>)
+  PRIVATE ratchet::transfer ratchet::libcsv fmt::fmt protobuf::libprotobuf-lite Threads::Threads
+          $<BUILD_INTERFACE:Boost::headers>)

@@ -1,3 +1,5 @@
+#include <csv.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -33,10 +35,12 @@ std::string text_cell(std::string_view text) {
   const std::size_t start = text.find_first_not_of(" \n");
   const bool is_like_formula = start != std::string_view::npos &&
                                std::string_view("=+-@\t\r").find(text[start]) != std::string_view::npos;
-  std::string cell = is_like_formula ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  std::string cell = (is_like_formula ? "'" : "") + std::string(text);
   const bool needs_quotes = text.empty() || text.find_first_of(",;\"\t\r\n ") != std::string_view::npos;
-  return needs_quotes ? '"' + cell + '"' : cell;
+  if (!needs_quotes) return cell;
+  std::string quoted(::csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
+  ::csv_write(quoted.data(), quoted.size(), cell.data(), cell.size());
+  return quoted;
 }
 
 std::string value_cell(const Value& value) {

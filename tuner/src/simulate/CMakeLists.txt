@@ -2,4 +2,4 @@ ratchet_library(simulator cluster.cpp folder.cpp head.cpp runner.cpp timeline.cp
 target_link_libraries(ratchet_simulator PUBLIC ratchet::core)
 
 ratchet_library(replay csv.cpp curves.cpp nearest.cpp replay.cpp)
-target_link_libraries(ratchet_replay PUBLIC ratchet::simulator PRIVATE ratchet::store fmt::fmt)
+target_link_libraries(ratchet_replay PUBLIC ratchet::simulator PRIVATE ratchet::store ratchet::libcsv fmt::fmt)

@@ -1,5 +1,7 @@
 #include "simulate/csv.hpp"
 
+#include <csv.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -21,6 +23,43 @@ void trim(std::string& cell) {
   cell.erase(cell.find_last_not_of(" \t") + 1);
   cell.erase(0, cell.find_first_not_of(" \t"));
 }
+
+/// Has libcsv split one row, which spans several lines if a quoted cell does.
+class RowParser {
+ public:
+  explicit RowParser(char separator) {
+    ::csv_init(&parser_, 0);
+    ::csv_set_delim(&parser_, static_cast<unsigned char>(separator));
+  }
+  RowParser(const RowParser&) = delete;
+  RowParser& operator=(const RowParser&) = delete;
+  ~RowParser() { ::csv_free(&parser_); }
+
+  /// Returns false if the line cannot be part of the row.
+  bool take_line(std::string line) {
+    line += '\n';
+    const bool is_taken =
+        ::csv_parse(&parser_, line.data(), line.size(), on_cell, on_end, this) == line.size();
+    // A stray quote is plain text on a row's first line. On a later line it shows that a quote was left open,
+    // which would otherwise swallow whole rows unnoticed.
+    ::csv_set_opts(&parser_, CSV_STRICT);
+    return is_taken;
+  }
+
+  bool is_whole() const { return is_whole_; }
+  std::vector<std::string> take_cells() { return std::move(cells_); }
+
+ private:
+  static void on_cell(void* bytes, std::size_t size, void* self) {
+    static_cast<RowParser*>(self)->cells_.emplace_back(
+        std::string_view(static_cast<const char*>(bytes), size));
+  }
+  static void on_end(int /*terminator*/, void* self) { static_cast<RowParser*>(self)->is_whole_ = true; }
+
+  csv_parser parser_{};
+  std::vector<std::string> cells_;
+  bool is_whole_ = false;
+};
 
 }  // namespace
 
@@ -50,26 +89,13 @@ bool CsvReader::read_line(std::string& line) {
   return true;
 }
 
-std::vector<std::string> CsvReader::split(std::string line) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  while (true) {
-    for (std::size_t i = 0; i < line.size(); ++i) {
-      std::string& cell = cells.back();
-      if (line[i] == '"' && quoted && line[i + 1] == '"') {
-        cell += line[++i];
-      } else if (line[i] == '"' && (quoted || cell.find_first_not_of(' ') == std::string::npos)) {
-        quoted = !quoted;
-      } else if (line[i] == separator_ && !quoted) {
-        cells.emplace_back();
-      } else {
-        cell += line[i];
-      }
-    }
-    if (!quoted) return cells;
-    if (!read_line(line)) refuse("a quote opens here and is never closed");
-    cells.back() += '\n';
+std::vector<std::string> CsvReader::split(std::string line, char separator) {
+  RowParser row(separator);
+  while (row.take_line(line)) {
+    if (row.is_whole()) return row.take_cells();
+    if (!read_line(line)) break;
   }
+  refuse("a quote opens here and is never closed");
 }
 
 std::optional<std::vector<std::string>> CsvReader::next() {
@@ -78,7 +104,7 @@ std::optional<std::vector<std::string>> CsvReader::next() {
     const auto uses = [&](char candidate) { return std::ranges::count(line, candidate); };
     if (!separator_)
       separator_ = std::max({',', ';', '\t'}, [&](char one, char other) { return uses(one) < uses(other); });
-    std::vector<std::string> cells = split(line);
+    std::vector<std::string> cells = split(line, *separator_);
     std::ranges::for_each(cells, trim);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (!cells.empty()) return cells;

@@ -24,7 +24,7 @@ class CsvReader {
 
  private:
   bool read_line(std::string& line);
-  std::vector<std::string> split(std::string line);
+  std::vector<std::string> split(std::string line, char separator);
 
   std::filesystem::path path_;
   std::ifstream file_;
