@@ -65,7 +65,7 @@ struct Problem {
   std::string message;
 };
 
-/// The parameters to search over.
+/// The parameters to search over. Configs list them in this order, which has no effect on what a seed gives.
 struct Space {
   std::vector<Parameter> parameters;
 

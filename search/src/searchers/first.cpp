@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "searchers/searchers.hpp"
 #include "space/partial.hpp"
@@ -7,37 +8,40 @@
 namespace ratchet::search {
 namespace {
 
-/// How often to draw the missing values again, when they made a config that is already in the list.
+/// How often to draw the missing values again, when they made a config that is already taken.
 constexpr int kRedraws = 32;
 
+/// Suggests each entry of `first` once, with the values that it leaves out drawn from the seed.
+///
+/// A trial uses up the entry whose turn it is if it has the values that the entry gives, whatever its others
+/// are. So a restart does not depend on drawing the same missing values as the run that made the trial.
 class FirstSearcher final : public Searcher {
  public:
   FirstSearcher(const std::vector<Config>& first, const Space& space, std::uint64_t seed,
                 std::unique_ptr<Searcher> rest)
-      : layout_(space), rest_(std::move(rest)) {
+      : layout_(space), seed_(seed), rest_(std::move(rest)) {
     std::vector<std::uint64_t> hashes;
     for (const Config& config : first) {
-      Random random(seed, Stream::first, std::ssize(waiting_));
-      Point point = complete(layout_, layout_.point(config), random);
-      for (int i = 0; i < kRedraws && std::ranges::count(hashes, hash_of(point)) > 0; ++i) {
-        point = complete(layout_, layout_.point(config), random);
-      }
-      hashes.push_back(hash_of(point));
-      waiting_.push_back(std::move(point));
+      waiting_.push_back(std::ssize(entries_));
+      hashes.push_back(hash_of(entries_.emplace_back(layout_.point(config))));
     }
-    label_ = snapshot_label("first", 1, layout_.fingerprint(), hashes);
+    label_ = snapshot_label("first", 2, layout_.fingerprint(), seed, hashes);
   }
 
   std::optional<Config> suggest(TrialId trial) override {
-    const std::int64_t place = std::max<std::int64_t>(static_cast<std::int64_t>(trial) - started_, 0);
-    if (place >= std::ssize(waiting_)) return rest_->suggest(trial);
-    return layout_.config(waiting_[static_cast<std::size_t>(place)]);
+    const std::size_t turn = turn_of(trial);
+    if (turn >= waiting_.size()) return rest_->suggest(trial);
+    return layout_.config(upcoming(turn + 1).back());
   }
 
   void on_start(TrialId trial, const Config& config) override {
+    if (!waiting_.empty()) {
+      const Point point = layout_.point(config);
+      const std::size_t used = entry_used_by(point, turn_of(trial));
+      if (used < waiting_.size()) waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(used));
+      tried_.insert(hash_of(point));
+    }
     started_ = std::max(started_, static_cast<std::int64_t>(trial) + 1);
-    const auto found = std::ranges::find(waiting_, hash_of(layout_.point(config)), hash_of);
-    if (found != waiting_.end()) waiting_.erase(found);
     rest_->on_start(trial, config);
   }
 
@@ -51,19 +55,58 @@ class FirstSearcher final : public Searcher {
   }
   bool learns() const override { return rest_->learns(); }
 
-  std::string save() const override { return save_snapshot(label_, started_, waiting_, rest_->save()); }
+  std::string save() const override {
+    return save_snapshot(label_, started_, waiting_, tried_, rest_->save());
+  }
   void load(std::string_view snapshot) override {
     std::string inner;
-    load_snapshot(snapshot, label_, started_, waiting_, inner);
+    load_snapshot(snapshot, label_, started_, waiting_, tried_, inner);
     rest_->load(inner);
   }
 
  private:
+  /// The place in `waiting_` that falls to the trial, if the trials before it take those before.
+  std::size_t turn_of(TrialId trial) const {
+    return static_cast<std::size_t>(std::max<std::int64_t>(static_cast<std::int64_t>(trial) - started_, 0));
+  }
+
+  const Point& waiting_entry(std::size_t place) const {
+    return entries_.at(static_cast<std::size_t>(waiting_[place]));
+  }
+
+  /// The first `count` waiting entries, completed so that they differ from each other and from what was
+  /// tried.
+  std::vector<Point> upcoming(std::size_t count) const {
+    std::vector<Point> points;
+    std::set<std::uint64_t> planned;
+    const auto is_taken = [&](std::uint64_t hash) { return tried_.contains(hash) || planned.contains(hash); };
+    for (std::size_t place = 0; place < count; ++place) {
+      Random random(seed_, Stream::first, waiting_[place]);
+      Point point = complete(layout_, waiting_entry(place), random);
+      for (int i = 0; i < kRedraws && is_taken(hash_of(point)); ++i)
+        point = complete(layout_, waiting_entry(place), random);
+      planned.insert(hash_of(point));
+      points.push_back(std::move(point));
+    }
+    return points;
+  }
+
+  /// The place in `waiting_` of the entry that a trial with this point uses up; past the end if there is
+  /// none.
+  std::size_t entry_used_by(const Point& point, std::size_t turn) const {
+    if (turn < waiting_.size() && layout_.whole(point) && extends(point, waiting_entry(turn))) return turn;
+    const std::vector<Point> points = upcoming(waiting_.size());
+    return static_cast<std::size_t>(std::ranges::find(points, hash_of(point), hash_of) - points.begin());
+  }
+
   Layout layout_;
+  std::uint64_t seed_;
   std::unique_ptr<Searcher> rest_;
+  std::vector<Point> entries_;  ///< partial
   std::string label_;
   std::int64_t started_ = 0;
-  std::vector<Point> waiting_;
+  std::vector<std::int64_t> waiting_;  ///< indexes into `entries_`
+  std::set<std::uint64_t> tried_;      ///< hashes of the points that started while entries were waiting
 };
 
 }  // namespace

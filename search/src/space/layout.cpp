@@ -26,6 +26,12 @@ std::vector<std::size_t> dependency_order(const std::vector<std::vector<Layout::
   return order;
 }
 
+std::vector<Parameter> sorted_by_name(std::vector<Parameter> parameters) {
+  std::ranges::sort(parameters, {}, &Parameter::name);
+  for (Parameter& parameter : parameters) std::ranges::sort(parameter.when, {}, &Condition::parameter);
+  return parameters;
+}
+
 }  // namespace
 
 std::uint64_t hash_of(const Point& point) {
@@ -40,22 +46,31 @@ bool Layout::Gate::opens_at(double coordinate) const {
   return std::ranges::find(coordinates, coordinate) != coordinates.end();
 }
 
-Layout::Layout(const Space& space) {
-  for (const Parameter& parameter : space.parameters) {
+Layout::Layout(const Space& space) : Layout(space, sorted_by_name(space.parameters)) {}
+
+Layout Layout::as_declared(const Space& space) { return {space, space.parameters}; }
+
+Layout::Layout(const Space& space, const std::vector<Parameter>& numbered) {
+  for (const Parameter& parameter : numbered) {
     names_.push_back(parameter.name);
     if (!axes_.emplace_back(parameter).fixed()) varying_.push_back(axes_.size() - 1);
   }
-  for (const Parameter& parameter : space.parameters) {
+  for (const Parameter& parameter : space.parameters) declared_.push_back(index_of(parameter.name));
+  for (const Parameter& parameter : numbered) {
     auto& gates = gates_.emplace_back();
     for (const Condition& condition : parameter.when) {
       Gate& gate = gates.emplace_back();
-      gate.parent = static_cast<std::size_t>(std::ranges::find(names_, condition.parameter) - names_.begin());
+      gate.parent = index_of(condition.parameter);
       for (const Value& value : condition.values) {
         gate.coordinates.push_back(axes_[gate.parent].coordinate(value).value_or(kAbsent));
       }
     }
   }
   order_ = dependency_order(gates_);
+}
+
+std::size_t Layout::index_of(const std::string& name) const {
+  return static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
 }
 
 bool Layout::continuous() const { return std::ranges::any_of(axes_, &Axis::continuous); }
@@ -106,7 +121,7 @@ bool Layout::advance(Point& point) const {
 
 Config Layout::config(const Point& point) const {
   Config config;
-  for (std::size_t index = 0; index < size(); ++index) {
+  for (const std::size_t index : declared_) {
     if (!absent(point[index])) config.set(names_[index], axes_[index].value(point[index]));
   }
   return config;

@@ -15,7 +15,7 @@
 
 namespace ratchet::search {
 
-/// A config as one coordinate (see Axis) for each parameter, in the space's order.
+/// A config as one coordinate (see Axis) for each parameter, in the layout's order.
 using Point = std::vector<double>;
 
 /// The coordinate of a parameter that the config does not have.
@@ -26,6 +26,9 @@ inline bool absent(double coordinate) { return std::isnan(coordinate); }
 std::uint64_t hash_of(const Point& point);
 
 /// A space, prepared for searching: it turns configs into points and back, and applies `when`.
+///
+/// Parameters are numbered in the order of their names, and so are the conditions of each. Whatever is drawn
+/// or visited by those numbers is therefore the same however the space was declared.
 class Layout {
  public:
   /// A condition, with its names and values looked up.
@@ -38,6 +41,9 @@ class Layout {
 
   /// The space must have no problems, except that it may have cycles.
   explicit Layout(const Space& space);
+  /// Numbers the parameters as they were declared. It is for checking and counting, never for drawing: a
+  /// message then names the first parameter at fault.
+  static Layout as_declared(const Space& space);
 
   std::size_t size() const { return axes_.size(); }
   const Axis& axis(std::size_t index) const { return axes_[index]; }
@@ -62,6 +68,7 @@ class Layout {
   Point origin() const;
   bool advance(Point& point) const;
 
+  /// The config has its parameters in the order in which the space declares them.
   Config config(const Point& point) const;
   /// A value that is outside its domain, as after the user narrowed a range, counts as absent.
   Point point(const Config& config) const;
@@ -72,7 +79,13 @@ class Layout {
   std::uint64_t fingerprint() const;
 
  private:
+  /// `numbered` holds the parameters of `space`, in the order in which they get their numbers.
+  Layout(const Space& space, const std::vector<Parameter>& numbered);
+
+  std::size_t index_of(const std::string& name) const;
+
   std::vector<std::string> names_;
+  std::vector<std::size_t> declared_;  ///< the parameters' numbers, in the space's order
   std::vector<Axis> axes_;
   std::vector<std::vector<Gate>> gates_;
   std::vector<std::size_t> order_;

@@ -39,6 +39,11 @@ std::optional<std::size_t> unmet_condition(const Layout& layout, const Point& pa
   return narrow(layout, partial, allowed);
 }
 
+bool extends(const Point& point, const Point& partial) {
+  return std::ranges::equal(point, partial,
+                            [](double has, double given) { return absent(given) || has == given; });
+}
+
 Point complete(const Layout& layout, Point partial, Random& random) {
   Allowed allowed(layout.size());
   narrow(layout, partial, allowed);

@@ -11,6 +11,9 @@ namespace ratchet::search {
 /// A parameter that is given although no choice of the missing ones would let it be in the config.
 std::optional<std::size_t> unmet_condition(const Layout& layout, const Point& partial);
 
+/// Whether `point` has every value that `partial` gives.
+bool extends(const Point& point, const Point& partial);
+
 /// Draws the missing values, so that the given ones stay in the config. There must be no unmet condition.
 Point complete(const Layout& layout, Point partial, Random& random);
 

@@ -114,7 +114,7 @@ void check_conditions(const Space& space, Problems& problems) {
     }
   }
   if (!problems.empty()) return;
-  const search::Layout layout(space);
+  const auto layout = search::Layout::as_declared(space);
   for (std::size_t index = 0; index < layout.size(); ++index) {
     if (std::ranges::count(layout.order(), index) > 0) continue;
     problems.push_back(
@@ -165,7 +165,7 @@ std::vector<Problem> Space::problems_with(const Config& config) const {
     }
   }
   if (!found.empty()) return found;
-  const search::Layout layout(*this);
+  const auto layout = search::Layout::as_declared(*this);
   if (const auto unmet = search::unmet_condition(layout, layout.point(config))) {
     found.push_back(
         {{layout.name(*unmet)}, "is given, but the other values rule out its `when`; leave it out"});

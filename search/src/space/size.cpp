@@ -38,7 +38,8 @@ Blocked after(const search::Layout& layout, Blocked blocked, std::size_t parent,
 }  // namespace
 
 std::optional<std::int64_t> Space::size() const {
-  const search::Layout layout(*this);
+  // Parameters that belong together are usually declared together, which keeps the cases few.
+  const auto layout = search::Layout::as_declared(*this);
   if (layout.continuous()) return std::nullopt;
   // The number of partial configs, grouped by what they leave open.
   std::map<Blocked, std::int64_t> cases{{Blocked(layout.size()), 1}};
