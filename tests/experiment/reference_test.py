@@ -1,6 +1,7 @@
 """Holds the JSON Schema and the reference page to what the reader really does.
 
-Usage: reference_test.py ECHO, where ECHO prints a file's settings or its mistakes.
+Usage: reference_test.py ECHO GENERATOR. ECHO prints a file's settings or its mistakes, and GENERATOR prints
+the schema that the table of keys gives.
 """
 
 import copy
@@ -20,6 +21,7 @@ except ImportError as missing:
     sys.exit(77)
 
 ECHO = sys.argv.pop(1)
+GENERATOR = sys.argv.pop(1)
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "schema/experiment.schema.json").read_text())
 PAGE = "".join((ROOT / "docs" / page).read_text() for page in ("experiment-files.md", "jobs.md"))
@@ -77,6 +79,10 @@ def settings():
 
 
 class ReferenceTest(unittest.TestCase):
+    def test_the_schema_is_what_the_table_gives(self):
+        generated = json.loads(subprocess.run([GENERATOR], capture_output=True, check=True).stdout)
+        self.assertEqual(SCHEMA, generated, "the committed schema is stale; run ./dev schema")
+
     def test_the_examples_load_and_fit_the_schema(self):
         examples = re.findall("```yaml\n(.*?)```", PAGE, re.DOTALL)
         self.assertGreaterEqual(len(examples), 5)

@@ -104,7 +104,8 @@ TEST_CASE_METHOD(Files, "stored settings keep every text and number") {
   e.seed = UINT64_MAX;
   e.step_timeout = Experiment::Duration(1.0 / 3);
 
-  const Experiment back = from_yaml(to_yaml(e), "stored");
+  const Experiment back = GENERATE(&from_yaml, &from_stored)(to_yaml(e), "stored");
+  CHECK(to_yaml(back) == to_yaml(e));
   CHECK(back.space == e.space);
   CHECK(back.search == e.search);
   CHECK(back.scheduler == e.scheduler);
@@ -122,6 +123,7 @@ TEST_CASE_METHOD(Files, "stored settings keep each scheduler's options") {
                                 "resample_probability: 0, population: 2}"}) {
     const Experiment e = load(kSweep, {std::string("scheduler=") + scheduler});
     CHECK(from_yaml(to_yaml(e), "stored").scheduler == e.scheduler);
+    CHECK(from_stored(to_yaml(e), "stored").scheduler == e.scheduler);
   }
 }
 
@@ -140,13 +142,23 @@ TEST_CASE_METHOD(Files, "a resumed experiment may grow, and keeps its seed") {
   CHECK(
       (next.seed == 7U && next.num_samples == 40 && next.scheduler.max_t == 900 && next.resources.cpu == 4));
   CHECK(next.folder == folder);
-
-  const Experiment reordered =
-      load(kSweep, {"space.momentum=", "space.momentum={high: 1.0, low: 0, type: float}"});
-  REQUIRE(reordered.space != stored.space);
-  CHECK(resumed(stored, reordered).space == stored.space);
   CHECK(resumed(load(kSweep, {"scheduler=pbt"}), load(kSweep, {"scheduler=pbt", "num_samples=9"}))
             .num_samples == 9);
+}
+
+TEST_CASE_METHOD(Files, "the same keys in another order are no change to a resumed experiment") {
+  const Experiment stored = load(kHead + R"(
+space: {a: 1, b: 2, c: {type: int, low: 0, high: 3, when: {a: 1, b: 2}}}
+search: {first: [{a: 1, c: 2}]}
+)");
+  const Experiment reordered = load(kHead + R"(
+space: {c: {type: int, low: 0, high: 3, when: {b: 2, a: 1}}, b: 2, a: 1}
+search: {first: [{c: 2, a: 1}]}
+)");
+  REQUIRE(to_yaml(reordered) != to_yaml(stored));
+  const Experiment next = resumed(stored, reordered);
+  CHECK(to_yaml(next) == to_yaml(stored));
+  CHECK((next.space == stored.space && next.search == stored.search));
 }
 
 TEST_CASE_METHOD(Files, "a change that would make old results mean something else is refused by its key") {

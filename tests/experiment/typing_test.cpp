@@ -167,6 +167,7 @@ TEST_CASE_METHOD(Files, "a file at each limit loads, and can be stored and read 
        }) {
     const std::string stored = to_yaml(load(text));
     CHECK((to_yaml(experiment::from_yaml(stored, "stored")) == stored));
+    CHECK((to_yaml(experiment::from_stored(stored, "stored")) == stored));
   }
 }
 
@@ -230,6 +231,7 @@ env: {A: 'b c'}
     if (refusal.empty()) {
       ++loaded;
       REQUIRE(to_yaml(experiment::from_yaml(stored, "stored")) == stored);
+      REQUIRE(to_yaml(experiment::from_stored(stored, "stored")) == stored);
     } else {
       REQUIRE(refusal.starts_with("a:"));
     }

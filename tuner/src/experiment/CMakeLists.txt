@@ -15,16 +15,25 @@ ratchet_library(
   document/wording.cpp
   duration.cpp
   job_spec.cpp
-  read/algorithms.cpp
+  keys/job_forms.cpp
+  keys/key.cpp
+  keys/kinds.cpp
+  keys/table.cpp
+  keys/tuning_forms.cpp
   read/data.cpp
   read/experiment.cpp
   read/job.cpp
   read/limits.cpp
+  read/program.cpp
+  read/relations.cpp
   read/space.cpp
   resumed.cpp
-  write.cpp)
+  write.cpp
+  yaml.cpp)
 target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
 # yaml-cpp's target has a namespace from 0.8 on.
 target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers ratchet::job_spec PRIVATE ratchet::patterns ${YAML_CPP_LIBRARIES}
                                                                             $<BUILD_INTERFACE:Boost::headers>)
+
+add_subdirectory(schema)

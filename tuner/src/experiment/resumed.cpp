@@ -1,38 +1,60 @@
-#include <algorithm>
+#include <map>
 
 #include "experiment/document/wording.hpp"
+#include "experiment/keys/key.hpp"
 #include "experiment/settings.hpp"
-#include "experiment/words.hpp"
 #include "experiment/write.hpp"
 
 namespace ratchet::experiment {
 namespace {
 
-/// YAML by dotted key.
-using Fixed = std::map<std::string, std::string>;
+/// A setting as YAML, or empty if it is left out.
+struct Versions {
+  std::string stored;
+  std::string next;
+};
 
-/// What gives the results their meaning, and what the searcher's and the scheduler's memory rests on. The
-/// order of keys is no part of it.
-Fixed fixed_settings(const Experiment& experiment) {
-  Fixed fixed = {{"metric", experiment.metric.empty() ? "" : yaml_of(experiment.metric)},
-                 {"mode", name_of(experiment.mode, kModes)},
-                 {"score", name_of(experiment.score, kScores)},
-                 {"seed", experiment.seed ? std::to_string(*experiment.seed) : ""}};
-  for (Parameter parameter : experiment.space.parameters) {
-    std::ranges::sort(parameter.when, {}, &Condition::parameter);
-    fixed["space." + parameter.name] = yaml_of(parameter);
+/// Gathers the settings that must not change, by dotted key.
+void gather_fixed(const Section& section, const std::string& prefix, const Experiment& stored,
+                  const Experiment& next, std::map<std::string, Versions>& fixed) {
+  const bool same_type = section.type_in(stored) == section.type_in(next);
+  for (const Key& key : section.keys) {
+    const std::string path = prefix + std::string(key.name);
+    if (key.section() != nullptr) {
+      gather_fixed(*key.section(), path + '.', stored, next, fixed);
+      continue;
+    }
+    // When the type has changed, it alone is named, and not the options that came or went with it.
+    const bool is_compared = key.types.empty() || (same_type && section.takes(key, next));
+    if (key.on_resume != OnResume::fixed || !is_compared) continue;
+    const Form& form = *key.form();
+    if (form.parts) {
+      for (const auto& [name, value] : form.parts(stored)) fixed[path + '.' + name].stored = value;
+      for (const auto& [name, value] : form.parts(next)) fixed[path + '.' + name].next = value;
+    } else {
+      fixed[path] = {form.write(stored), form.write(next)};
+    }
   }
-  for (const auto& [key, value] : settings_of(experiment.search)) fixed["search." + key] = value;
-  for (const auto& [key, value] : settings_of(experiment.scheduler)) fixed["scheduler." + key] = value;
-  // These grow with `stop` and `num_samples`.
-  fixed.erase("scheduler.max_t");
-  fixed.erase("scheduler.population");
-  return fixed;
 }
 
 std::string shown(const std::string& value) {
   constexpr std::size_t kLongest = 200;
   return value.empty() ? "left out" : '`' + document::shortened(value, kLongest) + '`';
+}
+
+/// A line for each setting that must not change, and has.
+std::string refused_changes(Experiment stored, const Experiment& next) {
+  if (!stored.seed) stored.seed = next.seed;
+  std::map<std::string, Versions> fixed;
+  gather_fixed(top_level(), "", stored, next, fixed);
+  std::string lines;
+  for (const auto& [key, value] : fixed) {
+    if (value.next == value.stored) continue;
+    lines += document::one_line(key + " is " + shown(value.next) + ", but was " + shown(value.stored) +
+                                " when the experiment started") +
+             '\n';
+  }
+  return lines;
 }
 
 }  // namespace
@@ -48,22 +70,9 @@ void check_own_parts(std::string_view stored_yaml, const Experiment& next) {
 
 Experiment resumed(const Experiment& stored, Experiment next) {
   if (!next.seed) next.seed = stored.seed;
-  if (next.search.first == stored.search.first)
-    next.search.first = stored.search.first;  // in the stored order
-  Fixed before = fixed_settings(stored);
-  Fixed after = fixed_settings(next);
-  if (!stored.seed) before["seed"] = after["seed"];
-  for (const auto& entry : after) before.try_emplace(entry.first);
-
-  std::string changes;
-  for (const auto& [key, value] : before) {
-    const bool follows_type = key.starts_with("scheduler.") && key != "scheduler.type" &&
-                              stored.scheduler.type != next.scheduler.type;
-    if (after[key] == value || follows_type) continue;
-    changes += document::one_line(key + " is " + shown(after[key]) + ", but was " + shown(value) +
-                                  " when the experiment started") +
-               '\n';
-  }
+  // Equal configs are written differently if their keys are in another order.
+  if (next.search.first == stored.search.first) next.search.first = stored.search.first;
+  const std::string changes = refused_changes(stored, next);
   if (!changes.empty()) {
     throw InputError(
         changes + "that would change what the old results mean; change it back, or start again with --fresh");
@@ -74,7 +83,9 @@ Experiment resumed(const Experiment& stored, Experiment next) {
         import.commit = old.commit;
     }
   }
-  next.space = stored.space;  // the searcher remembers parameters by their position
+  // The spaces differ in order at most. With the stored one, old and new trials list their parameters alike,
+  // and a program's own searcher finds each parameter where it was.
+  next.space = stored.space;
   return next;
 }
 

@@ -11,14 +11,21 @@ namespace ratchet::experiment {
 /// values of `secrets`.
 std::string to_yaml(const Experiment& experiment);
 
-/// Reads what `to_yaml` wrote, and gives back the same settings without `folder`. It checks them and fills in
-/// defaults as `Experiment::load` does, so it also serves settings that were made in code; but `name` and
-/// `trainable` may be missing. `origin` names the text in messages. Touches no file. Throws InputError.
+/// Reads settings that are new: made in code or submitted, and then written by `to_yaml`. It checks them and
+/// fills in defaults as `Experiment::load` does, but `name` and `trainable` may be missing, and it sets no
+/// `folder`. `origin` names the text in messages. Touches no file. Throws InputError.
 Experiment from_yaml(std::string_view text, const std::string& origin);
+
+/// Reads settings that were accepted once and then stored by `to_yaml`, in this release or an earlier one. It
+/// takes every value as it stands, even if a file with that value would be refused today. It sets no
+/// `folder`. Throws InputError only for text that `to_yaml` cannot have written: an unknown key, or a value
+/// of another type.
+Experiment from_stored(std::string_view text, const std::string& origin);
 
 /// The settings with which an experiment goes on: `next`, with the stored seed if it has none, and the stored
 /// commit of each git import that is unchanged. Throws InputError, naming each key, if a change would make
-/// the old results mean something else.
+/// the old results mean something else. Another order of the keys in `space` is no change: the stored
+/// order stays.
 Experiment resumed(const Experiment& stored, Experiment next);
 
 /// Throws InputError unless `next` has its own searcher and scheduler just where the stored settings had

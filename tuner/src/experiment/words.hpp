@@ -62,24 +62,4 @@ inline constexpr auto kAshaVariants = std::to_array<Word<AshaVariant>>({
     {"promote", AshaVariant::promote},
 });
 
-/// Calls `visit(key, member, applies)` for each key of `scheduler` but `type`. `applies` is false if the type
-/// that `options` has takes no such key.
-template <class Options, class Visit>
-void visit_scheduler_options(Options& options, Visit visit) {
-  const bool asha = options.type == SchedulerType::asha;
-  const bool median = options.type == SchedulerType::median;
-  const bool pbt = options.type == SchedulerType::pbt;
-  visit("grace_period", options.grace_period, asha || median);
-  visit("reduction_factor", options.reduction_factor, asha);
-  visit("max_t", options.max_t, asha);
-  visit("brackets", options.brackets, asha);
-  visit("variant", options.variant, asha);
-  visit("advice", options.advice, asha);
-  visit("min_samples_required", options.min_samples_required, median);
-  visit("perturbation_interval", options.perturbation_interval, pbt);
-  visit("quantile_fraction", options.quantile_fraction, pbt);
-  visit("resample_probability", options.resample_probability, pbt);
-  visit("population", options.population, pbt);
-}
-
 }  // namespace ratchet::experiment

@@ -7,7 +7,7 @@
 #include "experiment/cluster/hosts.hpp"
 #include "experiment/document/parse.hpp"
 #include "experiment/document/wording.hpp"
-#include "experiment/read/sections.hpp"
+#include "experiment/read/readers.hpp"
 
 namespace ratchet::experiment {
 namespace {

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "experiment/duration.hpp"
-#include "experiment/read/sections.hpp"
+#include "experiment/read/readers.hpp"
 
 namespace ratchet::experiment {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "experiment/read/sections.hpp"
+#include "experiment/read/readers.hpp"
 #include "providers/host.hpp"
 
 namespace ratchet::experiment {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "experiment/document/wording.hpp"
-#include "experiment/read/sections.hpp"
+#include "experiment/read/readers.hpp"
 #include "job/url.hpp"
 
 namespace ratchet::experiment {
@@ -12,7 +12,10 @@ namespace fs = std::filesystem;
 using Data = Experiment::Data;
 using Kind = job::Url::Kind;
 
-struct Section {
+constexpr std::string_view kMountExample = "{/shared: hostpath:///srv/shared}";
+
+/// What the entries of one of these keys may name.
+struct Sources {
   std::string_view example;
   std::vector<Kind> kinds;
   std::string rule;
@@ -28,7 +31,7 @@ std::string read_place(const Field& entry) {
   return place;
 }
 
-std::string read_url(const Field& field, const Section& section, bool is_git) {
+std::string read_url(const Field& field, const Sources& sources, bool is_git) {
   std::string text = read_path(field);
   if (!field.is_scalar()) return text;
   if (is_git && !text.starts_with("git")) text = "git+" + text;
@@ -38,9 +41,9 @@ std::string read_url(const Field& field, const Section& section, bool is_git) {
     field.fail(
         "has a password or a token in its URL, which would be stored; give it under `env`, or to git's "
         "credential helper");
-  } else if (std::ranges::count(section.kinds, url.kind) == 0 || url.target.empty() ||
+  } else if (std::ranges::count(sources.kinds, url.kind) == 0 || url.target.empty() ||
              url.target.ends_with("://") || text.starts_with("git@")) {
-    field.refuse(section.rule);
+    field.refuse(sources.rule);
   } else if (is_bucket && url.target.starts_with('/')) {
     field.refuse("it must name a bucket, as in s3://bucket/folder");
   }
@@ -62,12 +65,12 @@ void split_revision(Data& data) {
   data.url.resize(mark);
 }
 
-Data read_entry(const Field& entry, const Section& section) {
+Data read_entry(const Field& entry, const Sources& sources) {
   Data data{read_place(entry)};
   if (entry["git"].is_map()) entry.allow_keys({"git"});
   const Field fields = entry["git"].is_map() ? entry["git"] : entry;
   if (fields.is_map()) fields.allow_keys({"url", "revision", "ref", "commit"});
-  data.url = read_url((fields.is_map() ? fields["url"] : fields).require(section.rule), section,
+  data.url = read_url((fields.is_map() ? fields["url"] : fields).require(sources.rule), sources,
                       entry["git"].is_map());
   data.revision = read_revision(fields["ref"] ? fields["ref"] : fields["revision"]);
   data.commit = read_revision(fields["commit"]);
@@ -79,15 +82,16 @@ Data read_entry(const Field& entry, const Section& section) {
   return data;
 }
 
-std::vector<Data> read_section(const Field& field, const Section& section, const std::vector<Data>& mounts) {
+std::vector<Data> read_entries(const Field& field, const Sources& sources, const Field& root) {
+  const std::vector<std::string> mounts = mounted_places(root);
   std::vector<Data> all;
-  for (const Field& entry : field.entries(section.example)) {
-    Data data = read_entry(entry, section);
+  for (const Field& entry : field.entries(sources.example)) {
+    Data data = read_entry(entry, sources);
     if (std::ranges::count(all, data.place, &Data::place) > 0)
       entry.fail("is the same place as an earlier entry; remove one of them");
-    for (const Data& mount : mounts) {
-      if (mount.place != data.place ? job::is_within(data.place, mount.place) : field.key() != "mount")
-        entry.fail("lies in the mount " + document::ticked(mount.place) +
+    for (const std::string& mount : mounts) {
+      if (mount != data.place ? job::is_within(data.place, mount) : field.key() != "mount")
+        entry.fail("lies in the mount " + document::ticked(mount) +
                    ", which is shared; give it a place of its own");
     }
     all.push_back(std::move(data));
@@ -97,44 +101,40 @@ std::vector<Data> read_section(const Field& field, const Section& section, const
 
 }  // namespace
 
-void read_data(const Field& root, Experiment& experiment) {
-  const Section mounts{"{/shared: hostpath:///srv/shared}",
-                       {Kind::local},
-                       "it must be a folder on the workers, such as hostpath:///srv/shared"};
-  const Section imports{
+std::vector<std::string> mounted_places(const Field& root) {
+  std::vector<std::string> places;
+  for (const Field& entry : root["mount"].entries(kMountExample)) {
+    if (!entry.key().empty()) places.push_back(job::normal(entry.key()));
+  }
+  return places;
+}
+
+void read_imports(const Field& field, Draft& draft) {
+  const Sources sources{
       "{/code: git://host/path}",
       {Kind::local, Kind::git, Kind::s3, Kind::gs},
-      "it must be a path, or start with git://, git+https://, git+ssh://, git+file://, s3:// "
-      "or gs://"};
-  const Section exports{"{/output: s3://bucket/folder}",
-                        {Kind::local, Kind::s3, Kind::gs},
-                        "it must be a path, or start with s3:// or gs://"};
-  std::vector<Data> shared;
-  for (const Field& entry : root["mount"].entries(mounts.example)) {
-    if (!entry.key().empty()) shared.push_back({job::normal(entry.key())});
-  }
-  experiment.mounts = read_section(root["mount"], mounts, shared);
-  experiment.imports = read_section(root["import"], imports, shared);
-  experiment.exports = read_section(root["export"], exports, shared);
-  const std::string state = experiment.checkpoint.dir.empty() ? "" : job::normal(experiment.checkpoint.dir);
-  if (!state.empty() &&
-      std::ranges::any_of(shared, [&](const Data& mount) { return job::is_within(mount.place, state); }))
-    root["checkpoint"]["dir"].refuse(
-        "it is emptied for each attempt, so it cannot be a mount or hold one; name a folder of its own");
-  for (const Data& output : experiment.exports) {
-    const auto is_inside = [&](const Data& mount) {
-      return mount.place != output.place && job::is_within(mount.place, output.place);
-    };
-    if (std::ranges::any_of(shared, is_inside))
-      root["export"][output.place].fail("has a mount inside it; export a folder beside the mount");
-  }
-
+      "it must be a path, or start with git://, git+https://, git+ssh://, git+file://, s3:// or gs://"};
+  Experiment& experiment = draft.experiment;
+  experiment.imports = read_entries(field, sources, draft.root);
   for (const Data& import : experiment.imports) {
     const job::Url url = job::Url::parse(import.url);
     if (url.kind == Kind::local && fs::path(url.target).is_relative() &&
         std::ranges::count(experiment.files, url.target) == 0)
       experiment.files.push_back(url.target);
   }
+}
+
+void read_mounts(const Field& field, Draft& draft) {
+  const Sources sources{
+      kMountExample, {Kind::local}, "it must be a folder on the workers, such as hostpath:///srv/shared"};
+  draft.experiment.mounts = read_entries(field, sources, draft.root);
+}
+
+void read_exports(const Field& field, Draft& draft) {
+  const Sources sources{"{/output: s3://bucket/folder}",
+                        {Kind::local, Kind::s3, Kind::gs},
+                        "it must be a path, or start with s3:// or gs://"};
+  draft.experiment.exports = read_entries(field, sources, draft.root);
 }
 
 }  // namespace ratchet::experiment

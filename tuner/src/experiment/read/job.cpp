@@ -4,14 +4,11 @@
 #include "experiment/document/scalars.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/duration.hpp"
-#include "experiment/read/sections.hpp"
-#include "experiment/words.hpp"
+#include "experiment/read/readers.hpp"
 #include "job/secrets.hpp"
 
 namespace ratchet::experiment {
 namespace {
-
-constexpr std::int64_t kMostRanks = 4096;
 
 constexpr auto kStepHints = std::to_array<Hint>({
     {"cwd", "here that is `workdir`"},
@@ -33,24 +30,7 @@ Experiment::Step read_step(const Field& field) {
   return {read_command(field["command"]), read_path(field["workdir"]), read_duration(field["wait"])};
 }
 
-void read_run(const Field& root, Experiment& experiment) {
-  const Field run = root["run"];
-  if (!run) return;
-  if (root["trainable"] || root["command"])
-    run.fail(std::string("takes the place of `") + (root["command"] ? "command" : "trainable") +
-             "`; remove one of them");
-  for (const Field& item : run.items()) {
-    const Experiment::Step& step = experiment.run.emplace_back(read_step(item));
-    if (!step.wait) experiment.command = step.command;
-  }
-  if (experiment.command.empty() && !run.has_mistake()) run.fail("has no command; add one");
-}
-
-std::optional<Experiment::Duration> read_protection(const Field& root) {
-  const Field field =
-      root["termination_protect"] ? root["termination_protect"] : root["termination_protection"];
-  if (root["termination_protect"] && root["termination_protection"])
-    root["termination_protection"].fail("is another spelling of `termination_protect`; remove one of them");
+std::optional<Experiment::Duration> protection_in(const Field& field) {
   if (!field) return std::nullopt;
   const std::string text = field.is_scalar() ? field.text().value_or("") : "";
   if (parse_duration(text)) return read_duration(field);
@@ -59,12 +39,26 @@ std::optional<Experiment::Duration> read_protection(const Field& root) {
   return Experiment::Duration(std::numeric_limits<double>::infinity());
 }
 
-std::int64_t read_ranks(const Field& root, std::string_view key) {
-  const std::int64_t count = root[key].integer(1).value_or(1);
-  if (count > kMostRanks) root[key].refuse("it must be at most " + std::to_string(kMostRanks));
-  if (count > 1 && !root["run"] && !root["command"])
-    root[key].fail("is only for `run` or a `command`; a trainable is one process");
-  return count;
+}  // namespace
+
+void read_run(const Field& field, Draft& draft) {
+  if (!field) return;
+  const Field& root = draft.root;
+  Experiment& experiment = draft.experiment;
+  if (root["trainable"] || root["command"])
+    field.fail(std::string("takes the place of `") + (root["command"] ? "command" : "trainable") +
+               "`; remove one of them");
+  for (const Field& item : field.items()) {
+    const Experiment::Step& step = experiment.run.emplace_back(read_step(item));
+    if (!step.wait) experiment.command = step.command;
+  }
+  if (experiment.command.empty() && !field.has_mistake()) field.fail("has no command; add one");
+}
+
+void read_protection(const Field& field, Draft& draft) {
+  const Field other = draft.root["termination_protection"];
+  if (field && other) other.fail("is another spelling of `termination_protect`; remove one of them");
+  draft.experiment.termination_protect = protection_in(field ? field : other);
 }
 
 std::string read_image(const Field& field) {
@@ -74,8 +68,6 @@ std::string read_image(const Field& field) {
     field.refuse("it must name an image, such as registry.example.com/team/torch:2.4");
   return image;
 }
-
-}  // namespace
 
 std::string read_command(const Field& field) {
   std::string command = field.text().value_or("");
@@ -91,34 +83,16 @@ std::string read_path(const Field& field) {
   return path;
 }
 
-void read_env(const Field& field, Experiment& experiment) {
+void read_env(const Field& field, Draft& draft) {
   for (const Field& entry : field.entries("{DATA: /data}")) {
     const std::string& name = entry.key();
     if (name.empty() || name.find('=') != std::string::npos || document::one_line(name) != name)
       entry.fail("is not the name of a variable; write NAME: value");
     if (entry.is_map()) entry.allow_keys({"value", "secret"});
     const bool secret = entry["secret"].boolean().value_or(false) || job::is_credential(name);
-    (secret ? experiment.secrets : experiment.env)[name] =
+    (secret ? draft.experiment.secrets : draft.experiment.env)[name] =
         (entry.is_map() ? entry["value"] : entry).text().value_or("");
   }
-}
-
-void read_job(const Field& root, Experiment& experiment) {
-  constexpr std::string_view kSpot = ".spot";
-  experiment.description = root["description"].text().value_or("");
-  experiment.tags = read_texts(root["tags"]);
-  read_run(root, experiment);
-  experiment.image = read_image(root["image"]);
-  read_data(root, experiment);
-  experiment.spot = root["spot"].boolean();
-  if (std::string& preset = experiment.resources.preset; preset.ends_with(kSpot)) {
-    preset.resize(preset.size() - kSpot.size());
-    experiment.spot = experiment.spot.value_or(true);
-  }
-  experiment.priority = root["priority"].word(kPriorities).value_or(experiment.priority);
-  experiment.termination_protect = read_protection(root);
-  experiment.processes = read_ranks(root, "processes");
-  experiment.nodes = read_ranks(root, "nodes");
 }
 
 }  // namespace ratchet::experiment

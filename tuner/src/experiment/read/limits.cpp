@@ -1,9 +1,9 @@
-// The sections that say how much a trial or the experiment may take: time, iterations, machines and disk.
+// The keys that say how much a trial or the experiment may take: time, iterations, machines and disk.
 #include <cmath>
 
 #include "experiment/document/wording.hpp"
 #include "experiment/duration.hpp"
-#include "experiment/read/sections.hpp"
+#include "experiment/read/readers.hpp"
 #include "experiment/words.hpp"
 
 namespace ratchet::experiment {
@@ -20,28 +20,7 @@ constexpr auto kBoundHints = std::to_array<Hint>({
     {"max", "write `at_most` to stop at this value or below, or `at_least` for above"},
 });
 
-constexpr auto kBudgetHints = std::to_array<Hint>({
-    {"time_s", "here that is `time`"},
-    {"time_budget_s", "here that is `time`"},
-    {"training_iteration", "here that is `iterations`, summed over all trials"},
-    {"trials", "that is `num_samples`, at the top level"},
-});
-
-constexpr auto kResourceHints = std::to_array<Hint>({
-    {"num_cpus", "here that is `cpu`"},
-    {"num_gpus", "here that is `gpu`"},
-    {"spot", "that is `spot`, at the top level"},
-});
-
-constexpr auto kCheckpointHints = std::to_array<Hint>({
-    {"checkpoint_frequency", "here that is `every`"},
-    {"checkpoint_freq", "here that is `every`"},
-    {"frequency", "here that is `every`"},
-    {"num_to_keep", "here that is `keep`"},
-    {"checkpoint_at_end", "a trial is always saved when it ends; remove it"},
-    {"checkpoint_score_attribute",
-     "the best checkpoint by the experiment's `metric` is always kept; remove it"},
-});
+bool is_share(double amount) { return amount >= kSmallestShare && amount <= kLargestShare; }
 
 std::optional<double> read_threshold(const Field& field, const std::string& metric) {
   if (metric == kTotalTime) {
@@ -99,61 +78,53 @@ std::optional<Experiment::Duration> read_duration(const Field& field) {
   return time;
 }
 
-std::vector<Experiment::Stop> read_stop(const Field& field, const Experiment& experiment) {
-  std::vector<Experiment::Stop> conditions;
+void read_stop(const Field& field, Draft& draft) {
   for (const Field& entry : field.entries("{training_iteration: 100}")) {
-    Experiment::Stop stop = read_condition(entry, experiment);
-    if (stop.at_most || stop.at_least) conditions.push_back(std::move(stop));
+    Experiment::Stop stop = read_condition(entry, draft.experiment);
+    if (stop.at_most || stop.at_least) draft.experiment.stop.push_back(std::move(stop));
   }
-  return conditions;
 }
 
-Experiment::Budget read_budget(const Field& field) {
-  field.allow_keys({"time", "iterations"}, kBudgetHints);
-  return {read_duration(field["time"]), field["iterations"].integer(1)};
+std::optional<double> read_cpus(const Field& field) {
+  const auto cpus = field.number();
+  if (cpus && !is_share(*cpus)) return field.refuse("it must be from 0.001 to 100000");
+  return cpus;
 }
 
-Experiment::Resources read_resources(const Field& field) {
-  field.allow_keys({"cpu", "gpu", "preset", "cluster"}, kResourceHints);
-  Experiment::Resources resources;
-  resources.cpu = field["cpu"].number().value_or(resources.cpu);
-  resources.gpu = field["gpu"].number().value_or(resources.gpu);
-  resources.preset = field["preset"].text().value_or("");
-  resources.cluster = field["cluster"].text().value_or("");
-  if (field["preset"].is("") || field["preset"].is(".spot"))
-    field["preset"].refuse("it must be a name from the cluster file's `presets`");
-  const auto is_share = [](double amount) { return amount >= kSmallestShare && amount <= kLargestShare; };
-  if (!is_share(resources.cpu)) field["cpu"].refuse("it must be from 0.001 to 100000");
-  if (resources.gpu != 0 && !is_share(resources.gpu)) {
-    field["gpu"].refuse("it must be 0, or from 0.001 to 100000");
-  } else if (resources.gpu > 1 && std::trunc(resources.gpu) != resources.gpu) {
-    field["gpu"].refuse("a share never spans devices; give a fraction of one GPU, or a whole number of them");
-  }
-  return resources;
+std::optional<double> read_gpus(const Field& field) {
+  const auto gpus = field.number();
+  if (!gpus || *gpus == 0) return gpus;
+  if (!is_share(*gpus)) return field.refuse("it must be 0, or from 0.001 to 100000");
+  if (*gpus > 1 && std::trunc(*gpus) != *gpus)
+    return field.refuse("a share never spans devices; give a fraction of one GPU, or a whole number of them");
+  return gpus;
 }
 
-Experiment::Checkpoint read_checkpoint(const Field& field) {
+std::string read_preset(const Field& field) {
+  if (field.is("") || field.is(".spot")) field.refuse("it must be a name from the cluster file's `presets`");
+  return field.text().value_or("");
+}
+
+void read_every(const Field& field, Draft& draft) {
   using Cadence = Experiment::Checkpoint::Cadence;
-  field.allow_keys({"every", "keep", "keep_trials", "dir"}, kCheckpointHints);
-  Experiment::Checkpoint checkpoint;
-  const Field every = field["every"];
-  if (every.is("never")) {
+  Experiment::Checkpoint& checkpoint = draft.experiment.checkpoint;
+  if (field.is("never")) {
     checkpoint.cadence = Cadence::never;
-  } else if (every.is_number()) {
+  } else if (field.is_number()) {
     checkpoint.cadence = Cadence::fixed;
-    checkpoint.every = every.integer().value_or(1);
-    if (checkpoint.every < 1) every.refuse("it must be at least 1; for no saves at all, write `never`");
-  } else if (every && !every.is("auto")) {
-    every.refuse("it must be `auto`, `never` or a number of iterations");
+    checkpoint.every = field.integer().value_or(1);
+    if (checkpoint.every < 1) field.refuse("it must be at least 1; for no saves at all, write `never`");
+  } else if (field && !field.is("auto")) {
+    field.refuse("it must be `auto`, `never` or a number of iterations");
   }
-  checkpoint.keep = field["keep"].integer(1).value_or(checkpoint.keep);
-  checkpoint.keep_trials = field["keep_trials"].integer(1);
-  checkpoint.dir = read_path(field["dir"]);
-  const std::string dir = std::filesystem::path(checkpoint.dir).lexically_normal();
-  if (field["dir"] && dir.find_first_not_of("./") == std::string::npos)
-    field["dir"].refuse(
+}
+
+std::string read_checkpoint_dir(const Field& field) {
+  std::string dir = read_path(field);
+  if (std::filesystem::path(dir).lexically_normal().string().find_first_not_of("./") == std::string::npos)
+    field.refuse(
         "it is emptied for each trial, so it must be a folder of the script's own, such as `checkpoints`");
-  return checkpoint;
+  return dir;
 }
 
 }  // namespace ratchet::experiment

@@ -1,6 +1,7 @@
+// `space`, and the configs of `search.first`.
 #include <algorithm>
 
-#include "experiment/read/sections.hpp"
+#include "experiment/read/readers.hpp"
 
 namespace ratchet::experiment {
 namespace {
@@ -74,27 +75,6 @@ Constant read_constant(const Field& field) {
   return {value ? value.value().value_or(Value()) : Value()};
 }
 
-/// Without its conditions; none if it has a mistake.
-std::optional<Parameter> read_parameter(const Field& field) {
-  if (!field.is_map()) {
-    const auto value = field.value();
-    return value ? std::optional(Parameter{field.key(), Constant{*value}}) : std::nullopt;
-  }
-  const std::size_t mistakes = field.mistakes();
-  const auto type = field["type"].word(kTypes, kTypeHints);
-  if (!type) {
-    field.allow_keys({"type", "low", "high", "log", "step", "values", "value", "when"}, kKeyHints);
-    field["type"].require("write `float`, `int` or `choice`; parameters cannot be nested");
-    return std::nullopt;
-  }
-  Parameter parameter{field.key()};
-  if (type == Type::real) parameter.domain = read_range<Float>(field);
-  if (type == Type::integer) parameter.domain = read_range<Int>(field);
-  if (type == Type::choice) parameter.domain = read_choice(field);
-  if (type == Type::constant) parameter.domain = read_constant(field);
-  return field.mistakes() == mistakes ? std::optional(parameter) : std::nullopt;
-}
-
 const Parameter* find(const Space& space, std::string_view name) {
   const auto found = std::ranges::find(space.parameters, name, &Parameter::name);
   return found == space.parameters.end() ? nullptr : &*found;
@@ -134,7 +114,37 @@ void read_conditions(const Field& field, SpaceAsRead& space) {
   if (problems.empty()) space.sound = std::move(conditional);
 }
 
+std::optional<Config> read_config(const Field& field, const SpaceAsRead& space) {
+  const std::size_t mistakes = field.mistakes();
+  Config config;
+  for (const Field& entry :
+       space.parameters_in(field.require("give a config, such as {lr: 0.01}"), "{lr: 0.01}")) {
+    if (auto value = space.value_for(entry.key(), entry)) config.set(entry.key(), std::move(*value));
+  }
+  return field.mistakes() == mistakes ? std::optional(config) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<Parameter> read_parameter(const Field& field) {
+  if (!field.is_map()) {
+    const auto value = field.value();
+    return value ? std::optional(Parameter{field.key(), Constant{*value}}) : std::nullopt;
+  }
+  const std::size_t mistakes = field.mistakes();
+  const auto type = field["type"].word(kTypes, kTypeHints);
+  if (!type) {
+    field.allow_keys({"type", "low", "high", "log", "step", "values", "value", "when"}, kKeyHints);
+    field["type"].require("write `float`, `int` or `choice`; parameters cannot be nested");
+    return std::nullopt;
+  }
+  Parameter parameter{field.key()};
+  if (type == Type::real) parameter.domain = read_range<Float>(field);
+  if (type == Type::integer) parameter.domain = read_range<Int>(field);
+  if (type == Type::choice) parameter.domain = read_choice(field);
+  if (type == Type::constant) parameter.domain = read_constant(field);
+  return field.mistakes() == mistakes ? std::optional(parameter) : std::nullopt;
+}
 
 std::vector<Field> SpaceAsRead::parameters_in(const Field& field, std::string_view example) const {
   if (field.is_map()) field.allow_keys({names.begin(), names.end()});
@@ -150,8 +160,8 @@ std::optional<Value> SpaceAsRead::value_for(std::string_view name, const Field& 
   return field.value();
 }
 
-SpaceAsRead read_space(const Field& field) {
-  SpaceAsRead space;
+void read_space(const Field& field, Draft& draft) {
+  SpaceAsRead& space = draft.space;
   const std::vector<Field> entries = field.entries("{lr: {type: float, low: 0.001, high: 0.1}}");
   if (entries.size() > kMostParameters) {
     field.abandon("has " + std::to_string(entries.size()) + " parameters, past the limit of 1,000");
@@ -165,7 +175,13 @@ SpaceAsRead read_space(const Field& field) {
     if (problems.empty()) space.sound.parameters.push_back(std::move(*parameter));
   }
   read_conditions(field, space);
-  return space;
+  draft.experiment.space = space.sound;
+}
+
+void read_first(const Field& field, Draft& draft) {
+  // An empty config keeps the place of a wrong one, since problems are found by index.
+  for (const Field& item : field.items())
+    draft.experiment.search.first.push_back(read_config(item, draft.space).value_or(Config()));
 }
 
 }  // namespace ratchet::experiment

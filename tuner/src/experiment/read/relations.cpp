@@ -1,0 +1,113 @@
+#include "experiment/read/relations.hpp"
+
+#include <algorithm>
+
+#include "experiment/words.hpp"
+#include "job/url.hpp"
+
+namespace ratchet::experiment {
+namespace {
+
+void check_program(const Field& root, const Experiment& experiment, bool needs_trainable) {
+  if (root["command"] && root["trainable"])
+    root["command"].fail("takes the place of `trainable`; remove one of them");
+  if (root["command"] || root["run"]) return;
+  if (needs_trainable && !root["run"].has_mistake())
+    root["trainable"].require("name the program to tune, as in `trainable: ./train`");
+  if (root["checkpoint"]["dir"])
+    root["checkpoint"]["dir"].fail("is only for a `command`; a trainable is told where to save");
+  const std::string one_process = "is only for `run` or a `command`; a trainable is one process";
+  if (experiment.processes > 1) root["processes"].fail(one_process);
+  if (experiment.nodes > 1) root["nodes"].fail(one_process);
+}
+
+void fill_in_num_samples(const Field& root, Experiment& experiment) {
+  const Field field = root["num_samples"];
+  if (field) return;
+  if (experiment.space.size() == 1) {
+    experiment.num_samples = 1;
+  } else if (!experiment.budget.time && !experiment.budget.iterations &&
+             experiment.search.type != SearchType::grid && !root["budget"].has_mistake() &&
+             !root["search"].has_mistake()) {
+    field.require("say how many trials to run, or give a `budget`, or use `search: grid`");
+  }
+}
+
+void check_scheduler(const Field& field, const SchedulerOptions& options) {
+  if (field.is_map() && !field.entries({}).empty())
+    field["type"].require("name the scheduler, as in `type: asha`");
+  field.report(options.problems());
+}
+
+/// A preset whose name ends in `.spot` is that preset, with spot workers allowed unless `spot` says
+/// otherwise.
+void take_spot_from_preset(Experiment& experiment) {
+  constexpr std::string_view kSpot = ".spot";
+  std::string& preset = experiment.resources.preset;
+  if (!preset.ends_with(kSpot)) return;
+  preset.resize(preset.size() - kSpot.size());
+  experiment.spot = experiment.spot.value_or(true);
+}
+
+/// A mount is shared, so it must lie in no folder that is emptied or uploaded.
+void check_around_mounts(const Field& root, const Experiment& experiment) {
+  const std::vector<std::string> mounts = mounted_places(root);
+  const std::string state = experiment.checkpoint.dir.empty() ? "" : job::normal(experiment.checkpoint.dir);
+  if (!state.empty() &&
+      std::ranges::any_of(mounts, [&](const std::string& mount) { return job::is_within(mount, state); }))
+    root["checkpoint"]["dir"].refuse(
+        "it is emptied for each attempt, so it cannot be a mount or hold one; name a folder of its own");
+  for (const Experiment::Data& output : experiment.exports) {
+    const auto is_inside = [&](const std::string& mount) {
+      return mount != output.place && job::is_within(mount, output.place);
+    };
+    if (std::ranges::any_of(mounts, is_inside))
+      root["export"][output.place].fail("has a mount inside it; export a folder beside the mount");
+  }
+}
+
+void require_objective(const Field& root, const Experiment& experiment, const SpaceAsRead& space) {
+  if (space.names.empty() && !root["metric"] && !root["mode"] &&
+      experiment.scheduler.type == SchedulerType::fifo)
+    return;
+  root["metric"].require("name the metric to optimise, as the trainable reports it");
+  root["mode"].require("write `min` or `max`, for whether a lower or a higher metric is better");
+}
+
+void require_checkpoints(const Field& root, const Experiment& experiment) {
+  if (!experiment.scheduler.pauses() ||
+      experiment.checkpoint.cadence != Experiment::Checkpoint::Cadence::never)
+    return;
+  const std::string name = experiment.scheduler.type == SchedulerType::pbt ? "`pbt`" : "`variant: promote`";
+  root["checkpoint"]["every"].refuse(
+      name + " pauses trials, so it needs checkpoints; write `auto`, or change the scheduler");
+}
+
+}  // namespace
+
+void relate_keys(Draft& draft, bool needs_trainable) {
+  const Field& root = draft.root;
+  Experiment& experiment = draft.experiment;
+  if (!fits_as_name(experiment.name))
+    root["name"].require("give one, since the file's name will not do as a folder's");
+  check_program(root, experiment, needs_trainable);
+  root["search"].report(experiment.search.problems(experiment.space));
+  fill_in_num_samples(root, experiment);
+  fill_in_scheduler(experiment);
+  check_scheduler(root["scheduler"], experiment.scheduler);
+  take_spot_from_preset(experiment);
+  check_around_mounts(root, experiment);
+  require_objective(root, experiment, draft.space);
+  require_checkpoints(root, experiment);
+}
+
+void fill_in_scheduler(Experiment& experiment) {
+  SchedulerOptions& options = experiment.scheduler;
+  for (const Experiment::Stop& stop : experiment.stop) {
+    if (!options.max_t && stop.metric == kIteration && stop.at_least)
+      options.max_t = static_cast<std::int64_t>(*stop.at_least);
+  }
+  if (options.type == SchedulerType::pbt && !options.population) options.population = experiment.num_samples;
+}
+
+}  // namespace ratchet::experiment
