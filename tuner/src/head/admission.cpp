@@ -40,7 +40,7 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
   core::Opening opening{.retry_failed = retry_failed};
   if (const std::optional<std::string> stored = store.settings()) {
     experiment::check_own_parts(*stored, settings);
-    opening.previous = experiment::from_yaml(*stored, folder.settings().string());
+    opening.previous = experiment::from_stored(*stored, folder.settings().string());
     settings = experiment::resumed(*opening.previous, std::move(settings));
   }
   if (!settings.seed) settings.seed = os::random_bits() >> 33;

@@ -162,7 +162,7 @@ class Queue final : Desk::Owner {
       store::Store::check(store::Folder(root_ / entry.name));
       auto live = std::make_unique<Live>(site_.loop(), root_ / entry.name);
       Experiment settings =
-          experiment::from_yaml(live->store->settings().value_or(""), live->folder.settings().string());
+          experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
       settings.folder = entry.folder;
       if (!settings.secrets.empty()) reread_secrets(entry, settings);
       live->opening = opening_of(std::move(settings), *live->store, live->folder, entry.retry_failed);

@@ -68,7 +68,7 @@ Reader::Reader(const Folder& folder, std::optional<fs::path> copy)
   // Asked on both sides of the snapshot, so that a head that starts or ends meanwhile is not taken for
   // killed.
   head_is_live_ = head_is_live_ || owner_of(folder);
-  settings_ = experiment::from_yaml(*yaml, "the settings in " + folder.database().string());
+  settings_ = experiment::from_stored(*yaml, "the settings in " + folder.database().string());
 }
 
 core::ExperimentRecord Reader::experiment() {
