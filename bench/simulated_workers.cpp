@@ -56,7 +56,8 @@ class Run final : simulate::Workload, simulate::Conditions, simulate::Witness {
   double uniform() { return static_cast<double>(tokens_.next() >> 11) * 0x1p-53; }
 
   void join() {
-    simulate::Worker& worker = cluster_.start_worker({.cpus = kWhole, .gpus = {"0", "1"}});
+    simulate::Worker& worker =
+        cluster_.start_worker({.resources = Resources::of_machine(kWhole, {"0", "1"})});
     if (kind_.preempted) cluster_.timeline.after(20 * uniform(), [&worker] { worker.kill(false); });
   }
 

@@ -65,7 +65,6 @@ class PromotingAsha final : public Scheduler {
     const auto rung = ladder_.rung_of(report);
     if (!rung) return {};
     Entry& entry = entries_[report.trial];
-    // Stored events may have been answered by other rules, which let the trial past a rung that holds it now.
     if (*rung > entry.standing.rung) entry = judge(report, *rung);
     const bool passed = entry.standing.passed || *rung < entry.standing.rung;
     return {passed ? Decision::Action::proceed : Decision::Action::pause};

@@ -34,6 +34,10 @@ class StoppingAsha final : public Scheduler {
     return {standing.passed || *rung < standing.rung ? Decision::Action::proceed : Decision::Action::stop};
   }
 
+  bool pauses() const override { return false; }
+
+  void on_overruled(TrialId trial, Decision::Action /*answer*/) override { standings_[trial].passed = true; }
+
   std::vector<std::int64_t> rungs() const override { return ladder_.for_advice(); }
   void on_advice(const Advice& advice) override {
     if (ladder_.takes_advice()) judge_from_ = advice.judge_from;

@@ -32,6 +32,10 @@ class Median final : public Scheduler {
     return {passed ? Decision::Action::proceed : Decision::Action::stop};
   }
 
+  bool pauses() const override { return false; }
+
+  void on_overruled(TrialId trial, Decision::Action /*answer*/) override { standings_[trial].passed = true; }
+
   std::string save() const override { return search::save_snapshot(label(), standings_, medians_); }
   void load(std::string_view snapshot) override {
     search::load_snapshot(snapshot, label(), standings_, medians_);

@@ -80,6 +80,10 @@ class Pbt final : public Scheduler {
     return {Action::clone, member.parent, layout_.config(point)};
   }
 
+  void on_overruled(TrialId trial, Action /*answer*/) override {
+    members_.at(trial).action = Action::proceed;
+  }
+
   void on_pause(TrialId trial) override { paused_.insert(place_of(trial)); }
 
   std::optional<TrialId> paused_to_resume() const override {

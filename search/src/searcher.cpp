@@ -35,6 +35,14 @@ std::vector<Problem> SearchOptions::problems(const Space& space) const {
   return found;
 }
 
+void Searcher::observe(const Observation& observation) {
+  if (!observation.own) return;
+  on_start(observation.trial, observation.config);
+  for (const Report& report : observation.curve) on_report(report);
+  if (observation.paused) on_pause(observation.trial);
+  if (observation.outcome) on_end(*observation.outcome);
+}
+
 std::unique_ptr<Searcher> make_searcher(const SearchOptions& options, const Space& space,
                                         std::uint64_t seed) {
   search::refuse("space", space.problems());

@@ -15,13 +15,13 @@ from peer import Fixed, Socket, decode, encode
 from processes import facts
 
 STEPS = 4
-VERSION = 1
+VERSION = 2
 FILE, FOLDER = 0, 2
 PRESENCE = encode({1: VERSION, 7: b'{"ask": "presence", "worker": 1, "pid": 1}'})
 
 
 def hello(worker, version=VERSION):
-    machine = {1: b"stranger", 3: 1000}
+    machine = {1: b"stranger", 3: {1: b"cpu", 2: 1000}}
     return encode({1: version, 3: {1: {1: Fixed(worker), 2: 1, 4: 1}, 2: {2: machine}}})
 
 
@@ -220,7 +220,7 @@ class OtherHeads(Case):
         join = {"host": "elsewhere", "local": f"ipc://{self.root}/none", "address": head.bind_to_loopback()}
         join |= {"head_public_key": head_public, "client_public_key": public, "client_secret_key": secret}
         (self.root / "join.json").write_text(json.dumps(join))
-        for answer, words in ({4: {}}, "protocol version 1 and the other 2"), ({2: b"too old"}, "too old"):
+        for answer, words in ({4: {}}, "protocol version 2 and the other 3"), ({2: b"too old"}, "too old"):
             worker = self.start_worker(join=self.root / "join.json")
             route = head.receive()
             head.receive()

@@ -67,9 +67,9 @@ class HeadUnderFire final : core::HeadIo {
   }
 
   bool can_be_stopped() {
-    experiment_->interrupt();
-    for (int turns = 0; turns < 1000 && !experiment_->over(); ++turns) turn(100);
-    return experiment_->over();
+    head_.interrupt({});
+    for (int turns = 0; turns < 1000 && !experiment_->is_over(); ++turns) turn(100);
+    return experiment_->is_over();
   }
 
   std::int64_t results = 0;
@@ -81,6 +81,7 @@ class HeadUnderFire final : core::HeadIo {
     head_.set_time({now_, now_});
     answers_.give(answers);
     head_.flush();
+    head_.check_invariants();
   }
 
   const msg::Start& recent_start() {
@@ -89,7 +90,7 @@ class HeadUnderFire final : core::HeadIo {
 
   msg::Hello hello() {
     auto hello = fuzzer_.make<msg::Hello>();
-    if (!fuzzer_.one_in(8)) hello.machine.cpus = 2 * kWhole;
+    if (!fuzzer_.one_in(8)) hello.machine.resources = Resources::of_machine(2 * kWhole);
     for (msg::HeldAttempt& held : hello.attempts) {
       if (starts_.empty()) break;
       held.attempt = recent_start().attempt;
@@ -111,7 +112,7 @@ class HeadUnderFire final : core::HeadIo {
         },
         message);
     if (fuzzer_.one_in(10)) return message;
-    std::int64_t iteration = experiment_->roster().at(TrialId{start.trial}).record().progress.iteration();
+    std::int64_t iteration = experiment_->trial(TrialId{start.trial}).progress.iteration();
     const auto place = [](Result& result, std::int64_t at) {
       result.iteration = at;
       result.metrics = at == 0 ? "" : "{}";
@@ -149,9 +150,9 @@ class HeadUnderFire final : core::HeadIo {
   void receive(ExperimentId /*experiment*/, core::Intake intake) override {
     REQUIRE(incoming_.insert(intake.transfer).second);
     answers_.add([this, transfer = intake.transfer] {
-      if (!fuzzer_.one_in(8)) return experiment_->on_arrived(transfer);
+      if (!fuzzer_.one_in(8)) return head_.on_arrived({}, transfer);
       incoming_.erase(transfer);
-      experiment_->on_transfer_failed(transfer, "it broke off");
+      head_.on_transfer_failed({}, transfer, "it broke off");
     });
   }
 
@@ -164,7 +165,7 @@ class HeadUnderFire final : core::HeadIo {
         REQUIRE(incoming_.erase(*transfer) == 1);
       ++checkpoints;
     }
-    answers_.add([this] { experiment_->on_published(); });
+    answers_.add([this] { head_.on_published({}); });
   }
 
   void remove(ExperimentId /*experiment*/, const core::CheckpointName& name) override {
@@ -177,7 +178,7 @@ class HeadUnderFire final : core::HeadIo {
   }
 
   void think(ExperimentId /*experiment*/, std::function<core::Answer()> work) override {
-    answers_.add([this, job = std::move(work)] { experiment_->on_answer(job()); });
+    answers_.add([this, job = std::move(work)] { head_.on_answer({}, job()); });
   }
 
   void append_log(ExperimentId /*experiment*/, TrialId /*trial*/, std::string /*bytes*/,
@@ -193,7 +194,7 @@ class HeadUnderFire final : core::HeadIo {
   Fuzzer fuzzer_;
   Answers answers_;
   core::HeadCore head_;
-  core::ExperimentCore* experiment_ = nullptr;
+  const core::ExperimentView* experiment_ = nullptr;
   bool slow_disk_ = fuzzer_.one_in(3);
   Seconds now_ = 0;
   std::uint64_t sessions_ = 0;

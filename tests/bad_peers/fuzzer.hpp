@@ -142,7 +142,10 @@ class Fuzzer {
   static void mend(msg::HeldAttempt& held) {
     if (held.kept) held.kept->attempt = held.attempt;
   }
-  static void mend(msg::Keep& keep) { keep.gpus %= kWhole; }
+  void mend(Resources::Amount& amount) {
+    if (!one_in(4)) amount.name = one_in(2) ? kCpu : kGpu;
+    amount.size %= kWhole;
+  }
 
   static void mend(Plan& plan) {
     plan.program.argv.emplace_back("train");

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "core/ledger.hpp"
+#include "core/checkpoint_table.hpp"
 #include "core/pool.hpp"
 #include "logic/backlog.hpp"
 #include "messages/manifest.hpp"
@@ -11,10 +11,13 @@ namespace {
 
 using Gpus = std::vector<std::string>;
 
+Demand need(Milli cpus, Milli gpus) { return {Resources::of_trial(cpus, gpus)}; }
+
 /// Takes slots until none is left, and counts them by their GPUs.
-std::map<Gpus, int> fill(core::Pool& pool, const core::Demand& demand) {
+std::map<Gpus, int> fill(core::Pool& pool, const Demand& demand) {
   std::map<Gpus, int> slots;
-  for (std::uint64_t id = 0; pool.acquire(SlotId{id}, demand); ++id) ++slots[pool.slot(SlotId{id}).gpus];
+  for (std::uint64_t id = 0; pool.acquire(SlotId{id}, demand); ++id)
+    ++slots[pool.slot(SlotId{id}).granted.devices(kGpu)];
   return slots;
 }
 
@@ -43,28 +46,28 @@ ManifestEntry folder(const char* path) { return {path, ManifestEntry::Kind::fold
 
 TEST_CASE("a share of a GPU never spans devices") {
   core::Pool pool;
-  pool.add(WorkerId{1}, "w0", {.cpus = 16 * kWhole, .gpus = {"3", "5"}});
-  CHECK(pool.room({kWhole, 400}, 100) == 4);
-  CHECK(fill(pool, {kWhole, 400}) == std::map<Gpus, int>{{{"3"}, 2}, {{"5"}, 2}});
-  CHECK(pool.room({kWhole, 400}, 100) == 0);
-  CHECK(pool.room({kWhole, 200}, 100) == 2);
+  pool.add(WorkerId{1}, "w0", {.resources = Resources::of_machine(16 * kWhole, {"3", "5"})});
+  CHECK(pool.room(need(kWhole, 400), 100) == 4);
+  CHECK(fill(pool, need(kWhole, 400)) == std::map<Gpus, int>{{{"3"}, 2}, {{"5"}, 2}});
+  CHECK(pool.room(need(kWhole, 400), 100) == 0);
+  CHECK(pool.room(need(kWhole, 200), 100) == 2);
   pool.release(SlotId{0});
-  CHECK(pool.room({kWhole, 400}, 100) == 1);
-  CHECK(pool.room({kWhole, kWhole}, 100) == 0);
+  CHECK(pool.room(need(kWhole, 400), 100) == 1);
+  CHECK(pool.room(need(kWhole, kWhole), 100) == 0);
 }
 
 TEST_CASE("whole GPUs are not shared, and CPUs limit GPU trials too") {
   core::Pool pool;
-  pool.add(WorkerId{1}, "w0", {.cpus = 4 * kWhole, .gpus = {"0", "1", "2", "3", "4"}});
-  CHECK(pool.room({3 * kWhole, kWhole}, 100) == 1);
-  CHECK(fill(pool, {kWhole, 2 * kWhole}) == std::map<Gpus, int>{{{"0", "1"}, 1}, {{"2", "3"}, 1}});
+  pool.add(WorkerId{1}, "w0", {.resources = Resources::of_machine(4 * kWhole, {"0", "1", "2", "3", "4"})});
+  CHECK(pool.room(need(3 * kWhole, kWhole), 100) == 1);
+  CHECK(fill(pool, need(kWhole, 2 * kWhole)) == std::map<Gpus, int>{{{"0", "1"}, 1}, {{"2", "3"}, 1}});
 }
 
 TEST_CASE("a trial goes to the emptiest worker that takes trials") {
   core::Pool pool;
-  pool.add(WorkerId{1}, "w0", {.cpus = 2 * kWhole});
-  pool.add(WorkerId{2}, "w1", {.cpus = 8 * kWhole});
-  pool.add(WorkerId{3}, "w2", {.cpus = 64 * kWhole, .max_trials = 1});
+  pool.add(WorkerId{1}, "w0", {.resources = Resources::of_machine(2 * kWhole)});
+  pool.add(WorkerId{2}, "w1", {.resources = Resources::of_machine(8 * kWhole)});
+  pool.add(WorkerId{3}, "w2", {.resources = Resources::of_machine(64 * kWhole), .max_trials = 1});
   REQUIRE(pool.acquire(SlotId{1}, {}));
   CHECK(pool.slot(SlotId{1}).worker == WorkerId{2});
   pool.set_availability(WorkerId{2}, msg::Availability::leaving);
@@ -75,17 +78,19 @@ TEST_CASE("a trial goes to the emptiest worker that takes trials") {
 
 TEST_CASE("a damaged checkpoint that is dropped is not copied for a clone afterwards") {
   IdleIo io;
-  core::Commons head(io, 1, 10);
-  core::Journal journal(head, {}, {});
+  const core::Clock clock;
+  core::Gate gate(clock);
+  core::WorkerSessions sessions(io, clock, gate, 10);
+  core::Journal journal({}, {}, clock, gate, io);
   const core::CheckpointName original{TrialId{0}, 4};
-  core::Ledger ledger(head, journal, {}, {{.name = original}});
-  ledger.copy(original, TrialId{1});
-  CHECK(ledger.drop(original) == std::set{TrialId{1}});
-  head.gate.begin_commit();
-  head.gate.end_commit();
-  ledger.flush();
+  core::CheckpointTable checkpoints({}, {{.name = original}}, clock, gate, sessions, journal, io);
+  checkpoints.copy(original, TrialId{1});
+  CHECK(checkpoints.drop(original) == std::set{TrialId{1}});
+  gate.begin_commit();
+  gate.end_commit();
+  checkpoints.flush();
   CHECK(io.published == 0);
-  CHECK(ledger.newest(TrialId{1}) == nullptr);
+  CHECK(checkpoints.newest(TrialId{1}) == nullptr);
 }
 
 TEST_CASE("no path of a manifest leaves its folder") {

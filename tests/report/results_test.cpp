@@ -13,10 +13,10 @@ using State = core::TrialState;
 
 namespace {
 
-std::string export_of(decltype(report::results_csv) write, const Site& site) {
-  store::Reader reader = site.reader();
+std::string export_of(decltype(report::results_csv) write, const TempFolder& temp) {
+  store::Reader reader = temp.reader();
   std::ostringstream out;
-  write(site.folder(), reader, out);
+  write(temp.folder(), reader, out);
   return out.str();
 }
 
@@ -64,21 +64,21 @@ std::string field(int number, const std::string& bytes) {
   return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(bytes.size())} + bytes;
 }
 
-std::string logs_of(const Site& site, const store::Reopen& reopen, TrialId id, bool follow) {
+std::string logs_of(const TempFolder& temp, const store::Reopen& reopen, TrialId id, bool follow) {
   std::ostringstream out;
-  report::logs(site.folder(), reopen, id, follow, out);
+  report::logs(temp.folder(), reopen, id, follow, out);
   return out.str();
 }
 
 }  // namespace
 
 TEST_CASE("jsonl has each result in the recorded order") {
-  const Site site;
-  Head head(site.folder());
-  CHECK(export_of(report::results_jsonl, site).empty());
+  const TempFolder temp;
+  Head head(temp.folder());
+  CHECK(export_of(report::results_jsonl, temp).empty());
   run_two_trials(head);
   CHECK(
-      export_of(report::results_jsonl, site) ==
+      export_of(report::results_jsonl, temp) ==
       R"({"trial":0,"iteration":1,"config":{"lr":0.1,"hidden":[64,32],"opt":"sgd"},"metrics":{"accuracy":0.25,)"
       R"("training_iteration":1,"time_this_iter_s":0.5,"time_total_s":0.5,"timestamp":1000000001}})"
       "\n"
@@ -92,21 +92,21 @@ TEST_CASE("jsonl has each result in the recorded order") {
 }
 
 TEST_CASE("json has the lines of jsonl as one array") {
-  const Site site;
-  Head head(site.folder());
-  CHECK(export_of(report::results_json, site) == "[]\n");
+  const TempFolder temp;
+  Head head(temp.folder());
+  CHECK(export_of(report::results_json, temp) == "[]\n");
   run_two_trials(head);
-  std::istringstream lines(export_of(report::results_jsonl, site));
+  std::istringstream lines(export_of(report::results_jsonl, temp));
   std::string expected;
   for (std::string line; std::getline(lines, line);) expected += (expected.empty() ? "[" : ",\n") + line;
-  CHECK(export_of(report::results_json, site) == expected + "]\n");
+  CHECK(export_of(report::results_json, temp) == expected + "]\n");
 }
 
 TEST_CASE("csv has a column for every parameter and metric, however late it comes") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   run_two_trials(head);
-  CHECK(export_of(report::results_csv, site) ==
+  CHECK(export_of(report::results_csv, temp) ==
         "trial,iteration,config/lr,config/hidden,config/opt,config/nesterov,accuracy,training_iteration,"
         "time_this_iter_s,time_total_s,timestamp,late\n"
         "0,1,0.1,\"[64,32]\",sgd,,0.25,1,0.5,0.5,1000000001,\n"
@@ -115,40 +115,40 @@ TEST_CASE("csv has a column for every parameter and metric, however late it come
 }
 
 TEST_CASE("csv keeps text as text, and headings apart") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   const Config config = {{"a", "=1+1"}, {"b", " @x"},  {"c", "-2"},
                          {"d", "\tx"},  {"e", "x;=1"}, {"f", "say \"a\"\nb"}};
   head.report(head.add_trial(State::running, config.to_json()),
               {{"+cmd", -1}, {"trial", 2}, {"config/a", 3}});
   head.commit();
-  CHECK_THAT(export_of(report::results_csv, site),
+  CHECK_THAT(export_of(report::results_csv, temp),
              Says(",'+cmd,metrics/trial,metrics/config/a,") &&
                  Says("\n0,1,'=1+1,\"' @x\",'-2,\"'\tx\",\"x;=1\",\"say \"\"a\"\"\nb\",-1,2,3,"));
 }
 
 TEST_CASE("an export says when it cannot write") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   run_two_trials(head);
-  store::Reader reader = site.reader();
+  store::Reader reader = temp.reader();
   std::ofstream full("/dev/full");
-  CHECK_THROWS_WITH(report::results_jsonl(site.folder(), reader, full), Says("cannot write"));
+  CHECK_THROWS_WITH(report::results_jsonl(temp.folder(), reader, full), Says("cannot write"));
 }
 
 TEST_CASE("tensorboard gets scalars and hyperparameters, once however often it is exported") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   run_two_trials(head);
-  store::Reader reader = site.reader();
-  put_file(site.beside("board/notes.txt"), "mine");
-  for (int i = 0; i < 2; ++i) report::results_tensorboard(site.folder(), reader, site.beside("board"));
-  CHECK(contents_of(site.beside("board/notes.txt")) == "mine");
-  CHECK_THROWS_AS(report::results_tensorboard(site.folder(), reader, site.beside("board/notes.txt")),
+  store::Reader reader = temp.reader();
+  put_file(temp.beside("board/notes.txt"), "mine");
+  for (int i = 0; i < 2; ++i) report::results_tensorboard(temp.folder(), reader, temp.beside("board"));
+  CHECK(contents_of(temp.beside("board/notes.txt")) == "mine");
+  CHECK_THROWS_AS(report::results_tensorboard(temp.folder(), reader, temp.beside("board/notes.txt")),
                   InputError);
 
   const std::vector<std::string> events =
-      events_in(site.beside("board/trial_0/events.out.tfevents.0.ratchet"));
+      events_in(temp.beside("board/trial_0/events.out.tfevents.0.ratchet"));
   REQUIRE(events.size() == 5);
   CHECK_THAT(events[0], Says(field(3, "brain.Event:2")));
   CHECK_THAT(events[1], Says(field(1, "_hparams_/session_start_info")) && Says(field(1, "hparams")) &&
@@ -157,30 +157,30 @@ TEST_CASE("tensorboard gets scalars and hyperparameters, once however often it i
   const std::string a_quarter = "\x15\x00\x00\x80\x3e"s;
   CHECK_THAT(events[2], Says(step_one) && Says(field(1, field(1, "accuracy") + a_quarter)));
   CHECK_THAT(events[4], Says("_hparams_/session_end_info"));
-  CHECK(events_in(site.beside("board/trial_1/events.out.tfevents.0.ratchet")).size() == 3);
+  CHECK(events_in(temp.beside("board/trial_1/events.out.tfevents.0.ratchet")).size() == 3);
 }
 
 TEST_CASE("logs gives the older part first, byte for byte") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   run_two_trials(head);
-  CHECK(logs_of(site, site.reopen(), TrialId{1}, false).empty());
-  put_file(site.folder().older_log(TrialId{1}), "\x1b[1mold\n");
-  put_file(site.folder().log(TrialId{1}), "\xff\0new"s);
-  CHECK(logs_of(site, site.reopen(), TrialId{1}, false) == "\x1b[1mold\n\xff\0new"s);
-  CHECK_THROWS_WITH(logs_of(site, site.reopen(), TrialId{2}, true), Says("no trial 2; the last is 1"));
+  CHECK(logs_of(temp, temp.reopen(), TrialId{1}, false).empty());
+  put_file(temp.folder().older_log(TrialId{1}), "\x1b[1mold\n");
+  put_file(temp.folder().log(TrialId{1}), "\xff\0new"s);
+  CHECK(logs_of(temp, temp.reopen(), TrialId{1}, false) == "\x1b[1mold\n\xff\0new"s);
+  CHECK_THROWS_WITH(logs_of(temp, temp.reopen(), TrialId{2}, true), Says("no trial 2; the last is 1"));
 }
 
 TEST_CASE("logs follows across rotations until nothing more can come") {
-  const Site site;
-  std::optional<Head> head(site.folder());
+  const TempFolder temp;
+  std::optional<Head> head(temp.folder());
   const TrialId id = head->add_trial();
   head->commit();
   const bool head_ends = GENERATE(false, true);
-  const fs::path log = site.folder().log(id);
+  const fs::path log = temp.folder().log(id);
   const auto append_and_rotate = [&](const std::string& text) {
     std::ofstream(log, std::ios::app) << text;
-    fs::rename(log, site.folder().older_log(id));
+    fs::rename(log, temp.folder().older_log(id));
   };
 
   int calls = 0;
@@ -195,7 +195,7 @@ TEST_CASE("logs follows across rotations until nothing more can come") {
       if (!head_ends) head->trial(id).state = State::completed;
       head_ends ? head.reset() : head->commit();
     }
-    return site.reader();
+    return temp.reader();
   };
-  CHECK(logs_of(site, play_the_head, id, true) == "1234");
+  CHECK(logs_of(temp, play_the_head, id, true) == "1234");
 }

@@ -18,15 +18,15 @@ namespace {
 
 using Printer = void(const store::Folder&, store::Reader&, std::ostream&);
 
-std::string text_of(Printer* write, const Site& site) {
-  store::Reader reader = site.reader();
+std::string text_of(Printer* write, const TempFolder& temp) {
+  store::Reader reader = temp.reader();
   std::ostringstream out;
-  write(site.folder(), reader, out);
+  write(temp.folder(), reader, out);
   return out.str();
 }
 
-json status_of(const Site& site) { return json::parse(text_of(report::status_json, site)); }
-json best_of(const Site& site) { return json::parse(text_of(report::best_json, site)); }
+json status_of(const TempFolder& temp) { return json::parse(text_of(report::status_json, temp)); }
+json best_of(const TempFolder& temp) { return json::parse(text_of(report::best_json, temp)); }
 
 void run_a_preempted_trial(Head& head) {
   const TrialId id = head.add_trial(State::running, R"({"lr":0.01})");
@@ -41,7 +41,7 @@ void run_a_preempted_trial(Head& head) {
   head.add({.trial = id,
             .worker = "w0",
             .to_iteration = 4,
-            .end = core::AttemptEnd::worker_lost,
+            .end = core::EndReason::worker_lost,
             .cause = "silent",
             .started_at = 10,
             .ended_at = 12,
@@ -56,13 +56,14 @@ void run_a_preempted_trial(Head& head) {
             .started_at = 13,
             .step_seconds = 1});
   head.add({.trial = head.add_trial(State::pending), .worker = "w1", .waiting = true});
-  head.writes.workers["w1"] = core::WorkerRecord{"w1", "node-3", 4242, 1500, 1, true};
+  head.writes.workers["w1"] =
+      core::WorkerRecord{"w1", "node-3", 4242, Resources::of_machine(1500, {"0"}), true};
   head.writes.experiment.waiting = "no worker has room";
   head.commit();
 }
 
 /// Reports a result, and saves a checkpoint with real files at it.
-core::CheckpointName step_and_save(const Site& site, Head& head, TrialId id, double accuracy,
+core::CheckpointName step_and_save(const TempFolder& temp, Head& head, TrialId id, double accuracy,
                                    const std::string& file = "weights") {
   head.report(id, {{"accuracy", accuracy}});
   const std::string bytes = "state at " + std::to_string(head.trial(id).progress.iteration());
@@ -71,8 +72,8 @@ core::CheckpointName step_and_save(const Site& site, Head& head, TrialId id, dou
       head.save(id, {{"a", ManifestEntry::Kind::folder},
                      {"a/run", ManifestEntry::Kind::executable, bytes.size(), {hash.high64, hash.low64}},
                      {file, ManifestEntry::Kind::file, bytes.size(), {hash.high64, hash.low64}}});
-  put_file(site.folder().checkpoint(name) / "a/run", bytes);
-  put_file(site.folder().checkpoint(name) / file, bytes);
+  put_file(temp.folder().checkpoint(name) / "a/run", bytes);
+  put_file(temp.folder().checkpoint(name) / file, bytes);
   head.commit();
   return name;
 }
@@ -80,8 +81,8 @@ core::CheckpointName step_and_save(const Site& site, Head& head, TrialId id, dou
 }  // namespace
 
 TEST_CASE("status gives every field of a running experiment") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   run_a_preempted_trial(head);
   json expected = json::parse(R"({
     "name": "sweep", "state": "running", "metric": "accuracy", "mode": "max", "elapsed_seconds": 0,
@@ -103,29 +104,29 @@ TEST_CASE("status gives every field of a running experiment") {
        "cost": {"preemptions": 0, "steps_repeated": 0, "seconds_repeated": 0, "step_seconds": 0,
                 "save_seconds": 0, "save_share": 0}}],
     "workers": [{"id": "w1", "host": "node-3", "pid": 4242, "cpus": 1.5, "gpus": 1, "spot": true}]})");
-  expected["folder"] = site.folder().root().string();
+  expected["folder"] = temp.folder().root().string();
   expected["cost"] = expected["trials"][0]["cost"];
-  CHECK(status_of(site).dump(1) == expected.dump(1));
-  CHECK_THAT(text_of(report::status_text, site),
+  CHECK(status_of(temp).dump(1) == expected.dump(1));
+  CHECK_THAT(text_of(report::status_text, temp),
              Says("2 trials: 1 running, 1 pending") && Says("1 preemption; 3 steps (1.5s) repeated; 25.0%") &&
                  Says("Waiting: no worker has room") && Says("lr=0.01") && Says("node-3"));
 }
 
 TEST_CASE("status shows a killed head's experiment as interrupted") {
-  const Site site;
-  REQUIRE(run_and_kill(site.folder(), run_a_preempted_trial));
-  const json status = status_of(site);
+  const TempFolder temp;
+  REQUIRE(run_and_kill(temp.folder(), run_a_preempted_trial));
+  const json status = status_of(temp);
   CHECK(status["state"] == "interrupted");
   CHECK(status["workers"].empty());
   CHECK(status["waiting"].is_null());
   CHECK(status["trials"][0]["state"] == "pending");
   CHECK(status["trials"][0]["attempts"][1]["end"] == "head_lost");
-  CHECK_THAT(text_of(report::status_text, site), Says("resumes it"));
+  CHECK_THAT(text_of(report::status_text, temp), Says("resumes it"));
 }
 
 TEST_CASE("status stays short with many trials, and groups failures by cause") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   for (int i = 0; i < 3000; ++i) {
     const TrialId id = head.add_trial(static_cast<State>(i % 6));
     head.report(id, {{"accuracy", i}});
@@ -133,15 +134,15 @@ TEST_CASE("status stays short with many trials, and groups failures by cause") {
         (i < 2400 ? "out of memory" : "code " + std::to_string(i)) + "\nlog " + std::to_string(i);
   }
   head.commit();
-  const std::string text = text_of(report::status_text, site);
+  const std::string text = text_of(report::status_text, temp);
   CHECK(std::ranges::count(text, '\n') < 40);
   CHECK_THAT(text, Says("trials 5, 11, 17, 23, 29 and 395 more: out of memory\n") &&
                        Says("and 96 other causes") && Says("and 1490 more") && Says("2999"));
 }
 
 TEST_CASE("users' text cannot steer a terminal or break JSON") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   const TrialId id = head.add_trial(State::failed, "{\"x\":\"\\u001b]0;\\n\xc2\x9b\x7f é\xc2\xb5\"}");
   head.report(id, {{"accuracy", 1}, {"\"\x1b", 2}});
   head.trial(id).error = "bad \xff\x1b[31m\r";
@@ -150,25 +151,25 @@ TEST_CASE("users' text cannot steer a terminal or break JSON") {
 
   for (Printer* write : std::initializer_list<Printer*>{report::status_json, report::status_text,
                                                         report::best_json, report::best_text})
-    CHECK(text_of(write, site).find_first_of("\x1b\r\x9b\x7f\xff") == std::string::npos);
-  const json trial = status_of(site)["trials"][0];
+    CHECK(text_of(write, temp).find_first_of("\x1b\r\x9b\x7f\xff") == std::string::npos);
+  const json trial = status_of(temp)["trials"][0];
   CHECK(trial["config"]["x"] == "\x1b]0;\n\xc2\x9b\x7f é\xc2\xb5");
   CHECK(trial["error"] == "bad \xef\xbf\xbd\x1b[31m\r");
   CHECK(trial["metrics"]["\"\x1b"] == 2);
-  CHECK_THAT(text_of(report::status_text, site), Says(R"(bad \xff\x1b[31m\x0d)") && Says("é"));
+  CHECK_THAT(text_of(report::status_text, temp), Says(R"(bad \xff\x1b[31m\x0d)") && Says("é"));
 }
 
 TEST_CASE("best follows the score") {
-  const Site site;
+  const TempFolder temp;
   const bool by_last = GENERATE(false, true);
-  Head head(site.folder(), kSettings + (by_last ? "score: last\n" : ""));
+  Head head(temp.folder(), kSettings + (by_last ? "score: last\n" : ""));
   const TrialId peaked = head.add_trial(State::completed, R"({"lr":1})");
-  for (const double accuracy : {0.5, 0.8, 0.1}) step_and_save(site, head, peaked, accuracy);
+  for (const double accuracy : {0.5, 0.8, 0.1}) step_and_save(temp, head, peaked, accuracy);
   head.report(peaked, {{"accuracy", 0.9}});
   head.save(peaked, {}, 1);
-  step_and_save(site, head, peaked, kInfinity);
+  step_and_save(temp, head, peaked, kInfinity);
   const TrialId steady = head.add_trial(State::completed, R"({"lr":2})");
-  for (const double accuracy : {0.7, 0.6}) step_and_save(site, head, steady, accuracy);
+  for (const double accuracy : {0.7, 0.6}) step_and_save(temp, head, steady, accuracy);
   head.report(steady, {{"other", 1}});
   head.save(steady);
   head.commit();
@@ -177,38 +178,38 @@ TEST_CASE("best follows the score") {
       by_last
           ? R"({"trial": 1, "config": {"lr": 2}, "iteration": 2, "value": 0.6, "checkpoint_value": 0.6})"
           : R"({"trial": 0, "config": {"lr": 1}, "iteration": 4, "value": 0.9, "checkpoint_value": 0.8})");
-  expected["checkpoint"] = site.folder().checkpoint({by_last ? steady : peaked, 2}).string();
+  expected["checkpoint"] = temp.folder().checkpoint({by_last ? steady : peaked, 2}).string();
   expected["checkpoint_iteration"] = 2;
-  CHECK(best_of(site).dump() == expected.dump());
+  CHECK(best_of(temp).dump() == expected.dump());
 }
 
 TEST_CASE("best needs a finite result, but no checkpoint") {
-  const Site site;
-  Head head(site.folder());
-  CHECK_THROWS_WITH(best_of(site), Says("no best result yet"));
+  const TempFolder temp;
+  Head head(temp.folder());
+  CHECK_THROWS_WITH(best_of(temp), Says("no best result yet"));
   const TrialId id = head.add_trial(State::running, R"({"lr":1})");
-  step_and_save(site, head, id, kInfinity);
-  CHECK_THROWS_WITH(report::copy_best(site.folder(), site.reopen(), site.beside("out")),
+  step_and_save(temp, head, id, kInfinity);
+  CHECK_THROWS_WITH(report::copy_best(temp.folder(), temp.reopen(), temp.beside("out")),
                     Says("no best result yet"));
-  CHECK_FALSE(fs::exists(site.beside("out")));
+  CHECK_FALSE(fs::exists(temp.beside("out")));
 
   head.report(id, {{"accuracy", -3}});
   head.commit();
-  CHECK(best_of(site)["value"] == -3);
-  CHECK(best_of(site)["checkpoint"].is_null());
-  CHECK_THAT(text_of(report::best_text, site),
+  CHECK(best_of(temp)["value"] == -3);
+  CHECK(best_of(temp)["checkpoint"].is_null());
+  CHECK_THAT(text_of(report::best_text, temp),
              Says("accuracy -3 at iteration 2") && Says("Checkpoint: none"));
-  report::copy_best(site.folder(), site.reopen(), site.beside("out"));
-  CHECK(Config::from_json(contents_of(site.beside("out/config.json"))).get<int>("lr") == 1);
+  report::copy_best(temp.folder(), temp.reopen(), temp.beside("out"));
+  CHECK(Config::from_json(contents_of(temp.beside("out/config.json"))).get<int>("lr") == 1);
 }
 
 TEST_CASE("the best checkpoint is copied") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   const TrialId id = head.add_trial(State::running, R"({"lr":1})");
-  const core::CheckpointName first = step_and_save(site, head, id, 0.5);
-  const fs::path out = site.beside("models/best");
-  const auto copy = [&] { return report::copy_best(site.folder(), site.reopen(), out); };
+  const core::CheckpointName first = step_and_save(temp, head, id, 0.5);
+  const fs::path out = temp.beside("models/best");
+  const auto copy = [&] { return report::copy_best(temp.folder(), temp.reopen(), out); };
 
   SECTION("with its config, into a new or an empty folder") {
     if (GENERATE(false, true)) fs::create_directories(out);
@@ -229,27 +230,27 @@ TEST_CASE("the best checkpoint is copied") {
     CHECK(contents_of(out / "weights") == "mine");
   }
   SECTION("with a config.json of its own") {
-    step_and_save(site, head, id, 0.6, "config.json");
+    step_and_save(temp, head, id, 0.6, "config.json");
     copy();
     CHECK(contents_of(out / "config.json") == "state at 2");
     CHECK(contents_of(out / "ratchet-config.json") == "{\"lr\":1}\n");
   }
   SECTION("unless it is damaged") {
-    put_file(site.folder().checkpoint(first) / "weights", "state at X");
+    put_file(temp.folder().checkpoint(first) / "weights", "state at X");
     CHECK_THROWS_WITH(copy(), Says("damaged") && Says("weights"));
     CHECK_FALSE(fs::exists(out));
   }
   SECTION("or its successor, if the head prunes it meanwhile") {
     const auto reopen_and_prune = [&] {
-      store::Reader reader = site.reader();
+      store::Reader reader = temp.reader();
       if (head.trial(id).progress.iteration() == 1) {
         head.writes.checkpoints[first].reset();
-        step_and_save(site, head, id, 0.6);
-        fs::remove(site.folder().checkpoint(first) / "weights");
+        step_and_save(temp, head, id, 0.6);
+        fs::remove(temp.folder().checkpoint(first) / "weights");
       }
       return reader;
     };
-    CHECK(report::copy_best(site.folder(), reopen_and_prune, out).iteration == 2);
+    CHECK(report::copy_best(temp.folder(), reopen_and_prune, out).iteration == 2);
     CHECK(contents_of(out / "weights") == "state at 2");
     CHECK(contents_of(out / "a/run") == "state at 2");
   }

@@ -1,36 +1,40 @@
 # plant(NAME FILE PROMISE RIGHT WRONG): with WRONG in place of RIGHT, the checker must find PROMISE broken.
 
-plant(no_fencing tuner/src/core/experiment_core.cpp "Same answer"
-  [[if (trial == nullptr || trial->attempt()->worker != worker) return false;]]
-  [[const auto there = scope_.placements.trials_on(worker);
-    if (trial == nullptr && there.empty()) return false;
-    if (trial == nullptr) trial = &roster_.at(there.front());]])
+plant(no_fencing tuner/src/core/worker_events.cpp "Same answer"
+  [[if (!id) return std::nullopt;]]
+  [[if (const auto there = placements_.trials_on(worker); !id && !there.empty())
+      deliver(trials_.at(there.front()), 0, worker, message);
+    if (!id) return std::nullopt;]])
 
-plant(send_before_commit tuner/src/core/switchboard.cpp "Store first"
+plant(send_before_commit tuner/src/core/worker_sessions.cpp "Store first"
   [[gate_.then(letter(worker, std::move(message)));]]
   [[send_now(worker, std::move(message));]])
 
-plant(prune_before_commit tuner/src/core/ledger.cpp "Whole checkpoints: the store names .* which is gone"
-  [[head_.gate.then([this, name] {]]
+plant(prune_before_commit tuner/src/core/checkpoint_table.cpp "Whole checkpoints: the store names .* which is gone"
+  [[gate_.then([this, name] {]]
   [[std::invoke([this, name] {]])
 
-plant(row_before_sync tuner/src/core/ledger.cpp "Whole checkpoints: the store names .* before it is durable"
-  [[entry.stage = Stage::publishing;]]
-  [[entry.stage = Stage::publishing;
+plant(row_before_sync tuner/src/core/checkpoint_table.cpp "Whole checkpoints: the store names .* before it is durable"
+  [[entry.durability = Durability::publishing;]]
+  [[entry.durability = Durability::publishing;
     journal_.writes().checkpoints.insert_or_assign(entry.record.name, entry.record);]])
 
-plant(no_rollback tuner/src/core/trial.cpp "One history"
-  [[scope_.journal.writes().history.emplace_back(Truncate{id(), iteration});]]
+plant(no_rollback tuner/src/core/histories.cpp "One history"
+  [[journal_.writes().history.emplace_back(Truncate{trial.id(), iteration});]]
   "")
 
 plant(no_wait_for_received cluster/src/logic/attempt_driver.cpp "Loses little"
-  [[received_ >= saves_begun_]]
-  [[true]])
+  [[!saves_.is_clear() && !has_notice_]]
+  [[false]])
 
-plant(preemption_counts tuner/src/core/trial_attempt.cpp "Preemption is not failure"
-  [[++record_.preemptions;]]
-  [[++record_.failures;]])
+plant(preemption_counts tuner/src/core/attempt_closer.cpp "Preemption is not failure"
+  [[trial.count_preemption();]]
+  [[trial.count_failure();]])
 
-plant(scheduler_forgets tuner/src/core/strategy.cpp "The head may die too"
-  [[if (event.order > scheduler_saved_)]]
-  [[if (event.order > scheduler_saved_ && event.kind != Kind::report)]])
+plant(scheduler_forgets tuner/src/core/scheduler_driver.cpp "The head may die too"
+  [[if (event.order <= saved_order_) continue;]]
+  [[if (event.order <= saved_order_ || event.kind == Kind::report) continue;]])
+
+plant(unsaved_trial tuner/src/core/attempt_closer.cpp "Broken invariant"
+  [[  trials_.save(trial);]]
+  "")

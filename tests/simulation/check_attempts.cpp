@@ -59,7 +59,7 @@ class Attempts final : public Check {
     }
     for (const auto& [key, record] : writes.attempts) {
       if (const auto old = store.attempts.find(key); old != store.attempts.end())
-        records_[old->second.id].end = core::AttemptEnd::cancelled;  // unless it is written again
+        records_[old->second.id].end = core::EndReason::cancelled;  // unless it is written again
       if (record) records_[record->id] = *record;
     }
   }
@@ -98,20 +98,20 @@ class Attempts final : public Check {
     for (const auto& [attempt, holding] : worker.holdings()) {
       if (!holding.runner->busy()) continue;
       ++trials;
-      const std::vector<std::string>& gpus = holding.runner->start().gpus;
+      const std::vector<std::string> gpus = holding.runner->start().resources.devices(kGpu);
       require(static_cast<double>(gpus.size()) == std::ceil(share.gpu), "Resources: a trial has {} GPUs",
               gpus.size());
       for (const std::string& gpu : gpus) {
         devices[gpu] += std::min(share.gpu, 1.0);
-        require(devices[gpu] <= 1 && std::ranges::count(machine.gpus, gpu) == 1,
+        require(devices[gpu] <= 1 && std::ranges::count(machine.resources.devices(kGpu), gpu) == 1,
                 "Resources: GPU {} is oversubscribed", gpu);
       }
     }
     const bool any_size = machine.local && machine.max_trials == 1;  // as `--workers` promises
-    require(
-        (any_size || static_cast<double>(trials * kWhole) * share.cpu <= static_cast<double>(machine.cpus)) &&
-            (machine.max_trials == 0 || trials <= machine.max_trials),
-        "Resources: {} trials oversubscribe their worker", trials);
+    require((any_size || static_cast<double>(trials * kWhole) * share.cpu <=
+                             static_cast<double>(machine.resources.total(kCpu))) &&
+                (machine.max_trials == 0 || trials <= machine.max_trials),
+            "Resources: {} trials oversubscribe their worker", trials);
   }
 
   void require_fair_blame(const core::TrialRecord& trial) const {

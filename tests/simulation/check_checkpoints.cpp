@@ -45,7 +45,7 @@ class Checkpoints final : public Check {
   void after_commit(const core::Writes& writes) override {
     for (const CheckpointRecord& checkpoint : going_) require_reason(checkpoint);
     for (const auto& [key, attempt] : writes.attempts) {
-      if (!attempt || attempt->end != core::AttemptEnd::cancelled) continue;
+      if (!attempt || attempt->end != core::EndReason::cancelled) continue;
       const auto reports_it = [trial = attempt->trial](const core::Note& note) {
         return note.trial == trial && note.text.find("damaged") != std::string::npos;
       };

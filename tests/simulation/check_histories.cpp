@@ -96,7 +96,7 @@ class Histories final : public Check {
   Progress summary(TrialId trial, std::int64_t iteration) const {
     Progress progress;
     for (const auto& row : store.history(trial)) {
-      if (row.result.iteration <= iteration) progress.add(row.result);
+      if (row.result.iteration <= iteration) advance(progress, row.result);
     }
     return progress;
   }

@@ -7,7 +7,7 @@
 namespace ratchet::simulation {
 namespace {
 
-using core::AttemptEnd;
+using core::EndReason;
 using How = msg::Ended::How;
 
 /// Compares where each attempt starts with how far its trial had come.
@@ -19,8 +19,8 @@ class Losses final : public Check {
     attempts_[start.attempt].reached = iteration;
   }
 
-  void on_mishap(const msg::Start& start, const logic::Mishap& /*mishap*/) override {
-    attempts_[start.attempt].had_mishap = true;
+  void on_breakdown(const msg::Start& start, const logic::Breakdown& /*breakdown*/) override {
+    attempts_[start.attempt].had_breakdown = true;
   }
 
   void on_sent(const msg::WorkerFrame& frame) override {
@@ -81,7 +81,7 @@ class Losses final : public Check {
     std::int64_t reached = 0;
     std::map<std::int64_t, std::int64_t> offers;  ///< iterations, by number
     std::optional<How> how;
-    bool had_mishap = false;
+    bool had_breakdown = false;
     bool stored = false;
     bool ended = false;
   };
@@ -121,10 +121,10 @@ class Losses final : public Check {
   void on_ended(const core::AttemptRecord& record) {
     const Attempt& attempt = attempts_[record.id];
     const bool orderly =
-        (record.end == AttemptEnd::finished || record.end == AttemptEnd::paused ||
-         record.end == AttemptEnd::notice) &&
+        (record.end == EndReason::finished || record.end == EndReason::paused ||
+         record.end == EndReason::notice) &&
         (attempt.how == How::finished || attempt.how == How::handed_back || attempt.how == How::notice);
-    if (!orderly || attempt.had_mishap || !seen.scenario.saves() || attempt.reached == 0) return;
+    if (!orderly || attempt.had_breakdown || !seen.scenario.saves() || attempt.reached == 0) return;
     if (seen.settings.checkpoint.keep_trials && core::has_ended(store.trial(record.trial).state)) return;
     const core::CheckpointRecord* row = newest_row(record.trial);
     require(row != nullptr && row->name.iteration == attempt.reached && !attempt.offers.empty() &&

@@ -81,14 +81,14 @@ class Memory final : public Check {
     const TrialId trial = event.trial;
     if (event.kind == Kind::start) scheduler_->on_start(trial, config_of(trial));
     if (event.kind == Kind::rollback) scheduler_->on_rollback(trial, event.iteration);
-    if (event.kind == Kind::end) scheduler_->on_end(core::outcome_of(event));
+    if (event.kind == Kind::end) scheduler_->on_end(core::as_outcome(event));
     if (event.kind == Kind::pause) scheduler_->on_pause(trial);
     if (event.kind == Kind::resume) scheduler_->on_resume(trial);
     if (event.kind == Kind::advice) scheduler_->on_advice(Advice::from_string(event.bytes));
     if (event.kind == Kind::clone)
       scheduler_->on_clone(trial, store.trial(trial).parent.value_or(trial), event.iteration);
     if (event.kind != Kind::report) return Verdict::none;
-    const Decision::Action action = scheduler_->on_report(core::report_of(event)).action;
+    const Decision::Action action = scheduler_->on_report(core::as_report(event)).action;
     if (action == Decision::Action::proceed) return Verdict::none;
     return action == Decision::Action::pause ? Verdict::pause : Verdict::stop;
   }
@@ -105,14 +105,14 @@ class Memory final : public Check {
     } else if (event.kind == Kind::report) {
       require(event.iteration > told.iteration && !told.ended,
               "One history: the searcher hears twice of trial {} at {}", number(trial), event.iteration);
-      searcher.on_report(core::report_of(event));
+      searcher.on_report(core::as_report(event));
       told.iteration = event.iteration;
     } else if (event.kind == Kind::rollback) {
       searcher.on_rollback(trial, event.iteration);
       told = {told.starts, std::min(told.iteration, event.iteration), false};
     } else if (event.kind == Kind::end) {
       require(!std::exchange(told.ended, true), "One history: trial {} ends twice", number(trial));
-      searcher.on_end(core::outcome_of(event));
+      searcher.on_end(core::as_outcome(event));
     }
     if (event.kind == Kind::pause) searcher.on_pause(trial);
     if (event.kind == Kind::resume) searcher.on_resume(trial);

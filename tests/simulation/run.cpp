@@ -106,6 +106,8 @@ class Run final : private simulate::Witness {
     if (machine.local && found != cluster_.workers().end()) found->second->kill(false);
   }
 
+  void inspect(const core::HeadCore& core) override { core.check_invariants(); }
+  void inspect(const logic::WorkerCore& core) override { core.check_invariants(); }
   void before_commit(const core::Writes& writes) override { tell(&Check::before_commit, writes); }
   void after_commit(const core::Writes& writes) override { tell(&Check::after_commit, writes); }
   void on_removed(const core::CheckpointName& name) override { tell(&Check::on_removed, name); }
@@ -122,8 +124,8 @@ class Run final : private simulate::Witness {
   void on_step(const msg::Start& start, std::int64_t iteration) override {
     tell(&Check::on_step, start, iteration);
   }
-  void on_mishap(const msg::Start& start, const logic::Mishap& mishap) override {
-    tell(&Check::on_mishap, start, mishap);
+  void on_breakdown(const msg::Start& start, const logic::Breakdown& breakdown) override {
+    tell(&Check::on_breakdown, start, breakdown);
   }
 
   const Scenario scenario_;

@@ -87,9 +87,8 @@ std::vector<msg::Machine> draw_machines(Dice& dice, const Experiment::Resources&
     msg::Machine& machine = machines[i];
     const bool must_fit = i == 0;
     machine.host = std::to_string(i);
-    machine.cpus = kWhole * dice.between(must_fit ? 2 : 1, 3);
-    if (resources.gpu > 0) machine.gpus = {"0", "1"};
-    if (resources.gpu > 0 && !must_fit && dice.chance(0.5)) machine.gpus.pop_back();
+    machine.resources = Resources::of_machine(kWhole * dice.between(must_fit ? 2 : 1, 3));
+    if (resources.gpu > 0) machine.resources.add_devices(kGpu, !must_fit && dice.chance(0.5) ? 1 : 2);
     machine.max_trials = dice.among({0, 0, 1});
     machine.local = dice.chance(locals);
   }

@@ -86,9 +86,9 @@ class Trace final : public Check {
   void on_step(const msg::Start& start, std::int64_t iteration) override {
     say(fmt::format("{} (trial {}) has stepped to {}", tag(start.attempt), start.trial, iteration));
   }
-  void on_mishap(const msg::Start& start, const logic::Mishap& mishap) override {
-    say(fmt::format("{} (trial {}) {}: {}", tag(start.attempt), start.trial, word(kHows, mishap.how),
-                    mishap.cause));
+  void on_breakdown(const msg::Start& start, const logic::Breakdown& breakdown) override {
+    say(fmt::format("{} (trial {}) {}: {}", tag(start.attempt), start.trial, word(kHows, breakdown.how),
+                    breakdown.cause));
   }
 
   void before_commit(const core::Writes& writes) override {

@@ -57,7 +57,7 @@ Trainable::Call Trainable::flaky(const msg::Start& start, Seconds seconds) {
 
 Trainable::Call Trainable::failing(const msg::Start& start, Seconds seconds, How how, const char* cause) {
   ++failures_[TrialId{start.trial}];
-  return {seconds, logic::Mishap{how, cause}};
+  return {seconds, logic::Breakdown{how, cause}};
 }
 
 std::int64_t Trainable::failures(TrialId trial) const {

@@ -26,14 +26,14 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline const std::string kSettings = "name: sweep\nmetric: accuracy\nmode: max\n";
 
 /// A place for an experiment, under a name that is awkward in a URI.
-class Site {
+class TempFolder {
  public:
-  Site() {
+  TempFolder() {
     if (::mkdtemp(parent_.data()) == nullptr) throw std::runtime_error("cannot make " + parent_);
   }
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
-  ~Site() { fs::remove_all(parent_); }
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder() { fs::remove_all(parent_); }
 
   fs::path beside(const std::string& name) const { return fs::path(parent_) / name; }
   store::Folder folder() const { return store::Folder(beside("résultats 100%41?#")); }
@@ -88,7 +88,7 @@ class Head {
                   .timestamp = 1e9 + static_cast<double>(iteration)};
     if (const auto value = metrics.find("accuracy"))
       result.loss = std::isfinite(*value) ? -*value : kInfinity;
-    progress.add(result);
+    advance(progress, result);
     writes.history.emplace_back(core::Append{id, writes.experiment.results_recorded++, {result}});
   }
 

@@ -44,50 +44,50 @@ TEST_CASE("a folder names its files") {
 }
 
 TEST_CASE("a second head is told who owns the folder") {
-  const Site site;
-  CHECK_FALSE(store::owner_of(site.folder()));
-  put_file(site.folder().lock_file(), "99999999 a-host-with-a-much-longer-name-than-this-one-has.example\n");
+  const TempFolder temp;
+  CHECK_FALSE(store::owner_of(temp.folder()));
+  put_file(temp.folder().lock_file(), "99999999 a-host-with-a-much-longer-name-than-this-one-has.example\n");
   {
-    const store::Lock lock(site.folder());
-    const store::Owner owner = store::owner_of(site.folder()).value_or(store::Owner{});
+    const store::Lock lock(temp.folder());
+    const store::Owner owner = store::owner_of(temp.folder()).value_or(store::Owner{});
     CHECK(owner.pid == ::getpid());
     CHECK(owner.on_this_host);
-    CHECK_THROWS_AS(store::Lock(site.folder()), InputError);
-    CHECK_THROWS_WITH(store::Lock(site.folder()),
+    CHECK_THROWS_AS(store::Lock(temp.folder()), InputError);
+    CHECK_THROWS_WITH(store::Lock(temp.folder()),
                       Says("process " + std::to_string(::getpid()) + " on " + owner.host));
-    CHECK(store::owner_of(site.folder()));
+    CHECK(store::owner_of(temp.folder()));
   }
-  CHECK_FALSE(store::owner_of(site.folder()));
+  CHECK_FALSE(store::owner_of(temp.folder()));
 }
 
 TEST_CASE("a program that the head started does not keep the lock") {
-  const Site site;
-  std::optional<store::Lock> lock(site.folder());
+  const TempFolder temp;
+  std::optional<store::Lock> lock(temp.folder());
   FILE* child = ::popen("exec cat", "we");
   REQUIRE(child != nullptr);
   lock.reset();
-  while (store::owner_of(site.folder()))
+  while (store::owner_of(temp.folder()))
     std::this_thread::yield();  // exec closes it a moment after popen returns
   CHECK(::pclose(child) == 0);
 }
 
 TEST_CASE("asking for the owner never fails a head, and never sees half a name") {
-  const Site site;
+  const TempFolder temp;
   bool saw_other = false;
   {
     const std::jthread asker([&](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
-        if (const auto owner = store::owner_of(site.folder())) saw_other |= owner->pid != ::getpid();
+        if (const auto owner = store::owner_of(temp.folder())) saw_other |= owner->pid != ::getpid();
       }
     });
-    for (int i = 0; i < 500; ++i) REQUIRE_NOTHROW(store::Lock(site.folder()));
+    for (int i = 0; i < 500; ++i) REQUIRE_NOTHROW(store::Lock(temp.folder()));
   }
   CHECK_FALSE(saw_other);
 }
 
 TEST_CASE("what is not an experiment is refused, and left as it was") {
-  const Site site;
-  const Folder folder = site.folder();
+  const TempFolder temp;
+  const Folder folder = temp.folder();
   std::string message;
   SECTION("somebody's files") {
     put_file(folder.root() / "thesis.tex", "mine");
@@ -114,22 +114,22 @@ TEST_CASE("what is not an experiment is refused, and left as it was") {
   const auto before = files_in(folder);
   CHECK_THROWS_AS(Store::check(folder), InputError);
   CHECK_THROWS_WITH(Store(folder), Says(message));
-  CHECK_THROWS_AS(site.reader(), InputError);
+  CHECK_THROWS_AS(temp.reader(), InputError);
   CHECK((files_in(folder) == before));
 }
 
 TEST_CASE("a missing experiment gets a plain message") {
-  const Site site;
-  CHECK_NOTHROW(Store::check(site.folder()));
-  CHECK_THROWS_WITH(site.reader(), Says("no such folder"));
-  CHECK_FALSE(fs::exists(site.folder().root()));
+  const TempFolder temp;
+  CHECK_NOTHROW(Store::check(temp.folder()));
+  CHECK_THROWS_WITH(temp.reader(), Says("no such folder"));
+  CHECK_FALSE(fs::exists(temp.folder().root()));
 
-  put_file(site.beside("sweep.yaml"), "");
-  CHECK_THROWS_WITH(store::Reader(Folder(site.beside("sweep.yaml"))), Says("is a file"));
-  CHECK_THROWS_WITH(Store::check(Folder(site.beside("sweep.yaml"))), Says("is not a folder"));
+  put_file(temp.beside("sweep.yaml"), "");
+  CHECK_THROWS_WITH(store::Reader(Folder(temp.beside("sweep.yaml"))), Says("is a file"));
+  CHECK_THROWS_WITH(Store::check(Folder(temp.beside("sweep.yaml"))), Says("is not a folder"));
 
-  const Store store(site.folder());
-  CHECK_THROWS_WITH(site.reader(), Says("has not started"));
+  const Store store(temp.folder());
+  CHECK_THROWS_WITH(temp.reader(), Says("has not started"));
 }
 
 TEST_CASE("a head may be killed at any write while it creates the folder") {
@@ -137,47 +137,47 @@ TEST_CASE("a head may be killed at any write while it creates the folder") {
   int status = -1;
   int kills = 0;
   for (rlim_t bytes = 0; status != 0; bytes += 4096) {
-    const Site site;
+    const TempFolder temp;
     status = in_child([&] {
       const rlimit size{bytes, bytes};
       const rlimit no_core{0, 0};
       ::setrlimit(RLIMIT_CORE, &no_core);
       ::setrlimit(RLIMIT_FSIZE, &size);
       std::signal(SIGXFSZ, SIG_DFL);
-      Head head(site.folder());
+      Head head(temp.folder());
       start_one_trial(head);
       return true;
     });
     REQUIRE((status == 0 || WIFSIGNALED(status)));
     kills += status == 0 ? 0 : 1;
 
-    REQUIRE_NOTHROW(Store::check(site.folder()));
-    Head head(site.folder());
+    REQUIRE_NOTHROW(Store::check(temp.folder()));
+    Head head(temp.folder());
     CHECK(head.store.load().trials.size() == (status == 0 ? 1 : 0));
-    CHECK(site.reader().settings().name == "sweep");
+    CHECK(temp.reader().settings().name == "sweep");
   }
   CHECK(kills > 10);
 }
 
 TEST_CASE("a killed head's folder can be moved, read and resumed") {
-  const Site site;
-  REQUIRE(run_and_kill(site.folder(), start_one_trial));
-  REQUIRE_FALSE(fs::is_empty(site.folder().database().concat("-wal")));
-  const Folder moved(site.beside("moved"));
-  fs::rename(site.folder().root(), moved.root());
+  const TempFolder temp;
+  REQUIRE(run_and_kill(temp.folder(), start_one_trial));
+  REQUIRE_FALSE(fs::is_empty(temp.folder().database().concat("-wal")));
+  const Folder moved(temp.beside("moved"));
+  fs::rename(temp.folder().root(), moved.root());
 
   store::Reader reader(moved);
   CHECK_FALSE(reader.head_is_live());
   CHECK(reader.experiment().state == core::ExperimentState::interrupted);
   CHECK(reader.trial(TrialId{0}).value_or(core::TrialRecord{}).progress.iteration() == 1);
-  CHECK(reader.attempts(TrialId{0}).at(0).end == core::AttemptEnd::head_lost);
+  CHECK(reader.attempts(TrialId{0}).at(0).end == core::EndReason::head_lost);
   CHECK(reader.workers().empty());
   CHECK(Head(moved).store.load().trials.at(0).state == core::TrialState::running);
 }
 
 TEST_CASE("a read-only folder can be read") {
-  const Site site;
-  const Folder folder = site.folder();
+  const TempFolder temp;
+  const Folder folder = temp.folder();
   const bool was_killed = GENERATE(false, true);
   const bool has_index = GENERATE(false, true);
   CAPTURE(was_killed, has_index);
@@ -197,20 +197,20 @@ TEST_CASE("a read-only folder can be read") {
   CHECK(in_child([&] {
           constexpr uid_t kNobody = 65534;
           if (::geteuid() == 0 && ::setuid(kNobody) != 0) return false;  // root may write anywhere
-          return site.reader().best_trials(5).size() == 1 && !store::owner_of(folder);
+          return temp.reader().best_trials(5).size() == 1 && !store::owner_of(folder);
         }) == 0);
   fs::permissions(folder.root(), fs::perms{0755});
 }
 
 TEST_CASE("the database is not opened beside a head on another host") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   start_one_trial(head);
-  put_file(site.folder().lock_file(), "42 node-3.example\n");
-  CHECK_THROWS_WITH(site.reader(), Says("a head on node-3.example"));
+  put_file(temp.folder().lock_file(), "42 node-3.example\n");
+  CHECK_THROWS_WITH(temp.reader(), Says("a head on node-3.example"));
 
-  store::copy_database(site.folder(), site.beside("copy.db"));
-  store::Reader reader(site.folder(), site.beside("copy.db"));
+  store::copy_database(temp.folder(), temp.beside("copy.db"));
+  store::Reader reader(temp.folder(), temp.beside("copy.db"));
   CHECK(reader.experiment().state == core::ExperimentState::running);
   CHECK(reader.workers().size() == 1);
 }

@@ -30,9 +30,9 @@ std::vector<std::pair<TrialId, Result>> results_in(store::Reader reader) {
 }  // namespace
 
 TEST_CASE("a new store is empty, and keeps its settings") {
-  const Site site;
+  const TempFolder temp;
   {
-    Store store(site.folder());
+    Store store(temp.folder());
     CHECK_FALSE(store.settings());
     const core::Stored stored = store.load();
     CHECK(stored.experiment == core::ExperimentRecord{});
@@ -41,13 +41,13 @@ TEST_CASE("a new store is empty, and keeps its settings") {
     store.set_settings("name: first\n");
     store.set_settings(kSettings);
   }
-  CHECK(contents_of(site.folder().settings()) == kSettings);
-  put_file(site.folder().settings(), "name: edited\n");
-  CHECK(Store(site.folder()).settings() == kSettings);
+  CHECK(contents_of(temp.folder().settings()) == kSettings);
+  put_file(temp.folder().settings(), "name: edited\n");
+  CHECK(Store(temp.folder()).settings() == kSettings);
 }
 
 TEST_CASE("every field of every record comes back exactly") {
-  const Site site;
+  const TempFolder temp;
   const core::TrialRecord trial{TrialId{0},
                                 core::TrialState::early_stopped,
                                 kBytes,
@@ -74,7 +74,7 @@ TEST_CASE("every field of every record comes back exactly") {
                                     2,
                                     3,
                                     4,
-                                    core::AttemptEnd::failed,
+                                    core::EndReason::failed,
                                     true,
                                     kBytes + "c",
                                     "p",
@@ -89,7 +89,7 @@ TEST_CASE("every field of every record comes back exactly") {
   const core::Writes writes{
       .experiment = {core::ExperimentState::failed, kBytes, "why", 1.5, 2, 3, "hash"},
       .trials = {{trial.id, trial}, {blank.id, blank}},
-      .attempts = {{{TrialId{0}, 0}, core::AttemptRecord{.end = core::AttemptEnd::notice}},
+      .attempts = {{{TrialId{0}, 0}, core::AttemptRecord{.end = core::EndReason::notice}},
                    {{TrialId{0}, 1}, attempt},
                    {{TrialId{1}, 0}, open}},
       .checkpoints = {{name, core::CheckpointRecord{name, AttemptId{kHuge}, 4, odd_progress(),
@@ -100,11 +100,11 @@ TEST_CASE("every field of every record comes back exactly") {
       .searcher = core::Snapshot{4, kBytes},
       .scheduler = core::Snapshot{9, ""}};
   {
-    Store store(site.folder());
+    Store store(temp.folder());
     std::thread([&] { store.commit(writes); }).join();
   }
 
-  const core::Stored stored = Store(site.folder()).load();
+  const core::Stored stored = Store(temp.folder()).load();
   CHECK(stored.experiment == writes.experiment);
   REQUIRE(stored.trials == std::vector{trial, blank});
   CHECK(std::signbit(stored.trials[0].progress.last_loss.value_or(0)));
@@ -124,8 +124,8 @@ TEST_CASE("every field of every record comes back exactly") {
 }
 
 TEST_CASE("an empty optional removes its record, and notes add up") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   const TrialId id = head.add_trial();
   head.add({.trial = id});
   const core::CheckpointName whole = head.save(id);
@@ -146,25 +146,25 @@ TEST_CASE("an empty optional removes its record, and notes add up") {
   REQUIRE(stored.checkpoints.size() == 1);
   CHECK(stored.checkpoints[0].name == partial);
   std::vector<std::string> notes;
-  site.reader().for_each_note([&](const core::Note& note) { notes.push_back(note.worker + note.text); });
+  temp.reader().for_each_note([&](const core::Note& note) { notes.push_back(note.worker + note.text); });
   CHECK(notes == std::vector{"w0" + kBytes, "later"s});
 }
 
 TEST_CASE("a checkpoint may have 100,000 files") {
-  const Site site;
+  const TempFolder temp;
   Manifest manifest;
   for (std::uint64_t i = 0; i < kMaxCheckpointFiles; ++i)
     manifest.push_back({.path = std::to_string(100'000 + i), .size = i, .hash = {i, ~i}});
-  Head head(site.folder());
+  Head head(temp.folder());
   const core::CheckpointName name = head.save(head.add_trial(), manifest);
   head.commit();
   CHECK((*head.store.load().checkpoints.at(0).manifest == manifest));
-  CHECK((site.reader().manifest(name) == manifest));
+  CHECK((temp.reader().manifest(name) == manifest));
 }
 
 TEST_CASE("appends, rollbacks and clones leave one history, in the recorded order") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   std::mt19937 random(GENERATE(1, 2, 3));
   std::vector<std::pair<TrialId, Result>> expected;
   std::vector<std::int64_t> lengths;
@@ -204,12 +204,12 @@ TEST_CASE("appends, rollbacks and clones leave one history, in the recorded orde
   }
   head.commit();
   CHECK(expected.size() > 100);
-  CHECK((results_in(site.reader()) == expected));
+  CHECK((results_in(temp.reader()) == expected));
 }
 
 TEST_CASE("a commit that would double an iteration writes nothing") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   const TrialId id = head.add_trial();
   head.report(id, {{"accuracy", 1}});
   head.commit();
@@ -219,13 +219,13 @@ TEST_CASE("a commit that would double an iteration writes nothing") {
   CHECK_THROWS_WITH(head.store.commit(bad), Says("experiment.db"));
   head.commit();
   CHECK(head.store.load().trials.size() == 1);
-  CHECK(results_in(site.reader()).size() == 1);
+  CHECK(results_in(temp.reader()).size() == 1);
 }
 
 TEST_CASE("a commit that the disk refuses gives the cause, and earlier ones stand") {
-  const Site site;
+  const TempFolder temp;
   CHECK(in_child([&] {
-          Head head(site.folder());
+          Head head(temp.folder());
           head.add_trial();
           head.commit();
           std::signal(SIGXFSZ, SIG_IGN);
@@ -235,23 +235,23 @@ TEST_CASE("a commit that the disk refuses gives the cause, and earlier ones stan
           try {
             head.commit();
           } catch (const std::runtime_error& error) {
-            put_file(site.beside("error"), error.what());
+            put_file(temp.beside("error"), error.what());
           }
           return true;
         }) == 0);
-  CHECK_THAT(contents_of(site.beside("error")), Says("cannot write") && Says("File too large"));
-  CHECK(Store(site.folder()).load().trials.size() == 1);
+  CHECK_THAT(contents_of(temp.beside("error")), Says("cannot write") && Says("File too large"));
+  CHECK(Store(temp.folder()).load().trials.size() == 1);
 }
 
 TEST_CASE("a reader in the middle of a read keeps its snapshot, and the head goes on") {
-  const Site site;
-  std::optional<Head> head(site.folder());
+  const TempFolder temp;
+  std::optional<Head> head(temp.folder());
   const TrialId id = head->add_trial();
   head->report(id, {{"accuracy", 1}});
   head->report(id, {{"accuracy", 2}});
   head->commit();
 
-  store::Reader reader = site.reader();
+  store::Reader reader = temp.reader();
   int seen = 0;
   reader.for_each_result([&](TrialId, const Result&) {
     // Enough for SQLite to try to move its log into the database.
@@ -261,15 +261,15 @@ TEST_CASE("a reader in the middle of a read keeps its snapshot, and the head goe
     ++seen;
   });
   head.reset();
-  Head(site.folder()).commit();
+  Head(temp.folder()).commit();
   CHECK(seen == 2);
   CHECK(reader.trial_count() == 1);
-  CHECK(results_in(site.reader()).size() == 4);
+  CHECK(results_in(temp.reader()).size() == 4);
 }
 
 TEST_CASE("copies that are made during commits are consistent") {
-  const Site site;
-  Head head(site.folder());
+  const TempFolder temp;
+  Head head(temp.folder());
   const TrialId id = head.add_trial();
   head.commit();
   const std::jthread writer([&](const std::stop_token& stop) {
@@ -279,13 +279,13 @@ TEST_CASE("copies that are made during commits are consistent") {
     }
   });
 
-  const fs::path copy = site.folder().staging() / "copy.db";
+  const fs::path copy = temp.folder().staging() / "copy.db";
   for (std::size_t results = 0; results < 20;) {
-    store::copy_database(site.folder(), copy);
-    store::Reader reader(site.folder(), copy);
+    store::copy_database(temp.folder(), copy);
+    store::Reader reader(temp.folder(), copy);
     const std::int64_t recorded = reader.experiment().results_recorded;
     results = results_in(std::move(reader)).size();
     REQUIRE(results == static_cast<std::size_t>(recorded));
   }
-  CHECK(std::distance(fs::directory_iterator(site.folder().staging()), {}) == 1);
+  CHECK(std::distance(fs::directory_iterator(temp.folder().staging()), {}) == 1);
 }

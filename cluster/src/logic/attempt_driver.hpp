@@ -9,31 +9,30 @@
 
 #include <ratchet/metrics.hpp>
 
+#include "logic/attempt_phases.hpp"
 #include "logic/backlog.hpp"
 #include "logic/cadence.hpp"
+#include "logic/save_tracker.hpp"
 #include "logic/uplink.hpp"
 
 namespace ratchet::logic {
 
-/// Takes one attempt from its `Start` to its `Ended`, on the worker. The `on_` members are `WorkerCore`'s.
+/// Takes one attempt from its `Start` to its `Ended`, on the worker, through the phases of
+/// attempt_phases.hpp. The `on_` members are `WorkerCore`'s. An event that its phase does not expect comes
+/// from a runner that has been killed since, and is passed over.
 class AttemptDriver {
  public:
-  using How = msg::Ended::How;
-
   AttemptDriver(Uplink& link, std::shared_ptr<const Plan> plan, msg::Start start);
 
-  msg::HeldAttempt held() const { return {start_.attempt, start_.slot, start_.gpus, kept_}; }
-  bool kept() const { return kept_.has_value(); }
+  msg::HeldAttempt held() const;
+  bool kept() const { return held_terms().has_value(); }
   SlotId slot() const { return start_.slot; }
-  bool waiting() const { return phase_ == Phase::waiting; }
-  /// Its runner is free or dead, so the next attempt in its slot may begin.
-  bool over() const { return phase_ == Phase::over; }
+  bool waiting() const { return is<phase::Waiting>(); }
+  bool over() const { return is<phase::Over>(); }
 
   void launch();
-
-  /// Ends the attempt as soon as it is saved. `how` is finished, handed_back or notice.
-  void leave(How how);
-
+  /// Ends the attempt as soon as it is saved.
+  void leave(Departure reason);
   void on_notice();
   void on_keep(const msg::Keep& keep);
   void on_lease(std::int64_t until);
@@ -49,10 +48,10 @@ class AttemptDriver {
   void on_cannot_save();
   void on_unchanged();
   void on_packed(std::int64_t number, Contents contents);
-  void on_unpackable(std::int64_t number, const Mishap& mishap);
+  void on_unpackable(std::int64_t number, const Breakdown& breakdown);
   void on_delivered(std::string problem);
   void on_closed();
-  void on_mishap(const Mishap& mishap);
+  void on_breakdown(const Breakdown& breakdown);
   void on_output(std::string_view bytes);
 
   /// When `on_overdue` is to be called.
@@ -71,55 +70,49 @@ class AttemptDriver {
   /// False if there was nothing to send.
   bool send_log();
 
- private:
-  enum class Phase { waiting, launching, setting_up, idle, stepping, saving, delivering, closing, over };
+  /// Throws std::logic_error unless all of these hold:
+  /// - It delivers or closes only when it is leaving, and closes only when no work is unsaved.
+  /// - It saves only if it can, and no save lies past its results.
+  /// - It never rests while it could step, save or leave.
+  /// - One that is over has no deadline.
+  void check_invariants() const;
 
-  void enter(Phase phase, Seconds limit = kForever);
-  Seconds hook_limit() const;
-  void void_saves_from(std::int64_t iteration);
+ private:
+  template <class Phase>
+  bool is() const {
+    return std::holds_alternative<Phase>(phase_);
+  }
+  std::optional<msg::Keep> held_terms() const;
+  void enter(phase::Any next, Seconds limit = kForever);
+  void depart(Departure reason);
+  void rest();
   void advance();
-  bool save_due() const;
-  void save();
+  bool is_save_due() const;
+  bool may_step() const;
   void run();
   void halt();
-  void end(How how, std::string cause = {});
+  void end(std::optional<Breakdown> breakdown = {}, bool is_overdue = false);
+  void end_as(ReportedEnding ending);
   void report_end();
 
   Uplink& link_;
   std::shared_ptr<const Plan> plan_;
-  msg::Start start_;  ///< its progress, lease and best loss are kept up to date
+  msg::Start start_;  ///< its progress, lease and best score are kept up to date
   Cadence cadence_;
   ResultBacklog results_;
   LogBacklog log_;
+  SaveTracker saves_;
 
-  Phase phase_ = Phase::waiting;
-  Seconds entered_at_ = 0;
-  Seconds launched_at_ = 0;
+  phase::Any phase_;
   Seconds deadline_ = kForever;
-  bool halted_ = false;
-  std::optional<std::string> program_;
-  std::optional<How> leaving_;
-  bool noticed_ = false;
-  bool complete_ = false;  ///< a stop condition has held
-  bool exited_ = false;
-
-  bool saves_ = false;
-  bool cannot_save_ = false;
-  bool unsaved_ = false;
-  bool mid_step_ = false;
-  bool new_best_ = false;
-  bool owed_ = false;  ///< the next chance to save is to be taken, whatever the cadence
-  std::int64_t saved_iteration_;
-  std::int64_t saves_begun_ = 0;
-  std::int64_t received_ = 0;
-  std::optional<Seconds> blocked_since_;
+  Seconds launched_at_ = 0;
+  std::optional<std::string> program_;  ///< from when a runner has taken it
+  std::optional<Departure> departure_;
+  bool has_notice_ = false;
+  bool last_was_best_ = false;
+  std::optional<Seconds> blocked_since_;  ///< a save has been due since then
   Seconds save_seconds_ = 0;
-  std::map<std::int64_t, msg::Offer> packing_;
-  std::optional<msg::Offer> offer_;  ///< the newest, until it is durable
-
   std::optional<std::string> delivery_;  ///< once it has been tried: what went wrong, if anything
-  std::optional<msg::Ended> ended_;
-  std::optional<msg::Keep> kept_;
 };
 
 }  // namespace ratchet::logic

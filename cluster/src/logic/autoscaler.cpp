@@ -9,7 +9,6 @@
 namespace ratchet::logic {
 namespace {
 
-using Need = Autoscaler::Need;
 using Offer = Autoscaler::Offer;
 using Kind = Autoscaler::Order::Kind;
 
@@ -24,25 +23,28 @@ constexpr Seconds kLongestListPause = 30;
 
 double real(std::int64_t number) { return static_cast<double>(number); }
 
-/// Why these trials could never run here. Empty if they might.
-std::string misfit(const Need& need, const Autoscaler::Policy& policy) {
-  const Offer& offer = policy.offer;
-  if (offer.spot && !need.spot) return "the cluster has only spot workers";
-  if (need.nodes > policy.max_workers) return fmt::format("max_workers is {}", policy.max_workers);
-  if (offer.cpus && need.cpus > *offer.cpus)
-    return fmt::format("the cluster's workers have too few CPUs, {:g} each", real(*offer.cpus) / kWhole);
-  if (offer.gpus && need.gpus > *offer.gpus)
-    return fmt::format("the cluster's workers have too few GPUs, {} each", *offer.gpus / kWhole);
-  return {};
+/// The part of a need that can be judged against what is known of the cluster's workers.
+Resources known_part(Resources need, const Offer& offer) {
+  std::erase_if(need.amounts, [&](const Resources::Amount& amount) {
+    return !offer.seen && !offer.resources.lists(amount.name);
+  });
+  return need;
 }
 
-std::int64_t trials_per_worker(const Need& need, const Offer& offer) {
-  if (!offer.cpus || (need.gpus > 0 && !offer.gpus)) return 1;
-  const std::int64_t by_cpus = *offer.cpus / std::max<Milli>(need.cpus, 1);
-  if (need.gpus == 0) return by_cpus;
-  // A share never spans devices.
-  return std::min(by_cpus,
-                  need.gpus < kWhole ? *offer.gpus / kWhole * (kWhole / need.gpus) : *offer.gpus / need.gpus);
+/// Why such trials could never run here. Empty if they might.
+std::string misfit(const Demand& demand, const Autoscaler::Policy& policy) {
+  const Offer& offer = policy.offer;
+  if (offer.spot && !demand.spot) return "the cluster has only spot workers";
+  if (demand.nodes > policy.max_workers) return fmt::format("max_workers is {}", policy.max_workers);
+  const Resources missing = offer.resources.shortfall(known_part(demand.each, offer));
+  if (missing.amounts.empty()) return {};
+  const std::string& name = missing.amounts.front().name;
+  return fmt::format("the cluster's workers have too few {}s, {:g} each", unit_of(name),
+                     real(offer.resources.total(name)) / kWhole);
+}
+
+std::int64_t trials_per_worker(const Resources& need, const Offer& offer) {
+  return known_part(need, offer) == need ? offer.resources.how_many(need) : 1;
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ void Autoscaler::Backoff::fail(Seconds now) {
 }
 
 Autoscaler::Autoscaler(Policy policy, std::function<std::string()> new_name)
-    : policy_(policy), new_name_(std::move(new_name)) {}
+    : policy_(std::move(policy)), new_name_(std::move(new_name)) {}
 
 std::vector<Autoscaler::Order> Autoscaler::decide(Seconds now, const std::vector<Need>& needs,
                                                   const Workers& workers) {
@@ -102,8 +104,9 @@ void Autoscaler::observe(const std::string& name, Record& record, const Worker* 
       launch_problem_.clear();
       joined_at_ = now_;
     }
-    policy_.offer = {std::max(policy_.offer.cpus, worker->offer.cpus),
-                     std::max(policy_.offer.gpus, worker->offer.gpus), worker->offer.spot};
+    policy_.offer.resources.widen(worker->offer.resources);
+    policy_.offer.spot = worker->offer.spot;
+    policy_.offer.seen = true;
     enter(record, Phase::working);
     record.busy_at = now_;
   }
@@ -126,12 +129,13 @@ std::int64_t Autoscaler::wanted(const std::vector<Need>& needs, const Workers& w
   size_problem_.clear();
   for (const Need& need : needs) {
     if (need.trials <= 0) continue;
-    if (std::string why = misfit(need, policy_); !why.empty()) {
+    if (std::string why = misfit(need.demand, policy_); !why.empty()) {
       size_problem_ = std::move(why);
       continue;
     }
-    const double share = real(need.trials) * real(need.nodes) / real(trials_per_worker(need, policy_.offer));
-    for_needs += need.nodes > 1 ? std::max(share, real(need.nodes)) : share;
+    const double nodes = real(need.demand.nodes);
+    const double share = real(need.trials) * nodes / real(trials_per_worker(need.demand.each, policy_.offer));
+    for_needs += nodes > 1 ? std::max(share, nodes) : share;
   }
   if (for_needs > 0) size_problem_.clear();
   const auto waiting =

@@ -9,6 +9,7 @@
 
 #include "messages/ids.hpp"
 #include "messages/instance.hpp"
+#include "messages/resources.hpp"
 
 namespace ratchet::logic {
 
@@ -17,11 +18,11 @@ namespace ratchet::logic {
 /// Call `decide` a few times a second, and answer each order but `retire` once, in any order.
 class Autoscaler {
  public:
-  /// What is left out is not known until a worker has joined.
+  /// What one worker of the cluster has.
   struct Offer {
-    std::optional<Milli> cpus;
-    std::optional<Milli> gpus;
+    Resources resources;
     bool spot = false;
+    bool seen = false;  ///< a worker has shown it; until then, a resource that is not listed is unknown
   };
 
   struct Policy {
@@ -30,15 +31,6 @@ class Autoscaler {
     double upscaling_speed = 1;
     Seconds idle_timeout = 300;
     Offer offer;
-  };
-
-  /// Trials that could run now, but have no slot.
-  struct Need {
-    std::int64_t trials = 0;
-    Milli cpus = kWhole;
-    Milli gpus = 0;
-    std::int64_t nodes = 1;
-    bool spot = true;  ///< they may use spot workers
   };
 
   struct Worker {

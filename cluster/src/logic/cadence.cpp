@@ -1,9 +1,6 @@
 #include "logic/cadence.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include "logic/objective.hpp"
 
 namespace ratchet::logic {
 namespace {
@@ -32,17 +29,18 @@ bool Cadence::due(std::int64_t iteration, bool new_best) const {
   return false;
 }
 
-void Cadence::limit(RunOrder& order, std::int64_t iteration, double best_loss) const {
+void Cadence::limit(RunOrder& order, std::int64_t iteration, const Score& best) const {
   if (plan_.cadence == Plan::Cadence::fixed) {
     order.until = iteration + std::min(order.until - iteration, plan_.every - iteration % plan_.every);
   } else if (plan_.cadence == Plan::Cadence::automatic) {
     const bool overdrawn = credit_ < -cost_;
     const Seconds missing = (overdrawn ? -cost_ : cost_) - credit_;
     order.seconds = std::min(order.seconds, std::max(0.0, missing / kCreditPerSecond));
-    if (overdrawn || plan_.metric.empty()) return;
-    const double better = std::nextafter(std::min(best_loss, kDiverged), -kForever);
-    order.bounds.push_back(plan_.maximise ? Bound{plan_.metric, std::nullopt, -better}
-                                          : Bound{plan_.metric, better, std::nullopt});
+    const Objective& objective = plan_.objective;
+    if (overdrawn || objective.metric.empty()) return;
+    const double better = objective.value_to_beat(best);
+    order.bounds.push_back(objective.maximise ? Bound{objective.metric, std::nullopt, better}
+                                              : Bound{objective.metric, better, std::nullopt});
   }
 }
 

@@ -25,7 +25,7 @@ class Cadence {
   bool due(std::int64_t iteration, bool new_best) const;
 
   /// Makes the run end no later than the step after which a save is due.
-  void limit(RunOrder& order, std::int64_t iteration, double best_loss) const;
+  void limit(RunOrder& order, std::int64_t iteration, const Score& best) const;
 
  private:
   const Plan& plan_;

@@ -143,8 +143,10 @@ void WorkerCore::obey(const msg::ToWorker& message) {
       [](AttemptDriver& attempt, const msg::Received& received) { attempt.on_received(received.number); },
       [](AttemptDriver& attempt, const msg::Durable& durable) { attempt.on_durable(durable.number); },
       [](AttemptDriver& attempt, const msg::Keep& keep) { attempt.on_keep(keep); },
-      [](AttemptDriver& attempt, const msg::Finish& /*finish*/) { attempt.leave(How::finished); },
-      [](AttemptDriver& attempt, const msg::HandBack& /*hand_back*/) { attempt.leave(How::handed_back); }};
+      [](AttemptDriver& attempt, const msg::Finish& /*finish*/) { attempt.leave(Departure::told_to_finish); },
+      [](AttemptDriver& attempt, const msg::HandBack& /*hand_back*/) {
+        attempt.leave(Departure::handed_back);
+      }};
   std::visit(Overloaded{[this](const msg::Welcome& order) { welcome(order); },
                         [this](const Plan& plan) { plans_[plan.experiment] = std::make_shared<Plan>(plan); },
                         [this](const msg::Start& order) { start(order); },
@@ -170,7 +172,7 @@ void WorkerCore::start(const msg::Start& start) {
   const auto plan = plans_.find(start.experiment);
   if (plan == plans_.end() || by_id_.contains(start.attempt)) return;
   by_id_[start.attempt] = attempts_.emplace(attempts_.end(), link_, plan->second, start);
-  if (availability_ != msg::Availability::open) attempts_.back().leave(How::handed_back);
+  if (availability_ != msg::Availability::open) attempts_.back().leave(Departure::handed_back);
 }
 
 void WorkerCore::drop(const msg::Drop& drop) {
@@ -196,9 +198,13 @@ void WorkerCore::on_notice() {
 
 void WorkerCore::on_room() { become(msg::Availability::open); }
 
-void WorkerCore::note_mishap(const Mishap& mishap) {
-  if (mishap.how == How::no_room) become(msg::Availability::full);
-  if (mishap.how == How::failed) vouch_at_ = std::min(vouch_at_, link_.now + kVouchDelay);
+void WorkerCore::check_invariants() const {
+  for (const AttemptDriver& attempt : attempts_) attempt.check_invariants();
+}
+
+void WorkerCore::note_breakdown(const Breakdown& breakdown) {
+  if (breakdown.how == How::no_room) become(msg::Availability::full);
+  if (breakdown.how == How::failed) vouch_at_ = std::min(vouch_at_, link_.now + kVouchDelay);
 }
 
 AttemptDriver* WorkerCore::find(AttemptId attempt) {
@@ -239,9 +245,9 @@ void WorkerCore::on_packed(AttemptId attempt, std::int64_t number, Contents cont
   if (AttemptDriver* driver = find(attempt)) driver->on_packed(number, std::move(contents));
 }
 
-void WorkerCore::on_unpackable(AttemptId attempt, std::int64_t number, const Mishap& mishap) {
-  note_mishap(mishap);
-  if (AttemptDriver* driver = find(attempt)) driver->on_unpackable(number, mishap);
+void WorkerCore::on_unpackable(AttemptId attempt, std::int64_t number, const Breakdown& breakdown) {
+  note_breakdown(breakdown);
+  if (AttemptDriver* driver = find(attempt)) driver->on_unpackable(number, breakdown);
 }
 
 void WorkerCore::on_delivered(AttemptId attempt, std::string problem) {
@@ -252,9 +258,9 @@ void WorkerCore::on_closed(AttemptId attempt) {
   if (AttemptDriver* driver = find(attempt)) driver->on_closed();
 }
 
-void WorkerCore::on_mishap(AttemptId attempt, const Mishap& mishap) {
-  note_mishap(mishap);
-  if (AttemptDriver* driver = find(attempt)) driver->on_mishap(mishap);
+void WorkerCore::on_breakdown(AttemptId attempt, const Breakdown& breakdown) {
+  note_breakdown(breakdown);
+  if (AttemptDriver* driver = find(attempt)) driver->on_breakdown(breakdown);
 }
 
 void WorkerCore::on_output(AttemptId attempt, std::string_view bytes) {

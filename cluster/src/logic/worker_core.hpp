@@ -41,7 +41,7 @@ class WorkerCore {
 
   /// This machine is about to go.
   void on_notice();
-  /// The disk has room again, after a `no_room` mishap.
+  /// The disk has room again, after a `no_room` breakdown.
   void on_room();
 
   /// `saves` is from the runner's hello. `program` is a hash of the files that it was started from.
@@ -56,12 +56,15 @@ class WorkerCore {
   /// A script has written nothing for this iteration. The next save takes the same number.
   void on_unchanged(AttemptId attempt);
   void on_packed(AttemptId attempt, std::int64_t number, Contents contents);
-  void on_unpackable(AttemptId attempt, std::int64_t number, const Mishap& mishap);
+  void on_unpackable(AttemptId attempt, std::int64_t number, const Breakdown& breakdown);
   /// `problem` is empty if all was uploaded.
   void on_delivered(AttemptId attempt, std::string problem);
   void on_closed(AttemptId attempt);
-  void on_mishap(AttemptId attempt, const Mishap& mishap);
+  void on_breakdown(AttemptId attempt, const Breakdown& breakdown);
   void on_output(AttemptId attempt, std::string_view bytes);
+
+  /// See `AttemptDriver::check_invariants`.
+  void check_invariants() const;
 
  private:
   using Attempts = std::list<AttemptDriver>;
@@ -74,7 +77,7 @@ class WorkerCore {
   void start(const msg::Start& start);
   void drop(const msg::Drop& drop);
   void become(msg::Availability availability);
-  void note_mishap(const Mishap& mishap);
+  void note_breakdown(const Breakdown& breakdown);
   Seconds tend_attempts();
   void relay_log();
   void send();

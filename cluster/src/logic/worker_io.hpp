@@ -24,7 +24,7 @@ struct Idle {
 };
 
 /// Why an attempt cannot go on.
-struct Mishap {
+struct Breakdown {
   /// notice (the runner died of SIGTERM or SIGINT, or threw after one), no_room, damaged, failed or
   /// infeasible.
   msg::Ended::How how = msg::Ended::How::failed;
@@ -33,9 +33,9 @@ struct Mishap {
 
 /// What a `WorkerCore` asks of the world. No call may call back into the core before it returns.
 ///
-/// Answers are the core's `on_` members. Any answer may be replaced by `on_mishap`, after which the attempt's
-/// runner is dead. A runner's output is passed to `on_output` before the `on_closed` or `on_mishap` that
-/// follows.
+/// Answers are the core's `on_` members. Any answer may be replaced by `on_breakdown`, after which the
+/// attempt's runner is dead. A runner's output is passed to `on_output` before the `on_closed` or
+/// `on_breakdown` that follows.
 class WorkerIo {
  public:
   virtual ~WorkerIo() = default;

@@ -12,7 +12,7 @@
 namespace ratchet::msg {
 
 /// Peers of different versions refuse each other.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 /// Where a frame stands in the conversation of one worker with one head; see logic/delivery.hpp.
 struct Stamp {

@@ -14,7 +14,7 @@ enum class ExperimentId : std::uint64_t {};
 /// The random token of one placement of a trial.
 enum class AttemptId : std::uint64_t {};
 
-/// A share of one worker's CPUs and GPUs. The attempts in a slot run one after another.
+/// A share of one worker's resources. The attempts in a slot run one after another.
 enum class SlotId : std::uint64_t {};
 
 /// Names a folder that one side lends and the other fetches.
@@ -23,10 +23,6 @@ enum class TransferId : std::uint64_t {};
 /// A span of time, or a reading of a monotonic clock.
 using Seconds = double;
 inline constexpr Seconds kForever = std::numeric_limits<double>::infinity();
-
-/// CPUs and GPUs are counted in thousandths, so that shares add up exactly.
-using Milli = std::int64_t;
-inline constexpr Milli kWhole = 1000;
 
 /// Under this id a worker lends the `number`th checkpoint of an attempt.
 constexpr TransferId upload_id(AttemptId attempt, std::int64_t number) {

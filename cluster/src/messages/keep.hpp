@@ -13,8 +13,6 @@ struct Keep {
   AttemptId attempt{};
   std::string experiment;  ///< its name
   std::int64_t trial = 0;
-  Milli cpus = 0;
-  Milli gpus = 0;
   double until = kForever;  ///< Unix time
 };
 

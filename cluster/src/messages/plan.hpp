@@ -9,6 +9,7 @@
 
 #include "messages/ids.hpp"
 #include "messages/manifest.hpp"
+#include "messages/objective.hpp"
 
 namespace ratchet {
 
@@ -54,9 +55,7 @@ struct Plan {
 
   ExperimentId experiment{};
   Program program;
-  Milli cpus = kWhole;
-  std::string metric;  ///< empty if there is no objective
-  bool maximise = false;
+  Objective objective;
   Stops stops;
   Cadence cadence = Cadence::automatic;
   std::int64_t every = 1;

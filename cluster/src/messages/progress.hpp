@@ -32,15 +32,6 @@ struct Progress {
 
   std::int64_t iteration() const { return last.iteration; }
 
-  void add(const Result& result) {
-    last = result;
-    if (!result.loss) return;
-    last_loss = result.loss;
-    if (best_loss && *best_loss <= *result.loss) return;
-    best_loss = result.loss;
-    best_iteration = result.iteration;
-  }
-
   bool operator==(const Progress&) const = default;
 };
 

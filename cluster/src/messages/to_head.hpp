@@ -10,6 +10,7 @@
 #include "messages/keep.hpp"
 #include "messages/manifest.hpp"
 #include "messages/progress.hpp"
+#include "messages/resources.hpp"
 
 // What a worker tells the head. A new session repeats whatever has not been acknowledged, so the head must
 // take each of these any number of times.
@@ -19,9 +20,8 @@ namespace ratchet::msg {
 struct Machine {
   std::string host;
   std::int64_t pid = 0;
-  Milli cpus = 0;
-  std::vector<std::string> gpus;  ///< as CUDA_VISIBLE_DEVICES names them
-  std::int64_t max_trials = 0;    ///< 0: as many as fit
+  Resources resources;
+  std::int64_t max_trials = 0;  ///< 0: as many as fit
   bool spot = false;
   bool local = false;    ///< a child of the head, which ends with it
   std::string instance;  ///< the name under which a provider started it, if one did
@@ -31,7 +31,7 @@ struct Machine {
 struct HeldAttempt {
   AttemptId attempt{};
   SlotId slot{};
-  std::vector<std::string> gpus;
+  Resources resources;  ///< that its slot was granted
   std::optional<Keep> kept;
 };
 

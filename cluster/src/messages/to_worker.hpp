@@ -11,6 +11,7 @@
 #include "messages/manifest.hpp"
 #include "messages/plan.hpp"
 #include "messages/progress.hpp"
+#include "messages/resources.hpp"
 
 // What the head tells a worker. A session brings an experiment's `Plan` before its first `Start`.
 namespace ratchet::msg {
@@ -34,14 +35,14 @@ struct Start {
   AttemptId attempt{};
   ExperimentId experiment{};
   SlotId slot{};
-  std::vector<std::string> gpus;
+  Resources resources;  ///< that its slot was granted
   std::int64_t trial = 0;
   std::string config;  ///< JSON
   std::uint64_t seed = 0;
   Progress progress;
   std::optional<Contents> restore;  ///< unless it is small, it is lent under `restore_id`
   std::int64_t lease = 0;
-  double best_loss = kForever;  ///< of the whole experiment
+  Score best;  ///< of the whole experiment
   Node node;
 };
 
@@ -55,7 +56,7 @@ struct Lease {
 struct Stored {
   AttemptId attempt{};
   std::int64_t results = 0;
-  double best_loss = kForever;
+  Score best;
 };
 
 /// The next save may start.

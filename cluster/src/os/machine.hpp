@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "messages/ids.hpp"
+#include "messages/resources.hpp"
 
 namespace ratchet::os {
 

@@ -1,4 +1,3 @@
-find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Protobuf REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 
@@ -11,4 +10,4 @@ target_link_libraries(
   ratchet_transport
   PUBLIC ratchet::os
   PRIVATE ratchet::transfer ratchet::values PkgConfig::zmq protobuf::libprotobuf-lite
-          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+          ratchet::json)

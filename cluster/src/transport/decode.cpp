@@ -10,11 +10,10 @@
 namespace ratchet::transport {
 namespace {
 
-using Texts = google::protobuf::RepeatedPtrField<std::string>;
-
 /// Far above any real count, and far enough below the limit of 64 bits for sums not to overflow.
 constexpr std::int64_t kMostCounted = std::int64_t{1} << 48;
-constexpr int kMostGpus = 1024;
+constexpr int kMostAmounts = 2048;
+constexpr Milli kLargestPool = Milli{1} << 36;
 constexpr std::size_t kLongestLabel = 256;
 
 // Any check here may throw, so no struct is written in braces inside another: GCC 12 destroys the inner one
@@ -43,11 +42,15 @@ const std::string& label(const std::string& text) {
   return text;
 }
 
-std::vector<std::string> gpus(const Texts& names) {
-  require(names.size() <= kMostGpus, "too many GPUs");
-  std::vector<std::string> list;
-  for (const std::string& name : names) list.push_back(label(name));
-  return list;
+Resources get(const google::protobuf::RepeatedPtrField<pb::Amount>& in) {
+  require(in.size() <= kMostAmounts, "too many resources");
+  Resources resources;
+  for (const pb::Amount& amount : in) {
+    const Milli most = amount.device().empty() ? kLargestPool : kWhole;
+    require(amount.size() >= 0 && amount.size() <= most, "a resource out of range");
+    resources.amounts.push_back({label(amount.name()), amount.size(), label(amount.device())});
+  }
+  return resources;
 }
 
 template <class Enum>
@@ -112,11 +115,10 @@ Plan get(const pb::Plan& in) {
           "a plan that cannot be followed");
   Program program{{in.argv().begin(), in.argv().end()}, in.folder(), get(in.env()), {}, in.reuse()};
   Stops stops{in.stop_iteration(), in.stop_seconds(), {}};
+  Objective objective{in.metric(), in.maximise(), in.by_last()};
   Plan plan{ExperimentId{in.experiment()},
             std::move(program),
-            count(in.cpus()),
-            in.metric(),
-            in.maximise(),
+            std::move(objective),
             std::move(stops),
             one_of(in.cadence(), Plan::Cadence::never),
             in.every(),
@@ -135,18 +137,17 @@ Plan get(const pb::Plan& in) {
 }
 
 msg::Keep get(AttemptId attempt, const pb::Keep& in) {
-  require(in.until() >= 0 && in.gpus() <= kMostGpus * kWhole, "an environment that cannot be kept");
-  return {attempt, label(in.experiment()), count(in.trial()), count(in.cpus()), count(in.gpus()), in.until()};
+  require(in.until() >= 0, "an environment that cannot be kept");
+  return {attempt, label(in.experiment()), count(in.trial()), in.until()};
 }
 
 msg::Hello get(const pb::Hello& in) {
-  msg::Machine machine{label(in.host()), count(in.pid()),        count(in.cpus()),
-                       gpus(in.gpus()),  count(in.max_trials()), in.spot(),
-                       in.local(),       label(in.instance()),   label(in.address())};
+  msg::Machine machine{label(in.host()), count(in.pid()), get(in.resources()),  count(in.max_trials()),
+                       in.spot(),        in.local(),      label(in.instance()), label(in.address())};
   msg::Hello hello{std::move(machine), label(in.name()), {}};
   for (const pb::HeldAttempt& held : in.attempts()) {
     const AttemptId attempt{held.attempt()};
-    hello.attempts.push_back({attempt, SlotId{held.slot()}, gpus(held.gpus()),
+    hello.attempts.push_back({attempt, SlotId{held.slot()}, get(held.resources()),
                               held.has_kept() ? std::optional(get(attempt, held.kept())) : std::nullopt});
   }
   return hello;
@@ -196,14 +197,14 @@ msg::Start get(AttemptId attempt, const pb::Start& in) {
   return {attempt,
           ExperimentId{in.experiment()},
           SlotId{in.slot()},
-          gpus(in.gpus()),
+          get(in.resources()),
           count(in.trial()),
           in.config(),
           in.seed(),
           get(in.progress()),
           in.has_restore() ? std::optional(get(in.restore())) : std::nullopt,
           in.lease(),
-          in.best_loss(),
+          Score{in.best_loss()},
           std::move(node)};
 }
 
@@ -219,7 +220,7 @@ msg::ToWorker get(const pb::ToWorker& in) {
     case pb::ToWorker::kLeaseUntil:
       return msg::Lease{attempt, in.lease_until()};
     case pb::ToWorker::kStored:
-      return msg::Stored{attempt, count(in.stored().results()), in.stored().best_loss()};
+      return msg::Stored{attempt, count(in.stored().results()), Score{in.stored().best_loss()}};
     case pb::ToWorker::kReceived:
       return msg::Received{attempt, count(in.received())};
     case pb::ToWorker::kDurable:

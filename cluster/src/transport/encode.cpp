@@ -66,9 +66,9 @@ void put(pb::Plan* out, const Plan& plan) {
   if (plan.program.script) put(out->mutable_script(), *plan.program.script);
   if (plan.program.files) put(out->mutable_files(), *plan.program.files);
   out->set_reuse(plan.program.reuse);
-  out->set_cpus(plan.cpus);
-  out->set_metric(plan.metric);
-  out->set_maximise(plan.maximise);
+  out->set_metric(plan.objective.metric);
+  out->set_maximise(plan.objective.maximise);
+  out->set_by_last(plan.objective.by_last);
   out->set_stop_iteration(plan.stops.iteration);
   out->set_stop_seconds(plan.stops.total_seconds);
   for (const Bound& bound : plan.stops.bounds) {
@@ -85,11 +85,18 @@ void put(pb::Plan* out, const Plan& plan) {
   out->set_keepable(plan.keepable);
 }
 
+void put(google::protobuf::RepeatedPtrField<pb::Amount>* out, const Resources& resources) {
+  for (const Resources::Amount& amount : resources.amounts) {
+    pb::Amount* next = out->Add();
+    next->set_name(amount.name);
+    next->set_size(amount.size);
+    next->set_device(amount.device);
+  }
+}
+
 void put(pb::Keep* out, const msg::Keep& keep) {
   out->set_experiment(keep.experiment);
   out->set_trial(keep.trial);
-  out->set_cpus(keep.cpus);
-  out->set_gpus(keep.gpus);
   out->set_until(keep.until);
 }
 
@@ -97,8 +104,7 @@ void put(pb::ToHead* out, const msg::Hello& hello) {
   pb::Hello* body = out->mutable_hello();
   body->set_host(hello.machine.host);
   body->set_pid(hello.machine.pid);
-  body->set_cpus(hello.machine.cpus);
-  put(body->mutable_gpus(), hello.machine.gpus);
+  put(body->mutable_resources(), hello.machine.resources);
   body->set_max_trials(hello.machine.max_trials);
   body->set_spot(hello.machine.spot);
   body->set_local(hello.machine.local);
@@ -109,7 +115,7 @@ void put(pb::ToHead* out, const msg::Hello& hello) {
     pb::HeldAttempt* next = body->add_attempts();
     next->set_attempt(raw(held.attempt));
     next->set_slot(raw(held.slot));
-    put(next->mutable_gpus(), held.gpus);
+    put(next->mutable_resources(), held.resources);
     if (held.kept) put(next->mutable_kept(), *held.kept);
   }
 }
@@ -155,14 +161,14 @@ void put(pb::ToWorker* out, const msg::Start& start) {
   pb::Start* body = out->mutable_start();
   body->set_experiment(raw(start.experiment));
   body->set_slot(raw(start.slot));
-  put(body->mutable_gpus(), start.gpus);
+  put(body->mutable_resources(), start.resources);
   body->set_trial(start.trial);
   body->set_config(start.config);
   body->set_seed(start.seed);
   put(body->mutable_progress(), start.progress);
   if (start.restore) put(body->mutable_restore(), *start.restore);
   body->set_lease(start.lease);
-  body->set_best_loss(start.best_loss);
+  body->set_best_loss(start.best.loss);
   body->set_rank(start.node.rank);
   body->set_other_nodes(start.node.count - 1);
   body->set_master_address(start.node.master_address);
@@ -171,7 +177,7 @@ void put(pb::ToWorker* out, const msg::Start& start) {
 
 void put(pb::ToWorker* out, const msg::Stored& stored) {
   out->mutable_stored()->set_results(stored.results);
-  out->mutable_stored()->set_best_loss(stored.best_loss);
+  out->mutable_stored()->set_best_loss(stored.best.loss);
 }
 
 void put(pb::ToWorker* out, const Plan& plan) { put(out->mutable_plan(), plan); }

@@ -4,8 +4,7 @@
 
 #include <system_error>
 
-#include <nlohmann/json.hpp>
-
+#include "json/tree.hpp"
 #include "os/file.hpp"
 #include "os/machine.hpp"
 
@@ -25,7 +24,7 @@ void write_json(const fs::path& path, const Json& json, bool durable) {
   const fs::path draft = path.string() + ".new";
   fs::remove(draft);
   os::File file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  file.write(json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  file.write(ratchet::json::dump(json, 2) + "\n");
   if (durable) file.sync();
   fs::rename(draft, path);
   if (durable) os::sync(path.parent_path());
@@ -89,9 +88,7 @@ JoinFile JoinFile::read(const fs::path& path) {
   }
 }
 
-std::string JoinFile::text() const {
-  return json_of(*this).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string JoinFile::text() const { return json::dump(json_of(*this)); }
 
 void JoinFile::write(const fs::path& path) const {
   write_json(path, json_of(*this), false);  // every head writes it anew

@@ -79,7 +79,7 @@ void Attempt::assign(bool has_folder) {
   std::error_code unreadable;
   job::Launch launch{
       .trial = start_.trial,
-      .gpus = start_.gpus,
+      .gpus = start_.resources.devices(kGpu),
       .work_dir = services_.cache.work_dir(id_),
       .project = has_folder ? folder_.string() : "",
       .origin = std::filesystem::is_directory(program.folder, unreadable) ? program.folder : "",
@@ -117,7 +117,7 @@ void Attempt::acquire_runner() {
       [this](std::string_view bytes) { services_.core.on_output(id_, redactor_.pass(bytes)); },
       [this](const Runner::Death& death) { on_death(death); }};
   services_.runners.acquire(
-      {plan_, folder_, start_.gpus, assignment_}, std::move(listener), lifetime_.watch(),
+      {plan_, folder_, start_.resources, assignment_}, std::move(listener), lifetime_.watch(),
       [this](const std::exception_ptr& error, RunnerPool::PooledRunner pooled) {
         if (error) return fail({How::failed, diagnose(error).text});
         pooled_ = std::move(pooled);
@@ -143,7 +143,7 @@ void Attempt::on_no_hello() {
 
 void Attempt::begin() {
   order(Awaiting::ready,
-        start_order(start_, thread_count(plan_->cpus), services_.cache.work_dir(id_), restore_));
+        start_order(start_, thread_count(start_.resources), services_.cache.work_dir(id_), restore_));
   services_.core.on_launched(id_, pooled_.saves.value_or(false), pooled_.program);
 }
 
@@ -268,15 +268,15 @@ void Attempt::dismiss(bool may_stay) {
   pooled_.runner->send(job::kDismissOrder);
 }
 
-void Attempt::fail(logic::Mishap mishap, bool out_of_room, bool may_stay) {
+void Attempt::fail(logic::Breakdown breakdown, bool out_of_room, bool may_stay) {
   if (std::exchange(failed_, true)) return;
   dismiss(may_stay);
-  mishap.cause = redactor_.clean(std::move(mishap.cause));
-  if (mishap.how == How::failed && (out_of_room || services_.cache.nearly_full())) {
-    mishap = {How::no_room, "the worker's disk is full"};
+  breakdown.cause = redactor_.clean(std::move(breakdown.cause));
+  if (breakdown.how == How::failed && (out_of_room || services_.cache.nearly_full())) {
+    breakdown = {How::no_room, "the worker's disk is full"};
     services_.cache.await_room(id_, [&core = services_.core] { core.on_room(); });
   }
-  services_.core.on_mishap(id_, mishap);
+  services_.core.on_breakdown(id_, breakdown);
 }
 
 }  // namespace ratchet::worker

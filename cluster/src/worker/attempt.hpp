@@ -58,7 +58,7 @@ class Attempt {
   void on_error(const RunnerEvent& error);
   void on_death(const Runner::Death& death);
   void on_no_hello();
-  void fail(logic::Mishap mishap, bool out_of_room = false, bool may_stay = false);
+  void fail(logic::Breakdown breakdown, bool out_of_room = false, bool may_stay = false);
 
   WorkerServices& services_;
   std::shared_ptr<const Plan> plan_;

@@ -36,10 +36,11 @@ std::string devices_inside(std::size_t count) {
 
 }  // namespace
 
-os::Spawn CommandBuilder::proxy_command(const Plan& plan, const Assignment& assignment) const {
+os::Spawn CommandBuilder::proxy_command(const Plan& plan, const Resources& granted,
+                                        const Assignment& assignment) const {
   job::Launch launch = *assignment.launch;
   const job::FolderLayout layout(launch);
-  os::Environment variables = share_variables(plan, launch.gpus, launch.spec.processes);
+  os::Environment variables = share_variables(granted, launch.spec.processes);
   if (!launch.spec.image.empty()) variables["CUDA_VISIBLE_DEVICES"] = devices_inside(launch.gpus.size());
   for (const auto& [name, value] : plan.program.env) variables[name] = layout.rewrite(value);
   for (const std::string& name : launch.spec.secrets) {

@@ -42,7 +42,9 @@ std::vector<fs::path> code_in(const std::string& command, const fs::path& folder
 
 }  // namespace
 
-std::int64_t thread_count(Milli cpus) { return std::max<Milli>(cpus / kWhole, 1); }
+std::int64_t thread_count(const Resources& granted, std::int64_t processes) {
+  return std::max<Milli>(granted.total(kCpu) / processes / kWhole, 1);
+}
 
 CommandBuilder::CommandBuilder(const fs::path& python_module, bool spot)
     : inherited_(os::this_environment()),
@@ -86,12 +88,11 @@ std::vector<fs::path> CommandBuilder::program_files(const Program& program, cons
   return files;
 }
 
-os::Environment CommandBuilder::share_variables(const Plan& plan, const std::vector<std::string>& gpus,
-                                                std::int64_t processes) {
-  const std::string threads = std::to_string(thread_count(plan.cpus / processes));
+os::Environment CommandBuilder::share_variables(const Resources& granted, std::int64_t processes) {
+  const std::string threads = std::to_string(thread_count(granted, processes));
   return {{"OMP_NUM_THREADS", threads},
           {"MKL_NUM_THREADS", threads},
-          {"CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(gpus, ","))},
+          {"CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(granted.devices(kGpu), ","))},
           {"PYTHONUNBUFFERED", "1"}};
 }
 
@@ -99,7 +100,7 @@ script::Setup CommandBuilder::script_setup(const Plan& plan, const Script& scrip
                                            const Assignment& assignment) const {
   const bool reports = assignment.node.rank == 0;
   script::Setup setup{.script = script,
-                      .objective = plan.metric,
+                      .objective = plan.objective.metric,
                       .saves = reports && plan.cadence != Plan::Cadence::never,
                       .spot = spot_,
                       .processes = assignment.launch ? assignment.launch->spec.processes : 1,
@@ -115,11 +116,11 @@ job::Redactor CommandBuilder::redactor(const Program& program, const job::Spec& 
 }
 
 os::Spawn CommandBuilder::command(const Plan& plan, const std::vector<fs::path>& files,
-                                  const fs::path& folder, const std::vector<std::string>& gpus,
+                                  const fs::path& folder, const Resources& granted,
                                   const Assignment& assignment) const {
-  if (assignment.needs_proxy()) return proxy_command(plan, assignment);
+  if (assignment.needs_proxy()) return proxy_command(plan, granted, assignment);
   os::Environment environment =
-      share_variables(plan, gpus, assignment.launch ? assignment.launch->spec.processes : 1);
+      share_variables(granted, assignment.launch ? assignment.launch->spec.processes : 1);
   environment.insert(inherited_.begin(), inherited_.end());
   environment["PWD"] = folder;
   for (const auto& [name, value] : plan.program.env) environment[name] = value;

@@ -14,7 +14,7 @@
 namespace ratchet::worker {
 
 /// The whole CPUs that a share may keep busy.
-std::int64_t thread_count(Milli cpus);
+std::int64_t thread_count(const Resources& granted, std::int64_t processes = 1);
 
 /// What a runner's command needs of its attempt, if the plan has a `Program::job`.
 struct Assignment {
@@ -37,17 +37,16 @@ class CommandBuilder {
                                                    const std::filesystem::path& folder) const;
 
   os::Spawn command(const Plan& plan, const std::vector<std::filesystem::path>& files,
-                    const std::filesystem::path& folder, const std::vector<std::string>& gpus,
+                    const std::filesystem::path& folder, const Resources& granted,
                     const Assignment& assignment = {}) const;
 
   /// For the credentials that the program's runner has.
   job::Redactor redactor(const Program& program, const job::Spec& spec) const;
 
  private:
-  static os::Environment share_variables(const Plan& plan, const std::vector<std::string>& gpus,
-                                         std::int64_t processes);
+  static os::Environment share_variables(const Resources& granted, std::int64_t processes);
   script::Setup script_setup(const Plan& plan, const Script& script, const Assignment& assignment) const;
-  os::Spawn proxy_command(const Plan& plan, const Assignment& assignment) const;
+  os::Spawn proxy_command(const Plan& plan, const Resources& granted, const Assignment& assignment) const;
   std::string variable(const Program& program, const std::string& name) const;
 
   os::Environment inherited_;

@@ -91,7 +91,7 @@ std::optional<RunnerPool::PooledRunner> RunnerPool::provide(const std::shared_pt
   }
 
   std::string kind = fmt::format("{:x} {} {}", static_cast<std::uint64_t>(plan.experiment),
-                                 fmt::join(pending->request.gpus, ","), fingerprint);
+                                 fmt::join(pending->request.granted.devices(kGpu), ","), fingerprint);
   const auto match = std::ranges::find(idle_, kind, &PooledRunner::kind);
   if (match != idle_.end()) {
     PooledRunner pooled = std::move(*match);
@@ -102,7 +102,7 @@ std::optional<RunnerPool::PooledRunner> RunnerPool::provide(const std::shared_pt
   idle_.clear();  // the new runner may need what they hold
   auto runner = std::make_unique<Runner>(
       loop_, reaper_,
-      commands_.command(plan, files, pending->request.folder, pending->request.gpus, assignment),
+      commands_.command(plan, files, pending->request.folder, pending->request.granted, assignment),
       pending->listener);
   has_started_any_ = true;
   return PooledRunner{std::move(runner), std::move(kind), hash->second, std::nullopt};

@@ -29,7 +29,7 @@ class RunnerPool {
   struct Request {
     std::shared_ptr<const Plan> plan;
     std::filesystem::path folder;
-    std::vector<std::string> gpus;
+    Resources granted;
     Assignment assignment;
   };
 

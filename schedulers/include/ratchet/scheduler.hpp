@@ -46,6 +46,19 @@ class Scheduler : public TrialObserver {
   /// point again after a rollback must get the decision that stands for it.
   virtual Decision on_report(const Report& report) = 0;
 
+  /// Whether `on_report` may ever answer `pause` or `clone`. If not, very short trials are handed out ahead
+  /// of time. It never changes.
+  virtual bool pauses() const { return true; }
+
+  /// Follows an `on_report` that a restarted head has repeated, if the answer was to hold the trial back
+  /// although the trial went on. That happens when an earlier run had other rules. The trial has passed
+  /// there.
+  virtual void on_overruled(TrialId trial, Decision::Action answer) {
+    if (answer != Decision::Action::pause) return;
+    on_pause(trial);
+    on_resume(trial);
+  }
+
   /// A trial that was told to pause is saved, and can be resumed.
   virtual void on_pause(TrialId /*trial*/) {}
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <ratchet/advice.hpp>
+#include <ratchet/observation.hpp>
 #include <ratchet/space.hpp>
 #include <ratchet/trial_observer.hpp>
 
@@ -23,6 +24,11 @@ class Searcher : public TrialObserver {
   /// The scheduler paused the trial, or resumed it. A model expects no result soon from a paused trial.
   virtual void on_pause(TrialId /*trial*/) {}
   virtual void on_resume(TrialId /*trial*/) {}
+
+  /// Takes a trial that this searcher has not followed, in place of all its events so far. A searcher that
+  /// takes over an experiment gets every trial in this way, before any other call. By default it is told the
+  /// events that lead to the same state, and it learns nothing from other experiments.
+  virtual void observe(const Observation& observation);
 
   /// For `Scheduler::on_advice`, given `Scheduler::rungs`; none without a model. It takes about as long as
   /// `suggest`, but changes nothing, so a restart need not repeat it.

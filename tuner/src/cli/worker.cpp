@@ -22,16 +22,15 @@ msg::Machine machine_of(const WorkerCommand& command) {
   constexpr double kMostCpus = 1e6;
   if (command.cpus && !(*command.cpus > 0 && *command.cpus <= kMostCpus))
     throw InputError("--cpus must be above 0, and 1,000,000 at most");
-  msg::Machine machine;
-  machine.cpus =
+  const Milli cpus =
       command.cpus ? static_cast<Milli>(std::ceil(*command.cpus * kWhole - 1e-6)) : os::usable_cpus();
-  if (command.gpus != "none")
-    machine.gpus = command.gpus ? os::parse_gpu_list(*command.gpus) : os::visible_gpus();
+  std::vector<std::string> gpus;
+  if (command.gpus != "none") gpus = command.gpus ? os::parse_gpu_list(*command.gpus) : os::visible_gpus();
   if (command.gpu_count) {
-    while (std::ssize(machine.gpus) < *command.gpu_count)
-      machine.gpus.push_back(std::to_string(machine.gpus.size()));
-    machine.gpus.resize(static_cast<std::size_t>(*command.gpu_count));
+    while (std::ssize(gpus) < *command.gpu_count) gpus.push_back(std::to_string(gpus.size()));
+    gpus.resize(static_cast<std::size_t>(*command.gpu_count));
   }
+  msg::Machine machine{.resources = Resources::of_machine(cpus, gpus)};
   machine.instance = command.instance;
   machine.address = command.advertise;
   machine.max_trials = command.max_trials;

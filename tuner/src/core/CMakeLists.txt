@@ -1,23 +1,37 @@
 ratchet_library(
   core
+  appetite.cpp
   arbiter.cpp
-  blame.cpp
+  attempt.cpp
+  attempt_closer.cpp
+  attempt_reports.cpp
+  attempt_starter.cpp
+  checkpoint_table.cpp
   dispatcher.cpp
+  ending.cpp
+  event_log.cpp
   experiment_core.cpp
+  failures.cpp
   head_core.cpp
-  holds.cpp
-  ledger.cpp
-  model.cpp
+  histories.cpp
+  interruptions.cpp
+  invariants.cpp
+  kept_environments.cpp
+  leases.cpp
+  lifecycle.cpp
+  node_control.cpp
   placements.cpp
   pool.cpp
-  roster.cpp
+  reviewer.cpp
   rules.cpp
-  strategy.cpp
-  switchboard.cpp
+  scheduler_driver.cpp
+  searcher_driver.cpp
+  searcher_host.cpp
   trial.cpp
-  trial_attempt.cpp
-  trial_group.cpp
-  waiting.cpp)
+  trial_table.cpp
+  waiting.cpp
+  worker_events.cpp
+  worker_sessions.cpp)
 target_include_directories(ratchet_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
 target_link_libraries(ratchet_core PUBLIC ratchet::logic ratchet::schedulers PRIVATE fmt::fmt)

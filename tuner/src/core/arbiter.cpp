@@ -15,14 +15,14 @@ class Deal {
 
   std::vector<Award>& awards() { return awards_; }
   std::int64_t unmet(std::size_t index) const {
-    return claims_[index].wanted - std::ssize(awards_[index].berths);
+    return claims_[index].wanted - std::ssize(awards_[index].places);
   }
 
   /// Serves the claims of one priority in turn, until each is met or does not fit.
   void serve(Pool& pool, bool low, const std::function<void(const Claim&)>& on_starving = {}) {
     std::set<std::tuple<double, std::uint64_t, std::size_t>> line;
     const auto trials_of = [&](std::size_t index) {
-      return claims_[index].placed + std::ssize(awards_[index].berths);
+      return claims_[index].placed + std::ssize(awards_[index].places);
     };
     const auto line_up = [&](std::size_t index) {
       const Claim& claim = claims_[index];
@@ -35,7 +35,7 @@ class Deal {
       const std::size_t index = std::get<2>(line.extract(line.begin()).value());
       const Claim& claim = claims_[index];
       if (pool.room(claim.demand, 1) > 0) {
-        pool.acquire(awards_[index].berths.emplace_back(new_berth(tokens_, claim.demand)), claim.demand);
+        pool.acquire(awards_[index].places.emplace_back(new_slots(tokens_, claim.demand)), claim.demand);
         line_up(index);
       } else if (on_starving && trials_of(index) == 0) {
         on_starving(claim);
@@ -56,9 +56,8 @@ std::vector<WorkerId> nearest_to_fitting(const Pool& pool, const Demand& demand,
   for (const auto& [id, worker] : pool.workers()) {
     if (worker.reserved || !pool.takes_trials(id) || occupied.contains(id) || !suits(demand, worker.machine))
       continue;
-    Milli gpus = demand.gpus;
-    for (const Milli free : worker.free_gpus) gpus -= free;
-    suited.emplace_back(std::max<Milli>(gpus, 0), demand.cpus - worker.free_cpus, id);
+    const Resources missing = worker.free.shortfall(demand.each);
+    suited.emplace_back(missing.total(kGpu), missing.total(kCpu), id);
   }
   if (std::ssize(suited) < demand.nodes) return {};
   std::partial_sort(suited.begin(), suited.begin() + demand.nodes, suited.end());
@@ -76,7 +75,7 @@ std::set<WorkerId> make_room(const Pool& real, Deal& deal, const std::vector<Cla
     for (const Claim& claim : claims) {
       for (const Claim::Tenant& tenant : claim.tenants) {
         if (tenant.leaving != leaving) continue;
-        for (const SlotId slot : tenant.berth) pool.release(slot);
+        for (const SlotId slot : tenant.slots) pool.release(slot);
       }
     }
     rehearsal.serve(pool, false);
@@ -84,8 +83,8 @@ std::set<WorkerId> make_room(const Pool& real, Deal& deal, const std::vector<Cla
 
   std::set<WorkerId> wanted;
   for (const Award& award : rehearsal.awards()) {
-    for (const Berth& berth : award.berths) {
-      for (const SlotId slot : berth) {
+    for (const NodeSlots& slots : award.places) {
+      for (const SlotId slot : slots) {
         if (!real.has_slot(slot)) wanted.insert(pool.slot(slot).worker);
       }
     }
@@ -96,8 +95,8 @@ std::set<WorkerId> make_room(const Pool& real, Deal& deal, const std::vector<Cla
   for (std::size_t index = 0; index < claims.size(); ++index) {
     for (const Claim::Tenant& tenant : claims[index].tenants) {
       if (tenant.leaving) continue;
-      if (std::ranges::all_of(tenant.berth, may_stay)) {
-        for (const SlotId slot : tenant.berth) pool.adopt(slot, real.slot(slot));
+      if (std::ranges::all_of(tenant.slots, may_stay)) {
+        for (const SlotId slot : tenant.slots) pool.adopt(slot, real.slot(slot));
       } else {
         deal.awards()[index].to_yield.push_back(tenant.trial);
       }
@@ -108,10 +107,10 @@ std::set<WorkerId> make_room(const Pool& real, Deal& deal, const std::vector<Cla
 
 }  // namespace
 
-Berth new_berth(Tokens& tokens, const Demand& demand) {
-  Berth berth;
-  while (std::ssize(berth) < demand.nodes) berth.push_back(SlotId{tokens.next()});
-  return berth;
+NodeSlots new_slots(Tokens& tokens, const Demand& demand) {
+  NodeSlots slots;
+  while (std::ssize(slots) < demand.nodes) slots.push_back(SlotId{tokens.next()});
+  return slots;
 }
 
 std::vector<Award> arbitrate(Pool& pool, Tokens& tokens, const std::vector<Claim>& claims,

@@ -12,13 +12,13 @@
 namespace ratchet::core {
 
 /// Names a slot for each node.
-Berth new_berth(Tokens& tokens, const Demand& demand);
+NodeSlots new_slots(Tokens& tokens, const Demand& demand);
 
 /// What one experiment has and wants of a pool that it shares.
 struct Claim {
   struct Tenant {
     TrialId trial{};
-    Berth berth;
+    NodeSlots slots;
     bool leaving = false;
   };
 
@@ -31,13 +31,14 @@ struct Claim {
 };
 
 struct Award {
-  std::vector<Berth> berths;  ///< acquired in the pool
+  std::vector<NodeSlots>
+      places;  ///< the slots of each trial that it may place; they are acquired in the pool
   std::vector<TrialId> to_yield;
 };
 
 /// Shares out the pool's free room; one award for each claim.
 ///
-/// The next berth goes to the claim that has the smallest part of the pool, and among equals to the one that
+/// The next place goes to the claim that has the smallest part of the pool, and among equals to the one that
 /// has waited longest. A claim that has nothing and does not fit gets the workers that are nearest to fitting
 /// it set aside, unless they are `occupied` for good. Low claims get what is left, and must yield whatever a
 /// normal claim could use.

@@ -13,6 +13,8 @@ class IterationBudget {
   explicit IterationBudget(std::optional<std::int64_t> limit) : limit_(limit) {}
 
   std::int64_t spent() const { return spent_; }
+  bool is_limited() const { return limit_.has_value(); }
+  std::int64_t reserved() const { return reserved_; }
   bool exhausted() const { return limit_ && spent_ >= *limit_; }
   bool available() const { return !limit_ || spent_ + reserved_ < *limit_; }
 

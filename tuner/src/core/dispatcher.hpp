@@ -1,50 +1,64 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
+#include "core/appetite.hpp"
 #include "core/arbiter.hpp"
-#include "core/roster.hpp"
+#include "core/attempt_starter.hpp"
+#include "core/reviewer.hpp"
 
 namespace ratchet::core {
 
-/// Fills free slots: with trials that lost their place, then with those that the scheduler resumes, then with
-/// new ones, which it has the searcher choose.
+/// Fills free slots. First come the trials that lost their place, then those that the scheduler resumes, and
+/// then new ones, which it has the searcher choose.
 class Dispatcher {
  public:
-  Dispatcher(Scope& scope, Roster& roster);
+  Dispatcher(const Rules& rules, Tokens& tokens, Pool& pool, const Placements& placements,
+             const Appetite& appetite, const Scheduler& scheduler, const SearcherDriver& searcher,
+             Journal& journal, TrialTable& trials, EventLog& events, Lifecycle& lifecycle,
+             AttemptStarter& starter, Reviewer& reviewer)
+      : rules_(rules),
+        tokens_(tokens),
+        pool_(pool),
+        placements_(placements),
+        appetite_(appetite),
+        scheduler_(scheduler),
+        searcher_(searcher),
+        journal_(journal),
+        trials_(trials),
+        events_(events),
+        lifecycle_(lifecycle),
+        starter_(starter),
+        reviewer_(reviewer) {}
 
-  /// With an `award`, it has only those berths, and leaves there the ones that it does not use. Without one
+  /// With an `award`, it has only those slots, and leaves there the ones that it does not use. Without one
   /// it has the pool to itself.
   void dispatch(Award* award);
-
-  /// How many more trials it could run now, given room.
-  std::int64_t wanted() const;
-  Claim claim() const;
-
-  /// Whether nothing is left to place, now or later, unless a running trial changes that.
-  bool drained() const;
 
   /// Learns how long attempts take. While they are shorter than a commit, each slot is given several in
   /// advance.
   void on_ended(const msg::Ended& ended);
 
  private:
-  std::int64_t allowed(std::int64_t limit) const;
-  std::int64_t room(std::int64_t limit) const;
-  Berth take_berth();
-  std::int64_t samples_left() const;
+  std::int64_t room(const Award* award, std::int64_t limit) const;
+  NodeSlots take_slots(Award* award);
   bool resume_one();
-  void place();
+  void start_next(const NodeSlots& slots, bool waits);
   std::optional<SlotId> slot_to_stock() const;
   void stock_slots();
-  void ask();
+  void ask(const Award* award);
 
-  Scope& scope_;
-  Roster& roster_;
-  std::int64_t most_configs_;  ///< that its searcher can suggest
-  std::uint64_t turn_;
-  Award* award_ = nullptr;
+  const Rules& rules_;
+  Tokens& tokens_;
+  Pool& pool_;
+  const Placements& placements_;
+  const Appetite& appetite_;
+  const Scheduler& scheduler_;
+  const SearcherDriver& searcher_;
+  Journal& journal_;
+  TrialTable& trials_;
+  EventLog& events_;
+  Lifecycle& lifecycle_;
+  AttemptStarter& starter_;
+  Reviewer& reviewer_;
   Seconds typical_attempt_ = kForever;
   std::int64_t depth_ = 1;  ///< attempts in a slot
 };

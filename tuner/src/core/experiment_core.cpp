@@ -1,339 +1,335 @@
 #include "core/experiment_core.hpp"
 
 #include <algorithm>
-#include <utility>
-#include <vector>
 
 #include <fmt/format.h>
 
+#include "core/invariants.hpp"
 #include "core/waiting.hpp"
-#include "messages/overloaded.hpp"
 
 namespace ratchet::core {
 namespace {
 
 /// Workers come and go all the time, so a short lack of them needs no remark.
 constexpr Seconds kQuietWait = 2;
-/// How much of `budget.time` a killed head may fail to count.
+/// A killed head may fail to count this much of `budget.time`.
 constexpr Seconds kTimeResolution = 2;
 constexpr Seconds kCancelPatience = 10;
 
-Strategy::Parts parts_of(const Opening& opening) {
+SearcherHost::Factory searcher_factory(const Experiment& settings) {
+  const std::uint64_t seed = settings.seed.value_or(0);
+  if (settings.own_searcher) return std::bind_front(settings.own_searcher, settings.space, seed);
+  return std::bind_front(make_searcher, settings.search, settings.space, seed);
+}
+
+SchedulerDriver::Factory scheduler_factory(const Experiment& settings) {
+  const std::uint64_t seed = settings.seed.value_or(0);
+  if (settings.own_scheduler) return std::bind_front(settings.own_scheduler, settings.space, seed);
+  return std::bind_front(make_scheduler, settings.scheduler, settings.space, seed);
+}
+
+/// Whether the searcher or the scheduler that these options describe differs from that of the last run.
+bool has_changed(const Opening& opening, auto Experiment::*options) {
   const Experiment& now = opening.settings;
-  const std::uint64_t seed = now.seed.value_or(0);
-  Strategy::Parts parts{
-      [search = now.search, space = now.space, seed] { return make_searcher(search, space, seed); },
-      [options = now.scheduler, space = now.space, seed] { return make_scheduler(options, space, seed); }};
-  if (now.own_searcher) parts.searcher = std::bind_front(now.own_searcher, now.space, seed);
-  if (now.own_scheduler) parts.scheduler = std::bind_front(now.own_scheduler, now.space, seed);
-  if (const std::optional<Experiment>& before = opening.previous) {
-    const bool both = before->seed != now.seed || before->space != now.space;
-    parts.searcher_changed = both || before->search != now.search;
-    parts.scheduler_changed = both || before->scheduler != now.scheduler;
-  }
-  return parts;
+  const std::optional<Experiment>& before = opening.previous;
+  return before &&
+         (before->seed != now.seed || before->space != now.space || (*before).*options != now.*options);
 }
 
 }  // namespace
 
-ExperimentCore::ExperimentCore(Commons& head, Opening opening)
-    : scope_(head, Rules(opening.settings, opening.id, opening.files, opening.job), parts_of(opening),
-             opening.stored),
-      roster_(scope_, opening.stored, opening.retry_failed),
-      dispatcher_(scope_, roster_),
-      attach_by_(head.clock.now + head.worker_timeout),
-      explain_at_(head.clock.now + kQuietWait) {
-  ExperimentRecord& record = scope_.journal.edit();
+ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
+    : clock_(head.clock),
+      gate_(head.gate),
+      pool_(head.pool),
+      kept_(head.kept),
+      rules_(opening.settings, opening.id, std::move(opening.files), std::move(opening.job)),
+      journal_(opening.id, opening.stored.experiment, clock_, gate_, head.io),
+      trials_(rules_.plan.objective, journal_),
+      checkpoints_({rules_.settings.checkpoint.keep, rules_.settings.checkpoint.keep_trials},
+                   std::move(opening.stored.checkpoints), clock_, gate_, head.sessions, journal_, head.io),
+      placements_(head.pool, rules_.demand.nodes),
+      budget_(rules_.settings.budget.iterations),
+      scheduler_(scheduler_factory(rules_.settings), has_changed(opening, &Experiment::scheduler),
+                 opening.stored, journal_),
+      searcher_(searcher_factory(rules_.settings), has_changed(opening, &Experiment::search),
+                scheduler_.scheduler().rungs(), opening.stored, clock_, journal_, head.io),
+      events_(opening.stored, journal_, scheduler_, searcher_),
+      requests_(std::move(opening.stored.requests)),
+      histories_(rules_.is_script() ? std::optional(std::move(opening.stored.losses)) : std::nullopt,
+                 journal_, budget_, checkpoints_, events_, agenda_),
+      lifecycle_(rules_, journal_, trials_, histories_, checkpoints_, events_, scheduler_, patterns_),
+      nodes_(rules_.plan, head.pool, placements_, checkpoints_, head.sessions),
+      leases_(rules_.plan.stops, trials_, scheduler_.scheduler(), events_, budget_, placements_, nodes_,
+              agenda_),
+      starter_(clock_, head.tokens, pool_, journal_, trials_, histories_, leases_, nodes_),
+      reports_(rules_, clock_, journal_, trials_, histories_, checkpoints_, leases_, nodes_, patterns_),
+      interruptions_(rules_.plan.stops, clock_, pool_, checkpoints_, nodes_, agenda_),
+      closer_(rules_, clock_, pool_, placements_, journal_, trials_, checkpoints_, nodes_, lifecycle_,
+              failures_, kept_, agenda_),
+      reviewer_(trials_, interruptions_, leases_, nodes_, closer_, lifecycle_),
+      workers_(clock_, placements_, trials_, starter_, reports_, interruptions_, nodes_, lifecycle_,
+               failures_, reviewer_),
+      appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_),
+      dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
+                  journal_, trials_, events_, lifecycle_, starter_, reviewer_),
+      attach_by_(clock_.now + head.sessions.timeout()),
+      explain_at_(clock_.now + kQuietWait) {
+  ExperimentRecord& record = journal_.edit();
   record.state = ExperimentState::running;
   record.error.clear();
   record.waiting.clear();
-  for (const std::string& name : opening.stored.workers) scope_.journal.writes().workers[name].reset();
+  for (const std::string& name : opening.stored.workers) journal_.writes().workers[name].reset();
+
+  take_up(opening.stored);
   if (!opening.refusal.empty()) wind_down(ExperimentState::failed, std::move(opening.refusal));
+  for (RequestRecord& request : requests_) {
+    if (!request.done_at) apply(request);
+  }
+  // Pruning comes last, when it is known which trials go on and which checkpoints their clones need.
+  for (Trial& trial : trials_) {
+    if (trial.is<Trial::Ended>())
+      checkpoints_.retire(trial.id(), rules_.plan.objective.score_of(trial.progress()));
+    reviewer_.review(trial);
+  }
+}
+
+void ExperimentCore::take_up(Stored& stored) {
+  for (TrialRecord& record : stored.trials) lifecycle_.take_up(std::move(record));
+  for (AttemptRecord& attempt : stored.attempts) {
+    Trial& trial = trials_.at(attempt.trial);
+    if (attempt.unconfirmed) {  // Nobody is left to say that it was no preemption.
+      trial.suspect_failure();
+      lifecycle_.forgive_failure(trial, std::move(attempt), EndReason::head_lost);
+      continue;
+    }
+    // A local worker ended with its head. An attempt that had not started may be fetching a checkpoint that
+    // only the old head lent, and it has done no work that this head knows of.
+    const bool is_lost = attempt.local || attempt.program.empty();
+    starter_.take_up(trial, std::move(attempt), rules_.demand.nodes);
+    if (is_lost) interruptions_.on_node_lost(trial, 0, AttemptEnding::Kind::head_lost);
+  }
+  for (Trial& trial : trials_) lifecycle_.revive(trial);
+}
+
+std::optional<std::int64_t> ExperimentCore::checkpoint_iteration(TrialId id) const {
+  const CheckpointRecord* checkpoint = checkpoints_.newest(id);
+  return checkpoint != nullptr ? std::optional(checkpoint->name.iteration) : std::nullopt;
+}
+
+ExperimentView::Placement ExperimentCore::placement(TrialId id) const {
+  const Attempt& attempt = trials_.at(id).attempt();
+  return {id,
+          attempt.id(),
+          attempt.record().worker,
+          attempt.worker(),
+          attempt.workers(),
+          attempt.ending() == nullptr && !attempt.record().program.empty()};
 }
 
 void ExperimentCore::interrupt() {
-  attach_by_ = scope_.head.clock.now;
+  attach_by_ = clock_.now;
   wind_down(ExperimentState::interrupted);
 }
 
-void ExperimentCore::cancel() {
-  if (phase_ >= Phase::closing) return;
-  cancelled_ = true;
-  interrupt();
-  for (const TrialId id : scope_.placements.trials())
-    roster_.at(id).hand_back(AttemptEnd::cancelled, kCancelPatience);
+void ExperimentCore::request(RequestRecord::Kind kind) {
+  if (phase_ < Phase::closing) apply(add_request(requests_, kind, clock_.unix_time));
 }
+
+void ExperimentCore::apply(RequestRecord& request) {
+  switch (request.kind) {
+    case RequestRecord::Kind::cancel:  // It is done when the experiment closes.
+      journal_.writes().requests.push_back(request);
+      interrupt();
+      for (const TrialId id : placements_.trials())
+        interruptions_.hand_back(trials_.at(id), EndReason::cancelled, kCancelPatience);
+      return;
+    case RequestRecord::Kind::retry_failed:
+      for (Trial& trial : trials_) {
+        if (trial.record().state != TrialState::failed) continue;
+        lifecycle_.reopen(trial);
+        agenda_.add({trial.id()});
+      }
+      return mark_done(request);
+  }
+}
+
+void ExperimentCore::mark_done(RequestRecord& request) {
+  request.done_at = clock_.unix_time;
+  journal_.writes().requests.push_back(request);
+}
+
+bool ExperimentCore::is_cancelled() const { return has_open_request(requests_, RequestRecord::Kind::cancel); }
 
 std::optional<Claim> ExperimentCore::claim() const {
-  return phase_ == Phase::running ? std::optional(dispatcher_.claim()) : std::nullopt;
+  if (phase_ != Phase::running) return std::nullopt;
+  Claim claim{rules_.demand, appetite_.wanted(), placements_.concurrency(), 0, rules_.is_low_priority()};
+  if (!claim.low) return claim;
+  for (const TrialId id : placements_.trials()) {
+    const Attempt& attempt = trials_.at(id).attempt();
+    claim.tenants.push_back({id, placements_.slots_of(attempt), attempt.is_leaving()});
+  }
+  return claim;
 }
 
-void ExperimentCore::on_joined(WorkerId worker) {
+void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named) {
   if (phase_ >= Phase::closing) return;
-  const Pool::Worker& joined = scope_.head.pool.worker(worker);
-  const msg::Machine& machine = joined.machine;
-  scope_.journal.writes().workers[joined.name] = {
-      joined.name, machine.host, machine.pid, machine.cpus, std::ssize(machine.gpus), machine.spot};
-  scope_.journal.edit().workers_named = scope_.head.workers_named;
+  const std::string& name = pool_.worker(worker).name;
+  const msg::Machine& machine = pool_.worker(worker).machine;
+  journal_.writes().workers[name] = {name, machine.host, machine.pid, machine.resources, machine.spot};
+  journal_.edit().workers_named = workers_named;
   if (!machine.local)
-    scope_.journal.note(Note::Kind::worker,
-                        fmt::format("worker {} joined from {}", joined.name, machine.host), {}, joined.name);
-  if (!machine.gpus.empty() && scope_.rules.demand.gpus == 0 &&
-      scope_.journal.first_time(Journal::Warning::idle_gpus)) {
-    scope_.journal.note(
+    journal_.note(Note::Kind::worker, fmt::format("worker {} joined from {}", name, machine.host), {}, name);
+  if (machine.resources.total(kGpu) > 0 && rules_.demand.each.total(kGpu) == 0 &&
+      journal_.first_time(Journal::Warning::idle_gpus)) {
+    journal_.note(
         Note::Kind::warning,
         fmt::format("worker {} has a GPU, but trials ask for none and will see none; set resources.gpu",
-                    joined.name));
-  }
-}
-
-bool ExperimentCore::attach(WorkerId worker, const msg::HeldAttempt& held) {
-  Trial* trial = roster_.find(held.attempt);
-  if (trial == nullptr) return false;
-  const Trial::Attempt& attempt = *trial->attempt();
-  if (attempt.record.id != held.attempt) return trial->attach_follower(held.attempt, worker, held);
-  if (attempt.worker != worker) {
-    if (trial->follower_on(worker) || attempt.worker || attempt.closing) return false;
-    if (!scope_.head.pool.has_slot(held.slot))
-      scope_.head.pool.adopt(held.slot, {worker, scope_.rules.demand, held.gpus});
-    if (scope_.head.pool.slot(held.slot).worker != worker) return false;
-    scope_.placements.seat(held.attempt, held.slot);
-  }
-  trial->attach(worker);
-  roster_.review(*trial);
-  return true;
-}
-
-void ExperimentCore::release_unlisted(WorkerId worker, const msg::Hello& hello) {
-  for (const TrialId id : scope_.placements.trials_on(worker)) {
-    Trial& trial = roster_.at(id);
-    const std::optional<AttemptId> follower = trial.follower_on(worker);
-    const msg::Ended ended{follower.value_or(trial.attempt()->record.id), msg::Ended::How::unstarted};
-    if ((!follower && trial.attempt()->worker != worker) ||
-        std::ranges::count(hello.attempts, ended.attempt, &msg::HeldAttempt::attempt) > 0)
-      continue;
-    follower ? trial.on_follower_ended(ended) : trial.on_ended(ended);  // its `Start` was lost
-    roster_.review(trial);
-  }
-}
-
-void ExperimentCore::on_heard(WorkerId worker) {
-  for (AttemptRecord& attempt : scope_.blame.confirm(worker, scope_.head.clock.now)) {
-    Trial& trial = roster_.at(attempt.trial);
-    trial.confirm(std::move(attempt));
-    roster_.review(trial);
-  }
-}
-
-void ExperimentCore::forgive(WorkerId worker, AttemptEnd end) {
-  for (AttemptRecord& attempt : scope_.blame.forgive(worker)) {
-    Trial& trial = roster_.at(attempt.trial);
-    scope_.failures.on_forgiven(attempt.trial);
-    trial.forgive(std::move(attempt), end);
-    roster_.review(trial);
+                    name));
   }
 }
 
 void ExperimentCore::on_availability(WorkerId worker) {
   if (phase_ >= Phase::closing) return;
-  const Pool::Worker& changed = scope_.head.pool.worker(worker);
+  const Pool::Worker& changed = pool_.worker(worker);
   const auto say = [&](Note::Kind kind, const char* what) {
-    scope_.journal.note(kind, fmt::format("worker {} {}", changed.name, what), {}, changed.name);
+    journal_.note(kind, fmt::format("worker {} {}", changed.name, what), {}, changed.name);
   };
   if (changed.availability == msg::Availability::open)
     return say(Note::Kind::worker, "has room on its disk again");
   if (changed.availability == msg::Availability::full)
     return say(Note::Kind::warning, "has a full disk, and takes no trials until there is room");
   say(Note::Kind::worker, "has a notice");
-  forgive(worker, AttemptEnd::notice);
-  for (const TrialId id : scope_.placements.trials_on(worker)) {
-    if (Trial& trial = roster_.at(id); trial.follower_on(worker)) trial.hand_back(AttemptEnd::notice);
-  }
+  workers_.on_notice(worker);
 }
 
 void ExperimentCore::on_lost(WorkerId worker, const std::string& why) {
   if (phase_ >= Phase::closing) return;
-  const Pool::Worker& lost = scope_.head.pool.worker(worker);
+  const Pool::Worker& lost = pool_.worker(worker);
   const bool noticed = lost.availability == msg::Availability::leaving || lost.retired;
-  const std::vector<TrialId> trials = scope_.placements.trials_on(worker);
-  scope_.journal.note(Note::Kind::worker,
-                      noticed && trials.empty() ? fmt::format("worker {} has left", lost.name)
-                                                : fmt::format("worker {} is lost: {}", lost.name, why),
-                      {}, lost.name);
-  scope_.journal.writes().workers[lost.name].reset();
-  forgive(worker, AttemptEnd::worker_lost);
-  for (const TrialId id : trials) {
-    Trial& trial = roster_.at(id);
-    if (const std::optional<AttemptId> follower = trial.follower_on(worker)) {
-      trial.on_follower_lost(*follower, AttemptEnd::worker_lost, noticed || lost.eviction);
-    } else if (trial.attempt()->worker == worker) {
-      trial.on_lost(AttemptEnd::worker_lost, noticed || lost.eviction);
-    }
-    roster_.review(trial);
+  journal_.note(Note::Kind::worker,
+                noticed && placements_.trials_on(worker).empty()
+                    ? fmt::format("worker {} has left", lost.name)
+                    : fmt::format("worker {} is lost: {}", lost.name, why),
+                {}, lost.name);
+  journal_.writes().workers[lost.name].reset();
+  workers_.on_lost(worker, noticed || lost.eviction);
+  explain_at_ = clock_.now + kQuietWait;
+}
+
+std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId token,
+                                                  const msg::ToHead& message) {
+  const std::optional<TrialId> trial = workers_.on_message(worker, token, message);
+  if (!trial) return trial;
+  if (const auto* ended = std::get_if<msg::Ended>(&message)) dispatcher_.on_ended(*ended);
+  if (std::holds_alternative<msg::CannotSave>(message) &&
+      journal_.first_time(Journal::Warning::cannot_save)) {
+    journal_.note(Note::Kind::warning,
+                  std::string("the trainable has no save(), so a trial that loses its worker starts again") +
+                      (scheduler_.scheduler().pauses()
+                           ? "; so does each that the scheduler pauses or clones, which defeats it"
+                           : ""));
   }
-  explain_at_ = scope_.head.clock.now + kQuietWait;
-}
-
-bool ExperimentCore::on_follower_message(Trial& trial, WorkerId worker, AttemptId attempt,
-                                         const msg::ToHead& message) {
-  if (trial.follower_on(worker) != attempt) return false;
-  if (std::holds_alternative<msg::Started>(message)) trial.on_follower_started(attempt);
-  if (const auto* ended = std::get_if<msg::Ended>(&message)) trial.on_follower_ended(*ended);
-  if (const auto* log = std::get_if<msg::Log>(&message))
-    scope_.head.io.append_log(scope_.journal.id(), trial.id(), log->bytes, worker);
-  roster_.review(trial);
-  return true;
-}
-
-bool ExperimentCore::on_message(WorkerId worker, AttemptId attempt, const msg::ToHead& message) {
-  Trial* trial = roster_.find(attempt);
-  if (trial != nullptr && trial->attempt()->record.id != attempt)
-    return on_follower_message(*trial, worker, attempt, message);
-  if (trial == nullptr || trial->attempt()->worker != worker) return false;
-  const auto on_ended = [&](const msg::Ended& ended) {
-    dispatcher_.on_ended(ended);
-    trial->on_ended(ended);
-  };
-  const auto on_cannot_save = [&](const msg::CannotSave& /*message*/) {
-    if (scope_.journal.first_time(Journal::Warning::cannot_save))
-      scope_.journal.note(
-          Note::Kind::warning,
-          std::string("the trainable has no save(), so a trial that loses its worker starts again") +
-              (scope_.rules.settings.scheduler.pauses()
-                   ? "; so does each that the scheduler pauses or clones, which defeats it"
-                   : ""));
-  };
-  std::visit(Overloaded{[&](const msg::Started& started) { trial->on_started(started); },
-                        [&](const msg::Results& results) { trial->on_results(results); },
-                        [&](const msg::Offer& offer) { trial->on_offer(offer); },
-                        [&](const msg::Log& log) {
-                          scope_.head.io.append_log(scope_.journal.id(), trial->id(), log.bytes, worker);
-                        },
-                        on_ended, on_cannot_save, [](const auto& /*about_the_worker*/) {}},
-             message);
-  roster_.review(*trial);
-  return true;
+  return trial;
 }
 
 void ExperimentCore::on_arrived(TransferId transfer) {
-  if (const std::optional<TrialId> id = scope_.ledger.on_arrived(transfer)) roster_.review(roster_.at(*id));
+  if (const std::optional<TrialId> id = checkpoints_.on_arrived(transfer)) reviewer_.review(trials_.at(*id));
 }
 
 void ExperimentCore::on_transfer_failed(TransferId transfer, const std::string& reason) {
-  const std::optional<TrialId> id = scope_.ledger.on_transfer_failed(transfer);
+  const std::optional<TrialId> id = checkpoints_.on_transfer_failed(transfer);
   if (!id) return;
-  Trial& trial = roster_.at(*id);
-  trial.on_transfer_failed(reason);
-  roster_.review(trial);
+  interruptions_.on_transfer_failed(trials_.at(*id), reason);
+  reviewer_.review(trials_.at(*id));
 }
 
 void ExperimentCore::on_published() {
-  for (const TrialId id : scope_.ledger.on_published()) roster_.review(roster_.at(id));
+  for (const TrialId id : checkpoints_.on_published()) reviewer_.review(trials_.at(id));
 }
 
 void ExperimentCore::on_answer(const Answer& answer) {
-  scope_.strategy.on_answer(answer);
+  events_.on_answer(answer);
   if (!answer.error.empty()) return wind_down(ExperimentState::failed, answer.error);
-  for (const Config& config : answer.configs) roster_.add(config);
-  while (!scope_.waiting.for_searcher.empty()) roster_.review_first_of(scope_.waiting.for_searcher);
+  for (const Config& config : answer.configs) reviewer_.review(lifecycle_.create(config));
 }
 
 void ExperimentCore::excuse_pause(Seconds seconds) {
   attach_by_ += seconds;
-  scope_.blame.excuse_pause(seconds);
+  failures_.excuse_pause(seconds);
 }
 
 Seconds ExperimentCore::review() {
   if (phase_ >= Phase::closing) return kForever;
-  if (scope_.head.clock.now >= attach_by_) give_up_on_absent();
-  auto& waiting = scope_.waiting;
-  while (!waiting.for_review.empty()) roster_.review_first_of(waiting.for_review);
-  while (!waiting.for_budget.empty() && scope_.budget.available())
-    roster_.review_first_of(waiting.for_budget);
-  while (!waiting.for_time.empty() && waiting.for_time.begin()->first <= scope_.head.clock.now)
-    roster_.review(roster_.at(waiting.for_time.extract(waiting.for_time.begin()).value().second));
-  make_clones();
+  if (clock_.now >= attach_by_) {
+    attach_by_ = kForever;
+    workers_.give_up_on_absent();
+  }
+  while (const std::optional<TrialId> due = agenda_.take_due(clock_.now, budget_.available()))
+    reviewer_.review(trials_.at(*due));
+  while (!searcher_.is_choosing() && !scheduler_.clone_orders().empty())
+    reviewer_.review(lifecycle_.create_clone(scheduler_.clone_orders().front()));
   // Otherwise a sweep whose environments stay for ever would wait for itself.
-  if (scope_.rules.plan.keepable && phase_ == Phase::running && dispatcher_.wanted() > 0 &&
-      scope_.head.pool.room(scope_.rules.demand, 1) == 0)
-    scope_.head.holds.release_one(scope_.rules.settings.name);
+  if (rules_.plan.keepable && phase_ == Phase::running && appetite_.wanted() > 0 &&
+      pool_.room(rules_.demand, 1) == 0)
+    kept_.release_one(rules_.settings.name);
   return std::min(attach_by_, check_limits());
 }
 
-Seconds ExperimentCore::advance(Award* award) {
+Seconds ExperimentCore::advance(Award* award, const Supply& supply) {
   if (phase_ >= Phase::closing) return kForever;
   Seconds wake_at = kForever;
   if (phase_ == Phase::running) {
     if (award != nullptr) {
-      for (const TrialId id : award->to_yield) roster_.at(id).hand_back(AttemptEnd::notice);
+      for (const TrialId id : award->to_yield) interruptions_.hand_back(trials_.at(id), EndReason::notice);
     }
     dispatcher_.dispatch(award);
-    worked_ = worked_ || !scope_.placements.empty();
-    wake_at = explain_wait(award);
+    has_worked_ = has_worked_ || !placements_.empty();
+    wake_at = explain_wait(award, supply);
   }
-  if (const auto& due = scope_.waiting.for_time; !due.empty())
-    wake_at = std::min(wake_at, due.begin()->first);
-  wake_at = std::min(wake_at, scope_.ledger.flush());
-  if (quiet() && (phase_ == Phase::winding_down || dispatcher_.drained())) close();
+  wake_at = std::min({wake_at, agenda_.next_at(), checkpoints_.flush()});
+  if (is_quiet() && (phase_ == Phase::winding_down || appetite_.is_drained())) close();
   return wake_at;
-}
-
-void ExperimentCore::give_up_on_absent() {
-  attach_by_ = kForever;
-  const std::set<TrialId>& placed = scope_.placements.trials();
-  for (const TrialId id : std::vector(placed.begin(), placed.end())) {
-    Trial& trial = roster_.at(id);
-    trial.on_absence();
-    roster_.review(trial);
-  }
-}
-
-void ExperimentCore::make_clones() {
-  if (scope_.strategy.choosing()) return;
-  for (const auto& [replaced, decision] : std::exchange(scope_.clones, {}))
-    roster_.add_clone(replaced, decision);
 }
 
 Seconds ExperimentCore::check_limits() {
   if (phase_ != Phase::running) return kForever;
-  if (scope_.budget.exhausted()) wind_down(ExperimentState::finished);
-  if (scope_.failures.hopeless() && quiet() && scope_.tally.in_state(TrialState::pending) == 0 &&
-      !dispatcher_.drained()) {
+  if (budget_.exhausted()) wind_down(ExperimentState::finished);
+  if (patterns_.hopeless() && is_quiet() && totals().in_state(TrialState::pending) == 0 &&
+      !appetite_.is_drained()) {
     wind_down(ExperimentState::failed,
               fmt::format("the first {} trials all failed in the same way, so no more were started",
-                          scope_.failures.failed().size()));
+                          patterns_.failed().size()));
   }
-  const auto& limit = scope_.rules.settings.budget.time;
+
+  const auto& limit = rules_.settings.budget.time;
   if (!limit) return kForever;
-  const Seconds now = scope_.head.clock.now;
-  const Seconds left = limit->count() - scope_.journal.elapsed();
+  const Seconds left = limit->count() - journal_.elapsed();
   if (left <= 0) {
     wind_down(ExperimentState::finished);
     return kForever;
   }
-  if (now >= record_time_at_) {
-    scope_.journal.edit();
-    record_time_at_ = now + kTimeResolution;
+  if (clock_.now >= record_time_at_) {
+    journal_.edit();
+    record_time_at_ = clock_.now + kTimeResolution;
   }
-  return std::min(now + left + 1e-6, record_time_at_);
+  return std::min(clock_.now + left + 1e-6, record_time_at_);
 }
 
-Seconds ExperimentCore::explain_wait(const Award* award) {
-  const Commons& head = scope_.head;
-  const bool alone = head.pool.workers().empty();
-  if (alone && head.supply.problem.empty() && head.clock.now < explain_at_) return explain_at_;
-  const bool idle = scope_.placements.slots().empty();
-  const bool has_room =
-      award != nullptr ? !award->berths.empty() : head.pool.room(scope_.rules.demand, 1) > 0;
+Seconds ExperimentCore::explain_wait(const Award* award, const Supply& supply) {
+  const bool alone = pool_.workers().empty();
+  if (alone && supply.problem.empty() && clock_.now < explain_at_) return explain_at_;
+  const bool idle = placements_.slots().empty();
+  const bool has_room = award != nullptr ? !award->places.empty() : pool_.room(rules_.demand, 1) > 0;
   std::string reason;
-  if (alone || (!has_room && (idle || !head.supply.problem.empty()) && dispatcher_.wanted() > 0)) {
-    if (idle) reason = why_nothing_runs(scope_, award != nullptr);
-    if (!head.supply.problem.empty()) reason += (reason.empty() ? "" : "; ") + head.supply.problem;
+  if (alone || (!has_room && (idle || !supply.problem.empty()) && appetite_.wanted() > 0)) {
+    if (idle) reason = why_nothing_runs(rules_, pool_, kept_, supply, award != nullptr);
+    if (!supply.problem.empty()) reason += (reason.empty() ? "" : "; ") + supply.problem;
   }
-  if (reason == scope_.journal.record().waiting) return kForever;
+  if (reason == journal_.record().waiting) return kForever;
   // Taking turns is not worth a note each time.
-  if (!reason.empty() && (award == nullptr || !worked_)) scope_.journal.note(Note::Kind::warning, reason);
-  scope_.journal.edit().waiting = std::move(reason);
+  if (!reason.empty() && (award == nullptr || !has_worked_)) journal_.note(Note::Kind::warning, reason);
+  journal_.edit().waiting = std::move(reason);
   return kForever;
 }
 
@@ -342,31 +338,42 @@ void ExperimentCore::wind_down(ExperimentState outcome, std::string error) {
   phase_ = Phase::winding_down;
   outcome_ = outcome;
   error_ = std::move(error);
-  if (outcome == ExperimentState::finished && worked_)
-    scope_.journal.note(Note::Kind::worker, "the budget is spent");
-  for (const TrialId id : scope_.placements.trials()) roster_.at(id).hand_back(AttemptEnd::paused);
+  if (outcome == ExperimentState::finished && has_worked_)
+    journal_.note(Note::Kind::worker, "the budget is spent");
+  for (const TrialId id : placements_.trials()) interruptions_.hand_back(trials_.at(id), EndReason::paused);
 }
 
-bool ExperimentCore::quiet() const {
-  return scope_.placements.empty() && scope_.blame.empty() && scope_.ledger.idle() &&
-         !scope_.strategy.asking() && scope_.clones.empty();
+bool ExperimentCore::is_quiet() const {
+  return placements_.empty() && failures_.empty() && checkpoints_.idle() && !searcher_.is_asking() &&
+         scheduler_.clone_orders().empty();
 }
 
 void ExperimentCore::close() {
   phase_ = Phase::closing;
-  cancelled_ ? roster_.cancel_pending() : roster_.suspend_pending();
-  if (outcome_ == ExperimentState::finished && scope_.tally.successes() == 0) {
+  const bool cancelled = is_cancelled();
+  cancelled ? lifecycle_.cancel_all() : lifecycle_.suspend_all();
+  for (RequestRecord& request : requests_) {
+    if (!request.done_at) mark_done(request);
+  }
+  if (outcome_ == ExperimentState::finished && totals().successes() == 0) {
     outcome_ = ExperimentState::failed;
     error_ = "no trial succeeded";
   }
-  scope_.journal.stop_clock();
-  ExperimentRecord& record = scope_.journal.edit();
+  journal_.stop_clock();
+  ExperimentRecord& record = journal_.edit();
   record.state = outcome_;
-  record.error = cancelled_ && error_.empty() ? "it was cancelled" : error_;
+  record.error = cancelled && error_.empty() ? "it was cancelled" : error_;
   record.waiting.clear();
-  for (const auto& [id, worker] : scope_.head.pool.workers())
-    scope_.journal.writes().workers[worker.name].reset();
-  scope_.head.gate.then([this] { phase_ = Phase::over; });
+  for (const auto& [id, worker] : pool_.workers()) journal_.writes().workers[worker.name].reset();
+  gate_.then([this] { phase_ = Phase::over; });
+}
+
+void ExperimentCore::check_invariants() const {
+  for (const Trial& trial : trials_) {
+    check_trial(trial, checkpoints_, scheduler_);
+    check_placement(trial, placements_, pool_);
+  }
+  check_sums(trials_, budget_);
 }
 
 }  // namespace ratchet::core

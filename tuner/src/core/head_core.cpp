@@ -5,54 +5,63 @@
 
 #include <fmt/format.h>
 
+#include "core/experiment_core.hpp"
+#include "core/invariants.hpp"
 #include "messages/overloaded.hpp"
 
 namespace ratchet::core {
 
 HeadCore::HeadCore(HeadIo& io, std::uint64_t seed, Seconds worker_timeout, const Clock& clock)
-    : head_(io, seed, worker_timeout) {
-  head_.clock = clock;
-}
+    : io_(io), clock_(clock), tokens_(seed), sessions_(io, clock_, gate_, worker_timeout) {}
+
+HeadCore::~HeadCore() = default;
 
 void HeadCore::set_time(const Clock& clock) {
   // A head that wakes much later than it asked to was stopped, and has not been listening.
-  if (clock.now > expected_at_ + head_.links.heartbeat()) {
-    const Seconds pause = clock.now - head_.clock.now;
-    head_.links.excuse_pause(pause);
+  if (clock.now > expected_at_ + sessions_.heartbeat()) {
+    const Seconds pause = clock.now - clock_.now;
+    sessions_.excuse_pause(pause);
     for (const auto& [id, experiment] : experiments_) experiment->excuse_pause(pause);
-    if (pause > head_.worker_timeout / 2) lenient_until_ = clock.now + head_.links.heartbeat();
+    if (pause > sessions_.timeout() / 2) lenient_until_ = clock.now + sessions_.heartbeat();
   }
   expected_at_ = clock.now;
-  head_.clock = clock;
+  clock_ = clock;
 }
 
 Seconds HeadCore::flush() {
-  for (const WorkerId worker : head_.links.sweep()) {
-    head_.io.give_up_on(head_.pool.worker(worker).machine);
-    lose(worker, fmt::format("it was silent for {:g} s", head_.worker_timeout));
+  for (const WorkerId worker : sessions_.sweep()) {
+    io_.give_up_on(pool_.worker(worker).machine);
+    lose(worker, fmt::format("it was silent for {:g} s", sessions_.timeout()));
   }
-  Seconds wake_at = std::min(head_.links.next_sweep_at(),
-                             head_.clock.now + head_.holds.expire(head_.clock.unix_time) + 1e-3);
+  Seconds wake_at = std::min(sessions_.next_sweep_at(), clock_.now + kept_.expire(clock_.unix_time) + 1e-3);
   wake_at = std::min(wake_at, advance_experiments());
-  if (head_.clock.now >= head_.gate.next_commit_at() && !commit()) wake_at = head_.clock.now;
-  head_.links.flush();
-  expected_at_ = std::min(wake_at, head_.gate.next_commit_at());
+  if (clock_.now >= gate_.next_commit_at() && !commit()) wake_at = clock_.now;
+  sessions_.flush();
+  expected_at_ = std::min(wake_at, gate_.next_commit_at());
   return expected_at_;
 }
 
 Seconds HeadCore::advance_experiments() {
   Seconds wake_at = kForever;
   for (const auto& [id, experiment] : experiments_) wake_at = std::min(wake_at, experiment->review());
-  if (experiments_.size() == 1) return std::min(wake_at, experiments_.begin()->second->advance(nullptr));
+  const auto advance = [&](ExperimentId id, ExperimentCore& experiment, Award* award) {
+    wake_at = std::min(wake_at, experiment.advance(award, supply_));
+    if (!experiment.placed_trials().empty()) turns_[id] = next_turn_++;
+  };
+  if (experiments_.size() == 1) {
+    advance(experiments_.begin()->first, *experiments_.begin()->second, nullptr);
+    return wake_at;
+  }
 
   std::vector<Claim> claims;
-  for (const auto& [id, experiment] : experiments_) claims.push_back(experiment->claim().value_or(Claim{}));
-  std::vector<Award> awards = arbitrate(head_.pool, head_.tokens, claims, head_.holds.workers());
+  for (const auto& [id, experiment] : experiments_)
+    claims.emplace_back(experiment->claim().value_or(Claim{})).turn = turns_.at(id);
+  std::vector<Award> awards = arbitrate(pool_, tokens_, claims, kept_.workers());
   auto award = awards.begin();
   for (const auto& [id, experiment] : experiments_) {
-    wake_at = std::min(wake_at, experiment->advance(&*award));
-    for (const Berth& unused : award++->berths) {
-      for (const SlotId slot : unused) head_.pool.release(slot);
+    advance(id, *experiment, &*award);
+    for (const NodeSlots& unused : award++->places) {
+      for (const SlotId slot : unused) pool_.release(slot);
     }
   }
   return wake_at;
@@ -63,24 +72,23 @@ std::vector<Need> HeadCore::needs() const {
   for (const auto& [id, experiment] : experiments_) {
     const std::optional<Claim> claim = experiment->claim();
     if (!claim || claim->low) continue;
-    const std::int64_t trials = claim->wanted - head_.pool.room(claim->demand, claim->wanted);
-    if (trials > 0) needs.push_back({claim->demand, trials});
+    const std::int64_t trials = claim->wanted - pool_.room(claim->demand, claim->wanted);
+    if (trials > 0) needs.push_back({trials, claim->demand});
   }
   return needs;
 }
 
 void HeadCore::retire(WorkerId worker) {
-  if (!head_.pool.workers().contains(worker)) return;
-  head_.pool.retire(worker);
-  head_.links.send(worker, msg::Dismiss{});
+  if (!pool_.workers().contains(worker)) return;
+  pool_.retire(worker);
+  sessions_.send(worker, msg::Dismiss{});
 }
 
 std::optional<WorkerId> HeadCore::worker_of(AttemptId attempt) const {
-  if (const auto hold = head_.holds.all().find(attempt); hold != head_.holds.all().end())
-    return hold->second.worker;
+  if (const auto found = kept_.all().find(attempt); found != kept_.all().end()) return found->second.worker;
   for (const auto& [id, experiment] : experiments_) {
-    if (const std::optional<TrialId> trial = experiment->scope().placements.trial_of(attempt))
-      return experiment->roster().at(*trial).attempt()->worker;
+    if (const std::optional<TrialId> trial = experiment->trial_of(attempt))
+      return experiment->placement(*trial).worker;
   }
   return std::nullopt;
 }
@@ -90,49 +98,73 @@ bool HeadCore::commit() {
   for (const auto& [id, experiment] : experiments_) {
     if (std::optional<Writes> writes = experiment->take_writes()) commit.emplace_back(id, std::move(*writes));
   }
-  head_.gate.begin_commit();
+  gate_.begin_commit();
   if (commit.empty()) {
-    head_.gate.end_commit();
+    gate_.end_commit();
     return false;
   }
-  head_.io.commit(std::move(commit));
+  io_.commit(std::move(commit));
   return true;
 }
 
-ExperimentCore& HeadCore::open(Opening opening) {
-  head_.workers_named = std::max(head_.workers_named, opening.stored.experiment.workers_named);
-  std::unique_ptr<ExperimentCore>& experiment = experiments_[opening.id];
-  experiment = std::make_unique<ExperimentCore>(head_, std::move(opening));
-  for (const auto& [id, worker] : head_.pool.workers()) experiment->on_joined(id);
-  return *experiment;
+const ExperimentView& HeadCore::open(Opening opening) {
+  const ExperimentId id = opening.id;
+  workers_named_ = std::max(workers_named_, opening.stored.experiment.workers_named);
+  const ExperimentCore::Shared shared{io_, clock_, tokens_, gate_, sessions_, pool_, kept_};
+  ExperimentCore& experiment =
+      *(experiments_[id] = std::make_unique<ExperimentCore>(shared, std::move(opening)));
+  turns_[id] = next_turn_++;
+  for (const auto& [worker, ignored] : pool_.workers()) experiment.on_joined(worker, workers_named_);
+  return experiment;
 }
+
+const ExperimentView& HeadCore::experiment(ExperimentId id) const { return *experiments_.at(id); }
+
+void HeadCore::interrupt(ExperimentId id) { experiments_.at(id)->interrupt(); }
+
+void HeadCore::request(ExperimentId id, RequestRecord::Kind kind) { experiments_.at(id)->request(kind); }
+
+void HeadCore::close(ExperimentId id) {
+  experiments_.erase(id);
+  turns_.erase(id);
+}
+
+void HeadCore::on_arrived(ExperimentId id, TransferId transfer) { experiments_.at(id)->on_arrived(transfer); }
+
+void HeadCore::on_transfer_failed(ExperimentId id, TransferId transfer, const std::string& reason) {
+  experiments_.at(id)->on_transfer_failed(transfer, reason);
+}
+
+void HeadCore::on_published(ExperimentId id) { experiments_.at(id)->on_published(); }
+
+void HeadCore::on_answer(ExperimentId id, const Answer& answer) { experiments_.at(id)->on_answer(answer); }
 
 void HeadCore::on_frame(msg::Route route, const msg::WorkerFrame& frame) {
   if (logic::HeadSession::is_hello(frame))
     return greet(route, frame.stamp, std::get<msg::Hello>(frame.messages.front()));
-  if (!head_.links.admit(route, frame.stamp)) return;
+  if (!sessions_.admit(route, frame.stamp)) return;
   const WorkerId worker = frame.stamp.worker;
   for (const msg::ToHead& message : frame.messages) deliver(worker, message);
   for (const auto& [id, experiment] : experiments_) experiment->on_heard(worker);
 }
 
 void HeadCore::greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello& hello) {
-  if (!head_.links.open(route, stamp, head_.tokens.next())) return;
+  if (!sessions_.open(route, stamp, tokens_.next())) return;
   const WorkerId worker = stamp.worker;
-  if (!head_.pool.workers().contains(worker)) {
-    head_.pool.add(worker, name_for(hello), hello.machine);
-    for (const auto& [id, experiment] : experiments_) experiment->on_joined(worker);
+  if (!pool_.workers().contains(worker)) {
+    pool_.add(worker, name_for(hello), hello.machine);
+    for (const auto& [id, experiment] : experiments_) experiment->on_joined(worker, workers_named_);
   }
-  head_.links.send_now(worker, msg::Welcome{head_.pool.worker(worker).name, head_.links.heartbeat()});
-  if (const std::optional<msg::Evict> order = head_.pool.worker(worker).eviction)
-    head_.links.send_now(worker, *order);
-  if (dismissed_ || head_.pool.worker(worker).retired) head_.links.send_now(worker, msg::Dismiss{});
+  sessions_.send_now(worker, msg::Welcome{pool_.worker(worker).name, sessions_.heartbeat()});
+  if (const std::optional<msg::Evict> order = pool_.worker(worker).eviction)
+    sessions_.send_now(worker, *order);
+  if (dismissed_ || pool_.worker(worker).retired) sessions_.send_now(worker, msg::Dismiss{});
   for (const auto& [id, experiment] : experiments_) experiment->release_unlisted(worker, hello);
-  head_.holds.release_unlisted(worker, hello);
+  kept_.release_unlisted(worker, hello);
   for (const msg::HeldAttempt& held : hello.attempts) {
     const auto takes_it = [&](const auto& entry) { return entry.second->attach(worker, held); };
-    if (std::ranges::none_of(experiments_, takes_it) && !head_.holds.attach(worker, held))
-      head_.links.send(worker, msg::Drop{held.attempt, true});
+    if (std::ranges::none_of(experiments_, takes_it) && !kept_.attach(worker, held))
+      sessions_.send(worker, msg::Drop{held.attempt, true});
   }
 }
 
@@ -141,50 +173,54 @@ std::string HeadCore::name_for(const msg::Hello& hello) {
   constexpr std::size_t kLongestName = 12;
   const std::string& asked = hello.name;
   if (asked.size() > 1 && asked.size() <= kLongestName && asked.front() == 'w' &&
-      asked.find_first_not_of("0123456789", 1) == std::string::npos && !head_.pool.has_name(asked)) {
-    head_.workers_named = std::max<std::int64_t>(head_.workers_named, std::stoll(asked.substr(1)) + 1);
+      asked.find_first_not_of("0123456789", 1) == std::string::npos && !pool_.has_name(asked)) {
+    workers_named_ = std::max<std::int64_t>(workers_named_, std::stoll(asked.substr(1)) + 1);
     return asked;
   }
-  return fmt::format("w{}", head_.workers_named++);
+  return fmt::format("w{}", workers_named_++);
 }
 
 void HeadCore::deliver(WorkerId worker, const msg::ToHead& message) {
-  const auto is_taken = [&](AttemptId attempt) {
-    return std::ranges::any_of(
-        experiments_, [&](const auto& entry) { return entry.second->on_message(worker, attempt, message); });
+  const auto hand_over = [&](AttemptId token) -> std::optional<std::pair<ExperimentId, TrialId>> {
+    for (const auto& [id, experiment] : experiments_) {
+      if (const std::optional<TrialId> trial = experiment->on_message(worker, token, message))
+        return std::pair(id, *trial);
+    }
+    return std::nullopt;
+  };
+  const auto on_log = [&](const msg::Log& log) {
+    const auto owner = hand_over(log.attempt);
+    owner ? io_.append_log(owner->first, owner->second, log.bytes, worker) : on_logged(worker);
   };
   const auto on_available = [&](const msg::Available& available) {
-    if (head_.pool.worker(worker).availability == available.availability) return;
-    head_.pool.set_availability(worker, available.availability);
+    if (pool_.worker(worker).availability == available.availability) return;
+    pool_.set_availability(worker, available.availability);
     for (const auto& [id, experiment] : experiments_) experiment->on_availability(worker);
   };
   // Messages of attempts that are over are ignored: a `Drop` is on its way, or will follow the next `Hello`.
-  std::visit(Overloaded{[](const msg::Hello& /*hello*/) {}, on_available,
-                        [&](const msg::Log& log) {
-                          if (!is_taken(log.attempt)) on_logged(worker);
-                        },
-                        [&](const auto& about_one) { is_taken(about_one.attempt); }},
+  std::visit(Overloaded{[](const msg::Hello& /*hello*/) {}, on_available, on_log,
+                        [&](const auto& about_one) { hand_over(about_one.attempt); }},
              message);
 }
 
 void HeadCore::on_closed(msg::Route route) {
-  const std::optional<WorkerId> worker = head_.links.worker_on(route);
+  const std::optional<WorkerId> worker = sessions_.worker_on(route);
   if (!worker) return;
   // A remote worker hangs up on a head that has long been stopped, and calls again.
-  if (head_.clock.now < lenient_until_ && !head_.pool.worker(*worker).machine.local) return;
+  if (clock_.now < lenient_until_ && !pool_.worker(*worker).machine.local) return;
   lose(*worker, "its connection closed");
 }
 
 void HeadCore::lose(WorkerId worker, const std::string& why) {
-  head_.links.close(worker);
+  sessions_.close(worker);
   for (const auto& [id, experiment] : experiments_) experiment->on_lost(worker, why);
-  head_.holds.release_unlisted(worker, {});
-  head_.pool.remove(worker);
+  kept_.release_unlisted(worker, {});
+  pool_.remove(worker);
 }
 
 void HeadCore::dismiss_workers() {
   dismissed_ = true;
-  for (const auto& [id, worker] : head_.pool.workers()) head_.links.send_now(id, msg::Dismiss{});
+  for (const auto& [id, worker] : pool_.workers()) sessions_.send_now(id, msg::Dismiss{});
 }
 
 std::optional<HeadCore::Victim> HeadCore::evict(std::uint64_t seed, bool hard,
@@ -192,27 +228,32 @@ std::optional<HeadCore::Victim> HeadCore::evict(std::uint64_t seed, bool hard,
   std::map<std::string, Victim> busy;  // by name, so that a seed picks the same worker in every run
   for (const auto& [experiment_id, experiment] : experiments_) {
     if (only && *only != experiment_id) continue;
-    for (const TrialId id : experiment->scope().placements.trials()) {
-      const Trial& trial = experiment->roster().at(id);
-      const Trial::Attempt& attempt = *trial.attempt();
-      if (attempt.closing || attempt.record.program.empty()) continue;
-      const CheckpointRecord* checkpoint = experiment->scope().ledger.newest(id);
-      for (const WorkerId worker : trial.workers()) {
-        if (!head_.pool.takes_trials(worker)) continue;
-        Victim& victim = busy[head_.pool.worker(worker).name];
+    for (const TrialId id : experiment->placed_trials()) {
+      const ExperimentView::Placement placement = experiment->placement(id);
+      for (const WorkerId worker : placement.workers) {
+        if (!placement.is_training || !pool_.takes_trials(worker)) continue;
+        Victim& victim = busy[pool_.worker(worker).name];
         victim.worker = worker;
         victim.trials.push_back(
-            {id, trial.record().progress.iteration(),
-             checkpoint != nullptr ? std::optional(checkpoint->name.iteration) : std::nullopt});
+            {id, experiment->trial(id).progress.iteration(), experiment->checkpoint_iteration(id)});
       }
     }
   }
   if (busy.empty()) return std::nullopt;
   Victim victim =
       std::next(busy.begin(), static_cast<std::ptrdiff_t>(Tokens(seed).next() % busy.size()))->second;
-  head_.pool.mark_evicted(victim.worker, {hard});
-  head_.links.send_now(victim.worker, msg::Evict{hard});
+  pool_.mark_evicted(victim.worker, {hard});
+  sessions_.send_now(victim.worker, msg::Evict{hard});
   return victim;
+}
+
+void HeadCore::check_invariants() const {
+  std::size_t held = kept_.all().size();
+  for (const auto& [id, experiment] : experiments_) {
+    experiment->check_invariants();
+    held += experiment->slots().size();
+  }
+  check_pool(pool_, held);
 }
 
 }  // namespace ratchet::core

@@ -2,58 +2,72 @@
 
 #include <map>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "core/experiment_core.hpp"
+#include "core/experiment_view.hpp"
+#include "core/kept_environments.hpp"
+#include "core/opening.hpp"
+#include "core/supply.hpp"
+#include "core/tokens.hpp"
 
 namespace ratchet::core {
 
-/// Trials that could run now, but have no slot.
-struct Need {
-  Demand demand;
-  std::int64_t trials = 0;
-};
+class ExperimentCore;
 
-/// The head's decisions, as a deterministic state machine with no socket, file, thread or clock. It only
-/// routes: workers and slots belong to the pool, and all else to the experiments.
+/// The head's decisions, as a deterministic state machine with no socket, file, thread or clock. It is the
+/// only way into the core: events come in through its members, and what it hands out is read-only.
 ///
 /// Call `set_time`, then any number of other members, then `flush`.
 class HeadCore {
  public:
   HeadCore(HeadIo& io, std::uint64_t seed, Seconds worker_timeout, const Clock& clock);
+  HeadCore(const HeadCore&) = delete;
+  HeadCore& operator=(const HeadCore&) = delete;
+  ~HeadCore();
 
   void set_time(const Clock& clock);
-
   /// Places trials, starts a commit and sends what may be sent. Returns the time by which to call it again.
   Seconds flush();
 
-  ExperimentCore& open(Opening opening);
-  ExperimentCore& experiment(ExperimentId id) { return *experiments_.at(id); }
+  // Experiments. A view lasts until its experiment is closed.
+
+  const ExperimentView& open(Opening opening);
+  const ExperimentView& experiment(ExperimentId id) const;
+  /// Has every running trial saved, and then ends the experiment as interrupted.
+  void interrupt(ExperimentId id);
+  /// Stores a user's request, and applies it. Acknowledge it through `after_commit`.
+  void request(ExperimentId id, RequestRecord::Kind kind);
+  /// Runs `action` once all that has happened so far is durable.
+  void after_commit(Gate::Action action) { gate_.then(std::move(action)); }
   /// Forgets an experiment that is over.
-  void close(ExperimentId id) { experiments_.erase(id); }
+  void close(ExperimentId id);
+
+  // The answers of `HeadIo`.
 
   void on_frame(msg::Route route, const msg::WorkerFrame& frame);
   void on_closed(msg::Route route);
-  void on_committed() { head_.gate.end_commit(); }
-  void on_logged(WorkerId worker) { head_.links.send_now(worker, msg::Logged{}); }
+  void on_committed() { gate_.end_commit(); }
+  void on_logged(WorkerId worker) { sessions_.send_now(worker, msg::Logged{}); }
+  void on_arrived(ExperimentId id, TransferId transfer);
+  void on_transfer_failed(ExperimentId id, TransferId transfer, const std::string& reason);
+  void on_published(ExperimentId id);
+  void on_answer(ExperimentId id, const Answer& answer);
 
+  // Workers.
+
+  const Pool& pool() const { return pool_; }
+  std::optional<msg::Route> route_of(WorkerId worker) const { return sessions_.route_of(worker); }
+  /// The worker of an attempt that is open or kept.
+  std::optional<WorkerId> worker_of(AttemptId attempt) const;
+  /// For an autoscaler. An experiment of low priority needs nothing, since it runs only on what is idle.
+  std::vector<Need> needs() const;
+  void set_supply(Supply supply) { supply_ = std::move(supply); }
+  /// Tells one worker that there will be no more work for it.
+  void retire(WorkerId worker);
   /// Tells every worker, now and whenever one calls, that there will be no more work.
   void dismiss_workers();
 
-  /// For an autoscaler. Low priority needs nothing: it runs only on what is idle.
-  std::vector<Need> needs() const;
-  void set_supply(Supply supply) { head_.supply = std::move(supply); }
-  /// Tells one worker that there will be no more work for it.
-  void retire(WorkerId worker);
-
-  Holds& holds() { return head_.holds; }
-  /// The worker of an attempt that is open or kept.
-  std::optional<WorkerId> worker_of(AttemptId attempt) const;
-
-  const Pool& pool() const { return head_.pool; }
-  std::optional<msg::Route> route_of(WorkerId worker) const { return head_.links.route_of(worker); }
+  const std::map<AttemptId, KeptEnvironments::Environment>& kept_environments() const { return kept_.all(); }
+  void release_environments(const std::string& experiment) { kept_.release(experiment); }
 
   struct Victim {
     struct Trial {
@@ -61,13 +75,14 @@ class HeadCore {
       std::int64_t iteration = 0;
       std::optional<std::int64_t> checkpoint_iteration;
     };
-
     WorkerId worker{};
     std::vector<Trial> trials;
   };
-
   /// Sends a notice to a random busy worker, or has it die. None if no worker is busy.
   std::optional<Victim> evict(std::uint64_t seed, bool hard, std::optional<ExperimentId> only = {});
+
+  /// Throws std::logic_error if one of those in invariants.hpp is broken.
+  void check_invariants() const;
 
  private:
   void greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello& hello);
@@ -75,11 +90,21 @@ class HeadCore {
   void deliver(WorkerId worker, const msg::ToHead& message);
   void lose(WorkerId worker, const std::string& why);
   Seconds advance_experiments();
-  /// False if there was nothing to write, so that what waited has been done.
+  /// Returns false if there was nothing to write, so that what waited has been done.
   bool commit();
 
-  Commons head_;
+  HeadIo& io_;
+  Clock clock_;
+  Tokens tokens_;
+  Gate gate_{clock_};
+  WorkerSessions sessions_;
+  Pool pool_;
+  KeptEnvironments kept_{pool_, sessions_};
+  Supply supply_;
   std::map<ExperimentId, std::unique_ptr<ExperimentCore>> experiments_;
+  std::map<ExperimentId, std::uint64_t> turns_;  ///< each one's `Claim::turn`
+  std::uint64_t next_turn_ = 0;
+  std::int64_t workers_named_ = 0;
   Seconds expected_at_ = kForever;
   Seconds lenient_until_ = 0;
   bool dismissed_ = false;

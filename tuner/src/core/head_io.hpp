@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/model.hpp"
+#include "core/searcher_host.hpp"
 #include "core/writes.hpp"
 #include "messages/frames.hpp"
 
@@ -35,17 +35,20 @@ struct Intake {
   std::optional<Publication> previous;
 };
 
-/// What a `HeadCore` asks of the world. No call may call back into the core before it returns; answers are
-/// the core's `on_` members. A write that fails has no answer: the head must then stop.
-class HeadIo {
- public:
-  virtual ~HeadIo() = default;
+// What a `HeadCore` asks of the world, in one interface for each part that asks. No call may call back into
+// the core before it returns; answers are the core's `on_` members. A write that fails has no answer, and the
+// head must then stop.
 
+class SessionIo {
+ public:
+  virtual ~SessionIo() = default;
   /// May drop the frame.
   virtual void send(msg::Route route, const msg::HeadFrame& frame) = 0;
+};
 
-  /// Answer: `on_committed`, once it is all durable. There is one commit at a time.
-  virtual void commit(Commit commit) = 0;
+class CheckpointIo {
+ public:
+  virtual ~CheckpointIo() = default;
 
   /// Answer: `on_arrived` or `on_transfer_failed`, exactly one of them.
   virtual void receive(ExperimentId experiment, Intake intake) = 0;
@@ -62,15 +65,27 @@ class HeadIo {
   /// Lets workers fetch a published checkpoint.
   virtual void lend(ExperimentId experiment, TransferId transfer, const CheckpointRecord& checkpoint) = 0;
   virtual void withdraw(TransferId transfer) = 0;
+};
 
+class SearcherIo {
+ public:
+  virtual ~SearcherIo() = default;
   /// Runs `work` off the loop. Answer: `on_answer`. An experiment has one question at a time.
   virtual void think(ExperimentId experiment, std::function<Answer()> work) = 0;
+};
 
+class NoteIo {
+ public:
+  virtual ~NoteIo() = default;
+  virtual void announce(ExperimentId experiment, const Note& note) = 0;
+};
+
+class HeadIo : public SessionIo, public CheckpointIo, public SearcherIo, public NoteIo {
+ public:
+  /// Answer: `on_committed`, once it is all durable. There is one commit at a time.
+  virtual void commit(Commit commit) = 0;
   /// Answer: `on_logged`.
   virtual void append_log(ExperimentId experiment, TrialId trial, std::string bytes, WorkerId from) = 0;
-
-  virtual void announce(ExperimentId experiment, const Note& note) = 0;
-
   /// This worker has been silent for too long. If it is the head's own child, it should be replaced.
   virtual void give_up_on(const msg::Machine& machine) = 0;
 };

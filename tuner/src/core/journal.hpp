@@ -1,24 +1,28 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 
-#include "core/commons.hpp"
+#include "core/gate.hpp"
+#include "core/head_io.hpp"
 
 namespace ratchet::core {
 
 /// Gathers one experiment's next transaction, and its notes.
 class Journal {
  public:
-  Journal(Commons& head, ExperimentId id, ExperimentRecord record)
-      : head_(head), id_(id), record_(std::move(record)), clock_offset_(record_.elapsed - head.clock.now) {}
+  Journal(ExperimentId id, ExperimentRecord record, const Clock& clock, Gate& gate, NoteIo& io)
+      : id_(id),
+        record_(std::move(record)),
+        clock_(clock),
+        gate_(gate),
+        io_(io),
+        clock_offset_(record_.elapsed - clock.now) {}
 
   ExperimentId id() const { return id_; }
   const ExperimentRecord& record() const { return record_; }
-  Seconds elapsed() const { return stopped_ ? record_.elapsed : head_.clock.now + clock_offset_; }
-
+  Seconds elapsed() const { return stopped_ ? record_.elapsed : clock_.now + clock_offset_; }
   void stop_clock() {
     edit().elapsed = elapsed();
     stopped_ = true;
@@ -26,7 +30,7 @@ class Journal {
 
   Writes& writes() {
     dirty_ = true;
-    head_.gate.commit_soon();
+    gate_.commit_soon();
     return writes_;
   }
 
@@ -47,22 +51,34 @@ class Journal {
     return std::exchange(writes_, {});
   }
 
+  /// A note of the kind `trial` is shown but not stored, because the trial's record says as much.
   void note(Note::Kind kind, std::string text, std::optional<TrialId> trial = {}, std::string worker = {}) {
-    Note note{head_.clock.unix_time, kind, trial, std::move(worker), std::move(text)};
-    head_.io.announce(id_, note);
-    if (kind != Note::Kind::trial)
-      writes().notes.push_back(std::move(note));  // the trial's record says as much
+    Note note{clock_.unix_time, kind, trial, std::move(worker), std::move(text)};
+    io_.announce(id_, note);
+    if (kind != Note::Kind::trial) writes().notes.push_back(std::move(note));
+  }
+
+  /// The note's subject is the trial: "paused" becomes "trial 7 paused".
+  void note_on(TrialId trial, Note::Kind kind, const std::string& text, std::string worker = {}) {
+    note(kind, "trial " + std::to_string(static_cast<std::int64_t>(trial)) + " " + text, trial,
+         std::move(worker));
+  }
+
+  /// For news that a power loss could still take back.
+  void note_once_durable(TrialId trial, std::string text) {
+    gate_.eventually([this, trial, news = std::move(text)] { note_on(trial, Note::Kind::trial, news); });
   }
 
   enum class Warning { no_objective, cannot_save, idle_gpus, blind_search };
-
-  /// True the first time in this run.
+  /// Returns true the first time in this run.
   bool first_time(Warning warning) { return warned_.insert(warning).second; }
 
  private:
-  Commons& head_;
   ExperimentId id_;
   ExperimentRecord record_;
+  const Clock& clock_;
+  Gate& gate_;
+  NoteIo& io_;
   Seconds clock_offset_;
   bool stopped_ = false;
   bool dirty_ = false;

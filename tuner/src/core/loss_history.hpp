@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "messages/progress.hpp"
+#include "messages/objective.hpp"
 
 namespace ratchet::core {
 
@@ -13,7 +13,7 @@ namespace ratchet::core {
 class LossHistory {
  public:
   void add(std::int64_t iteration, double loss) {
-    const bool best = points_.empty() || loss < points_[points_.back().best].loss;
+    const bool best = points_.empty() || Score{loss}.beats({points_[points_.back().best].loss});
     points_.push_back({iteration, loss, best ? points_.size() : points_.back().best});
   }
 

@@ -50,6 +50,14 @@ std::optional<TrialId> Placements::trial_of(AttemptId attempt) const {
   return found == places_.end() ? std::nullopt : std::optional(found->second.trial);
 }
 
+NodeSlots Placements::slots_of(const Attempt& attempt) const {
+  NodeSlots slots;
+  for (const Attempt::Node& node : attempt.nodes()) {
+    if (const std::optional<SlotId> slot = slot_of(node.token)) slots.push_back(*slot);
+  }
+  return slots;
+}
+
 std::vector<TrialId> Placements::trials_on(WorkerId worker) const {
   std::vector<TrialId> trials;
   for (auto it = by_worker_.lower_bound({worker, TrialId{0}}); it != by_worker_.end() && it->first == worker;

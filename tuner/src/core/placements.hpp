@@ -8,6 +8,7 @@
 
 #include <ratchet/trial_observer.hpp>
 
+#include "core/attempt.hpp"
 #include "core/pool.hpp"
 
 namespace ratchet::core {
@@ -27,6 +28,8 @@ class Placements {
 
   std::optional<TrialId> trial_of(AttemptId attempt) const;
   std::optional<SlotId> slot_of(AttemptId attempt) const { return places_.at(attempt).slot; }
+  /// The slots of those nodes that have one.
+  NodeSlots slots_of(const Attempt& attempt) const;
   bool empty() const { return places_.empty(); }
 
   /// Slots in use, with the number of attempts in each.

@@ -11,19 +11,8 @@
 
 namespace ratchet::core {
 
-/// What one trial needs on each of its `nodes`. `gpus` is a fraction of one device, or a whole number of
-/// them.
-struct Demand {
-  Milli cpus = kWhole;
-  Milli gpus = 0;
-  std::int64_t nodes = 1;
-  bool spot = true;  ///< it may use spot workers
-
-  friend auto operator<=>(const Demand&, const Demand&) = default;
-};
-
 /// One slot for each node of a trial, on different workers.
-using Berth = std::vector<SlotId>;
+using NodeSlots = std::vector<SlotId>;
 
 /// Whether the machine, with nothing else to do, could be a node of such a trial.
 bool suits(const Demand& demand, const msg::Machine& machine);
@@ -32,7 +21,7 @@ bool suits(const Demand& demand, const msg::Machine& machine);
 /// ...". None if they could.
 std::optional<std::string> misfit(const Demand& demand, const std::vector<const msg::Machine*>& machines);
 
-/// The workers, and who has which of their CPUs and GPUs.
+/// The workers, and who has which of their resources.
 class Pool {
  public:
   struct Worker {
@@ -40,8 +29,7 @@ class Pool {
     msg::Machine machine;
     msg::Availability availability = msg::Availability::open;
     std::optional<msg::Evict> eviction;
-    Milli free_cpus = 0;
-    std::vector<Milli> free_gpus;  ///< by device
+    Resources free;
     std::int64_t slots = 0;
     bool retired = false;
     bool reserved = false;  ///< its room is being saved up for a large trial
@@ -49,8 +37,7 @@ class Pool {
 
   struct Slot {
     WorkerId worker{};
-    Demand demand;
-    std::vector<std::string> gpus;
+    Resources granted;
   };
 
   void add(WorkerId id, std::string name, msg::Machine machine);
@@ -70,18 +57,19 @@ class Pool {
   std::int64_t room(const Demand& demand, std::int64_t limit) const;
 
   /// Makes a slot on the emptiest worker that has room. False if none has.
-  bool acquire(SlotId id, const Demand& demand) { return acquire(Berth{id}, demand); }
+  bool acquire(SlotId id, const Demand& demand) { return acquire(NodeSlots{id}, demand); }
   /// All of them or none.
-  bool acquire(const Berth& berth, const Demand& demand);
+  bool acquire(const NodeSlots& slots, const Demand& demand);
   /// Whether its worker has room for exactly this slot.
   bool fits(const Slot& slot) const;
   /// Records a slot that a worker already has, whether or not it fits.
   void adopt(SlotId id, Slot slot);
   void release(SlotId id);
+  std::size_t slot_count() const { return slots_.size(); }
   bool has_slot(SlotId id) const { return slots_.contains(id); }
   const Slot& slot(SlotId id) const { return slots_.at(id); }
 
-  /// The larger of the parts of all CPUs and of all GPUs that one such slot takes.
+  /// The largest part of any one resource of the whole pool that one such slot takes.
   double share_of(const Demand& demand) const;
 
  private:
@@ -97,12 +85,10 @@ class Pool {
   template <class Change>
   void change(WorkerId id, const Change& apply);
   const Ranking& ranking(const Demand& demand) const;
-  void charge(const Slot& slot, std::int64_t sign);
 
   std::map<WorkerId, Worker> workers_;
   std::set<std::string> names_;
-  Milli cpus_ = 0;
-  Milli gpus_ = 0;
+  std::map<std::string, Milli> totals_;  ///< by resource
   std::unordered_map<SlotId, Slot> slots_;
   mutable std::map<Demand, Ranking> rankings_;  ///< each is made when it is first needed
 };

@@ -1,24 +1,31 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <ratchet/trial_observer.hpp>
 
 #include "messages/manifest.hpp"
 #include "messages/progress.hpp"
+#include "messages/resources.hpp"
 
 // What an experiment keeps in its store. Times are Unix times, unless they are `Seconds`.
 namespace ratchet::core {
 
 enum class ExperimentState { running, interrupted, finished, failed };
 enum class TrialState { pending, running, paused, completed, early_stopped, failed, cancelled };
-enum class AttemptEnd { finished, paused, notice, worker_lost, head_lost, failed, cancelled };
+enum class EndReason { finished, paused, notice, worker_lost, head_lost, failed, cancelled };
 
 /// What the scheduler has decided about a trial. A script that exits has stopped itself.
 enum class Verdict { none, stop, pause };
+
+inline bool has_ended(TrialState state) {
+  return state != TrialState::pending && state != TrialState::running && state != TrialState::paused;
+}
 
 struct ExperimentRecord {
   /// Stays `running` when a head is killed; a reader knows better by the folder's lock.
@@ -64,7 +71,7 @@ struct AttemptRecord {
   std::int64_t from_iteration = 0;
   std::int64_t to_iteration = 0;
   std::int64_t results = 0;
-  std::optional<AttemptEnd> end;
+  std::optional<EndReason> end;
   bool unconfirmed = false;  ///< it failed, but that may yet prove to be a preemption
   std::string cause;         ///< of a failure or a loss
   std::string program;
@@ -72,7 +79,8 @@ struct AttemptRecord {
   std::optional<double> ended_at;
   Seconds step_seconds = 0;
   Seconds save_seconds = 0;
-  std::int64_t lease = 0;  ///< its worker may run this far, even while there is no head
+  std::int64_t lease = 0;      ///< its worker may run this far, even while there is no head
+  std::optional<SlotId> slot;  ///< that its first node was given; format 1 did not keep it
 
   bool operator==(const AttemptRecord&) const = default;
 };
@@ -87,7 +95,7 @@ struct CheckpointName {
   friend auto operator<=>(const CheckpointName&, const CheckpointName&) = default;
 };
 
-/// Its score is `progress.last.loss`, unless it was saved inside a step.
+/// Its score is that of `progress.last`, unless it was saved inside a step.
 struct CheckpointRecord {
   CheckpointName name;
   AttemptId attempt{};
@@ -101,13 +109,14 @@ struct WorkerRecord {
   std::string name;
   std::string host;
   std::int64_t pid = 0;
-  Milli cpus = 0;
-  std::int64_t gpus = 0;
+  Resources resources;
   bool spot = false;
 };
 
-/// One call of the searcher or the scheduler, kept so that a restarted head can repeat it.
+/// One call of the searcher or the scheduler, with the answer. A restarted head repeats the call, but the
+/// stored answer stands.
 struct Event {
+  enum class Action { proceed, stop, pause, clone };
   enum class Kind {
     suggest,  ///< to the searcher: `suggest`, then `on_start`
     adopt,    ///< to the searcher: `on_start` of a trial that it did not suggest
@@ -129,6 +138,9 @@ struct Event {
   double best_loss = 0;
   Ending ending = Ending::completed;
   std::string bytes;
+  /// What was decided on a report. For a clone, `bytes` holds its config and `parent` names what it copies.
+  std::optional<Action> action;
+  std::optional<TrialId> parent;
 };
 
 /// A searcher's or a scheduler's state after the events up to `order`.
@@ -136,6 +148,34 @@ struct Snapshot {
   std::int64_t order = 0;
   std::string bytes;
 };
+
+/// A snapshot's size grows with the events, so snapshots are spaced out in proportion. That keeps the cost of
+/// each event flat.
+inline bool is_snapshot_due(std::int64_t order, std::int64_t saved_order) {
+  return order - saved_order > 200 && order - saved_order > saved_order / 2;
+}
+
+/// Something that a user has asked of an experiment. It is stored before it is acknowledged. Whichever head
+/// finds it open applies it, and marks it as done in the transaction that completes its effect.
+struct RequestRecord {
+  enum class Kind { cancel, retry_failed };
+
+  std::int64_t id = 0;  ///< from 0, in the order of asking
+  Kind kind = Kind::cancel;
+  double asked_at = 0;
+  std::optional<double> done_at;
+
+  bool operator==(const RequestRecord&) const = default;
+};
+
+inline RequestRecord& add_request(std::vector<RequestRecord>& all, RequestRecord::Kind kind,
+                                  double asked_at) {
+  return all.emplace_back(RequestRecord{std::ssize(all), kind, asked_at});
+}
+
+inline bool has_open_request(const std::vector<RequestRecord>& all, RequestRecord::Kind kind) {
+  return std::ranges::any_of(all, [&](const RequestRecord& one) { return one.kind == kind && !one.done_at; });
+}
 
 /// Something that happened, for people to read.
 struct Note {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/tokens.hpp"
+#include "experiment/objective.hpp"
 
 namespace ratchet::core {
 namespace {
@@ -43,8 +44,8 @@ Plan::Cadence cadence_of(const Experiment::Checkpoint& checkpoint) {
 }  // namespace
 
 Demand demand_of(const Experiment& experiment) {
-  return {to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu), experiment.nodes,
-          experiment.spot.value_or(!experiment.is_job())};
+  return {Resources::of_trial(to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu)),
+          experiment.nodes, experiment.spot.value_or(!experiment.is_job())};
 }
 
 Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files, std::string job)
@@ -52,9 +53,7 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
   plan = {.experiment = id,
           .program = {settings.trainable, settings.folder.string(), settings.env, std::move(files),
                       settings.reuse_runners},
-          .cpus = demand.cpus,
-          .metric = settings.metric,
-          .maximise = settings.mode == Experiment::Mode::max,
+          .objective = experiment::objective_of(settings),
           .stops = stops_of(settings),
           .cadence = cadence_of(settings.checkpoint),
           .every = settings.checkpoint.every,
@@ -70,11 +69,6 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
   Script& script =
       plan.program.script.emplace(Script{settings.command, {}, settings.metrics, settings.checkpoint.dir});
   for (const Parameter& parameter : settings.space.parameters) script.parameters.push_back(parameter.name);
-}
-
-double Rules::score(const Progress& progress) const {
-  return (settings.score == Experiment::Score::best ? progress.best_loss : progress.last_loss)
-      .value_or(kForever);
 }
 
 // Each step is a bijection on 31 bits.

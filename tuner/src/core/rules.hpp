@@ -24,17 +24,10 @@ struct Rules {
   Plan plan;
   Demand demand;
 
-  /// The trial's loss as `score` defines it; +infinity if it has none.
-  double score(const Progress& progress) const;
-  /// The objective that a loss stands for.
-  double value(double loss) const { return plan.maximise ? -loss : loss; }
-
+  bool is_script() const { return plan.program.script.has_value(); }
+  bool is_low_priority() const { return settings.priority == Experiment::Priority::low; }
   /// Below 2^31, which every library takes as a seed, and different for every trial.
   std::uint64_t seed_of(TrialId trial) const;
 };
-
-inline bool has_ended(TrialState state) {
-  return state != TrialState::pending && state != TrialState::running && state != TrialState::paused;
-}
 
 }  // namespace ratchet::core

@@ -1,170 +1,103 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
+#include <variant>
 
-#include "core/scope.hpp"
+#include "core/attempt.hpp"
 
 namespace ratchet::core {
 
-/// One trial's transitions. Each writes the records that it changes, and sends what follows from them.
-///
-/// trial.cpp has those between attempts, trial_attempt.cpp those of an open attempt, and trial_group.cpp
-/// those of its further nodes.
+/// One trial, as a state machine that sends nothing and writes nothing. Its record changes only here. A
+/// transition that its phase does not allow throws std::logic_error. docs/architecture.md has the diagram.
 class Trial {
  public:
-  /// Writes nothing.
-  Trial(Scope& scope, TrialRecord record);
+  /// It wants a slot, though it may have to wait for a checkpoint or for the verdict on a failure first.
+  struct Pending {};
+  struct Placed {
+    std::unique_ptr<Attempt> attempt;
+  };
+  /// The scheduler has paused it, and only the scheduler resumes it.
+  struct Paused {};
+  /// It was pending when its experiment stopped. Users see it as paused. The next run resumes it.
+  struct Suspended {};
+  /// The same, after `ratchet cancel`.
+  struct Cancelled {};
+  struct Ended {
+    TrialState as;  ///< completed, early_stopped or failed
+  };
+  using Phase = std::variant<Pending, Placed, Paused, Suspended, Cancelled, Ended>;
+
+  /// A trial that is stored as running is pending until `place` gives it its attempt back.
+  explicit Trial(TrialRecord record);
 
   const TrialRecord& record() const { return record_; }
   TrialId id() const { return record_.id; }
-  void write();
-
-  /// Makes whatever transition has become possible. Call it after anything that concerns the trial.
-  void settle();
-
-  /// Whether `start` may be called.
-  bool ready() const;
-  /// It will be ready as soon as its checkpoint is.
-  bool recovering() const;
+  const Progress& progress() const { return record_.progress; }
+  std::int64_t iteration() const { return record_.progress.iteration(); }
+  template <class OnePhase>
+  bool is() const {
+    return std::holds_alternative<OnePhase>(phase_);
+  }
+  /// These need it to be placed.
+  Attempt& attempt();
+  const Attempt& attempt() const;
   /// It has nothing to restore, and has never run.
-  bool fresh() const { return record_.attempts == 0 && !record_.parent; }
+  bool is_fresh() const { return record_.attempts == 0 && !record_.parent; }
+  /// Its failures, and those that may yet prove to be preemptions.
+  std::int64_t possible_failures() const { return record_.failures + suspected_failures_; }
+  /// The state that users see for its phase.
+  TrialState visible_state() const;
 
-  /// Rolls back to the newest checkpoint and begins an attempt. If `waiting`, another has the slot for now.
-  void start(const Berth& berth, bool waiting);
+  // Transitions. Each names the phases that it leads from and to.
 
-  /// Lets a paused trial run again.
-  void resume();
-  /// Pauses a pending trial, because the experiment stops.
+  /// Pending to Placed.
+  void place(Attempt attempt);
+  /// Placed to Placed, with an attempt that no longer waits. Returns false if it did not wait.
+  bool begin_attempt(double unix_time);
+  /// Placed to Pending. It counts the attempt and its strike, as the outcome says.
+  AttemptRecord end_attempt(const AttemptOutcome& outcome);
+  /// Pending to Paused.
+  void pause();
+  /// Pending to Suspended.
   void suspend();
-  /// Marks a pending trial as cancelled. `resume` takes that back.
+  /// Pending to Cancelled.
   void cancel();
-  /// Takes back the end of a failed or completed trial.
+  /// Paused, Suspended or Cancelled to Pending.
+  void resume();
+  /// Pending to Ended. A script that has `exited` has stopped itself, so a larger `stop` does not reopen it.
+  void complete(bool exited);
+  void stop_early();
+  void fail(std::string error);
+  /// Ended to Pending, with all of its retries.
   void reopen();
 
-  /// The verdict on a failure that `Blame` held.
-  void confirm(AttemptRecord attempt);
-  void forgive(AttemptRecord attempt, AttemptEnd end);
+  // Its history.
 
-  // The open attempt. Except for `recover` and `attempt`, these need one.
+  void add_result(const Result& result);
+  /// A verdict on a result that is dropped is dropped too, unless `verdict_stands`.
+  void roll_back_to(Progress target, bool verdict_stands);
+  /// Records the scheduler's verdict on its newest result.
+  void judge(Verdict verdict);
 
-  struct Attempt {
-    AttemptRecord record;
-    std::optional<WorkerId> worker;  ///< none after a restart, until the worker attaches
-    std::optional<CheckpointName> restoring;
-    std::int64_t decision_at = 0;
-    std::int64_t reserved = 0;               ///< of the budget
-    bool inherited = false;                  ///< from an earlier head, whose settings it follows
-    std::optional<AttemptEnd> handing_back;  ///< paused, notice or cancelled
+  // Its losses. A suspected failure may be settled in any phase, since the next attempt does not wait for it.
 
-    /// Set once it is over, while its last checkpoint is awaited.
-    struct Closing {
-      msg::Ended::How how = msg::Ended::How::notice;
-      std::optional<AttemptEnd> lost;  ///< worker_lost or head_lost
-      std::string cause;
-      bool expected = false;  ///< the worker had a notice, or was evicted
-      bool exited = false;
-      bool forced = false;  ///< by the head; its worker does not know yet
-    };
-    std::optional<Closing> closing;
-
-    /// How it ends at `forced_at`, unless it has ended by then.
-    std::optional<Closing> ultimatum;
-    Seconds forced_at = kForever;
-
-    /// A further node. It only runs: all results and checkpoints are node 0's.
-    struct Follower {
-      AttemptId id{};
-      std::optional<WorkerId> worker;
-      std::optional<CheckpointName> restoring;
-      bool done = false;
-    };
-    std::vector<Follower> followers;
-  };
-
-  const Attempt* attempt() const { return attempt_.get(); }
-
-  /// Takes up a stored attempt that has no end, or an unconfirmed one.
-  void recover(AttemptRecord attempt);
-  /// The attempt's worker has opened a new session.
-  void attach(WorkerId worker);
-  /// Has it saved, and then ends it as `end`. After `patience` it is ended unsaved.
-  void hand_back(AttemptEnd end, Seconds patience = kForever);
-  /// Those of all its nodes.
-  std::vector<WorkerId> workers() const;
-  Berth berth() const;
-
-  void on_started(const msg::Started& started);
-  void on_results(const msg::Results& batch);
-  void on_offer(msg::Offer offer);
-  void on_ended(const msg::Ended& ended);
-  void on_transfer_failed(const std::string& reason);
-  void on_lost(AttemptEnd end, bool expected);
-
-  /// The follower that runs on this worker, if any.
-  std::optional<AttemptId> follower_on(WorkerId worker) const;
-  /// False unless the follower is this worker's, or nobody's since a restart.
-  bool attach_follower(AttemptId follower, WorkerId worker, const msg::HeldAttempt& held);
-  void on_follower_started(AttemptId follower);
-  void on_follower_ended(const msg::Ended& ended);
-  void on_follower_lost(AttemptId follower, AttemptEnd end, bool expected);
-  /// After a restart, gives up on the nodes that have not attached.
-  void on_absence();
+  void count_preemption() { ++record_.preemptions; }
+  void count_failure() { ++record_.failures; }
+  void suspect_failure() { ++suspected_failures_; }
+  /// If this leaves it no retry, `cause` becomes its error.
+  void confirm_failure(const std::string& cause, std::int64_t max_failures);
+  void forgive_failure() { --suspected_failures_; }
 
  private:
-  using Closing = Attempt::Closing;
+  template <class... From>
+  void expect(const char* transition) const;
+  void enter(Phase phase);
+  void end(TrialState as, std::string error);
 
-  static std::string cause_of(const msg::Ended& ended);
-
-  std::int64_t number() const { return static_cast<std::int64_t>(record_.id); }
-  Tally::Entry tally_entry() const;
-  void note(Note::Kind kind, const std::string& text, const std::string& worker = {});
-  bool out_of_retries() const;
-  bool decided_at(const Progress& progress) const;
-  bool is_script() const { return scope_.rules.plan.program.script.has_value(); }
-  void roll_back();
-  void roll_back_to(Progress target);
-  void conclude(bool exited = false);
-  void end(TrialState state, Ending ending);
-  void fail(std::string error, Ending ending);
-  void show_failure(const std::string& what, const std::string& cause, const std::string& worker);
-  std::string reported_names() const;
-
-  void write_attempt();
-  void tell(msg::ToWorker message);
-  void begin_running();
-  void end_restore();
-  void go_back_before(std::int64_t iteration);
-  void record_result(const Result& result);
-  void write_results(std::vector<Result> results);
-  bool judgement_due() const;
-  void judge();
-  bool extend_lease();
-  void close_as(Closing closing);
-  void close_attempt();
-  void count_strike(const Closing& closing, AttemptId attempt);
-  void close_lost(const Closing& closing, AttemptRecord& attempt);
-  void close_failed(const Closing& closing, AttemptRecord& attempt, std::vector<WorkerId> workers);
-  void close_finished(const Closing& closing, AttemptRecord& attempt);
-  void keep(AttemptId attempt, SlotId id, Pool::Slot slot);
-  void give_ultimatum(Closing closing, Seconds patience);
-  void force(Closing closing);
-
-  using Follower = Attempt::Follower;
-  void add_followers();
-  void start_followers(const Berth& berth, msg::Start order);
-  Follower& follower(AttemptId id);
-  void end_restore(Follower& follower);
-  void dismiss(Follower& follower);
-  bool awaits_followers() const;
-  void break_up(Closing closing);
-
-  Scope& scope_;
   TrialRecord record_;
-  Tally::Entry tallied_;
-  std::unique_ptr<Attempt> attempt_;
-  std::int64_t open_cases_ = 0;
+  Phase phase_;
+  std::int64_t suspected_failures_ = 0;
 };
 
 }  // namespace ratchet::core

@@ -5,15 +5,16 @@
 
 namespace ratchet::core {
 
-std::string why_nothing_runs(const Scope& scope, bool pool_is_shared) {
-  const Demand& demand = scope.rules.demand;
-  const auto& workers = scope.head.pool.workers();
-  const bool low = scope.rules.settings.priority == Experiment::Priority::low;
+std::string why_nothing_runs(const Rules& rules, const Pool& pool, const KeptEnvironments& kept,
+                             const Supply& supply, bool pool_is_shared) {
+  const Demand& demand = rules.demand;
+  const auto& workers = pool.workers();
+  const bool low = rules.is_low_priority();
   std::vector<const msg::Machine*> machines;
   for (const auto& [id, worker] : workers) machines.push_back(&worker.machine);
 
   if (const std::optional<std::string> problem = misfit(demand, machines)) {
-    const std::optional<msg::Machine>& supplied = scope.head.supply.machine;
+    const std::optional<msg::Machine>& supplied = supply.machine;
     if (supplied && !suits(demand, *supplied)) {
       machines.push_back(&*supplied);
       return "each trial " + misfit(demand, machines).value_or(*problem);
@@ -24,9 +25,9 @@ std::string why_nothing_runs(const Scope& scope, bool pool_is_shared) {
   }
   const auto is_full = [](const auto& entry) { return entry.second.availability == msg::Availability::full; };
   if (std::ranges::all_of(workers, is_full)) return "trials wait for a worker with room on its disk";
-  if (const auto& holds = scope.head.holds.all(); !holds.empty()) {
+  if (!kept.all().empty()) {
     return "trials wait for room; some is held by termination_protect, until `ratchet cancel` releases " +
-           holds.begin()->second.terms.experiment;
+           kept.all().begin()->second.terms.experiment;
   }
   if (!pool_is_shared) return {};
   return low ? "trials have low priority, and wait for idle room"

@@ -2,11 +2,14 @@
 
 #include <string>
 
-#include "core/scope.hpp"
+#include "core/kept_environments.hpp"
+#include "core/rules.hpp"
+#include "core/supply.hpp"
 
 namespace ratchet::core {
 
-/// For an experiment that has a trial to place and none running: why. Empty if that will pass in a moment.
-std::string why_nothing_runs(const Scope& scope, bool pool_is_shared);
+/// Says why an experiment that has a trial to place runs none. It says nothing if that will pass in a moment.
+std::string why_nothing_runs(const Rules& rules, const Pool& pool, const KeptEnvironments& kept,
+                             const Supply& supply, bool pool_is_shared);
 
 }  // namespace ratchet::core

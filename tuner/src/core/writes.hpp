@@ -47,6 +47,7 @@ struct Writes {
   std::optional<Snapshot> searcher;
   std::optional<Snapshot> scheduler;
   std::vector<Note> notes;
+  std::vector<RequestRecord> requests;
 };
 
 /// What a head needs from the store to go on.
@@ -59,6 +60,7 @@ struct Stored {
   std::vector<Event> events;  ///< all, in order
   Snapshot searcher;          ///< order 0 and no bytes if there is none
   Snapshot scheduler;
+  std::vector<RequestRecord> requests;  ///< request N at index N
   /// Only for an experiment with a `command`.
   std::map<TrialId, LossHistory> losses;
 };

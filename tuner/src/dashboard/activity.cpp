@@ -11,8 +11,8 @@
 namespace ratchet::dashboard {
 namespace {
 
-using core::AttemptEnd;
 using core::AttemptRecord;
+using core::EndReason;
 
 std::optional<double> last_save(store::Reader& reader, const AttemptRecord& attempt) {
   const std::vector<double> times = reader.save_times(attempt);
@@ -23,15 +23,15 @@ std::optional<double> last_save(store::Reader& reader, const AttemptRecord& atte
 double end_of(store::Reader& reader, const AttemptRecord& attempt) {
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
   const double end = std::max(attempt.started_at, attempt.ended_at.value_or(now.count()));
-  if (attempt.end != AttemptEnd::head_lost) return end;
+  if (attempt.end != EndReason::head_lost) return end;
   // It is the next head that records such an end, at any time later.
   const double worked_until = attempt.started_at + attempt.step_seconds + attempt.save_seconds;
   return std::min(end, std::max(worked_until, last_save(reader, attempt).value_or(0)));
 }
 
 bool was_interrupted(const AttemptRecord& attempt, bool is_last) {
-  return attempt.end == AttemptEnd::notice || attempt.end == AttemptEnd::worker_lost ||
-         attempt.end == AttemptEnd::head_lost || (attempt.end == AttemptEnd::failed && !is_last);
+  return attempt.end == EndReason::notice || attempt.end == EndReason::worker_lost ||
+         attempt.end == EndReason::head_lost || (attempt.end == EndReason::failed && !is_last);
 }
 
 Seconds mean_pace(const std::vector<AttemptRecord>& attempts) {

@@ -8,7 +8,6 @@
 #include "json/writer.hpp"
 #include "report/metrics.hpp"
 #include "report/names.hpp"
-#include "report/objective.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -61,34 +60,33 @@ class ThinCurve {
 
 std::set<Point> curve_of(store::Reader& reader, const core::TrialRecord& trial, const std::string& metric,
                          std::int64_t most) {
-  const Experiment& settings = reader.settings();
+  const Objective& objective = reader.objective();
   ThinCurve curve(trial.progress.iteration(), most);
   reader.for_each_result_of(trial.id, [&](const Result& result) {
-    const std::optional<double> value = metric == settings.metric
-                                            ? report::objective_of(settings, result.loss)
-                                            : report::metrics_of(result).find(metric);
+    const std::optional<double> value =
+        metric == objective.metric ? objective.value_of(result) : report::metrics_of(result).find(metric);
     if (value && std::isfinite(*value)) curve.add({result.iteration, *value});
   });
   return curve.finish();
 }
 
-/// The moments at which the lowest loss so far fell. They may be offered in any order.
+/// The moments at which the best score so far improved. They may be offered in any order.
 class Records {
  public:
   struct Record {
-    double loss = 0;
+    Score score;
     TrialId trial{};
   };
 
-  bool would_take(double time, double loss) const {
+  bool would_take(double time, const Score& score) const {
     const auto later = by_time_.upper_bound(time);
-    return std::isfinite(loss) && (later == by_time_.begin() || loss < std::prev(later)->second.loss);
+    return score.eligible() && (later == by_time_.begin() || score.beats(std::prev(later)->second.score));
   }
 
   void offer(double time, Record record) {
-    if (!would_take(time, record.loss)) return;
+    if (!would_take(time, record.score)) return;
     auto later = std::next(by_time_.insert_or_assign(time, record).first);
-    while (later != by_time_.end() && later->second.loss >= record.loss) later = by_time_.erase(later);
+    while (later != by_time_.end() && !later->second.score.beats(record.score)) later = by_time_.erase(later);
   }
 
   std::vector<std::pair<double, Record>> all() const { return {by_time_.begin(), by_time_.end()}; }
@@ -132,7 +130,7 @@ std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trial
 }
 
 std::string progress_json(store::Reader& reader) {
-  const Experiment& settings = reader.settings();
+  const Objective& objective = reader.objective();
   const Axis axis(all_stints(reader));
   const std::vector<core::TrialRecord> ranked = reader.best_trials(reader.trial_count());
 
@@ -140,17 +138,16 @@ std::string progress_json(store::Reader& reader) {
   Records records;
   for (const core::TrialRecord& trial : ranked) {
     const Progress& progress = trial.progress;
-    if (settings.score == Experiment::Score::last) {
-      records.offer(progress.last.timestamp, {progress.last_loss.value_or(INFINITY), trial.id});
+    if (objective.by_last) {
+      records.offer(progress.last.timestamp, {objective.score_of(progress), trial.id});
       continue;
     }
     const std::vector<core::AttemptRecord> attempts = reader.attempts(trial.id);
-    if (attempts.empty() ||
-        !records.would_take(attempts.front().started_at, progress.best_loss.value_or(INFINITY)))
+    if (attempts.empty() || !records.would_take(attempts.front().started_at, objective.score_of(progress)))
       continue;
     reader.for_each_result_of(trial.id, [&](const Result& result) {
       if (result.loss && result.iteration > trial.inherited)
-        records.offer(result.timestamp, {*result.loss, trial.id});
+        records.offer(result.timestamp, {Score::of(result), trial.id});
     });
   }
 
@@ -158,12 +155,10 @@ std::string progress_json(store::Reader& reader) {
   out.begin_object();
   member(out, "length", axis.length());
   array_member(out, "records", even_sample(records.all(), kMostDots), [&](const auto& record) {
-    row(out, axis.at(record.first), report::objective_of(settings, record.second.loss),
-        number_of(record.second.trial));
+    row(out, axis.at(record.first), objective.value_of(record.second.score), number_of(record.second.trial));
   });
   array_member(out, "dots", even_sample(ranked, kMostDots), [&](const core::TrialRecord& trial) {
-    row(out, axis.at(trial.progress.last.timestamp), report::value_of(settings, trial.progress),
-        number_of(trial.id));
+    row(out, axis.at(trial.progress.last.timestamp), objective.value_of(trial.progress), number_of(trial.id));
   });
   out.end_object();
   return out.take();

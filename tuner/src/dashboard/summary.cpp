@@ -7,7 +7,6 @@
 #include "json/writer.hpp"
 #include "report/cost.hpp"
 #include "report/names.hpp"
-#include "report/objective.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -125,7 +124,7 @@ std::string summary_json(store::Reader& reader) {
                [&](std::int64_t rung) { out.value(rung); });
   for (const core::TrialRecord& best : reader.best_trials(1)) {
     member(out, "best_trial", number_of(best.id));
-    member(out, "best_value", report::value_of(settings, best.progress));
+    member(out, "best_value", reader.objective().value_of(best.progress));
   }
   out.end_object();
   return out.take();

@@ -10,7 +10,6 @@
 #include "os/file.hpp"
 #include "report/metrics.hpp"
 #include "report/names.hpp"
-#include "report/objective.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -28,10 +27,10 @@ void append_parameter(json::Writer& out, const Parameter& parameter) {
     member(out, "choices", json::Raw{Value(choice->values).to_json()});
 }
 
-void append_standing(json::Writer& out, const Experiment& settings, const core::TrialRecord& trial) {
+void append_standing(json::Writer& out, const Objective& objective, const core::TrialRecord& trial) {
   member(out, "id", number_of(trial.id));
   member(out, "state", report::name_of(trial.state));
-  member(out, "value", report::value_of(settings, trial.progress));
+  member(out, "value", objective.value_of(trial.progress));
   member(out, "iteration", trial.progress.iteration());
   member(out, "seconds", trial.progress.last.total_seconds);
   member(out, "preemptions", trial.preemptions);
@@ -41,8 +40,7 @@ void append_checkpoint(json::Writer& out, store::Reader& reader, const core::Che
   member(out, "iteration", checkpoint.name.iteration);
   member(out, "part", checkpoint.name.part);
   member(out, "bytes", stream_size(reader.manifest(checkpoint.name)));
-  if (checkpoint.name.part == 0)
-    member(out, "value", report::objective_of(reader.settings(), checkpoint.progress.last.loss));
+  if (checkpoint.name.part == 0) member(out, "value", reader.objective().value_of(checkpoint.progress.last));
 }
 
 /// Puts the end of the file before `text`, as far as there is room. Says whether all of it fitted.
@@ -81,7 +79,7 @@ std::string trials_json(store::Reader& reader) {
     const Config config = Config::from_json(trial.config);
     const Metrics last = metrics.empty() ? Metrics() : report::metrics_of(trial.progress.last);
     out.begin_object();
-    append_standing(out, settings, trial);
+    append_standing(out, reader.objective(), trial);
     array_member(out, "config", varied, [&](const Parameter& parameter) {
       const Value* value = config.find(parameter.name);
       out.value(json::Raw{value != nullptr ? value->to_json() : "null"});
@@ -99,7 +97,7 @@ std::string trial_json(store::Reader& reader, TrialId id) {
   if (!trial) throw InputError("there is no trial " + std::to_string(number_of(id)));
   json::Writer out;
   out.begin_object();
-  append_standing(out, reader.settings(), *trial);
+  append_standing(out, reader.objective(), *trial);
   // As text, since JavaScript would round a large integer.
   member(out, "seed", std::to_string(trial->seed));
   array_member(out, "config", Config::from_json(trial->config), [&](const Config::Entry& entry) {

@@ -1,10 +1,8 @@
-find_package(nlohmann_json 3.10 REQUIRED)
-
 ratchet_library(
   head
   admission.cpp
   checkpoint_files.cpp
-  desk.cpp
+  control_server.cpp
   fleet.cpp
   head.cpp
   local_workers.cpp
@@ -14,8 +12,8 @@ ratchet_library(
   requests.cpp
   run.cpp
   shipped_files.cpp
-  site.cpp)
+  head_process.cpp)
 target_link_libraries(
   ratchet_head
   PUBLIC ratchet::core ratchet::providers ratchet::store ratchet::transfer ratchet::transport
-  PRIVATE ratchet::logic fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE ratchet::logic fmt::fmt ratchet::json)

@@ -37,7 +37,7 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
 
 core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
                          bool retry_failed) {
-  core::Opening opening{.retry_failed = retry_failed};
+  core::Opening opening;
   if (const std::optional<std::string> stored = store.settings()) {
     experiment::check_own_parts(*stored, settings);
     opening.previous = experiment::from_stored(*stored, folder.settings().string());
@@ -45,6 +45,8 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
   }
   if (!settings.seed) settings.seed = os::random_bits() >> 33;
   opening.stored = store.load();
+  if (retry_failed)
+    core::add_request(opening.stored.requests, core::RequestRecord::Kind::retry_failed, os::unix_time());
   if (!settings.command.empty()) opening.stored.losses = store.load_losses();
   opening.settings = std::move(settings);
   if (is_done_job(opening) && opening.previous &&
@@ -61,7 +63,8 @@ bool is_done_job(const core::Opening& opening) {
   const std::vector<core::TrialRecord>& trials = opening.stored.trials;
   if (!opening.settings.is_job() || trials.size() != 1 || opening.settings.num_samples != 1) return false;
   return (trials[0].state == core::TrialState::completed && trials[0].verdict == core::Verdict::stop) ||
-         (trials[0].state == core::TrialState::failed && !opening.retry_failed);
+         (trials[0].state == core::TrialState::failed &&
+          !core::has_open_request(opening.stored.requests, core::RequestRecord::Kind::retry_failed));
 }
 
 std::optional<transfer::LocalFolder> prepare(core::Opening& opening, store::Store& store,

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/experiment_core.hpp"
+#include "core/opening.hpp"
 #include "os/command.hpp"
 #include "store/store.hpp"
 #include "transfer/folder_writer.hpp"
@@ -17,7 +17,8 @@ namespace ratchet::head {
 /// Fills in `resources` from its preset. Returns a remark for the user, or nothing. Throws InputError.
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
 
-/// Loads what the store has, and settles the settings with which it goes on. Throws InputError.
+/// Loads what the store has, and settles the settings with which it goes on. `retry_failed` adds that
+/// request, which is not committed yet. Throws InputError.
 core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
                          bool retry_failed);
 

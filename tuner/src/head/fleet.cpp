@@ -41,16 +41,11 @@ std::uint64_t head_id(const std::filesystem::path& folder) {
   return id ^ facts.st_ino;
 }
 
-std::optional<Milli> in_milli(std::optional<double> amount) {
-  return amount ? std::optional<Milli>(std::llround(*amount * kWhole)) : std::nullopt;
-}
-
 Autoscaler::Policy policy_of(const providers::Cluster& cluster) {
-  return {cluster.min_workers,
-          cluster.max_workers,
-          cluster.upscaling_speed,
-          cluster.idle_timeout,
-          {in_milli(cluster.worker.cpu), in_milli(cluster.worker.gpu), cluster.spot}};
+  Autoscaler::Offer offer{.spot = cluster.spot};
+  if (cluster.worker.cpu) offer.resources = Resources::of_machine(std::llround(*cluster.worker.cpu * kWhole));
+  if (cluster.worker.gpu) offer.resources.add_devices(kGpu, std::llround(*cluster.worker.gpu));
+  return {cluster.min_workers, cluster.max_workers, cluster.upscaling_speed, cluster.idle_timeout, offer};
 }
 
 }  // namespace
@@ -132,9 +127,7 @@ class Fleet::State {
 
   void tick() {
     calls_.remove_if([this](Call& call) { return collect(call); });
-    std::vector<Autoscaler::Need> needs;
-    for (const core::Need& need : core_.needs())
-      needs.push_back({need.trials, need.demand.cpus, need.demand.gpus, need.demand.nodes, need.demand.spot});
+    const std::vector<Need> needs = core_.needs();
     Autoscaler::Workers workers;
     std::map<std::string, WorkerId> ids;
     for (const auto& [id, worker] : core_.pool().workers()) {
@@ -142,7 +135,7 @@ class Fleet::State {
       ids[machine.instance] = id;
       workers[machine.instance] = {worker.slots > 0,
                                    worker.availability == msg::Availability::leaving || worker.eviction,
-                                   {machine.cpus, std::ssize(machine.gpus) * kWhole, machine.spot}};
+                                   {machine.resources, machine.spot}};
     }
     for (const Autoscaler::Order& order : autoscaler_.decide(os::now(), needs, workers)) {
       if (order.kind == Kind::retire) {
@@ -205,10 +198,8 @@ void Fleet::release() { state_->release(); }
 
 std::optional<msg::Machine> machine_of(const providers::Cluster& cluster) {
   const Autoscaler::Offer offer = policy_of(cluster).offer;
-  if (!offer.cpus || !offer.gpus) return std::nullopt;
-  msg::Machine machine{.cpus = *offer.cpus, .spot = cluster.spot};
-  for (Milli gpu = 0; gpu < *offer.gpus / kWhole; ++gpu) machine.gpus.push_back(std::to_string(gpu));
-  return machine;
+  if (!offer.resources.lists(kCpu) || !offer.resources.lists(kGpu)) return std::nullopt;
+  return msg::Machine{.resources = offer.resources, .spot = cluster.spot};
 }
 
 }  // namespace ratchet::head

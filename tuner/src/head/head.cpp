@@ -19,7 +19,7 @@ core::Clock read_clock() { return {os::now(), os::unix_time()}; }
 
 }  // namespace
 
-Head::Head(os::Loop& loop, Seconds worker_timeout, Desk::Owner& owner, Events events)
+Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, Events events)
     : loop_(loop),
       events_(std::move(events)),
       socket_folder_(kSocketParent),
@@ -29,7 +29,7 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, Desk::Owner& owner, Events ev
                 {[this](msg::Route route, msg::Packet packet) { on_packet(route, std::move(packet)); },
                  [this](msg::Route route) {
                    core_.on_closed(route);
-                   desk_.on_closed(route);
+                   control_.on_closed(route);
                  }}),
       alarm_(loop, [] {}),
       lender_(loop),
@@ -37,8 +37,8 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, Desk::Owner& owner, Events ev
       committing_(loop),
       logging_(loop),
       cleaning_(loop),
-      desk_(loop, core_, listener_, owner,
-            [this](std::int64_t pid) { return local_workers_ && local_workers_->has(pid); }) {
+      control_(loop, core_, listener_, owner,
+               [this](std::int64_t pid) { return local_workers_ && local_workers_->has(pid); }) {
   loop.around_tasks([this] { core_.set_time(read_clock()); },
                     [this] {
                       alarm_.set(core_.flush());
@@ -56,8 +56,8 @@ LocalWorkers& Head::start_workers(std::vector<std::string> arguments,
   return local_workers_.emplace(loop_, std::move(arguments), machines, std::move(adapt));
 }
 
-core::ExperimentCore& Head::open(const store::Folder& folder, std::unique_ptr<store::Store> store,
-                                 core::Opening opening, std::optional<transfer::LocalFolder> files) {
+const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_ptr<store::Store> store,
+                                       core::Opening opening, std::optional<transfer::LocalFolder> files) {
   opening.id = ExperimentId{os::random_bits()};
   if (files) {
     opening.files = {files->manifest, nullptr};
@@ -88,7 +88,7 @@ void Head::close(ExperimentId experiment, os::Task then) {
     hosted_.erase(experiment);
     next();
   };
-  // Each of these lanes may still have work in its folder.
+  // Each of these threads may still have work in its folder.
   hosted.publishing.run(
       [] {},
       [this, tidy, forget] { logging_.run([] {}, [this, tidy, forget] { cleaning_.run(tidy, forget); }); });
@@ -99,7 +99,7 @@ void Head::finish() {
   for (const auto& [id, hosted] : hosted_) hosted->publishing.drain();
   logging_.drain();
   cleaning_.drain();
-  desk_.finish();
+  control_.finish();
   for (const auto& [id, hosted] : hosted_) os::remove_quietly(hosted->folder.staging());
 }
 
@@ -123,11 +123,11 @@ void Head::receive(ExperimentId experiment, core::Intake intake) {
     try {
       if (error) std::rethrow_exception(error);
     } catch (const transfer::DamagedFile& damage) {
-      return core_.experiment(experiment).on_transfer_failed(id, damage.what());
+      return core_.on_transfer_failed(experiment, id, damage.what());
     } catch (const transfer::Unavailable& unavailable) {
-      return core_.experiment(experiment).on_transfer_failed(id, unavailable.what());
+      return core_.on_transfer_failed(experiment, id, unavailable.what());
     }
-    core_.experiment(experiment).on_arrived(id);
+    core_.on_arrived(experiment, id);
   };
   fetcher_.fetch({intake.transfer,
                   {files.incoming(intake.transfer), intake.manifest},
@@ -148,7 +148,7 @@ void Head::discard(ExperimentId experiment, TransferId transfer) {
 void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch) {
   Hosted& hosted = *hosted_.at(experiment);
   hosted.publishing.run([&hosted, all = std::move(batch)] { hosted.checkpoints.publish(all); },
-                        [this, experiment] { core_.experiment(experiment).on_published(); });
+                        [this, experiment] { core_.on_published(experiment); });
 }
 
 void Head::remove(ExperimentId experiment, const core::CheckpointName& name) {
@@ -166,7 +166,7 @@ void Head::think(ExperimentId experiment, std::function<core::Answer()> work) {
   const auto answer = std::make_shared<core::Answer>();
   hosted_.at(experiment)
       ->thinking.run([answer, job = std::move(work)] { *answer = job(); },
-                     [this, experiment, answer] { core_.experiment(experiment).on_answer(*answer); });
+                     [this, experiment, answer] { core_.on_answer(experiment, *answer); });
 }
 
 void Head::append_log(ExperimentId experiment, TrialId trial, std::string bytes, WorkerId from) {
@@ -185,8 +185,8 @@ void Head::on_packet(msg::Route route, msg::Packet packet) {
   };
   std::visit(Overloaded{[&](const msg::WorkerFrame& frame) { core_.on_frame(route, frame); },
                         [&](msg::Chunk& chunk) { fetcher_.on_chunk(std::move(chunk)); },
-                        [&](const msg::Request& request) { desk_.on_request(route, request); },
-                        [&](const msg::Tunnel& tunnel) { desk_.on_tunnel(route, tunnel); }, on_fetch,
+                        [&](const msg::Request& request) { control_.on_request(route, request); },
+                        [&](const msg::Tunnel& tunnel) { control_.on_tunnel(route, tunnel); }, on_fetch,
                         [](const auto& /*not_for_heads*/) {}},
              packet);
 }

@@ -7,7 +7,7 @@
 
 #include "core/head_core.hpp"
 #include "head/checkpoint_files.hpp"
-#include "head/desk.hpp"
+#include "head/control_server.hpp"
 #include "head/local_workers.hpp"
 #include "os/scratch.hpp"
 #include "store/store.hpp"
@@ -27,7 +27,7 @@ class Head final : private core::HeadIo {
     std::function<void()> on_turn;
   };
 
-  Head(os::Loop& loop, Seconds worker_timeout, Desk::Owner& owner, Events events);
+  Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, Events events);
   ~Head() override;
 
   /// The endpoint of its private Unix socket.
@@ -40,8 +40,8 @@ class Head final : private core::HeadIo {
                               LocalWorkers::Adapt adapt);
 
   /// Runs an experiment whose folder the caller has locked. Workers can fetch `files`.
-  core::ExperimentCore& open(const store::Folder& folder, std::unique_ptr<store::Store> store,
-                             core::Opening opening, std::optional<transfer::LocalFolder> files);
+  const core::ExperimentView& open(const store::Folder& folder, std::unique_ptr<store::Store> store,
+                                   core::Opening opening, std::optional<transfer::LocalFolder> files);
   /// Lets go of an experiment that is over. `then` follows once nothing touches its folder any more.
   void close(ExperimentId experiment, os::Task then);
 
@@ -93,7 +93,7 @@ class Head final : private core::HeadIo {
   os::TaskThread committing_;
   os::TaskThread logging_;
   os::TaskThread cleaning_;
-  Desk desk_;
+  ControlServer control_;
 };
 
 }  // namespace ratchet::head

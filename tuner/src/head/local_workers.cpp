@@ -17,16 +17,17 @@
 
 namespace ratchet::head {
 
-std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, const core::Demand& demand) {
+std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, const Resources& need) {
   const std::vector<std::string> gpus = os::visible_gpus();
-  if (!count) return {{.cpus = os::usable_cpus(), .gpus = gpus}};
-  const auto each = std::min(static_cast<std::size_t>((demand.gpus + kWhole - 1) / kWhole), gpus.size());
+  if (!count) return {{.resources = Resources::of_machine(os::usable_cpus(), gpus)}};
+  const auto each = std::min(static_cast<std::size_t>(devices_for(need.total(kGpu))), gpus.size());
+  const Milli cpus = std::max(need.total(kCpu), kWhole);
   std::vector<msg::Machine> machines;
   for (std::size_t dealt = 0; std::ssize(machines) < *count;) {
-    msg::Machine& machine =
-        machines.emplace_back(msg::Machine{.cpus = std::max(demand.cpus, kWhole), .max_trials = 1});
-    if (demand.gpus == 0) machine.gpus = gpus;  // so that the run can warn that they stay idle
-    while (machine.gpus.size() < each) machine.gpus.push_back(gpus[dealt++ % gpus.size()]);
+    std::vector<std::string> own;
+    if (!need.lists(kGpu)) own = gpus;  // so that the run can warn that they stay idle
+    while (own.size() < each) own.push_back(gpus[dealt++ % gpus.size()]);
+    machines.push_back({.resources = Resources::of_machine(cpus, own), .max_trials = 1});
   }
   return machines;
 }
@@ -51,10 +52,12 @@ LocalWorkers::~LocalWorkers() {
 }
 
 void LocalWorkers::start(const msg::Machine& machine) {
+  const double cpus = static_cast<double>(machine.resources.total(kCpu)) / kWhole;
+  const std::vector<std::string> gpus = machine.resources.devices(kGpu);
   std::vector<std::string> argv = arguments_;
-  argv.insert(argv.end(), {"--cpus", fmt::format("{}", static_cast<double>(machine.cpus) / kWhole), "--gpus",
-                           machine.gpus.empty() ? "none" : fmt::format("{}", fmt::join(machine.gpus, ",")),
-                           "--max-trials", std::to_string(machine.max_trials)});
+  argv.insert(argv.end(), {"--cpus", fmt::format("{}", cpus), "--gpus",
+                           gpus.empty() ? "none" : fmt::format("{}", fmt::join(gpus, ",")), "--max-trials",
+                           std::to_string(machine.max_trials)});
   os::Spawn command{.executable = os::this_release(),
                     .argv = std::move(argv),
                     .environment = os::this_environment(),

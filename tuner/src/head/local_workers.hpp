@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pool.hpp"
+#include "messages/to_head.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
 
@@ -14,7 +14,7 @@ namespace ratchet::head {
 
 /// What `--workers` stands for: that many workers with room for one trial each, or without it one that offers
 /// the whole machine.
-std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, const core::Demand& demand);
+std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, const Resources& need);
 
 /// The head's own workers. They end with it, however it ends, and one that dies is replaced.
 class LocalWorkers {

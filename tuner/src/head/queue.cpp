@@ -6,7 +6,7 @@
 #include "experiment/document/wording.hpp"
 #include "experiment/settings.hpp"
 #include "head/admission.hpp"
-#include "head/site.hpp"
+#include "head/head_process.hpp"
 #include "os/machine.hpp"
 #include "store/enum_names.hpp"
 #include "store/lock.hpp"
@@ -22,7 +22,7 @@ std::vector<msg::Machine> machines_for(const RunOptions& options) {
   const std::optional<std::int64_t> count = options.cluster ? options.workers.value_or(0) : options.workers;
   const std::int64_t gpus_each = std::max<std::int64_t>(
       std::ssize(os::visible_gpus()) / std::max<std::int64_t>(count.value_or(1), 1), 1);
-  return local_machines(count, {kWhole, gpus_each * kWhole});
+  return local_machines(count, Resources::of_trial(kWhole, gpus_each * kWhole));
 }
 
 /// Not if `--set` gave one, or the file is on another machine.
@@ -34,32 +34,32 @@ bool holds_secrets(const SubmitRequest& request) {
   }
 }
 
-class Queue final : Desk::Owner {
+class Queue final : ControlServer::Owner {
  public:
   Queue(const RunOptions& options, Seconds worker_timeout, const QueueObserver& observer)
       : options_(options),
         observer_(observer),
         root_(store::Folder(options.dir).root()),
-        entries_(store::is_head_folder(root_) ? store::read_queue(root_) : std::vector<QueueEntry>()),
-        site_(options, machines_for(options), worker_timeout, *this,
-              {{[this](ExperimentId id, const core::Note& note) { observer_(name_of(id), note); },
-                [this] { on_turn(); }},
-               [this](std::string text) { say({}, std::move(text)); },
-               [this] { on_stop(); },
-               [] {}}) {}
+        entries_(store::is_head_folder(root_) ? store::migrate_queue(root_) : std::vector<QueueEntry>()),
+        process_(options, machines_for(options), worker_timeout, *this,
+                 {{[this](ExperimentId id, const core::Note& note) { observer_(name_of(id), note); },
+                   [this] { on_turn(); }},
+                  [this](std::string text) { say({}, std::move(text)); },
+                  [this] { on_stop(); },
+                  [] {}}) {}
 
   int run() {
-    site_.listen();
+    process_.listen();
     for (QueueEntry& entry : entries_) {
       entry.kept.clear();
       if (!entry.ended) take_up(entry);
     }
     save();
-    site_.open_doors(root_ / ".cluster");
+    process_.admit_workers(root_ / ".cluster");
     say({}, "add work with: ratchet submit FILE --head " + root_.string());
-    site_.loop().run();
-    site_.finish(false);
-    return site_.signal();
+    process_.loop().run();
+    process_.finish(false);
+    return process_.signal();
   }
 
  private:
@@ -78,7 +78,7 @@ class Queue final : Desk::Owner {
     os::TaskThread preparing;  ///< its own, so that a slow git server holds up no other entry
   };
 
-  core::HeadCore& core() { return site_.head().core(); }
+  core::HeadCore& core() { return process_.head().core(); }
   void save() const { store::write_queue(root_, entries_); }
 
   void say(const std::string& name, std::string text,
@@ -98,13 +98,13 @@ class Queue final : Desk::Owner {
     return *found;
   }
 
-  Desk::Found find(const std::string& name) override {
+  ControlServer::Found find(const std::string& name) override {
     const auto live = live_.find(entry_of(name).name);
     return {name, store::Folder(root_ / name), live == live_.end() ? std::nullopt : live->second->id};
   }
 
   std::string submit(const SubmitRequest& request) override {
-    if (site_.signal() != 0) throw std::runtime_error("it is stopping; submit to the next head");
+    if (process_.signal() != 0) throw std::runtime_error("it is stopping; submit to the next head");
     Experiment settings = experiment::from_yaml(request.settings, request.file);
     settings.folder = request.folder;
     settings.secrets = request.secrets;
@@ -117,12 +117,12 @@ class Queue final : Desk::Owner {
           document::ticked(name) +
           " is in the queue already; cancel it, or give this one another name with --set name=...");
     std::string remarks = apply_cluster(settings, options_.cluster.get());
-    experiment::check_files(settings, !site_.has_remote_workers());
+    experiment::check_files(settings, !process_.has_remote_workers());
 
     const store::Folder folder(root_ / name);
     if (request.fresh) move_aside(folder);
     store::Store::check(folder);
-    auto live = std::make_unique<Live>(site_.loop(), folder.root());
+    auto live = std::make_unique<Live>(process_.loop(), folder.root());
     live->opening = opening_of(std::move(settings), *live->store, folder, request.retry_failed);
     const auto is_ended = [&](const QueueEntry& old) {
       return old.name == name && old.ended && old.error.empty();
@@ -140,16 +140,20 @@ class Queue final : Desk::Owner {
     writes.experiment.state = core::ExperimentState::running;
     writes.experiment.error.clear();
     writes.experiment.waiting = "its imports and files are being looked up";
+    // To submit it again takes back a cancellation that was never carried out.
+    for (core::RequestRecord& asked : live->opening.stored.requests) {
+      if (asked.kind == core::RequestRecord::Kind::cancel && !asked.done_at) asked.done_at = os::unix_time();
+    }
+    writes.requests = live->opening.stored.requests;
     live->store->set_settings(experiment::to_yaml(live->opening.settings));
     live->store->commit(writes);
 
     std::vector<QueueEntry> entries = entries_;
     std::erase_if(entries, [&](const QueueEntry& old) { return old.name == name; });
-    entries.push_back({name, holds_secrets(request) ? request.file : "", request.folder, os::unix_time(),
-                       request.retry_failed});
+    entries.push_back({name, holds_secrets(request) ? request.file : "", request.folder, os::unix_time()});
     store::write_queue(root_, entries);
     entries_ = std::move(entries);
-    core().holds().release(name);
+    core().release_environments(name);
     say(name, "submitted");
     begin(entries_.back(), std::move(live));
     return remarks;
@@ -160,12 +164,12 @@ class Queue final : Desk::Owner {
     try {
       if (!fs::exists(root_ / entry.name)) throw std::runtime_error("its folder is gone");
       store::Store::check(store::Folder(root_ / entry.name));
-      auto live = std::make_unique<Live>(site_.loop(), root_ / entry.name);
+      auto live = std::make_unique<Live>(process_.loop(), root_ / entry.name);
       Experiment settings =
           experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
       settings.folder = entry.folder;
       if (!settings.secrets.empty()) reread_secrets(entry, settings);
-      live->opening = opening_of(std::move(settings), *live->store, live->folder, entry.retry_failed);
+      live->opening = opening_of(std::move(settings), *live->store, live->folder, false);
       // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
       if (!live->opening.stored.attempts.empty()) return open_now(entry, std::move(live));
       begin(entry, std::move(live));
@@ -199,57 +203,58 @@ class Queue final : Desk::Owner {
 
   void begin(const QueueEntry& entry, std::unique_ptr<Live> made) {
     Live& live = *(live_[entry.name] = std::move(made));
-    live.preparing.run([&live, ship = site_.has_remote_workers()] { get_ready(live, ship); },
+    live.preparing.run([&live, ship = process_.has_remote_workers()] { get_ready(live, ship); },
                        [this, name = entry.name] { open(entry_of(name)); });
   }
 
   void open_now(QueueEntry& entry, std::unique_ptr<Live> made) {
-    get_ready(*(live_[entry.name] = std::move(made)), site_.has_remote_workers());
+    get_ready(*(live_[entry.name] = std::move(made)), process_.has_remote_workers());
     open(entry);
   }
 
   void open(QueueEntry& entry) {
     Live& live = *live_.at(entry.name);
     opening_name_ = entry.name;
-    if (std::exchange(entry.retry_failed, false)) save();
-    core::ExperimentCore& experiment =
-        site_.head().open(live.folder, std::move(live.store), std::move(live.opening), std::move(live.files));
-    live.id = experiment.scope().journal.id();
-    if (entry.cancelled) experiment.cancel();
-    if (site_.signal() != 0) experiment.interrupt();
+    // It may have been cancelled while it was being prepared, when no core could take the request.
+    std::vector<core::RequestRecord>& requests = live.opening.stored.requests;
+    if (entry.cancelled && !core::has_open_request(requests, core::RequestRecord::Kind::cancel))
+      core::add_request(requests, core::RequestRecord::Kind::cancel, os::unix_time());
+    live.id = process_.head()
+                  .open(live.folder, std::move(live.store), std::move(live.opening), std::move(live.files))
+                  .id();
+    if (process_.signal() != 0) core().interrupt(*live.id);
   }
 
   void cancel(const std::string& name) override {
     const std::optional<ExperimentId> id = find(name).id;
     QueueEntry& entry = entry_of(name);
-    if (!entry.ended && !(id && core().experiment(*id).over())) {
+    if (!entry.ended && !(id && core().experiment(*id).is_over())) {
       entry.cancelled = true;
       save();
     }
-    core().holds().release(name);
-    if (id) core().experiment(*id).cancel();
+    core().release_environments(name);
     if (const auto live = live_.find(name); live != live_.end()) live->second->stopped.raise();
   }
 
   void on_stop() {
     for (const auto& [name, live] : live_) {
       live->stopped.raise();
-      if (live->id) core().experiment(*live->id).interrupt();
+      if (live->id) core().interrupt(*live->id);
     }
   }
 
   void on_turn() {
     for (const auto& [name, live] : live_) {
-      if (live->id && core().experiment(*live->id).over()) close(name, *live);
+      if (live->id && core().experiment(*live->id).is_over()) close(name, *live);
     }
-    record_holds();
-    if (site_.signal() != 0 && live_.empty()) site_.loop().stop();
+    record_kept();
+    if (process_.signal() != 0 && live_.empty()) process_.loop().stop();
   }
 
   void close(const std::string& name, Live& live) {
     const ExperimentId id = std::exchange(live.id, std::nullopt).value_or(ExperimentId{});
-    const core::ExperimentRecord record = core().experiment(id).scope().journal.record();
-    site_.head().close(id, [this, name, record] {
+    const core::ExperimentRecord record = core().experiment(id).record();
+    process_.head().close(id, [this, name, record] {
       live_.erase(name);
       QueueEntry& entry = entry_of(name);
       const bool interrupted = record.state == core::ExperimentState::interrupted;
@@ -261,15 +266,15 @@ class Queue final : Desk::Owner {
     });
   }
 
-  void record_holds() {
+  void record_kept() {
     std::map<std::string, std::vector<std::int64_t>> kept;
-    for (const auto& [attempt, hold] : core().holds().all())
-      kept[hold.terms.experiment].push_back(hold.terms.trial);
+    for (const auto& [attempt, environment] : core().kept_environments())
+      kept[environment.terms.experiment].push_back(environment.terms.trial);
     if (kept == kept_) return;
     kept_ = kept;
     for (QueueEntry& entry : entries_) {
       std::ranges::sort(entry.kept = kept[entry.name]);
-      if (entry.cancelled) core().holds().release(entry.name);
+      if (entry.cancelled) core().release_environments(entry.name);
     }
     save();
   }
@@ -280,7 +285,7 @@ class Queue final : Desk::Owner {
   std::vector<QueueEntry> entries_;
   std::map<std::string, std::vector<std::int64_t>> kept_;
   std::string opening_name_;  ///< of the experiment that was opened last, which speaks before it has an id
-  Site site_;
+  HeadProcess process_;
   std::map<std::string, std::unique_ptr<Live>> live_;
 };
 

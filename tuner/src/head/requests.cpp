@@ -2,8 +2,7 @@
 
 #include <stdexcept>
 
-#include <nlohmann/json.hpp>
-
+#include "json/tree.hpp"
 #include "messages/overloaded.hpp"
 
 namespace ratchet::head {
@@ -11,7 +10,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string text_of(const Json& tree) { return json::dump(tree); }
 
 }  // namespace
 

@@ -6,7 +6,7 @@
 
 #include "experiment/settings.hpp"
 #include "head/admission.hpp"
-#include "head/site.hpp"
+#include "head/head_process.hpp"
 #include "store/lock.hpp"
 
 namespace ratchet::head {
@@ -17,9 +17,9 @@ namespace fs = std::filesystem;
 constexpr Seconds kProgressInterval = 0.25;
 
 std::vector<msg::Machine> checked_machines(const Experiment& experiment, const RunOptions& options) {
-  const core::Demand demand = core::demand_of(experiment);
+  const Demand demand = core::demand_of(experiment);
   std::vector<msg::Machine> machines =
-      local_machines(options.cluster ? options.workers.value_or(0) : options.workers, demand);
+      local_machines(options.cluster ? options.workers.value_or(0) : options.workers, demand.each);
   std::vector<const msg::Machine*> all;
   for (const msg::Machine& machine : machines) all.push_back(&machine);
   const bool runs_here = !machines.empty() && core::suits(demand, machines.front());
@@ -37,24 +37,19 @@ std::vector<msg::Machine> checked_machines(const Experiment& experiment, const R
 }
 
 /// What commands find in a head that has one experiment.
-struct SoleOwner final : Desk::Owner {
+struct SoleOwner final : ControlServer::Owner {
   explicit SoleOwner(const store::Folder& its_folder) : folder(its_folder) {}
 
-  Desk::Found find(const std::string& /*name*/) override {
-    return {running->scope().rules.settings.name, folder, running->scope().journal.id()};
+  ControlServer::Found find(const std::string& /*name*/) override {
+    return {running->rules().settings.name, folder, running->id()};
   }
-
   std::string submit(const SubmitRequest& /*request*/) override {
     throw InputError("this head runs one experiment; `ratchet head` starts one with a queue");
   }
-
-  void cancel(const std::string& /*name*/) override {
-    cancelled = true;
-    running->cancel();
-  }
+  void cancel(const std::string& /*name*/) override { cancelled = true; }
 
   const store::Folder& folder;
-  core::ExperimentCore* running = nullptr;
+  const core::ExperimentView* running = nullptr;
   bool cancelled = false;
 };
 
@@ -87,43 +82,46 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   const store::Lock lock(folder);
 
   SoleOwner owner(folder);
-  core::ExperimentCore*& running = owner.running;
+  const core::ExperimentView*& running = owner.running;
   const std::string name = experiment.name;
-  std::optional<Site> made;
+  std::optional<HeadProcess> made;
   const auto on_turn = [&] {
-    core::Holds& holds = made->head().core().holds();
-    if (owner.cancelled || (made->signal() != 0 && running->over())) holds.release(name);
-    if (running->over() && holds.all().empty()) made->loop().stop();
+    core::HeadCore& core = made->head().core();
+    if (owner.cancelled || (made->signal() != 0 && running->is_over())) core.release_environments(name);
+    if (running->is_over() && core.kept_environments().empty()) made->loop().stop();
   };
   const auto on_note = [&](ExperimentId /*experiment*/, const core::Note& note) { observer.on_note(note); };
   // Its workers start up while the store opens.
-  Site& site =
-      made.emplace(options, machines, experiment.worker_timeout.count(), owner,
-                   Site::Events{{on_note, on_turn}, say, [&] { running->interrupt(); }, observer.on_abort});
+  HeadProcess& process = made.emplace(
+      options, machines, experiment.worker_timeout.count(), owner,
+      HeadProcess::Events{
+          {on_note, on_turn}, say, [&] { made->head().core().interrupt(running->id()); }, observer.on_abort});
 
   auto store = std::make_unique<store::Store>(folder);
   core::Opening opening = opening_of(std::move(experiment), *store, folder, options.retry_failed);
-  site.listen();
-  std::optional<transfer::LocalFolder> files = prepare(opening, *store, folder, site.has_remote_workers());
+  // A head that was killed may have acknowledged this, and then it is carried out now.
+  owner.cancelled = core::has_open_request(opening.stored.requests, core::RequestRecord::Kind::cancel);
+  process.listen();
+  std::optional<transfer::LocalFolder> files = prepare(opening, *store, folder, process.has_remote_workers());
   observer.on_start(opening.settings, !opening.stored.trials.empty());
   if (aside) say("the old folder is now " + aside->string());
   if (!remark.empty()) say(remark);
-  running = &site.head().open(folder, std::move(store), std::move(opening), std::move(files));
-  site.open_doors(folder.root() / "cluster");
+  running = &process.head().open(folder, std::move(store), std::move(opening), std::move(files));
+  process.admit_workers(folder.root() / "cluster");
 
-  os::Timer progress(site.loop(), [&] {
+  os::Timer progress(process.loop(), [&] {
     observer.on_progress(*running);
-    if (!running->over()) progress.set_in(kProgressInterval);
+    if (!running->is_over()) progress.set_in(kProgressInterval);
   });
   progress.set_in(kProgressInterval);
   observer.on_progress(*running);
-  site.loop().run();
+  process.loop().run();
 
-  const core::ExperimentRecord& record = running->scope().journal.record();
-  site.finish(record.state != core::ExperimentState::interrupted || owner.cancelled);
+  const core::ExperimentRecord& record = running->record();
+  process.finish(record.state != core::ExperimentState::interrupted || owner.cancelled);
   observer.on_progress(*running);
-  return {record.state, record.error, site.signal(),
-          running->scope().tally.in_state(core::TrialState::failed), running->worked()};
+  return {record.state, record.error, process.signal(), running->totals().in_state(core::TrialState::failed),
+          running->has_worked()};
 }
 
 }  // namespace ratchet::head

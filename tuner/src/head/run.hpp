@@ -13,7 +13,7 @@
 #include "store/folder.hpp"
 
 namespace ratchet::core {
-class ExperimentCore;
+class ExperimentView;
 }
 
 namespace ratchet::os {
@@ -50,7 +50,7 @@ struct RunObserver {
   std::function<void(const Experiment&, bool resumed)> on_start;
   std::function<void(const core::Note&)> on_note;
   /// A few times a second, and at the end.
-  std::function<void(const core::ExperimentCore&)> on_progress;
+  std::function<void(const core::ExperimentView&)> on_progress;
   /// The process is about to exit at once, on a second Ctrl-C.
   std::function<void()> on_abort;
 };

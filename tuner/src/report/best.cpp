@@ -7,23 +7,21 @@
 
 #include "json/writer.hpp"
 #include "report/names.hpp"
-#include "report/objective.hpp"
 
 namespace ratchet::report {
 namespace {
 
 /// A checkpoint whose result left the objective out is taken only for want of one that has it.
 std::optional<core::CheckpointRecord> choose(std::vector<core::CheckpointRecord> oldest_first,
-                                             Experiment::Score score) {
+                                             const Objective& objective) {
   std::optional<core::CheckpointRecord> chosen;
-  std::optional<double> chosen_loss;
   for (core::CheckpointRecord& checkpoint : oldest_first) {
-    const std::optional<double> loss = checkpoint.progress.last.loss;
-    if (checkpoint.name.part != 0 || (loss && !std::isfinite(*loss))) continue;
-    if (!chosen_loss || (loss && (score == Experiment::Score::last || *loss < *chosen_loss))) {
+    const Result& result = checkpoint.progress.last;
+    const Score score = Score::of(result);
+    if (checkpoint.name.part != 0 || (result.loss && !score.eligible())) continue;
+    if (!chosen || !chosen->progress.last.loss ||
+        (result.loss && objective.supersedes(score, Score::of(chosen->progress.last))))
       chosen = std::move(checkpoint);
-      chosen_loss = loss;
-    }
   }
   return chosen;
 }
@@ -31,24 +29,24 @@ std::optional<core::CheckpointRecord> choose(std::vector<core::CheckpointRecord>
 }  // namespace
 
 Best find_best(store::Reader& reader) {
-  const Experiment& settings = reader.settings();
-  if (settings.metric.empty())
+  const Objective& objective = reader.objective();
+  if (objective.metric.empty())
     throw std::runtime_error("the experiment has no `metric`, so no trial is best");
   const std::vector<core::TrialRecord> leaders = reader.best_trials(1);
-  const auto value = leaders.empty() ? std::nullopt : value_of(settings, leaders.front().progress);
+  const auto value = leaders.empty() ? std::nullopt : objective.value_of(leaders.front().progress);
   if (!value) {
     throw std::runtime_error(
-        fmt::format("there is no best result yet: no trial has a finite `{}`", printable(settings.metric)));
+        fmt::format("there is no best result yet: no trial has a finite `{}`", printable(objective.metric)));
   }
 
   const core::TrialRecord& trial = leaders.front();
-  Best best{.trial = trial.id,
-            .config = trial.config,
-            .iteration = settings.score == Experiment::Score::best ? trial.progress.best_iteration
-                                                                   : reader.last_scored_iteration(trial.id),
-            .value = *value,
-            .checkpoint = choose(reader.checkpoints(trial.id), settings.score)};
-  if (best.checkpoint) best.checkpoint_value = objective_of(settings, best.checkpoint->progress.last.loss);
+  Best best{
+      .trial = trial.id,
+      .config = trial.config,
+      .iteration = objective.by_last ? reader.last_scored_iteration(trial.id) : trial.progress.best_iteration,
+      .value = *value,
+      .checkpoint = choose(reader.checkpoints(trial.id), objective)};
+  if (best.checkpoint) best.checkpoint_value = objective.value_of(best.checkpoint->progress.last);
   return best;
 }
 

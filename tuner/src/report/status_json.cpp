@@ -4,7 +4,6 @@
 #include "report/cost.hpp"
 #include "report/metrics.hpp"
 #include "report/names.hpp"
-#include "report/objective.hpp"
 #include "report/status.hpp"
 
 namespace ratchet::report {
@@ -46,7 +45,7 @@ void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRec
   member(out, "checkpoint_iteration",
          checkpoints.empty() ? std::nullopt : std::optional(checkpoints.back().name.iteration));
   member(out, "metrics", metrics_of(trial.progress.last));
-  member(out, "value", value_of(reader.settings(), trial.progress));
+  member(out, "value", reader.objective().value_of(trial.progress));
   member(out, "seed", trial.seed);
   member(out, "failures", trial.failures);
   member(out, "preemptions", trial.preemptions);
@@ -71,8 +70,8 @@ void append_worker(json::Writer& out, const core::WorkerRecord& worker) {
   member(out, "id", worker.name);
   member(out, "host", worker.host);
   member(out, "pid", worker.pid);
-  member(out, "cpus", static_cast<double>(worker.cpus) / kWhole);
-  member(out, "gpus", worker.gpus);
+  member(out, "cpus", static_cast<double>(worker.resources.total(kCpu)) / kWhole);
+  member(out, "gpus", worker.resources.total(kGpu) / kWhole);
   member(out, "spot", worker.spot);
   out.end_object();
 }

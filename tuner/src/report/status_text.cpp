@@ -6,7 +6,6 @@
 
 #include "report/cost.hpp"
 #include "report/names.hpp"
-#include "report/objective.hpp"
 #include "report/status.hpp"
 #include "report/table.hpp"
 #include "store/queue_file.hpp"
@@ -59,7 +58,7 @@ void print_trials(std::string_view title, store::Reader& reader, const std::vect
   for (const core::TrialRecord& trial : trials) {
     const auto attempts = reader.attempts(trial.id);
     const auto checkpoints = reader.checkpoints(trial.id);
-    const auto value = value_of(reader.settings(), trial.progress);
+    const auto value = reader.objective().value_of(trial.progress);
     rows.push_back({std::to_string(static_cast<std::int64_t>(trial.id)), std::string(name_of(trial.state)),
                     attempts.empty() || attempts.back().end ? "" : printable(attempts.back().worker),
                     std::to_string(trial.progress.iteration()),
@@ -75,8 +74,8 @@ void print_workers(const std::vector<core::WorkerRecord>& workers, std::ostream&
   for (const core::WorkerRecord& worker : workers) {
     if (rows.size() > kRowsShown) break;
     rows.push_back({printable(worker.name), printable(worker.host), std::to_string(worker.pid),
-                    short_number(static_cast<double>(worker.cpus) / kWhole), std::to_string(worker.gpus),
-                    worker.spot ? "spot" : ""});
+                    short_number(static_cast<double>(worker.resources.total(kCpu)) / kWhole),
+                    std::to_string(worker.resources.total(kGpu) / kWhole), worker.spot ? "spot" : ""});
   }
   print_table("Workers", rows, "<<>>><", workers.size(), out);
 }

@@ -54,6 +54,11 @@ void Database::commit(const core::Writes& writes) {
   merge(workers, writes.workers);
   events.insert(events.end(), writes.events.begin(), writes.events.end());
   notes.insert(notes.end(), writes.notes.begin(), writes.notes.end());
+  for (const core::RequestRecord& request : writes.requests) {
+    const auto index = static_cast<std::size_t>(request.id);
+    requests.resize(std::max(requests.size(), index + 1));
+    requests[index] = request;
+  }
   if (writes.searcher) searcher = *writes.searcher;
   if (writes.scheduler) scheduler = *writes.scheduler;
 }
@@ -63,7 +68,8 @@ core::Stored Database::load() const {
                       .trials = trials,
                       .events = events,
                       .searcher = searcher,
-                      .scheduler = scheduler};
+                      .scheduler = scheduler,
+                      .requests = requests};
   for (const auto& [key, attempt] : attempts) {
     if (!attempt.end || attempt.unconfirmed) stored.attempts.push_back(attempt);
   }
@@ -81,7 +87,8 @@ core::Writes Database::everything() const {
                       .events = events,
                       .searcher = searcher,
                       .scheduler = scheduler,
-                      .notes = notes};
+                      .notes = notes,
+                      .requests = requests};
   for (const core::TrialRecord& record : trials) {
     writes.trials[record.id] = record;
     for (const Row& row : history(record.id))

@@ -28,6 +28,7 @@ struct Database {
   core::Snapshot searcher;
   core::Snapshot scheduler;
   std::vector<core::Note> notes;
+  std::vector<core::RequestRecord> requests;
 
   void commit(const core::Writes& writes);
   core::Stored load() const;

@@ -10,6 +10,7 @@
 namespace ratchet::simulate {
 namespace {
 
+using Request = core::RequestRecord::Kind;
 using Chore = Conditions::Chore;
 
 constexpr Seconds kRetry = 0.5;
@@ -36,8 +37,10 @@ ExperimentId Head::open(Folder& folder, const Experiment& settings, bool retry_f
   const ExperimentId id{next_id_++};
   folders_[id] = &folder;
   folder.sweep();
-  core_->open({id, settings, std::nullopt, folder.database.load(), std::exchange(folder.settings, settings),
-               retry_failed});
+  core::Stored stored = folder.database.load();
+  if (retry_failed)
+    core::add_request(stored.requests, Request::retry_failed, cluster_.timeline.clock().unix_time);
+  core_->open({id, settings, std::nullopt, std::move(stored), std::exchange(folder.settings, settings)});
   return id;
 }
 
@@ -45,22 +48,22 @@ void Head::open(Entry& entry) {
   post(0, [this, &entry] {
     const ExperimentId id = open(entry.folder, entry.settings, false);
     entries_[id] = &entry;
-    if (entry.cancelled) core_->experiment(id).cancel();
+    if (entry.cancelled) core_->request(id, Request::cancel);
   });
 }
 
 void Head::cancel(const Entry& entry) {
   post(0, [this, &entry] {
     for (const auto& [id, open] : entries_) {
-      if (open == &entry) core_->experiment(id).cancel();
+      if (open == &entry) core_->request(id, Request::cancel);
     }
-    core_->holds().release(entry.settings.name);
+    core_->release_environments(entry.settings.name);
   });
 }
 
 void Head::close_ended_entries() {
   std::erase_if(entries_, [this](const auto& open) {
-    if (!core_->experiment(open.first).over()) return false;
+    if (!core_->experiment(open.first).is_over()) return false;
     core_->close(open.first);
     return open.second->ended = true;
   });
@@ -70,17 +73,15 @@ void Head::tell(const std::function<void(core::HeadCore&)>& call) {
   cluster_.witness.around_head(Witness::Turn::event, [&] { call(*core_); });
 }
 
-void Head::answer(ExperimentId experiment, Seconds delay, std::function<void(core::ExperimentCore&)> call) {
-  post(delay, [this, experiment, held = std::move(call)] {
-    tell([&](core::HeadCore& core) { held(core.experiment(experiment)); });
-  });
+void Head::tell_after(Seconds delay, std::function<void(core::HeadCore&)> call) {
+  post(delay, [this, held = std::move(call)] { tell(held); });
 }
 
 void Head::begin_turn(const core::Clock& clock) { core_->set_time(clock); }
 
 Seconds Head::end_turn() {
   close_ended_entries();
-  if (sole_ && core_->experiment(*sole_).over() && !std::exchange(leaving_, true)) {
+  if (sole_ && core_->experiment(*sole_).is_over() && !std::exchange(leaving_, true)) {
     expect(intakes_.empty() && arrived_.empty() && lent_.empty(), "the head left a transfer behind");
     if (cluster_.folder.database.experiment.state != core::ExperimentState::interrupted)
       core_->dismiss_workers();
@@ -88,11 +89,19 @@ Seconds Head::end_turn() {
   }
   Seconds wake_at = kForever;
   cluster_.witness.around_head(Witness::Turn::flush, [&] { wake_at = core_->flush(); });
+  cluster_.witness.inspect(*core_);
   return wake_at;
 }
 
 void Head::interrupt() {
-  answer(sole_.value(), 0, [](core::ExperimentCore& experiment) { experiment.interrupt(); });
+  tell_after(0, [id = sole_.value()](core::HeadCore& core) { core.interrupt(id); });
+}
+
+void Head::request(Request kind, Action on_reply) {
+  tell_after(0, [id = sole_.value(), kind, reply = std::move(on_reply)](core::HeadCore& core) {
+    core.request(id, kind);
+    core.after_commit(reply);
+  });
 }
 
 void Head::kill(bool power_loss) {
@@ -122,7 +131,7 @@ void Head::commit(core::Commit commit) {
 }
 
 void Head::receive(ExperimentId experiment, core::Intake intake) {
-  expect(intakes_.try_emplace(intake.transfer, experiment, Stage::fetching).second,
+  expect(intakes_.try_emplace(intake.transfer, experiment, IntakeStep::fetching).second,
          "a transfer was begun twice");
   post(cluster_.conditions.time_for(Chore::transfer),
        [this, experiment, held = std::move(intake)] { fetch(experiment, held); });
@@ -135,23 +144,23 @@ void Head::fetch(ExperimentId experiment, const core::Intake& intake) {
   if (worker == nullptr) return post(kRetry, [this, experiment, intake] { fetch(experiment, intake); });
   const std::optional<Hash> bytes = worker->serve(transfer);
   if (!bytes) return fail_transfer(transfer, "the worker does not have it");
-  intakes_[transfer].second = Stage::checking;
-  answer(experiment, cluster_.conditions.time_for(Chore::hash),
-         [this, transfer, held = *bytes](core::ExperimentCore& core) {
-           intakes_.erase(transfer);
-           arrived_[transfer] = held;
-           core.on_arrived(transfer);
-         });
+  intakes_[transfer].second = IntakeStep::checking;
+  tell_after(cluster_.conditions.time_for(Chore::hash),
+             [this, experiment, transfer, held = *bytes](core::HeadCore& core) {
+               intakes_.erase(transfer);
+               arrived_[transfer] = held;
+               core.on_arrived(experiment, transfer);
+             });
 }
 
 void Head::fail_transfer(TransferId transfer, const char* reason) {
-  answer(intakes_.extract(transfer).mapped().first, 0,
-         [=](core::ExperimentCore& core) { core.on_transfer_failed(transfer, reason); });
+  const ExperimentId experiment = intakes_.extract(transfer).mapped().first;
+  tell_after(0, [=](core::HeadCore& core) { core.on_transfer_failed(experiment, transfer, reason); });
 }
 
 void Head::abandon(TransferId transfer) {
   const auto found = intakes_.find(transfer);
-  if (found != intakes_.end() && found->second.second == Stage::fetching)
+  if (found != intakes_.end() && found->second.second == IntakeStep::fetching)
     fail_transfer(transfer, "abandoned");
 }
 
@@ -191,7 +200,7 @@ void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch
   post_at(queue_for_disk(cluster_.conditions.time_for(Chore::sync)),
           [this, experiment, &checkpoints, held = std::move(batch)] {
             for (const core::Publication& publication : held) checkpoints.at(publication.name).synced = true;
-            tell([&](core::HeadCore& core) { core.experiment(experiment).on_published(); });
+            tell([&](core::HeadCore& core) { core.on_published(experiment); });
           });
 }
 
@@ -220,7 +229,7 @@ std::optional<Hash> Head::serve(TransferId transfer) const {
 void Head::think(ExperimentId experiment, std::function<core::Answer()> work) {
   post(cluster_.conditions.time_for(Chore::think), [this, experiment, held = std::move(work)] {
     const core::Answer answer = held();
-    tell([&](core::HeadCore& core) { core.experiment(experiment).on_answer(answer); });
+    tell([&](core::HeadCore& core) { core.on_answer(experiment, answer); });
   });
 }
 

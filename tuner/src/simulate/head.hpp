@@ -31,19 +31,21 @@ class Head final : public Process, private core::HeadIo {
 
   /// Ctrl-C.
   void interrupt();
+  /// A command asks this of the head of `ratchet run`.
+  void request(core::RequestRecord::Kind kind, Action on_reply);
   void kill(bool power_loss);
 
   /// What a worker gets if it fetches this now.
   std::optional<Hash> serve(TransferId transfer) const;
 
  private:
-  enum class Stage { fetching, checking };
+  enum class IntakeStep { fetching, checking };
 
   void begin_turn(const core::Clock& clock) override;
   Seconds end_turn() override;
   ExperimentId open(Folder& folder, const Experiment& settings, bool retry_failed);
   void close_ended_entries();
-  void answer(ExperimentId experiment, Seconds delay, std::function<void(core::ExperimentCore&)> call);
+  void tell_after(Seconds delay, std::function<void(core::HeadCore&)> call);
   void fetch(ExperimentId experiment, const core::Intake& intake);
   void fail_transfer(TransferId transfer, const char* reason);
   Hash bytes_of(const Folder& folder, const core::Publication& publication);
@@ -70,7 +72,7 @@ class Head final : public Process, private core::HeadIo {
   std::map<ExperimentId, Folder*> folders_;
   std::map<ExperimentId, Entry*> entries_;
   std::unique_ptr<core::HeadCore> core_;
-  std::map<TransferId, std::pair<ExperimentId, Stage>> intakes_;
+  std::map<TransferId, std::pair<ExperimentId, IntakeStep>> intakes_;
   std::map<TransferId, Hash> arrived_;
   std::map<TransferId, std::pair<const Folder*, core::CheckpointName>> lent_;
   Seconds disk_free_at_ = 0;

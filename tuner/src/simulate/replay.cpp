@@ -82,10 +82,9 @@ class Replay final : Workload, Conditions, Witness {
   }
 
   void start_worker() {
-    const core::Demand demand = core::demand_of(settings_);
-    msg::Machine machine{.host = "simulated", .cpus = demand.cpus, .max_trials = 1};
-    while (std::ssize(machine.gpus) * kWhole < demand.gpus)
-      machine.gpus.push_back(std::to_string(machine.gpus.size()));
+    const Resources need = core::demand_of(settings_).each;
+    msg::Machine machine{.host = "simulated", .resources = need.without(kGpu), .max_trials = 1};
+    machine.resources.add_devices(kGpu, devices_for(need.total(kGpu)));
     Worker& worker = cluster_.start_worker(std::move(machine));
     replayed_.worker_seconds -= cluster_.timeline.now();
     if (fleet_.preemptions_per_hour == 0) return;

@@ -31,10 +31,10 @@ void Runner::then(Seconds delay, Action action) {
 }
 
 void Runner::call(const Workload::Call& call, Action action) {
-  if (!call.mishap) return then(call.seconds, std::move(action));
-  then(call.seconds, [this, mishap = *call.mishap] {
-    worker_.core().on_output(start_.attempt, mishap.cause + '\n');
-    fail(noticed_ ? logic::Mishap{How::notice, mishap.cause} : mishap);
+  if (!call.breakdown) return then(call.seconds, std::move(action));
+  then(call.seconds, [this, breakdown = *call.breakdown] {
+    worker_.core().on_output(start_.attempt, breakdown.cause + '\n');
+    fail(noticed_ ? logic::Breakdown{How::notice, breakdown.cause} : breakdown);
   });
 }
 
@@ -43,10 +43,10 @@ void Runner::kill() {
   step_began_at_.reset();
 }
 
-void Runner::fail(const logic::Mishap& mishap) {
+void Runner::fail(const logic::Breakdown& breakdown) {
   kill();
-  cluster_.witness.on_mishap(start_, mishap);
-  worker_.core().on_mishap(start_.attempt, mishap);
+  cluster_.witness.on_breakdown(start_, breakdown);
+  worker_.core().on_breakdown(start_.attempt, breakdown);
 }
 
 void Runner::launch() {
@@ -88,7 +88,7 @@ void Runner::run(const logic::RunOrder& order) {
 void Runner::step() {
   Workload::Step step = cluster_.workload.step(start_, iteration_ + 1, state_);
   step_left_ = std::max(0.0, step.call.seconds - step_done_);
-  if (step.call.mishap || step_left_ == kForever) return call(step.call, [] {});
+  if (step.call.breakdown || step_left_ == kForever) return call(step.call, [] {});
   step_began_at_ = cluster_.timeline.now();
   if (step_left_ > traits_.yields_after.value_or(kForever))
     return then(traits_.yields_after.value_or(0), [this] { yield(); });

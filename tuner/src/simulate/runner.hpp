@@ -31,7 +31,7 @@ class Runner : public std::enable_shared_from_this<Runner> {
   void notice();
   void kill();
   /// Dies, and tells the core why.
-  void fail(const logic::Mishap& mishap);
+  void fail(const logic::Breakdown& breakdown);
 
  private:
   /// A runner does one thing at a time, so this replaces whatever it was about to do.

@@ -18,6 +18,12 @@ void Worker::notice() {
   post(0, [this] { core_.on_notice(); });
 }
 
+Seconds Worker::end_turn() {
+  const Seconds wake_at = core_.flush();
+  cluster_.witness.inspect(core_);
+  return wake_at;
+}
+
 void Worker::kill(bool silently) {
   if (!alive()) return;
   die();
@@ -65,9 +71,9 @@ void Worker::save(AttemptId attempt, std::int64_t number, bool /*last*/) {
       const auto found = holdings_.find(attempt);
       if (found == holdings_.end()) return;
       if (!find_room()) {
-        const logic::Mishap mishap{msg::Ended::How::no_room, "no space left on device"};
-        cluster_.witness.on_mishap(found->second.runner->start(), mishap);
-        return core_.on_unpackable(attempt, number, mishap);
+        const logic::Breakdown breakdown{msg::Ended::How::no_room, "no space left on device"};
+        cluster_.witness.on_breakdown(found->second.runner->start(), breakdown);
+        return core_.on_unpackable(attempt, number, breakdown);
       }
       found->second.checkpoints[number] = bytes;
       core_.on_packed(attempt, number, pack(bytes, cluster_.workload.traits().large));

@@ -42,7 +42,7 @@ class Worker final : public Process, private logic::WorkerIo {
 
  private:
   void begin_turn(const core::Clock& clock) override { core_.set_time(clock.now, clock.unix_time); }
-  Seconds end_turn() override { return core_.flush(); }
+  Seconds end_turn() override;
   Runner& runner(AttemptId attempt);
 
   void send(const msg::WorkerFrame& frame) override;

@@ -9,6 +9,14 @@
 #include "core/writes.hpp"
 #include "logic/worker_io.hpp"
 
+namespace ratchet::core {
+class HeadCore;
+}
+
+namespace ratchet::logic {
+class WorkerCore;
+}
+
 // What the user of a simulated cluster supplies: a trainable, the machines' ways, and someone to watch.
 namespace ratchet::simulate {
 
@@ -28,7 +36,7 @@ class Workload {
   /// One call of a hook. It may take for ever.
   struct Call {
     Seconds seconds = 0;
-    std::optional<logic::Mishap> mishap;
+    std::optional<logic::Breakdown> breakdown;
   };
 
   struct Step {
@@ -83,6 +91,9 @@ class Witness {
   enum class Turn { event, flush };
   virtual void around_head(Turn /*part*/, const std::function<void()>& call) { call(); }
 
+  /// At the end of each turn of a head or a worker.
+  virtual void inspect(const core::HeadCore& /*core*/) {}
+  virtual void inspect(const logic::WorkerCore& /*core*/) {}
   virtual void before_commit(const core::Writes& /*writes*/) {}
   virtual void after_commit(const core::Writes& /*writes*/) {}
   virtual void on_removed(const core::CheckpointName& /*name*/) {}
@@ -93,7 +104,7 @@ class Witness {
 
   virtual void on_launch(const Worker& /*worker*/, const msg::Start& /*start*/) {}
   virtual void on_step(const msg::Start& /*start*/, std::int64_t /*iteration*/) {}
-  virtual void on_mishap(const msg::Start& /*start*/, const logic::Mishap& /*mishap*/) {}
+  virtual void on_breakdown(const msg::Start& /*start*/, const logic::Breakdown& /*breakdown*/) {}
 
   /// The worker has ended, for whatever reason.
   virtual void on_exit(Worker& /*worker*/) {}

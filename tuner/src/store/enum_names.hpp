@@ -34,15 +34,15 @@ constexpr std::string_view name_of(core::TrialState value) {
   return {};
 }
 
-constexpr std::string_view name_of(core::AttemptEnd value) {
+constexpr std::string_view name_of(core::EndReason value) {
   switch (value) {
-    case core::AttemptEnd::finished: return "finished";
-    case core::AttemptEnd::paused: return "paused";
-    case core::AttemptEnd::notice: return "notice";
-    case core::AttemptEnd::worker_lost: return "worker_lost";
-    case core::AttemptEnd::head_lost: return "head_lost";
-    case core::AttemptEnd::failed: return "failed";
-    case core::AttemptEnd::cancelled: return "cancelled";
+    case core::EndReason::finished: return "finished";
+    case core::EndReason::paused: return "paused";
+    case core::EndReason::notice: return "notice";
+    case core::EndReason::worker_lost: return "worker_lost";
+    case core::EndReason::head_lost: return "head_lost";
+    case core::EndReason::failed: return "failed";
+    case core::EndReason::cancelled: return "cancelled";
   }
   return {};
 }
@@ -68,6 +68,24 @@ constexpr std::string_view name_of(core::Event::Kind value) {
     case core::Event::Kind::resume: return "resume";
     case core::Event::Kind::advice: return "advice";
     case core::Event::Kind::clone: return "clone";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(core::Event::Action value) {
+  switch (value) {
+    case core::Event::Action::proceed: return "proceed";
+    case core::Event::Action::stop: return "stop";
+    case core::Event::Action::pause: return "pause";
+    case core::Event::Action::clone: return "clone";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(core::RequestRecord::Kind value) {
+  switch (value) {
+    case core::RequestRecord::Kind::cancel: return "cancel";
+    case core::RequestRecord::Kind::retry_failed: return "retry_failed";
   }
   return {};
 }

@@ -5,52 +5,12 @@
 
 #include <ratchet/experiment.hpp>
 
+#include "store/tables.hpp"
+
 namespace ratchet::store {
 namespace {
 
 constexpr std::int64_t kApplicationId = 0x52544348;  // "RTCH"
-
-// Columns are in the order of `columns` in rows.hpp, long ones last. A loss has no declared type, because a
-// REAL column drops the sign of zero. Unsigned numbers are stored as the signed ones of the same bits.
-constexpr const char* kTablesOfFormat1 = R"(
-CREATE TABLE settings(id INTEGER PRIMARY KEY, yaml TEXT);
-CREATE TABLE experiment(
-  id INTEGER PRIMARY KEY, state TEXT, elapsed REAL, results_recorded INT, workers_named INT, program TEXT,
-  waiting TEXT, error TEXT);
-CREATE TABLE trials(
-  id INTEGER PRIMARY KEY, state TEXT, seed INT, judged INT, verdict TEXT, attempts INT, failures INT,
-  preemptions INT, strikes INT, parent INT, inherited INT, steps_repeated INT, seconds_repeated REAL,
-  last_loss, best_loss, best_iteration INT,
-  iteration INT, loss, seconds REAL, total_seconds REAL, timestamp REAL, metrics TEXT,
-  config TEXT, error TEXT);
-CREATE TABLE attempts(
-  trial INT, number INT, token INT, worker TEXT, local INT, waiting INT, from_iteration INT, to_iteration INT,
-  results INT, ending TEXT, unconfirmed INT, started_at REAL, ended_at REAL, step_seconds REAL,
-  save_seconds REAL, lease INT, program TEXT, cause TEXT,
-  PRIMARY KEY(trial, number)) WITHOUT ROWID;
-CREATE TABLE results(
-  trial INT, position INT,
-  iteration INT, loss, seconds REAL, total_seconds REAL, timestamp REAL, metrics TEXT,
-  PRIMARY KEY(trial, iteration)) WITHOUT ROWID;
-CREATE TABLE checkpoints(
-  trial INT, folder_iteration INT, part INT, attempt INT, number INT,
-  last_loss, best_loss, best_iteration INT,
-  iteration INT, loss, seconds REAL, total_seconds REAL, timestamp REAL, metrics TEXT,
-  manifest BLOB,
-  PRIMARY KEY(trial, folder_iteration, part));
-CREATE TABLE saves(
-  trial INT, attempt INT, number INT, iteration INT, part INT, timestamp REAL,
-  PRIMARY KEY(trial, attempt, number)) WITHOUT ROWID;
-CREATE TABLE workers(name TEXT PRIMARY KEY, host TEXT, pid INT, milli_cpus INT, gpus INT, spot INT)
-  WITHOUT ROWID;
-CREATE TABLE events(
-  position INTEGER PRIMARY KEY, kind TEXT, trial INT, iteration INT, loss, best_loss, ending TEXT, bytes BLOB);
-CREATE TABLE snapshots(id INTEGER PRIMARY KEY, position INT, bytes BLOB);
-CREATE TABLE notes(at REAL, kind TEXT, trial INT, worker TEXT, text TEXT);
-)";
-
-/// Entry N turns format N into format N + 1. An entry never changes once it is released.
-constexpr std::array<const char*, kFormat> kMigrations = {kTablesOfFormat1};
 
 void refuse_if_newer(const sqlite::Connection& database, std::int64_t format) {
   if (format <= kFormat) return;
@@ -59,10 +19,30 @@ void refuse_if_newer(const sqlite::Connection& database, std::int64_t format) {
                    "; use a newer Ratchet");
 }
 
-void migrate(sqlite::Connection& database, std::int64_t format) {
+std::vector<TableLayout> tables_changed_after(std::int64_t format) {
+  std::vector<TableLayout> tables = all_tables();
+  std::erase_if(tables, [&](const TableLayout& table) { return !table.changed_after(format); });
+  return tables;
+}
+
+/// The rows of every changed table are worked out before any old table goes, because a new column's value may
+/// come from another table.
+void upgrade_tables(sqlite::Connection& database, std::int64_t format) {
+  std::string fill;
+  std::string swap;
+  for (const TableLayout& table : tables_changed_after(format)) {
+    const std::string name = table.shape.name;
+    fill += "DROP VIEW IF EXISTS temp." + name + ";";
+    if (table.shape.since > format) {
+      fill += creation(table, name) + ";";
+      continue;
+    }
+    const std::string draft = "next_" + name;
+    fill += creation(table, draft) + "; INSERT INTO " + draft + " " + upgraded_rows(table, format) + ";";
+    swap += "DROP TABLE " + name + "; ALTER TABLE " + draft + " RENAME TO " + name + ";";
+  }
   sqlite::Transaction transaction(database);
-  for (; format < kFormat; ++format) database.execute(kMigrations.at(format));
-  database.execute("PRAGMA user_version = " + std::to_string(kFormat));
+  database.execute(fill + swap + "PRAGMA user_version = " + std::to_string(kFormat));
   transaction.commit();
 }
 
@@ -102,15 +82,27 @@ void prepare(sqlite::Connection& database) {
       !mode.next() || mode.bytes() != "wal" || mode.next())
     throw InputError(database.path().string() + " is on a file system where SQLite cannot keep its log");
 
-  if (format == 0) {
-    database.execute("PRAGMA synchronous = OFF");
-    migrate(database, format);
-    database.execute("PRAGMA synchronous = FULL");
-  } else if (format < kFormat) {
-    migrate(database, format);
-    database.execute(
-        "PRAGMA wal_checkpoint(PASSIVE)");  // so that an older program finds the format in the header
-  }
+  if (format != 0) return;
+  database.execute("PRAGMA synchronous = OFF");
+  upgrade_tables(database, format);
+  database.execute("PRAGMA synchronous = FULL");
+}
+
+// A temporary view hides the table of the same name.
+void view_as_current(sqlite::Connection& database) {
+  const std::int64_t format = format_of(database);
+  if (format == kFormat) return;
+  for (const TableLayout& table : tables_changed_after(format))
+    database.execute(std::string("CREATE TEMP VIEW ") + table.shape.name + " AS " +
+                     upgraded_rows(table, format));
+}
+
+void migrate(sqlite::Connection& database) {
+  const std::int64_t format = format_of(database);
+  if (format == kFormat) return;
+  upgrade_tables(database, format);
+  // An older release looks for the format in the main file's header.
+  database.execute("PRAGMA wal_checkpoint(PASSIVE)");
 }
 
 }  // namespace ratchet::store

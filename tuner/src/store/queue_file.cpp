@@ -4,24 +4,46 @@
 
 #include <fstream>
 
-#include <nlohmann/json.hpp>
-
 #include <ratchet/experiment.hpp>
 
+#include "json/tree.hpp"
 #include "os/file.hpp"
+#include "store/lock.hpp"
+#include "store/store.hpp"
 
 namespace ratchet::store {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueueEntry, name, file, folder, submitted_at, retry_failed, cancelled,
-                                   ended, error, kept)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueueEntry, name, file, folder, submitted_at, cancelled, ended, error,
+                                   kept)
 
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kQueueFormat = 1;
+constexpr int kQueueFormat = 2;
 
 fs::path file_of(const fs::path& head) { return head / "queue.json"; }
+
+nlohmann::json read_tree(const fs::path& head) {
+  std::ifstream file(file_of(head));
+  if (!file)
+    throw InputError(head.string() + " is not a lasting head's folder; start one with `ratchet head --dir " +
+                     head.string() + "`");
+  nlohmann::json tree = nlohmann::json::parse(file);
+  if (tree.at("format") > kQueueFormat)
+    throw InputError(head.string() + " has a newer format; use a newer Ratchet");
+  return tree;
+}
+
+/// If the head is killed before it has written the new queue.json, the next one asks again. Both requests are
+/// then applied together, with the effect of one.
+void ask_to_retry(const Folder& folder, double asked_at) {
+  const Lock lock(folder);
+  Store store(folder);
+  core::Stored stored = store.load();
+  core::add_request(stored.requests, core::RequestRecord::Kind::retry_failed, asked_at);
+  store.commit({.experiment = stored.experiment, .requests = stored.requests});
+}
 
 }  // namespace
 
@@ -39,25 +61,39 @@ bool is_reserved_name(const std::string& name) {
 }
 
 std::vector<QueueEntry> read_queue(const fs::path& head) {
-  std::ifstream file(file_of(head));
-  if (!file)
-    throw InputError(head.string() + " is not a lasting head's folder; start one with `ratchet head --dir " +
-                     head.string() + "`");
   try {
-    const auto json = nlohmann::json::parse(file);
-    if (json.at("format") > kQueueFormat)
-      throw InputError(head.string() + " has a newer format; use a newer Ratchet");
-    return json.at("entries");
+    return read_tree(head).at("entries");
   } catch (const nlohmann::json::exception& error) {
     throw InputError(file_of(head).string() + " is damaged: " + error.what());
   }
 }
 
+// In format 1, an entry had a flag `retry_failed` until its experiment was opened.
+std::vector<QueueEntry> migrate_queue(const fs::path& head) {
+  std::vector<QueueEntry> entries = read_queue(head);
+  const nlohmann::json tree = read_tree(head);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    QueueEntry& entry = entries[index];
+    const Folder folder(head / entry.name);
+    if (entry.ended || tree["entries"][index].value("retry_failed", nlohmann::json()) != true ||
+        !fs::exists(folder.database()))
+      continue;
+    try {
+      ask_to_retry(folder, entry.submitted_at);
+    } catch (const std::exception& error) {
+      entry.ended = true;
+      entry.error = error.what();
+    }
+  }
+  write_queue(head, entries);
+  return entries;
+}
+
 void write_queue(const fs::path& head, const std::vector<QueueEntry>& entries) {
-  const nlohmann::json json{{"format", kQueueFormat}, {"entries", entries}};
+  const nlohmann::json tree{{"format", kQueueFormat}, {"entries", entries}};
   const fs::path draft = file_of(head).concat(".new");
   os::File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  file.write(json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  file.write(json::dump(tree, 1) + "\n");
   file.sync();
   fs::rename(draft, file_of(head));
   os::sync(head);

@@ -13,7 +13,6 @@ struct QueueEntry {
   std::string file;    ///< that was submitted; empty if its secrets are not those in force
   std::string folder;  ///< where its trials run
   double submitted_at = 0;
-  bool retry_failed = false;
   bool cancelled = false;
   bool ended = false;              ///< no head opens it again, unless it is submitted again
   std::string error;               ///< why a head could not open it
@@ -27,6 +26,9 @@ bool is_reserved_name(const std::string& name);
 
 /// Oldest first. Throws InputError if there is no queue, or one of a newer format.
 std::vector<QueueEntry> read_queue(const std::filesystem::path& head);
+
+/// Does the same for the head that holds the folder's lock, and brings the file to the current format.
+std::vector<QueueEntry> migrate_queue(const std::filesystem::path& head);
 
 /// All or nothing, and durable on return.
 void write_queue(const std::filesystem::path& head, const std::vector<QueueEntry>& entries);

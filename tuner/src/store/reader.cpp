@@ -1,15 +1,15 @@
 #include "store/reader.hpp"
 
 #include <sqlite3.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <queue>
 
+#include "experiment/objective.hpp"
 #include "experiment/settings.hpp"
 #include "store/format.hpp"
 #include "store/lock.hpp"
-#include "store/manifest_blob.hpp"
-#include "store/rows.hpp"
+#include "store/tables.hpp"
 
 namespace ratchet::store {
 namespace {
@@ -31,7 +31,7 @@ bool has_head(const Folder& folder, bool reads_copy) {
   return owner.has_value();
 }
 
-Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy) {
+Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy, bool head_is_live) {
   if (copy) return {std::move(*copy), Connection::Access::read, "immutable=1"};
 
   const std::string root = folder.root().string();
@@ -45,30 +45,44 @@ Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy) 
 
   const bool has_log = fs::exists(folder.database().concat("-wal"));
   const bool has_index = fs::exists(folder.database().concat("-shm"));
-  if ((has_log && has_index) || ::access(root.c_str(), W_OK) == 0)
-    return {folder.database(), Connection::Access::read};
-
-  // SQLite cannot create what is missing here. No head has the database open, or both would exist.
-  if (!has_log) return {folder.database(), Connection::Access::read, "immutable=1"};
-  Connection database(folder.database(), Connection::Access::read, "vfs=unix-none");
+  if (head_is_live) return {folder.database(), Connection::Access::read};
+  if (has_log && has_index) return {folder.database(), Connection::Access::read, "readonly_shm=1"};
+  // SQLite would create what is missing, which changes the folder and may not be allowed. Without those files
+  // there are no locks to take.
+  Connection database(folder.database(), Connection::Access::read, has_log ? "vfs=unix-none" : "immutable=1");
+  database.expect_no_change();
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   database.execute("PRAGMA locking_mode = EXCLUSIVE");  // keeps the index in this process's memory
   return database;
+}
+
+/// The part of a trial's row that ranks it.
+struct Standing {
+  TrialId id{};
+  Progress progress;
+};
+
+void columns(Is<Standing> auto& trial, const auto& column) {
+  column("id", trial.id);
+  column("last_loss", trial.progress.last_loss);
+  column("best_loss", trial.progress.best_loss);
 }
 
 }  // namespace
 
 Reader::Reader(const Folder& folder, std::optional<fs::path> copy)
     : head_is_live_(has_head(folder, copy.has_value())),
-      database_(open_for_reading(folder, std::move(copy))) {
+      database_(open_for_reading(folder, std::move(copy), head_is_live_)) {
   check_header(database_);
   database_.execute("BEGIN");
   const std::optional<std::string> yaml = format_of(database_) == 0 ? std::nullopt : read_settings(database_);
   if (!yaml) refuse_unstarted(folder);
+  view_as_current(database_);
   // Asked on both sides of the snapshot, so that a head that starts or ends meanwhile is not taken for
   // killed.
   head_is_live_ = head_is_live_ || owner_of(folder);
   settings_ = experiment::from_stored(*yaml, "the settings in " + folder.database().string());
+  objective_ = experiment::objective_of(settings_);
 }
 
 core::ExperimentRecord Reader::experiment() {
@@ -81,7 +95,7 @@ core::ExperimentRecord Reader::experiment() {
 
 std::vector<core::WorkerRecord> Reader::workers() {
   if (!head_is_live_) return {};
-  return all_rows<core::WorkerRecord>(database_, "SELECT * FROM workers ORDER BY length(name), name");
+  return kWorkers.all(database_, "ORDER BY length(name), name");
 }
 
 TimeSpent Reader::time_spent() {
@@ -97,7 +111,7 @@ void Reader::settle(core::TrialRecord& trial) const {
 std::int64_t Reader::trial_count() { return database_.integer("SELECT max(id) + 1 FROM trials"); }
 
 std::optional<core::TrialRecord> Reader::trial(TrialId id) {
-  auto found = only_row<core::TrialRecord>(database_, "SELECT * FROM trials WHERE id = ?", id);
+  auto found = kTrials.one(database_, "WHERE id = ?", id);
   if (found) settle(*found);
   return found;
 }
@@ -107,51 +121,50 @@ void Reader::for_each_trial(const std::function<void(const core::TrialRecord&)>&
     settle(row);
     visit(row);
   };
-  for_each_row<core::TrialRecord>(database_, show, "SELECT * FROM trials ORDER BY id");
+  kTrials.for_each(database_, show, "ORDER BY id");
 }
 
 std::vector<core::TrialRecord> Reader::best_trials(std::int64_t limit) {
-  const char* sql = settings_.score == Experiment::Score::best
-                        ? "SELECT id FROM trials WHERE best_loss < ? ORDER BY best_loss, id LIMIT ?"
-                        : "SELECT id FROM trials WHERE last_loss < ? ORDER BY last_loss, id LIMIT ?";
+  std::vector<Ranked<TrialId>> ranking;
+  const auto enter = [&](const Standing& standing) {
+    const Score score = objective_.score_of(standing.progress);
+    if (score.eligible()) ranking.push_back({score, standing.id});
+  };
+  kTrials.for_each<Standing>(database_, enter, "");
+  const auto end = ranking.begin() + std::min<std::int64_t>(limit, std::ssize(ranking));
+  std::partial_sort(ranking.begin(), end, ranking.end());
   std::vector<core::TrialRecord> best;
-  for (const TrialId id : all_rows<TrialId>(database_, sql, std::numeric_limits<double>::infinity(), limit)) {
-    if (auto found = trial(id)) best.push_back(std::move(*found));
+  for (auto next = ranking.begin(); next != end; ++next) {
+    if (auto found = trial(next->id)) best.push_back(std::move(*found));
   }
   return best;
 }
 
 std::vector<core::AttemptRecord> Reader::attempts(TrialId id) {
-  auto rows = all_rows<core::AttemptRecord>(
-      database_, "SELECT * FROM attempts WHERE trial = ? AND NOT waiting ORDER BY number", id);
+  auto rows = kAttempts.all(database_, "WHERE trial = ? AND NOT waiting ORDER BY number", id);
   for (core::AttemptRecord& attempt : rows) {
-    if (!head_is_live_ && !attempt.end) attempt.end = core::AttemptEnd::head_lost;
+    if (!head_is_live_ && !attempt.end) attempt.end = core::EndReason::head_lost;
   }
   return rows;
 }
 
 std::vector<core::CheckpointRecord> Reader::checkpoints(TrialId id) {
-  return all_rows<core::CheckpointRecord>(
-      database_,
-      "SELECT trial, folder_iteration, part, attempt, number, last_loss, best_loss, best_iteration, "
-      "iteration, "
-      "loss, seconds, total_seconds, timestamp, metrics FROM checkpoints WHERE trial = ? "
-      "ORDER BY folder_iteration, part",
-      id);
+  return kCheckpoints.all<core::CheckpointRecord>(database_,
+                                                  "WHERE trial = ? ORDER BY folder_iteration, part", id);
 }
 
 Manifest Reader::manifest(const core::CheckpointName& name) {
-  const auto blob = only_row<std::string>(
-      database_, "SELECT manifest FROM checkpoints WHERE trial = ? AND folder_iteration = ? AND part = ?",
-      name);
-  if (!blob) throw std::logic_error("there is no such checkpoint");
-  return manifest_from(*blob);
+  const auto row = kCheckpoints.one(database_, "WHERE trial = ? AND folder_iteration = ? AND part = ?", name);
+  if (!row) throw std::logic_error("there is no such checkpoint");
+  return *row->record.manifest;
 }
 
 std::vector<double> Reader::save_times(const core::AttemptRecord& attempt) {
-  return all_rows<double>(database_,
-                          "SELECT timestamp FROM saves WHERE trial = ? AND attempt = ? ORDER BY number",
-                          attempt.trial, attempt.id);
+  std::vector<double> times;
+  const auto add = [&](const SaveRow& save) { times.push_back(save.timestamp); };
+  kSaves.for_each(database_, add, "WHERE trial = ? AND attempt = ? ORDER BY number", attempt.trial,
+                  attempt.id);
+  return times;
 }
 
 // Positions rise with iterations in each history, so merging the histories gives the recorded order, with no
@@ -161,9 +174,8 @@ void Reader::for_each_result(const std::function<void(TrialId, const Result&)>& 
   std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
   for (std::int64_t id = 0, count = trial_count(); id < count; ++id) queue.emplace(-1, TrialId{id}, 0);
 
-  sqlite::Query rows = database_.query(
-      "SELECT position, iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
-      "WHERE trial = ? AND iteration >= ? ORDER BY iteration");
+  sqlite::Query rows = database_.query("SELECT position, iteration, " + names_of<Result>() +
+                                       " FROM results WHERE trial = ? AND iteration >= ? ORDER BY iteration");
   Result result;
   while (!queue.empty()) {
     const TrialId id = std::get<1>(queue.top());
@@ -172,8 +184,9 @@ void Reader::for_each_result(const std::function<void(TrialId, const Result&)>& 
     queue.pop();
     while (rows.next()) {
       const std::int64_t position = rows.integer();
+      const std::int64_t iteration = rows.integer();
       if (!queue.empty() && position > std::get<0>(queue.top())) {
-        queue.emplace(position, id, rows.integer());
+        queue.emplace(position, id, iteration);
         break;
       }
       get(rows, result);
@@ -184,29 +197,22 @@ void Reader::for_each_result(const std::function<void(TrialId, const Result&)>& 
 }
 
 void Reader::for_each_result_of(TrialId id, const std::function<void(const Result&)>& visit) {
-  for_each_row<Result>(database_, visit,
-                       "SELECT iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
-                       "WHERE trial = ? ORDER BY iteration",
-                       id);
+  kResults.for_each<Result>(database_, visit, "WHERE trial = ? ORDER BY iteration", id);
 }
 
 std::vector<Result> Reader::latest_results(TrialId id, std::int64_t limit) {
-  return all_rows<Result>(database_,
-                          "SELECT iteration, loss, seconds, total_seconds, timestamp, metrics FROM results "
-                          "WHERE trial = ? ORDER BY iteration DESC LIMIT ?",
-                          id, limit);
+  return kResults.all<Result>(database_, "WHERE trial = ? ORDER BY iteration DESC LIMIT ?", id, limit);
 }
 
 std::int64_t Reader::last_scored_iteration(TrialId id) {
-  return only_row<std::int64_t>(database_,
-                                "SELECT iteration FROM results WHERE trial = ? AND loss NOT NULL ORDER BY "
-                                "iteration DESC LIMIT 1",
-                                id)
-      .value_or(0);
+  return kResults
+      .one<Result>(database_, "WHERE trial = ? AND loss NOT NULL ORDER BY iteration DESC LIMIT 1", id)
+      .value_or(Result{})
+      .iteration;
 }
 
 void Reader::for_each_note(const std::function<void(const core::Note&)>& visit) {
-  for_each_row<core::Note>(database_, visit, "SELECT * FROM notes ORDER BY rowid");
+  kNotes.for_each(database_, visit, "ORDER BY rowid");
 }
 
 }  // namespace ratchet::store

@@ -9,6 +9,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "core/records.hpp"
+#include "messages/objective.hpp"
 #include "store/folder.hpp"
 #include "store/sqlite.hpp"
 
@@ -23,6 +24,8 @@ struct TimeSpent {
 /// An experiment as it was when the reader was made; make another to see later commits. It never delays the
 /// head, but the head's log grows for as long as it lives.
 ///
+/// It changes no file of a folder that has no live head, whatever its format.
+///
 /// It shows what users are to see. Waiting attempts are left out. With no live head, an experiment that is
 /// stored as running is interrupted, its running trials are pending, its open attempts ended with the head,
 /// and it has no workers.
@@ -35,6 +38,7 @@ class Reader {
 
   bool head_is_live() const { return head_is_live_; }
   const Experiment& settings() const { return settings_; }
+  const Objective& objective() const { return objective_; }
   core::ExperimentRecord experiment();
   std::vector<core::WorkerRecord> workers();
   TimeSpent time_spent();
@@ -43,7 +47,7 @@ class Reader {
   std::optional<core::TrialRecord> trial(TrialId id);
   /// By id. A visitor may call any other method.
   void for_each_trial(const std::function<void(const core::TrialRecord&)>& visit);
-  /// Those with a finite loss under the experiment's `score`, best first, then by id.
+  /// The trials that have an eligible score, the best first.
   std::vector<core::TrialRecord> best_trials(std::int64_t limit);
   std::vector<core::AttemptRecord> attempts(TrialId id);
 
@@ -72,6 +76,7 @@ class Reader {
   bool head_is_live_;
   sqlite::Connection database_;
   Experiment settings_;
+  Objective objective_;
 };
 
 /// Gives a newer view of the same experiment.

@@ -49,11 +49,20 @@ void Query::bind(Blob blob) {
       sqlite3_bind_blob64(statement_, ++parameter_, data_of(blob.bytes), blob.bytes.size(), SQLITE_STATIC));
 }
 
+void Query::bind_copy(std::string_view bytes, bool as_blob) {
+  ++parameter_;
+  connection_.check(
+      as_blob ? sqlite3_bind_blob64(statement_, parameter_, data_of(bytes), bytes.size(), SQLITE_TRANSIENT)
+              : sqlite3_bind_text64(statement_, parameter_, data_of(bytes), bytes.size(), SQLITE_TRANSIENT,
+                                    SQLITE_UTF8));
+}
+
 void Query::bind_null() { connection_.check(sqlite3_bind_null(statement_, ++parameter_)); }
 
 bool Query::next() {
   column_ = 0;
   const int code = sqlite3_step(statement_);
+  if (code != SQLITE_ROW) connection_.check_unchanged();
   if (code != SQLITE_ROW && code != SQLITE_DONE) connection_.check(code);
   return code == SQLITE_ROW;
 }
@@ -97,17 +106,17 @@ void Connection::execute(const std::string& sql) {
   check(sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-Query Connection::query(const char* sql) {
-  auto& statement = statements_[sql];
-  if (!statement) {
-    sqlite3_stmt* prepared = nullptr;
-    check(sqlite3_prepare_v3(handle(), sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr));
-    statement.reset(prepared);
-  }
-  return {*this, statement.get()};
+Query Connection::query(std::string_view sql) {
+  if (const auto found = statements_.find(sql); found != statements_.end())
+    return {*this, found->second.get()};
+  sqlite3_stmt* prepared = nullptr;
+  check(sqlite3_prepare_v3(handle(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
+                           &prepared, nullptr));
+  statements_[std::string(sql)].reset(prepared);
+  return {*this, prepared};
 }
 
-std::int64_t Connection::integer(const char* sql) {
+std::int64_t Connection::integer(std::string_view sql) {
   Query row = query(sql);
   return row.next() ? row.integer() : 0;
 }
@@ -118,6 +127,14 @@ bool Connection::read_header(std::span<unsigned char> bytes) {
   const int code = file->pMethods->xRead(file, bytes.data(), static_cast<int>(bytes.size()), 0);
   if (code != SQLITE_IOERR_SHORT_READ) check(code);
   return code == SQLITE_OK;
+}
+
+void Connection::expect_no_change() { unchanged_since_ = std::filesystem::last_write_time(path_); }
+
+void Connection::check_unchanged() const {
+  if (unchanged_since_ && *unchanged_since_ != std::filesystem::last_write_time(path_))
+    throw std::runtime_error("a head opened " + path_.string() +
+                             " while it was read; run this command again");
 }
 
 void Connection::check(int code) const {

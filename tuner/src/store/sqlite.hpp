@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -35,6 +36,7 @@ class Query {
   void bind(std::string_view text);
   void bind(Blob blob);
   void bind_null();
+  void bind_copy(std::string_view bytes, bool as_blob);
 
   /// Whether there is another row.
   bool next();
@@ -68,14 +70,18 @@ class Connection {
 
   /// Runs any number of statements.
   void execute(const std::string& sql);
-  /// `sql` is prepared once, and must outlive the connection. Only one query of it may be open at a time.
-  Query query(const char* sql);
+  /// Each text is prepared once. Only one query of it may be open at a time.
+  Query query(std::string_view sql);
   /// The first column of the first row.
-  std::int64_t integer(const char* sql);
+  std::int64_t integer(std::string_view sql);
 
   /// Fills `bytes` from the start of the file, and says whether it was that long. It goes through SQLite,
   /// because closing another descriptor of the file would drop the locks of every connection in the process.
   bool read_header(std::span<unsigned char> bytes);
+
+  /// For a connection that takes no locks: from now on, a query that ends after the file has changed throws.
+  void expect_no_change();
+  void check_unchanged() const;
 
   /// Throws unless `code` is SQLITE_OK.
   void check(int code) const;
@@ -89,7 +95,8 @@ class Connection {
   std::filesystem::path path_;
   Access access_;
   std::unique_ptr<sqlite3, Release> handle_;
-  std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Release>> statements_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>, std::less<>> statements_;
+  std::optional<std::filesystem::file_time_type> unchanged_since_;
 };
 
 /// Rolls back unless it is committed.

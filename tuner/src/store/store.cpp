@@ -6,14 +6,14 @@
 
 #include <cerrno>
 #include <chrono>
+#include <utility>
 
 #include <ratchet/experiment.hpp>
 
 #include "messages/overloaded.hpp"
 #include "store/file.hpp"
 #include "store/format.hpp"
-#include "store/manifest_blob.hpp"
-#include "store/rows.hpp"
+#include "store/tables.hpp"
 
 namespace ratchet::store {
 namespace {
@@ -39,68 +39,53 @@ void sync_folders_above(fs::path path) {
 }
 
 void write_history(Connection& database, const core::Writes& writes) {
-  const Overloaded apply{[&](const core::Append& append) {
-                           sqlite::Query insert =
-                               database.query("INSERT OR FAIL INTO results VALUES(?,?,?,?,?,?,?,?)");
-                           std::int64_t position = append.order;
-                           for (const Result& result : append.results) {
-                             put(insert, append.trial);
-                             put(insert, position++);
-                             put(insert, result);
-                             insert.next();
-                             insert.reset();
-                           }
-                         },
-                         [&](const core::Truncate& truncate) {
-                           run(database, "DELETE FROM results WHERE trial = ? AND iteration > ?",
-                               truncate.trial, truncate.iteration);
-                         },
-                         [&](const core::Inherit& inherit) {
-                           run(database,
-                               "INSERT OR FAIL INTO results SELECT ?, ? + iteration - 1, iteration, loss, "
-                               "seconds, total_seconds, "
-                               "timestamp, metrics FROM results WHERE trial = ? AND iteration <= ?",
-                               inherit.trial, inherit.order, inherit.parent, inherit.iteration);
-                         }};
-  for (const auto& change : writes.history) std::visit(apply, change);
+  const auto append = [&](const core::Append& added) {
+    ResultRow row{added.trial, added.order};
+    for (const Result& result : added.results) {
+      row.result = result;
+      kResults.insert(database, row);
+      ++row.position;
+    }
+  };
+  const auto truncate = [&](const core::Truncate& cut) {
+    run(database, "DELETE FROM results WHERE trial = ? AND iteration > ?", cut.trial, cut.iteration);
+  };
+  const auto inherit = [&](const core::Inherit& copy) {
+    const std::string& names = names_of<Result>();
+    run(database,
+        "INSERT OR FAIL INTO results(trial, position, " + names + ") SELECT ?, ? + iteration - 1, " + names +
+            " FROM results WHERE trial = ? AND iteration <= ?",
+        copy.trial, copy.order, copy.parent, copy.iteration);
+  };
+  for (const auto& change : writes.history) std::visit(Overloaded{append, truncate, inherit}, change);
 }
 
 void write_checkpoints(Connection& database, const core::Writes& writes) {
   for (const auto& [name, checkpoint] : writes.checkpoints) {
     if (!checkpoint) {
-      run(database, "DELETE FROM checkpoints WHERE trial = ? AND folder_iteration = ? AND part = ?", name);
+      kCheckpoints.remove(database, name);
       continue;
     }
-    const std::string manifest = to_blob(*checkpoint->manifest);
-    run(database, "REPLACE INTO checkpoints VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *checkpoint,
-        sqlite::Blob{manifest});
+    kCheckpoints.replace(database, {*checkpoint});
     // A save inside a step may come long after the last result, and a job has no results at all.
     const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
     const double saved_at = name.part == 0 ? checkpoint->progress.last.timestamp : now.count();
-    run(database, "REPLACE INTO saves VALUES(?,?,?,?,?,?)", name.trial, checkpoint->attempt,
-        checkpoint->number, name.iteration, name.part, saved_at);
+    kSaves.replace(database, {name, checkpoint->attempt, checkpoint->number, saved_at});
   }
 }
 
 void write_records(Connection& database, const core::Writes& writes) {
-  run(database, "REPLACE INTO experiment VALUES(0,?,?,?,?,?,?,?)", writes.experiment);
-  for (const auto& [id, trial] : writes.trials)
-    run(database, "REPLACE INTO trials VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", trial);
-  for (const auto& [key, attempt] : writes.attempts) {
-    attempt ? run(database, "REPLACE INTO attempts VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", *attempt)
-            : run(database, "DELETE FROM attempts WHERE trial = ? AND number = ?", key.first, key.second);
-  }
-  for (const auto& [name, worker] : writes.workers) {
-    worker ? run(database, "REPLACE INTO workers VALUES(?,?,?,?,?,?)", *worker)
-           : run(database, "DELETE FROM workers WHERE name = ?", name);
-  }
-  for (const core::Event& event : writes.events)
-    run(database, "REPLACE INTO events VALUES(?,?,?,?,?,?,?,?)", event);
-  for (const core::Note& note : writes.notes) run(database, "INSERT INTO notes VALUES(?,?,?,?,?)", note);
-
-  constexpr const char* kPutSnapshot = "REPLACE INTO snapshots VALUES(?,?,?)";
-  if (writes.searcher) run(database, kPutSnapshot, SnapshotOf::searcher, *writes.searcher);
-  if (writes.scheduler) run(database, kPutSnapshot, SnapshotOf::scheduler, *writes.scheduler);
+  kExperiment.replace(database, {.record = writes.experiment});
+  for (const auto& [id, trial] : writes.trials) kTrials.replace(database, trial);
+  for (const auto& [key, attempt] : writes.attempts)
+    attempt ? kAttempts.replace(database, *attempt) : kAttempts.remove(database, key.first, key.second);
+  for (const auto& [name, worker] : writes.workers)
+    worker ? kWorkers.replace(database, *worker) : kWorkers.remove(database, name);
+  for (const core::Event& event : writes.events) kEvents.replace(database, event);
+  for (const core::Note& note : writes.notes) kNotes.insert(database, note);
+  for (const core::RequestRecord& request : writes.requests) kRequests.replace(database, request);
+  if (writes.searcher) kSnapshots.replace(database, {SnapshotRow::Of::searcher, *writes.searcher});
+  if (writes.scheduler) kSnapshots.replace(database, {SnapshotRow::Of::scheduler, *writes.scheduler});
 }
 
 }  // namespace
@@ -130,6 +115,7 @@ void Store::check(const Folder& folder) {
 
 Store::Store(const Folder& folder) : folder_(folder), database_(open_for_writing(folder)) {
   prepare(database_);
+  view_as_current(database_);
   // The log and its index stay when the head ends, so that a reader never has to create them: it may not be
   // allowed to, or be another user, whose files the next head could not write.
   int persist = 1;
@@ -144,9 +130,10 @@ Store::Store(const Folder& folder) : folder_(folder), database_(open_for_writing
 std::optional<std::string> Store::settings() const { return read_settings(database_); }
 
 void Store::set_settings(const std::string& yaml) {
+  migrate(database_);
   database_.execute("PRAGMA synchronous = NORMAL");
   try {
-    run(database_, "REPLACE INTO settings VALUES(0,?)", yaml);
+    kSettings.replace(database_, {.yaml = yaml});
   } catch (...) {
     database_.execute("PRAGMA synchronous = FULL");
     throw;
@@ -159,30 +146,25 @@ void Store::set_settings(const std::string& yaml) {
 }
 
 core::Stored Store::load() {
-  const auto snapshot = [&](SnapshotOf owner) {
-    return only_row<core::Snapshot>(database_, "SELECT position, bytes FROM snapshots WHERE id = ?", owner)
-        .value_or(core::Snapshot{});
+  const auto snapshot = [&](SnapshotRow::Of owner) {
+    return kSnapshots.one(database_, "WHERE id = ?", owner).value_or(SnapshotRow{}).snapshot;
   };
   core::Stored stored{
       .experiment = read_experiment(database_),
-      .trials = all_rows<core::TrialRecord>(database_, "SELECT * FROM trials ORDER BY id"),
-      .attempts = all_rows<core::AttemptRecord>(
-          database_, "SELECT * FROM attempts WHERE ending IS NULL OR unconfirmed ORDER BY trial, number"),
-      .workers = all_rows<std::string>(database_, "SELECT name FROM workers ORDER BY name"),
-      .events = all_rows<core::Event>(database_, "SELECT * FROM events ORDER BY position"),
-      .searcher = snapshot(SnapshotOf::searcher),
-      .scheduler = snapshot(SnapshotOf::scheduler)};
-
+      .trials = kTrials.all(database_, "ORDER BY id"),
+      .attempts = kAttempts.all(database_, "WHERE ending IS NULL OR unconfirmed ORDER BY trial, number"),
+      .events = kEvents.all(database_, "ORDER BY position"),
+      .searcher = snapshot(SnapshotRow::Of::searcher),
+      .scheduler = snapshot(SnapshotRow::Of::scheduler),
+      .requests = kRequests.all(database_, "ORDER BY id")};
   // The core finds a trial by its index.
   if (!stored.trials.empty() && static_cast<std::size_t>(stored.trials.back().id) != stored.trials.size() - 1)
     throw std::runtime_error(folder_.database().string() + " is damaged: some of its trials are missing");
 
-  sqlite::Query rows = database_.query("SELECT * FROM checkpoints ORDER BY trial, folder_iteration, part");
-  while (rows.next()) {
-    core::CheckpointRecord& checkpoint = stored.checkpoints.emplace_back();
-    get(rows, checkpoint);
-    checkpoint.manifest = std::make_shared<const Manifest>(manifest_from(rows.bytes()));
-  }
+  for (core::WorkerRecord& worker : kWorkers.all(database_, "ORDER BY name"))
+    stored.workers.push_back(std::move(worker.name));
+  for (CheckpointRow& row : kCheckpoints.all(database_, "ORDER BY trial, folder_iteration, part"))
+    stored.checkpoints.push_back(std::move(row.record));
   return stored;
 }
 
@@ -199,6 +181,7 @@ std::map<TrialId, core::LossHistory> Store::load_losses() {
 }
 
 void Store::commit(const core::Writes& writes) {
+  if (!std::exchange(has_committed_, true)) migrate(database_);
   sqlite::Transaction transaction(database_);
   write_records(database_, writes);
   write_history(database_, writes);

@@ -19,7 +19,8 @@ class Store {
   /// early its head was killed. It changes nothing and needs no lock.
   static void check(const Folder& folder);
 
-  /// Opens the database, or creates it.
+  /// Opens the database, or creates it. One of an older format is migrated by the first call that writes, so
+  /// a run that is refused for its settings leaves it to the release that wrote it.
   explicit Store(const Folder& folder);
 
   /// As YAML; none in a new experiment.
@@ -38,6 +39,7 @@ class Store {
  private:
   Folder folder_;
   mutable sqlite::Connection database_;
+  bool has_committed_ = false;
   std::future<void> folders_synced_;  ///< from creation to the first commit
 };
 

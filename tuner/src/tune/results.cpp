@@ -5,7 +5,6 @@
 #include "control/client.hpp"
 #include "report/best.hpp"
 #include "report/metrics.hpp"
-#include "report/objective.hpp"
 
 namespace ratchet {
 namespace {
@@ -51,7 +50,7 @@ Results::Results(const std::filesystem::path& dir) {
   reader.for_each_trial([&](const core::TrialRecord& trial) {
     trials_.push_back({trial.id, state_of(trial.state), Config::from_json(trial.config),
                        trial.progress.iteration(), report::metrics_of(trial.progress.last),
-                       report::value_of(reader.settings(), trial.progress), trial.error});
+                       reader.objective().value_of(trial.progress), trial.error});
   });
   try {
     best_ = best_of(folder, report::find_best(reader));

@@ -42,9 +42,9 @@ worker::Options take_options() {
   double cpus = 0;
   worker::Options options;
   numbers >> cpus >> options.machine.max_trials;
-  options.machine.cpus = std::llround(cpus * kWhole);
-  if (const std::string gpus = take_flag("--gpus"); gpus != "none")
-    options.machine.gpus = os::parse_gpu_list(gpus);
+  const std::string gpus = take_flag("--gpus");
+  options.machine.resources = Resources::of_machine(
+      std::llround(cpus * kWhole), gpus == "none" ? std::vector<std::string>() : os::parse_gpu_list(gpus));
   options.machine.local = true;
   options.address = [endpoint = take_flag("--local")] { return transport::Address{endpoint, {}}; };
   options.scratch = take_flag("--scratch");

@@ -15,16 +15,15 @@ using Kind = worker::RunnerEvent::Kind;
 
 constexpr std::size_t kOutputKept = 4096;
 
-os::Spawn command_of(const Plan& plan, const std::vector<std::string>& gpus) {
+os::Spawn command_of(const Plan& plan, const Resources& granted) {
   const worker::CommandBuilder commands(os::installation() / "share/ratchet/python");
   const fs::path folder = plan.program.folder;
-  return commands.command(plan, commands.program_files(plan.program, folder), folder, gpus);
+  return commands.command(plan, commands.program_files(plan.program, folder), folder, granted);
 }
 
 }  // namespace
 
-Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan,
-                     const std::vector<std::string>& gpus)
+Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const Resources& granted)
     : loop_(loop),
       plan_(plan),
       scratch_(fs::temp_directory_path()),
@@ -33,7 +32,7 @@ Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan,
                     end_ = fmt::format("a step took longer than step_timeout, {:g} s", plan_.step_timeout);
                     loop_.stop();
                   }),
-      runner_(loop, reaper, command_of(plan, gpus),
+      runner_(loop, reaper, command_of(plan, granted),
               {[this](worker::RunnerEvent& event) {
                  events_.push_back(std::move(event));
                  loop_.stop();
@@ -53,7 +52,7 @@ void Rehearsal::start(const msg::Start& start, const std::optional<fs::path>& re
   is_function_ = !expect(Kind::hello).saves;
   iteration_ = start.progress.iteration();
   runner_.send(
-      worker::start_order(start, worker::thread_count(plan_.cpus), scratch_.path() / "work", restore));
+      worker::start_order(start, worker::thread_count(start.resources), scratch_.path() / "work", restore));
   expect(Kind::ready);
 }
 

@@ -25,7 +25,7 @@ class Failure : public std::runtime_error {
 /// answered, and may throw Failure. The process and its work folder go with this object.
 class Rehearsal {
  public:
-  Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const std::vector<std::string>& gpus);
+  Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const Resources& granted);
 
   /// Calls `setup`, and then `load` if there is something to restore.
   void start(const msg::Start& start, const std::optional<std::filesystem::path>& restore);

@@ -25,12 +25,6 @@ constexpr int kMostInfeasible = 10;
 
 bool is_done(const Metrics& result) { return result.find("done").value_or(0) != 0; }
 
-std::vector<std::string> gpus_for(const core::Demand& demand) {
-  std::vector<std::string> gpus = os::visible_gpus();
-  gpus.resize(std::min(gpus.size(), static_cast<std::size_t>((demand.gpus + kWhole - 1) / kWhole)));
-  return gpus;
-}
-
 /// Refuses what a worker would, such as a link.
 CheckpointCost size_of(const fs::path& folder) {
   try {
@@ -53,7 +47,7 @@ class Inquiry {
       : loop_(loop),
         reaper_(reaper),
         plan_(rules.plan),
-        start_{.gpus = gpus_for(rules.demand),
+        start_{.resources = Resources::of_machine(0, os::visible_gpus()).grant(rules.demand.each),
                .trial = static_cast<std::int64_t>(trial),
                .config = config.to_json(),
                .seed = rules.seed_of(trial)},
@@ -83,7 +77,7 @@ class Inquiry {
   }
 
   void run_uninterrupted(std::int64_t steps) {
-    Rehearsal rehearsal(loop_, reaper_, plan_, start_.gpus);
+    Rehearsal rehearsal(loop_, reaper_, plan_, start_.resources);
     rehearsal.start(start_, std::nullopt);
     Seconds stepping = 0;
     const auto step_until = [&](std::int64_t iteration) {
@@ -130,7 +124,7 @@ class Inquiry {
     fs::copy(checkpoint_, copy, fs::copy_options::recursive);
     start_.progress.last.iteration = check_.saved_at;
     const Seconds began = os::now();
-    Rehearsal rehearsal(loop_, reaper_, plan_, start_.gpus);
+    Rehearsal rehearsal(loop_, reaper_, plan_, start_.resources);
     rehearsal.start(start_, copy);
     if (check_.checkpoint) check_.checkpoint->restore = os::now() - began;
     Steps steps;
@@ -147,7 +141,7 @@ class Inquiry {
     }
     auto& differences = check_.differences = compare(expected, restores);
     std::ranges::stable_sort(differences, {}, [&](const Difference& difference) {
-      return std::pair(difference.random, difference.metric != plan_.metric);
+      return std::pair(difference.random, difference.metric != plan_.objective.metric);
     });
     if (differences.empty()) {
       check_.verdict = Verdict::reproduced;
@@ -156,23 +150,25 @@ class Inquiry {
     } else if (!differences.front().random) {
       check_.verdict = Verdict::state_lost;
     } else {  // a timing, say, may vary beside an objective that does not
-      const bool objective_holds = has_objective(expected) && differences.front().metric != plan_.metric;
+      const bool objective_holds =
+          has_objective(expected) && differences.front().metric != plan_.objective.metric;
       check_.verdict = objective_holds ? Verdict::reproduced : Verdict::not_deterministic;
     }
   }
 
   bool has_objective(const Steps& steps) const {
-    return std::ranges::any_of(steps, [&](const Metrics& result) { return result.contains(plan_.metric); });
+    return std::ranges::any_of(
+        steps, [&](const Metrics& result) { return result.contains(plan_.objective.metric); });
   }
 
   /// A trainable may report it only now and then, so its lack is a fault only in a whole trial.
   void look_for_objective() {
-    if (plan_.metric.empty() || has_objective(history_)) return;
+    if (plan_.objective.metric.empty() || has_objective(history_)) return;
     std::vector<std::string> names;
     for (const auto& [name, value] : history_.back()) names.push_back('`' + name + '`');
-    std::string text =
-        fmt::format("no result up to iteration {} has the objective `{}`; the last has {}", history_.size(),
-                    plan_.metric, names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
+    std::string text = fmt::format("no result up to iteration {} has the objective `{}`; the last has {}",
+                                   history_.size(), plan_.objective.metric,
+                                   names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
     if (!ended()) return check_.warnings.push_back(std::move(text));
     check_.verdict = Verdict::failed;
     check_.reason = std::move(text);

@@ -19,7 +19,7 @@ head::RunOutcome run_in_view(Experiment settings, const head::RunOptions& option
                      report::printable(options.dir.string()) + "\n";
     view.emplace(STDERR_FILENO);
   };
-  const auto on_progress = [&](const core::ExperimentCore& experiment) {
+  const auto on_progress = [&](const core::ExperimentView& experiment) {
     report::LiveState state = live_state_of(experiment);
     if (!first) first = state;
     state.fraction_done_at_start = first->fraction_done.value_or(0);

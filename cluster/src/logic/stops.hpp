@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include <ratchet/metrics.hpp>
+
+#include "messages/plan.hpp"
+#include "messages/progress.hpp"
+
+// Whether a result ends its trial. The head and the worker must agree on that, so both ask here.
+namespace ratchet::logic {
+
+/// Whether the trial is complete with this result. `metrics` are the result's own.
+bool completes(const Stops& stops, const Result& result, const Metrics& metrics);
+bool completes(const Stops& stops, const Result& result);
+
+}  // namespace ratchet::logic

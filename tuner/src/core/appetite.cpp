@@ -1,0 +1,64 @@
+#include "core/appetite.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace ratchet::core {
+namespace {
+
+constexpr std::int64_t kMostWanted = 1 << 20;
+constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
+
+std::int64_t most_configs(const Experiment& settings) {
+  const bool repeats = settings.own_searcher || settings.search.type == SearchType::random ||
+                       settings.search.type == SearchType::sobol;
+  const std::int64_t size = repeats ? 0 : settings.space.size().value_or(0);
+  if (size <= 1) return kUnlimited;  // With nothing to vary, the one config is repeated.
+  return size + std::clamp<std::int64_t>(kMostWanted - size, 0, std::ssize(settings.search.first));
+}
+
+}  // namespace
+
+Appetite::Appetite(const Rules& rules, const TrialTable& trials, const Placements& placements,
+                   const IterationBudget& budget, const SchedulerDriver& scheduler,
+                   const SearcherDriver& searcher, const FailurePatterns& patterns)
+    : rules_(rules),
+      trials_(trials),
+      placements_(placements),
+      budget_(budget),
+      scheduler_(scheduler),
+      searcher_(searcher),
+      patterns_(patterns),
+      most_configs_(most_configs(rules.settings)) {}
+
+std::int64_t Appetite::samples_left() const {
+  if (searcher_.is_exhausted()) return 0;
+  return std::max<std::int64_t>(rules_.settings.num_samples.value_or(kUnlimited) - trials_.samples(), 0);
+}
+
+std::int64_t Appetite::configs_left() const {
+  return std::max<std::int64_t>(most_configs_ - trials_.samples(), 0);
+}
+
+std::int64_t Appetite::allowed(std::int64_t limit) const {
+  if (const auto& most = rules_.settings.max_concurrent)
+    limit = std::min(limit, *most - placements_.concurrency());
+  return limit > 0 && has_budget() ? limit : 0;
+}
+
+std::int64_t Appetite::wanted() const {
+  const Scheduler& scheduler = scheduler_.scheduler();
+  std::int64_t count = is_hopeless() ? 0 : std::min({samples_left(), configs_left(), kMostWanted});
+  count += trials_.in_line();
+  if (scheduler.paused_to_resume() || (count == 0 && scheduler.paused_to_finish())) ++count;
+  return allowed(count);
+}
+
+bool Appetite::is_drained() const {
+  const Scheduler& scheduler = scheduler_.scheduler();
+  return samples_left() == 0 && !searcher_.is_asking() && scheduler_.clone_orders().empty() &&
+         trials_.totals().in_state(TrialState::pending) == 0 && !scheduler.paused_to_resume() &&
+         !scheduler.paused_to_finish();
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/budget.hpp"
+#include "core/failures.hpp"
+#include "core/placements.hpp"
+#include "core/rules.hpp"
+#include "core/scheduler_driver.hpp"
+#include "core/searcher_driver.hpp"
+#include "core/trial_table.hpp"
+
+namespace ratchet::core {
+
+/// Works out how much more an experiment wants to run. It changes nothing.
+class Appetite {
+ public:
+  Appetite(const Rules& rules, const TrialTable& trials, const Placements& placements,
+           const IterationBudget& budget, const SchedulerDriver& scheduler, const SearcherDriver& searcher,
+           const FailurePatterns& patterns);
+
+  bool has_budget() const { return budget_.available(); }
+  /// Its trials all fail in one way, so no new one should be made.
+  bool is_hopeless() const { return patterns_.hopeless(); }
+  std::int64_t samples_left() const;
+  /// How many more configs the searcher can suggest at most.
+  std::int64_t configs_left() const;
+  /// How many of `limit` more trials `max_concurrent` and the budget allow now.
+  std::int64_t allowed(std::int64_t limit) const;
+  /// How many more trials it could run now, given room.
+  std::int64_t wanted() const;
+  /// Whether nothing is left to place, now or later, unless a running trial changes that.
+  bool is_drained() const;
+
+ private:
+  const Rules& rules_;
+  const TrialTable& trials_;
+  const Placements& placements_;
+  const IterationBudget& budget_;
+  const SchedulerDriver& scheduler_;
+  const SearcherDriver& searcher_;
+  const FailurePatterns& patterns_;
+  std::int64_t most_configs_;
+};
+
+}  // namespace ratchet::core

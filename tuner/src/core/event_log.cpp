@@ -1,0 +1,71 @@
+#include "core/event_log.hpp"
+
+#include <algorithm>
+
+namespace ratchet::core {
+
+using Kind = Event::Kind;
+
+EventLog::EventLog(const Stored& stored, Journal& journal, SchedulerDriver& scheduler,
+                   SearcherDriver& searcher)
+    : journal_(journal),
+      scheduler_(scheduler),
+      searcher_(searcher),
+      order_(std::max({stored.searcher.order, stored.scheduler.order,
+                       stored.events.empty() ? 0 : stored.events.back().order})) {}
+
+Verdict EventLog::report(const Report& report, bool may_clone) {
+  Event event{++order_, Kind::report, report.trial, report.iteration, report.loss, report.best_loss};
+  scheduler_.judge(event, may_clone);
+  searcher_.tell(event, {});
+  journal_.writes().events.push_back(event);
+  if (event.action == Event::Action::proceed) return Verdict::none;
+  return event.action == Event::Action::pause ? Verdict::pause : Verdict::stop;
+}
+
+void EventLog::rollback(TrialId trial, std::int64_t iteration) {
+  record({0, Kind::rollback, trial, iteration});
+}
+
+void EventLog::end(const Outcome& outcome) {
+  record({0, Kind::end, outcome.trial, outcome.iteration, outcome.loss, 0, outcome.ending});
+}
+
+void EventLog::pause(TrialId trial) { record({0, Kind::pause, trial}); }
+
+void EventLog::resume(TrialId trial) { record({0, Kind::resume, trial}); }
+
+void EventLog::clone(const TrialRecord& clone, TrialId replaced) {
+  record({0, Kind::adopt, clone.id}, &clone);
+  record({0, Kind::start, clone.id}, &clone);
+  record({.kind = Kind::clone,
+          .trial = clone.id,
+          .iteration = clone.inherited,
+          .bytes = std::to_string(static_cast<std::int64_t>(replaced))},
+         &clone);
+}
+
+void EventLog::record(Event event, const TrialRecord* trial) {
+  event.order = ++order_;
+  scheduler_.tell(event, trial);
+  searcher_.tell(event, trial != nullptr ? trial->config : std::string());
+  journal_.writes().events.push_back(std::move(event));
+}
+
+// The searcher makes these suggestions before it hears of anything that happens meanwhile, and so must a
+// restarted one. Their places in the order are therefore set aside now.
+void EventLog::ask(TrialId first, std::int64_t count) {
+  searcher_.ask(first, count, order_);
+  order_ += count;
+}
+
+void EventLog::on_answer(const Answer& answer) {
+  auto id = static_cast<std::int64_t>(searcher_.on_answer(answer));
+  for (const Config& config : answer.configs) {
+    const TrialRecord trial{.id = TrialId{id++}, .config = config.to_json()};
+    record({0, Kind::start, trial.id}, &trial);
+  }
+  if (answer.advice) record({.kind = Kind::advice, .bytes = answer.advice->to_string()});
+}
+
+}  // namespace ratchet::core

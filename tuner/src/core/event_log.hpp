@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/scheduler_driver.hpp"
+#include "core/searcher_driver.hpp"
+
+namespace ratchet::core {
+
+/// The one way to tell the searcher and the scheduler anything. It puts all events in one order, and stores
+/// each in the transaction that has its cause. The scheduler hears of an event at once, and the searcher with
+/// its next question.
+class EventLog {
+ public:
+  EventLog(const Stored& stored, Journal& journal, SchedulerDriver& scheduler, SearcherDriver& searcher);
+
+  /// Returns the scheduler's verdict. See `SchedulerDriver::judge`.
+  Verdict report(const Report& report, bool may_clone);
+  void rollback(TrialId trial, std::int64_t iteration);
+  void end(const Outcome& outcome);
+  void pause(TrialId trial);
+  void resume(TrialId trial);
+  void clone(const TrialRecord& clone, TrialId replaced);
+
+  /// See `SearcherDriver::ask`.
+  void ask(TrialId first, std::int64_t count);
+  /// The caller must make a trial of each config, in order, in the same transaction.
+  void on_answer(const Answer& answer);
+
+ private:
+  void record(Event event, const TrialRecord* trial = nullptr);
+
+  Journal& journal_;
+  SchedulerDriver& scheduler_;
+  SearcherDriver& searcher_;
+  std::int64_t order_;
+};
+
+}  // namespace ratchet::core

@@ -1,0 +1,90 @@
+#include "core/interruptions.hpp"
+
+#include "logic/stops.hpp"
+
+namespace ratchet::core {
+namespace {
+
+using Kind = AttemptEnding::Kind;
+
+/// When the first node ends, the others fail, and the news of that may come first.
+constexpr Seconds kNewsDelay = 2;
+constexpr Seconds kFinalSave = 15;
+
+}  // namespace
+
+void Interruptions::hand_back(Trial& trial, EndReason reason, Seconds patience) {
+  Attempt& attempt = trial.attempt();
+  if (attempt.hand_back(reason)) nodes_.tell(attempt, msg::HandBack{attempt.id()});
+  // The first node may have ended already, and the others cannot be saved.
+  if (attempt.awaits_further_nodes()) patience = 0;
+  if (patience < kForever) set_deadline(trial, {Kind::handed_back}, patience);
+}
+
+void Interruptions::set_deadline(Trial& trial, AttemptEnding ending, Seconds patience) {
+  trial.attempt().set_deadline(clock_.now + patience, std::move(ending));
+  agenda_.add_at(clock_.now + patience, trial.id());
+}
+
+void Interruptions::enforce_deadline(Trial& trial) {
+  if (trial.attempt().enforce_deadline(clock_.now)) checkpoints_.abandon(trial.id());
+}
+
+void Interruptions::on_node_lost(Trial& trial, std::size_t rank, Kind kind) {
+  Attempt& attempt = trial.attempt();
+  Attempt::Node& node = attempt.node(rank);
+  node.worker.reset();
+  if (rank > 0) {
+    if (!node.dismissed) break_up(trial, {kind});
+    return nodes_.dismiss(node);
+  }
+  nodes_.vacate(node);
+  // With its last word and its last checkpoint here, the worker had nothing more to give.
+  if (attempt.ending() != nullptr && !checkpoints_.arriving(trial.id())) return;
+  checkpoints_.abandon(trial.id());
+  attempt.close({kind});
+}
+
+void Interruptions::on_absence(Trial& trial) {
+  const Attempt& attempt = trial.attempt();
+  for (std::size_t rank = 0; rank < attempt.nodes().size(); ++rank) {
+    if (!attempt.nodes()[rank].worker && (rank > 0 || attempt.ending() == nullptr))
+      on_node_lost(trial, rank, Kind::head_lost);
+  }
+}
+
+void Interruptions::on_further_node_ended(Trial& trial, const msg::Ended& ended) {
+  const std::size_t rank = trial.attempt().rank_of(ended.attempt);
+  Attempt::Node& node = trial.attempt().node(rank);
+  if (node.dismissed) return;
+  const AttemptEnding ending = AttemptEnding::of(ended);
+  if (ending.kind == Kind::failed || ending.kind == Kind::timed_out || ending.kind == Kind::infeasible ||
+      ending.kind == Kind::damaged) {
+    break_up(trial, {Kind::failed, "on node " + std::to_string(rank) + ", " + ending.cause});
+  } else if (!ending.is_finish()) {
+    break_up(trial, {Kind::partner_left});
+  }
+  nodes_.dismiss(node);
+}
+
+void Interruptions::break_up(Trial& trial, AttemptEnding ending) {
+  Attempt& attempt = trial.attempt();
+  if (attempt.ending() != nullptr) {
+    if (attempt.awaits_further_nodes()) attempt.close(std::move(ending));
+    return;
+  }
+  const std::optional<WorkerId> worker = attempt.worker();
+  const bool is_saving = attempt.is_leaving() || trial.record().verdict != Verdict::none ||
+                         logic::completes(stops_, trial.progress().last) ||
+                         (worker && !pool_.takes_trials(*worker));
+  const Seconds patience = is_saving ? kFinalSave : ending.kind == Kind::failed ? kNewsDelay : 0;
+  set_deadline(trial, std::move(ending), patience);
+}
+
+void Interruptions::on_transfer_failed(Trial& trial, const std::string& reason) {
+  Attempt& attempt = trial.attempt();
+  if (attempt.ending() == nullptr || attempt.ending()->takes_checkpoints())
+    attempt.close({Kind::failed, "its checkpoint could not be fetched: " + reason});
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "core/failures.hpp"
+#include "core/histories.hpp"
+#include "core/rules.hpp"
+#include "core/trial_table.hpp"
+
+namespace ratchet::core {
+
+/// Makes a trial's transitions between its attempts. Each one saves the trial, and tells the searcher, the
+/// scheduler and the user what they need to know.
+class Lifecycle {
+ public:
+  Lifecycle(const Rules& rules, Journal& journal, TrialTable& trials, Histories& histories,
+            CheckpointTable& checkpoints, EventLog& events, const SchedulerDriver& scheduler,
+            FailurePatterns& patterns)
+      : rules_(rules),
+        journal_(journal),
+        trials_(trials),
+        histories_(histories),
+        checkpoints_(checkpoints),
+        events_(events),
+        scheduler_(scheduler),
+        patterns_(patterns) {}
+
+  Trial& create(const Config& config);
+  Trial& create_clone(SchedulerDriver::CloneOrder order);
+  /// Adds a stored trial, as it is.
+  void take_up(TrialRecord record);
+  /// Lets a stored trial go on if this run is to: it was only suspended, or `stop` has grown, or the present
+  /// scheduler would never resume it.
+  void revive(Trial& trial);
+
+  /// Ends or pauses a pending trial that needs no further attempt for that.
+  void settle(Trial& trial);
+  TrialTable::Readiness readiness_of(const Trial& trial) const;
+  bool is_out_of_retries(const Trial& trial) const;
+
+  /// The trial has finished an attempt, at a stop condition, at a verdict, or because its script has
+  /// `exited`.
+  void conclude(Trial& trial, bool exited);
+  /// Fails the trial with no retry. `what` is the verb of the note, such as "failed".
+  void fail(Trial& trial, Ending ending, const char* what, const std::string& cause,
+            const std::string& worker);
+  void resume(Trial& trial);
+  /// Takes back the end of a failed or completed trial.
+  void reopen(Trial& trial);
+  /// The experiment stops, so no trial stays pending.
+  void suspend_all();
+  void cancel_all();
+
+  /// A failure that is not confirmed yet already counts towards a hopeless start.
+  void note_suspected_failure(const Trial& trial, const std::string& cause) {
+    patterns_.on_failure(trial.id(), cause, false);
+  }
+  /// The verdicts on a failure that `PendingFailures` has held.
+  void confirm_failure(Trial& trial, AttemptRecord attempt);
+  void forgive_failure(Trial& trial, AttemptRecord attempt, EndReason reason);
+
+ private:
+  bool is_decided_at(const Trial& trial, const Progress& progress) const;
+  void record_end(Trial& trial, Ending ending);
+  void show_failure(TrialId trial, const std::string& what, const std::string& cause,
+                    const std::string& worker);
+
+  const Rules& rules_;
+  Journal& journal_;
+  TrialTable& trials_;
+  Histories& histories_;
+  CheckpointTable& checkpoints_;
+  EventLog& events_;
+  const SchedulerDriver& scheduler_;
+  FailurePatterns& patterns_;
+};
+
+/// Lists a result's metrics for a message, as in "`accuracy`, `epoch`".
+std::string reported_names(const Result& result);
+
+}  // namespace ratchet::core

@@ -1,0 +1,127 @@
+#include "core/scheduler_driver.hpp"
+
+#include <exception>
+
+#include "core/searcher_host.hpp"
+
+namespace ratchet::core {
+namespace {
+
+using Kind = Event::Kind;
+
+Event::Action stored_form(Decision::Action action) {
+  if (action == Decision::Action::proceed) return Event::Action::proceed;
+  if (action == Decision::Action::pause) return Event::Action::pause;
+  return action == Decision::Action::clone ? Event::Action::clone : Event::Action::stop;
+}
+
+}  // namespace
+
+SchedulerDriver::SchedulerDriver(const Factory& factory, bool has_changed, const Stored& stored,
+                                 Journal& journal)
+    : journal_(journal), scheduler_(factory()) {
+  if (has_changed) {
+    journal_.writes().scheduler = Snapshot{};
+  } else if (!stored.scheduler.bytes.empty() && load(factory, stored.scheduler)) {
+    saved_order_ = stored.scheduler.order;
+  }
+  for (const Event& event : stored.events) {
+    track_clones(event);
+    if (event.order <= saved_order_) continue;
+    if (event.kind == Kind::report) {
+      repeat_report(event);
+    } else {
+      call(event,
+           event.kind == Kind::advice ? nullptr : &stored.trials.at(static_cast<std::size_t>(event.trial)));
+    }
+  }
+}
+
+bool SchedulerDriver::load(const Factory& factory, const Snapshot& snapshot) {
+  try {
+    scheduler_->load(snapshot.bytes);
+    return true;
+  } catch (const std::exception&) {  // It may be another release's. The events hold all that it knew.
+    scheduler_ = factory();
+    return false;
+  }
+}
+
+void SchedulerDriver::repeat_report(const Event& report) {
+  const Decision::Action answer = scheduler_->on_report(as_report(report)).action;
+  if (report.action == Event::Action::proceed && answer != Decision::Action::proceed)
+    scheduler_->on_overruled(report.trial, answer);
+  dissents_.erase(report.trial);
+  if (report.action == Event::Action::pause && answer != Decision::Action::pause)
+    dissents_[report.trial] = answer;
+}
+
+void SchedulerDriver::judge(Event& report, bool may_clone) {
+  const Decision decision = scheduler_->on_report(as_report(report));
+  dissents_.erase(report.trial);
+  report.action = stored_form(decision.action);
+  if (report.action == Event::Action::clone && (!may_clone || replaced_.contains(report.trial)))
+    report.action = Event::Action::stop;
+  if (report.action == Event::Action::clone) {
+    report.parent = decision.parent;
+    report.bytes = decision.config.to_json();
+  }
+  track_clones(report);
+  save_if_due(report.order);
+}
+
+void SchedulerDriver::tell(const Event& event, const TrialRecord* trial) {
+  call(event, trial);
+  track_clones(event);
+  save_if_due(event.order);
+}
+
+void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
+  switch (event.kind) {
+    case Kind::start:
+      return scheduler_->on_start(event.trial, Config::from_json(trial->config));
+    case Kind::rollback:
+      return scheduler_->on_rollback(event.trial, event.iteration);
+    case Kind::end:
+      dissents_.erase(event.trial);
+      return scheduler_->on_end(as_outcome(event));
+    case Kind::pause:
+      if (!dissents_.contains(event.trial)) scheduler_->on_pause(event.trial);
+      return;
+    case Kind::resume:
+      if (const auto dissent = dissents_.extract(event.trial); dissent.empty()) {
+        scheduler_->on_resume(event.trial);
+      } else if (dissent.mapped() != Decision::Action::proceed) {
+        scheduler_->on_overruled(event.trial, dissent.mapped());
+      }
+      return;
+    case Kind::advice:
+      return scheduler_->on_advice(Advice::from_string(event.bytes));
+    case Kind::clone:
+      return scheduler_->on_clone(event.trial, trial->parent.value_or(event.trial), event.iteration);
+    case Kind::report:
+    case Kind::suggest:
+    case Kind::adopt:
+      return;
+  }
+}
+
+void SchedulerDriver::track_clones(const Event& event) {
+  if (event.action == Event::Action::clone && event.parent) {
+    replaced_.insert(event.trial);
+    clone_orders_.push_back({event.trial, *event.parent, event.bytes});
+  } else if (event.kind == Kind::clone) {
+    const TrialId replaced{std::stoll(event.bytes)};
+    replaced_.insert(replaced);
+    std::erase_if(clone_orders_, [&](const CloneOrder& order) { return order.replaced == replaced; });
+  }
+}
+
+// A snapshot does not hold the dissents, so none is taken until they are settled.
+void SchedulerDriver::save_if_due(std::int64_t order) {
+  if (!dissents_.empty() || !is_snapshot_due(order, saved_order_)) return;
+  saved_order_ = order;
+  journal_.writes().scheduler = {order, scheduler_->save()};
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/journal.hpp"
+#include "core/searcher_host.hpp"
+
+namespace ratchet::core {
+
+/// The searcher, as the head's loop sees it. It gathers events, and passes them on with the next question.
+class SearcherDriver {
+ public:
+  /// `rungs` are those for which the scheduler takes advice.
+  SearcherDriver(SearcherHost::Factory factory, bool has_changed, std::vector<std::int64_t> rungs,
+                 const Stored& stored, const Clock& clock, Journal& journal, SearcherIo& io);
+
+  bool learns() const { return learns_; }
+  bool is_asking() const { return open_.has_value(); }
+  /// While it chooses configs, the next trial ids are spoken for.
+  bool is_choosing() const { return open_ && open_->count > 0; }
+  bool is_exhausted() const { return exhausted_; }
+  /// Whether the searcher has been told any result.
+  bool is_informed() const { return informed_; }
+
+  /// `config` is that of the event's trial. It is needed only for an event that starts one.
+  void tell(const Event& event, const std::string& config);
+
+  /// Asks for `count` configs, for the trials from `first` on. `order` is that of the newest event. With a
+  /// count of 0 it asks only if the scheduler is owed advice, or if many events have gathered.
+  void ask(TrialId first, std::int64_t count, std::int64_t order);
+  /// Stores the suggestions in the `count` places after `order`. Returns the trial of the first one.
+  TrialId on_answer(const Answer& answer);
+
+ private:
+  struct OpenQuestion {
+    TrialId first{};
+    std::int64_t count = 0;
+    std::int64_t order = 0;
+    Seconds asked_at = 0;
+  };
+
+  const Clock& clock_;
+  Journal& journal_;
+  SearcherIo& io_;
+  std::shared_ptr<SearcherHost> host_;
+  bool learns_;
+  std::vector<std::int64_t> rungs_;
+
+  Question next_;
+  std::optional<OpenQuestion> open_;
+  bool exhausted_ = false;
+  bool informed_ = false;
+  bool advice_owed_ = false;
+  std::int64_t saved_order_ = 0;
+  Seconds unsaved_thought_ = 0;
+};
+
+}  // namespace ratchet::core

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ratchet/searcher.hpp>
+
+#include "core/records.hpp"
+
+namespace ratchet::core {
+
+/// What earlier heads told the searcher. A `bytes` holds the trial's config in the events that start one.
+struct SearchPast {
+  /// False if another searcher, seed or space made these suggestions.
+  bool same_searcher = true;
+  Snapshot snapshot;
+  std::vector<Event> events;
+  std::vector<std::string> metrics;  ///< of each trial's newest result, as JSON
+};
+
+/// A batch of work for the searcher.
+struct Question {
+  std::optional<SearchPast> past;  ///< comes with a head's first question
+  std::vector<Event> events;       ///< since the last question, in the same form as those of the past
+  TrialId first{};
+  std::int64_t count = 0;           ///< of configs wanted, for the trials from `first` on
+  std::vector<std::int64_t> rungs;  ///< if there are any, advice is wanted
+  bool snapshot = false;
+};
+
+struct Answer {
+  std::vector<Config> configs;  ///< fewer than were wanted if the space is used up
+  std::optional<Advice> advice;
+  std::string snapshot;
+  std::string error;  ///< if the searcher threw
+};
+
+/// Holds an experiment's searcher, and makes every call of it. Fitting a model takes long, so this is the one
+/// part of the core that runs off the head's loop.
+class SearcherHost {
+ public:
+  using Factory = std::function<std::unique_ptr<Searcher>()>;
+
+  explicit SearcherHost(Factory factory) : factory_(std::move(factory)), searcher_(factory_()) {}
+
+  bool learns() const { return searcher_->learns(); }
+  Answer answer(const Question& question);
+
+ private:
+  void take_up(const SearchPast& past);
+  bool load(const Snapshot& snapshot);
+  void repeat(const Event& event);
+
+  Factory factory_;
+  std::unique_ptr<Searcher> searcher_;
+};
+
+/// Sums up the past as one observation for each trial, in the order of their ids. Rollbacks are applied.
+std::vector<Observation> observations_of(const SearchPast& past);
+
+inline Report as_report(const Event& event) {
+  return {event.trial, event.iteration, event.loss, event.best_loss};
+}
+inline Outcome as_outcome(const Event& event) {
+  return {event.trial, event.ending, event.iteration, event.loss};
+}
+
+}  // namespace ratchet::core

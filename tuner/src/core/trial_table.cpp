@@ -1,0 +1,45 @@
+#include "core/trial_table.hpp"
+
+namespace ratchet::core {
+
+TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
+  return {record.state, objective_.score_of(record.progress), record.preemptions, record.steps_repeated,
+          record.progress.iteration() > 0 || record.state == TrialState::completed};
+}
+
+Trial& TrialTable::add(TrialRecord record) {
+  if (!record.parent) ++samples_;
+  Trial& trial = trials_.emplace_back(std::move(record));
+  totals_.add(trial.id(), counted_.emplace_back(entry_of(trial.record())));
+  return trial;
+}
+
+void TrialTable::save(const Trial& trial) {
+  TrialTotals::Entry& counted = counted_.at(static_cast<std::size_t>(trial.id()));
+  totals_.remove(trial.id(), counted);
+  counted = entry_of(trial.record());
+  totals_.add(trial.id(), counted);
+  journal_.writes().trials[trial.id()] = trial.record();
+}
+
+void TrialTable::save_attempt(const AttemptRecord& attempt) {
+  journal_.writes().attempts[{attempt.trial, attempt.number}] = attempt;
+}
+
+void TrialTable::forget_attempt(const AttemptRecord& attempt) {
+  journal_.writes().attempts[{attempt.trial, attempt.number}].reset();
+}
+
+void TrialTable::set_readiness(TrialId trial, Readiness readiness) {
+  const auto file = [&](std::set<TrialId>& trials, Readiness of_them) {
+    if (readiness == of_them) {
+      trials.insert(trial);
+    } else {
+      trials.erase(trial);
+    }
+  };
+  file(ready_, Readiness::ready);
+  file(recovering_, Readiness::recovering);
+}
+
+}  // namespace ratchet::core

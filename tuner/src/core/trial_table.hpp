@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "core/journal.hpp"
+#include "core/trial.hpp"
+#include "core/trial_totals.hpp"
+
+namespace ratchet::core {
+
+/// Owns an experiment's trials. Whoever changes one saves it here, which keeps the store and the totals
+/// right.
+class TrialTable {
+ public:
+  /// Where a trial stands in the line for slots.
+  enum class Readiness {
+    none,
+    recovering,  ///< it will be ready once its newest checkpoint can be handed to a worker
+    ready,
+  };
+
+  TrialTable(const Objective& objective, Journal& journal) : objective_(objective), journal_(journal) {}
+
+  /// Its id must be `size()`. It is not saved.
+  Trial& add(TrialRecord record);
+  void save(const Trial& trial);
+  void save_attempt(const AttemptRecord& attempt);
+  void forget_attempt(const AttemptRecord& attempt);
+  void set_readiness(TrialId trial, Readiness readiness);
+
+  std::int64_t size() const { return std::ssize(trials_); }
+  /// Counts the trials that are not clones.
+  std::int64_t samples() const { return samples_; }
+  Trial& at(TrialId id) { return trials_.at(static_cast<std::size_t>(id)); }
+  const Trial& at(TrialId id) const { return trials_.at(static_cast<std::size_t>(id)); }
+  auto begin() { return trials_.begin(); }
+  auto end() { return trials_.end(); }
+  auto begin() const { return trials_.begin(); }
+  auto end() const { return trials_.end(); }
+
+  const TrialTotals& totals() const { return totals_; }
+  /// The oldest comes first, so a trial that lost its worker is placed before new ones.
+  const std::set<TrialId>& ready() const { return ready_; }
+  /// Counts the trials that are ready or recovering.
+  std::int64_t in_line() const { return std::ssize(ready_) + std::ssize(recovering_); }
+
+ private:
+  TrialTotals::Entry entry_of(const TrialRecord& record) const;
+
+  const Objective& objective_;
+  Journal& journal_;
+  std::deque<Trial> trials_;
+  std::vector<TrialTotals::Entry> counted_;  ///< what `totals_` holds of each trial
+  TrialTotals totals_;
+  std::int64_t samples_ = 0;
+  std::set<TrialId> ready_;
+  std::set<TrialId> recovering_;
+};
+
+}  // namespace ratchet::core

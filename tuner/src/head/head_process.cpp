@@ -1,0 +1,102 @@
+#include "head/head_process.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "os/machine.hpp"
+
+namespace ratchet::head {
+namespace {
+
+std::vector<int> stop_signals() {
+  struct sigaction hangup {};
+  ::sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM};  // under nohup
+  return {SIGINT, SIGTERM, SIGHUP};
+}
+
+/// Returns whether any worker can be on another machine.
+bool prepare_process(const RunOptions& options, std::size_t local_workers) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (options.listen || options.cluster || local_workers > 100) os::allow_many_files();
+  return options.listen || options.cluster || local_workers == 0;
+}
+
+}  // namespace
+
+HeadProcess::HeadProcess(const RunOptions& options, const std::vector<msg::Machine>& machines,
+                         Seconds worker_timeout, ControlServer::Owner& owner, Events events)
+    : options_(options),
+      events_(std::move(events)),
+      remote_(prepare_process(options, machines.size())),
+      head_(loop_, worker_timeout, owner, events_.head),
+      workers_(
+          head_.start_workers({"worker", "--local", head_.local_endpoint(), "--scratch", options.scratch},
+                              machines, options.adapt_worker)),
+      signals_(loop_.on_signals(stop_signals(), [this](int signal) { on_signal(signal); })),
+      join_{os::host_name(), head_.local_endpoint()} {}
+
+void HeadProcess::on_signal(int signal) {
+  if (signal_ != 0) {
+    if (signal != SIGINT) return;
+    events_.on_abort();
+    ::_exit(128 + signal);
+  }
+  signal_ = signal;
+  events_.say("saving the running trials; Ctrl-C again exits at once");
+  workers_.stop_replacing();
+  events_.on_stop();
+}
+
+void HeadProcess::listen() {
+  if (!options_.listen && !(options_.cluster && providers::needs_listener(*options_.cluster))) return;
+  const RunOptions::Listen where = options_.listen.value_or(RunOptions::Listen{"0.0.0.0"});
+  const std::filesystem::path file = store::Folder(options_.dir).root() / "head-keys.json";
+  const std::optional<transport::Identity> before = transport::Identity::read(file);
+  transport::Identity identity = before.value_or(transport::Identity{0, transport::Keys::generate()});
+  const auto bind = [&](int port) {
+    identity.port = head_.listener().listen(where.host, port, identity.keys);
+  };
+  try {
+    bind(where.port == 0 ? identity.port : where.port);
+  } catch (const std::system_error& error) {
+    if (where.port != 0 || identity.port == 0) throw InputError(error.what());
+    bind(0);  // the old port is taken; workers that can read the new join.json will follow
+  }
+  if (!before || before->port != identity.port) identity.write(file);
+
+  const bool everywhere = where.host == "0.0.0.0" || where.host == "::" || where.host == "*";
+  std::string host = options_.advertise;
+  if (host.empty()) host = everywhere ? os::host_name() : where.host;
+  if (host.find(':') != std::string::npos && !host.starts_with('[')) host = fmt::format("[{}]", host);
+  join_.address = fmt::format("tcp://{}:{}", host, identity.port);
+  join_.keys = identity.keys;
+}
+
+void HeadProcess::admit_workers(const std::filesystem::path& provider_folder) {
+  const std::filesystem::path file = store::Folder(options_.dir).join_file();
+  join_.write(file);
+  if (options_.cluster) {
+    for (const std::string& remark : options_.cluster->remarks) events_.say(remark);
+    fleet_.emplace(loop_, head_.core(), providers::Context{*options_.cluster, provider_folder, join_, file},
+                   events_.say);
+  } else if (remote_) {
+    events_.say("add a machine with: ratchet worker --join " + file.string());
+  }
+}
+
+void HeadProcess::finish(bool dismiss) {
+  if (dismiss) head_.core().dismiss_workers();
+  head_.finish();
+  if (!fleet_) return;
+  signals_.reset();  // so that Ctrl-C can end a long wait for the engine
+  fleet_->release();
+}
+
+}  // namespace ratchet::head

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "messages/manifest.hpp"
+#include "messages/resources.hpp"
+#include "store/table.hpp"
+
+// The values that fill one column with a list. Decoding throws std::runtime_error if the bytes are damaged.
+namespace ratchet::store {
+
+/// Each entry has its kind, size, high hash and low hash as 64-bit little-endian words, then its path, and
+/// then a NUL. A path outside the checkpoint's folder counts as damage.
+template <>
+struct Codec<std::shared_ptr<const Manifest>> {
+  static constexpr const char* kType = "BLOB";
+  static std::string encode(const std::shared_ptr<const Manifest>& manifest);
+  static std::shared_ptr<const Manifest> decode(std::string_view blob);
+};
+
+/// A JSON array that has the name, the size and the device of each amount.
+template <>
+struct Codec<Resources> {
+  static constexpr const char* kType = "TEXT";
+  static std::string encode(const Resources& resources);
+  static Resources decode(std::string_view text);
+};
+
+}  // namespace ratchet::store

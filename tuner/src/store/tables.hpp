@@ -1,0 +1,251 @@
+#pragma once
+
+#include <memory>
+
+#include "core/records.hpp"
+#include "store/codecs.hpp"
+#include "store/table.hpp"
+
+// The tables of an experiment's database, each with its one list of columns. Long columns come last. To add
+// a column, list it with the format that brings it; the migration and the reading of older folders follow.
+namespace ratchet::store {
+
+struct SettingsRow {
+  std::int64_t id = 0;  ///< there is only one
+  std::string yaml;
+};
+
+void columns(Is<SettingsRow> auto& row, const auto& column) {
+  column("id", row.id);
+  column("yaml", row.yaml);
+}
+
+inline constexpr Table<SettingsRow> kSettings{{"settings", "id"}};
+
+struct ExperimentRow {
+  std::int64_t id = 0;  ///< there is only one
+  core::ExperimentRecord record;
+};
+
+void columns(Is<ExperimentRow> auto& row, const auto& column) {
+  column("id", row.id);
+  column("state", row.record.state);
+  column("elapsed", row.record.elapsed);
+  column("results_recorded", row.record.results_recorded);
+  column("workers_named", row.record.workers_named);
+  column("program", row.record.program);
+  column("waiting", row.record.waiting);
+  column("error", row.record.error);
+}
+
+inline constexpr Table<ExperimentRow> kExperiment{{"experiment", "id"}};
+
+void columns(Is<Result> auto& result, const auto& column) {
+  column("iteration", result.iteration);
+  column("loss", result.loss);
+  column("seconds", result.seconds);
+  column("total_seconds", result.total_seconds);
+  column("timestamp", result.timestamp);
+  column("metrics", result.metrics);
+}
+
+void columns(Is<Progress> auto& progress, const auto& column) {
+  column("last_loss", progress.last_loss);
+  column("best_loss", progress.best_loss);
+  column("best_iteration", progress.best_iteration);
+  columns(progress.last, column);
+}
+
+void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
+  column("id", trial.id);
+  column("state", trial.state);
+  column("seed", trial.seed);
+  column("judged", trial.judged);
+  column("verdict", trial.verdict);
+  column("attempts", trial.attempts);
+  column("failures", trial.failures);
+  column("preemptions", trial.preemptions);
+  column("strikes", trial.strikes);
+  column("parent", trial.parent);
+  column("inherited", trial.inherited);
+  column("steps_repeated", trial.steps_repeated);
+  column("seconds_repeated", trial.seconds_repeated);
+  columns(trial.progress, column);
+  column("config", trial.config);
+  column("error", trial.error);
+}
+
+inline constexpr Table<core::TrialRecord> kTrials{{"trials", "id"}};
+
+void columns(Is<core::AttemptRecord> auto& attempt, const auto& column) {
+  column("trial", attempt.trial);
+  column("number", attempt.number);
+  column("token", attempt.id);
+  column("worker", attempt.worker);
+  column("slot", attempt.slot, Since{2});
+  column("local", attempt.local);
+  column("waiting", attempt.waiting);
+  column("from_iteration", attempt.from_iteration);
+  column("to_iteration", attempt.to_iteration);
+  column("results", attempt.results);
+  column("ending", attempt.end);
+  column("unconfirmed", attempt.unconfirmed);
+  column("started_at", attempt.started_at);
+  column("ended_at", attempt.ended_at);
+  column("step_seconds", attempt.step_seconds);
+  column("save_seconds", attempt.save_seconds);
+  column("lease", attempt.lease);
+  column("program", attempt.program);
+  column("cause", attempt.cause);
+}
+
+inline constexpr Table<core::AttemptRecord> kAttempts{
+    {.name = "attempts", .key = "trial, number", .clustered = true}};
+
+struct ResultRow {
+  TrialId trial{};
+  std::int64_t position = 0;  ///< in the order in which all results were recorded
+  Result result;
+};
+
+void columns(Is<ResultRow> auto& row, const auto& column) {
+  column("trial", row.trial);
+  column("position", row.position);
+  columns(row.result, column);
+}
+
+inline constexpr Table<ResultRow> kResults{{.name = "results", .key = "trial, iteration", .clustered = true}};
+
+void columns(Is<core::CheckpointName> auto& name, const auto& column) {
+  column("trial", name.trial);
+  column("folder_iteration", name.iteration);
+  column("part", name.part);
+}
+
+/// This leaves out the manifest, which may be large.
+void columns(Is<core::CheckpointRecord> auto& checkpoint, const auto& column) {
+  columns(checkpoint.name, column);
+  column("attempt", checkpoint.attempt);
+  column("number", checkpoint.number);
+  columns(checkpoint.progress, column);
+}
+
+struct CheckpointRow {
+  core::CheckpointRecord record;
+};
+
+void columns(Is<CheckpointRow> auto& row, const auto& column) {
+  columns(row.record, column);
+  column("manifest", row.record.manifest);
+}
+
+inline constexpr Table<CheckpointRow> kCheckpoints{{"checkpoints", "trial, folder_iteration, part"}};
+
+/// A checkpoint that was published, whether or not it has been pruned since.
+struct SaveRow {
+  core::CheckpointName name;
+  AttemptId attempt{};
+  std::int64_t number = 0;
+  double timestamp = 0;
+};
+
+void columns(Is<SaveRow> auto& row, const auto& column) {
+  column("trial", row.name.trial);
+  column("attempt", row.attempt);
+  column("number", row.number);
+  column("iteration", row.name.iteration);
+  column("part", row.name.part);
+  column("timestamp", row.timestamp);
+}
+
+inline constexpr Table<SaveRow> kSaves{{.name = "saves", .key = "trial, attempt, number", .clustered = true}};
+
+void columns(Is<core::WorkerRecord> auto& worker, const auto& column) {
+  column("name", worker.name);
+  column("host", worker.host);
+  column("pid", worker.pid);
+  column("spot", worker.spot);
+  column("resources", worker.resources,
+         Since{2, R"(printf('[["cpu",%d,""],["gpu",%d,""]]', milli_cpus, 1000 * gpus))"});
+}
+
+inline constexpr Table<core::WorkerRecord> kWorkers{{.name = "workers", .key = "name", .clustered = true}};
+
+/// Format 1 kept the answer to a report only in what became of the trial next. Where that does not tell, as
+/// before a rollback, the action stays unknown.
+inline constexpr const char* kActionInFormat1 = R"(
+  CASE WHEN kind = 'report' THEN
+    CASE lead(iif(kind = 'end', ending, kind), 1, 'nothing')
+           OVER (PARTITION BY trial, kind = 'advice' ORDER BY position)
+      WHEN 'report' THEN 'proceed'
+      WHEN 'pause' THEN 'pause'
+      WHEN 'early_stopped' THEN 'stop'
+      WHEN 'nothing' THEN (SELECT iif(verdict = 'none', 'proceed', verdict) FROM main.trials WHERE id = trial)
+    END
+  END)";
+
+void columns(Is<core::Event> auto& event, const auto& column) {
+  column("position", event.order);
+  column("kind", event.kind);
+  column("trial", event.trial);
+  column("iteration", event.iteration);
+  column("loss", event.loss);
+  column("best_loss", event.best_loss);
+  column("ending", event.ending);
+  column("action", event.action, Since{2, kActionInFormat1});
+  column("parent", event.parent, Since{2});
+  column("bytes", Binary{event.bytes});
+}
+
+inline constexpr Table<core::Event> kEvents{{"events", "position"}};
+
+struct SnapshotRow {
+  enum class Of : std::int64_t { searcher, scheduler };
+
+  Of id = Of::searcher;
+  core::Snapshot snapshot;
+};
+
+void columns(Is<SnapshotRow> auto& row, const auto& column) {
+  column("id", row.id);
+  column("position", row.snapshot.order);
+  column("bytes", Binary{row.snapshot.bytes});
+}
+
+inline constexpr Table<SnapshotRow> kSnapshots{{"snapshots", "id"}};
+
+void columns(Is<core::Note> auto& note, const auto& column) {
+  column("at", note.at);
+  column("kind", note.kind);
+  column("trial", note.trial);
+  column("worker", note.worker);
+  column("text", note.text);
+}
+
+inline constexpr Table<core::Note> kNotes{{"notes"}};
+
+void columns(Is<core::RequestRecord> auto& request, const auto& column) {
+  column("id", request.id);
+  column("kind", request.kind);
+  column("asked_at", request.asked_at);
+  column("done_at", request.done_at);
+}
+
+inline constexpr Table<core::RequestRecord> kRequests{{.name = "requests", .key = "id", .since = 2}};
+
+inline std::vector<TableLayout> all_tables() {
+  return {kSettings.layout(), kExperiment.layout(),  kTrials.layout(), kAttempts.layout(),
+          kResults.layout(),  kCheckpoints.layout(), kSaves.layout(),  kWorkers.layout(),
+          kEvents.layout(),   kSnapshots.layout(),   kNotes.layout(),  kRequests.layout()};
+}
+
+inline std::optional<std::string> read_settings(sqlite::Connection& database) {
+  std::optional<SettingsRow> row = kSettings.one(database, "");
+  return row ? std::optional(std::move(row->yaml)) : std::nullopt;
+}
+
+inline core::ExperimentRecord read_experiment(sqlite::Connection& database) {
+  return kExperiment.one(database, "").value_or(ExperimentRow{}).record;
+}
+
+}  // namespace ratchet::store
