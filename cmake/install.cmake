@@ -9,7 +9,7 @@ install(FILES trainable/python/ratchet.py DESTINATION share/ratchet/python)
 if(RATCHET_BUILD_TUNER)
   install(TARGETS ratchet_search ratchet_schedulers ratchet_tuner EXPORT ratchet
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY search/include/ schedulers/include/ tuner/include/ TYPE INCLUDE)
+  install(DIRECTORY search/include/ schedulers/include/ cluster/include/ tuner/include/ TYPE INCLUDE)
 endif()
 
 if(TARGET ratchet_cli)

@@ -61,8 +61,7 @@ fs::path FolderLayout::workdir(const std::string& given) const {
 
 fs::path FolderLayout::last_workdir() const {
   const std::vector<Step>& steps = launch_.spec.steps;
-  const auto last =
-      std::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return step.wait == 0; });
+  const auto last = std::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return !step.wait; });
   return workdir(last == steps.rend() ? "" : last->workdir);
 }
 

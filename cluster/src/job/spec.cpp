@@ -6,7 +6,6 @@
 
 namespace ratchet::job {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Data, place, url, revision, commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, name, is_job, steps, image, imports, mounts, exports, secrets,
                                    protect, processes)
 

@@ -5,22 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include <ratchet/setting_types.hpp>
+
 namespace ratchet::job {
 
-/// An entry of `run`: a command, or a wait.
-struct Step {
-  std::string command;
-  std::string workdir;
-  double wait = 0;  ///< seconds
-};
-
-/// An entry of `import`, `mount` or `export`.
-struct Data {
-  std::string place;
-  std::string url;
-  std::string revision;
-  std::string commit;
-};
+using setting::Data;
+using setting::Step;
 
 /// What `Program::job` holds.
 struct Spec {

@@ -7,18 +7,16 @@
 #include <string>
 #include <vector>
 
+#include <ratchet/setting_types.hpp>
+
 #include "messages/ids.hpp"
 #include "messages/manifest.hpp"
 #include "messages/objective.hpp"
 
 namespace ratchet {
 
-/// Holds when the metric is finite and at most `at_most`, or at least `at_least`.
-struct Bound {
-  std::string metric;
-  std::optional<double> at_most;
-  std::optional<double> at_least;
-};
+/// A condition on a metric. Besides ending a trial, one may end a run of steps so that a save can follow.
+using Bound = setting::Stop;
 
 /// A trial ends when any of these holds.
 struct Stops {
@@ -51,7 +49,7 @@ struct Program {
 
 /// What a worker must know of an experiment to run its trials.
 struct Plan {
-  enum class Cadence { automatic, fixed, never };
+  using Cadence = setting::Cadence;
 
   ExperimentId experiment{};
   Program program;

@@ -22,8 +22,8 @@ os::Spawn shell(const job::Step& step, bool strict, os::Environment environment,
   std::string text(kPreamble);
   if (!step.workdir.empty()) text += "cd " + os::shell_word(step.workdir) + " || exit; ";
   if (strict) text += "set -e; ";
-  text +=
-      step.wait > 0 ? "sleep " + std::to_string(step.wait) : fill_command(step.command, words, environment);
+  text += step.wait ? "sleep " + std::to_string(step.wait->count())
+                    : fill_command(step.command, words, environment);
   return {.executable = "/bin/sh",
           .argv = {"sh", "-c", text},
           .environment = std::move(environment),
@@ -48,7 +48,7 @@ CommandSequence::CommandSequence(const Setup& setup, os::Environment environment
                                  const std::filesystem::path& others_folder) {
   const std::vector<job::Step> steps =
       setup.steps.empty() ? std::vector<job::Step>{{setup.script.command}} : setup.steps;
-  const auto is_command = [](const job::Step& step) { return step.wait == 0; };
+  const auto is_command = [](const job::Step& step) { return !step.wait; };
   const job::Step* last = &*std::find_if(steps.rbegin(), steps.rend(), is_command);
   const bool has_ranks = setup.processes > 1 || setup.node.count > 1;
   const std::string on_node = setup.node.count > 1 ? " on node " + std::to_string(setup.node.rank) : "";

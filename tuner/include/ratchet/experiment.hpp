@@ -13,6 +13,7 @@
 
 #include <ratchet/scheduler.hpp>
 #include <ratchet/searcher.hpp>
+#include <ratchet/setting_types.hpp>
 #include <ratchet/space.hpp>
 
 namespace ratchet {
@@ -25,7 +26,10 @@ class InputError : public std::runtime_error {
 
 /// An experiment's settings. Each field is the key of the same name in an experiment file.
 struct Experiment {
-  using Duration = std::chrono::duration<double>;
+  using Duration = setting::Duration;
+  using Stop = setting::Stop;
+  using Step = setting::Step;
+  using Data = setting::Data;
 
   enum class Mode { min, max };
   enum class Score { best, last };
@@ -35,13 +39,6 @@ struct Experiment {
     run,
     simulate,  ///< the file needs no `trainable`
     tune,      ///< nor does it for `ratchet::tune`
-  };
-
-  /// Holds when the metric is at most `at_most`, or at least `at_least`.
-  struct Stop {
-    std::string metric;
-    std::optional<double> at_most;
-    std::optional<double> at_least;
   };
 
   struct Budget {
@@ -56,23 +53,8 @@ struct Experiment {
     std::string cluster;  ///< the cluster that the file was written for
   };
 
-  /// An entry of `run`: a command, or a wait.
-  struct Step {
-    std::string command;
-    std::string workdir;
-    std::optional<Duration> wait;
-  };
-
-  /// An entry of `import`, `mount` or `export`.
-  struct Data {
-    std::string place;  ///< as the commands see it
-    std::string url;
-    std::string revision;  ///< of a git import
-    std::string commit;    ///< that `revision` stood for when the experiment started
-  };
-
   struct Checkpoint {
-    enum class Cadence { automatic, fixed, never };
+    using Cadence = setting::Cadence;
     Cadence cadence = Cadence::automatic;
     std::int64_t every = 1;  ///< under Cadence::fixed
     std::int64_t keep = 2;

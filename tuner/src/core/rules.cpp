@@ -29,16 +29,10 @@ Stops stops_of(const Experiment& experiment) {
     } else if (stop.metric == "time_total_s" && stop.at_least) {
       stops.total_seconds = *stop.at_least;
     } else {
-      stops.bounds.push_back({stop.metric, stop.at_most, stop.at_least});
+      stops.bounds.push_back(stop);
     }
   }
   return stops;
-}
-
-Plan::Cadence cadence_of(const Experiment::Checkpoint& checkpoint) {
-  using Cadence = Experiment::Checkpoint::Cadence;
-  if (checkpoint.cadence == Cadence::never) return Plan::Cadence::never;
-  return checkpoint.cadence == Cadence::fixed ? Plan::Cadence::fixed : Plan::Cadence::automatic;
 }
 
 }  // namespace
@@ -55,7 +49,7 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
                       settings.reuse_runners},
           .objective = experiment::objective_of(settings),
           .stops = stops_of(settings),
-          .cadence = cadence_of(settings.checkpoint),
+          .cadence = settings.checkpoint.cadence,
           .every = settings.checkpoint.every,
           .step_timeout = settings.step_timeout ? settings.step_timeout->count() : kForever,
           .delivers = !settings.exports.empty(),

@@ -10,6 +10,7 @@ set_target_properties(
              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
              LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(ratchet_tuner PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_include_directories(ratchet_tuner PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
+target_include_directories(ratchet_tuner PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>
+                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cluster/include>)
 target_link_libraries(ratchet_tuner PUBLIC ratchet::trainable ratchet::schedulers
                       PRIVATE ratchet::control ratchet::view ratchet::worker)
