@@ -47,7 +47,9 @@ struct Program {
   std::string job;
 };
 
-/// What a worker must know of an experiment to run its trials.
+/// What a worker must know of an experiment to run its trials. The transport finds the members of this
+/// struct, and of those inside it, by itself. A new member needs no code there, only a new
+/// `kProtocolVersion`.
 struct Plan {
   using Cadence = setting::Cadence;
 

@@ -1,3 +1,4 @@
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(Protobuf REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 
@@ -10,4 +11,4 @@ target_link_libraries(
   ratchet_transport
   PUBLIC ratchet::os
   PRIVATE ratchet::transfer ratchet::values PkgConfig::zmq protobuf::libprotobuf-lite
-          ratchet::json)
+          ratchet::json $<BUILD_INTERFACE:Boost::headers>)

@@ -1,6 +1,8 @@
 #include <cmath>
 #include <utility>
 
+#include <boost/pfr/core.hpp>
+
 #include <ratchet/metrics.hpp>
 
 #include "transfer/hasher.hpp"
@@ -100,39 +102,65 @@ Progress get(const pb::Progress& in) {
           count(in.best_iteration())};
 }
 
-std::map<std::string, std::string> get(const google::protobuf::RepeatedPtrField<pb::Variable>& in) {
-  std::map<std::string, std::string> variables;
-  for (const pb::Variable& variable : in) variables[variable.name()] = variable.value();
-  return variables;
-}
+template <class T>
+T get_field(const pb::Field& in);
 
-Script get(const pb::Script& in) {
-  return {in.command(), {in.parameters().begin(), in.parameters().end()}, get(in.patterns()), in.dir()};
-}
-
-Plan get(const pb::Plan& in) {
-  require(!in.argv().empty() && in.every() > 0 && in.step_timeout() > 0 && !std::isnan(in.stop_seconds()),
-          "a plan that cannot be followed");
-  Program program{{in.argv().begin(), in.argv().end()}, in.folder(), get(in.env()), {}, in.reuse()};
-  Stops stops{in.stop_iteration(), in.stop_seconds(), {}};
-  Objective objective{in.metric(), in.maximise(), in.by_last()};
-  Plan plan{ExperimentId{in.experiment()},
-            std::move(program),
-            std::move(objective),
-            std::move(stops),
-            one_of(in.cadence(), Plan::Cadence::never),
-            in.every(),
-            in.step_timeout(),
-            in.delivers(),
-            in.keepable()};
-  plan.program.job = in.job();
-  if (in.has_script()) plan.program.script = get(in.script());
-  if (in.has_files()) plan.program.files = get(in.files());
-  for (const pb::Bound& bound : in.bounds()) {
-    plan.stops.bounds.push_back({bound.metric(),
-                                 bound.has_at_most() ? std::optional(bound.at_most()) : std::nullopt,
-                                 bound.has_at_least() ? std::optional(bound.at_least()) : std::nullopt});
+/// An optional, a map, a vector or a struct.
+template <class T>
+T get_list(const pb::Fields& in) {
+  T value{};
+  int taken = 0;
+  const auto next = [&]() -> const pb::Field& {
+    require(taken < in.items_size(), "a plan with too few fields");
+    return in.items(taken++);
+  };
+  if constexpr (requires { value.has_value(); }) {
+    if (in.items_size() > 0) value = get_field<typename T::value_type>(next());
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    while (taken < in.items_size()) {
+      auto& item = value[get_field<typename T::key_type>(next())];
+      item = get_field<typename T::mapped_type>(next());
+    }
+  } else if constexpr (requires { value.begin(); }) {
+    while (taken < in.items_size()) value.push_back(get_field<typename T::value_type>(next()));
+  } else {
+    boost::pfr::for_each_field(value,
+                               [&]<class Member>(Member& member) { member = get_field<Member>(next()); });
   }
+  require(taken == in.items_size(), "a plan with too many fields");
+  return value;
+}
+
+/// Reads what `put_field` in encode.cpp wrote. It checks types, and leaves ranges to its caller.
+template <class T>
+T get_field(const pb::Field& in) {
+  constexpr const char* kWrongType = "a plan with a field of another type";
+  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    const auto value = static_cast<T>(in.integer());
+    require(in.kind_case() == pb::Field::kInteger && static_cast<std::int64_t>(value) == in.integer(),
+            kWrongType);
+    return value;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    require(in.kind_case() == pb::Field::kNumber, kWrongType);
+    return in.number();
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    require(in.kind_case() == pb::Field::kText, kWrongType);
+    return in.text();
+  } else if constexpr (std::is_same_v<T, Contents>) {
+    require(in.kind_case() == pb::Field::kContents, kWrongType);
+    return get(in.contents());
+  } else {
+    require(in.kind_case() == pb::Field::kList, kWrongType);
+    return get_list<T>(in.list());
+  }
+}
+
+Plan get_plan(const pb::Field& in) {
+  Plan plan = get_field<Plan>(in);
+  require(!plan.program.argv.empty() && plan.every > 0 && plan.step_timeout > 0 &&
+              !std::isnan(plan.stops.total_seconds),
+          "a plan that cannot be followed");
+  one_of(static_cast<std::uint32_t>(plan.cadence), Plan::Cadence::never);
   return plan;
 }
 
@@ -214,7 +242,7 @@ msg::ToWorker get(const pb::ToWorker& in) {
     case pb::ToWorker::kWelcome:
       return msg::Welcome{label(in.welcome().name()), span(in.welcome().heartbeat())};
     case pb::ToWorker::kPlan:
-      return get(in.plan());
+      return get_plan(in.plan());
     case pb::ToWorker::kStart:
       return get(attempt, in.start());
     case pb::ToWorker::kLeaseUntil:

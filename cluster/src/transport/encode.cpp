@@ -1,3 +1,5 @@
+#include <boost/pfr/core.hpp>
+
 #include "messages/overloaded.hpp"
 #include "transport/wire.hpp"
 #include "wire.pb.h"
@@ -8,10 +10,6 @@ namespace {
 template <class Id>
 std::uint64_t raw(Id id) {
   return static_cast<std::uint64_t>(id);
-}
-
-void put(google::protobuf::RepeatedPtrField<std::string>* out, const std::vector<std::string>& texts) {
-  out->Add(texts.begin(), texts.end());
 }
 
 void put(pb::Contents* out, const Contents& contents) {
@@ -42,47 +40,32 @@ void put(pb::Progress* out, const Progress& progress) {
   out->set_best_iteration(progress.best_iteration);
 }
 
-void put(google::protobuf::RepeatedPtrField<pb::Variable>* out,
-         const std::map<std::string, std::string>& variables) {
-  for (const auto& [name, value] : variables) {
-    pb::Variable* variable = out->Add();
-    variable->set_name(name);
-    variable->set_value(value);
+/// `get_field` in decode.cpp reads what this writes.
+template <class T>
+void put_field(pb::Field* out, const T& value) {
+  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    out->set_integer(static_cast<std::int64_t>(value));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    out->set_number(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    out->set_text(value);
+  } else if constexpr (std::is_same_v<T, Contents>) {
+    put(out->mutable_contents(), value);
+  } else {
+    const auto add = [list = out->mutable_list()](const auto& item) { put_field(list->add_items(), item); };
+    if constexpr (requires { value.has_value(); }) {
+      if (value) add(*value);
+    } else if constexpr (requires { typename T::mapped_type; }) {
+      for (const auto& [key, item] : value) {
+        add(key);
+        add(item);
+      }
+    } else if constexpr (requires { value.begin(); }) {
+      for (const auto& item : value) add(item);
+    } else {
+      boost::pfr::for_each_field(value, add);
+    }
   }
-}
-
-void put(pb::Script* out, const Script& script) {
-  out->set_command(script.command);
-  put(out->mutable_parameters(), script.parameters);
-  put(out->mutable_patterns(), script.patterns);
-  out->set_dir(script.dir);
-}
-
-void put(pb::Plan* out, const Plan& plan) {
-  out->set_experiment(raw(plan.experiment));
-  put(out->mutable_argv(), plan.program.argv);
-  out->set_folder(plan.program.folder);
-  put(out->mutable_env(), plan.program.env);
-  if (plan.program.script) put(out->mutable_script(), *plan.program.script);
-  if (plan.program.files) put(out->mutable_files(), *plan.program.files);
-  out->set_reuse(plan.program.reuse);
-  out->set_metric(plan.objective.metric);
-  out->set_maximise(plan.objective.maximise);
-  out->set_by_last(plan.objective.by_last);
-  out->set_stop_iteration(plan.stops.iteration);
-  out->set_stop_seconds(plan.stops.total_seconds);
-  for (const Bound& bound : plan.stops.bounds) {
-    pb::Bound* next = out->add_bounds();
-    next->set_metric(bound.metric);
-    if (bound.at_most) next->set_at_most(*bound.at_most);
-    if (bound.at_least) next->set_at_least(*bound.at_least);
-  }
-  out->set_cadence(static_cast<std::uint32_t>(plan.cadence));
-  out->set_every(plan.every);
-  out->set_step_timeout(plan.step_timeout);
-  out->set_job(plan.program.job);
-  out->set_delivers(plan.delivers);
-  out->set_keepable(plan.keepable);
 }
 
 void put(google::protobuf::RepeatedPtrField<pb::Amount>* out, const Resources& resources) {
@@ -180,7 +163,7 @@ void put(pb::ToWorker* out, const msg::Stored& stored) {
   out->mutable_stored()->set_best_loss(stored.best.loss);
 }
 
-void put(pb::ToWorker* out, const Plan& plan) { put(out->mutable_plan(), plan); }
+void put(pb::ToWorker* out, const Plan& plan) { put_field(out->mutable_plan(), plan); }
 void put(pb::ToWorker* out, const msg::Keep& keep) { put(out->mutable_keep(), keep); }
 void put(pb::ToWorker* out, const msg::Lease& lease) { out->set_lease_until(lease.until); }
 void put(pb::ToWorker* out, const msg::Received& received) { out->set_received(received.number); }
