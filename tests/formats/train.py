@@ -1,4 +1,4 @@
-"""The trainable of the kept folders. With HALT=N, trial N takes its head down in its second step."""
+"""The trainable of the kept folders. With HALT=N, the Nth step of the run kills the head of FOLDER."""
 
 import os
 import signal
@@ -8,12 +8,18 @@ from pathlib import Path
 import ratchet
 
 
+def count_step():
+    with open(os.environ["FOLDER"] + ".steps", "ab", buffering=0) as tally:
+        tally.write(b".")
+        return tally.tell()
+
+
 class Decay(ratchet.Trainable):
     def setup(self, config):
         self.rate, self.loss = config["rate"], 1.0
 
     def step(self):
-        if os.environ.get("HALT") == str(self.trial_id()) and self.iteration() == 1:
+        if "HALT" in os.environ and count_step() >= int(os.environ["HALT"]):
             time.sleep(1)
             os.kill(int(Path(os.environ["FOLDER"], "head.lock").read_text().split()[0]), signal.SIGKILL)
             time.sleep(60)

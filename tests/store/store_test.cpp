@@ -81,7 +81,9 @@ TEST_CASE("every field of every record comes back exactly") {
                                     5.5,
                                     6.5,
                                     7.5,
-                                    8.5};
+                                    8.5,
+                                    9,
+                                    SlotId{10}};
   const core::AttemptRecord open{.trial = TrialId{1}, .waiting = true};
   const Manifest manifest = {{"d", ManifestEntry::Kind::folder, 0, {}},
                              {"d/\xff\n", ManifestEntry::Kind::executable, 1ULL << 40, {kHuge, 1}}};
@@ -95,10 +97,12 @@ TEST_CASE("every field of every record comes back exactly") {
       .checkpoints = {{name, core::CheckpointRecord{name, AttemptId{kHuge}, 4, odd_progress(),
                                                     std::make_shared<Manifest>(manifest)}}},
       .workers = {{"w0", core::WorkerRecord{.name = "w0"}}},
-      .events = {{9, core::Event::Kind::clone, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes},
+      .events = {{9, core::Event::Kind::clone, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes,
+                  core::Event::Action::clone, TrialId{3}},
                  {.order = 4}},
       .searcher = core::Snapshot{4, kBytes},
-      .scheduler = core::Snapshot{9, ""}};
+      .scheduler = core::Snapshot{9, ""},
+      .requests = {{0, core::RequestRecord::Kind::retry_failed, 1.5, 2.5}, {.id = 1}}};
   {
     Store store(temp.folder());
     std::thread([&] { store.commit(writes); }).join();
@@ -119,6 +123,9 @@ TEST_CASE("every field of every record comes back exactly") {
   CHECK(std::tuple(event.order, event.kind, event.trial, event.iteration, event.loss, event.best_loss,
                    event.ending, event.bytes) ==
         std::tuple(9, core::Event::Kind::clone, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes));
+  CHECK(std::tuple(event.action, event.parent) == std::tuple(core::Event::Action::clone, TrialId{3}));
+  CHECK_FALSE(stored.events[0].action);
+  CHECK(stored.requests == writes.requests);
   CHECK(std::tuple(stored.searcher.order, stored.searcher.bytes) == std::tuple(4, kBytes));
   CHECK(std::tuple(stored.scheduler.order, stored.scheduler.bytes) == std::tuple(9, ""));
 }

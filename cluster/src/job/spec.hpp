@@ -26,7 +26,7 @@ struct Spec {
   std::int64_t processes = 1;
 
   /// Whether its runner is started by a proxy; see proxy.hpp.
-  bool staged() const {
+  bool needs_proxy() const {
     return protect || !steps.empty() || !image.empty() || !imports.empty() || !mounts.empty() ||
            !exports.empty();
   }

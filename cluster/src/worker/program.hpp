@@ -21,7 +21,7 @@ struct Assignment {
   std::shared_ptr<const job::Launch> launch;
   msg::Node node;
 
-  bool needs_proxy() const { return launch && launch->spec.staged(); }
+  bool needs_proxy() const { return launch && launch->spec.needs_proxy(); }
 };
 
 /// Builds the command that starts a runner for a plan.

@@ -15,7 +15,7 @@ std::string job_spec(const Experiment& experiment) {
                  .processes = experiment.processes};
   for (const auto& [name, value] : experiment.secrets) spec.secrets.push_back(name);
   const bool has_ranks = experiment.processes > 1 || experiment.nodes > 1;
-  return spec.staged() || has_ranks || !spec.secrets.empty() ? spec.to_json() : "";
+  return spec.needs_proxy() || has_ranks || !spec.secrets.empty() ? spec.to_json() : "";
 }
 
 }  // namespace ratchet::experiment
