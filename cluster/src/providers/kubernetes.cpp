@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "json/tree.hpp"
+#include "messages/resources.hpp"
 #include "providers/engines.hpp"
 
 namespace ratchet::providers {
