@@ -99,7 +99,7 @@ class KilledFolders(Case):
             before = contents(self.dir)
             self.assert_reads_as_it_did(name)
             self.ratchet("logs", self.dir, 0)
-            self.ratchet("dashboard", self.dir, "--export", self.root / f"{name}.html")
+            self.ratchet("results", self.dir, "--out", self.root / f"{name}.html")
             self.assertEqual(contents(self.dir), before)
 
     def test_a_read_only_folder_is_read(self):

@@ -108,7 +108,7 @@ TEST_CASE("what is not an experiment is refused, and left as it was") {
   }
   SECTION("a newer format") {
     Head(folder).commit();
-    execute(folder, "PRAGMA user_version = 2");
+    execute(folder, "PRAGMA user_version = 1000");
     message = "use a newer Ratchet";
   }
   const auto before = files_in(folder);

@@ -46,7 +46,14 @@ Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy, 
   const bool has_log = fs::exists(folder.database().concat("-wal"));
   const bool has_index = fs::exists(folder.database().concat("-shm"));
   if (head_is_live) return {folder.database(), Connection::Access::read};
-  if (has_log && has_index) return {folder.database(), Connection::Access::read, "readonly_shm=1"};
+  if (has_log && has_index) {
+    // A folder of an older format is left as it is, its index included. Otherwise the index is opened as usual,
+    // since all of a process's connections share it, and a head may yet start in this one.
+    Connection untouched(folder.database(), Connection::Access::read, "readonly_shm=1");
+    check_header(untouched);
+    if (format_of(untouched) < kFormat) return untouched;
+  }
+  if (has_log && has_index) return {folder.database(), Connection::Access::read};
   // SQLite would create what is missing, which changes the folder and may not be allowed. Without those files
   // there are no locks to take.
   Connection database(folder.database(), Connection::Access::read, has_log ? "vfs=unix-none" : "immutable=1");
