@@ -268,7 +268,7 @@ class WorkerUnderFire final : logic::WorkerIo {
     });
   }
 
-  void save(AttemptId attempt, std::int64_t number, bool /*last*/) override {
+  void save(AttemptId attempt, std::int64_t number) override {
     ++saves;
     answer(attempt, [this, attempt, number] {
       worker_.on_saved(attempt);

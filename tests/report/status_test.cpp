@@ -70,7 +70,7 @@ core::CheckpointName step_and_save(const TempFolder& temp, Head& head, TrialId i
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   const core::CheckpointName name =
       head.save(id, {{"a", ManifestEntry::Kind::folder},
-                     {"a/run", ManifestEntry::Kind::executable, bytes.size(), {hash.high64, hash.low64}},
+                     {"a/run", ManifestEntry::Kind::file, bytes.size(), {hash.high64, hash.low64}, 0755},
                      {file, ManifestEntry::Kind::file, bytes.size(), {hash.high64, hash.low64}}});
   put_file(temp.folder().checkpoint(name) / "a/run", bytes);
   put_file(temp.folder().checkpoint(name) / file, bytes);

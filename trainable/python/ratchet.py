@@ -7,6 +7,7 @@ This one file needs only the standard library. It speaks the protocol of docs/ru
 from __future__ import annotations
 
 import argparse
+import atexit
 import contextlib
 import ctypes
 import gc
@@ -128,10 +129,10 @@ def _for_json(metrics: dict[str, float]) -> dict[str, float | str]:
 
 
 def report(metrics: Mapping[str, SupportsFloat]) -> None:
-    """Ends an iteration of a script, which must have written its state into RATCHET_CHECKPOINT_DIR first.
+    """Ends an iteration of a script, which writes its state into RATCHET_CHECKPOINT_DIR just before or after.
 
-    It returns once that folder may change again, and never if the trial stops, pauses or is handed back.
-    `training_iteration` gives the iteration's number. Outside Ratchet it prints the metrics.
+    It returns once that folder may change again. If the trial stops or pauses here, it may never return.
+    `training_iteration` gives the script's own number for the iteration. Outside Ratchet it prints the metrics.
     """
     if isinstance(metrics, Mapping) and "training_iteration" in metrics:
         others = {name: value for name, value in metrics.items() if name != "training_iteration"}
@@ -141,9 +142,19 @@ def report(metrics: Mapping[str, SupportsFloat]) -> None:
     line = json.dumps(_for_json(numbers)) + "\n"
     if "RATCHET_SOCKET" not in os.environ:
         print(line, end="", flush=True)
-        return
-    if not os.environ["RATCHET_SOCKET"]:  # only rank 0 reports
-        return
+    elif os.environ["RATCHET_SOCKET"]:  # only rank 0 reports
+        _tell_runner(line)
+
+
+@atexit.register
+def _report_uncaught_infeasible() -> None:
+    error = getattr(sys, "last_value", None)
+    if isinstance(error, Infeasible) and os.environ.get("RATCHET_SOCKET"):
+        with contextlib.suppress(OSError, ValueError):
+            _tell_runner(json.dumps(f"{type(error).__name__}: {error}") + "\n")
+
+
+def _tell_runner(line: str) -> None:
     _flush_log()
     place, name = os.path.split(os.environ["RATCHET_SOCKET"])
     with contextlib.ExitStack() as stack:
@@ -323,6 +334,8 @@ class _Runner:
         self._trial: _Trial | None = None
         self._hook = "protocol"
         self._unreported_s = 0.0
+        self._first_folder = os.getcwd()
+        self._first_environment = dict(os.environ)
 
     def serve(self, saves: bool) -> NoReturn:
         ctypes.CDLL(None).prctl(
@@ -362,6 +375,10 @@ class _Runner:
             raise ValueError(f"unknown order `{name}`; use the ratchet module of a newer Ratchet")
 
     def _start(self, order: dict[str, Any]) -> None:
+        os.chdir(self._first_folder)  # the trial before this one may have changed both
+        for name in os.environ.keys() - self._first_environment.keys():
+            del os.environ[name]
+        os.environ.update(self._first_environment.items() - os.environ.items())
         self._trial = _Trial(order, self._connection.interrupted)
         self._unreported_s = 0.0
         self._hook = "setup"

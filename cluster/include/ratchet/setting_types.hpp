@@ -34,4 +34,10 @@ struct Data {
 /// Whether `checkpoint.every` is `auto`, a number or `never`.
 enum class Cadence { automatic, fixed, never };
 
+/// `checkpoint.saved`: whether a script saves an iteration's state before or after it reports the result.
+enum class Saved { automatic, before, after };
+
+/// `workdir`. By default trials share the experiment file's folder, and are stopped if they clash there.
+enum class Workdir { automatic, shared, own };
+
 }  // namespace ratchet::setting

@@ -116,11 +116,6 @@ void AttemptDriver::on_ready() {
 void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds,
                               std::optional<std::int64_t> iteration) {
   if (!is<phase::Stepping>()) return;
-  if (departure_ == Departure::met_stop &&
-      plan_->program.script) {  // It has run past its stop, and so has its state.
-    if (saves_.is_on()) saves_.set_ability(Ability::off);
-    return;
-  }
   const Result& last = start_.progress.last;
   if (iteration && *iteration <= last.iteration) saves_.void_from(*iteration);
   Result result{iteration.value_or(last.iteration + 1), metrics.to_json(),
@@ -133,15 +128,38 @@ void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds,
   results_.add(std::move(result));
   cadence_.stepped(seconds);
   saves_.on_result();
-  deadline_ = link_.now + plan_->step_timeout;
+  if (!departure_ || !plan_->program.script) deadline_ = link_.now + plan_->step_timeout;
   link_.send_within(Uplink::kLinger);
   if (results_.full()) halt();
+}
+
+void AttemptDriver::on_amendment(const Metrics& metrics) {
+  Result& last = start_.progress.last;
+  if (!is<phase::Stepping>() || last.iteration == 0) return;
+  last.metrics = metrics.to_json();
+  if (completes(plan_->stops, last, metrics)) depart(Departure::met_stop);
+  Result amendment = last;
+  amendment.amends = true;
+  results_.add(std::move(amendment));
+  link_.send_within(Uplink::kLinger);
+}
+
+void AttemptDriver::on_withdrawal(std::int64_t from_iteration) {
+  if (is<phase::Stepping>()) link_.tell(saves_.withdraw(start_.attempt, from_iteration));
+}
+
+void AttemptDriver::on_vacated() {
+  if (!is<phase::Stepping>()) return;
+  deadline_ = kForever;
+  has_vacated_ = true;
+  link_.tell(msg::Vacated{start_.attempt});
 }
 
 void AttemptDriver::on_idle(const Idle& idle) {
   if (!is<phase::Stepping>()) return;
   if (idle.unfinished) saves_.on_step_cut_short();
-  if (idle.changed) saves_.on_script_saved(start_.progress.iteration());
+  if (idle.changed) saves_.on_script_saved();
+  script_settled_ = script_settled_ || idle.settled;
   if (idle.finished) depart(Departure::exited);
   enter(phase::BetweenOrders{});
   if (idle.notice) return leave(Departure::notice);
@@ -156,8 +174,9 @@ void AttemptDriver::rest() {
 
 void AttemptDriver::advance() {
   if (!is<phase::BetweenOrders>()) return;
+  if (must_wind_down() && !is_save_due()) return wind_down();
   // Outputs go before the final save, since a trial that has that save is not run again.
-  if (departure_ >= Departure::told_to_finish && plan_->delivers && start_.node.rank == 0 && !delivery_) {
+  if (departure_ >= Departure::told_to_finish && !must_wind_down() && plan_->delivers && start_.node.rank == 0 && !delivery_) {
     enter(phase::Delivering{});
     link_.io.deliver(start_.attempt);
   } else if (is_save_due()) {
@@ -167,7 +186,7 @@ void AttemptDriver::advance() {
       return;
     }
     enter(phase::Saving{link_.now}, hook_limit(plan_->step_timeout));
-    link_.io.save(start_.attempt, saves_.begin(), departure_.has_value());
+    link_.io.save(start_.attempt, saves_.begin());
   } else if (departure_) {
     enter(phase::Closing{}, kCloseLimit);
     link_.io.close(start_.attempt);
@@ -177,6 +196,7 @@ void AttemptDriver::advance() {
 }
 
 bool AttemptDriver::is_save_due() const {
+  if (must_wind_down()) return saves_.has_unsaved_work() && saves_.is_owed();
   return saves_.has_unsaved_work() && (departure_ || saves_.is_mid_step() || saves_.is_owed() ||
                                        cadence_.due(start_.progress.iteration(), last_was_best_));
 }
@@ -198,19 +218,40 @@ void AttemptDriver::run() {
   link_.io.run(start_.attempt, order);
 }
 
+// The runner bounds each of its waits by `step_timeout`, so this limit is only for one that hangs.
+void AttemptDriver::wind_down() {
+  using Leave = RunOrder::Leave;
+  const Leave leave = departure_ == Departure::met_stop         ? Leave::stop
+                      : departure_ == Departure::told_to_finish ? Leave::verdict
+                                                                : Leave::hand_back;
+  enter(phase::Stepping{}, has_vacated_ ? kForever : hook_limit(plan_->step_timeout));
+  link_.io.run(start_.attempt, {plan_->stops.iteration, kForever, plan_->stops.bounds, leave});
+}
+
 void AttemptDriver::halt() {
   auto* stepping = std::get_if<phase::Stepping>(&phase_);
   if (stepping != nullptr && !std::exchange(stepping->halted, true)) link_.io.halt(start_.attempt);
 }
 
-void AttemptDriver::on_saved() {
+void AttemptDriver::on_saved(const std::optional<ScriptSave>& of_script) {
   const auto* saving = std::get_if<phase::Saving>(&phase_);
   if (saving == nullptr) return;
   const Seconds cost = link_.now - std::exchange(blocked_since_, std::nullopt).value_or(saving->began_at);
   cadence_.saved(cost);
   save_seconds_ += cost;
-  saves_.on_saved(start_.attempt, start_.progress);
+  saves_.on_saved(of_script ? offer_of(*of_script) : msg::Offer{start_.attempt, 0, start_.progress, saves_.is_mid_step()});
+  if (of_script && of_script->has_more) saves_.on_script_saved();
   rest();
+}
+
+// The head works out the losses that sum up a script's history.
+msg::Offer AttemptDriver::offer_of(const ScriptSave& save) const {
+  Result result = start_.progress.last;
+  if (save.iteration < result.iteration) {
+    result = {save.iteration, save.metrics.to_json(), plan_->objective.loss_of(save.metrics), save.seconds,
+              std::max(0.0, result.total_seconds - save.seconds_since), result.timestamp};
+  }
+  return {start_.attempt, 0, {std::move(result)}, save.mid_step, {}, save.memo};
 }
 
 void AttemptDriver::on_cannot_save() {
@@ -299,6 +340,8 @@ void AttemptDriver::resync() {
   if (saves_.ability() == Ability::lacking) link_.tell(msg::CannotSave{start_.attempt});
   results_.rewind();
   send_results();
+  if (has_vacated_) link_.tell(msg::Vacated{start_.attempt});
+  for (const msg::Withdrawal& withdrawal : saves_.withdrawals()) link_.tell(withdrawal);
   saves_.on_new_session();
   if (const std::optional<msg::Offer>& offer = saves_.offer()) link_.tell(*offer);
   report_end();

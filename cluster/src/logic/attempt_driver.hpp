@@ -43,8 +43,11 @@ class AttemptDriver {
   void on_launched(bool saves, std::string program);
   void on_ready();
   void on_result(const Metrics& metrics, Seconds seconds, std::optional<std::int64_t> iteration);
+  void on_amendment(const Metrics& metrics);
+  void on_withdrawal(std::int64_t from_iteration);
+  void on_vacated();
   void on_idle(const Idle& idle);
-  void on_saved();
+  void on_saved(const std::optional<ScriptSave>& of_script);
   void on_cannot_save();
   void on_unchanged();
   void on_packed(std::int64_t number, Contents contents);
@@ -89,6 +92,9 @@ class AttemptDriver {
   void advance();
   bool is_save_due() const;
   bool may_step() const;
+  bool must_wind_down() const { return departure_ && plan_->program.script && !script_settled_; }
+  void wind_down();
+  msg::Offer offer_of(const ScriptSave& save) const;
   void run();
   void halt();
   void end(std::optional<Breakdown> breakdown = {}, bool is_overdue = false);
@@ -110,6 +116,8 @@ class AttemptDriver {
   std::optional<Departure> departure_;
   bool has_notice_ = false;
   bool last_was_best_ = false;
+  bool script_settled_ = false;
+  bool has_vacated_ = false;
   std::optional<Seconds> blocked_since_;  ///< a save has been due since then
   Seconds save_seconds_ = 0;
   std::optional<std::string> delivery_;  ///< once it has been tried: what went wrong, if anything

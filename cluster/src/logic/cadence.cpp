@@ -20,7 +20,8 @@ void Cadence::saved(Seconds seconds) {
 bool Cadence::due(std::int64_t iteration, bool new_best) const {
   switch (plan_.cadence) {
     case Plan::Cadence::automatic:
-      return credit_ >= (new_best ? -cost_ : cost_);
+      // A script has paid for its save already, so its best model is always worth a copy.
+      return (new_best && plan_.program.script) || credit_ >= (new_best ? -cost_ : cost_);
     case Plan::Cadence::fixed:
       return iteration % plan_.every == 0;
     case Plan::Cadence::never:
@@ -33,7 +34,7 @@ void Cadence::limit(RunOrder& order, std::int64_t iteration, const Score& best) 
   if (plan_.cadence == Plan::Cadence::fixed) {
     order.until = iteration + std::min(order.until - iteration, plan_.every - iteration % plan_.every);
   } else if (plan_.cadence == Plan::Cadence::automatic) {
-    const bool overdrawn = credit_ < -cost_;
+    const bool overdrawn = credit_ < -cost_ && !plan_.program.script;
     const Seconds missing = (overdrawn ? -cost_ : cost_) - credit_;
     order.seconds = std::min(order.seconds, std::max(0.0, missing / kCreditPerSecond));
     const Objective& objective = plan_.objective;

@@ -9,11 +9,6 @@ void SaveTracker::on_result() {
   mid_step_ = false;
 }
 
-void SaveTracker::on_script_saved(std::int64_t iteration) {
-  unsaved_ = owed_ = true;
-  mid_step_ = saved_iteration_ == iteration;
-}
-
 void SaveTracker::void_from(std::int64_t iteration) {
   if (saved_iteration_ < iteration) return;
   std::erase_if(packing_, [&](const auto& entry) { return entry.second.progress.iteration() >= iteration; });
@@ -23,15 +18,21 @@ void SaveTracker::void_from(std::int64_t iteration) {
   owed_ = true;
 }
 
+const msg::Withdrawal& SaveTracker::withdraw(AttemptId attempt, std::int64_t from_iteration) {
+  void_from(from_iteration);
+  return withdrawals_.emplace_back(msg::Withdrawal{attempt, from_iteration, begun_});
+}
+
 void SaveTracker::on_unchanged() {
   --begun_;
   unsaved_ = mid_step_ = false;
   owed_ = true;
 }
 
-void SaveTracker::on_saved(AttemptId attempt, const Progress& progress) {
-  packing_[begun_] = {attempt, begun_, progress, mid_step_, {}};
-  saved_iteration_ = progress.iteration();
+void SaveTracker::on_saved(msg::Offer offer) {
+  offer.number = begun_;
+  saved_iteration_ = offer.progress.iteration();
+  packing_[begun_] = std::move(offer);
   unsaved_ = owed_ = false;
 }
 
@@ -48,6 +49,7 @@ void SaveTracker::on_received(std::int64_t number) { received_ = std::max(receiv
 
 void SaveTracker::on_durable(std::int64_t number) {
   if (offer_ && offer_->number <= number) offer_.reset();
+  std::erase_if(withdrawals_, [&](const msg::Withdrawal& heard) { return heard.up_to_number < number; });
   on_received(number);
 }
 

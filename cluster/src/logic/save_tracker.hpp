@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "messages/to_head.hpp"
 
@@ -32,10 +33,14 @@ class SaveTracker {
 
   void on_result();
   void on_step_cut_short() { unsaved_ = mid_step_ = true; }
-  /// A script has saved of its own accord, at this iteration.
-  void on_script_saved(std::int64_t iteration);
+  /// A script's runner has a checkpoint to give.
+  void on_script_saved() { unsaved_ = owed_ = true; }
   /// A script has gone back. The head drops the saves from this iteration on, and will not acknowledge them.
   void void_from(std::int64_t iteration);
+  /// The same, while the results stand. Returns what the head must be told.
+  const msg::Withdrawal& withdraw(AttemptId attempt, std::int64_t from_iteration);
+  /// Those that the head may not have heard.
+  const std::vector<msg::Withdrawal>& withdrawals() const { return withdrawals_; }
 
   // The way of one save.
 
@@ -45,7 +50,8 @@ class SaveTracker {
   std::int64_t begin() { return ++begun_; }
   /// The script had nothing new, so the save that was begun does not count.
   void on_unchanged();
-  void on_saved(AttemptId attempt, const Progress& progress);
+  /// The offer needs no number and no contents.
+  void on_saved(msg::Offer offer);
   bool is_packing() const { return !packing_.empty(); }
   /// These return null and false if that save is void, or has been overtaken.
   const msg::Offer* on_packed(std::int64_t number, Contents contents);
@@ -70,6 +76,7 @@ class SaveTracker {
   std::int64_t received_ = 0;
   std::map<std::int64_t, msg::Offer> packing_;
   std::optional<msg::Offer> offer_;
+  std::vector<msg::Withdrawal> withdrawals_;
 };
 
 }  // namespace ratchet::logic

@@ -229,8 +229,20 @@ void WorkerCore::on_idle(AttemptId attempt, const Idle& idle) {
   if (AttemptDriver* driver = find(attempt)) driver->on_idle(idle);
 }
 
-void WorkerCore::on_saved(AttemptId attempt) {
-  if (AttemptDriver* driver = find(attempt)) driver->on_saved();
+void WorkerCore::on_amendment(AttemptId attempt, const Metrics& metrics) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_amendment(metrics);
+}
+
+void WorkerCore::on_withdrawal(AttemptId attempt, std::int64_t from_iteration) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_withdrawal(from_iteration);
+}
+
+void WorkerCore::on_vacated(AttemptId attempt) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_vacated();
+}
+
+void WorkerCore::on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_saved(of_script);
 }
 
 void WorkerCore::on_cannot_save(AttemptId attempt) {

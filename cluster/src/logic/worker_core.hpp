@@ -51,7 +51,14 @@ class WorkerCore {
   void on_result(AttemptId attempt, const Metrics& metrics, Seconds seconds,
                  std::optional<std::int64_t> iteration = {});
   void on_idle(AttemptId attempt, const Idle& idle);
-  void on_saved(AttemptId attempt);
+  /// A script has given further metrics for its last result. These are all that the result has now.
+  void on_amendment(AttemptId attempt, const Metrics& metrics);
+  /// A script's runner takes back its checkpoints from this iteration on.
+  void on_withdrawal(AttemptId attempt, std::int64_t from_iteration);
+  /// A script has exited, and its runner waits to learn whether this machine is going.
+  void on_vacated(AttemptId attempt);
+  void on_rewritten(msg::Rewritten write) { link_.tell(std::move(write), Uplink::kLinger); }
+  void on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script = {});
   void on_cannot_save(AttemptId attempt);
   /// A script has written nothing for this iteration. The next save takes the same number.
   void on_unchanged(AttemptId attempt);

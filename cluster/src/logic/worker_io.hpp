@@ -4,29 +4,52 @@
 #include <string>
 #include <vector>
 
+#include <ratchet/metrics.hpp>
+
 #include "messages/frames.hpp"
 
 namespace ratchet::logic {
 
 /// The runner protocol's `run` order.
 struct RunOrder {
+  /// Has a script's runner bring the script to an end, which may take further results and saves.
+  enum class Leave {
+    no,
+    hand_back,  ///< the running step still counts
+    verdict,    ///< the scheduler has paused or stopped it
+    stop,       ///< a stop condition holds, so no further result counts
+  };
+
   std::int64_t until = 0;
   Seconds seconds = kForever;
   std::vector<Bound> bounds;
+  Leave leave = Leave::no;
 };
 
 /// The runner protocol's `idle` event.
 struct Idle {
   bool unfinished = false;
   bool notice = false;
-  bool changed = false;   ///< a script has saved of its own accord
-  bool finished = false;  ///< a script has come to its end
+  bool changed = false;   ///< a script's runner has a checkpoint to give
+  bool finished = false;  ///< a script has come to its own end
+  bool settled = false;   ///< a script has nothing more to do in this attempt
+};
+
+/// What a script's runner says of a checkpoint, which may be that of an earlier result.
+struct ScriptSave {
+  std::int64_t iteration = 0;
+  Metrics metrics;            ///< of that iteration
+  Seconds seconds = 0;        ///< that it took
+  Seconds seconds_since = 0;  ///< that the later iterations took
+  bool mid_step = false;
+  bool has_more = false;  ///< another checkpoint is ready
+  std::string memo;
 };
 
 /// Why an attempt cannot go on.
 struct Breakdown {
-  /// notice (the runner died of SIGTERM or SIGINT, or threw after one), no_room, damaged, failed or
-  /// infeasible.
+  /// notice (the runner died of SIGTERM or SIGINT, or threw after one), no_room, damaged, failed,
+  /// infeasible or refused.
   msg::Ended::How how = msg::Ended::How::failed;
   std::string cause;
 };
@@ -51,12 +74,10 @@ class WorkerIo {
   virtual void run(AttemptId attempt, const RunOrder& order) = 0;
   virtual void halt(AttemptId attempt) = 0;
 
-  /// If `last`, the attempt ends after it.
-  ///
   /// Answers: `on_cannot_save` or `on_unchanged`; or `on_saved` when the runner is free again, and then, even
   /// if the runner has died since, `on_packed` or `on_unpackable`. Until `discard`, a packed folder that is
   /// not small is lent under `upload_id`.
-  virtual void save(AttemptId attempt, std::int64_t number, bool last) = 0;
+  virtual void save(AttemptId attempt, std::int64_t number) = 0;
 
   /// Has the idle runner upload the trial's outputs. Answer: `on_delivered`.
   virtual void deliver(AttemptId attempt) = 0;

@@ -1,10 +1,25 @@
 #include "messages/manifest.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <string_view>
 #include <unordered_set>
 
 namespace ratchet {
+namespace {
+
+// A link may first climb through its own parents, which are real folders, and must then only descend. So no
+// chain of such links leaves the root.
+bool stays_inside(const ManifestEntry& link) {
+  const std::string closed = link.target + '/';
+  std::string_view rest = closed;
+  for (auto depth = std::ranges::count(link.path, '/'); depth > 0 && rest.starts_with("../"); --depth)
+    rest.remove_prefix(3);
+  return !closed.starts_with('/') && !rest.starts_with("../") && rest.find("/../") == std::string_view::npos &&
+         closed.find('\0') == std::string::npos;
+}
+
+}  // namespace
 
 std::uint64_t stream_size(const Manifest& manifest) {
   std::uint64_t size = 0;
@@ -33,17 +48,20 @@ std::optional<std::string> problem_with(const Manifest& manifest) {
     if (path <= previous) return "its paths are out of order";
     previous = path;
     if (name.size() > kLongestName) return "it has a name of more than 255 bytes, which is the limit";
-    if (path.size() > kLongestPath) return "it has a path of more than 2,048 bytes, which is the limit";
+    if (std::max(path.size(), entry.target.size()) > kLongestPath)
+      return "it has a path of more than 2,048 bytes, which is the limit";
+    if (entry.kind == ManifestEntry::Kind::link && !stays_inside(entry))
+      return "`" + entry.path + "` is a link that leaves the folder, to `" + entry.target + "`";
+    if (entry.kind != ManifestEntry::Kind::file && entry.size != 0) return "it gives a folder or a link a size";
 
     if (entry.kind == ManifestEntry::Kind::folder) {
-      if (entry.size != 0) return "it gives a folder a size";
       folders.insert(path);
     } else {
       ++files;
     }
     if (files > kMaxCheckpointFiles) return "it has more than 100,000 files, which is the limit";
     if (folders.size() > kMaxCheckpointFiles) return "it has more than 100,000 folders, which is the limit";
-    path_bytes += path.size();
+    path_bytes += path.size() + entry.target.size();
     if (path_bytes > kMaxManifestPathBytes) return "its paths add up to more than 32 MiB, which is the limit";
     if (entry.size > kLargestStream - size) return "its size is impossible";
     size += entry.size;

@@ -18,17 +18,20 @@ struct Hash {
 };
 
 struct ManifestEntry {
-  enum class Kind { file, executable, folder };
+  enum class Kind { file, folder, link };
 
   std::string path;  ///< relative, with `/` between its parts; any bytes but NUL
   Kind kind = Kind::file;
   std::uint64_t size = 0;
   Hash hash;
+  unsigned mode = 0644;       ///< the nine bits of permission
+  std::int64_t modified = 0;  ///< nanoseconds of Unix time; 0 if that is not known
+  std::string target;         ///< of a link
 
   bool operator==(const ManifestEntry&) const = default;
 };
 
-/// What a folder holds, sorted by path, so that a folder comes before its contents. It cannot express a link.
+/// What a folder holds, sorted by path, so that a folder comes before its contents.
 /// The folder's *stream* is the bytes of its files, joined in this order.
 using Manifest = std::vector<ManifestEntry>;
 
@@ -47,7 +50,8 @@ struct Contents {
 std::uint64_t stream_size(const Manifest& manifest);
 
 /// Why a manifest must be refused, if it must: a path that could leave its folder, is out of order, comes
-/// twice, is too long or has no parent in the manifest; too many files; sizes that overflow.
+/// twice, is too long or has no parent in the manifest; a link that could leave it; too many files; sizes
+/// that overflow.
 std::optional<std::string> problem_with(const Manifest& manifest);
 
 }  // namespace ratchet

@@ -31,6 +31,7 @@ struct Script {
   std::vector<std::string> parameters;  ///< all that the space has
   std::map<std::string, std::string> patterns;
   std::string dir;
+  setting::Saved saved = setting::Saved::automatic;
 };
 
 /// How to start a runner.
@@ -45,6 +46,7 @@ struct Program {
   std::optional<Script> script;
   /// JSON for job/: the image, the data and the further commands. Empty if the runner needs none of that.
   std::string job;
+  setting::Workdir workdir = setting::Workdir::automatic;
 };
 
 /// What a worker must know of an experiment to run its trials. The transport finds the members of this

@@ -19,6 +19,8 @@ struct Result {
   Seconds seconds = 0;         ///< time_this_iter_s
   Seconds total_seconds = 0;   ///< time_total_s
   double timestamp = 0;        ///< Unix time
+  /// On its way to the head: it is the result before it again, with further metrics that a script gave later.
+  bool amends = false;
 
   bool operator==(const Result&) const = default;
 };

@@ -72,6 +72,29 @@ struct Offer {
   Progress progress;
   bool mid_step = false;  ///< saved inside the step after `progress`
   Contents contents;
+  std::string memo;  ///< what a script's runner needs to know when it restores this; only that reads it
+};
+
+/// Later evidence has shown that some of a script's checkpoints are not those of their iterations.
+struct Withdrawal {
+  AttemptId attempt{};
+  std::int64_t from_iteration = 0;
+  std::int64_t up_to_number = 0;  ///< later offers stand
+};
+
+/// The attempt's script has exited, so its slot is free. Its `Ended` will say whether that was its end.
+struct Vacated {
+  AttemptId attempt{};
+};
+
+/// Some process has written a file in the working folder while this attempt ran. It is never repeated, and it
+/// comes before the `Ended` of any attempt on this worker that could have written the file.
+struct Rewritten {
+  AttemptId attempt{};
+  std::string path;           ///< absolute
+  std::int64_t modified = 0;  ///< tells this write from others
+  bool was_read = false;      ///< the file has been replaced, and also read
+  bool overlaps = false;      ///< this worker runs several of the experiment's trials
 };
 
 /// The trainable has no `save`.
@@ -91,12 +114,13 @@ struct Ended {
     failed,
     timed_out,
     infeasible,
+    refused,  ///< its script cannot be understood, so the run must stop and ask the user
   };
 
   AttemptId attempt{};
   How how = How::finished;
-  std::string cause;     ///< for the last four; with `finished`, why its outputs were not uploaded
-  std::string log_tail;  ///< for the last three
+  std::string cause;     ///< from `damaged` on; with `finished`, why its outputs were not uploaded
+  std::string log_tail;  ///< for `failed`, `timed_out` and `infeasible`
   Seconds seconds = 0;   ///< for which it had its slot
   Seconds save_seconds = 0;
   bool exited = false;  ///< with `finished`: its script came to its own end
@@ -108,6 +132,6 @@ struct Log {
   std::string bytes;
 };
 
-using ToHead = std::variant<Hello, Available, Started, Results, Offer, CannotSave, Ended, Log>;
+using ToHead = std::variant<Hello, Available, Started, Results, Offer, CannotSave, Ended, Log, Withdrawal, Vacated, Rewritten>;
 
 }  // namespace ratchet::msg

@@ -44,6 +44,7 @@ struct Start {
   std::int64_t lease = 0;
   Score best;  ///< of the whole experiment
   Node node;
+  std::string memo;  ///< that came with the checkpoint to restore
 };
 
 /// Run to this iteration.

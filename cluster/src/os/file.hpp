@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -58,6 +60,14 @@ class File {
   std::filesystem::path path_;
   Descriptor descriptor_;
 };
+
+inline constexpr std::int64_t kNanosecondsPerSecond = 1'000'000'000;
+
+/// A file's time as one number, which holds the years 1678 to 2261.
+constexpr std::int64_t nanoseconds(const timespec& time) {
+  constexpr std::int64_t kMostSeconds = 9'200'000'000;
+  return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kNanosecondsPerSecond + time.tv_nsec;
+}
 
 /// Of a file or a folder.
 void sync(const std::filesystem::path& path);

@@ -1,14 +1,37 @@
 find_package(Boost 1.81 REQUIRED CONFIG)
 
-# Apart, since experiment files are checked with it.
-ratchet_library(patterns patterns.cpp)
-target_include_directories(ratchet_patterns PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
-target_link_libraries(ratchet_patterns PUBLIC ratchet::values PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+# What commands and patterns mean. Experiment files are checked with it.
+ratchet_library(script_syntax arguments.cpp command_line.cpp output_reader.cpp pipelines.cpp terminal.cpp)
+target_link_libraries(ratchet_script_syntax PUBLIC ratchet::messages ratchet::values
+                      PRIVATE fmt::fmt $<BUILD_INTERFACE:Boost::headers>)
 
-ratchet_library(script command_line.cpp command_sequence.cpp report_socket.cpp script_run.cpp serve.cpp
-                state_folder.cpp)
+# The runner's decisions, with no I/O.
+ratchet_library(
+  script_core
+  evidence.cpp
+  file_names.cpp
+  habit.cpp
+  memo.cpp
+  numbering.cpp
+  observer.cpp
+  offers.cpp
+  script_core.cpp
+  write_history.cpp)
+target_link_libraries(ratchet_script_core PUBLIC ratchet::logic ratchet::script_syntax PRIVATE ratchet::json fmt::fmt)
+
+ratchet_library(
+  script
+  command_sequence.cpp
+  fixed_folder.cpp
+  private_folder.cpp
+  report_socket.cpp
+  script_process.cpp
+  serve.cpp
+  setup.cpp
+  sign_watcher.cpp
+  state_folder.cpp)
 target_include_directories(ratchet_script PRIVATE ${PROJECT_SOURCE_DIR}/trainable/src)
 target_link_libraries(
   ratchet_script
-  PUBLIC ratchet::job_spec ratchet::patterns ratchet::transfer
+  PUBLIC ratchet::job_spec ratchet::script_core ratchet::transfer
   PRIVATE ratchet::json ratchet::trainable fmt::fmt)

@@ -1,7 +1,9 @@
 #include "script/command_line.hpp"
 
-#include <utility>
-#include <vector>
+#include <algorithm>
+#include <cctype>
+
+#include "script/quoting.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -17,80 +19,86 @@ const Words::value_type* placeholder_at(std::string_view text, std::size_t at, c
 
 bool is_plain(const std::string& word) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/";
-  return !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
+  // A word that starts with a hyphen is never an assignment, so it may have an equals sign.
+  return !word.empty() && std::ranges::all_of(word, [&](char letter) {
+    return kPlain.find(letter) != std::string_view::npos || (letter == '=' && word.starts_with('-'));
+  });
 }
 
-/// Follows the shell's quoting. A mistake here can only split or garble a value: the shell never parses one.
-class Quoting {
- public:
-  /// What the innermost open construct ends with: a quote, `)`, a line break for a comment, or 0 for none.
-  char closer() const { return open_.empty() ? '\0' : open_.back(); }
+/// A plain value is put in as it is, unless it `clings` to the text beside it.
+std::string shell_text_of(const std::string& word, bool clings, char closer, os::Environment& environment) {
+  if (is_plain(word) && !clings) return word;
+  std::string variable;
+  for (std::size_t number = environment.size(); variable.empty() || environment.contains(variable); ++number)
+    variable = "RATCHET_WORD_" + std::to_string(number);
+  environment[variable] = word;
+  const std::string quotes = closer == '"' ? "" : "\"";
+  const std::string outer = closer == '\'' ? "'" : "";
+  return outer + quotes + "${" + variable + "}" + quotes + outer;
+}
 
-  void take(char next) {
-    const char last = std::exchange(previous_, next);
-    const char closing = closer();
-    const bool literal = closing == '\'' || closing == '\n';
-    if (std::exchange(escaped_, false)) return;
-    if (next == closing && closing != '\0') return open_.pop_back();
-    if (literal) return;
-    if (next == '\\') escaped_ = true;
-    if (next == '`' || next == '"' || (next == '\'' && closing != '"')) open_.push_back(next);
-    if (next == '(' && (last == '$' || closing != '"')) open_.push_back(')');
-    if (next == '#' && closing != '"' && (last == ' ' || last == '\t' || last == '\n')) open_.push_back('\n');
-  }
-
-  bool escaped() const { return escaped_; }
-
- private:
-  std::vector<char> open_;
-  char previous_ = '\n';
-  bool escaped_ = false;
-};
+bool is_in_name(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 }  // namespace
-
-std::string word_of(const Value& value) {
-  const auto* text = value.as<std::string>();
-  return text != nullptr ? *text : value.to_json();
-}
 
 std::string fill_command(std::string_view command, const Words& words, os::Environment& environment) {
   std::string filled;
   Quoting quoting;
-  int variables = 0;
   for (std::size_t at = 0; at < command.size(); ++at) {
-    const auto* word = quoting.escaped() ? nullptr : placeholder_at(command, at, words);
+    const auto* placeholder = quoting.escaped() ? nullptr : placeholder_at(command, at, words);
     quoting.take(command[at]);
-    if (word == nullptr) {
+    if (placeholder == nullptr) {
       filled += command[at];
       continue;
     }
-    at += word->first.size() + 1;
+    at += placeholder->first.size() + 1;
     // After `$PREFIX` a plain value would lengthen the variable's name, and before `>` digits name a
     // descriptor.
-    const std::size_t name =
-        filled.find_last_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    const auto before_name = std::find_if_not(filled.rbegin(), filled.rend(), is_in_name);
     const bool clings =
-        (name != std::string::npos && filled[name] == '$') || command.substr(at + 1).find_first_of("<>") == 0;
-    if (is_plain(word->second) && !clings) {
-      filled += word->second;
-      continue;
+        (before_name != filled.rend() && *before_name == '$') || command.substr(at + 1).find_first_of("<>") == 0;
+    for (const std::string& word : placeholder->second) {
+      if (&word != &placeholder->second.front()) filled += ' ';
+      filled += shell_text_of(word, clings, quoting.closer(), environment);
     }
-    const std::string variable = "RATCHET_WORD_" + std::to_string(variables++);
-    environment[variable] = word->second;
-    const char* quotes = quoting.closer() == '"' ? "" : "\"";
-    const char* outer = quoting.closer() == '\'' ? "'" : "";
-    filled.append(outer).append(quotes).append("${").append(variable).append("}").append(quotes).append(
-        outer);
   }
   return filled;
+}
+
+std::vector<std::string> names_in_braces(std::string_view command) {
+  constexpr std::size_t kLongestName = 200;
+  const auto is_in_parameter = [](char letter) { return is_in_name(letter) || letter == '.' || letter == '-' || letter == ':'; };
+  std::vector<std::string> found;
+  Quoting quoting;
+  for (std::size_t at = 0; at < command.size() && !quoting.has_here_document(); quoting.take(command[at++])) {
+    if (command[at] != '{' || quoting.escaped() || command.substr(0, at).ends_with('$')) continue;
+    const std::string_view rest = command.substr(at + 1, kLongestName);
+    const std::string_view name = rest.substr(0, rest.find('}'));
+    if (name.size() == rest.size() || name.empty() || !std::ranges::all_of(name, is_in_parameter) ||
+        std::isalpha(static_cast<unsigned char>(name.front())) == 0 || name.find("..") != std::string_view::npos ||
+        (name.find(':') != std::string_view::npos && !name.starts_with("args:")))
+      continue;
+    const std::string_view before = command.substr(0, at);
+    // It is the name that xargs replaces, wherever it stands.
+    if (command.find("-I" + std::string(command.substr(at, name.size() + 2))) != std::string_view::npos ||
+        command.find("-I " + std::string(command.substr(at, name.size() + 2))) != std::string_view::npos)
+      continue;
+    const bool is_whole_text = (before.ends_with(" \"") || before.ends_with("=\"")) &&
+                               rest.substr(name.size()).starts_with("}\"");
+    const char closer = quoting.closer();
+    if (closer == '\0' || closer == ')' || closer == '`' || (closer == '"' && is_whole_text && name != "print"))
+      found.emplace_back(name);
+  }
+  return found;
 }
 
 std::string fill_text(std::string_view text, const Words& words) {
   std::string filled;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (const auto* word = placeholder_at(text, at, words)) {
-      filled += word->second;
+      filled += word->second.front();
       at += word->first.size() + 1;
     } else {
       filled += text[at];

@@ -8,6 +8,7 @@
 
 #include "os/addresses.hpp"
 #include "os/command.hpp"
+#include "script/pipelines.hpp"
 #include "script/report_socket.hpp"
 
 namespace ratchet::script {
@@ -18,17 +19,26 @@ namespace {
 constexpr std::string_view kPreamble =
     "trap 'ratchet_status=$?; kill -INT $PPID; exit $ratchet_status' INT TERM; ";
 
-os::Spawn shell(const job::Step& step, bool strict, os::Environment environment, const Words& words) {
+os::Spawn shell(const job::Step& step, os::Environment environment, const Words& words) {
   std::string text(kPreamble);
   if (!step.workdir.empty()) text += "cd " + os::shell_word(step.workdir) + " || exit; ";
-  if (strict) text += "set -e; ";
-  text += step.wait ? "sleep " + std::to_string(step.wait->count())
-                    : fill_command(step.command, words, environment);
-  return {.executable = "/bin/sh",
-          .argv = {"sh", "-c", text},
-          .environment = std::move(environment),
-          .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
-          .group = ::getpgrp()};
+  std::string command =
+      step.wait ? "sleep " + std::to_string(step.wait->count()) : fill_command(step.command, words, environment);
+  os::Spawn spawn{.executable = "/bin/sh",
+                  .argv = {"sh"},
+                  .environment = std::move(environment),
+                  .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
+                  .group = ::getpgrp()};
+  // Only bash can tell that a pipe has failed. It is set to expand braces and escapes as /bin/sh does.
+  if (const auto bash = has_pipe(command) ? os::find_program("bash") : std::nullopt) {
+    std::error_code unknown;
+    const bool is_sh = std::filesystem::equivalent(*bash, spawn.executable, unknown);
+    spawn.executable = *bash;
+    spawn.argv = {"bash", is_sh ? "-B" : "+B", is_sh ? "+O" : "-O", "xpg_echo", "-o", "pipefail"};
+    command = forgiving_sigpipe(command);
+  }
+  spawn.argv.insert(spawn.argv.end(), {"-e", "-c", text + command});
+  return spawn;
 }
 
 /// What `torch.distributed` reads, but for the ranks themselves.
@@ -59,31 +69,34 @@ CommandSequence::CommandSequence(const Setup& setup, os::Environment environment
     if (&step != last || !has_ranks) {
       const std::string name =
           steps.size() == 1 ? "the command" : "entry " + std::to_string(entries_.size()) + " of `run`";
-      entry.push_back({name + on_node, shell(step, &step != last, environment, words)});
+      entry.push_back({name + on_node, shell(step, environment, words)});
       continue;
     }
     for (const auto& [name, value] : group_variables(setup)) environment[name] = value;
     for (std::int64_t local = 0; local < setup.processes; ++local) {
       environment["LOCAL_RANK"] = std::to_string(local);
       environment["RANK"] = std::to_string(setup.node.rank * setup.processes + local);
-      entry.push_back({"rank " + environment["RANK"], shell(step, false, environment, words)});
+      entry.push_back({"rank " + environment["RANK"], shell(step, environment, words)});
       environment[kSocketVariable].clear();
-      environment["RATCHET_CHECKPOINT_DIR"] = words["checkpoint_dir"] = others_folder;
+      environment["RATCHET_CHECKPOINT_DIR"] = others_folder;
+      words["checkpoint_dir"] = {others_folder};
     }
   }
 }
 
-void CommandSequence::start(os::Descriptor output) {
-  output_ = std::move(output);
+void CommandSequence::start(int output) {
+  output_ = output;
   started_ = true;
   start_entry();
 }
 
 void CommandSequence::start_entry() {
   Entry& entry = entries_.front();
-  if (output_) entry.front().command.descriptors = {-1, output_.get(), output_.get()};
+  if (output_ >= 0) entry.front().command.descriptors = {-1, output_, output_};
   for (Process& process : entry) process.pid = os::spawn(process.command);
 }
+
+pid_t CommandSequence::first_process() const { return entries_.empty() ? 0 : entries_.front().front().pid; }
 
 std::optional<int> CommandSequence::advance(bool stopping, bool patient) {
   if (!started_ || entries_.empty()) return std::nullopt;

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "os/file.hpp"
 #include "os/process.hpp"
 #include "script/command_line.hpp"
 #include "script/setup.hpp"
@@ -21,9 +20,10 @@ class CommandSequence {
   CommandSequence(const Setup& setup, os::Environment environment, Words words,
                   const std::filesystem::path& others_folder);
 
-  /// `output` takes the place of the log for the node's first rank, if there is one.
-  void start(os::Descriptor output);
-  bool started() const { return started_; }
+  /// `output` takes the place of the log for the node's first rank, unless it is -1. It stays the caller's.
+  void start(int output);
+  /// The shell of the node's first rank; 0 if that does not run.
+  pid_t first_process() const;
 
   /// Call it after SIGCHLD. It starts the next entry when one has ended. Gives the status of waitpid(2) once
   /// all have ended well, or one has not. After `stopping` no further entry starts. If `patient`, the first
@@ -44,7 +44,7 @@ class CommandSequence {
   void start_entry();
 
   std::deque<Entry> entries_;
-  os::Descriptor output_;
+  int output_ = -1;
   std::string culprit_;
   bool started_ = false;
 };

@@ -15,9 +15,14 @@ inline constexpr std::string_view kRootWord = "ratchet_job_folder";
 /// What the runner of a script is told when it starts.
 struct Setup {
   Script script;
-  std::string objective;
+  Objective objective;
+  Stops stops;
+  Seconds step_timeout = kForever;
   bool saves = true;
-  bool spot = false;
+  Seconds grace = 0;  ///< see `Terms::grace`
+  /// The script's folder, which holds the restored checkpoint if there is one. Empty with `checkpoint.dir`.
+  std::string state;
+  bool runs_in_state = false;  ///< `workdir: private`
   std::vector<job::Step> steps;      ///< in place of the script's command
   std::vector<std::string> folders;  ///< to make first
   std::string root;
@@ -27,6 +32,7 @@ struct Setup {
   msg::Node node;
 
   std::string to_json() const;
+  static Setup from_json(const std::string& text);
 };
 
 }  // namespace ratchet::script

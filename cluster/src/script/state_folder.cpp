@@ -1,161 +1,178 @@
 #include "script/state_folder.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
-#include <cstdio>
-#include <set>
 #include <stdexcept>
-#include <string>
 #include <utility>
-#include <vector>
-
-#include <fmt/format.h>
 
 #include "os/loop.hpp"
-#include "transfer/hasher.hpp"
+#include "transfer/folder_writer.hpp"
+#include "transfer/pack.hpp"
 
 namespace ratchet::script {
 namespace {
 
 namespace fs = std::filesystem;
+using Kind = ManifestEntry::Kind;
 
 /// A kernel stamps files by a clock that ticks at least this often.
 constexpr Seconds kFileClockTick = 0.012;
-constexpr useconds_t kClaimInterval = 20'000;
-const std::string kInUse = "in use\n";
+/// A larger file is sampled at its start and its end, and never counts as the same.
+constexpr std::uint64_t kWholeSample = 256 << 10;
 
-/// Sorted. What vanishes meanwhile is left out.
-std::set<fs::path> everything_in(const fs::path& folder) {
-  std::set<fs::path> paths;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error),
-       end;
-       !error && entry != end; entry.increment(error)) {
-    if (paths.size() > 2 * kMaxCheckpointFiles)
-      throw std::runtime_error(folder.string() + " has more than 100,000 files, which is the limit");
-    paths.insert(entry->path());
-  }
-  return paths;
+Seconds age_of(const timespec& time) { return os::unix_time() - 1e-9 * static_cast<double>(os::nanoseconds(time)); }
+
+/// Of the file's first `size` bytes.
+Hash sample_of(const os::Descriptor& file, std::uint64_t size) {
+  transfer::Hasher hasher;
+  const auto add = [&](std::uint64_t offset, std::uint64_t length) {
+    std::string bytes(length, '\0');
+    const ssize_t count = ::pread(file.get(), bytes.data(), length, static_cast<off_t>(offset));
+    hasher.add({bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
+  };
+  add(0, size <= kWholeSample ? size : kWholeSample / 2);
+  if (size > kWholeSample) add(size - kWholeSample / 2, kWholeSample / 2);
+  return hasher.finish();
 }
 
-std::vector<fs::path> entries_of(const fs::path& folder) { return {fs::directory_iterator(folder), {}}; }
+// A read lease is refused while anyone has the file open for writing.
+bool is_open_for_writing(const os::Descriptor& file) {
+  if (::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  ::fcntl(file.get(), F_SETLEASE, F_UNLCK);
+  return false;
+}
 
-std::string text_of(const Fingerprint& fingerprint) {
-  return fmt::format("{:016x}{:016x}\n", fingerprint.names_sizes_and_times.high,
-                     fingerprint.names_sizes_and_times.low);
+bool is_same_file(const StateFolder::Stamp& one, const StateFolder::Stamp& other) {
+  return one.entry.kind == Kind::folder ? other.entry.kind == Kind::folder : one == other;
+}
+
+Manifest manifest_of(const StateFolder::Listing& listing) {
+  Manifest manifest;
+  for (const auto& [name, stamp] : listing) manifest.push_back(stamp.entry);
+  return manifest;
 }
 
 }  // namespace
 
-StateFolder::StateFolder(fs::path path) : path_(std::move(path)) { fs::create_directories(path_); }
+void copy_state(const fs::path& from, const fs::path& to) {
+  transfer::copy_folder({from, std::make_shared<Manifest>(manifest_of(StateFolder::list(from)))}, to);
+}
 
-StateFolder::StateFolder(const fs::path& path, const fs::path& restore, const std::string& group) {
-  fs::create_directories(path);
-  path_ = fs::canonical(path);
-  if (*fs::current_path().lexically_relative(path_).begin() != "..")
-    throw std::runtime_error(
-        "checkpoint.dir holds the folder in which the script runs; give it a folder of its own");
-
-  const os::File& claim =
-      claim_.emplace(path_.parent_path() / ("." + path_.filename().string() + ".ratchet"), O_RDWR | O_CREAT);
-  const auto claimed = [&] {
-    std::string text(64, '\0');
-    text.resize(claim.read_at(0, text.data(), text.size()));
-    return text;
-  };
-  for (int tries = 0; ::flock(claim.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++tries) {
-    if (!group.empty() && claimed() == kInUse + group) {
-      claim_.reset();
-      return;
-    }
-    if (tries == 0) {
-      fmt::print(stderr,
-                 "[ratchet: waiting for another trial to leave {}; put {{trial_id}} in checkpoint.dir]\n",
-                 path_.string());
-    }
-    ::usleep(kClaimInterval);
+StateFolder::StateFolder(fs::path path, std::set<std::string> grafts, const std::set<std::string>& borrowed)
+    : path_(std::move(path)), grafts_(std::move(grafts)) {
+  for (const auto& [name, stamp] : list(path_, grafts_)) {
+    if (borrowed.contains(name)) borrowed_[name] = stamp;
   }
-  const std::string last = claimed();
-  empty_out(!last.starts_with(kInUse) && last != text_of(fingerprint()));
-  write_claim(kInUse);
-  if (!restore.empty()) fs::copy(restore, path_, fs::copy_options::recursive);
-  if (!group.empty()) write_claim(kInUse + group);
+  look();
+  for (auto& [name, sample] : samples_) sample.is_recent = sample.is_recent && sample.size == 0;
 }
 
-void StateFolder::empty_out(bool keep_files) const {
-  const std::vector<fs::path> entries = entries_of(path_);
-  if (entries.empty()) return;
-  if (!keep_files) {
-    for (const fs::path& entry : entries) fs::remove_all(entry);
-    return;
-  }
-  fs::path aside;
-  for (int number = 1; aside.empty() || !fs::create_directory(aside); ++number)
-    aside = fmt::format("{}.old-{}", path_.string(), number);
-  for (const fs::path& entry : entries) fs::rename(entry, aside / entry.filename());
-  fmt::print(stderr, "[ratchet: what was in {} is now in {}]\n", path_.string(), aside.string());
-}
-
-void StateFolder::write_claim(const std::string& text) {
-  if (!claim_) return;
-  if (::ftruncate(claim_->descriptor(), 0) != 0 || ::lseek(claim_->descriptor(), 0, SEEK_SET) != 0)
-    os::throw_errno("cannot write beside " + path_.string());
-  claim_->write(text);
-}
-
-void StateFolder::release() {
-  if (claim_) write_claim(text_of(fingerprint()));
-}
-
-Fingerprint StateFolder::fingerprint() const {
-  Fingerprint fingerprint;
-  transfer::Hasher hasher;
-  const double now = os::unix_time();
-  for (const fs::path& path : everything_in(path_)) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    hasher.add(fmt::format("{} {} {} {}.{}\n", path.string(), status.st_ino, status.st_size,
-                           status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
-    const double written_at =
-        static_cast<double>(status.st_mtim.tv_sec) + 1e-9 * static_cast<double>(status.st_mtim.tv_nsec);
-    fingerprint.recent = fingerprint.recent || std::abs(now - written_at) < kFileClockTick;
-    fingerprint.written_at = std::max(fingerprint.written_at, written_at);
-    fingerprint.empty = false;
-  }
-  fingerprint.names_sizes_and_times = hasher.finish();
-  return fingerprint;
-}
-
-// A read lease is refused while anyone has the file open for writing. It ends with the descriptor.
-bool StateFolder::being_written() const {
-  for (const fs::path& path : everything_in(path_)) {
-    const os::Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (file && ::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN) return true;
-  }
-  return false;
-}
-
-bool StateFolder::copy_to(const fs::path& to, const Fingerprint& seen) const {
-  std::error_code error;
-  for (const fs::path& path : everything_in(path_)) {
-    const fs::path target = to / path.lexically_relative(path_);
+StateFolder::Listing StateFolder::list(const fs::path& folder, const std::set<std::string>& grafts) {
+  Listing listing;
+  for (std::vector<std::string> prefixes{""}; !prefixes.empty();) {
+    const std::string prefix = std::move(prefixes.back());
+    prefixes.pop_back();
     std::error_code gone;
-    const fs::file_status status = fs::status(path, gone);
-    if (fs::is_directory(status)) fs::create_directory(target, error);
-    if (fs::is_regular_file(status)) fs::copy_file(path, target, error);
-    if (error) break;
+    for (fs::directory_iterator found(folder / prefix, gone), end; !gone && found != end; found.increment(gone)) {
+      std::string name = prefix + found->path().filename().native();
+      struct stat status {};
+      if ((grafts.contains(name) ? ::stat : ::lstat)(found->path().c_str(), &status) != 0) continue;
+      if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode)) continue;
+      if (found->path().filename() == "__pycache__") continue;
+      if (S_ISDIR(status.st_mode)) prefixes.push_back(name + '/');
+      listing[name] = {transfer::describe(folder, name, status), status.st_ino};
+      if (listing.size() > 2 * kMaxCheckpointFiles)
+        throw std::runtime_error(folder.string() + " has more than 100,000 files, which is the limit");
+    }
   }
-  if (fingerprint().same_as(seen)) {
-    if (error) throw std::system_error(error, "cannot copy " + path_.string());
-    return true;
+  return listing;
+}
+
+std::vector<FileChange> StateFolder::look() {
+  Listing now = list(path_, grafts_);
+  // A folder's contents follow it in the order of paths, so a borrowed folder is judged after them.
+  for (auto entry = borrowed_.rbegin(); entry != borrowed_.rend(); ++entry) {
+    const auto found = now.find(entry->first);
+    const auto inside = now.lower_bound(entry->first + '/');
+    const bool holds_more = inside != now.end() && inside->first.starts_with(entry->first + '/');
+    if (found != now.end() && is_same_file(found->second, entry->second) && !holds_more) now.erase(found);
   }
-  for (const fs::path& entry : entries_of(to)) fs::remove_all(entry);
-  return false;
+
+  std::vector<FileChange> changes;
+  for (const auto& [name, stamp] : now) {
+    if (stamp.entry.kind == Kind::folder) continue;
+    const auto before = listing_.find(name);
+    std::optional<FileChange> change = examine(stamp, before == listing_.end() || before->second != stamp);
+    if (!change) continue;
+    uncopied_.insert(name);
+    changes.push_back(std::move(*change));
+  }
+  for (const auto& [name, stamp] : listing_) {
+    if (now.contains(name) || stamp.entry.kind == Kind::folder) continue;
+    samples_.erase(name);
+    uncopied_.erase(name);
+    changes.push_back({name, FileChange::Kind::removed, 0, os::now()});
+  }
+  listing_ = std::move(now);
+  return changes;
+}
+
+std::optional<FileChange> StateFolder::examine(const Stamp& stamp, bool has_new_stamp) {
+  const ManifestEntry& entry = stamp.entry;
+  const auto known = samples_.find(entry.path);
+  const Sample old = known == samples_.end() ? Sample() : known->second;
+  if (!has_new_stamp && !old.is_open && !old.is_recent) return std::nullopt;
+
+  FileChange change{entry.path, FileChange::Kind::replaced, entry.size, os::now()};
+  const os::Descriptor file(::open((path_ / entry.path).c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status {};
+  if (!file || ::fstat(file.get(), &status) != 0) return has_new_stamp ? std::optional(change) : std::nullopt;
+  change.written_at -= std::max(0.0, age_of(status.st_ctim));
+
+  // If it has changed since it was listed, it is still being written.
+  if (is_open_for_writing(file) || os::nanoseconds(status.st_mtim) != entry.modified ||
+      std::cmp_not_equal(status.st_size, entry.size)) {
+    samples_[entry.path].is_open = true;
+    change.kind = FileChange::Kind::open;
+    return has_new_stamp ? std::optional(change) : std::nullopt;
+  }
+  const Sample sample{entry.size, sample_of(file, entry.size), false, std::abs(age_of(status.st_mtim)) < kFileClockTick};
+  samples_[entry.path] = sample;
+  const bool is_same = sample.size == old.size && sample.hash == old.hash;
+  if (is_same && !has_new_stamp && !old.is_open) return std::nullopt;
+  if (is_same && sample.size <= kWholeSample) change.kind = FileChange::Kind::same;
+  if (old.size > 0 && sample.size > old.size && sample_of(file, old.size) == old.hash) change.kind = FileChange::Kind::grew;
+  return change;
+}
+
+bool StateFolder::copy_to(const fs::path& to, const fs::path& last_copy) {
+  const Manifest manifest = manifest_of(listing_);
+  if (std::ranges::count(manifest, Kind::folder, &ManifestEntry::kind) == std::ssize(manifest)) return false;
+  if (const std::optional<std::string> problem = problem_with(manifest))
+    throw std::runtime_error("its checkpoint cannot be used: " + *problem);
+
+  fs::create_directory(to);
+  for (const ManifestEntry& entry : manifest) {
+    if (transfer::create_unless_file(to, entry)) continue;
+    const fs::path target = to / entry.path;
+    if (!uncopied_.contains(entry.path) && ::link((last_copy / entry.path).c_str(), target.c_str()) == 0) continue;
+    std::error_code error;
+    fs::copy_file(path_ / entry.path, target, error);
+    if (!error) continue;
+    fs::remove_all(to);
+    // The standard library takes a file that shrinks for an error too.
+    if (error != std::errc::no_space_on_device && error.value() != EDQUOT && error != std::errc::permission_denied)
+      return false;
+    throw std::system_error(error, "cannot copy " + (path_ / entry.path).string());
+  }
+  transfer::set_modes_and_times(to, manifest);
+  uncopied_.clear();
+  return true;
 }
 
 }  // namespace ratchet::script

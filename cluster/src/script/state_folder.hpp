@@ -1,61 +1,69 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "messages/manifest.hpp"
-#include "os/file.hpp"
+#include "script/write_history.hpp"
 
 namespace ratchet::script {
 
-/// A summary of a folder at one moment. It is made from the files' names, sizes and times, so no file is
-/// read.
-struct Fingerprint {
-  Hash names_sizes_and_times;
-  bool empty = true;
-  /// A file was written so lately that the next write could leave its time the same.
-  bool recent = false;
-  double written_at = 0;  ///< the Unix time of its newest file
-
-  bool same_as(const Fingerprint& other) const {
-    return names_sizes_and_times == other.names_sizes_and_times;
-  }
-};
-
-/// The folder in which a script keeps its state.
+/// The folder in which a script keeps its state. It finds what has changed there, and copies it.
 class StateFolder {
  public:
-  /// A new private folder, or the restored checkpoint itself.
-  explicit StateFolder(std::filesystem::path path);
+  /// What tells one state of an entry from another, without its contents.
+  struct Stamp {
+    ManifestEntry entry;
+    std::uint64_t inode = 0;
 
-  /// A place that the script insists on. It waits until no other trial on this machine uses it, empties it,
-  /// and puts in the restored checkpoint, if any. Files that no trial left there are moved beside it, never
-  /// removed.
-  ///
-  /// The nodes of one attempt give the same `group`. If they meet in one folder, the first prepares it for
-  /// all.
-  StateFolder(const std::filesystem::path& path, const std::filesystem::path& restore,
-              const std::string& group);
+    bool operator==(const Stamp&) const = default;
+  };
+  /// By relative path.
+  using Listing = std::map<std::string, Stamp>;
 
-  /// Remembers what the trial leaves in a fixed place, so that later changes are known to be the user's.
-  void release();
+  /// `grafts` are links that count as folders, such as a job's exports. `borrowed` are the paths that stand in
+  /// for the project's; they are no part of the state until they change.
+  StateFolder(std::filesystem::path path, std::set<std::string> grafts, const std::set<std::string>& borrowed);
 
   const std::filesystem::path& path() const { return path_; }
-  Fingerprint fingerprint() const;
+  /// As of the last look.
+  const Listing& listing() const { return listing_; }
 
-  /// Whether some process has one of its files open for writing, as far as the file system tells.
-  bool being_written() const;
+  /// Throws std::runtime_error if the folder has too many files.
+  std::vector<FileChange> look();
 
-  /// Copies it into the empty folder `to`, following links. False, leaving `to` empty, if it is no longer as
-  /// `seen`.
-  bool copy_to(const std::filesystem::path& to, const Fingerprint& seen) const;
+  /// Copies what the last look found into the new folder `to`. A file that is as it was for the last copy is
+  /// only linked, if `last_copy` still has it. False if there is nothing to copy, or a file has gone. Throws
+  /// std::runtime_error, naming it, for a link that leaves the folder.
+  bool copy_to(const std::filesystem::path& to, const std::filesystem::path& last_copy);
+
+  /// What is in a folder now, but for devices, pipes and sockets.
+  static Listing list(const std::filesystem::path& folder, const std::set<std::string>& grafts = {});
 
  private:
-  void empty_out(bool keep_files) const;
-  void write_claim(const std::string& text);
+  /// Enough of a file's contents to tell later whether it has only grown, or is the same.
+  struct Sample {
+    std::uint64_t size = 0;
+    Hash hash;
+    bool is_open = false;
+    bool is_recent = false;  ///< it was written so lately that the next write could leave its time the same
+  };
+
+  std::optional<FileChange> examine(const Stamp& stamp, bool has_new_stamp);
 
   std::filesystem::path path_;
-  std::optional<os::File> claim_;
+  std::set<std::string> grafts_;
+  Listing borrowed_;
+  Listing listing_;
+  std::map<std::string, Sample> samples_;
+  std::set<std::string> uncopied_;  ///< files that have changed since the last copy
 };
+
+/// Copies a checkpoint with its links, modes and times. `to` may exist.
+void copy_state(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace ratchet::script

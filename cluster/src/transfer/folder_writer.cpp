@@ -1,8 +1,10 @@
 #include "transfer/folder_writer.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <system_error>
@@ -16,8 +18,7 @@ FolderWriter::FolderWriter(LocalFolder target, bool write_through)
     : target_(std::move(target)), write_through_(write_through) {}
 
 os::File FolderWriter::create(const ManifestEntry& entry) const {
-  return {target_.folder / entry.path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW,
-          entry.kind == ManifestEntry::Kind::executable ? 0777U : 0666U};
+  return {target_.folder / entry.path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600};
 }
 
 std::vector<Span> FolderWriter::begin(const std::vector<LocalFolder>& known) {
@@ -41,9 +42,8 @@ std::vector<Span> FolderWriter::begin(const std::vector<LocalFolder>& known) {
   std::vector<Span> spans;
   std::uint64_t offset = 0;
   for (const ManifestEntry& entry : *target_.manifest) {
-    if (entry.kind == ManifestEntry::Kind::folder) {
-      fs::create_directory(target_.folder / entry.path);
-    } else if (entry.size == 0) {
+    if (create_unless_file(target_.folder, entry)) continue;
+    if (entry.size == 0) {
       create(entry);
     } else if (!is_copied(entry)) {
       missing_.push_back(&entry);
@@ -52,7 +52,12 @@ std::vector<Span> FolderWriter::begin(const std::vector<LocalFolder>& known) {
     }
     offset += entry.size;
   }
+  finish_if_whole();
   return spans;
+}
+
+void FolderWriter::finish_if_whole() const {
+  if (next_ == missing_.size()) set_modes_and_times(target_.folder, *target_.manifest);
 }
 
 // A copy and not a link, so that damage to one checkpoint cannot reach another.
@@ -103,7 +108,39 @@ void FolderWriter::write(std::string_view bytes) {
     file_.reset();
     written_ = 0;
     ++next_;
+    finish_if_whole();
   }
+}
+
+bool create_unless_file(const fs::path& folder, const ManifestEntry& entry) {
+  if (entry.kind == ManifestEntry::Kind::folder) fs::create_directory(folder / entry.path);
+  if (entry.kind == ManifestEntry::Kind::link) fs::create_symlink(entry.target, folder / entry.path);
+  return entry.kind != ManifestEntry::Kind::file;
+}
+
+void set_modes_and_times(const fs::path& folder, const Manifest& manifest) {
+  for (const ManifestEntry& entry : manifest) {
+    const fs::path path = folder / entry.path;
+    if (entry.kind != ManifestEntry::Kind::link)
+      ::chmod(path.c_str(), (entry.mode & 0777) | (entry.kind == ManifestEntry::Kind::folder ? 0700 : 0400));
+    if (entry.modified <= 0) continue;
+    const std::array<timespec, 2> times{
+        {{0, UTIME_OMIT}, {entry.modified / os::kNanosecondsPerSecond, entry.modified % os::kNanosecondsPerSecond}}};
+    ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+  }
+}
+
+void copy_folder(const LocalFolder& from, const fs::path& to) {
+  fs::create_directory(to);
+  for (const ManifestEntry& entry : *from.manifest) {
+    if (create_unless_file(to, entry)) continue;
+    if (std::error_code unreadable; fs::is_regular_file(fs::symlink_status(from.folder / entry.path, unreadable))) {
+      fs::copy_file(from.folder / entry.path, to / entry.path);
+    } else {
+      const os::File empty(to / entry.path, O_WRONLY | O_CREAT);
+    }
+  }
+  set_modes_and_times(to, *from.manifest);
 }
 
 void unpack(const Contents& contents, const fs::path& folder) {

@@ -45,6 +45,7 @@ class FolderWriter {
  private:
   os::File create(const ManifestEntry& entry) const;
   bool copy(const std::filesystem::path& source, const ManifestEntry& entry);
+  void finish_if_whole() const;
   void append(os::File& file, std::string_view bytes);
 
   LocalFolder target_;
@@ -56,6 +57,17 @@ class FolderWriter {
   std::uint64_t written_ = 0;
   std::uint64_t unsynced_ = 0;
 };
+
+/// Makes a folder or a link. For a file it does nothing, and returns false.
+bool create_unless_file(const std::filesystem::path& folder, const ManifestEntry& entry);
+
+/// Gives a folder's entries their modes and times, once all are written. Their owner can always read and
+/// remove them. A file system that keeps no modes or times is left as it is.
+void set_modes_and_times(const std::filesystem::path& folder, const Manifest& manifest);
+
+/// Copies what a manifest lists, with its modes and times. It checks no hash, and a missing file becomes an
+/// empty one. `to` may exist.
+void copy_folder(const LocalFolder& from, const std::filesystem::path& to);
 
 /// Writes a small folder. Throws DamagedFile.
 void unpack(const Contents& contents, const std::filesystem::path& folder);

@@ -18,25 +18,26 @@ using Kind = ManifestEntry::Kind;
 
 constexpr std::size_t kFewEntries = 32;
 
+std::string target_of(const fs::path& folder, const fs::path& link) {
+  std::error_code gone;
+  const fs::path target = fs::read_symlink(folder / link, gone);
+  const fs::path direct = target.lexically_normal();
+  if (target.is_relative()) return std::ranges::count(target, "..") > 0 ? direct : target;
+  for (const fs::path& root : {fs::absolute(folder), fs::weakly_canonical(folder)}) {
+    const fs::path inside = direct.lexically_relative(root);
+    if (*inside.begin() != "..") return direct.lexically_relative((root / link).parent_path());
+  }
+  return target;
+}
+
 // Stops after `limit` entries and one more.
 Manifest list(const fs::path& folder, std::size_t limit) {
   Manifest manifest;
   const std::size_t root = (folder / "").native().size();
   for (const fs::directory_entry& found : fs::recursive_directory_iterator(folder)) {
-    ManifestEntry entry{found.path().native().substr(root)};
     struct stat status {};
     if (::lstat(found.path().c_str(), &status) != 0) os::throw_errno("cannot read " + found.path().string());
-    if (S_ISDIR(status.st_mode)) {
-      entry.kind = Kind::folder;
-    } else if (S_ISREG(status.st_mode)) {
-      entry.kind = (status.st_mode & S_IXUSR) != 0 ? Kind::executable : Kind::file;
-      entry.size = static_cast<std::uint64_t>(status.st_size);
-    } else {
-      throw std::runtime_error("`" + entry.path +
-                               (S_ISLNK(status.st_mode) ? "` is a link" : "` is a special file") +
-                               ", but only files and folders can be sent to another machine");
-    }
-    manifest.push_back(std::move(entry));
+    manifest.push_back(describe(folder, found.path().native().substr(root), status));
     if (manifest.size() > limit) break;
   }
   std::ranges::sort(manifest, {}, &ManifestEntry::path);
@@ -54,7 +55,7 @@ Contents read(const fs::path& folder, Manifest manifest) {
   std::shared_ptr<std::string> stream = is_small(manifest) ? std::make_shared<std::string>() : nullptr;
   Hasher hasher;
   for (ManifestEntry& entry : manifest) {
-    if (entry.kind == Kind::folder) continue;
+    if (entry.kind != Kind::file) continue;
     std::uint64_t size = 0;
     if (stream) {
       std::string bytes(entry.size, '\0');
@@ -71,6 +72,24 @@ Contents read(const fs::path& folder, Manifest manifest) {
 }
 
 }  // namespace
+
+ManifestEntry describe(const fs::path& folder, std::string path, const struct stat& status) {
+  ManifestEntry entry{.path = std::move(path),
+                      .mode = status.st_mode & 0777,
+                      .modified = os::nanoseconds(status.st_mtim)};
+  if (S_ISDIR(status.st_mode)) {
+    entry.kind = Kind::folder;
+  } else if (S_ISLNK(status.st_mode)) {
+    entry.kind = Kind::link;
+    entry.target = target_of(folder, entry.path);
+  } else if (S_ISREG(status.st_mode)) {
+    entry.size = static_cast<std::uint64_t>(status.st_size);
+  } else {
+    throw std::runtime_error("`" + entry.path +
+                             "` is a special file, but only files, folders and links can be sent to another machine");
+  }
+  return entry;
+}
 
 Contents pack(const fs::path& folder) { return read(folder, list(folder, 2 * kMaxCheckpointFiles)); }
 

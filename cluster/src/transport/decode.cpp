@@ -75,9 +75,9 @@ Contents get(const pb::Contents& in) {
   const auto manifest = std::make_shared<Manifest>();
   for (const pb::Entry& entry : in.manifest()) {
     manifest->push_back({entry.path(),
-                         one_of(entry.kind(), ManifestEntry::Kind::folder),
+                         one_of(entry.kind(), ManifestEntry::Kind::link),
                          entry.size(),
-                         {entry.hash_high(), entry.hash_low()}});
+                         {entry.hash_high(), entry.hash_low()}, entry.mode() & 0777, entry.modified(), entry.target()});
   }
   if (const auto problem = problem_with(*manifest)) throw BadPacket("a folder is refused: " + *problem);
   if (!in.has_stream()) return {manifest, nullptr};
@@ -94,7 +94,7 @@ Result get(const pb::Result& in) {
     require(false, "metrics that cannot be read");
   }
   return {count(in.iteration()),    in.metrics(),        loss(in.has_loss(), in.loss()), span(in.seconds()),
-          span(in.total_seconds()), span(in.timestamp())};
+          span(in.total_seconds()), span(in.timestamp()), in.amends()};
 }
 
 Progress get(const pb::Progress& in) {
@@ -111,7 +111,7 @@ T get_list(const pb::Fields& in) {
   T value{};
   int taken = 0;
   const auto next = [&]() -> const pb::Field& {
-    require(taken < in.items_size(), "a plan with too few fields");
+    require(taken < in.items_size(), "a message with too few fields");
     return in.items(taken++);
   };
   if constexpr (requires { value.has_value(); }) {
@@ -127,14 +127,14 @@ T get_list(const pb::Fields& in) {
     boost::pfr::for_each_field(value,
                                [&]<class Member>(Member& member) { member = get_field<Member>(next()); });
   }
-  require(taken == in.items_size(), "a plan with too many fields");
+  require(taken == in.items_size(), "a message with too many fields");
   return value;
 }
 
 /// Reads what `put_field` in encode.cpp wrote. It checks types, and leaves ranges to its caller.
 template <class T>
 T get_field(const pb::Field& in) {
-  constexpr const char* kWrongType = "a plan with a field of another type";
+  constexpr const char* kWrongType = "a message with a field of another type";
   if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     const auto value = static_cast<T>(in.integer());
     require(in.kind_case() == pb::Field::kInteger && static_cast<std::int64_t>(value) == in.integer(),
@@ -198,13 +198,13 @@ msg::ToHead get(const pb::ToHead& in) {
     }
     case pb::ToHead::kOffer:
       return msg::Offer{attempt, count(in.offer().number()), get(in.offer().progress()),
-                        in.offer().mid_step(), get(in.offer().contents())};
+                        in.offer().mid_step(), get(in.offer().contents()), in.offer().memo()};
     case pb::ToHead::kCannotSave:
       return msg::CannotSave{attempt};
     case pb::ToHead::kEnded: {
       const pb::Ended& ended = in.ended();
       return msg::Ended{attempt,
-                        one_of(ended.how(), msg::Ended::How::infeasible),
+                        one_of(ended.how(), msg::Ended::How::refused),
                         ended.cause(),
                         ended.log_tail(),
                         span(ended.seconds()),
@@ -213,6 +213,12 @@ msg::ToHead get(const pb::ToHead& in) {
     }
     case pb::ToHead::kLog:
       return msg::Log{attempt, in.log()};
+    case pb::ToHead::kWithdrawal:
+      return get_field<msg::Withdrawal>(in.withdrawal());
+    case pb::ToHead::kVacated:
+      return msg::Vacated{attempt};
+    case pb::ToHead::kRewritten:
+      return get_field<msg::Rewritten>(in.rewritten());
     case pb::ToHead::KIND_NOT_SET:
       break;
   }
@@ -233,7 +239,8 @@ msg::Start get(AttemptId attempt, const pb::Start& in) {
           in.has_restore() ? std::optional(get(in.restore())) : std::nullopt,
           in.lease(),
           Score{in.best_loss()},
-          std::move(node)};
+          std::move(node),
+          in.memo()};
 }
 
 msg::ToWorker get(const pb::ToWorker& in) {

@@ -20,6 +20,9 @@ void put(pb::Contents* out, const Contents& contents) {
     next->set_size(entry.size);
     next->set_hash_high(entry.hash.high);
     next->set_hash_low(entry.hash.low);
+    next->set_mode(entry.mode);
+    next->set_modified(entry.modified);
+    next->set_target(entry.target);
   }
   if (contents.stream) out->set_stream(*contents.stream);
 }
@@ -31,6 +34,7 @@ void put(pb::Result* out, const Result& result) {
   out->set_seconds(result.seconds);
   out->set_total_seconds(result.total_seconds);
   out->set_timestamp(result.timestamp);
+  out->set_amends(result.amends);
 }
 
 void put(pb::Progress* out, const Progress& progress) {
@@ -116,6 +120,7 @@ void put(pb::ToHead* out, const msg::Offer& offer) {
   put(body->mutable_progress(), offer.progress);
   body->set_mid_step(offer.mid_step);
   put(body->mutable_contents(), offer.contents);
+  body->set_memo(offer.memo);
 }
 
 void put(pb::ToHead* out, const msg::Ended& ended) {
@@ -133,6 +138,9 @@ void put(pb::ToHead* out, const msg::Available& available) {
 }
 void put(pb::ToHead* out, const msg::Started& started) { out->set_started_program(started.program); }
 void put(pb::ToHead* out, const msg::CannotSave& /*message*/) { out->mutable_cannot_save(); }
+void put(pb::ToHead* out, const msg::Withdrawal& message) { put_field(out->mutable_withdrawal(), message); }
+void put(pb::ToHead* out, const msg::Vacated& /*message*/) { out->mutable_vacated(); }
+void put(pb::ToHead* out, const msg::Rewritten& message) { put_field(out->mutable_rewritten(), message); }
 void put(pb::ToHead* out, const msg::Log& log) { out->set_log(log.bytes); }
 
 void put(pb::ToWorker* out, const msg::Welcome& welcome) {
@@ -156,6 +164,7 @@ void put(pb::ToWorker* out, const msg::Start& start) {
   body->set_other_nodes(start.node.count - 1);
   body->set_master_address(start.node.master_address);
   body->set_master_port(start.node.master_port);
+  body->set_memo(start.memo);
 }
 
 void put(pb::ToWorker* out, const msg::Stored& stored) {

@@ -9,6 +9,8 @@ ratchet_library(
   runner.cpp
   runner_pool.cpp
   runner_protocol.cpp
+  state_place.cpp
+  workdir_watcher.cpp
   worker.cpp)
 target_link_libraries(
   ratchet_worker

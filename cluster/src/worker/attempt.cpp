@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "job/proxy.hpp"
+#include "script/private_folder.hpp"
 
 namespace ratchet::worker {
 namespace {
@@ -47,7 +48,10 @@ Attempt::Attempt(WorkerServices& services, std::shared_ptr<const Plan> plan, msg
   services_.loop.post(lifetime_.guard([this] { prepare(); }));
 }
 
-Attempt::~Attempt() { services_.cache.cancel_downloads(id_); }
+Attempt::~Attempt() {
+  services_.cache.cancel_downloads(id_);
+  if (watcher_) watcher_->remove(id_);
+}
 
 void Attempt::prepare() {
   const auto then = [this](bool is_checkpoint) {
@@ -59,9 +63,9 @@ void Attempt::prepare() {
   const bool copied = plan_->program.files && !services_.local;
   if (copied)
     folder_ = services_.cache.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
-  const bool has_folder = copied || services_.local || is_directory(folder_, ignored);
-  if (!plan_->program.job.empty()) assign(has_folder);
-  if (!has_folder && !assignment_.needs_proxy()) {
+  has_folder_ = copied || services_.local || is_directory(folder_, ignored);
+  if (!plan_->program.job.empty()) assign();
+  if (!has_folder_ && !assignment_.needs_proxy()) {
     const std::filesystem::path program = plan_->program.argv.front();
     if (!plan_->program.script && program.is_relative() && program.has_parent_path() &&
         !exists(program, ignored))
@@ -74,14 +78,14 @@ void Attempt::prepare() {
   if (downloads_ == 0) acquire_runner();
 }
 
-void Attempt::assign(bool has_folder) {
+void Attempt::assign() {
   const Program& program = plan_->program;
   std::error_code unreadable;
   job::Launch launch{
       .trial = start_.trial,
       .gpus = start_.resources.devices(kGpu),
       .work_dir = services_.cache.work_dir(id_),
-      .project = has_folder ? folder_.string() : "",
+      .project = has_folder_ ? folder_.string() : "",
       .origin = std::filesystem::is_directory(program.folder, unreadable) ? program.folder : "",
       .state_dir = program.script ? program.script->dir : "",
       .cloud = services_.cloud};
@@ -111,7 +115,44 @@ void Attempt::on_downloaded(const std::exception_ptr& error, bool is_checkpoint)
   if (--downloads_ == 0) acquire_runner();
 }
 
+void Attempt::prepare_folders() {
+  const Program& program = plan_->program;
+  const std::filesystem::path work_dir = services_.cache.work_dir(id_);
+  if (program.script && program.script->dir.empty()) {
+    assignment_.state = state_.emplace(start_, work_dir, restore_).path();
+    if (restore_) restore_ = assignment_.state;
+  }
+  if (program.script || program.workdir != setting::Workdir::own) return;
+  script::mirror_project(folder_, work_dir / "project");
+  folder_ = work_dir / "project";
+  if (!assignment_.launch) return;
+  job::Launch launch = *assignment_.launch;
+  launch.project = folder_;
+  assignment_.launch = std::make_shared<job::Launch>(std::move(launch));
+}
+
+// Under `workdir: private` a trial can still reach the project's large files, through their links.
+void Attempt::watch_workdir() {
+  if (!has_folder_ || plan_->program.workdir == setting::Workdir::shared || plan_->objective.metric.empty()) return;
+  std::shared_ptr<WorkdirWatcher>& shared = services_.watchers[plan_->experiment];
+  if (!shared) {
+    shared = std::make_shared<WorkdirWatcher>(
+        services_.loop, plan_->program, folder_,
+        [&core = services_.core](msg::Rewritten write) { core.on_rewritten(std::move(write)); });
+  }
+  watcher_ = shared;
+  watcher_->add(id_);
+  std::erase_if(services_.watchers, [](const auto& entry) { return entry.second->is_idle(); });
+}
+
 void Attempt::acquire_runner() {
+  try {
+    watch_workdir();
+    prepare_folders();
+  } catch (const std::system_error&) {
+    const Diagnosis why = diagnose(std::current_exception());
+    return fail({How::failed, why.text}, why.out_of_room);
+  }
   Runner::Listener listener{
       [this](RunnerEvent& event) { on_event(event); },
       [this](std::string_view bytes) { services_.core.on_output(id_, redactor_.pass(bytes)); },
@@ -142,8 +183,8 @@ void Attempt::on_no_hello() {
 }
 
 void Attempt::begin() {
-  order(Awaiting::ready,
-        start_order(start_, thread_count(start_.resources), services_.cache.work_dir(id_), restore_));
+  order(Awaiting::ready, start_order(start_, thread_count(start_.resources), services_.cache.work_dir(id_), restore_,
+                                     services_.lessons[plan_->experiment]));
   services_.core.on_launched(id_, pooled_.saves.value_or(false), pooled_.program);
 }
 
@@ -163,10 +204,10 @@ void Attempt::deliver() { order(Awaiting::delivered, job::kDeliverOrder); }
 
 void Attempt::close() { order(Awaiting::ended, kEndOrder); }
 
-void Attempt::save(std::int64_t number, bool last) {
+void Attempt::save(std::int64_t number) {
   saving_ = number;
   try {
-    order(Awaiting::saved, save_order(services_.cache.begin_save(id_, number), last));
+    order(Awaiting::saved, save_order(services_.cache.begin_save(id_, number)));
   } catch (const std::system_error&) {
     services_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
       fail({How::failed, why.text}, why.out_of_room);
@@ -177,9 +218,8 @@ void Attempt::save(std::int64_t number, bool last) {
 // The core may destroy this object in answer to anything, so each case ends with its call.
 void Attempt::on_event(RunnerEvent& event) {
   const auto is = [&](Kind kind, Awaiting awaited) { return event.kind == kind && awaiting_ == awaited; };
+  if (plan_->program.script && awaiting_ == Awaiting::idle && on_script_event(event)) return;
   if (is(Kind::result, Awaiting::idle)) {
-    if (plan_->program.script)
-      return services_.core.on_result(id_, event.metrics, event.seconds, event.iteration);
     if (start_.progress.iteration() + ++results_ > until_)
       return fail({How::failed, "its runner took more steps than it was told to"});
     return services_.core.on_result(id_, event.metrics, event.seconds);
@@ -194,10 +234,12 @@ void Attempt::on_event(RunnerEvent& event) {
     pooled_.saves = event.saves;
     return begin();
   }
-  if (is(Kind::saved, Awaiting::saved)) return on_saved();
+  if (is(Kind::saved, Awaiting::saved)) return on_saved(event);
   if (is(Kind::ended, Awaiting::ended)) {
     pooled_.runner->read_output();
-    if (event.reusable && plan_->program.reuse && !assignment_.needs_proxy())
+    if (plan_->program.script && start_.node.rank == 0) services_.lessons[plan_->experiment] = event.memo;
+    if (event.reusable && plan_->program.reuse && !assignment_.needs_proxy() &&
+        plan_->program.workdir != setting::Workdir::own)
       services_.runners.release(std::move(pooled_));
     dismiss(true);
     return services_.core.on_closed(id_);
@@ -208,20 +250,42 @@ void Attempt::on_event(RunnerEvent& event) {
   awaiting_ = Awaiting::nothing;
   if (event.kind == Kind::ready) return services_.core.on_ready(id_);
   if (event.kind == Kind::idle)
-    return services_.core.on_idle(id_, {event.unfinished, event.notice, event.changed, event.finished});
+    return services_.core.on_idle(id_, event.as_idle());
   services_.cache.cancel_save(id_, saving_);
   if (event.kind == Kind::unchanged) return services_.core.on_unchanged(id_);
   services_.core.on_cannot_save(id_);
 }
 
-void Attempt::on_saved() {
+/// False if it is not one of the events that only a script's runner sends during a run.
+bool Attempt::on_script_event(const RunnerEvent& event) {
+  logic::WorkerCore& core = services_.core;
+  switch (event.kind) {
+    case Kind::result:
+      core.on_result(id_, event.metrics, event.seconds, event.iteration);
+      return true;
+    case Kind::amendment:
+      core.on_amendment(id_, event.metrics);
+      return true;
+    case Kind::withdrawal:
+      core.on_withdrawal(id_, event.at);
+      return true;
+    case Kind::vacated:
+      if (watcher_) watcher_->remove(id_);
+      core.on_vacated(id_);
+      return true;
+    default:
+      return false;
+  }
+}
+
+void Attempt::on_saved(const RunnerEvent& event) {
   // A stream that runs out of room fails silently, and leaves a checkpoint that only looks whole.
   if (services_.cache.nearly_full()) return fail({How::failed, {}}, true);
   awaiting_ = Awaiting::nothing;
   WorkerServices& services = services_;
   const AttemptId id = id_;
   const std::int64_t number = saving_;
-  services.core.on_saved(id);
+  services.core.on_saved(id, plan_->program.script ? std::optional(event.as_script_save()) : std::nullopt);
   services.cache.pack(
       id, number, [&services, id, number](const std::exception_ptr& error, Contents contents) {
         if (!error) return services.core.on_packed(id, number, std::move(contents));
@@ -232,8 +296,9 @@ void Attempt::on_saved() {
 
 void Attempt::on_error(const RunnerEvent& error) {
   if (error.infeasible) return fail({How::infeasible, error.message}, false, true);
+  if (error.refused) return fail({How::refused, error.message});
   const bool says_full =
-      awaiting_ == Awaiting::saved && (error.message.find("No space left on device") != std::string::npos ||
+      (awaiting_ == Awaiting::saved || plan_->program.script) && (error.message.find("No space left on device") != std::string::npos ||
                                        error.message.find("Disk quota exceeded") != std::string::npos);
   fail({error.notice ? How::notice : How::failed,
         plan_->program.script || error.hook.empty()
@@ -261,8 +326,11 @@ void Attempt::on_death(const Runner::Death& death) {
 void Attempt::dismiss(bool may_stay) {
   if (pooled_.runner) pooled_.runner->read_output();
   if (const std::string rest = redactor_.rest(); !rest.empty()) services_.core.on_output(id_, rest);
-  if (!pooled_.runner || !may_stay || !plan_->keepable || !assignment_.needs_proxy())
-    return pooled_.runner.reset();
+  if (watcher_) watcher_->remove(id_);
+  if (!pooled_.runner || !may_stay || !plan_->keepable || !assignment_.needs_proxy()) {
+    pooled_.runner.reset();
+    return state_.reset();
+  }
   const auto ignore = [](const auto& /*anything*/) {};
   pooled_.runner->listen({ignore, ignore, ignore});
   pooled_.runner->send(job::kDismissOrder);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include "logic/worker_core.hpp"
 #include "worker/checkpoint_cache.hpp"
 #include "worker/runner_pool.hpp"
+#include "worker/state_place.hpp"
+#include "worker/workdir_watcher.hpp"
 
 namespace ratchet::worker {
 
@@ -20,6 +23,9 @@ struct WorkerServices {
   bool local;  ///< it is on the head's machine, and runs programs where they are
   std::function<void(const std::string&)> warn;
   std::string cloud;  ///< whose notices it watches for
+  /// What each experiment's last script has taught; see `script::Lessons`.
+  std::map<ExperimentId, std::string> lessons;
+  std::map<ExperimentId, std::shared_ptr<WorkdirWatcher>> watchers;
 };
 
 /// Carries out `WorkerIo`'s orders for one attempt, and gives the core its answers. Destroying it kills its
@@ -33,7 +39,7 @@ class Attempt {
 
   void run(const logic::RunOrder& steps);
   void halt();
-  void save(std::int64_t number, bool last);
+  void save(std::int64_t number);
   void deliver();
   void close();
 
@@ -47,14 +53,17 @@ class Attempt {
 
   void prepare();
   void on_downloaded(const std::exception_ptr& error, bool is_checkpoint);
-  void assign(bool has_folder);
+  void assign();
+  void prepare_folders();
+  void watch_workdir();
   void acquire_runner();
   /// Takes the last of the runner's output, and ends it. If `may_stay`, the environment may be kept.
   void dismiss(bool may_stay);
   void begin();
   void order(Awaiting answer, std::string_view text);
   void on_event(RunnerEvent& event);
-  void on_saved();
+  bool on_script_event(const RunnerEvent& event);
+  void on_saved(const RunnerEvent& event);
   void on_error(const RunnerEvent& error);
   void on_death(const Runner::Death& death);
   void on_no_hello();
@@ -67,6 +76,9 @@ class Attempt {
   std::filesystem::path folder_;
   std::optional<std::filesystem::path> restore_;
   int downloads_ = 0;
+  bool has_folder_ = true;
+  std::optional<StatePlace> state_;
+  std::shared_ptr<WorkdirWatcher> watcher_;
   Assignment assignment_;
   job::Redactor redactor_;
   RunnerPool::PooledRunner pooled_;

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "transfer/pack.hpp"
+#include "worker/state_place.hpp"
 
 namespace ratchet::worker {
 namespace {
@@ -45,6 +46,13 @@ std::uint64_t bytes_in(const fs::path& folder) {
   return bytes;
 }
 
+bool same_but_for_times(const Manifest& one, const Manifest& other) {
+  return std::ranges::equal(one, other, [](ManifestEntry entry, const ManifestEntry& twin) {
+    entry.modified = twin.modified;
+    return entry == twin;
+  });
+}
+
 }  // namespace
 
 CheckpointCache::CheckpointCache(os::Loop& loop, const fs::path& parent,
@@ -58,7 +66,10 @@ CheckpointCache::CheckpointCache(os::Loop& loop, const fs::path& parent,
       fetcher_(loop),
       hashing_(loop),
       cleaning_(loop) {
-  cleaning_.run([parent] { os::Scratch::sweep(parent); });
+  cleaning_.run([parent] {
+    os::Scratch::sweep(parent);
+    StatePlace::sweep();
+  });
 }
 
 void CheckpointCache::on_fetch(const msg::Fetch& fetch) {
@@ -119,7 +130,7 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
   };
   if (is_new) {
     const auto same =
-        std::ranges::find_if(known, [&](const auto& held) { return *held.manifest == *contents.manifest; });
+        std::ranges::find_if(known, [&](const auto& held) { return same_but_for_times(*held.manifest, *contents.manifest); });
     files.whole = same != known.end();
     files.holding = files.whole ? *same : transfer::LocalFolder{new_name(), contents.manifest};
     if (!files.whole) download(files_id(experiment), files.holding, contents, std::move(known), announce);

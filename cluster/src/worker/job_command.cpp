@@ -47,6 +47,7 @@ os::Spawn CommandBuilder::proxy_command(const Plan& plan, const Resources& grant
     if (const std::string value = variable(plan.program, name); !value.empty()) variables[name] = value;
   }
 
+  launch.state = assignment.state;
   launch.is_script = plan.program.script.has_value();
   if (plan.program.script) {
     script::Setup setup = script_setup(plan, *plan.program.script, assignment);

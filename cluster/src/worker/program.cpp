@@ -46,11 +46,11 @@ std::int64_t thread_count(const Resources& granted, std::int64_t processes) {
   return std::max<Milli>(granted.total(kCpu) / processes / kWhole, 1);
 }
 
-CommandBuilder::CommandBuilder(const fs::path& python_module, bool spot)
+CommandBuilder::CommandBuilder(const fs::path& python_module, Seconds grace)
     : inherited_(os::this_environment()),
       own_folder_(os::this_executable().parent_path()),
       python_module_(python_module),
-      spot_(spot) {
+      grace_(grace) {
   inherited_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
 }
 
@@ -100,9 +100,13 @@ script::Setup CommandBuilder::script_setup(const Plan& plan, const Script& scrip
                                            const Assignment& assignment) const {
   const bool reports = assignment.node.rank == 0;
   script::Setup setup{.script = script,
-                      .objective = plan.objective.metric,
+                      .objective = plan.objective,
+.stops = plan.stops,
+.step_timeout = plan.step_timeout,
                       .saves = reports && plan.cadence != Plan::Cadence::never,
-                      .spot = spot_,
+                      .grace = reports ? grace_ : 0,
+.state = assignment.state,
+.runs_in_state = plan.program.workdir == setting::Workdir::own,
                       .processes = assignment.launch ? assignment.launch->spec.processes : 1,
                       .node = assignment.node};
   if (!reports) setup.script.patterns.clear();

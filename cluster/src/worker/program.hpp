@@ -16,10 +16,11 @@ namespace ratchet::worker {
 /// The whole CPUs that a share may keep busy.
 std::int64_t thread_count(const Resources& granted, std::int64_t processes = 1);
 
-/// What a runner's command needs of its attempt, if the plan has a `Program::job`.
+/// What a runner's command needs of its attempt.
 struct Assignment {
-  std::shared_ptr<const job::Launch> launch;
+  std::shared_ptr<const job::Launch> launch;  ///< if the plan has a `Program::job`
   msg::Node node;
+  std::string state;  ///< a script's folder, unless it has `checkpoint.dir`
 
   bool needs_proxy() const { return launch && launch->spec.needs_proxy(); }
 };
@@ -27,8 +28,8 @@ struct Assignment {
 /// Builds the command that starts a runner for a plan.
 class CommandBuilder {
  public:
-  /// `python_module` is the folder that holds ratchet.py.
-  explicit CommandBuilder(const std::filesystem::path& python_module, bool spot = false);
+  /// `python_module` is the folder that holds ratchet.py. For `grace`, see `script::Terms`.
+  explicit CommandBuilder(const std::filesystem::path& python_module, Seconds grace = 0);
 
   /// For a script, the words of its command that name code. Otherwise the
   /// executable, then any arguments that are files, such as the script in [python3, train.py]. Throws
@@ -52,7 +53,7 @@ class CommandBuilder {
   os::Environment inherited_;
   std::string own_folder_;
   std::string python_module_;
-  bool spot_;
+  Seconds grace_;
 };
 
 /// Changes whenever one of the files does, and costs no reading.

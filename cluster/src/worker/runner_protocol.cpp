@@ -23,9 +23,9 @@ constexpr std::size_t kMaxMetrics = 10'000;
 constexpr std::size_t kLongestMessage = 4096;
 constexpr Seconds kLongestStep = 1e9;
 constexpr double kLastIteration = 1e13;
-constexpr std::array<std::string_view, 11> kKinds{"hello", "ready",       "result",    "idle",
-                                                  "saved", "cannot_save", "unchanged", "ended",
-                                                  "error", "delivered",   "died"};
+constexpr auto kKinds =
+    std::to_array<std::string_view>({"hello", "ready", "result", "idle", "saved", "cannot_save", "unchanged", "ended",
+                                     "error", "delivered", "died", "amendment", "withdrawal", "vacated"});
 constexpr std::array<std::string_view, 4> kAddedByRatchet{"training_iteration", "time_this_iter_s",
                                                           "time_total_s", "timestamp"};
 
@@ -64,6 +64,8 @@ class EventReader final : public Json::json_sax_t {
     if (field_ == "finished") event_.finished = value;
     if (field_ == "reusable") event_.reusable = value;
     if (field_ == "infeasible") event_.infeasible = value;
+    if (field_ == "settled") event_.settled = value;
+    if (field_ == "refused") event_.refused = value;
     return true;
   }
 
@@ -78,6 +80,7 @@ class EventReader final : public Json::json_sax_t {
       const auto* found = std::ranges::find(kKinds, std::string_view(text));
       if (found != kKinds.end()) kind_ = static_cast<Kind>(found - kKinds.begin());
     }
+    if (field_ == "memo") event_.memo = text;
     if (field_ == "hook") event_.hook = text.substr(0, kLongestMessage);
     if (field_ == "message") event_.message = text.substr(0, kLongestMessage);
     return true;
@@ -120,6 +123,10 @@ class EventReader final : public Json::json_sax_t {
       if (!(value >= 1 && value < kLastIteration))
         throw std::invalid_argument("its `iteration` is out of range");
       event_.iteration = static_cast<std::int64_t>(value);
+    } else if (depth_ == 1 && (field_ == "at" || field_ == "from")) {
+      event_.at = static_cast<std::int64_t>(std::clamp(value, 0.0, kLastIteration));
+    } else if (depth_ == 1 && field_ == "since") {
+      event_.since = value;
     } else if (depth_ == 1 && field_ == "protocol") {
       protocol_ = value;
     }
@@ -144,7 +151,7 @@ RunnerEvent parse_event(std::string_view line) {
 }
 
 std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
-                        const std::optional<std::filesystem::path>& restore) {
+                        const std::optional<std::filesystem::path>& restore, const std::string& lessons) {
   json::Writer out;
   out.begin_object();
   member(out, "order", "start");
@@ -155,6 +162,8 @@ std::string start_order(const msg::Start& start, std::int64_t cpus, const std::f
   member(out, "iteration", start.progress.iteration());
   member(out, "work_dir", work_dir.native());
   if (restore) member(out, "restore", restore->native());
+  if (!start.memo.empty()) member(out, "memo", start.memo);
+  if (!lessons.empty()) member(out, "lessons", lessons);
   out.end_object();
   return out.take() + '\n';
 }
@@ -176,15 +185,15 @@ std::string run_order(const logic::RunOrder& order) {
     add_bound(bound.metric, "at_least", bound.at_least);
   });
   if (std::isfinite(order.seconds)) member(out, "seconds", order.seconds);
+  if (order.leave != logic::RunOrder::Leave::no) member(out, "leave", static_cast<int>(order.leave));
   out.end_object();
   return out.take() + '\n';
 }
 
-std::string save_order(const std::filesystem::path& folder, bool last) {
+std::string save_order(const std::filesystem::path& folder) {
   json::Writer out;
   out.begin_object();
   members(out, "order", "save", "dir", folder.native());
-  if (last) member(out, "last", true);
   out.end_object();
   return out.take() + '\n';
 }

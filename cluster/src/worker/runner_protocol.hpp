@@ -26,7 +26,10 @@ struct RunnerEvent {
     ended,
     error,
     delivered,
-    died
+    died,
+    amendment,
+    withdrawal,
+    vacated
   };
 
   Kind kind = Kind::hello;
@@ -42,6 +45,14 @@ struct RunnerEvent {
   bool finished = false;
   bool reusable = false;
   bool infeasible = false;
+  bool settled = false;
+  bool refused = false;
+  std::int64_t at = 0;  ///< the iteration of a script's save, or the first of a withdrawal
+  Seconds since = 0;
+  std::string memo;
+
+  logic::Idle as_idle() const { return {unfinished, notice, changed, finished, settled}; }
+  logic::ScriptSave as_script_save() const { return {at, metrics, seconds, since, unfinished, changed, memo}; }
 };
 
 /// Throws std::invalid_argument, saying what is wrong with the line.
@@ -49,9 +60,9 @@ RunnerEvent parse_event(std::string_view line);
 
 // Each order ends with its line break.
 std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
-                        const std::optional<std::filesystem::path>& restore);
+                        const std::optional<std::filesystem::path>& restore, const std::string& lessons = {});
 std::string run_order(const logic::RunOrder& order);
-std::string save_order(const std::filesystem::path& folder, bool last = false);
+std::string save_order(const std::filesystem::path& folder);
 inline constexpr std::string_view kHaltOrder = "{\"order\":\"halt\"}\n";
 inline constexpr std::string_view kEndOrder = "{\"order\":\"end\"}\n";
 

@@ -34,6 +34,10 @@ std::string name_of(std::optional<notices::Cloud> cloud) {
   return cloud == notices::Cloud::aws ? "aws" : cloud == notices::Cloud::gcp ? "gcp" : "";
 }
 
+// A shutdown script may tell a script to save and quit some time before the worker is told. A watcher hears of
+// the notice at about the time that the shutdown begins.
+Seconds grace_of(const Options& options) { return !options.machine.spot ? 0 : options.notice ? 1 : 10; }
+
 /// Joins the worker's core to the world.
 class Worker final : public logic::WorkerIo {
  public:
@@ -45,7 +49,7 @@ class Worker final : public logic::WorkerIo {
                       [this](msg::Packet packet) { receive(std::move(packet)); },
                       [this](const std::string& text) { say(text); }}),
         cache_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
-        runners_(loop_, CommandBuilder(options_.python_module, options_.machine.spot)),
+        runners_(loop_, CommandBuilder(options_.python_module, grace_of(options_))),
         services_{loop_, core_, cache_, runners_, options_.machine.local, warn, name_of(options_.notice)},
         alarm_(loop_, [] {}) {
     loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
@@ -77,8 +81,8 @@ class Worker final : public logic::WorkerIo {
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
   void halt(AttemptId attempt) override { attempts_.at(attempt)->halt(); }
-  void save(AttemptId attempt, std::int64_t number, bool last) override {
-    attempts_.at(attempt)->save(number, last);
+  void save(AttemptId attempt, std::int64_t number) override {
+    attempts_.at(attempt)->save(number);
   }
   void deliver(AttemptId attempt) override { attempts_.at(attempt)->deliver(); }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }

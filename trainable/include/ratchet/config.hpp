@@ -58,7 +58,8 @@ class Config {
   Config() = default;
   Config(std::initializer_list<Entry> entries);
 
-  /// Reads a JSON object from a file, such as the `config.json` of `ratchet best --out`.
+  /// Reads a JSON object from a file, such as the `config.json` of `ratchet best --out`. A parameter
+  /// that is null is left out, as it is for a trainable.
   static Config load(const std::filesystem::path& path);
   static Config from_json(std::string_view json);
   std::string to_json() const;
@@ -67,6 +68,8 @@ class Config {
   const Value* find(std::string_view name) const;
   const Value& at(std::string_view name) const;
   void set(std::string name, Value value);
+  /// A searcher's config holds the null that it chose. A trainable's leaves that parameter out.
+  Config without_nulls() const;
 
   /// `T` is bool, an arithmetic type, std::string, or a std::vector of these. Throws ConfigError if the name
   /// is missing or the conversion would lose something (2.5 as int, -1 as unsigned, "3" as a number).

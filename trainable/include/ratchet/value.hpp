@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -9,13 +10,14 @@
 
 namespace ratchet {
 
-/// One parameter's value: a boolean, an integer, a float, text, or a list of values.
+/// One parameter's value: a boolean, an integer, a float, text, a list of values, or null.
 class Value {
  public:
   using List = std::vector<Value>;
-  using Data = std::variant<bool, std::int64_t, double, std::string, List>;
+  using Data = std::variant<bool, std::int64_t, double, std::string, List, std::nullptr_t>;
 
   Value() = default;
+  Value(std::nullptr_t none) : data_(none) {}
   Value(bool value) : data_(value) {}
   template <std::integral T>
   Value(T value) : data_(static_cast<std::int64_t>(value)) {}
@@ -32,6 +34,8 @@ class Value {
   const T* as() const {
     return std::get_if<T>(&data_);
   }
+
+  bool is_null() const { return as<std::nullptr_t>() != nullptr; }
 
   /// Floats round-trip, and stay floats when read again.
   std::string to_json() const;

@@ -10,7 +10,11 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
+#include <map>
+#include <string>
+#include <vector>
 
 namespace ratchet::runner::process {
 namespace {
@@ -18,6 +22,32 @@ namespace {
 std::atomic<bool> notice{false};
 pid_t runner_pid = 0;
 int runner_socket = -1;
+
+struct Surroundings {
+  std::filesystem::path folder;
+  std::map<std::string, std::string> variables;
+};
+
+Surroundings surroundings() {
+  std::error_code gone;
+  Surroundings now{std::filesystem::current_path(gone)};
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    now.variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return now;
+}
+
+/// The entries of `environ`. Setting or removing a variable changes this list, which is quick to compare.
+std::vector<const char*> environment_entries() {
+  std::vector<const char*> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) entries.push_back(*entry);
+  return entries;
+}
+
+Surroundings at_start;
+std::vector<const char*> entries_at_start;
 
 // A forked child inherits this handler. Resetting it after the fork would lose a signal sent at once.
 void on_signal(int number) {
@@ -47,6 +77,8 @@ void catch_notices() {
 void become_runner(int socket) {
   runner_pid = getpid();
   runner_socket = socket;
+  at_start = surroundings();
+  entries_at_start = environment_entries();
   catch_notices();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -76,6 +108,16 @@ bool is_forked_child() { return getpid() != runner_pid; }
 bool has_children() {
   siginfo_t child{};
   return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void return_to_start() {
+  if (!at_start.folder.empty()) std::filesystem::current_path(at_start.folder);
+  if (environment_entries() == entries_at_start) return;
+  for (const auto& [name, value] : surroundings().variables) {
+    if (!at_start.variables.contains(name)) unsetenv(name.c_str());
+  }
+  for (const auto& [name, value] : at_start.variables) setenv(name.c_str(), value.c_str(), 1);
+  entries_at_start = environment_entries();
 }
 
 void flush_log() {

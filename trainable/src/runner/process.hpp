@@ -18,6 +18,9 @@ bool is_forked_child();
 
 bool has_children();
 
+/// Puts back the working folder and the environment that the process had when it became a runner.
+void return_to_start();
+
 void flush_log();
 
 /// Ends this process without running destructors, which may hang on what a failed hook left behind.

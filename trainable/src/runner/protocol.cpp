@@ -61,7 +61,7 @@ Order parse_order(std::string_view line) {
     if (name == "start") return start_from(json);
     if (name == "run") return run_from(json);
     if (name == "halt") return Halt{};
-    if (name == "save") return Save{json.at("dir").get<std::string>(), json.value("last", false)};
+    if (name == "save") return Save{json.at("dir").get<std::string>()};
     if (name == "end") return End{};
     throw std::invalid_argument("unknown order `" + name + "`; rebuild this program with a newer Ratchet");
   } catch (const Json::exception& error) {

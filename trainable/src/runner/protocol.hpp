@@ -39,7 +39,6 @@ struct Run {
 struct Halt {};
 struct Save {
   std::filesystem::path dir;
-  bool last = false;
 };
 struct End {};
 

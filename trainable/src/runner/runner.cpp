@@ -37,6 +37,7 @@ class Runner {
 
  private:
   void obey(const Start& start) {
+    process::return_to_start();
     trial_.emplace(program_, start.settings, [this](Clock::time_point now) { return interrupted(now); });
     unreported_seconds_ = 0;
     hook_ = "setup";

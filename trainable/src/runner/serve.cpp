@@ -44,7 +44,7 @@ Config Config::load(const std::filesystem::path& path) {
   std::ostringstream text;
   text << file.rdbuf();
   try {
-    return from_json(text.str());
+    return from_json(text.str()).without_nulls();
   } catch (const ConfigError& error) {
     throw ConfigError(path.string() + ": " + error.what());
   }

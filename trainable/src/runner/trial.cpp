@@ -36,6 +36,11 @@ void check(const Metrics& metrics) {
   }
 }
 
+runner::TrialSettings without_nulls(runner::TrialSettings settings) {
+  settings.config = settings.config.without_nulls();
+  return settings;
+}
+
 const runner::TrialSettings& current_settings() {
   static const runner::TrialSettings outside_serve;
   const auto* trial = runner::Trial::current();
@@ -73,7 +78,7 @@ namespace runner {
 
 Trial::Trial(const detail::Program& program, TrialSettings settings, Interrupted interrupted)
     : program_(program),
-      settings_(std::move(settings)),
+      settings_(without_nulls(std::move(settings))),
       interrupted_(std::move(interrupted)),
       iteration_(settings_.iteration) {
   current_trial = this;

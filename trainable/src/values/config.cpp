@@ -17,6 +17,7 @@ constexpr int kMaxDepth = 32;
 }
 
 Value value_from(const std::string& name, const values::Json& json, int depth) {
+  if (json.is_null()) return nullptr;
   if (json.is_boolean()) return json.get<bool>();
   if (json.is_number_float()) return json.get<double>();
   if (json.is_number_unsigned() && !std::in_range<std::int64_t>(json.get<std::uint64_t>())) {
@@ -25,7 +26,7 @@ Value value_from(const std::string& name, const values::Json& json, int depth) {
   if (json.is_number()) return json.get<std::int64_t>();
   if (json.is_string()) return json.get<std::string>();
   if (!json.is_array())
-    throw ConfigError("parameter `" + name + "` must be a number, a boolean, text or a list");
+    throw ConfigError("parameter `" + name + "` must be a number, a boolean, text, a list or null");
   if (depth == kMaxDepth) throw ConfigError("parameter `" + name + "` is more than 32 lists deep");
   Value::List items;
   for (const auto& item : json) items.push_back(value_from(name, item, depth + 1));
@@ -143,6 +144,12 @@ void Config::set(std::string name, Value value) {
     }
   }
   entries_.emplace_back(std::move(name), std::move(value));
+}
+
+Config Config::without_nulls() const {
+  Config rest = *this;
+  std::erase_if(rest.entries_, [](const Entry& entry) { return entry.second.is_null(); });
+  return rest;
 }
 
 bool Config::operator==(const Config& other) const {

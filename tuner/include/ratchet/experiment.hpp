@@ -30,6 +30,7 @@ struct Experiment {
   using Stop = setting::Stop;
   using Step = setting::Step;
   using Data = setting::Data;
+  using Workdir = setting::Workdir;
 
   enum class Mode { min, max };
   enum class Score { best, last };
@@ -55,11 +56,13 @@ struct Experiment {
 
   struct Checkpoint {
     using Cadence = setting::Cadence;
+    using Saved = setting::Saved;
     Cadence cadence = Cadence::automatic;
     std::int64_t every = 1;  ///< under Cadence::fixed
     std::int64_t keep = 2;
     std::optional<std::int64_t> keep_trials;
     std::string dir;  ///< for a `command` that keeps its state in a fixed place
+    Saved saved = Saved::automatic;
   };
 
   std::string name;
@@ -102,6 +105,7 @@ struct Experiment {
   std::optional<Duration> termination_protect;  ///< infinite for `true`
   std::int64_t processes = 1;
   std::int64_t nodes = 1;
+  Workdir workdir = Workdir::automatic;  ///< `own` is the word `private`
 
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }

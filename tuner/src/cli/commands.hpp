@@ -167,6 +167,7 @@ int execute(const ResultsCommand& command);
 
 struct ReportCommand {
   std::vector<std::string> metrics;  ///< each NAME=VALUE
+  std::optional<std::string> infeasible;  ///< the reason
 };
 int execute(const ReportCommand& command);
 

@@ -26,6 +26,8 @@ double number_in(const std::string& assignment, std::string_view text) {
 }  // namespace
 
 int execute(const ReportCommand& command) {
+  if (command.metrics.empty() != command.infeasible.has_value())
+    throw InputError("ratchet report: give either metrics, such as loss=0.3, or --infeasible REASON");
   Metrics metrics;
   for (const std::string& assignment : command.metrics) {
     const std::size_t equals = assignment.rfind('=');
@@ -35,7 +37,7 @@ int execute(const ReportCommand& command) {
   }
   const char* socket = std::getenv(script::kSocketVariable);
   if (socket == nullptr) {  // the script is being tried by hand
-    std::cout << metrics.to_json() << '\n';
+    std::cout << (command.infeasible ? "infeasible: " + *command.infeasible : metrics.to_json()) << '\n';
     return 0;
   }
   if (*socket == '\0') return 0;  // only rank 0 reports
@@ -43,7 +45,7 @@ int execute(const ReportCommand& command) {
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
   try {
-    script::report(socket, metrics);
+    command.infeasible ? script::report_infeasible(socket, *command.infeasible) : script::report(socket, metrics);
   } catch (const std::invalid_argument& error) {
     throw InputError(std::string("ratchet report: ") + error.what());
   }

@@ -25,7 +25,7 @@ struct Wording {
 };
 
 /// In the order of Verdict.
-constexpr std::array<Wording, 6> kVerdicts{{
+constexpr std::array<Wording, 7> kVerdicts{{
     {"not_compared", "The file is valid. No restore was tried."},
     {"reproduced", "The file is valid, and save and load reproduce the next steps."},
     {"not_deterministic",
@@ -33,8 +33,10 @@ constexpr std::array<Wording, 6> kVerdicts{{
      "checkpoint.\nTrials can resume, but whether `save` is complete cannot be told. Seed every random "
      "generator from seed(), and choose deterministic algorithms."},
     {"not_saved",
-     "The trainable has no `save`, so a killed trial starts again.\nAdd `save` and `load`, or write "
-     "`checkpoint: {every: never}` if that is what you want."},
+     "The trainable has no `save`, or the script was not seen to save, so a killed trial starts again.\nAdd `save` and `load`, or have the script save into {checkpoint_dir}. Write "
+     "`checkpoint: {every: never}` if starting again is what you want."},
+    {"not_restored",
+     "The script saves, but starts again when it is given its checkpoint. Its results will be right, but a killed or paused trial repeats all of its work.\nHave it go on from what is in {checkpoint_dir}."},
     {"state_lost",
      "The checkpoint is incomplete: restored trials agree with each other, but not with the trial that was "
      "saved.\nBesides the weights, `save` and `load` must cover the optimiser, the learning-rate schedule, "
@@ -57,17 +59,18 @@ std::string time_text(Seconds seconds) {
 std::string value_text(std::optional<double> value) { return value ? fmt::format("{}", *value) : "missing"; }
 
 std::int64_t iteration_of(const Check& check, const validate::Difference& difference) {
-  return check.saved_at + static_cast<std::int64_t>(difference.step) + 1;
+  return check.iterations.at(difference.step);
 }
 
 void print(const Check& check) {
   constexpr std::size_t kMostShown = 5;
   const auto say = [](const std::string& line) { std::cout << "  " << printable(line) << '\n'; };
   if (!check.config.empty()) std::cout << "With " << report::short_config(check.config.to_json()) << ":\n";
+  for (const std::string& finding : check.findings) say(finding);
   if (check.step) say("a step takes " + time_text(*check.step));
   if (const auto& cost = check.checkpoint) {
-    say(fmt::format("the checkpoint of iteration {} is {} in {}; saving takes {}{}", check.saved_at,
-                    size_text(cost->bytes), counted(cost->files, "file"), time_text(cost->save),
+    say(fmt::format("the checkpoint of iteration {} is {} in {}{}{}", check.saved_at,
+                    size_text(cost->bytes), counted(cost->files, "file"), cost->save > 0 ? "; saving takes " + time_text(cost->save) : "",
                     cost->restore > 0 ? ", and a restart " + time_text(cost->restore) : ""));
   }
   if (check.verdict == Verdict::reproduced) {
@@ -113,6 +116,7 @@ void append_check(json::Writer& out, const Check& check) {
     member(out, "random", difference.random);
   });
   member(out, "warnings", check.warnings);
+  member(out, "findings", check.findings);
 }
 
 /// For standard error, where whoever reads no more than that finds the metric's name too.
@@ -138,9 +142,10 @@ int execute(const ValidateCommand& command) {
     command.json ? checks.push_back(check) : print(check);
   };
   try {
-    if (!settings.command.empty() || !settings.image.empty() || !settings.imports.empty() ||
-        !settings.mounts.empty() || !settings.exports.empty()) {
-      on_check({.reason = "only the file was checked, since a `command`, an image or data need a worker"});
+    const bool has_data = !settings.imports.empty() || !settings.mounts.empty() || !settings.exports.empty();
+    const bool is_batch = settings.is_job() || (!settings.command.empty() && settings.metric.empty());
+    if (is_batch || has_data || !settings.image.empty() || settings.nodes > 1) {
+      on_check({.reason = "only the file was checked, since a batch job, an image, data or several nodes need a worker"});
     } else {
       validate::validate(settings, {command.configs, command.steps}, on_check);
     }

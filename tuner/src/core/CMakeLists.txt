@@ -27,6 +27,7 @@ ratchet_library(
   scheduler_driver.cpp
   searcher_driver.cpp
   searcher_host.cpp
+  shared_files.cpp
   trial.cpp
   trial_table.cpp
   waiting.cpp

@@ -21,7 +21,7 @@ bool AttemptCloser::is_over(Trial& trial, const AttemptEnding& ending) {
   Attempt& attempt = trial.attempt();
   if (checkpoints_.arriving(trial.id()) || attempt.awaits_further_nodes()) return false;
   for (std::size_t rank = 1; rank < attempt.nodes().size(); ++rank) nodes_.dismiss(attempt.node(rank));
-  if (!rules_.plan.keepable) nodes_.vacate(attempt.node(0));
+  if (nodes_.may_vacate_early()) nodes_.vacate(attempt.node(0));
   // An orderly ending is committed together with the final checkpoint.
   return !ending.is_orderly() || checkpoints_.settle(trial.id());
 }

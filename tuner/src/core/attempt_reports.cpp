@@ -41,9 +41,16 @@ void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {
   std::vector<Result> fresh;
   for (std::int64_t i = known; i < std::ssize(batch.results); ++i) {
     const Result& result = batch.results[static_cast<std::size_t>(i)];
-    if (rules_.is_script() ? result.iteration < 1 : result.iteration != trial.iteration() + 1) {
+    if (!may_follow(trial, result)) {
       attempt.close({Kind::failed, "its worker sent results out of order"});
       break;
+    }
+    if (result.amends) {
+      store(trial, std::exchange(fresh, {}));
+      histories_.amend(trial, result);
+      trials_.save(trial);
+      trials_.save_attempt(attempt.record());
+      continue;
     }
     if (result.iteration <= trial.iteration()) {
       store(trial, std::exchange(fresh, {}));
@@ -56,6 +63,11 @@ void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {
   attempt.set_save_seconds(batch.save_seconds);
   store(trial, std::move(fresh));
   nodes_.tell_eventually(attempt, msg::Stored{attempt.id(), attempt.record().results, histories_.best()});
+}
+
+bool AttemptReports::may_follow(const Trial& trial, const Result& result) const {
+  if (!rules_.is_script()) return !result.amends && result.iteration == trial.iteration() + 1;
+  return result.iteration >= 1 && (!result.amends || result.iteration == trial.iteration());
 }
 
 void AttemptReports::add_result(Trial& trial, const Result& result) {
@@ -84,6 +96,11 @@ void AttemptReports::on_offer(Trial& trial, WorkerId worker, msg::Offer offer) {
   if ((iteration < attempt.record().from_iteration && !rules_.is_script()) || iteration > trial.iteration() ||
       offer.number < 1 || !checkpoints_.offer(trial.id(), worker, offer))
     attempt.close({Kind::failed, "its worker sent a checkpoint that does not match its results"});
+}
+
+void AttemptReports::on_withdrawal(const Trial& trial, const msg::Withdrawal& withdrawal) {
+  if (rules_.is_script() && trial.attempt().ending() == nullptr)
+    histories_.withdraw_checkpoints(trial.id(), withdrawal);
 }
 
 void AttemptReports::on_ended(Trial& trial, const msg::Ended& ended) {

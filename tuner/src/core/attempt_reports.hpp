@@ -27,10 +27,12 @@ class AttemptReports {
   void on_started(Trial& trial, const msg::Started& started);
   void on_results(Trial& trial, const msg::Results& batch);
   void on_offer(Trial& trial, WorkerId worker, msg::Offer offer);
+  void on_withdrawal(const Trial& trial, const msg::Withdrawal& withdrawal);
   void on_ended(Trial& trial, const msg::Ended& ended);
 
  private:
   void begin(Trial& trial);
+  bool may_follow(const Trial& trial, const Result& result) const;
   void add_result(Trial& trial, const Result& result);
   void store(const Trial& trial, std::vector<Result> results);
 

@@ -71,7 +71,7 @@ bool CheckpointTable::offer(TrialId trial, WorkerId worker, const msg::Offer& of
 
   abandon(trial);  // after a notice, a newer checkpoint overtakes the one in flight
   owned.arriving.reset();
-  Entry entry{.record = {name, offer.attempt, offer.number, offer.progress, offer.contents.manifest},
+  Entry entry{.record = {name, offer.attempt, offer.number, offer.progress, offer.contents.manifest, offer.memo},
               .stream = offer.contents.stream,
               .worker = worker};
   if (entry.stream) {
@@ -176,7 +176,8 @@ std::vector<TrialId> CheckpointTable::on_published() {
   std::vector<TrialId> trials;
   for (const CheckpointName& name : std::exchange(publishing_, {})) {
     Entry* entry = find(name);
-    if (entry == nullptr) {
+    // It may have been dropped meanwhile, and another may have taken its name.
+    if (entry == nullptr || entry->durability != Durability::publishing) {
       unpublish(name);
       continue;
     }
@@ -276,6 +277,14 @@ std::set<TrialId> CheckpointTable::drop_from(TrialId trial, std::int64_t iterati
   while (!owned.entries.empty() && owned.entries.back().record.name.iteration >= iteration)
     clones.merge(drop(CheckpointName(owned.entries.back().record.name)));
   return clones;
+}
+
+std::set<TrialId> CheckpointTable::withdraw(TrialId trial, const msg::Withdrawal& withdrawal) {
+  const TrialCheckpoints& owned = by_trial_[trial];
+  const CheckpointRecord* last = owned.arriving ? &arriving_.at(*owned.arriving).record : newest(trial);
+  // A later offer shows that this has been done before.
+  if (last == nullptr || last->attempt != withdrawal.attempt || last->number > withdrawal.up_to_number) return {};
+  return drop_from(trial, withdrawal.from_iteration);
 }
 
 void CheckpointTable::retire(TrialId trial, Score score) {

@@ -56,6 +56,8 @@ class CheckpointTable {
 
   /// Drops those at `iteration` and later, arrived or not, since their results are void.
   std::set<TrialId> drop_from(TrialId trial, std::int64_t iteration);
+  /// The same on a worker's word, which it takes any number of times.
+  std::set<TrialId> withdraw(TrialId trial, const msg::Withdrawal& withdrawal);
 
   /// The trial has ended with this score, so it keeps fewer checkpoints, or none.
   void retire(TrialId trial, Score score);

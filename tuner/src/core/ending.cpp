@@ -24,6 +24,7 @@ Kind kind_of(const msg::Ended& ended) {
     case How::failed: return Kind::failed;
     case How::timed_out: return Kind::timed_out;
     case How::infeasible: return Kind::infeasible;
+    case How::refused: return Kind::refused;
   }
   // clang-format on
   throw std::logic_error("an attempt ended in an unknown way");
@@ -58,6 +59,8 @@ Judgement judge(const AttemptEnding& ending, const Circumstances& at) {
               at.hand_back.value_or(EndReason::paused)};
     case Kind::no_room:
       return {Effect::set_back, EndReason::paused};
+    case Kind::refused:
+      return {Effect::set_back, EndReason::cancelled};
     case Kind::head_lost:
       return {Effect::set_back, EndReason::head_lost};
     case Kind::notice:

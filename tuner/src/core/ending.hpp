@@ -22,6 +22,7 @@ struct AttemptEnding {
     failed,
     timed_out,
     infeasible,
+    refused,
     // The head found it out.
     partner_left,     ///< a further node ended in good order before the first one did
     worker_vanished,  ///< one of its workers was lost without warning

@@ -83,6 +83,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
 
   take_up(opening.stored);
   if (!opening.refusal.empty()) wind_down(ExperimentState::failed, std::move(opening.refusal));
+  if (rules_.settings.workdir == Experiment::Workdir::shared) record.clash.clear();
+  if (!record.clash.empty()) wind_down(ExperimentState::failed, explain_clash(record.clash));
   for (RequestRecord& request : requests_) {
     if (!request.done_at) apply(request);
   }
@@ -221,7 +223,12 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
                                                   const msg::ToHead& message) {
   const std::optional<TrialId> trial = workers_.on_message(worker, token, message);
   if (!trial) return trial;
-  if (const auto* ended = std::get_if<msg::Ended>(&message)) dispatcher_.on_ended(*ended);
+  if (const auto* ended = std::get_if<msg::Ended>(&message)) {
+    dispatcher_.on_ended(*ended);
+    if (ended->how == msg::Ended::How::refused)
+      wind_down(ExperimentState::failed, fmt::format("trial {}: {}", static_cast<std::int64_t>(*trial), ended->cause));
+  }
+  if (const auto* write = std::get_if<msg::Rewritten>(&message)) check_sharing(worker, *write);
   if (std::holds_alternative<msg::CannotSave>(message) &&
       journal_.first_time(Journal::Warning::cannot_save)) {
     journal_.note(Note::Kind::warning,
@@ -231,6 +238,18 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
                            : ""));
   }
   return trial;
+}
+
+void ExperimentCore::check_sharing(WorkerId worker, const msg::Rewritten& write) {
+  std::set<TrialId> suspects = placements_.trials();
+  for (const TrialId id : trials_.ready()) {  // Its worker may have been lost before it could say so.
+    if (!trials_.at(id).is_fresh()) suspects.insert(id);
+  }
+  if (!journal_.record().clash.empty() ||
+      !shared_files_.on_rewritten(worker, pool_.worker(worker).machine.host, write, suspects))
+    return;
+  journal_.edit().clash = write.path;
+  wind_down(ExperimentState::failed, explain_clash(write.path));
 }
 
 void ExperimentCore::on_arrived(TransferId transfer) {
@@ -334,10 +353,13 @@ Seconds ExperimentCore::explain_wait(const Award* award, const Supply& supply) {
 }
 
 void ExperimentCore::wind_down(ExperimentState outcome, std::string error) {
-  if (phase_ != Phase::running) return;
-  phase_ = Phase::winding_down;
+  const bool was_running = phase_ == Phase::running;
+  // A spent budget does not make a success of a run that fails while its trials are being saved.
+  if (!was_running && (outcome != ExperimentState::failed || outcome_ != ExperimentState::finished)) return;
   outcome_ = outcome;
   error_ = std::move(error);
+  if (!was_running) return;
+  phase_ = Phase::winding_down;
   if (outcome == ExperimentState::finished && has_worked_)
     journal_.note(Note::Kind::worker, "the budget is spent");
   for (const TrialId id : placements_.trials()) interruptions_.hand_back(trials_.at(id), EndReason::paused);

@@ -3,6 +3,7 @@
 #include "core/dispatcher.hpp"
 #include "core/experiment_view.hpp"
 #include "core/opening.hpp"
+#include "core/shared_files.hpp"
 #include "core/supply.hpp"
 #include "core/worker_events.hpp"
 
@@ -86,6 +87,7 @@ class ExperimentCore final : public ExperimentView {
   void mark_done(RequestRecord& request);
   bool is_cancelled() const;
   void wind_down(ExperimentState outcome, std::string error = {});
+  void check_sharing(WorkerId worker, const msg::Rewritten& write);
   Seconds check_limits();
   Seconds explain_wait(const Award* award, const Supply& supply);
   bool is_quiet() const;
@@ -108,6 +110,7 @@ class ExperimentCore final : public ExperimentView {
   EventLog events_;
   PendingFailures failures_;
   FailurePatterns patterns_;
+  SharedFiles shared_files_;
   Agenda agenda_;
   std::vector<RequestRecord> requests_;
 

@@ -21,6 +21,12 @@ void Histories::store(TrialId trial, std::vector<Result> results) {
   journal_.writes().history.emplace_back(Append{trial, order, std::move(results)});
 }
 
+void Histories::amend(Trial& trial, const Result& amendment) {
+  trial.amend_result(amendment.metrics);
+  journal_.writes().history.emplace_back(Truncate{trial.id(), trial.iteration() - 1});
+  store(trial.id(), {trial.progress().last});
+}
+
 void Histories::roll_back(Trial& trial) {
   const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
   roll_back_to(trial, checkpoint != nullptr ? checkpoint->progress : Progress{}, false);

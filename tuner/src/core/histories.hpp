@@ -33,6 +33,11 @@ class Histories {
   /// The result counts from now on. The caller passes it to `store` before the trial is next rolled back.
   void add(Trial& trial, const Result& result);
   void store(TrialId trial, std::vector<Result> results);
+  /// Gives the trial's newest result, which is stored, the metrics of `amendment`.
+  void amend(Trial& trial, const Result& amendment);
+  void withdraw_checkpoints(TrialId trial, const msg::Withdrawal& withdrawal) {
+    agenda_.add(checkpoints_.withdraw(trial, withdrawal));
+  }
 
   /// Goes back to the newest checkpoint, or to the beginning if there is none.
   void roll_back(Trial& trial);

@@ -34,6 +34,7 @@ void NodeControl::start(Attempt& attempt, msg::Start order) {
     order.lease = rank == 0 ? attempt.record().lease : std::numeric_limits<std::int64_t>::max();
     if (const CheckpointRecord* checkpoint = checkpoints_.newest(trial)) {
       node.restoring = checkpoint->name;
+      order.memo = checkpoint->memo;
       order.restore = checkpoints_.begin_restore(trial, node.token);
     }
     sessions_.share(slot.worker, plan_);

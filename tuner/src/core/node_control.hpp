@@ -29,6 +29,8 @@ class NodeControl {
   /// The same, but it does not hurry that commit.
   void tell_eventually(const Attempt& attempt, msg::ToWorker message);
 
+  /// An environment that may be kept needs its slot until the attempt has closed.
+  bool may_vacate_early() const { return !plan_.keepable; }
   void end_restore(Attempt::Node& node);
   /// The node gives up its slot, but stays on its worker.
   void vacate(const Attempt::Node& node) { placements_.vacate(node.token); }

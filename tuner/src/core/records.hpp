@@ -36,6 +36,7 @@ struct ExperimentRecord {
   std::int64_t results_recorded = 0;  ///< rolled back ones too: the next result's `order`
   std::int64_t workers_named = 0;
   std::string program;  ///< the hash that the newest attempt reported
+  std::string clash;    ///< names a file that its trials have shared, so that no result can be trusted
 
   bool operator==(const ExperimentRecord&) const = default;
 };
@@ -102,6 +103,7 @@ struct CheckpointRecord {
   std::int64_t number = 0;  ///< within that attempt
   Progress progress;
   std::shared_ptr<const Manifest> manifest;
+  std::string memo;  ///< see `msg::Offer`
 };
 
 /// A worker that is attached now.

@@ -55,13 +55,14 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
           .delivers = !settings.exports.empty(),
           .keepable = settings.termination_protect.has_value()};
   plan.program.job = std::move(job);
+  plan.program.workdir = settings.workdir;
   for (const auto& [name, value] : settings.secrets) {
     if (!value.empty()) plan.program.env[name] = value;
   }
   if (settings.command.empty()) return;
   plan.program.argv = {settings.command};
   Script& script =
-      plan.program.script.emplace(Script{settings.command, {}, settings.metrics, settings.checkpoint.dir});
+      plan.program.script.emplace(Script{settings.command, {}, settings.metrics, settings.checkpoint.dir, settings.checkpoint.saved});
   for (const Parameter& parameter : settings.space.parameters) script.parameters.push_back(parameter.name);
 }
 

@@ -126,6 +126,11 @@ void Trial::add_result(const Result& result) {
   advance(record_.progress, result);
 }
 
+void Trial::amend_result(std::string metrics) {
+  attempt().count_result({.iteration = iteration()});
+  record_.progress.last.metrics = std::move(metrics);
+}
+
 void Trial::roll_back_to(Progress target, bool verdict_stands) {
   expect<Pending, Placed>("be rolled back");
   const std::int64_t to = target.iteration();

@@ -75,6 +75,7 @@ class Trial {
   // Its history.
 
   void add_result(const Result& result);
+  void amend_result(std::string metrics);
   /// A verdict on a result that is dropped is dropped too, unless `verdict_stands`.
   void roll_back_to(Progress target, bool verdict_stands);
   /// Records the scheduler's verdict on its newest result.

@@ -41,6 +41,10 @@ void WorkerEvents::deliver(Trial& trial, std::size_t rank, WorkerId worker, cons
     std::visit(Overloaded{[&](const msg::Started& started) { reports_.on_started(trial, started); },
                           [&](const msg::Results& results) { reports_.on_results(trial, results); },
                           [&](const msg::Offer& offer) { reports_.on_offer(trial, worker, offer); },
+                          [&](const msg::Withdrawal& withdrawal) { reports_.on_withdrawal(trial, withdrawal); },
+                          [&](const msg::Vacated& /*vacated*/) {
+                            if (nodes_.may_vacate_early()) nodes_.vacate(trial.attempt().node(0));
+                          },
                           [&](const msg::Ended& ended) { reports_.on_ended(trial, ended); }, pass_over},
                message);
   } else {

@@ -29,17 +29,18 @@ std::string size_field(std::uint64_t size) {
   return field;
 }
 
-std::string header(const std::string& name, char type, unsigned mode, std::uint64_t size) {
+std::string header(const std::string& name, char type, const ManifestEntry& entry) {
   std::string block(kBlock, '\0');
   const auto put = [&](std::size_t at, std::string_view field) { field.copy(&block[at], field.size()); };
   put(0, name.substr(0, kNameBytes));
-  put(100, fmt::format("{:07o}", mode));
+  put(100, fmt::format("{:07o}", entry.mode));
   put(108, "0000000");  // the owner
   put(116, "0000000");  // the group
-  put(124, size_field(size));
-  put(136, fmt::format("{:011o}", std::time(nullptr)));
+  put(124, size_field(entry.size));
+  put(136, fmt::format("{:011o}", entry.modified > 0 ? entry.modified / os::kNanosecondsPerSecond : std::time(nullptr)).substr(0, 12));
   put(148, "        ");  // the checksum, as it counts in itself
   put(156, {&type, 1});
+  put(157, entry.target.substr(0, kNameBytes));
   put(257, "ustar  ");
   unsigned sum = 0;
   for (const char byte : block) sum += static_cast<unsigned char>(byte);
@@ -47,17 +48,17 @@ std::string header(const std::string& name, char type, unsigned mode, std::uint6
   return block;
 }
 
-/// A long name is the contents of an entry before the one that it names.
-std::string long_name_entry(const std::string& name) {
+/// A long name, or a link's long target, is the contents of an entry before the one that it belongs to.
+std::string long_name_entry(const std::string& name, char type) {
   if (name.size() < kNameBytes) return {};
-  return header("././@LongLink", 'L', 0, name.size() + 1) + name + '\0' + padding_after(name.size() + 1);
+  return header("././@LongLink", type, {.size = name.size() + 1}) + name + '\0' + padding_after(name.size() + 1);
 }
 
 }  // namespace
 
 Archive::Archive(std::filesystem::path folder, Manifest manifest, std::string name)
     : folder_(std::move(folder)), manifest_(std::move(manifest)), name_(std::move(name)) {
-  manifest_.insert(manifest_.begin(), {"", ManifestEntry::Kind::folder});
+  manifest_.insert(manifest_.begin(), {.kind = ManifestEntry::Kind::folder, .mode = 0755});
 }
 
 std::string Archive::next() {
@@ -69,12 +70,11 @@ std::string Archive::next() {
 
 void Archive::begin_entry(std::string& out) {
   const ManifestEntry& entry = manifest_[index_];
-  const bool is_folder = entry.kind == ManifestEntry::Kind::folder;
+  using Kind = ManifestEntry::Kind;
   const std::string name = name_ + '/' + entry.path;
-  out += long_name_entry(name);
-  out +=
-      header(name, is_folder ? '5' : '0', entry.kind == ManifestEntry::Kind::file ? 0644 : 0755, entry.size);
-  if (is_folder) {
+  out += long_name_entry(name, 'L') + long_name_entry(entry.target, 'K');
+  out += header(name, entry.kind == Kind::folder ? '5' : entry.kind == Kind::link ? '2' : '0', entry);
+  if (entry.kind != Kind::file) {
     ++index_;
   } else {
     file_.emplace(folder_ / entry.path, O_RDONLY);

@@ -33,7 +33,7 @@ ratchet_library(
 target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
 # yaml-cpp's target has a namespace from 0.8 on.
-target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers ratchet::job_spec PRIVATE ratchet::patterns ${YAML_CPP_LIBRARIES}
+target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers ratchet::job_spec PRIVATE ratchet::script_syntax ${YAML_CPP_LIBRARIES}
                                                                             $<BUILD_INTERFACE:Boost::headers>)
 
 add_subdirectory(schema)

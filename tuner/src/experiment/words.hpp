@@ -41,6 +41,18 @@ inline constexpr auto kPriorities = std::to_array<Word<Experiment::Priority>>({
     {"low", Experiment::Priority::low},
 });
 
+inline constexpr auto kSaveOrders = std::to_array<Word<setting::Saved>>({
+    {"auto", setting::Saved::automatic},
+    {"before", setting::Saved::before},
+    {"after", setting::Saved::after},
+});
+
+inline constexpr auto kWorkdirs = std::to_array<Word<setting::Workdir>>({
+    {"auto", setting::Workdir::automatic},
+    {"shared", setting::Workdir::shared},
+    {"private", setting::Workdir::own},
+});
+
 inline constexpr auto kSearchTypes = std::to_array<Word<SearchType>>({
     {"bayes", SearchType::bayes},
     {"bayesian", SearchType::bayes},

@@ -12,26 +12,8 @@
 #include "os/file.hpp"
 
 namespace ratchet::head {
-namespace {
 
 namespace fs = std::filesystem;
-
-// A file that is missing from the original stays missing, and is found out as damage when the copy is
-// restored.
-void copy_what_is_there(const fs::path& from, const fs::path& to, const Manifest& manifest) {
-  fs::create_directory(to);
-  for (const ManifestEntry& entry : manifest) {
-    if (entry.kind == ManifestEntry::Kind::folder) {
-      fs::create_directory(to / entry.path);
-    } else if (std::error_code unreadable; fs::is_regular_file(from / entry.path, unreadable)) {
-      fs::copy_file(from / entry.path, to / entry.path);
-    } else {
-      const os::File empty(to / entry.path, O_WRONLY | O_CREAT);
-    }
-  }
-}
-
-}  // namespace
 
 fs::path CheckpointFiles::incoming(TransferId transfer) const {
   return folder_.staging() / fmt::format("in-{:016x}", static_cast<std::uint64_t>(transfer));
@@ -51,7 +33,8 @@ fs::path CheckpointFiles::draft(const core::Publication& checkpoint) {
   if (const auto* transfer = std::get_if<TransferId>(&checkpoint.source)) return incoming(*transfer);
   fs::path path = new_name();
   if (const auto* original = std::get_if<core::CheckpointName>(&checkpoint.source)) {
-    copy_what_is_there(folder_.checkpoint(*original), path, *checkpoint.manifest);
+    // A file that the original lacks is found out as damage when the copy is restored.
+    transfer::copy_folder({folder_.checkpoint(*original), checkpoint.manifest}, path);
   } else {
     transfer::unpack({checkpoint.manifest, std::get<std::shared_ptr<const std::string>>(checkpoint.source)},
                      path);
@@ -65,7 +48,9 @@ void CheckpointFiles::publish(const std::vector<core::Publication>& batch) {
   std::set<fs::path> parents;
   for (const core::Publication& checkpoint : batch) {
     const fs::path& path = drafts.emplace_back(draft(checkpoint));
-    for (const ManifestEntry& entry : *checkpoint.manifest) contents.push_back(path / entry.path);
+    for (const ManifestEntry& entry : *checkpoint.manifest) {
+      if (entry.kind != ManifestEntry::Kind::link) contents.push_back(path / entry.path);
+    }
     const TrialId trial = checkpoint.name.trial;
     parents.insert(folder_.checkpoints(trial));
     if (!rooted_.insert(trial).second) continue;

@@ -32,6 +32,8 @@ Best find_best(store::Reader& reader) {
   const Objective& objective = reader.objective();
   if (objective.metric.empty())
     throw std::runtime_error("the experiment has no `metric`, so no trial is best");
+  if (const std::string clash = reader.experiment().clash; !clash.empty())
+    throw std::runtime_error("no trial is best, since several have shared the file " + printable(clash));
   const std::vector<core::TrialRecord> leaders = reader.best_trials(1);
   const auto value = leaders.empty() ? std::nullopt : objective.value_of(leaders.front().progress);
   if (!value) {

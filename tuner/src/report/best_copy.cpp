@@ -10,7 +10,7 @@
 #include "report/best.hpp"
 #include "report/names.hpp"
 #include "store/file.hpp"
-#include "transfer/hasher.hpp"
+#include "transfer/folder_writer.hpp"
 
 namespace ratchet::report {
 namespace {
@@ -60,8 +60,7 @@ class Destination {
 bool copy_file(const fs::path& from, const fs::path& to, const ManifestEntry& entry, std::span<char> buffer) {
   std::optional<store::File> original = store::File::if_present(from);
   if (!original) return false;
-  store::File copy(to, O_WRONLY | O_CREAT | O_EXCL,
-                   entry.kind == ManifestEntry::Kind::executable ? 0777 : 0666);
+  store::File copy(to, O_WRONLY | O_CREAT | O_EXCL, 0600);
   transfer::Hasher hasher;
   for (std::string_view bytes; !(bytes = original->read(buffer)).empty();) {
     hasher.add(bytes);
@@ -75,12 +74,10 @@ bool copy_file(const fs::path& from, const fs::path& to, const ManifestEntry& en
 std::optional<fs::path> copy_files(const fs::path& from, const fs::path& to, const Manifest& manifest) {
   std::vector<char> buffer(1 << 20);
   for (const ManifestEntry& entry : manifest) {
-    if (entry.kind == ManifestEntry::Kind::folder) {
-      fs::create_directory(to / entry.path);
-    } else if (!copy_file(from / entry.path, to / entry.path, entry, buffer)) {
+    if (!transfer::create_unless_file(to, entry) && !copy_file(from / entry.path, to / entry.path, entry, buffer))
       return from / entry.path;
-    }
   }
+  transfer::set_modes_and_times(to, manifest);
   return std::nullopt;
 }
 
@@ -110,7 +107,7 @@ Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const f
                               : std::nullopt;
     if (!bad_file) {
       std::string name = "config.json";
-      while (fs::exists(draft / name)) name.insert(0, "ratchet-");
+      while (fs::exists(fs::symlink_status(draft / name))) name.insert(0, "ratchet-");
       store::write_file(draft / name, best.config + "\n");
       destination.publish();
       best.copied_config = to / name;

@@ -65,7 +65,7 @@ void Worker::launch(const Plan& /*plan*/, const msg::Start& start) {
   runner(start.attempt).launch();
 }
 
-void Worker::save(AttemptId attempt, std::int64_t number, bool /*last*/) {
+void Worker::save(AttemptId attempt, std::int64_t number) {
   runner(attempt).save([this, attempt, number](const Hash& bytes) {
     post(cluster_.conditions.time_for(Conditions::Chore::hash), [this, attempt, number, bytes] {
       const auto found = holdings_.find(attempt);

@@ -49,7 +49,7 @@ class Worker final : public Process, private logic::WorkerIo {
   void launch(const Plan& plan, const msg::Start& start) override;
   void run(AttemptId attempt, const logic::RunOrder& order) override { runner(attempt).run(order); }
   void halt(AttemptId attempt) override { runner(attempt).halt(); }
-  void save(AttemptId attempt, std::int64_t number, bool last) override;
+  void save(AttemptId attempt, std::int64_t number) override;
   void deliver(AttemptId attempt) override {
     post(0, [this, attempt] { core_.on_delivered(attempt, {}); });
   }

@@ -3,8 +3,10 @@
 #include <endian.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -16,6 +18,8 @@ namespace {
 using ManifestCodec = Codec<std::shared_ptr<const Manifest>>;
 using Words = std::array<std::uint64_t, 4>;
 
+constexpr std::uint64_t kDetailed = 1 << 20;
+
 [[noreturn]] void refuse(const std::string& problem) {
   throw std::runtime_error("the experiment's database has a damaged list of a checkpoint's files: " +
                            problem);
@@ -23,28 +27,49 @@ using Words = std::array<std::uint64_t, 4>;
 
 }  // namespace
 
+// An entry is four words, for its kind, its size and its hash, and then its path, which a zero byte ends. The
+// first word is 0, 1 or 2 in format 1, for a file, an executable and a folder. Since format 2 it is
+// `kDetailed + mode * 256 + kind`, and the entry goes on with its time as text and its target, each ended in
+// the same way.
 std::string ManifestCodec::encode(const std::shared_ptr<const Manifest>& manifest) {
   std::string blob;
   for (const ManifestEntry& entry : *manifest) {
-    const Words words = {htole64(static_cast<std::uint64_t>(entry.kind)), htole64(entry.size),
-                         htole64(entry.hash.high), htole64(entry.hash.low)};
-    blob.append(reinterpret_cast<const char*>(words.data()), sizeof words).append(entry.path).push_back('\0');
+    const Words words = {htole64(kDetailed | entry.mode << 8 | static_cast<std::uint64_t>(entry.kind)),
+                         htole64(entry.size), htole64(entry.hash.high), htole64(entry.hash.low)};
+    blob.append(reinterpret_cast<const char*>(words.data()), sizeof words);
+    for (const std::string& text : {entry.path, std::to_string(entry.modified), entry.target})
+      blob.append(text).push_back('\0');
   }
   return blob;
 }
 
 std::shared_ptr<const Manifest> ManifestCodec::decode(std::string_view blob) {
+  using Kind = ManifestEntry::Kind;
+  const auto take = [&](std::size_t length) {
+    if (length > blob.size()) refuse("it is cut short");
+    return std::exchange(blob, blob.substr(length)).substr(0, length);
+  };
+  const auto take_text = [&] {
+    std::string text(take(blob.find('\0')));
+    take(1);
+    return text;
+  };
   Manifest manifest;
   while (!blob.empty()) {
     Words words{};
-    const std::size_t end = blob.find('\0', sizeof words);
-    if (end == std::string_view::npos) refuse("it is cut short");
-    std::memcpy(words.data(), blob.data(), sizeof words);
-    manifest.push_back({.path = std::string(blob.substr(sizeof words, end - sizeof words)),
-                        .kind = static_cast<ManifestEntry::Kind>(le64toh(words[0])),
-                        .size = le64toh(words[1]),
-                        .hash = {le64toh(words[2]), le64toh(words[3])}});
-    blob.remove_prefix(end + 1);
+    std::memcpy(words.data(), take(sizeof words).data(), sizeof words);
+    const std::uint64_t first = le64toh(words[0]);
+    ManifestEntry& entry = manifest.emplace_back(
+        ManifestEntry{take_text(), Kind::file, le64toh(words[1]), {le64toh(words[2]), le64toh(words[3])}});
+    if (first < kDetailed) {
+      entry.kind = first == 2 ? Kind::folder : Kind::file;
+      entry.mode = first == 0 ? 0644 : 0755;
+    } else {
+      entry.kind = static_cast<Kind>(first & 0xff);
+      entry.mode = first >> 8 & 0777;
+      entry.modified = std::strtoll(take_text().c_str(), nullptr, 10);
+      entry.target = take_text();
+    }
   }
   if (const auto problem = problem_with(manifest)) refuse(*problem);
   return std::make_shared<const Manifest>(std::move(manifest));

@@ -36,6 +36,7 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("program", row.record.program);
   column("waiting", row.record.waiting);
   column("error", row.record.error);
+  column("clash", row.record.clash, Since{2, "''"});
 }
 
 inline constexpr Table<ExperimentRow> kExperiment{{"experiment", "id"}};
@@ -136,6 +137,7 @@ struct CheckpointRow {
 
 void columns(Is<CheckpointRow> auto& row, const auto& column) {
   columns(row.record, column);
+  column("memo", row.record.memo, Since{2, "''"});
   column("manifest", row.record.manifest);
 }
 

@@ -30,7 +30,7 @@ Results::State state_of(core::TrialState state) {
 }
 
 Results::Best best_of(const store::Folder& folder, const report::Best& found) {
-  Results::Best best{found.trial, Config::from_json(found.config), found.iteration, found.value};
+  Results::Best best{found.trial, Config::from_json(found.config).without_nulls(), found.iteration, found.value};
   if (found.checkpoint) {
     best.checkpoint = folder.checkpoint(found.checkpoint->name);
     best.checkpoint_iteration = found.checkpoint->name.iteration;
@@ -48,7 +48,7 @@ Results::Results(const std::filesystem::path& dir) {
   finished_ = experiment.state == core::ExperimentState::finished;
   error_ = experiment.error;
   reader.for_each_trial([&](const core::TrialRecord& trial) {
-    trials_.push_back({trial.id, state_of(trial.state), Config::from_json(trial.config),
+    trials_.push_back({trial.id, state_of(trial.state), Config::from_json(trial.config).without_nulls(),
                        trial.progress.iteration(), report::metrics_of(trial.progress.last),
                        reader.objective().value_of(trial.progress), trial.error});
   });

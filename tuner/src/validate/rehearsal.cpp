@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "os/machine.hpp"
+#include "script/private_folder.hpp"
 #include "worker/program.hpp"
 
 namespace ratchet::validate {
@@ -15,24 +16,21 @@ using Kind = worker::RunnerEvent::Kind;
 
 constexpr std::size_t kOutputKept = 4096;
 
-os::Spawn command_of(const Plan& plan, const Resources& granted) {
-  const worker::CommandBuilder commands(os::installation() / "share/ratchet/python");
-  const fs::path folder = plan.program.folder;
-  return commands.command(plan, commands.program_files(plan.program, folder), folder, granted);
-}
-
 }  // namespace
 
-Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const Resources& granted)
+Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const msg::Start& start,
+ std::optional<fs::path> restore)
     : loop_(loop),
       plan_(plan),
+      start_(start),
+      restore_(std::move(restore)),
       scratch_(fs::temp_directory_path()),
       step_limit_(loop,
                   [this] {
                     end_ = fmt::format("a step took longer than step_timeout, {:g} s", plan_.step_timeout);
                     loop_.stop();
                   }),
-      runner_(loop, reaper, command_of(plan, granted),
+      runner_(loop, reaper, command(),
               {[this](worker::RunnerEvent& event) {
                  events_.push_back(std::move(event));
                  loop_.stop();
@@ -46,13 +44,33 @@ Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const
                  loop_.stop();
                }}) {}
 
-void Rehearsal::start(const msg::Start& start, const std::optional<fs::path>& restore) {
+os::Spawn Rehearsal::command() {
+  const Program& program = plan_.program;
+  fs::path folder = program.folder;
+  worker::Assignment assignment;
+  if (!program.job.empty()) {
+    assignment.launch = std::make_shared<job::Launch>(job::Launch{
+        .spec = job::Spec::from_json(program.job), .trial = start_.trial, .gpus = start_.resources.devices(kGpu),
+        .work_dir = scratch_.path() / "work", .project = folder, .origin = folder, .state_dir = program.script ? program.script->dir : ""});
+  }
+  if (program.script && program.script->dir.empty()) {
+    assignment.state = state_.emplace(start_, scratch_.path() / "work", restore_).path();
+    if (restore_) restore_ = assignment.state;
+  } else if (!program.script && program.workdir == setting::Workdir::own) {
+    script::mirror_project(folder, scratch_.path() / "project");
+    folder = scratch_.path() / "project";
+  }
+  const worker::CommandBuilder commands(os::installation() / "share/ratchet/python");
+  return commands.command(plan_, commands.program_files(program, folder), folder, start_.resources, assignment);
+}
+
+void Rehearsal::start() {
   while (events_.empty() && !end_) loop_.run();
   if (events_.empty()) fail(*end_ + " before it called `serve`");
   is_function_ = !expect(Kind::hello).saves;
-  iteration_ = start.progress.iteration();
+  iteration_ = start_.progress.iteration();
   runner_.send(
-      worker::start_order(start, worker::thread_count(start.resources), scratch_.path() / "work", restore));
+      worker::start_order(start_, worker::thread_count(start_.resources), scratch_.path() / "work", restore_));
   expect(Kind::ready);
 }
 
@@ -77,12 +95,15 @@ bool Rehearsal::save(const fs::path& folder) {
 }
 
 worker::RunnerEvent Rehearsal::next_event() {
+  // A script's runner may itself wait for `step_timeout`, while it ends the script.
+  if (plan_.program.script) step_limit_.set_in(2 * plan_.step_timeout);
   while (events_.empty() && !end_) loop_.run();
   if (events_.empty()) fail(*end_);
   worker::RunnerEvent event = std::move(events_.front());
   events_.pop_front();
   if (event.notice) fail("the trainable was sent SIGINT or SIGTERM");
-  if (event.kind == Kind::error) fail(event.hook + "() failed: " + event.message, event.infeasible);
+  if (event.kind == Kind::error || event.kind == Kind::died)
+    fail((event.hook.empty() ? "" : event.hook + "() failed: ") + event.message, event.infeasible);
   return event;
 }
 

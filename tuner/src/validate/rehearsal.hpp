@@ -9,6 +9,7 @@
 
 #include "os/scratch.hpp"
 #include "worker/runner.hpp"
+#include "worker/state_place.hpp"
 
 namespace ratchet::validate {
 
@@ -25,10 +26,12 @@ class Failure : public std::runtime_error {
 /// answered, and may throw Failure. The process and its work folder go with this object.
 class Rehearsal {
  public:
-  Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const Resources& granted);
+  /// It uses up `restore`, if there is something to restore. `start` must outlive it.
+  Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const msg::Start& start,
+            std::optional<std::filesystem::path> restore);
 
-  /// Calls `setup`, and then `load` if there is something to restore.
-  void start(const msg::Start& start, const std::optional<std::filesystem::path>& restore);
+  /// Calls `setup` and `load`.
+  void start();
   Metrics step();
   /// False if the trainable has no `save`.
   bool save(const std::filesystem::path& folder);
@@ -36,14 +39,21 @@ class Rehearsal {
   /// Whether it is a plain function. Known after `start`.
   bool is_function() const { return is_function_; }
 
- private:
+  // For a script, whose runner has more to say.
+  void order(std::string_view text) { runner_.send(text); }
   worker::RunnerEvent next_event();
   worker::RunnerEvent expect(worker::RunnerEvent::Kind kind);
+
+ private:
+  os::Spawn command();
   [[noreturn]] void fail(const std::string& cause, bool infeasible = false);
 
   os::Loop& loop_;
   const Plan& plan_;
+  const msg::Start& start_;
+  std::optional<std::filesystem::path> restore_;
   os::Scratch scratch_;
+  std::optional<worker::StatePlace> state_;
   std::deque<worker::RunnerEvent> events_;
   std::optional<std::string> end_;  ///< why no more events will come
   std::string output_;

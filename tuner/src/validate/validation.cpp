@@ -8,9 +8,11 @@
 #include <fmt/ranges.h>
 
 #include "core/rules.hpp"
+#include "experiment/settings.hpp"
 #include "os/machine.hpp"
+#include "script/state_folder.hpp"
 #include "transfer/pack.hpp"
-#include "validate/rehearsal.hpp"
+#include "validate/script_rehearsal.hpp"
 
 namespace ratchet::validate {
 namespace {
@@ -22,10 +24,11 @@ constexpr std::int64_t kStepsBeforeSave = 2;
 /// When a restore differs. Two could agree by chance on a coarse metric, such as an accuracy.
 constexpr std::size_t kRestores = 3;
 constexpr int kMostInfeasible = 10;
+constexpr std::int64_t kMostStepsWithoutSave = 12;
 
 bool is_done(const Metrics& result) { return result.find("done").value_or(0) != 0; }
 
-/// Refuses what a worker would, such as a link.
+/// Refuses what a worker would, such as a link that leaves the folder.
 CheckpointCost size_of(const fs::path& folder) {
   try {
     CheckpointCost cost;
@@ -73,12 +76,13 @@ class Inquiry {
 
  private:
   bool ended() const {
-    return std::ssize(history_) >= plan_.stops.iteration || (!history_.empty() && is_done(history_.back()));
+    return script_has_ended_ || std::ssize(history_) >= plan_.stops.iteration || (!history_.empty() && is_done(history_.back()));
   }
 
   void run_uninterrupted(std::int64_t steps) {
-    Rehearsal rehearsal(loop_, reaper_, plan_, start_.resources);
-    rehearsal.start(start_, std::nullopt);
+    Rehearsal rehearsal(loop_, reaper_, plan_, start_, std::nullopt);
+    if (plan_.program.script) return run_script(rehearsal, steps);
+    rehearsal.start();
     Seconds stepping = 0;
     const auto step_until = [&](std::int64_t iteration) {
       while (std::ssize(history_) < iteration && !ended()) {
@@ -98,9 +102,62 @@ class Inquiry {
     } else if (save(rehearsal)) {
       step_until(check_.saved_at + steps);
       check_.steps_compared = std::ssize(history_) - check_.saved_at;
+      saved_results_ = check_.saved_at;
+      for (std::int64_t step = 1; step <= check_.steps_compared; ++step) check_.iterations.push_back(check_.saved_at + step);
     } else {
       check_.verdict = Verdict::not_saved;
     }
+  }
+
+  /// A script saves when it likes, so it runs until some checkpoint has enough results after it.
+  void run_script(Rehearsal& rehearsal, std::int64_t steps) {
+    ScriptRehearsal script(rehearsal, plan_, scratch_.path() / "saved");
+    const auto& results = script.results();
+    const auto results_after = [&](std::int64_t iteration) { return std::distance(results.upper_bound(iteration), results.end()); };
+    const auto chosen = [&] {
+      auto found = script.checkpoints().lower_bound(kStepsBeforeSave);
+      const bool is_useless = found == script.checkpoints().end() || results_after(found->first) == 0;
+      return is_useless ? script.checkpoints().begin() : found;
+    };
+    const bool saves = plan_.cadence != Plan::Cadence::never;
+    const auto has_enough = [&] {
+      if (script.checkpoints().empty()) return std::ssize(results) >= (saves ? kMostStepsWithoutSave : steps);
+      return results_after(chosen()->first) >= steps + (chosen()->first < kStepsBeforeSave ? 1 : 0);
+    };
+    while (!has_enough() && !script_has_ended_) script_has_ended_ = !script.step();
+    check_.findings = script.finish();
+    for (const auto& [iteration, metrics] : results) history_.push_back(metrics);
+    if (!history_.empty()) check_.step = script.seconds() / static_cast<double>(history_.size());
+
+    if (!saves) {
+      check_.reason = "checkpoint.every is `never`";
+    } else if (script.checkpoints().empty() && results.size() > 1) {
+      check_.verdict = Verdict::not_saved;
+    } else if (script.checkpoints().empty() || results_after(chosen()->first) == 0) {
+      check_.reason = "the script has no checkpoint before its end";
+    } else {
+      check_.saved_at = chosen()->first;
+      check_.steps_compared = std::min(steps, results_after(check_.saved_at));
+      for (auto later = results.upper_bound(check_.saved_at); std::ssize(check_.iterations) < check_.steps_compared; ++later)
+        check_.iterations.push_back(later->first);
+      saved_results_ = std::ssize(results) - results_after(check_.saved_at);
+      check_.checkpoint = size_of(checkpoint_ = chosen()->second.folder);
+      start_.memo = chosen()->second.memo;
+    }
+  }
+
+  /// A script may go back to an earlier iteration, so results are compared by their numbers.
+  Steps run_restored_script(Rehearsal& rehearsal, const fs::path& shelf) {
+    ScriptRehearsal script(rehearsal, plan_, shelf);
+    const auto& results = script.results();
+    while (script.step() && results.rbegin()->first < check_.iterations.back()) {
+    }
+    script.finish();
+    if (!results.empty() && results.begin()->first == 1) has_started_again_ = true;
+    Steps steps;
+    for (const std::int64_t iteration : check_.iterations)
+      steps.push_back(results.contains(iteration) ? results.at(iteration) : Metrics());
+    return steps;
   }
 
   /// Keeps a copy, so that neither later steps nor a path inside the checkpoint can reach what is restored.
@@ -112,7 +169,7 @@ class Inquiry {
     check_.saved_at = std::ssize(history_);
     check_.checkpoint = size_of(folder);
     check_.checkpoint->save = seconds;
-    fs::copy(folder, checkpoint_, fs::copy_options::recursive);
+    script::copy_state(folder, checkpoint_);
     os::remove_quietly(folder);
     return true;
   }
@@ -121,11 +178,12 @@ class Inquiry {
     restoring_ = true;
     const os::Scratch place(scratch_.path());
     const fs::path copy = place.path() / "checkpoint";
-    fs::copy(checkpoint_, copy, fs::copy_options::recursive);
+    script::copy_state(checkpoint_, copy);
     start_.progress.last.iteration = check_.saved_at;
     const Seconds began = os::now();
-    Rehearsal rehearsal(loop_, reaper_, plan_, start_.resources);
-    rehearsal.start(start_, copy);
+    Rehearsal rehearsal(loop_, reaper_, plan_, start_, copy);
+    if (plan_.program.script) return run_restored_script(rehearsal, place.path() / "saved");
+    rehearsal.start();
     if (check_.checkpoint) check_.checkpoint->restore = os::now() - began;
     Steps steps;
     while (std::ssize(steps) < check_.steps_compared && (steps.empty() || !is_done(steps.back())))
@@ -134,8 +192,12 @@ class Inquiry {
   }
 
   void judge_restores() {
-    const Steps expected(history_.begin() + check_.saved_at, history_.end());
+    const Steps expected(history_.begin() + saved_results_, history_.begin() + saved_results_ + check_.steps_compared);
     std::vector<Steps> restores{run_restored()};
+    if (has_started_again_) {
+      check_.verdict = Verdict::not_restored;
+      return;
+    }
     if (!compare(expected, restores).empty()) {
       while (restores.size() < kRestores) restores.push_back(run_restored());
     }
@@ -165,7 +227,7 @@ class Inquiry {
   void look_for_objective() {
     if (plan_.objective.metric.empty() || has_objective(history_)) return;
     std::vector<std::string> names;
-    for (const auto& [name, value] : history_.back()) names.push_back('`' + name + '`');
+    for (const auto& [name, value] : history_.empty() ? Metrics() : history_.back()) names.push_back('`' + name + '`');
     std::string text = fmt::format("no result up to iteration {} has the objective `{}`; the last has {}",
                                    history_.size(), plan_.objective.metric,
                                    names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
@@ -181,6 +243,9 @@ class Inquiry {
   fs::path checkpoint_ = scratch_.path() / "checkpoint";
   msg::Start start_;
   Steps history_;
+  std::int64_t saved_results_ = 0;  ///< of `history_`
+  bool script_has_ended_ = false;
+  bool has_started_again_ = false;
   bool restoring_ = false;
   bool infeasible_ = false;
   Check check_;
@@ -195,7 +260,8 @@ void validate(Experiment experiment, const Options& options,
   const auto searcher =
       make_searcher({SearchType::sobol, experiment.search.first}, experiment.space, *experiment.seed);
   const std::int64_t wanted = std::min(options.configs, experiment.space.size().value_or(options.configs));
-  const core::Rules rules(std::move(experiment), ExperimentId{}, std::nullopt);
+  std::string job = experiment.command.empty() ? "" : experiment::job_spec(experiment);
+  const core::Rules rules(std::move(experiment), ExperimentId{}, std::nullopt, std::move(job));
 
   os::Loop loop;
   os::Reaper reaper(loop);

@@ -19,6 +19,7 @@ enum class Verdict {
   reproduced,
   not_deterministic,
   not_saved,
+  not_restored,  ///< a script starts again, whatever its folder holds
   state_lost,
   failed,
 };
@@ -37,10 +38,12 @@ struct Check {
   std::string reason;  ///< for `not_compared` and `failed`
   std::int64_t saved_at = 0;
   std::int64_t steps_compared = 0;
+  std::vector<std::int64_t> iterations;  ///< of those steps
   std::vector<Difference> differences;
   std::optional<Seconds> step;  ///< the mean
   std::optional<CheckpointCost> checkpoint;
   std::vector<std::string> warnings;
+  std::vector<std::string> findings;  ///< of a script: its habit, and what each pattern matched
 };
 
 struct Options {
@@ -52,7 +55,7 @@ struct Interrupted {
   int signal = 0;
 };
 
-/// Tries the experiment's trainable on a few configs: steps, saves, steps on, and takes the same steps again
+/// Tries the experiment's trainable or script on a few configs: steps, saves, steps on, and takes the same steps again
 /// after `load` in a fresh process. It stops at the first config that fails, and leaves nothing behind.
 /// Throws Interrupted on SIGINT or SIGTERM.
 void validate(Experiment experiment, const Options& options,

@@ -220,7 +220,7 @@ std::optional<Value> Field::value() const {
     }
     Value::List values;
     for (const Field& item : fields) {
-      if (auto read = item.value()) values.push_back(std::move(*read));
+      if (auto read = item ? item.value() : Value(nullptr)) values.push_back(std::move(*read));
     }
     if (values.size() < fields.size()) return std::nullopt;
     return Value(std::move(values));

@@ -66,7 +66,8 @@ class Field {
   std::optional<double> number() const;
   std::optional<std::int64_t> integer(std::int64_t least = std::numeric_limits<std::int64_t>::min()) const;
   std::optional<std::uint64_t> unsigned_integer() const;
-  /// A scalar of the type that it looks like, or a list of such values. Here an empty value is wrong.
+  /// A scalar of the type that it looks like, or a list of such values. An empty value is wrong, but
+  /// in a list it is null.
   std::optional<Value> value() const;
 
   /// One of `words`, in any case.

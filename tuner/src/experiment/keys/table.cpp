@@ -135,6 +135,8 @@ const Section* checkpoint() {
            plain(integer(1), &Experiment::checkpoint, &Checkpoint::keep_trials)},
           {"dir", "The fixed folder in which a command keeps its state.",
            plain(text().read_by(read_checkpoint_dir), &Experiment::checkpoint, &Checkpoint::dir)},
+          {"saved", "Whether a command saves an iteration before or after it reports. Default: Ratchet finds out.",
+           unless_default(plain(word(kSaveOrders), &Experiment::checkpoint, &Checkpoint::saved))},
       },
       kCheckpointHints};
   return &section;
@@ -187,6 +189,8 @@ std::vector<Key> tuning_keys() {
        plain(duration(), &Experiment::worker_timeout)},
       {"env", "Environment variables for the trainable.", forms::env()},
       {"files", "Files and folders that remote workers get a copy of.", plain(texts(), &Experiment::files)},
+      {"workdir", "private gives each trial a folder of its own, and shared lets trials share files by name.",
+       unless_default(plain(word(kWorkdirs), &Experiment::workdir))},
   };
 }
 

@@ -30,7 +30,9 @@ Settings domain(const Constant& constant) { return {{"type", "constant"}, {"valu
 
 std::string parameter_yaml(const Parameter& parameter) {
   const auto* constant = std::get_if<Constant>(&parameter.domain);
-  if (constant != nullptr && parameter.when.empty()) return yaml(constant->value);
+  // Bare text with a bracket could be taken for another tool's code.
+  if (constant != nullptr && parameter.when.empty() && yaml(constant->value).find('(') == std::string::npos)
+    return yaml(constant->value);
   Settings settings = std::visit([](const auto& held) { return domain(held); }, parameter.domain);
   Settings when;
   for (const Condition& condition : parameter.when)
@@ -56,13 +58,15 @@ Settings parts_of_space(const Experiment& experiment) {
   return settings;
 }
 
+Value stored_value(const Field& field) { return field ? field.value().value_or(Value()) : nullptr; }
+
 void restore_space(const Field& field, Experiment& experiment) {
   for (const Field& entry : field.entries("{batch: 64}")) {
     std::optional<Parameter> parameter = read_parameter(entry);
     if (!parameter) continue;
     for (const Field& when : entry["when"].entries("{optimiser: [sgd]}")) {
       Condition& condition = parameter->when.emplace_back(Condition{when.key()});
-      for (const Field& item : when.items()) condition.values.push_back(item.value().value_or(Value()));
+      for (const Field& item : when.items()) condition.values.push_back(stored_value(item));
     }
     experiment.space.parameters.push_back(std::move(*parameter));
   }
@@ -72,7 +76,7 @@ void restore_first(const Field& field, Experiment& experiment) {
   for (const Field& item : field.items()) {
     Config& config = experiment.search.first.emplace_back();
     for (const Field& entry : item.entries("{lr: 0.01}"))
-      config.set(entry.key(), entry.value().value_or(Value()));
+      config.set(entry.key(), stored_value(entry));
   }
 }
 
@@ -118,7 +122,7 @@ Form forms::first() {
   return {read_first, restore_first,
           [](const Experiment& experiment) { return yaml_unless_empty(experiment.search.first); },
           R"("type": ["array", "null"],
-      "items": {"type": "object", "additionalProperties": {"$ref": "#/definitions/value"}})"};
+      "items": {"type": "object", "additionalProperties": {"$ref": "#/definitions/item"}})"};
 }
 
 Form forms::stop() {

@@ -1,7 +1,7 @@
 // The keys that name the experiment, its program, and what that program reports.
 #include "experiment/document/wording.hpp"
 #include "experiment/read/readers.hpp"
-#include "script/patterns.hpp"
+#include "script/output_reader.hpp"
 
 namespace ratchet::experiment {
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "experiment/document/wording.hpp"
 #include "experiment/words.hpp"
 #include "job/url.hpp"
+#include "script/command_line.hpp"
 
 namespace ratchet::experiment {
 namespace {
@@ -16,9 +18,46 @@ void check_program(const Field& root, const Experiment& experiment, bool needs_t
     root["trainable"].require("name the program to tune, as in `trainable: ./train`");
   if (root["checkpoint"]["dir"])
     root["checkpoint"]["dir"].fail("is only for a `command`; a trainable is told where to save");
+  if (experiment.checkpoint.saved != setting::Saved::automatic)
+    root["checkpoint"]["saved"].fail("is only for a `command`; a trainable is told when to save");
   const std::string one_process = "is only for `run` or a `command`; a trainable is one process";
   if (experiment.processes > 1) root["processes"].fail(one_process);
   if (experiment.nodes > 1) root["nodes"].fail(one_process);
+}
+
+void check_workdir(const Field& root, const Experiment& experiment) {
+  if (experiment.workdir != Experiment::Workdir::own) return;
+  if (root["checkpoint"]["dir"])
+    root["checkpoint"]["dir"].fail("cannot go with `workdir: private`, whose whole folder is the checkpoint; remove one of them");
+  const auto is_relative = [](const Experiment::Data& data) { return !data.place.starts_with('/'); };
+  for (const auto* section : {&experiment.imports, &experiment.mounts, &experiment.exports}) {
+    if (std::ranges::none_of(*section, is_relative)) continue;
+    root["workdir"].refuse("relative places give each trial a folder of its own already; make the places absolute, or remove this key");
+    return;
+  }
+}
+
+void check_placeholders(const Field& field, const std::string& command, const SpaceAsRead& space) {
+  std::vector<std::string_view> names(space.names.begin(), space.names.end());
+  names.insert(names.end(), script::kOwnPlaceholders.begin(), script::kOwnPlaceholders.end());
+  for (const std::string& typed : script::names_in_braces(command)) {
+    if (std::ranges::count(names, typed) > 0) continue;
+    const auto near = document::nearest(typed, names);
+    // A job has no parameters, so there only a slip for one of Ratchet's own names is plain.
+    if (space.names.empty() && !near) continue;
+    std::vector<std::string> choices;
+    for (const std::string_view name : names) choices.push_back("{" + document::shortened(name) + "}");
+    field.fail("has " + document::ticked("{" + typed + "}") + ", which is no parameter; " +
+               (near ? "did you mean " + document::ticked("{" + std::string(*near) + "}") + "?"
+                     : "it may use " + document::shortened(document::joined(choices, "and"), 400) + ".") +
+               " To pass the braces on as they are, put them in single quotes");
+  }
+}
+
+void check_commands(const Field& root, const Experiment& experiment, const SpaceAsRead& space) {
+  if (root["space"].has_mistake()) return;
+  if (experiment.run.empty()) check_placeholders(root["command"], experiment.command, space);
+  for (const Experiment::Step& step : experiment.run) check_placeholders(root["run"], step.command, space);
 }
 
 void fill_in_num_samples(const Field& root, Experiment& experiment) {
@@ -91,6 +130,8 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   if (!fits_as_name(experiment.name))
     root["name"].require("give one, since the file's name will not do as a folder's");
   check_program(root, experiment, needs_trainable);
+  check_workdir(root, experiment);
+  check_commands(root, experiment, draft.space);
   root["search"].report(experiment.search.problems(experiment.space));
   fill_in_num_samples(root, experiment);
   fill_in_scheduler(experiment);

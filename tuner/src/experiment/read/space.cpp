@@ -1,5 +1,6 @@
 // `space`, and the configs of `search.first`.
 #include <algorithm>
+#include <cmath>
 
 #include "experiment/read/readers.hpp"
 
@@ -124,6 +125,39 @@ std::optional<Config> read_config(const Field& field, const SpaceAsRead& space) 
   return field.mistakes() == mistakes ? std::optional(config) : std::nullopt;
 }
 
+/// Such a value would be a constant, so every trial would get the code itself as text.
+void refuse_code_for_range(const Field& field) {
+  const std::string text = field.is_scalar() ? field.text().value_or("") : "";
+  const std::string called = text.substr(0, text.find('('));
+  if (called == text || called.find(' ') != std::string::npos) return;
+  const bool is_ours_by_another_name = std::ranges::count(kTypeHints, called, &Hint::theirs) > 0;
+  if (is_ours_by_another_name || called.starts_with("tune.") || called.starts_with("ray.tune.") ||
+      called.starts_with("hp.") || called.starts_with("optuna.") || called.find("suggest_") != std::string::npos)
+    field.refuse(
+        "that is another tool's code; write a range as `{type: float, low: 1e-5, high: 0.1, log: true}`, and a "
+        "list as `{type: choice, values: [a, b]}`");
+}
+
+/// A step is added. It was meant as a factor if it overshoots the range, or if only multiplying by it leads
+/// from `low` to `high`.
+void refuse_factor_for_step(const Field& field, double low, double high, double step, bool log) {
+  const auto is_whole = [](double number) { return std::abs(number - std::round(number)) < 1e-6; };
+  if (!field || low <= 0 || low >= high || step <= 1) return;
+  if (step > high - low || (log && is_whole(std::log(high / low) / std::log(step)) && !is_whole((high - low) / step)))
+    field.refuse(
+        "a step is added to `low`, and is no factor; leave it out and write `log: true`, or list the values in a "
+        "`choice`");
+}
+
+void refuse_slips(const Field& field, const Parameter& parameter) {
+  refuse_code_for_range(field);
+  if (const auto* real = std::get_if<Float>(&parameter.domain))
+    refuse_factor_for_step(field["step"], real->low, real->high, real->step.value_or(0), real->log);
+  if (const auto* whole = std::get_if<Int>(&parameter.domain))
+    refuse_factor_for_step(field["step"], static_cast<double>(whole->low), static_cast<double>(whole->high),
+                           static_cast<double>(whole->step), whole->log);
+}
+
 }  // namespace
 
 std::optional<Parameter> read_parameter(const Field& field) {
@@ -156,6 +190,7 @@ std::vector<Field> SpaceAsRead::parameters_in(const Field& field, std::string_vi
 std::optional<Value> SpaceAsRead::value_for(std::string_view name, const Field& field) const {
   const auto values = listed_values(find(sound, name));
   const auto is_boolean = [](const Value& value) { return value.as<bool>() != nullptr; };
+  if (!field && std::ranges::any_of(values, &Value::is_null)) return Value(nullptr);
   if (field && !values.empty() && std::ranges::all_of(values, is_boolean)) return field.boolean();
   return field.value();
 }
@@ -172,6 +207,7 @@ void read_space(const Field& field, Draft& draft) {
     if (!parameter) continue;
     const auto problems = Space{{*parameter}}.problems();
     field.report(problems);
+    if (problems.empty()) refuse_slips(entry, *parameter);
     if (problems.empty()) space.sound.parameters.push_back(std::move(*parameter));
   }
   read_conditions(field, space);

@@ -1,0 +1,41 @@
+#include "os/inotify.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+#include <utility>
+
+namespace ratchet::os {
+
+Inotify::Inotify() : descriptor_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
+
+bool Inotify::watch(const std::filesystem::path& path, std::string name, std::uint32_t mask) {
+  const int watch = ::inotify_add_watch(descriptor_.get(), path.c_str(), mask);
+  if (watch >= 0) names_[watch] = std::move(name);
+  return watch >= 0;
+}
+
+std::vector<Inotify::Event> Inotify::take() {
+  constexpr std::size_t kLargestEvent = sizeof(inotify_event) + NAME_MAX + 1;
+  constexpr int kMostReads = 256;  // Events may come as fast as they are read.
+  std::vector<Event> events;
+  std::array<char, 16 << 10> buffer;
+  for (int reads = 0; reads < kMostReads; ++reads) {
+    const auto size = static_cast<std::size_t>(std::max<ssize_t>(::read(descriptor(), buffer.data(), buffer.size()), 0));
+    inotify_event head{};
+    for (std::size_t at = 0; at < size; at += sizeof head + head.len) {
+      std::memcpy(&head, &buffer.at(at), sizeof head);
+      const auto name = names_.find(head.wd);
+      if (name == names_.end()) continue;
+      events.push_back({head.mask, name->second + (head.len > 0 ? &buffer.at(at + sizeof head) : "")});
+      if ((head.mask & IN_IGNORED) != 0) names_.erase(name);
+    }
+    if (size + kLargestEvent <= buffer.size()) break;
+  }
+  return events;
+}
+
+}  // namespace ratchet::os

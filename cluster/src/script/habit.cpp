@@ -1,0 +1,194 @@
+#include "script/habit.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace ratchet::script {
+namespace {
+
+/// A write this shortly before a result is its own, whatever else is known.
+constexpr Seconds kTight = 0.1;
+/// No script trains for an iteration in less than this.
+constexpr Seconds kNoTraining = 0.01;
+
+bool is_confirmed(const Family& family) {
+  if (family.known) return !family.known->presumed || family.saves > 0;
+  return !family.is_log() && family.saves >= 2;
+}
+
+bool is_written_once_at_start(const Family& family) {
+  return !family.known && !family.is_settings && !family.is_log() && family.saves == 1 &&
+         family.last_saved == 0 && !family.writes.empty();
+}
+
+}  // namespace
+
+void Habit::review(Seconds now) {
+  now_ = now;
+  const std::int64_t results = history_.results();
+  for (std::int64_t result = results; result > 0 && history_.mark(result - 1) != nullptr; --result) {
+    const Seconds step = history_.mark(result)->at.time - history_.mark(result - 1)->resumed_at;
+    result == 1 ? first_step_ = step : shortest_step_ = std::min(shortest_step_, step);
+  }
+
+  has_changing_state_ = false;
+  largest_ = 0;
+  for (const auto& [name, family] : history_.families()) {
+    if (!is_confirmed(family)) continue;
+    has_changing_state_ = has_changing_state_ || !family.known || family.known->changes;
+    largest_ = std::max(largest_, family.size);
+  }
+
+  const auto rank = [](const Family& family) {
+    const bool has_side = family.known && family.known->side != Side::automatic;
+    return std::tuple(has_side && family.last_position >= 0, family.saves, has_side, family.size);
+  };
+  const Family* chosen = nullptr;
+  primary_ = nullptr;
+  std::set<std::int64_t> positions;
+  for (const auto& [name, family] : history_.families()) {
+    if (!is_weighty(family)) continue;
+    for (const Write& write : family.writes) positions.insert(write.position);
+    if (chosen != nullptr && rank(family) <= rank(*chosen)) continue;
+    chosen = &family;
+    primary_ = &name;
+  }
+
+  tally_ = absorbed_;
+  for (const std::int64_t position : positions) count(position, tally_);
+}
+
+bool Habit::is_state(const Family& family) const {
+  if (is_confirmed(family)) return true;
+  if (family.known || family.is_log() || family.is_settings) return false;
+  if (family.same_saves > 0 && family.last_position > 0) return !has_changing_state_;
+  return family.last_saved > 0 || is_presumed(family);
+}
+
+bool Habit::is_weighty(const Family& family) const {
+  constexpr std::uint64_t kSmall = 1024;
+  return is_state(family) && (family.size + kSmall) * 16 >= largest_;
+}
+
+bool Habit::is_presumed(const Family& family) const {
+  if (history_.results() != 1 || !is_written_once_at_start(family) || family.same_saves > 0) return false;
+  if (trusts_first_files_) return true;
+  const Write& write = family.writes.back();
+  return !family.was_appended_to && declared_ != Side::after &&
+         (declared_ == Side::before || lag_of(write) < std::max(kTight, lead_of(write) / 20));
+}
+
+bool Habit::is_unconfirmed(const Family& family) const {
+  return history_.results() == 1 && declared_ != Side::after && is_written_once_at_start(family) &&
+         !is_state(family);
+}
+
+Seconds Habit::lead_of(const Write& write) const {
+  return std::max(0.0, write.began.time - history_.mark(write.position)->resumed_at);
+}
+
+Seconds Habit::lag_of(const Write& write) const {
+  const Mark* next = history_.mark(write.position + 1);
+  return std::max(0.0, (next != nullptr ? next->at.time : now_) - write.ended.time);
+}
+
+void Habit::count(std::int64_t position, Tally& tally) const {
+  Seconds lead = kForever;
+  Seconds lag = kForever;
+  for (const auto& [name, family] : history_.families()) {
+    for (const Write& write : family.writes) {
+      if (write.position != position || !is_state(family)) continue;
+      lead = std::min(lead, lead_of(write));
+      lag = std::min(lag, lag_of(write));
+      if (is_relayed_ && &name == primary_) count_relayed(write, tally);
+    }
+  }
+  // What follows the last result may be a final save, so it counts only for want of anything else.
+  const bool is_open = position == history_.results();
+  if (position == 0 || lead == kForever || (is_open && tally.all > 0)) return;
+  ++tally.all;
+  if (shortest_step_ < kNoTraining) return;  // Then any longer pause is the machine's.
+  if (hugs(lead, lag)) ++tally.after;
+  if (hugs(lag, lead) && !is_open) ++tally.before;
+  if (hugs(lead, lag) && lead < kNoTraining) ++tally.at_once;
+  if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
+}
+
+void Habit::count_relayed(const Write& write, Tally& tally) const {
+  const Seconds lead = lead_of(write);
+  const Seconds lag = lag_of(write);
+  if (write.position > 0 && hugs(lead, lag)) tally.loosest = std::max(tally.loosest, lag);
+  if (write.position == history_.results() || lag > kTight || (write.position > 0 && !hugs(lag, lead))) return;
+  tally.tightest = tally.has_tight ? std::min(tally.tightest, lag) : lag;
+  tally.has_tight = true;
+}
+
+Side Habit::side_by_hugs() const {
+  if (2 * tally_.after > tally_.all) return Side::after;
+  return 2 * tally_.before > tally_.all ? Side::before : Side::automatic;
+}
+
+Habit::Verdict Habit::verdict_on(const Family& family) const {
+  if (declared_ != Side::automatic) return {declared_};
+  if (family.known && family.known->side != Side::automatic) return {family.known->side, family.known->shaky};
+  if (family.first_positions.empty()) return {family.same_saves > 0 ? side_by_hugs() : Side::automatic};
+  return family.first_positions.front() == 0 ? from_the_start(family) : from_later_on(family);
+}
+
+// State that is there at the first result was saved before it. The exception is a script that saves once
+// before it trains at all, and then straight after each result.
+Habit::Verdict Habit::from_the_start(const Family& family) const {
+  const std::vector<std::int64_t>& positions = family.first_positions;
+  if (positions.size() == 1) return {Side::before};
+  if (positions[1] == 1) {
+    const bool is_in_doubt = 2 * tally_.long_wait > tally_.all;
+    const bool is_shaky = is_in_doubt || 2 * tally_.at_once > tally_.all;
+    if (is_shaky && has_exited_ && family.last_saved == history_.results()) return {Side::after};
+    return {is_in_doubt ? Side::automatic : Side::before, is_shaky};
+  }
+  if (const Side side = side_by_hugs(); side != Side::automatic) return {side};
+  const bool is_regular = positions.size() == 3 && positions[2] == 2 * positions[1];
+  return {is_regular ? side_by_end(family) : Side::before};
+}
+
+Habit::Verdict Habit::from_later_on(const Family& family) const {
+  const std::vector<std::int64_t>& positions = family.first_positions;
+  const Side hugged = side_by_hugs();
+  if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
+    // It saves every iteration, and had not at the first result. Only one that skips its first save is wronged.
+    const bool is_shaky = hugged == Side::before;
+    return {is_shaky && side_by_end(family) == Side::before ? Side::before : Side::after, is_shaky};
+  }
+  // A wait that is longer than the whole first iteration cannot have been training.
+  if (hugged == Side::before && !family.writes.empty() && lead_of(family.writes.back()) > 4 * first_step_ &&
+      positions[0] == 1 && history_.results() == 2)
+    return {Side::after};
+  if (hugged != Side::automatic) return {hugged};
+  const Side periodic = side_by_period(family);
+  return {periodic != Side::automatic ? periodic : side_by_end(family)};
+}
+
+// A script that saves every fifth iteration does so at 5 and 10, or at 1 and 6 if it counts from 0.
+Side Habit::side_by_period(const Family& family) const {
+  const std::vector<std::int64_t>& positions = family.first_positions;
+  if (positions.size() < 2) return Side::automatic;
+  const std::int64_t period = positions[1] - positions[0];
+  const bool is_final = positions.back() == history_.results();
+  if (period < 2 || (positions.size() == 3 && positions[2] - positions[1] != period && !is_final))
+    return Side::automatic;
+  const std::int64_t phase = (iterations_before_ + positions[0]) % period;
+  if (phase == period - 1) return Side::before;
+  return phase <= 1 ? Side::after : Side::automatic;
+}
+
+Side Habit::side_by_end(const Family& family) const {
+  if (!has_exited_) return Side::automatic;
+  const std::vector<std::int64_t>& positions = family.first_positions;
+  const std::int64_t end = history_.results();
+  if (positions.size() == 1) return positions[0] == end ? Side::after : Side::automatic;
+  const std::int64_t period = positions[1] - positions[0];
+  if (family.last_saved == end) return end - family.saved_before == period ? Side::after : Side::automatic;
+  return end - family.last_saved == period ? Side::before : Side::automatic;
+}
+
+}  // namespace ratchet::script

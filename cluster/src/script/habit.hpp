@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "script/write_history.hpp"
+
+namespace ratchet::script {
+
+/// A write hugs a result if it is four times as near to it as to the other. The far one must be far enough
+/// that a busy machine does not explain it.
+constexpr bool hugs(Seconds near, Seconds far) { return far > 0.03 && far > 4 * near; }
+
+/// Works out from a script's writes which of its files are state, and whether it saves them before or after it
+/// reports. Later evidence may change either answer.
+class Habit {
+ public:
+  struct Verdict {
+    Side side = Side::automatic;
+    bool is_shaky = false;  ///< the end of the script may still overturn it
+  };
+
+  /// `history` must outlive it. Under `trusts_first_files`, whatever is there at the first result is state.
+  Habit(const WriteHistory& history, Side declared, std::int64_t iterations_before, bool trusts_first_files)
+      : history_(history),
+        declared_(declared),
+        iterations_before_(iterations_before),
+        trusts_first_files_(trusts_first_files) {}
+
+  /// Judges the history as it is now. All the answers below are those of the last call.
+  void review(Seconds now);
+  /// The script has come to its own end, so a write after its last result, or the lack of one, is evidence.
+  void on_exit() { has_exited_ = true; }
+  /// Output passes through another process, so a line may arrive after a write that followed it.
+  void on_relayed() { is_relayed_ = true; }
+  /// Counts the writes at this position for good, before they are forgotten.
+  void absorb(std::int64_t position) { count(position, absorbed_); }
+
+  bool is_state(const Family& family) const;
+  /// It is state, and not tiny beside the rest. Only such a file makes a checkpoint.
+  bool is_weighty(const Family& family) const;
+  /// It was written just before the first result, and there is nothing else to go by yet.
+  bool is_presumed(const Family& family) const;
+  /// It was written some time before the first result, and only a second write can show that it is state.
+  bool is_unconfirmed(const Family& family) const;
+  Verdict verdict_on(const Family& family) const;
+
+  /// The family that is saved most often. The others are placed beside it. Null if there is no state.
+  const std::string* primary() const { return primary_; }
+  /// Its writes have come on both sides of relayed lines, so each belongs to the result that it hugs.
+  bool is_astride() const { return tally_.has_tight && tally_.loosest > 2 * tally_.tightest + 0.03; }
+
+  /// The time from the result before a write, and to the result after it or else to now.
+  Seconds lead_of(const Write& write) const;
+  Seconds lag_of(const Write& write) const;
+
+ private:
+  /// Counts the stretches between two results in which state was written.
+  struct Tally {
+    std::int64_t all = 0;
+    std::int64_t after = 0;  ///< its writes hug the result before them
+    std::int64_t before = 0;
+    std::int64_t at_once = 0;    ///< they follow that result with no time for training
+    std::int64_t long_wait = 0;  ///< and the next result comes seconds later
+    bool has_tight = false;      ///< a write came so shortly before a relayed line that it may have followed it
+    Seconds tightest = 0;
+    Seconds loosest = 0;  ///< the longest lag of a write that hugs the result before it
+  };
+
+  void count(std::int64_t position, Tally& tally) const;
+  void count_relayed(const Write& write, Tally& tally) const;
+  Side side_by_hugs() const;
+  Verdict from_the_start(const Family& family) const;
+  Verdict from_later_on(const Family& family) const;
+  Side side_by_period(const Family& family) const;
+  Side side_by_end(const Family& family) const;
+
+  const WriteHistory& history_;
+  Side declared_;
+  std::int64_t iterations_before_;
+  bool trusts_first_files_;
+  bool has_exited_ = false;
+  bool is_relayed_ = false;
+  Seconds now_ = 0;
+  Seconds first_step_ = 0;
+  Seconds shortest_step_ = kForever;
+  Tally absorbed_;
+  Tally tally_;
+  bool has_changing_state_ = false;
+  std::uint64_t largest_ = 0;
+  const std::string* primary_ = nullptr;
+};
+
+}  // namespace ratchet::script

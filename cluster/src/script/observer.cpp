@@ -1,0 +1,228 @@
+#include "script/observer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "script/file_names.hpp"
+
+namespace ratchet::script {
+namespace {
+
+/// The folder is looked at this often, but for no more than a fiftieth of the time.
+constexpr Seconds kLookInterval = 0.025;
+/// After a touch, this leaves time for a save's other files.
+constexpr Seconds kLookDelay = 0.004;
+constexpr int kMostProblems = 10;
+/// A child of the script may go on printing for ever after it has exited.
+constexpr int kMostLastReads = 64;
+constexpr std::int64_t kRecentRows = 10;
+
+}  // namespace
+
+Observer::Observer(const Terms& terms, ScriptIo& io)
+    : terms_(terms),
+      io_(io),
+      reader_(terms.patterns, terms.objective.metric),
+      numbering_(terms.iteration, terms.memo.labels),
+      evidence_(terms.is_restored ? terms.memo.habits : terms.lessons.habits, terms.declared,
+                {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),
+      rows_{{0, {terms.iteration}}},
+      first_result_(terms.memo.first_result) {}
+
+void Observer::on_resumed() {
+  step_began_at_ = io_.now();
+  evidence_.history().on_resumed(step_began_at_);
+}
+
+bool Observer::is_watched() const {
+  return !terms_.is_first_node ||
+         (!has_reported_ && (!terms_.patterns.empty() || (terms_.objective.metric.empty() && terms_.iteration == 0)));
+}
+
+void Observer::on_report(Report report) {
+  const Seconds reported_at = io_.now();
+  has_reported_ = true;
+  look();
+  report.at = {++order_, reported_at};
+  add(std::move(report), false);
+}
+
+void Observer::on_exit(bool was_cut_short) {
+  take_signs();
+  for (int reads = 0; reads < kMostLastReads; ++reads) {
+    const Moment at = std::exchange(output_at_, std::nullopt).value_or(moment());
+    const std::string bytes = io_.read_output();
+    if (bytes.empty()) break;
+    take(reader_.read(bytes, at));
+  }
+  take(reader_.finish(was_cut_short));
+  look();
+  output_at_.reset();
+}
+
+void Observer::on_signal() {
+  if (signalled_at_ != Moment::kNever) return;
+  look();
+  signalled_at_ = ++order_;
+}
+
+void Observer::take_signs() {
+  for (Sign& sign : io_.signs()) {
+    if (sign.kind == Sign::Kind::output) {
+      output_at_ = moment();
+    } else if (sign.kind == Sign::Kind::touched) {
+      evidence_.history().on_touch(sign.path, moment());
+      look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
+      if (results() == 0 && terms_.is_restored) touched_.insert(std::move(sign.path));
+    } else if (!touched_.contains(sign.path)) {
+      (sign.kind == Sign::Kind::read ? read_ : opened_).insert(std::move(sign.path));
+    }
+  }
+}
+
+// The signs are taken after the look, so that each change that it has found has its touch.
+void Observer::look() {
+  if (!terms_.saves) return;
+  const Seconds began_at = io_.now();
+  const std::vector<FileChange> changes = io_.look();
+  take_signs();
+  const Moment at = moment();
+  looked_at_ = at.order;
+  look_cost_ = changes.empty() ? at.time - began_at : std::min(look_cost_, at.time - began_at);
+  look_at_ = at.time + std::max(kLookInterval, 50 * look_cost_);
+
+  WriteHistory& history = evidence_.history();
+  history.on_changes(changes, at);
+  for (const FileChange& change : changes) {
+    is_stale_ = true;
+    if (change.kind != FileChange::Kind::open) changed_at_ = at.time;
+  }
+  if (history.last_began() > signalled_at_ && history.changed_at().order == at.order)
+    handler_save_ = {handler_save_ ? handler_save_->began_at : at.time, results()};
+}
+
+bool Observer::observe(bool may_read) {
+  const std::int64_t looked_before = looked_at_;
+  take_signs();
+  if (output_at_ && may_read) {
+    const Moment at = *output_at_;
+    output_at_.reset();
+    take(reader_.read(io_.read_output(), at));
+  }
+  if (io_.now() >= next_look()) look();
+  return looked_at_ != looked_before;
+}
+
+Seconds Observer::next_look() const {
+  const bool needs_no_watching = !is_watched() && (evidence_.is_steady() || results() == 0) && signalled_at_ == Moment::kNever;
+  return !terms_.saves || needs_no_watching ? kForever : look_at_;
+}
+
+void Observer::take(OutputReader::Findings findings) {
+  for (const std::string& problem : findings.problems) {
+    if (problems_shown_++ < kMostProblems) io_.log(problem);
+  }
+  const auto count = std::ranges::count(findings.reports, false, &Report::amends);
+  if (count > 0 && results() < 2 && terms_.saves && io_.is_output_relayed()) evidence_.on_relayed();
+  if (count > 0) look();
+  for (auto report = findings.reports.begin(); report != findings.reports.end(); ++report) {
+    const auto shares_piece = [&](const Report& other) { return !other.amends && other.at.order == report->at.order; };
+    const bool is_crowded = std::any_of(std::next(report), findings.reports.end(), shares_piece);
+    add(*report, is_crowded);
+  }
+}
+
+void Observer::add(Report report, bool is_crowded) {
+  const std::string& objective = terms_.objective.metric;
+  if (report.amends || (is_last(results()) && !objective.empty() && !report.metrics.contains(objective))) {
+    for (const auto& [name, value] : report.metrics) rows_.at(results()).metrics[name] = value;
+    if (news_.empty() || news_.back().result != results()) news_.push_back({results(), true});
+    return;
+  }
+  const std::int64_t iteration =
+      results() == 0 ? numbering_.first(report.label, read_up_to(report)) : numbering_.next(report.label);
+  if (iteration == 1) first_result_ = report.metrics.to_json().substr(0, 1000);
+  const Seconds seconds = std::max(0.0, report.at.time - std::exchange(step_began_at_, report.at.time));
+  const Score score = Score::of(terms_.objective.loss_of(report.metrics));
+  const bool is_final = iteration >= terms_.stops.iteration || report.metrics.find("done").value_or(0) != 0;
+  rows_[results() + 1] = {iteration, std::move(report.metrics), score, seconds, row(results()).total_seconds + seconds};
+  evidence_.history().on_result({report.at, report.at.time, iteration, is_crowded});
+  news_.push_back({results()});
+  if (last_result_ == 0) best_.improve_to(score);
+  if (is_final && last_result_ == 0) last_result_ = results();
+}
+
+// A script goes on from the newest state that it has read, whatever else its folder holds.
+std::optional<std::int64_t> Observer::read_up_to(const Report& first) {
+  take_signs();
+  const bool has_watched = io_.end_watch_for_reads();
+  if (!terms_.is_restored || terms_.iteration == 0) return std::nullopt;
+  if (!has_watched && is_watched() && !first.label) {
+    throw Ambiguity(
+        "whether its script has read the restored checkpoint cannot be seen, since this machine grants no more "
+        "inotify instances; raise fs.inotify.max_user_instances, or give a pattern for `training_iteration`");
+  }
+  const std::map<std::string, Habits::Family>& known = terms_.memo.habits.families;
+  // A file that is mapped into memory is only opened. But so is a log that is to be appended to.
+  for (const std::string& path : opened_) {
+    if (!touched_.contains(path) && known.contains(family_of(path))) read_.insert(path);
+  }
+  std::int64_t newest = 0;
+  for (const std::string& path : read_) {
+    const auto family = known.find(family_of(path));
+    if (family != known.end()) evidence_.on_state_read();
+    if (family == known.end() && (is_record_name(path) || is_settings_name(path))) continue;
+    newest = std::max(newest, family == known.end() ? terms_.iteration : family->second.iteration);
+  }
+  if (!has_watched || newest >= terms_.iteration) return std::nullopt;
+  // One that reports may go by RATCHET_ITERATION alone. It has started again only if its result says so.
+  const bool repeats_first = terms_.iteration > 1 && first.metrics.to_json() == first_result_ && !terms_.memo.is_flat;
+  return newest > 0 || is_watched() || repeats_first ? std::optional(newest) : std::nullopt;
+}
+
+void Observer::review(bool may_copy) {
+  if (!terms_.saves) return;
+  WriteHistory& history = evidence_.history();
+  // A snapshot reads the restored files, which must not pass for the script's own reading.
+  const bool may_be_loading = terms_.is_restored && results() == 0 && !history.has_changed_known_state();
+  if (may_copy && !may_be_loading && !is_free() && evidence_.wants_snapshot()) snapshot_now();
+  std::int64_t horizon = std::min(reader_.unsettled_since(), output_at_ ? output_at_->order : Moment::kNever);
+  if (signalled_at_ > history.mark(results())->at.order) horizon = std::min(horizon, signalled_at_);
+  history.settle_until(horizon);
+  evidence_.review(io_.now());
+}
+
+std::optional<SnapshotId> Observer::snapshot_now() {
+  if (!is_stale_ && held_.contains(newest_)) return newest_;
+  const std::int64_t from = looked_at_;
+  if (!io_.take_snapshot(newest_ + 1)) return std::nullopt;
+  held_.insert(++newest_);
+  is_stale_ = false;
+  look();
+  evidence_.on_snapshot(newest_, from, looked_at_);
+  return newest_;
+}
+
+void Observer::keep_only(const std::set<SnapshotId>& snapshots, std::int64_t first_unsent) {
+  std::erase_if(held_, [&](SnapshotId id) {
+    const bool is_needed = snapshots.contains(id) || id + 2 > newest_;
+    if (!is_needed) io_.drop_snapshot(id);
+    return !is_needed;
+  });
+  const std::int64_t recent = std::min(first_unsent - 1, results() - kRecentRows);
+  for (auto row = rows_.upper_bound(0); row != rows_.end() && row->first < recent;) {
+    const bool is_needed = evidence_.candidates().contains(row->first) ||
+                           (terms_.saves && evidence_.history().mark(row->first) != nullptr);
+    row = is_needed ? std::next(row) : rows_.erase(row);
+  }
+  if (!terms_.saves) evidence_.history().forget_up_to(-1);
+}
+
+std::string Observer::memo_of(std::int64_t result, bool is_later) const {
+  const std::int64_t iteration = row(result).iteration;
+  const bool is_flat = result == 0 ? terms_.memo.is_flat : row(result).metrics.to_json() == first_result_;
+  return Memo{evidence_.habits_at(result, iteration, is_later), numbering_.labels_up_to(iteration), first_result_, is_flat}
+      .to_json();
+}
+
+}  // namespace ratchet::script

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "messages/plan.hpp"
+#include "script/numbering.hpp"
+#include "script/output_reader.hpp"
+#include "script/script_io.hpp"
+
+namespace ratchet::script {
+
+/// All that a `ScriptCore` must know of its attempt.
+struct Terms {
+  std::map<std::string, std::string> patterns;
+  Objective objective;
+  Side declared = Side::automatic;
+  bool saves = true;
+  bool is_first_node = true;
+  Stops stops;
+  Seconds step_timeout = kForever;
+  /// For so long after a clean exit, a notice shows that a shutdown script had told it to quit.
+  Seconds grace = 0;
+  std::int64_t iteration = 0;
+  bool is_restored = false;
+  Memo memo;
+  Lessons lessons;
+};
+
+/// One result, as the attempt has it.
+struct Row {
+  std::int64_t iteration = 0;
+  Metrics metrics;
+  Score score;
+  Seconds seconds = 0;
+  Seconds total_seconds = 0;  ///< of this attempt
+};
+
+/// Follows a script: it reads the output, looks at the folder and takes snapshots, and puts all of that in one
+/// order. It numbers the results and hands everything to `Evidence`. It never acts on the script.
+class Observer {
+ public:
+  /// A result, or further metrics for one, that the worker has not been told.
+  struct News {
+    std::int64_t result = 0;
+    bool amends = false;
+  };
+
+  /// Both must outlive it.
+  Observer(const Terms& terms, ScriptIo& io);
+
+  /// It has been started, or has returned from `report`.
+  void on_resumed();
+  void on_report(Report report);
+  void on_exit(bool was_cut_short);
+  /// Writes from now on may be a signal handler's, so they are no evidence unless a result follows them.
+  void on_signal();
+
+  /// Takes in what the script has done. It reads output only if `may_read`, and looks at the folder when that is
+  /// due. Returns whether it has looked.
+  bool observe(bool may_read);
+  /// Judges the evidence, after a snapshot if `may_copy` and one would be of use.
+  void review(bool may_copy);
+  /// A snapshot of the folder as the last look found it.
+  std::optional<SnapshotId> snapshot_now();
+  /// When `observe` is next due.
+  Seconds next_look() const;
+
+  std::int64_t results() const { return evidence_.history().results(); }
+  /// Row 0 stands for the start of the attempt.
+  const Row& row(std::int64_t result) const { return rows_.at(result); }
+  std::deque<News>& news() { return news_; }
+  Evidence& evidence() { return evidence_; }
+  const Evidence& evidence() const { return evidence_; }
+  const OutputReader& reader() const { return reader_; }
+  /// It runs freely, and never waits in `report`.
+  bool is_watched() const;
+  /// It has no results to go by, so each rest of its folder is a checkpoint.
+  bool is_free() const { return is_watched() && terms_.patterns.empty(); }
+  bool has_unread_output() const { return output_at_.has_value(); }
+  /// Of the results up to the last iteration.
+  const Score& best_score() const { return best_; }
+  /// Whether this is the result of the trial's last iteration. Later reports without the objective join it.
+  bool is_last(std::int64_t result) const { return result == last_result_ && result > 0; }
+  Seconds step_seconds() const { return row(results()).seconds; }
+
+  bool has_snapshot(SnapshotId id) const { return held_.contains(id); }
+  /// Whether the folder has not changed since this snapshot. Number 0 is the folder at the start.
+  bool is_up_to_date(SnapshotId id) const { return id == newest_ && !is_stale_; }
+  Seconds changed_at() const { return changed_at_; }
+  /// Drops all but these snapshots, the newest two, and the rows that may still be needed.
+  void keep_only(const std::set<SnapshotId>& snapshots, std::int64_t first_unsent);
+  std::string memo_of(std::int64_t result, bool is_later) const;
+
+  /// Of the writes since the first signal: when the first was seen, and how many results had come by the last.
+  struct HandlerSave {
+    Seconds began_at = 0;
+    std::int64_t results = 0;
+  };
+  const std::optional<HandlerSave>& handler_save() const { return handler_save_; }
+
+ private:
+  Moment moment() { return {++order_, io_.now()}; }
+  void take_signs();
+  void look();
+  void take(OutputReader::Findings findings);
+  void add(Report report, bool is_crowded);
+  std::optional<std::int64_t> read_up_to(const Report& first);
+
+  const Terms& terms_;
+  ScriptIo& io_;
+  OutputReader reader_;
+  Numbering numbering_;
+  Evidence evidence_;
+  std::map<std::int64_t, Row> rows_;
+  std::deque<News> news_;
+  std::string first_result_;
+  std::int64_t last_result_ = 0;
+  Score best_;
+  std::int64_t order_ = 0;
+  std::int64_t looked_at_ = 0;  ///< an order
+  std::optional<Moment> output_at_;
+  Seconds step_began_at_ = 0;
+  Seconds look_at_ = 0;
+  Seconds look_cost_ = 0;
+  Seconds changed_at_ = 0;
+  bool has_reported_ = false;
+  int problems_shown_ = 0;
+
+  std::set<SnapshotId> held_;
+  SnapshotId newest_ = 0;
+  bool is_stale_ = false;
+
+  std::set<std::string> touched_;  ///< until the first result, like the next two
+  std::set<std::string> opened_;
+  std::set<std::string> read_;
+
+  std::int64_t signalled_at_ = Moment::kNever;
+  std::optional<HandlerSave> handler_save_;
+};
+
+}  // namespace ratchet::script

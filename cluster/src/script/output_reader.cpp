@@ -1,0 +1,253 @@
+#include "script/output_reader.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include <fmt/format.h>
+#include <boost/regex.hpp>
+
+namespace ratchet::script {
+namespace {
+
+constexpr std::size_t kLongestQuote = 300;
+
+// `\S+` also takes what follows the number, as in "0.3," or "93%". But "0,5" and "1,024" have two readings.
+std::optional<double> leading_number(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string_view rest = text.substr(static_cast<std::size_t>(end - text.data()));
+  const bool splits_a_number = rest.starts_with(',') && rest.find_first_of("0123456789") == 1;
+  const bool splits_a_word =
+      !std::isfinite(number) && !rest.empty() && std::isalpha(static_cast<unsigned char>(rest.front())) != 0;
+  if (error != std::errc() || splits_a_number || splits_a_word) return std::nullopt;
+  return number;
+}
+
+bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
+
+void merge(Metrics& into, const Metrics& more) {
+  for (const auto& [name, value] : more) into[name] = value;
+}
+
+}  // namespace
+
+std::optional<std::string> problem_with_pattern(const std::string& pattern) {
+  const boost::regex regex(pattern, boost::regex::no_except);
+  if (regex.status() != 0 || pattern.empty()) return "it must be a regular expression, such as 'loss=(\\S+)'";
+  if (regex.mark_count() > 1)
+    return "it must have one group, around the number; write (?:...) for the others";
+  return std::nullopt;
+}
+
+struct OutputReader::Pattern {
+  std::string name;
+  boost::regex regex;
+  Side side = Side::unknown;  ///< of the objective that it belongs to
+  /// Its first match, if that came between two later results. The nearer one gets it.
+  std::optional<std::pair<double, Seconds>> stray;
+  std::int64_t lines = 0;
+  std::string first_line;
+  double first_value = 0;
+};
+
+OutputReader::OutputReader(const std::map<std::string, std::string>& patterns, const std::string& objective)
+    : objective_(objective),
+      terminal_([this](const Terminal::Draw& draw) { on_draw(draw); }),
+      label_side_(patterns.contains(std::string(kLabelName)) ? Side::unknown : Side::before) {
+  for (const auto& [name, pattern] : patterns) patterns_.push_back({name, boost::regex(pattern)});
+  std::stable_partition(patterns_.begin(), patterns_.end(),
+                        [&](const Pattern& pattern) { return pattern.name != objective; });
+}
+
+OutputReader::~OutputReader() = default;
+
+OutputReader::Findings OutputReader::read(std::string_view bytes, Moment at) {
+  terminal_.write(bytes, at);
+  return std::exchange(findings_, {});
+}
+
+OutputReader::Findings OutputReader::finish(bool was_cut_short) {
+  terminal_.finish();
+  if (was_cut_short && held_ && held_->label && last_ &&
+      same(held_->metrics.at(objective_), last_->metrics.at(objective_)))
+    held_.reset();
+  give_held();
+  place_strays(std::nullopt);
+  return std::exchange(findings_, {});
+}
+
+std::optional<double> OutputReader::match(Pattern& pattern, std::string_view line) {
+  std::optional<double> found;
+  std::optional<double> rival;
+  try {
+    for (boost::cregex_iterator each(line.data(), line.data() + line.size(), pattern.regex), end; each != end;
+         ++each) {
+      const std::string text = each->str(static_cast<int>(pattern.regex.mark_count()));
+      const std::optional<double> number = leading_number(text);
+      if (!number) {
+        findings_.problems.push_back(fmt::format("the pattern of {} matched `{}`, which is not a number",
+                                                 pattern.name, text.substr(0, kLongestQuote)));
+      } else {
+        (found && !same(*found, *number) ? rival : found) = number;
+      }
+    }
+  } catch (const std::runtime_error&) {  // The library gives up on a match that would take too long.
+    findings_.problems.emplace_back("a pattern is too slow for one of the lines");
+  }
+  if (found && rival) {
+    throw Ambiguity(fmt::format(
+        "the pattern of `{}` matches both {} and {} in the line `{}`; make it match only one of them, as "
+        "'\\bval_loss=(\\S+)' does",
+        pattern.name, *found, *rival, line.substr(0, kLongestQuote)));
+  }
+  if (found && pattern.lines++ == 0) {
+    pattern.first_line = line.substr(0, kLongestQuote);
+    pattern.first_value = *found;
+  }
+  return found;
+}
+
+void OutputReader::on_draw(const Terminal::Draw& draw) {
+  Report report{.at = draw.at};
+  std::vector<std::pair<Pattern*, double>> matches;
+  for (Pattern& pattern : patterns_) {
+    const std::optional<double> value = match(pattern, draw.text);
+    if (value && pattern.name != kLabelName) matches.emplace_back(&pattern, *value);
+    if (value && pattern.name == kLabelName && std::isfinite(*value)) report.label = value;
+  }
+  const bool has_objective = !matches.empty() && matches.back().first->name == objective_;
+  if (report.label) take_label(*report.label, has_objective);
+  for (const auto& [pattern, value] : matches) {
+    if (!has_objective) {
+      take_metric(*pattern, value, draw);
+      continue;
+    }
+    report.metrics[pattern->name] = value;
+    if (pattern->side == Side::unknown) pattern->side = Side::before;
+  }
+  if (has_objective) take_objective(std::move(report), draw);
+  if (has_objective) objective_row_ = draw.row;
+  if (!has_objective && draw.row != row_) fresh_row_ = draw.row;
+  row_ = draw.row;
+}
+
+void OutputReader::take_label(double label, bool has_objective) {
+  if (held_ && !held_->label && !has_objective) {
+    label_side_ = Side::after;
+    held_->label = label;
+    return give_held();
+  }
+  if (label_side_ == Side::unknown) label_side_ = Side::before;
+  if (held_ && held_->label != label) give_held();
+  if (!has_objective && label_side_ == Side::before && !held_) label_ = label;
+}
+
+void OutputReader::take_metric(Pattern& pattern, double value, const Terminal::Draw& draw) {
+  const std::int64_t seen = results_ + (held_ ? 1 : 0);
+  if (pattern.side == Side::unknown) {
+    const bool next_has_begun = !gathered_.empty() || label_.has_value();
+    if (seen == 0 || next_has_begun || draw.is_redrawn) pattern.side = Side::before;
+    if (seen == 1 && pattern.side == Side::unknown) pattern.side = Side::after;
+  }
+  if (pattern.side == Side::unknown) pattern.stray = {value, draw.at.time};
+  if (pattern.side == Side::before) gathered_[pattern.name] = value;
+  if (pattern.side == Side::after) amend(pattern.name, value);
+}
+
+void OutputReader::amend(const std::string& name, double value) {
+  std::optional<Report>& owner = held_ ? held_ : last_;
+  if (!owner || owner->metrics.contains(name)) return;
+  owner->metrics[name] = value;
+  if (!held_) findings_.reports.push_back({.metrics = {{name, value}}, .amends = true});
+}
+
+void OutputReader::place_strays(std::optional<Seconds> next_result_at) {
+  for (Pattern& pattern : patterns_) {
+    if (!pattern.stray || !last_) continue;
+    const auto [value, at] = *pattern.stray;
+    pattern.stray.reset();
+    const bool follows = !next_result_at || 2 * (at - last_->at.time) < *next_result_at - at;
+    follows ? amend(pattern.name, value) : void(gathered_[pattern.name] = value);
+  }
+}
+
+// An equal value is a new result only on a row of its own: one that began without the objective, as a new
+// progress bar does, or that has no other draw. A bar that a message has pushed down has neither.
+bool OutputReader::is_drawn_again(double value, const Terminal::Draw& draw) const {
+  if (!draw.is_redrawn || !last_ || !same(value, last_->metrics.at(objective_))) return false;
+  const bool is_alone = draw.ends_line && draw.row != row_;
+  return draw.row <= objective_row_ || (draw.row != fresh_row_ && !is_alone);
+}
+
+void OutputReader::take_objective(Report report, const Terminal::Draw& draw) {
+  const double value = report.metrics.at(objective_);
+  const bool has_own_label = report.label.has_value();
+  if (held_ && held_->label && (has_own_label || (draw.is_redrawn && draw.row == objective_row_))) {
+    merge(held_->metrics, std::exchange(gathered_, {}));
+    merge(held_->metrics, report.metrics);
+    held_->at = report.at;
+    if (!draw.is_redrawn || (draw.ends_line && !has_own_label)) give_held();
+    return;
+  }
+  if (held_ && label_side_ == Side::unknown) label_side_ = Side::before;
+  give_held();
+  if (!has_own_label) report.label = label_;
+  label_.reset();
+  const bool is_new_label = report.label && (!last_ || last_->label != report.label);
+  if (!is_new_label && is_drawn_again(value, draw)) return;
+
+  place_strays(report.at.time);
+  merge(gathered_, report.metrics);
+  report.metrics = std::exchange(gathered_, {});
+  const bool may_change = draw.is_redrawn && (has_own_label || !draw.ends_line);
+  if (report.label ? may_change : label_side_ != Side::before) {
+    held_ = std::move(report);
+  } else {
+    give(std::move(report));
+  }
+}
+
+void OutputReader::give(Report report) {
+  ++results_;
+  last_ = report;
+  findings_.reports.push_back(std::move(report));
+}
+
+void OutputReader::give_held() {
+  if (std::optional<Report> report = std::exchange(held_, std::nullopt)) give(std::move(*report));
+}
+
+std::int64_t OutputReader::unsettled_since() const {
+  if (held_) return held_->at.order;
+  const Terminal::Draw draw = terminal_.unfinished();
+  if (draw.text.empty() || patterns_.empty()) return Moment::kNever;
+  try {
+    if (!boost::regex_search(draw.text.begin(), draw.text.end(), patterns_.back().regex)) return Moment::kNever;
+  } catch (const std::runtime_error&) {  // `match` will tell the user.
+  }
+  return draw.at.order;
+}
+
+bool OutputReader::awaits_metrics() const {
+  return last_ && std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
+           return pattern.name != kLabelName && !last_->metrics.contains(pattern.name) &&
+                  (pattern.side == Side::after || (pattern.side == Side::unknown && results_ == 1));
+         });
+}
+
+std::vector<std::string> OutputReader::describe() const {
+  std::vector<std::string> lines;
+  for (const Pattern& pattern : patterns_) {
+    lines.push_back(pattern.lines == 0
+                        ? fmt::format("the pattern of `{}` matched nothing", pattern.name)
+                        : fmt::format("the pattern of `{}` matched {} line{}, first {} in `{}`", pattern.name,
+                                      pattern.lines, pattern.lines == 1 ? "" : "s", pattern.first_value,
+                                      pattern.first_line));
+  }
+  return lines;
+}
+
+}  // namespace ratchet::script

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "script/report.hpp"
+#include "script/terminal.hpp"
+
+namespace ratchet::script {
+
+/// None if it is a regular expression with one group at most.
+std::optional<std::string> problem_with_pattern(const std::string& pattern);
+
+/// Finds results in the output of a script that cannot be edited. docs/scripts.md has the rules.
+class OutputReader {
+ public:
+  OutputReader(const std::map<std::string, std::string>& patterns, const std::string& objective);
+  OutputReader(const OutputReader&) = delete;
+  OutputReader& operator=(const OutputReader&) = delete;
+  ~OutputReader();
+
+  struct Findings {
+    std::vector<Report> reports;
+    std::vector<std::string> problems;  ///< matches that were left out
+  };
+
+  /// Both throw Ambiguity if a pattern matches two different numbers on one line.
+  Findings read(std::string_view bytes, Moment at);
+  /// If the script was cut short, a value that is only the last one drawn again gives no result.
+  Findings finish(bool was_cut_short);
+
+  /// The earliest order that a report still to come may have, given the output so far.
+  std::int64_t unsettled_since() const;
+  /// Whether a metric may yet be printed for the last result.
+  bool awaits_metrics() const;
+  /// A line for each pattern, which says what it has matched.
+  std::vector<std::string> describe() const;
+
+ private:
+  struct Pattern;
+  enum class Side { unknown, before, after };
+
+  void on_draw(const Terminal::Draw& draw);
+  std::optional<double> match(Pattern& pattern, std::string_view line);
+  void take_label(double label, bool has_objective);
+  void take_metric(Pattern& pattern, double value, const Terminal::Draw& draw);
+  void take_objective(Report report, const Terminal::Draw& draw);
+  bool is_drawn_again(double value, const Terminal::Draw& draw) const;
+  void place_strays(std::optional<Seconds> next_result_at);
+  void amend(const std::string& name, double value);
+  void give(Report report);
+  void give_held();
+
+  std::vector<Pattern> patterns_;
+  std::string objective_;
+  Terminal terminal_;
+  Findings findings_;
+
+  Metrics gathered_;             ///< for the next result
+  std::optional<double> label_;  ///< likewise
+  Side label_side_ = Side::unknown;
+  /// A result that waits for its label, or for the last value that is drawn under its label.
+  std::optional<Report> held_;
+  std::optional<Report> last_;
+  std::int64_t results_ = 0;
+  std::int64_t objective_row_ = -1;
+  std::int64_t row_ = -1;        ///< of the last draw
+  std::int64_t fresh_row_ = -1;  ///< the last one whose first draw had no objective
+};
+
+}  // namespace ratchet::script

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string_view>
+
+#include <ratchet/metrics.hpp>
+
+#include "script/moment.hpp"
+
+namespace ratchet::script {
+
+inline constexpr std::string_view kLabelName = "training_iteration";
+
+/// One result of a script.
+struct Report {
+  Metrics metrics;
+  std::optional<double> label;  ///< the script's own number for it
+  Moment at;
+  bool amends = false;  ///< it is no result, but has further metrics for the last one
+};
+
+/// A script can be read in two ways, and the answer depends on which is right. This stops the whole run.
+class Ambiguity : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace ratchet::script

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "logic/worker_io.hpp"
+#include "script/evidence.hpp"
+
+namespace ratchet::script {
+
+/// Something that the script has done.
+struct Sign {
+  enum class Kind {
+    output,   ///< a piece of it can be read now
+    touched,  ///< it has begun to write this file, or has made this folder
+    opened,   ///< these two come only until the first result of a restored attempt
+    read,
+  };
+
+  Kind kind = Kind::output;
+  std::string path;
+};
+
+/// What a `ScriptCore` asks of the script and its folder. No call may call back into the core.
+class ScriptIo {
+ public:
+  virtual ~ScriptIo() = default;
+
+  virtual Seconds now() const = 0;
+
+  virtual void start() = 0;
+  /// Lets it return from `report`.
+  virtual void release() = 0;
+  /// Sends it SIGINT.
+  virtual void interrupt() = 0;
+
+  /// Those since the last call, in the order in which they happened.
+  virtual std::vector<Sign> signs() = 0;
+  /// Whether `opened` and `read` come at all. They stop after this call.
+  virtual bool end_watch_for_reads() = 0;
+  /// The piece that the last sign of output stood for. The script cannot print the next one before this call.
+  virtual std::string read_output() = 0;
+  /// Whether output may arrive later than the writes that followed it.
+  virtual bool is_output_relayed() = 0;
+
+  virtual std::vector<FileChange> look() = 0;
+  /// Copies what the last look found. False if that is nothing, or if a file has gone since.
+  virtual bool take_snapshot(SnapshotId id) = 0;
+  virtual void drop_snapshot(SnapshotId id) = 0;
+
+  /// A line for the trial's log.
+  virtual void log(const std::string& text) = 0;
+};
+
+/// What a `ScriptCore` tells its worker; see docs/runner-protocol.md.
+class WorkerLink {
+ public:
+  virtual ~WorkerLink() = default;
+
+  virtual void result(std::int64_t iteration, const Metrics& metrics, Seconds seconds) = 0;
+  virtual void amendment(const Metrics& metrics) = 0;
+  virtual void withdrawal(std::int64_t from_iteration) = 0;
+  virtual void vacated() = 0;
+  virtual void idle(const logic::Idle& idle) = 0;
+  virtual void breakdown(const logic::Breakdown& breakdown) = 0;
+};
+
+}  // namespace ratchet::script

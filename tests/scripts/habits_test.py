@@ -1,0 +1,226 @@
+"""Real processes that save, print and end as people's scripts do."""
+
+import os
+import signal
+
+from harness import X, ends, main
+from processes import wait_for
+from script_case import NUMBERED, PRINTS, PROMOTE, ScriptCase
+
+RESULTS = {
+    "reports": ('ratchet.report({"loss": abs(x - 3), "x": x})', {}),
+    "prints": ('print(f"val_loss={abs(x - 3)} x={x}")', {"metrics": PRINTS | {"x": r"x=(\d+)"}}),
+}
+
+
+class Saves(ScriptCase):
+    def each_way(self, loop, words="", **settings):
+        """`loop` is the body of an epoch, in which RESULT stands for reporting or for printing."""
+        for way, (result, keys) in RESULTS.items():
+            body = 'save("lr 0.1", "run.dat")\nfor x in range(stored() + 1, 9):\n    ' + loop.replace("RESULT", result)
+            self.dir = self.root / way
+            self.script(body, words, **keys, **settings)
+            (self.project / "mark").unlink(missing_ok=True)
+            yield
+
+    def assert_right(self, loop, words=""):
+        for _ in self.each_way(loop + "; x == 5 and preempt_once()", words):
+            self.run_head()
+            self.assertEqual((self.history("x"), self.best_model()), ([*range(1, 9)], "3"))
+            self.assertEqual(ends(self.trial()), ["notice", "finished"])
+
+    def test_it_saves_after_its_result_beside_a_growing_log(self):
+        self.assert_right('time.sleep(0.2); RESULT; print(x, file=open(folder / "curve", "a")); save(x)')
+
+    def test_it_evaluates_for_longer_than_it_trains(self):
+        self.assert_right("time.sleep(0.1); save(x); time.sleep(0.3); RESULT; time.sleep(0.05)")
+
+    def test_its_output_passes_through_a_pipe(self):
+        self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")
+
+    def test_it_saves_slowly_and_is_paused(self):
+        loop = 'time.sleep(0.1); assert stored("y") == x - 1; RESULT; save(x); time.sleep(0.15); save(x, "y")'
+        for _ in self.each_way(loop, space=X, num_samples=3, scheduler=PROMOTE, stop={"training_iteration": 4}):
+            self.run_head()
+            self.assertEqual([r["iteration"] for r in self.results()], self.history("x"))
+            self.assertEqual((self.best_model(), self.best_model("y")), ("3", "3"))
+
+    def test_it_saves_every_second_iteration_and_is_paused(self):
+        for loop in ("time.sleep(0.1); x % 2 or save(x); RESULT", "time.sleep(0.1); RESULT; x % 2 or save(x)"):
+            for _ in self.each_way(loop, space=X, num_samples=4, scheduler=PROMOTE, stop={"training_iteration": 8}):
+                self.run_head("--fresh")
+                self.assertEqual([r["iteration"] for r in self.results()], self.history("x"))
+                for state in self.dir.glob("trials/*/checkpoints/*/x"):
+                    self.assertEqual(state.read_text(), state.parent.name)
+
+    def test_it_saves_but_never_resumes(self):
+        body = """
+            for x in range(1, 5):
+                time.sleep(0.1); save(x); print(f"val_loss={x}")
+                x == 3 and once() and hold()
+            """
+        self.script(body, metrics=PRINTS)
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=3)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        head.wait()
+        self.assertEqual(self.history(), [1, 2, 3, 4])
+
+    def test_it_resumes_from_an_older_file_than_its_newest(self):
+        body = """
+            for x in range(stored() + 1, 8):
+                time.sleep(0.1); save(x, "best"); x % 2 or save(x); print(f"val_loss={10 - x}")
+                x == 5 and once() and hold()
+            """
+        self.script(body, metrics=PRINTS)
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=5)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        head.wait()
+        self.assertEqual(self.history(), [*range(9, 2, -1)])
+
+    def test_where_there_is_no_telling_it_is_asked_about(self):
+        body = """
+            for x in range(1, 9):
+                time.sleep(0.15); x in (3, 5, 8) and save(x); time.sleep(0.15)
+                ratchet.report({"loss": abs(x - 5)})
+            """
+        self.script(body)
+        self.assertIn("checkpoint: {saved: before}", self.run_head(expect=1).err)
+        self.run_head("--set", "checkpoint.saved=before")
+        self.assertEqual((self.history(), self.best_model()), ([4, 3, 2, 1, 0, 1, 2, 3], "5"))
+
+    def test_one_that_reports_may_save_in_a_signal_handler(self):
+        body = """
+            signal.signal(signal.SIGINT, lambda *_: save(x - 1) or sys.exit(0))
+            for x in range(stored() + 1, 6):
+                x == 4 and once() and hold()
+                ratchet.report({"loss": x})
+            """
+        self.script(body)
+        head = self.start_head()
+        self.wait_for_hold()
+        self.wait_for_trial(iteration=3)
+        self.ratchet("kill-random-node", self.dir)
+        head.wait()
+        self.assertEqual((self.history(), self.trial()["attempts"][1]["from_iteration"]), ([1, 2, 3, 4, 5], 3))
+
+
+class Output(ScriptCase):
+    def test_labels_from_0_go_on_after_a_restore_and_a_later_metric_joins_its_result(self):
+        body = """
+            for n in range(stored(), 5):
+                time.sleep(0.1); save(n + 1); print(f"epoch {n} val_loss={n}"); print(f"acc={n}")
+                n == 2 and preempt_once()
+            """
+        self.script(body, metrics=NUMBERED | {"acc": r"acc=(\d+)"})
+        self.run_head()
+        rows = [(r["iteration"], r["metrics"]["loss"], r["metrics"]["acc"]) for r in self.results()]
+        self.assertEqual(rows, [(n + 1, n, n) for n in range(5)])
+
+    def test_a_pattern_that_matches_two_numbers_stops_the_run(self):
+        self.script('print("train_loss=0.01 val_loss=0.1")', metrics={"loss": r"loss=(\S+)"})
+        self.assertIn("`train_loss=0.01 val_loss=0.1`", self.run_head(expect=1).err)
+        self.run_head("--set", r"metrics.loss=val_loss=(\S+)")
+        self.assertEqual(self.history(), [0.1])
+
+    def test_writes_of_any_size_arrive_whole(self):
+        body = """
+            for size in (1, 4095, 4096, 4097, 8192, 300_000):
+                os.write(1, b"." * (size - 1) + b"\\n")
+                os.system(f"echo val_loss={size} > /dev/stderr")
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual(self.history(), [1, 4095, 4096, 4097, 8192, 300_000])
+
+
+class Endings(ScriptCase):
+    LOOP = "for x in range(stored() + 1, 4): save(x); ratchet.report({'loss': 1 / x})\n"
+
+    def test_it_gets_to_finish_and_its_test_score_joins_its_last_result(self):
+        self.script(self.LOOP + "preempt_once(); save(9, 'final'); ratchet.report({'test': 7})", stop={"training_iteration": 3})
+        self.run_head()
+        self.assertEqual((self.history("test"), self.best_model("final")), ([None, None, 7], "9"))
+
+    def test_a_crash_after_its_last_result_is_a_failure(self):
+        self.script(self.LOOP + "1 / 0", stop={"training_iteration": 3})
+        self.run_head(expect=1)
+        self.assertIn("ZeroDivisionError", self.trial()["error"])
+
+    def test_step_timeout_bounds_the_wait_for_its_end(self):
+        self.script(self.LOOP + "hold()", stop={"training_iteration": 3}, step_timeout="3s")
+        self.run_head()
+        self.assertEqual((self.states(), self.best_model()), (["completed"], "3"))
+
+    def test_only_the_first_trial_runs_past_its_stop(self):
+        body = "for x in range(1, 9): print(x, file=open('ledger', 'a')); save(x); ratchet.report({'loss': 1 / x})"
+        self.script(body, stop={"training_iteration": 2}, space=X, num_samples=2)
+        self.run_head()
+        self.assertEqual(((self.project / "ledger").read_text().split(), self.best_model()), (list("12312"), "2"))
+
+    def test_it_may_say_that_its_config_is_infeasible(self):
+        for body in ("raise ratchet.Infeasible('too wide')", "os.system('ratchet report --infeasible \"too wide\"')"):
+            self.script(body, max_failures=3)
+            self.assertIn("is infeasible", self.run_head("--fresh", expect=1).err)
+            self.assertEqual(len(self.trial()["attempts"]), 1)
+            self.assertIn("too wide", self.trial()["error"])
+
+    def test_a_failure_counts_in_any_line_and_in_front_of_a_pipe(self):
+        for run in ("false\necho done", "false | cat", "false | cat && true", "x=$(false | cat)", "false | while read x; do :; done"):
+            self.script("", command=None, run=run, metric=None, mode=None)
+            self.run_head("--fresh", expect=1)
+
+    def test_death_by_sigpipe_is_no_failure_and_a_pipe_changes_nothing_else(self):
+        run = """yes | head -1 && echo and
+            if yes | grep -q y; then echo if; fi
+            echo "$(yes | head -1)" $((1 | 2)) {a,b} `yes |
+              head -1` # a | b
+            false | cat || echo or
+            case b in a|b) yes 2>&1 | head -1 > /dev/null;; esac
+            cat <<END | cat\na | b && c\nEND"""
+        self.script("", command=None, run=run, metric=None, mode=None)
+        self.run_head()
+        self.assertEqual(self.ratchet("logs", self.dir, 0).out, "y\nand\nif\ny 3 {a,b} y\nor\na | b && c\n")
+
+    def test_a_clean_exit_on_a_spot_worker_frees_its_slot_and_a_notice_takes_it_back(self):
+        body = """
+            signal.signal(signal.SIGINT, lambda *_: save(1) or sys.exit(0))
+            print(os.getpid(), file=open("pids", "a"), flush=True)
+            hold()
+            """
+        self.script(body, space=X, num_samples=2)
+        self.listen()
+        worker = self.start_worker("--spot")
+        self.wait_for_hold()
+        os.kill(int((self.project / "pids").read_text()), signal.SIGINT)
+        wait_for(lambda: len((self.project / "pids").read_text().split()) == 2, "the next trial")
+        worker.signal(signal.SIGTERM)
+        worker.wait()
+        self.wait_for_trial(state="pending", checkpoint_iteration=0)
+
+
+class Validation(ScriptCase):
+    LOOP = """
+        speed, x = stored("speed"), stored()
+        for n in range(stored("n") + 1, 20):
+            time.sleep(0.1); speed += 1; x += speed
+            print(f"epoch {n} val_loss={x}")
+            save(x); save(n, "n"); save(speed, "speed")
+        """
+
+    def test_it_says_the_habit_and_what_each_pattern_matched(self):
+        self.script(self.LOOP, metrics=NUMBERED | {"acc": "acc=(.+)"})
+        said = self.ratchet("validate", self.file).out
+        for part in ("every iteration, after it reports", "first 1 in `epoch 1 val_loss=1`", "`acc` matched nothing", "reproduces"):
+            self.assertIn(part, said)
+
+    def test_it_finds_lost_state_and_a_script_that_starts_again(self):
+        self.script(self.LOOP.replace('stored("speed")', "0"), metrics=NUMBERED)
+        self.assertIn("`loss` is not reproduced", self.ratchet("validate", self.file, expect=1).err)
+        self.script("stored = lambda *_: 0\nif True:" + self.LOOP, metrics=PRINTS)
+        self.assertIn("starts again", self.ratchet("validate", self.file, expect=1).err)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+"""A script's folder comes back as it was saved, and nobody else's files are harmed."""
+
+import os
+import tempfile
+
+from harness import X, main
+from script_case import PRINTS, ScriptCase
+
+EIGHT = {"search": "grid", "num_samples": None, "space": {"x": {"type": "choice", "values": [*range(1, 9)]}}}
+
+
+class Restores(ScriptCase):
+    BODY = """
+        def look():
+            facts = [(path, path.lstat()) for path in sorted(folder.rglob("*")) if path.name != "facts"]
+            return str([(str(path), stat.st_mode, stat.st_mtime_ns, path.is_symlink() and os.readlink(path)) for path, stat in facts])
+
+        assert first == 1 or (folder / "facts").read_text() == look()
+        for x in range(stored("latest/x") + 1, 5):
+            (folder / f"step_{x}").mkdir(0o750)
+            save(x, f"step_{x}/x")
+            (folder / f"step_{x}/x").chmod(0o440)
+            (folder / "next").symlink_to(f"step_{x}")
+            os.replace(folder / "next", folder / "latest")
+            save(look(), "facts")
+            ratchet.report({"loss": -x})
+            x == 2 and once() and hold()
+        """
+
+    def test_it_has_its_links_modes_times_and_path_on_another_worker(self):
+        other_disk = self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
+        self.script(self.BODY, checkpoint={"every": 1})
+        head = self.listen()
+        worker = self.start_worker()
+        self.wait_for_trial(checkpoint_iteration=2)
+        worker.kill()
+        self.start("worker", "--join", self.dir / "join.json", "--scratch", other_disk)
+        head.wait()
+        self.assertEqual((self.history(), self.trial()["attempts"][1]["from_iteration"]), ([-1, -2, -3, -4], 2))
+        self.best("--out", self.root / "model")
+        self.assertEqual(os.readlink(self.root / "model/latest"), "step_4")
+        self.assertEqual((self.root / "model/latest/x").stat().st_mode & 0o777, 0o440)
+
+    def test_a_link_inside_works_in_any_copy(self):
+        self.script('save(1); (folder / "last").symlink_to(folder / "x"); ratchet.report({"loss": 1})')
+        self.run_head()
+        self.assertEqual(self.best_model("last"), "1")
+
+    def test_a_link_that_leaves_the_folder_is_refused_by_name(self):
+        for target in ("project", '"../.."', '"here/.."'):
+            self.script(f'(folder / "here").symlink_to("."); (folder / "data").symlink_to({target}); ratchet.report({{"loss": 1}})')
+            self.run_head("--fresh", expect=None)
+            if target == '"here/.."':  # It is kept as the plain path that it spells.
+                self.assertEqual(os.readlink(self.dir / "trials/0/checkpoints/1/data"), ".")
+            else:
+                self.assertIn("`data` is a link that leaves the folder", self.trial()["error"])
+
+
+class UsersFiles(ScriptCase):
+    SHARER = """
+        pathlib.Path("out/best.pt").write_text(sys.argv[1])
+        time.sleep(0.3)
+        print("val_loss=" + pathlib.Path("out/best.pt").read_text())
+        """
+
+    def test_a_fixed_folder_loses_only_what_a_trial_left_there(self):
+        self.script("save(1); 1 / 0", checkpoint={"dir": "models"})
+        self.run_head(expect=1)
+        (self.project / "models/mine").mkdir()
+        (self.project / "models/mine/model.pt").write_text("a week of training")
+        self.run_head("--fresh", expect=1)
+        self.assertEqual([path.name for path in self.project.glob("models.old-*/*")], ["mine"])
+        (self.project / "models/x").write_text("edited")
+        self.run_head("--fresh", expect=1)
+        self.assertEqual((self.project / "models.old-2/x").read_text(), "edited")
+
+    def test_trials_that_share_a_file_are_stopped_and_a_private_folder_lets_them_run(self):
+        self.script(self.SHARER, "{x}", metrics=PRINTS, **EIGHT)
+        (self.project / "out").mkdir()
+        for _ in range(2):
+            self.assertIn("out/best.pt", self.run_head(workers=2, expect=1).err)
+        self.assertIn("out/best.pt", self.ratchet("best", self.dir, expect=1).err)
+
+        stale = (self.project / "out/best.pt").read_text()
+        self.run_head("--fresh", "--set", "workdir=private", workers=2)
+        self.assertEqual(self.history(), [result["config"]["x"] for result in self.results()])
+        self.assertEqual((self.best_model("out/best.pt"), (self.project / "out/best.pt").read_text()), ("1", stale))
+        self.assertEqual([path.name for path in self.dir.glob("trials/0/checkpoints/1/*")], ["out"])
+
+    def test_it_is_no_clash_to_take_turns_to_append_or_only_to_write(self):
+        self.script(self.SHARER, "{x}", metrics=PRINTS, **EIGHT)
+        (self.project / "out").mkdir()
+        self.run_head(workers=1)
+        body = 'print(1, file=open("all", "a")); open("all").read(); print(1, file=open("last", "w")); print("val_loss=1")'
+        self.script(body, metrics=PRINTS, **EIGHT)
+        self.run_head("--fresh", workers=2)
+
+    def test_a_private_folder_is_restored_beside_the_projects_files(self):
+        body = """
+            assert os.path.samefile(".", folder) and open("data/set.txt").read() == "data"
+            for x in range(stored("data/x") + 1, 5):
+                open("data/x", "w").write(str(x)); ratchet.report({"loss": -x})
+                x == 2 and preempt_once()
+            """
+        self.script(body, workdir="private", checkpoint={"every": 1})
+        (self.project / "data").mkdir()
+        (self.project / "data/set.txt").write_text("data")
+        self.run_head()
+        self.assertEqual((self.history(), self.trial()["attempts"][1]["from_iteration"]), ([-1, -2, -3, -4], 2))
+        self.assertEqual(os.listdir(self.project / "data"), ["set.txt"])
+
+    def test_a_trainable_starts_each_trial_in_its_first_folder_and_environment(self):
+        body = """
+            def objective(config):
+                assert os.path.exists("train.py") and "LEFT" not in os.environ and os.environ.pop("PROJECT")
+                os.environ["LEFT"] = "over"
+                os.makedirs("outputs", exist_ok=True); os.chdir("outputs")
+                return {"loss": os.getpid()}
+            ratchet.serve(objective)
+            """
+        source = "ratchet = __import__('ratchet')\nimport os\nif True:" + body
+        self.script("", command=None, trainable=["python3", "train.py"], space=X, num_samples=4)
+        (self.project / "train.py").write_text(source)
+        self.run_head("--set", "workdir=private")
+        self.assertFalse((self.project / "outputs").exists())
+        self.run_head("--fresh")
+        self.assertEqual((self.states(), len(set(self.history()))), (["completed"] * 4, 1))
+
+
+if __name__ == "__main__":
+    main()
