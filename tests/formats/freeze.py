@@ -16,10 +16,16 @@ import time
 from pathlib import Path
 
 PLACE = Path("/tmp/frozen")  # a queue stores the paths of its entries' files
-RANGES = {"rate": {"type": "float", "low": 0.01, "high": 0.9}, "kind": {"type": "choice", "values": ["a", "é"]}}
+RANGES = {
+    "rate": {"type": "float", "low": 0.01, "high": 0.9},
+    "kind": {"type": "choice", "values": ["a", "é"]},
+}
 POINTS = RANGES | {"rate": {"type": "choice", "values": [0.1, 0.2, 0.3, 0.4]}}
 SWEEPS = {
-    "bayes-promote": {"search": "bayes", "scheduler": {"type": "asha", "variant": "promote", "reduction_factor": 2}},
+    "bayes-promote": {
+        "search": "bayes",
+        "scheduler": {"type": "asha", "variant": "promote", "reduction_factor": 2},
+    },
     "tpe-pbt": {"search": "tpe", "scheduler": {"type": "pbt", "perturbation_interval": 2, "population": 4}},
     "sobol-median": {"search": "sobol", "scheduler": "median"},
     "random-asha": {"search": "random", "scheduler": {"type": "asha", "reduction_factor": 2}},
@@ -42,7 +48,11 @@ JOBS = {
     "large": {"run": "true", "resources": {"gpu": 64}},
     "dropped": {"run": "true", "resources": {"gpu": 64}},
 }
-READINGS = {"status": ["status", "--json"], "best": ["best", "--json"], "results": ["results", "--format", "csv"]}
+READINGS = {
+    "status": ["status", "--json"],
+    "best": ["best", "--json"],
+    "results": ["results", "--format", "csv"],
+}
 
 
 def ratchet(*words, **options):
@@ -84,7 +94,9 @@ def freeze_queue():
 
 def without_keys(member):
     member.uname = member.gname = ""
-    is_kept = (member.isfile() or member.isdir()) and not member.name.endswith(("join.json", "keys.json", ".steps"))
+    is_kept = (member.isfile() or member.isdir()) and not member.name.endswith(
+        ("join.json", "keys.json", ".steps")
+    )
     return member if is_kept else None
 
 

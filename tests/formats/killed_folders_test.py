@@ -160,7 +160,9 @@ class KilledFolders(Case):
             ended = {"done": "finished", "broken": "failed", "dropped": "cancelled", "grid-fifo": "finished"}
             self.assertEqual(self.states(), ended | {"large": "waiting"})
             trials = json.loads(self.ratchet("status", self.dir / "grid-fifo", "--json").out)["trials"]
-            self.assertEqual([(trial["state"], trial["iteration"]) for trial in trials], [("completed", 6)] * 8)
+            self.assertEqual(
+                [(trial["state"], trial["iteration"]) for trial in trials], [("completed", 6)] * 8
+            )
             head.kill()
 
     def test_a_retry_that_an_old_head_had_only_noted_is_made(self):

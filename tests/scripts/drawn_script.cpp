@@ -16,7 +16,8 @@ using script::Sign;
 std::int64_t newest(const Files& files, std::string_view stem) {
   std::int64_t epochs = 0;
   for (const auto& [path, text] : files) {
-    if (path.starts_with(stem)) epochs = std::max<std::int64_t>(epochs, text.empty() ? 1'000'000 : std::stoll(text));
+    if (path.starts_with(stem))
+      epochs = std::max<std::int64_t>(epochs, text.empty() ? 1'000'000 : std::stoll(text));
   }
   return epochs;
 }
@@ -44,10 +45,11 @@ ScriptHabits::ScriptHabits(simulation::Dice& dice)
 
 std::string ScriptHabits::describe() const {
   return fmt::format(
-      "output {} counting {} before {} period {} epochs {} best {} training {} evaluation {} pause {} numbered {} "
+      "output {} counting {} before {} period {} epochs {} best {} training {} evaluation {} pause {} "
+      "numbered {} "
       "settings {} log {} resumes {} tests {}",
-      static_cast<int>(output), static_cast<int>(counting), saves_before, period, epochs, best_epoch, training,
-      evaluation, save_pause, numbers_its_files, writes_settings, keeps_log, resumes, tests_at_end);
+      static_cast<int>(output), static_cast<int>(counting), saves_before, period, epochs, best_epoch,
+      training, evaluation, save_pause, numbers_its_files, writes_settings, keeps_log, resumes, tests_at_end);
 }
 
 double ScriptHabits::loss_at(std::int64_t epoch) const {
@@ -79,14 +81,16 @@ void DrawnScript::write(const std::string& path, const std::string& text) {
 void DrawnScript::plan(std::int64_t first) {
   for (std::int64_t epoch = first; epoch <= habits_.epochs; ++epoch) {
     if (habits_.output == Output::bar) {  // It shows the old value under the new label.
-      const std::string old = epoch == first ? "" : fmt::format("loss={} x={}", habits_.loss_at(epoch - 1), epoch - 1);
+      const std::string old =
+          epoch == first ? "" : fmt::format("loss={} x={}", habits_.loss_at(epoch - 1), epoch - 1);
       actions_.push_back({Action::Kind::print, "", fmt::format("\repoch {} 0% {}", epoch - 1, old)});
     }
     actions_.push_back({.seconds = habits_.training});
     if (habits_.saves_before) plan_save(epoch);
     actions_.push_back({.seconds = habits_.evaluation});
     plan_result(epoch);
-    if (habits_.keeps_log) actions_.push_back({Action::Kind::append, "curve.dat", fmt::format("{}\n", epoch)});
+    if (habits_.keeps_log)
+      actions_.push_back({Action::Kind::append, "curve.dat", fmt::format("{}\n", epoch)});
     if (!habits_.saves_before) plan_save(epoch);
   }
   if (habits_.tests_at_end) {
@@ -109,11 +113,15 @@ void DrawnScript::plan_result(std::int64_t epoch) {
   const auto number = static_cast<double>(epoch);
   std::optional<double> label;
   if (habits_.counting != Counting::none)
-    label = habits_.counting == Counting::from_one ? number : habits_.counting == Counting::from_zero ? number - 1 : number / 2;
+    label = habits_.counting == Counting::from_one    ? number
+            : habits_.counting == Counting::from_zero ? number - 1
+                                                      : number / 2;
   const double loss = habits_.loss_at(epoch);
   if (habits_.output == Output::reports)
-    return actions_.push_back({.kind = Action::Kind::report, .report = {{{"loss", loss}, {"x", epoch}}, label}});
-  const std::string line = fmt::format("{} \x1b[36mloss={}\x1b[0m x={}", label ? fmt::format("epoch {}", *label) : "", loss, epoch);
+    return actions_.push_back(
+        {.kind = Action::Kind::report, .report = {{{"loss", loss}, {"x", epoch}}, label}});
+  const std::string line = fmt::format("{} \x1b[36mloss={}\x1b[0m x={}",
+                                       label ? fmt::format("epoch {}", *label) : "", loss, epoch);
   actions_.push_back({Action::Kind::print, "", habits_.output == Output::bar ? '\r' + line : line + '\n'});
 }
 
@@ -132,7 +140,8 @@ bool DrawnScript::act() {
     files_[action.path] = (action.kind == Kind::append ? files_[action.path] : "") + action.text;
     written_at_[action.path] = now_;
     open_ = action.kind == Kind::open ? action.path : "";
-    if (action.kind != Kind::close && habits_.output != Output::reports) signs_.push_back({Sign::Kind::touched, action.path});
+    if (action.kind != Kind::close && habits_.output != Output::reports)
+      signs_.push_back({Sign::Kind::touched, action.path});
   }
   if (action.kind == Kind::print) {
     pipe_ = action.text;
@@ -173,7 +182,10 @@ std::vector<script::FileChange> DrawnScript::look() {
   for (const auto& [path, at] : std::exchange(written_at_, {})) {
     const std::string& text = files_.at(path);
     const std::string old = seen_[path];
-    const Kind kind = path == open_ ? Kind::open : text == old ? Kind::same : !old.empty() && text.starts_with(old) ? Kind::grew : Kind::replaced;
+    const Kind kind = path == open_                           ? Kind::open
+                      : text == old                           ? Kind::same
+                      : !old.empty() && text.starts_with(old) ? Kind::grew
+                                                              : Kind::replaced;
     if (path != open_) seen_[path] = text;
     changes.push_back({path, kind, text.size(), at});
   }

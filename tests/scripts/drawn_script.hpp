@@ -40,14 +40,14 @@ struct ScriptHabits {
 /// The epochs that a checkpoint holds; none if its two files disagree.
 std::optional<std::int64_t> epochs_in(const Files& files);
 
-/// One attempt's process, folder and pipe, on a simulated clock. As with the real ones, the pipe holds one piece,
-/// and a look may find a file half written.
+/// One attempt's process, folder and pipe, on a simulated clock. As with the real ones, the pipe holds one
+/// piece, and a look may find a file half written.
 class DrawnScript final : public script::ScriptIo {
  public:
   DrawnScript(const ScriptHabits& habits, Files restored, std::int64_t iteration);
 
-  /// Lets it run until that time, or until it does something that wakes its runner. It then runs on for `delay`,
-  /// as on a busy machine, before the core is told.
+  /// Lets it run until that time, or until it does something that wakes its runner. It then runs on for
+  /// `delay`, as on a busy machine, before the core is told.
   void run(script::ScriptCore& core, Seconds until, Seconds delay);
   const Files& snapshot(script::SnapshotId id) const { return snapshots_.at(id); }
   std::size_t snapshots_held() const { return snapshots_.size(); }

@@ -20,7 +20,8 @@ class Trial final : public script::WorkerLink {
     std::string memo;
   };
 
-  explicit Trial(std::uint64_t seed) : dice_(seed), habits(dice_), longest_delay_(dice_.among({0.0005, 0.005, 0.05})) {
+  explicit Trial(std::uint64_t seed)
+      : dice_(seed), habits(dice_), longest_delay_(dice_.among({0.0005, 0.005, 0.05})) {
     if (dice_.chance(0.4)) stops_.iteration = dice_.between(habits.epochs - 2, habits.epochs);
   }
 
@@ -50,7 +51,9 @@ class Trial final : public script::WorkerLink {
  private:
   using Name = std::pair<std::int64_t, bool>;
 
-  void drop_from(std::int64_t iteration) { checkpoints.erase(checkpoints.lower_bound({iteration, false}), checkpoints.end()); }
+  void drop_from(std::int64_t iteration) {
+    checkpoints.erase(checkpoints.lower_bound({iteration, false}), checkpoints.end());
+  }
 
   script::Terms terms() {
     script::Terms terms{.objective = {"loss"}, .stops = stops_, .lessons = lessons_};
@@ -68,7 +71,8 @@ class Trial final : public script::WorkerLink {
     while (const std::optional<script::ScriptCore::Checkpoint> given = core.on_save()) {
       const Name name{given->save.iteration, given->save.mid_step};
       trace += fmt::format(" c{}{}", name.first, name.second ? "+" : "");
-      if (!checkpoints.empty() && name < checkpoints.rbegin()->first) throw std::logic_error("a checkpoint is out of order");
+      if (!checkpoints.empty() && name < checkpoints.rbegin()->first)
+        throw std::logic_error("a checkpoint is out of order");
       checkpoints[name] = {script.snapshot(given->snapshot), given->save.memo};
     }
   }
@@ -76,10 +80,12 @@ class Trial final : public script::WorkerLink {
   void attempt(bool has_fault) {
     const script::Terms start = terms();
     history.erase(history.upper_bound(start.iteration), history.end());
-    DrawnScript script(habits, start.is_restored ? checkpoints.rbegin()->second.files : Files(), start.iteration);
+    DrawnScript script(habits, start.is_restored ? checkpoints.rbegin()->second.files : Files(),
+                       start.iteration);
     script::ScriptCore core(start, script, *this);
     const std::int64_t fault = has_fault ? dice_.between(0, 2) : -1;
-    const Seconds strike_at = dice_.uniform() * static_cast<double>(habits.epochs - start.iteration) * (habits.training + habits.evaluation);
+    const Seconds strike_at = dice_.uniform() * static_cast<double>(habits.epochs - start.iteration) *
+                              (habits.training + habits.evaluation);
     pause_at_ = fault == 0 ? dice_.between(start.iteration + 1, habits.epochs + 1) : habits.epochs + 1;
     trace += fmt::format("\nfrom {} with fault {}:", start.iteration, fault);
     leave_ = Leave::no;
@@ -101,7 +107,10 @@ class Trial final : public script::WorkerLink {
       const Seconds wake_at = core.advance();
       most_snapshots = std::max(most_snapshots, script.snapshots_held());
       if (script.now() > 1e5) throw std::logic_error("the attempt never ends");
-      if (!idle_) script.run(core, std::min(wake_at, script.now() + 1), dice_.spread(1e-4, longest_delay_) + habits.training / 200 * (wake_at > script.now() && dice_.chance(0.5)));
+      if (!idle_)
+        script.run(core, std::min(wake_at, script.now() + 1),
+                   dice_.spread(1e-4, longest_delay_) +
+                       habits.training / 200 * (wake_at > script.now() && dice_.chance(0.5)));
     }
   }
 
@@ -129,7 +138,8 @@ std::string fault_of(const Trial& trial) {
   const ScriptHabits& habits = trial.habits;
   if (std::ssize(trial.history) != trial.last_iteration()) return "results are missing or doubled";
   for (const auto& [iteration, metrics] : trial.history) {
-    if (metrics.at("x") != static_cast<double>(iteration)) return fmt::format("result {} is wrong", iteration);
+    if (metrics.at("x") != static_cast<double>(iteration))
+      return fmt::format("result {} is wrong", iteration);
   }
   // A script that has started again may still have later files from before.
   const bool may_hold_more = !habits.resumes && habits.numbers_its_files;
@@ -138,8 +148,10 @@ std::string fault_of(const Trial& trial) {
     if (!may_hold_more && (!epochs || (!name.second && *epochs != name.first)))
       return fmt::format("checkpoint {} holds {} epochs", name.first, epochs.value_or(-1));
   }
-  const bool best_is_saved = habits.best_epoch % habits.period == 0 && habits.best_epoch <= trial.last_iteration();
-  if (best_is_saved && !trial.checkpoints.contains({habits.best_epoch, false})) return "the best model is lost";
+  const bool best_is_saved =
+      habits.best_epoch % habits.period == 0 && habits.best_epoch <= trial.last_iteration();
+  if (best_is_saved && !trial.checkpoints.contains({habits.best_epoch, false}))
+    return "the best model is lost";
   const bool finishes = habits.tests_at_end && trial.last_iteration() == habits.epochs;
   if (finishes && (trial.checkpoints.empty() || !trial.checkpoints.rbegin()->second.files.contains("tested")))
     return "it did not get to finish";
@@ -158,7 +170,8 @@ TEST_CASE("a drawn script has its own history and its best model, however it is 
     } catch (const std::exception& error) {
       fault = error.what();
     }
-    INFO("seed " << seed << ": " << trial.habits.describe() << " stop " << trial.last_iteration() << trial.trace);
+    INFO("seed " << seed << ": " << trial.habits.describe() << " stop " << trial.last_iteration()
+                 << trial.trace);
     CHECK(fault == "");
   }
 }

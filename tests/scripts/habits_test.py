@@ -17,7 +17,9 @@ class Saves(ScriptCase):
     def each_way(self, loop, words="", **settings):
         """`loop` is the body of an epoch, in which RESULT stands for reporting or for printing."""
         for way, (result, keys) in RESULTS.items():
-            body = 'save("lr 0.1", "run.dat")\nfor x in range(stored() + 1, 9):\n    ' + loop.replace("RESULT", result)
+            body = 'save("lr 0.1", "run.dat")\nfor x in range(stored() + 1, 9):\n    ' + loop.replace(
+                "RESULT", result
+            )
             self.dir = self.root / way
             self.script(body, words, **keys, **settings)
             (self.project / "mark").unlink(missing_ok=True)
@@ -40,14 +42,21 @@ class Saves(ScriptCase):
 
     def test_it_saves_slowly_and_is_paused(self):
         loop = 'time.sleep(0.1); assert stored("y") == x - 1; RESULT; save(x); time.sleep(0.15); save(x, "y")'
-        for _ in self.each_way(loop, space=X, num_samples=3, scheduler=PROMOTE, stop={"training_iteration": 4}):
+        for _ in self.each_way(
+            loop, space=X, num_samples=3, scheduler=PROMOTE, stop={"training_iteration": 4}
+        ):
             self.run_head()
             self.assertEqual([r["iteration"] for r in self.results()], self.history("x"))
             self.assertEqual((self.best_model(), self.best_model("y")), ("3", "3"))
 
     def test_it_saves_every_second_iteration_and_is_paused(self):
-        for loop in ("time.sleep(0.1); x % 2 or save(x); RESULT", "time.sleep(0.1); RESULT; x % 2 or save(x)"):
-            for _ in self.each_way(loop, space=X, num_samples=4, scheduler=PROMOTE, stop={"training_iteration": 8}):
+        for loop in (
+            "time.sleep(0.1); x % 2 or save(x); RESULT",
+            "time.sleep(0.1); RESULT; x % 2 or save(x)",
+        ):
+            for _ in self.each_way(
+                loop, space=X, num_samples=4, scheduler=PROMOTE, stop={"training_iteration": 8}
+            ):
                 self.run_head("--fresh")
                 self.assertEqual([r["iteration"] for r in self.results()], self.history("x"))
                 for state in self.dir.glob("trials/*/checkpoints/*/x"):
@@ -103,7 +112,9 @@ class Saves(ScriptCase):
         self.wait_for_trial(iteration=3)
         self.ratchet("kill-random-node", self.dir)
         head.wait()
-        self.assertEqual((self.history(), self.trial()["attempts"][1]["from_iteration"]), ([1, 2, 3, 4, 5], 3))
+        self.assertEqual(
+            (self.history(), self.trial()["attempts"][1]["from_iteration"]), ([1, 2, 3, 4, 5], 3)
+        )
 
 
 class Output(ScriptCase):
@@ -139,7 +150,10 @@ class Endings(ScriptCase):
     LOOP = "for x in range(stored() + 1, 4): save(x); ratchet.report({'loss': 1 / x})\n"
 
     def test_it_gets_to_finish_and_its_test_score_joins_its_last_result(self):
-        self.script(self.LOOP + "preempt_once(); save(9, 'final'); ratchet.report({'test': 7})", stop={"training_iteration": 3})
+        self.script(
+            self.LOOP + "preempt_once(); save(9, 'final'); ratchet.report({'test': 7})",
+            stop={"training_iteration": 3},
+        )
         self.run_head()
         self.assertEqual((self.history("test"), self.best_model("final")), ([None, None, 7], "9"))
 
@@ -157,17 +171,28 @@ class Endings(ScriptCase):
         body = "for x in range(1, 9): print(x, file=open('ledger', 'a')); save(x); ratchet.report({'loss': 1 / x})"
         self.script(body, stop={"training_iteration": 2}, space=X, num_samples=2)
         self.run_head()
-        self.assertEqual(((self.project / "ledger").read_text().split(), self.best_model()), (list("12312"), "2"))
+        self.assertEqual(
+            ((self.project / "ledger").read_text().split(), self.best_model()), (list("12312"), "2")
+        )
 
     def test_it_may_say_that_its_config_is_infeasible(self):
-        for body in ("raise ratchet.Infeasible('too wide')", "os.system('ratchet report --infeasible \"too wide\"')"):
+        for body in (
+            "raise ratchet.Infeasible('too wide')",
+            "os.system('ratchet report --infeasible \"too wide\"')",
+        ):
             self.script(body, max_failures=3)
             self.assertIn("is infeasible", self.run_head("--fresh", expect=1).err)
             self.assertEqual(len(self.trial()["attempts"]), 1)
             self.assertIn("too wide", self.trial()["error"])
 
     def test_a_failure_counts_in_any_line_and_in_front_of_a_pipe(self):
-        for run in ("false\necho done", "false | cat", "false | cat && true", "x=$(false | cat)", "false | while read x; do :; done"):
+        for run in (
+            "false\necho done",
+            "false | cat",
+            "false | cat && true",
+            "x=$(false | cat)",
+            "false | while read x; do :; done",
+        ):
             self.script("", command=None, run=run, metric=None, mode=None)
             self.run_head("--fresh", expect=1)
 
@@ -212,7 +237,12 @@ class Validation(ScriptCase):
     def test_it_says_the_habit_and_what_each_pattern_matched(self):
         self.script(self.LOOP, metrics=NUMBERED | {"acc": "acc=(.+)"})
         said = self.ratchet("validate", self.file).out
-        for part in ("every iteration, after it reports", "first 1 in `epoch 1 val_loss=1`", "`acc` matched nothing", "reproduces"):
+        for part in (
+            "every iteration, after it reports",
+            "first 1 in `epoch 1 val_loss=1`",
+            "`acc` matched nothing",
+            "reproduces",
+        ):
             self.assertIn(part, said)
 
     def test_it_finds_lost_state_and_a_script_that_starts_again(self):

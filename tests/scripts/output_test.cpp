@@ -58,8 +58,8 @@ TEST_CASE("a new bar for each epoch gives a result for each, even an equal one")
 
 TEST_CASE("a bar with labels gives the last value under each") {
   const std::string validation = "\n\rValidation: 0%\x1b[A\n\r     \x1b[A";
-  const std::string bar = "\rEpoch 0: 0%" + validation + "\rEpoch 0: val_loss=5\rEpoch 1: val_loss=5" + validation +
-                          "\rEpoch 1: val_loss=4\rEpoch 2: val_loss=4";
+  const std::string bar = "\rEpoch 0: 0%" + validation + "\rEpoch 0: val_loss=5\rEpoch 1: val_loss=5" +
+                          validation + "\rEpoch 1: val_loss=4\rEpoch 2: val_loss=4";
   CHECK(results_of(kLabelled, bar) == "0:5 1:4 2:4");
   CHECK(results_of(kLabelled, bar, true) == "0:5 1:4");
 }
@@ -83,7 +83,8 @@ Numbers iterations_of(const std::vector<double>& labels, std::size_t restored = 
   Numbers iterations;
   Numbering numbering(0, {});
   for (std::size_t index = 0; index < labels.size(); ++index) {
-    if (index == restored && index > 0) numbering = {iterations.back(), numbering.labels_up_to(iterations.back())};
+    if (index == restored && index > 0)
+      numbering = {iterations.back(), numbering.labels_up_to(iterations.back())};
     iterations.push_back(index == 0 || index == restored ? numbering.first(labels[index], std::nullopt)
                                                          : numbering.next(labels[index]));
   }

@@ -40,7 +40,12 @@ class ScriptCase(Case):
     def script(self, body, words="", **settings):
         self.project = self.file.parent
         (self.project / "train.py").write_text(PRELUDE + textwrap.dedent(body))
-        defaults = {"trainable": None, "command": f"python3 train.py {words}", "stop": None, "checkpoint": None}
+        defaults = {
+            "trainable": None,
+            "command": f"python3 train.py {words}",
+            "stop": None,
+            "checkpoint": None,
+        }
         self.write(**defaults | {"max_failures": 0, "env": {"PROJECT": str(self.project)}} | settings)
 
     def history(self, metric="loss"):

@@ -36,7 +36,9 @@ class Restores(ScriptCase):
         worker.kill()
         self.start("worker", "--join", self.dir / "join.json", "--scratch", other_disk)
         head.wait()
-        self.assertEqual((self.history(), self.trial()["attempts"][1]["from_iteration"]), ([-1, -2, -3, -4], 2))
+        self.assertEqual(
+            (self.history(), self.trial()["attempts"][1]["from_iteration"]), ([-1, -2, -3, -4], 2)
+        )
         self.best("--out", self.root / "model")
         self.assertEqual(os.readlink(self.root / "model/latest"), "step_4")
         self.assertEqual((self.root / "model/latest/x").stat().st_mode & 0o777, 0o440)
@@ -48,7 +50,9 @@ class Restores(ScriptCase):
 
     def test_a_link_that_leaves_the_folder_is_refused_by_name(self):
         for target in ("project", '"../.."', '"here/.."'):
-            self.script(f'(folder / "here").symlink_to("."); (folder / "data").symlink_to({target}); ratchet.report({{"loss": 1}})')
+            self.script(
+                f'(folder / "here").symlink_to("."); (folder / "data").symlink_to({target}); ratchet.report({{"loss": 1}})'
+            )
             self.run_head("--fresh", expect=None)
             if target == '"here/.."':  # It is kept as the plain path that it spells.
                 self.assertEqual(os.readlink(self.dir / "trials/0/checkpoints/1/data"), ".")
@@ -84,7 +88,9 @@ class UsersFiles(ScriptCase):
         stale = (self.project / "out/best.pt").read_text()
         self.run_head("--fresh", "--set", "workdir=private", workers=2)
         self.assertEqual(self.history(), [result["config"]["x"] for result in self.results()])
-        self.assertEqual((self.best_model("out/best.pt"), (self.project / "out/best.pt").read_text()), ("1", stale))
+        self.assertEqual(
+            (self.best_model("out/best.pt"), (self.project / "out/best.pt").read_text()), ("1", stale)
+        )
         self.assertEqual([path.name for path in self.dir.glob("trials/0/checkpoints/1/*")], ["out"])
 
     def test_it_is_no_clash_to_take_turns_to_append_or_only_to_write(self):
@@ -106,7 +112,9 @@ class UsersFiles(ScriptCase):
         (self.project / "data").mkdir()
         (self.project / "data/set.txt").write_text("data")
         self.run_head()
-        self.assertEqual((self.history(), self.trial()["attempts"][1]["from_iteration"]), ([-1, -2, -3, -4], 2))
+        self.assertEqual(
+            (self.history(), self.trial()["attempts"][1]["from_iteration"]), ([-1, -2, -3, -4], 2)
+        )
         self.assertEqual(os.listdir(self.project / "data"), ["set.txt"])
 
     def test_a_trainable_starts_each_trial_in_its_first_folder_and_environment(self):

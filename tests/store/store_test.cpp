@@ -87,7 +87,7 @@ TEST_CASE("every field of every record comes back exactly") {
   const core::AttemptRecord open{.trial = TrialId{1}, .waiting = true};
   const Manifest manifest = {{"d", ManifestEntry::Kind::folder, 0, {}},
                              {"d/\xff\n", ManifestEntry::Kind::file, 1ULL << 40, {kHuge, 1}, 0751, 17},
-{.path = "e", .kind = ManifestEntry::Kind::link, .target = "d"}};
+                             {.path = "e", .kind = ManifestEntry::Kind::link, .target = "d"}};
   const core::CheckpointName name{TrialId{0}, 3, 2};
   const core::Writes writes{
       .experiment = {core::ExperimentState::failed, kBytes, "why", 1.5, 2, 3, "hash"},

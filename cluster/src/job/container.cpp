@@ -48,7 +48,8 @@ void add_gpus(Words& words, const Words& gpus, bool is_docker) {
 void add_volumes(Words& words, const Launch& launch, const Storage& storage, const fs::path& bundle) {
   const FolderLayout layout(launch);
   std::map<fs::path, fs::path> sources{{layout.scratch(), layout.scratch()}};
-  if (const fs::path holder = fs::path(launch.state).parent_path(); !holder.empty() && !is_within(holder, layout.scratch()))
+  if (const fs::path holder = fs::path(launch.state).parent_path();
+      !holder.empty() && !is_within(holder, layout.scratch()))
     sources[holder] = holder;
   if (!is_within(bundle, layout.scratch())) sources[bundle] = bundle;
   if (!launch.project.empty()) sources[layout.project()] = launch.project;

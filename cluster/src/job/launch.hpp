@@ -24,7 +24,7 @@ struct Launch {
   bool saves_exports = false;  ///< they are part of its checkpoints
   std::string cloud;           ///< whose metadata service the worker was told to use
   std::vector<std::string> argv;  ///< of the runner, ready to run
-  std::string state;  ///< a script's folder, unless it has `checkpoint.dir`
+  std::string state;              ///< a script's folder, unless it has `checkpoint.dir`
   bool is_script = false;         ///< `argv` is for Ratchet itself
 
   std::string to_json() const;

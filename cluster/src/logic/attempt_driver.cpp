@@ -176,7 +176,8 @@ void AttemptDriver::advance() {
   if (!is<phase::BetweenOrders>()) return;
   if (must_wind_down() && !is_save_due()) return wind_down();
   // Outputs go before the final save, since a trial that has that save is not run again.
-  if (departure_ >= Departure::told_to_finish && !must_wind_down() && plan_->delivers && start_.node.rank == 0 && !delivery_) {
+  if (departure_ >= Departure::told_to_finish && !must_wind_down() && plan_->delivers &&
+      start_.node.rank == 0 && !delivery_) {
     enter(phase::Delivering{});
     link_.io.deliver(start_.attempt);
   } else if (is_save_due()) {
@@ -239,7 +240,8 @@ void AttemptDriver::on_saved(const std::optional<ScriptSave>& of_script) {
   const Seconds cost = link_.now - std::exchange(blocked_since_, std::nullopt).value_or(saving->began_at);
   cadence_.saved(cost);
   save_seconds_ += cost;
-  saves_.on_saved(of_script ? offer_of(*of_script) : msg::Offer{start_.attempt, 0, start_.progress, saves_.is_mid_step()});
+  saves_.on_saved(of_script ? offer_of(*of_script)
+                            : msg::Offer{start_.attempt, 0, start_.progress, saves_.is_mid_step()});
   if (of_script && of_script->has_more) saves_.on_script_saved();
   rest();
 }
@@ -248,8 +250,12 @@ void AttemptDriver::on_saved(const std::optional<ScriptSave>& of_script) {
 msg::Offer AttemptDriver::offer_of(const ScriptSave& save) const {
   Result result = start_.progress.last;
   if (save.iteration < result.iteration) {
-    result = {save.iteration, save.metrics.to_json(), plan_->objective.loss_of(save.metrics), save.seconds,
-              std::max(0.0, result.total_seconds - save.seconds_since), result.timestamp};
+    result = {save.iteration,
+              save.metrics.to_json(),
+              plan_->objective.loss_of(save.metrics),
+              save.seconds,
+              std::max(0.0, result.total_seconds - save.seconds_since),
+              result.timestamp};
   }
   return {start_.attempt, 0, {std::move(result)}, save.mid_step, {}, save.memo};
 }

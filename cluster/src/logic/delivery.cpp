@@ -16,7 +16,8 @@ Arrival advance(std::uint64_t& seen, std::uint64_t number) {
 
 std::size_t weight(const Contents& contents) {
   std::size_t total = contents.stream ? contents.stream->size() : 0;
-  for (const ManifestEntry& entry : *contents.manifest) total += kFixedFields + entry.path.size() + entry.target.size();
+  for (const ManifestEntry& entry : *contents.manifest)
+    total += kFixedFields + entry.path.size() + entry.target.size();
   return total;
 }
 
@@ -67,7 +68,9 @@ std::size_t weight(const msg::ToHead& message) {
         for (const Result& result : batch.results) total += weight(result);
         return total;
       },
-      [](const msg::Offer& offer) { return weight(offer.progress.last) + weight(offer.contents) + offer.memo.size(); },
+      [](const msg::Offer& offer) {
+        return weight(offer.progress.last) + weight(offer.contents) + offer.memo.size();
+      },
       [](const msg::Ended& ended) { return ended.cause.size() + ended.log_tail.size(); },
       [](const msg::Rewritten& file) { return file.path.size(); },
       [](const msg::Log& log) { return log.bytes.size(); },
@@ -78,8 +81,8 @@ std::size_t weight(const msg::ToHead& message) {
 std::size_t weight(const msg::ToWorker& message) {
   const Overloaded variable_part{[](const Plan& plan) { return weight(plan.program.files); },
                                  [](const msg::Start& start) {
-                                   return start.config.size() + start.memo.size() + weight(start.progress.last) +
-                                          weight(start.restore);
+                                   return start.config.size() + start.memo.size() +
+                                          weight(start.progress.last) + weight(start.restore);
                                  },
                                  [](const auto& /*small*/) { return std::size_t{0}; }};
   return kFixedFields + std::visit(variable_part, message);

@@ -15,8 +15,8 @@ bool stays_inside(const ManifestEntry& link) {
   std::string_view rest = closed;
   for (auto depth = std::ranges::count(link.path, '/'); depth > 0 && rest.starts_with("../"); --depth)
     rest.remove_prefix(3);
-  return !closed.starts_with('/') && !rest.starts_with("../") && rest.find("/../") == std::string_view::npos &&
-         closed.find('\0') == std::string::npos;
+  return !closed.starts_with('/') && !rest.starts_with("../") &&
+         rest.find("/../") == std::string_view::npos && closed.find('\0') == std::string::npos;
 }
 
 }  // namespace
@@ -52,7 +52,8 @@ std::optional<std::string> problem_with(const Manifest& manifest) {
       return "it has a path of more than 2,048 bytes, which is the limit";
     if (entry.kind == ManifestEntry::Kind::link && !stays_inside(entry))
       return "`" + entry.path + "` is a link that leaves the folder, to `" + entry.target + "`";
-    if (entry.kind != ManifestEntry::Kind::file && entry.size != 0) return "it gives a folder or a link a size";
+    if (entry.kind != ManifestEntry::Kind::file && entry.size != 0)
+      return "it gives a folder or a link a size";
 
     if (entry.kind == ManifestEntry::Kind::folder) {
       folders.insert(path);

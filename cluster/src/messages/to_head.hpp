@@ -132,6 +132,7 @@ struct Log {
   std::string bytes;
 };
 
-using ToHead = std::variant<Hello, Available, Started, Results, Offer, CannotSave, Ended, Log, Withdrawal, Vacated, Rewritten>;
+using ToHead = std::variant<Hello, Available, Started, Results, Offer, CannotSave, Ended, Log, Withdrawal,
+                            Vacated, Rewritten>;
 
 }  // namespace ratchet::msg

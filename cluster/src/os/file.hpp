@@ -66,7 +66,8 @@ inline constexpr std::int64_t kNanosecondsPerSecond = 1'000'000'000;
 /// A file's time as one number, which holds the years 1678 to 2261.
 constexpr std::int64_t nanoseconds(const timespec& time) {
   constexpr std::int64_t kMostSeconds = 9'200'000'000;
-  return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kNanosecondsPerSecond + time.tv_nsec;
+  return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kNanosecondsPerSecond +
+         time.tv_nsec;
 }
 
 /// Of a file or a folder.

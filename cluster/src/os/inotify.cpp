@@ -24,7 +24,8 @@ std::vector<Inotify::Event> Inotify::take() {
   std::vector<Event> events;
   std::array<char, 16 << 10> buffer;
   for (int reads = 0; reads < kMostReads; ++reads) {
-    const auto size = static_cast<std::size_t>(std::max<ssize_t>(::read(descriptor(), buffer.data(), buffer.size()), 0));
+    const auto size =
+        static_cast<std::size_t>(std::max<ssize_t>(::read(descriptor(), buffer.data(), buffer.size()), 0));
     inotify_event head{};
     for (std::size_t at = 0; at < size; at += sizeof head + head.len) {
       std::memcpy(&head, &buffer.at(at), sizeof head);

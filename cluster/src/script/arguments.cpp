@@ -14,7 +14,8 @@ std::string number_text(const Value& value) {
   const auto* real = value.as<double>();
   if (real == nullptr || !json.starts_with('-') || json.find('e') == std::string::npos) return json;
   std::array<char, 400> digits{};  // enough for any double
-  std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), *real, std::chars_format::fixed).ptr);
+  std::string text(digits.data(),
+                   std::to_chars(digits.begin(), digits.end(), *real, std::chars_format::fixed).ptr);
   return text.find('.') == std::string::npos ? text + ".0" : text;
 }
 
@@ -23,7 +24,8 @@ std::string word_of(const Value& value) {
   return value.is_null() ? "" : number_text(value);
 }
 
-std::string list_text(const Value::List& items, std::string_view comma, std::string (*text_of)(const Value&)) {
+std::string list_text(const Value::List& items, std::string_view comma,
+                      std::string (*text_of)(const Value&)) {
   std::string text = "[";
   for (const Value& item : items) text.append(&item == &items.front() ? "" : comma).append(text_of(item));
   return text + ']';
@@ -58,11 +60,13 @@ std::string hydra_text(const Value& value) {
   const auto* text = value.as<std::string>();
   if (text == nullptr) return number_text(value);
   std::string lower;
-  for (const char letter : *text) lower += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (const char letter : *text)
+    lower += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   constexpr auto kOtherTypes = std::to_array<std::string_view>({"true", "false", "null", "inf", "nan"});
-  const bool is_plain = lower.find_first_of("abcdefghijklmnopqrstuvwxyz/") == 0 &&
-                        lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_/.-") == std::string::npos &&
-                        std::ranges::count(kOtherTypes, lower) == 0;
+  const bool is_plain =
+      lower.find_first_of("abcdefghijklmnopqrstuvwxyz/") == 0 &&
+      lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_/.-") == std::string::npos &&
+      std::ranges::count(kOtherTypes, lower) == 0;
   return is_plain ? *text : '\'' + escaped_before(escaped_before(*text, "${", false), "'", true) + '\'';
 }
 

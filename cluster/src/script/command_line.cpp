@@ -57,8 +57,8 @@ std::string fill_command(std::string_view command, const Words& words, os::Envir
     // After `$PREFIX` a plain value would lengthen the variable's name, and before `>` digits name a
     // descriptor.
     const auto before_name = std::find_if_not(filled.rbegin(), filled.rend(), is_in_name);
-    const bool clings =
-        (before_name != filled.rend() && *before_name == '$') || command.substr(at + 1).find_first_of("<>") == 0;
+    const bool clings = (before_name != filled.rend() && *before_name == '$') ||
+                        command.substr(at + 1).find_first_of("<>") == 0;
     for (const std::string& word : placeholder->second) {
       if (&word != &placeholder->second.front()) filled += ' ';
       filled += shell_text_of(word, clings, quoting.closer(), environment);
@@ -69,7 +69,9 @@ std::string fill_command(std::string_view command, const Words& words, os::Envir
 
 std::vector<std::string> names_in_braces(std::string_view command) {
   constexpr std::size_t kLongestName = 200;
-  const auto is_in_parameter = [](char letter) { return is_in_name(letter) || letter == '.' || letter == '-' || letter == ':'; };
+  const auto is_in_parameter = [](char letter) {
+    return is_in_name(letter) || letter == '.' || letter == '-' || letter == ':';
+  };
   std::vector<std::string> found;
   Quoting quoting;
   for (std::size_t at = 0; at < command.size() && !quoting.has_here_document(); quoting.take(command[at++])) {
@@ -77,7 +79,8 @@ std::vector<std::string> names_in_braces(std::string_view command) {
     const std::string_view rest = command.substr(at + 1, kLongestName);
     const std::string_view name = rest.substr(0, rest.find('}'));
     if (name.size() == rest.size() || name.empty() || !std::ranges::all_of(name, is_in_parameter) ||
-        std::isalpha(static_cast<unsigned char>(name.front())) == 0 || name.find("..") != std::string_view::npos ||
+        std::isalpha(static_cast<unsigned char>(name.front())) == 0 ||
+        name.find("..") != std::string_view::npos ||
         (name.find(':') != std::string_view::npos && !name.starts_with("args:")))
       continue;
     const std::string_view before = command.substr(0, at);
@@ -85,10 +88,11 @@ std::vector<std::string> names_in_braces(std::string_view command) {
     if (command.find("-I" + std::string(command.substr(at, name.size() + 2))) != std::string_view::npos ||
         command.find("-I " + std::string(command.substr(at, name.size() + 2))) != std::string_view::npos)
       continue;
-    const bool is_whole_text = (before.ends_with(" \"") || before.ends_with("=\"")) &&
-                               rest.substr(name.size()).starts_with("}\"");
+    const bool is_whole_text =
+        (before.ends_with(" \"") || before.ends_with("=\"")) && rest.substr(name.size()).starts_with("}\"");
     const char closer = quoting.closer();
-    if (closer == '\0' || closer == ')' || closer == '`' || (closer == '"' && is_whole_text && name != "print"))
+    if (closer == '\0' || closer == ')' || closer == '`' ||
+        (closer == '"' && is_whole_text && name != "print"))
       found.emplace_back(name);
   }
   return found;

@@ -22,8 +22,8 @@ constexpr std::string_view kPreamble =
 os::Spawn shell(const job::Step& step, os::Environment environment, const Words& words) {
   std::string text(kPreamble);
   if (!step.workdir.empty()) text += "cd " + os::shell_word(step.workdir) + " || exit; ";
-  std::string command =
-      step.wait ? "sleep " + std::to_string(step.wait->count()) : fill_command(step.command, words, environment);
+  std::string command = step.wait ? "sleep " + std::to_string(step.wait->count())
+                                  : fill_command(step.command, words, environment);
   os::Spawn spawn{.executable = "/bin/sh",
                   .argv = {"sh"},
                   .environment = std::move(environment),

@@ -60,10 +60,12 @@ double Evidence::owner_of(const Family& family, const Write& write, Side side) c
 // Of several saves between two results, only one that hugs a result is that result's.
 double Evidence::owner_among_repeats(const Family& family, const Write& write) const {
   const auto position = static_cast<double>(write.position);
-  const auto self = std::ranges::find(family.writes, write.began.order, [](const Write& one) { return one.began.order; });
+  const auto self =
+      std::ranges::find(family.writes, write.began.order, [](const Write& one) { return one.began.order; });
   const bool is_first = self == family.writes.begin() || std::prev(self)->position != write.position;
   const bool is_last = std::next(self) == family.writes.end() || std::next(self)->position != write.position;
-  if (is_first && write.position > 0 && hugs(habit_.lead_of(write), std::next(self)->began.time - write.ended.time))
+  if (is_first && write.position > 0 &&
+      hugs(habit_.lead_of(write), std::next(self)->began.time - write.ended.time))
     return position;
   if (is_last && write.position < history_.results() &&
       hugs(habit_.lag_of(write), write.began.time - std::prev(self)->ended.time))
@@ -143,7 +145,8 @@ bool Evidence::is_whole(std::int64_t result, Seconds first_rest) const {
   const bool lacks_a_file = std::ranges::any_of(history_.families(), [&](const auto& entry) {
     const Family& family = entry.second;
     return habit_.is_state(family) && own_side_of(family, verdict_.side) != Side::before &&
-           family.last_position < result && family.last_saved == primary().saved_before && family.last_saved >= 0;
+           family.last_position < result && family.last_saved == primary().saved_before &&
+           family.last_saved >= 0;
   });
   const Seconds pause = has_followed ? learnt_.gap : learnt_.lead;
   const Seconds usual_rest = 2 * pause + 0.05;
@@ -204,7 +207,8 @@ void Evidence::retire_old_writes() {
     for (const Write& write : family.writes) positions.insert(write.position);
   }
   constexpr std::ptrdiff_t kMostPositions = 6;
-  if (std::ssize(positions) > kMostPositions) last = std::max(last, *std::prev(positions.end(), kMostPositions + 1));
+  if (std::ssize(positions) > kMostPositions)
+    last = std::max(last, *std::prev(positions.end(), kMostPositions + 1));
 
   for (auto position = positions.begin(); position != positions.upper_bound(last); ++position) {
     if (has_state()) habit_.absorb(*position);
@@ -226,18 +230,21 @@ std::int64_t Evidence::iteration_of(const Family& family, const Write& write) co
 void Evidence::check_restored() const {
   if (!is_restored_) return;
   const Family& main = primary();
-  // The first save of a restored attempt shows what that of a new one cannot: whether it came before training.
+  // The first save of a restored attempt shows what that of a new one cannot: whether it came before
+  // training.
   const bool was_misread = main.known && main.known->shaky && main.known->side == Side::before &&
-                           main.first_positions.size() > 1 && main.first_positions[0] == 1 && main.first_positions[1] == 2;
+                           main.first_positions.size() > 1 && main.first_positions[0] == 1 &&
+                           main.first_positions[1] == 2;
   const bool had_no_state = !learnt_.families.empty() && !main.known && !has_read_state_ && main.saves > 0 &&
                             std::ranges::none_of(history_.families(), [&](const auto& entry) {
                               return entry.second.known && habit_.is_state(entry.second);
                             });
   if (was_misread || had_no_state) {
-    throw Ambiguity(fmt::format(
-        "the checkpoint that its script went on from proves not to hold that iteration's state; {}, and start "
-        "again with --fresh",
-        kAskForSide));
+    throw Ambiguity(
+        fmt::format("the checkpoint that its script went on from proves not to hold that iteration's state; "
+                    "{}, and start "
+                    "again with --fresh",
+                    kAskForSide));
   }
 }
 
@@ -262,7 +269,8 @@ std::optional<SnapshotId> Evidence::mid_step() const {
   if (!has_state() || primary().writes.size() < 2) return std::nullopt;
   const Write& later = primary().writes.back();
   const Write& save = *std::prev(primary().writes.end(), 2);
-  if (save.position != history_.results() || owner_among_repeats(primary(), save) == static_cast<double>(save.position))
+  if (save.position != history_.results() ||
+      owner_among_repeats(primary(), save) == static_cast<double>(save.position))
     return std::nullopt;
   const Seconds halfway = (save.ended.time + later.began.time) / 2;
   Window window{save.ended.order, later.began.order};
@@ -293,17 +301,21 @@ bool Evidence::is_current_at(std::int64_t result) const {
   if (!has_state() || result == 0) return true;
   bool is_current = false;
   for_each_state_write([&](const std::string& /*name*/, const Family& family, const Write& write) {
-    is_current = is_current || (habit_.is_weighty(family) && owner_of(family, write, verdict_.side) >= static_cast<double>(result));
+    is_current = is_current || (habit_.is_weighty(family) &&
+                                owner_of(family, write, verdict_.side) >= static_cast<double>(result));
   });
   return is_current;
 }
 
 bool Evidence::is_undecided() const {
   if (has_state()) return verdict_.side == Side::automatic && !primary().writes.empty();
-  return std::ranges::any_of(history_.families(), [&](const auto& entry) { return habit_.is_unconfirmed(entry.second); });
+  return std::ranges::any_of(history_.families(),
+                             [&](const auto& entry) { return habit_.is_unconfirmed(entry.second); });
 }
 
-bool Evidence::is_in_doubt() const { return has_state() && verdict_.side == Side::automatic && primary().saves >= 2; }
+bool Evidence::is_in_doubt() const {
+  return has_state() && verdict_.side == Side::automatic && primary().saves >= 2;
+}
 
 bool Evidence::awaits_save(Seconds patience_if_stateless) const {
   const std::int64_t result = history_.results();
@@ -313,10 +325,12 @@ bool Evidence::awaits_save(Seconds patience_if_stateless) const {
   const Seconds waited = now_ - mark.resumed_at;
   if (!has_state()) return waited < patience_if_stateless;
   const bool has_begun = window_of(result, verdict_.side).carrier != nullptr;
-  if (!has_begun) return saves_afterwards() && waited < (learnt_.lead < 0 ? kFirstRest : 2 * learnt_.lead + 0.25);
+  if (!has_begun)
+    return saves_afterwards() && waited < (learnt_.lead < 0 ? kFirstRest : 2 * learnt_.lead + 0.25);
   // Nothing could be mended after the script is ended, so an unknown save gets as long as an iteration takes.
   const Mark* previous = history_.mark(result - 1);
-  return !is_whole(result, std::max(kFirstRest, previous != nullptr ? 1.5 * (mark.at.time - previous->resumed_at) : 0));
+  return !is_whole(
+      result, std::max(kFirstRest, previous != nullptr ? 1.5 * (mark.at.time - previous->resumed_at) : 0));
 }
 
 Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_later) const {
@@ -353,11 +367,13 @@ std::string Evidence::describe() const {
   if (!has_state()) return "the script saved no state";
   const Family& main = primary();
   const std::int64_t period = main.saved_before < 0 ? 0 : main.last_saved - main.saved_before;
-  const std::string often = period == 1 ? " every iteration" : period > 1 ? fmt::format(" every {} iterations", period) : "";
-  const char* when = habit_.is_astride()            ? "as it reports"
+  const std::string often = period == 1  ? " every iteration"
+                            : period > 1 ? fmt::format(" every {} iterations", period)
+                                         : "";
+  const char* when = habit_.is_astride()             ? "as it reports"
                      : verdict_.side == Side::before ? "before it reports"
                      : verdict_.side == Side::after  ? "after it reports"
-                                                     : "but whether before or after it reports cannot be told";
+                                                    : "but whether before or after it reports cannot be told";
   return fmt::format("the script saves `{}`{}, {}", *habit_.primary(), often, when);
 }
 

@@ -13,8 +13,8 @@ namespace ratchet::script {
 using SnapshotId = std::int64_t;
 
 /// Says which copy of a script's folder is the checkpoint of which result. Results are counted from 1 within
-/// the attempt. Each write belongs to a result, by the script's habit. A snapshot is the checkpoint of a result
-/// if it was taken after all the writes of that result, and before any write of a later one.
+/// the attempt. Each write belongs to a result, by the script's habit. A snapshot is the checkpoint of a
+/// result if it was taken after all the writes of that result, and before any write of a later one.
 class Evidence {
  public:
   /// A result's checkpoint, with what that rests on.

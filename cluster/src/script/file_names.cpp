@@ -52,14 +52,17 @@ bool is_record_name(std::string_view path) {
   const std::vector<std::string> words = words_of(path);
   return is_among(words.back(), {"log", "png", "jpg", "jpeg", "svg", "pdf", "html", "wandb", "lock"}) ||
          has_any(words, {"tfevents"}) ||
-         (is_text(words) && has_any(words, {"log", "logs", "metrics", "history", "results", "stdout", "stderr"}));
+         (is_text(words) &&
+          has_any(words, {"log", "logs", "metrics", "history", "results", "stdout", "stderr"}));
 }
 
 bool is_settings_name(std::string_view path) {
   const std::vector<std::string> words = words_of(path);
   return is_among(words.back(), {"yaml", "yml", "toml", "ini", "cfg", "md", "py", "sh"}) ||
-         has_any(words, {"config", "settings", "args", "arguments", "hparams", "hyperparameters", "options", "opts"}) ||
-         (is_text(words) && has_any(words, {"params", "parameters", "command", "env", "info", "meta", "metadata"}));
+         has_any(words, {"config", "settings", "args", "arguments", "hparams", "hyperparameters", "options",
+                         "opts"}) ||
+         (is_text(words) &&
+          has_any(words, {"params", "parameters", "command", "env", "info", "meta", "metadata"}));
 }
 
 }  // namespace ratchet::script

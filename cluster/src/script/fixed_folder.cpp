@@ -33,7 +33,8 @@ FixedFolder::FixedFolder(const fs::path& path, const fs::path& restore, const st
   fs::create_directories(path);
   path_ = fs::canonical(path);
   if (*fs::current_path().lexically_relative(path_).begin() != "..")
-    throw std::runtime_error("checkpoint.dir holds the folder in which the script runs; give it a folder of its own");
+    throw std::runtime_error(
+        "checkpoint.dir holds the folder in which the script runs; give it a folder of its own");
 
   const os::File& claim =
       claim_.emplace(path_.parent_path() / ("." + path_.filename().string() + ".ratchet"), O_RDWR | O_CREAT);
@@ -44,7 +45,8 @@ FixedFolder::FixedFolder(const fs::path& path, const fs::path& restore, const st
       return;
     }
     if (tries == 0) {
-      fmt::print(stderr, "[ratchet: waiting for another trial to leave {}; put {{trial_id}} in checkpoint.dir]\n",
+      fmt::print(stderr,
+                 "[ratchet: waiting for another trial to leave {}; put {{trial_id}} in checkpoint.dir]\n",
                  path_.string());
     }
     ::usleep(kClaimInterval);
@@ -88,7 +90,8 @@ void FixedFolder::record(const StateFolder::Listing& listing) {
   for (const auto& [name, stamp] : listing) lines.push_back(line_of(stamp));
   const std::string text = os::join_words(lines);
   // It is cut to length last, so that the heading is always there for the group's other nodes.
-  if (::lseek(claim_->descriptor(), 0, SEEK_SET) != 0) os::throw_errno("cannot write beside " + path_.string());
+  if (::lseek(claim_->descriptor(), 0, SEEK_SET) != 0)
+    os::throw_errno("cannot write beside " + path_.string());
   claim_->write(text);
   if (::ftruncate(claim_->descriptor(), static_cast<off_t>(text.size())) != 0)
     os::throw_errno("cannot write beside " + path_.string());

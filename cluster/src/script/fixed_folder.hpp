@@ -16,9 +16,10 @@ namespace ratchet::script {
 class FixedFolder {
  public:
   /// Waits until no other trial on this machine uses the folder, empties it, and puts in the restored
-  /// checkpoint, if any. The nodes of one attempt give the same `group`. If they meet in one folder, the first
-  /// prepares it for all.
-  FixedFolder(const std::filesystem::path& path, const std::filesystem::path& restore, const std::string& group);
+  /// checkpoint, if any. The nodes of one attempt give the same `group`. If they meet in one folder, the
+  /// first prepares it for all.
+  FixedFolder(const std::filesystem::path& path, const std::filesystem::path& restore,
+              const std::string& group);
 
   const std::filesystem::path& path() const { return path_; }
   /// These entries are the trial's.

@@ -118,7 +118,8 @@ void Habit::count_relayed(const Write& write, Tally& tally) const {
   const Seconds lead = lead_of(write);
   const Seconds lag = lag_of(write);
   if (write.position > 0 && hugs(lead, lag)) tally.loosest = std::max(tally.loosest, lag);
-  if (write.position == history_.results() || lag > kTight || (write.position > 0 && !hugs(lag, lead))) return;
+  if (write.position == history_.results() || lag > kTight || (write.position > 0 && !hugs(lag, lead)))
+    return;
   tally.tightest = tally.has_tight ? std::min(tally.tightest, lag) : lag;
   tally.has_tight = true;
 }
@@ -155,7 +156,8 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   const std::vector<std::int64_t>& positions = family.first_positions;
   const Side hugged = side_by_hugs();
   if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
-    // It saves every iteration, and had not at the first result. Only one that skips its first save is wronged.
+    // It saves every iteration, and had not at the first result. Only one that skips its first save is
+    // wronged.
     const bool is_shaky = hugged == Side::before;
     return {is_shaky && side_by_end(family) == Side::before ? Side::before : Side::after, is_shaky};
   }

@@ -11,8 +11,8 @@ namespace ratchet::script {
 /// that a busy machine does not explain it.
 constexpr bool hugs(Seconds near, Seconds far) { return far > 0.03 && far > 4 * near; }
 
-/// Works out from a script's writes which of its files are state, and whether it saves them before or after it
-/// reports. Later evidence may change either answer.
+/// Works out from a script's writes which of its files are state, and whether it saves them before or after
+/// it reports. Later evidence may change either answer.
 class Habit {
  public:
   struct Verdict {
@@ -62,7 +62,7 @@ class Habit {
     std::int64_t before = 0;
     std::int64_t at_once = 0;    ///< they follow that result with no time for training
     std::int64_t long_wait = 0;  ///< and the next result comes seconds later
-    bool has_tight = false;      ///< a write came so shortly before a relayed line that it may have followed it
+    bool has_tight = false;  ///< a write came so shortly before a relayed line that it may have followed it
     Seconds tightest = 0;
     Seconds loosest = 0;  ///< the longest lag of a write that hugs the result before it
   };

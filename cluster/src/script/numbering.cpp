@@ -43,7 +43,8 @@ std::int64_t Numbering::first(std::optional<double> label, std::optional<std::in
 std::int64_t Numbering::iteration_before(double label, std::optional<std::int64_t> read_up_to) const {
   if (parted_at_ == kNever && could_be_iteration(label))
     return std::min(iteration_, static_cast<std::int64_t>(label) - 1);
-  if (!stretches_.empty() && label > last_label(stretches_.back()) && !near(label, last_label(stretches_.back())))
+  if (!stretches_.empty() && label > last_label(stretches_.back()) &&
+      !near(label, last_label(stretches_.back())))
     return iteration_;
   if (read_up_to) return *read_up_to;
   if (begins_next_fold(label)) return iteration_;

@@ -36,7 +36,8 @@ void Observer::on_resumed() {
 
 bool Observer::is_watched() const {
   return !terms_.is_first_node ||
-         (!has_reported_ && (!terms_.patterns.empty() || (terms_.objective.metric.empty() && terms_.iteration == 0)));
+         (!has_reported_ &&
+          (!terms_.patterns.empty() || (terms_.objective.metric.empty() && terms_.iteration == 0)));
 }
 
 void Observer::on_report(Report report) {
@@ -114,7 +115,8 @@ bool Observer::observe(bool may_read) {
 }
 
 Seconds Observer::next_look() const {
-  const bool needs_no_watching = !is_watched() && (evidence_.is_steady() || results() == 0) && signalled_at_ == Moment::kNever;
+  const bool needs_no_watching =
+      !is_watched() && (evidence_.is_steady() || results() == 0) && signalled_at_ == Moment::kNever;
   return !terms_.saves || needs_no_watching ? kForever : look_at_;
 }
 
@@ -126,7 +128,9 @@ void Observer::take(OutputReader::Findings findings) {
   if (count > 0 && results() < 2 && terms_.saves && io_.is_output_relayed()) evidence_.on_relayed();
   if (count > 0) look();
   for (auto report = findings.reports.begin(); report != findings.reports.end(); ++report) {
-    const auto shares_piece = [&](const Report& other) { return !other.amends && other.at.order == report->at.order; };
+    const auto shares_piece = [&](const Report& other) {
+      return !other.amends && other.at.order == report->at.order;
+    };
     const bool is_crowded = std::any_of(std::next(report), findings.reports.end(), shares_piece);
     add(*report, is_crowded);
   }
@@ -145,7 +149,8 @@ void Observer::add(Report report, bool is_crowded) {
   const Seconds seconds = std::max(0.0, report.at.time - std::exchange(step_began_at_, report.at.time));
   const Score score = Score::of(terms_.objective.loss_of(report.metrics));
   const bool is_final = iteration >= terms_.stops.iteration || report.metrics.find("done").value_or(0) != 0;
-  rows_[results() + 1] = {iteration, std::move(report.metrics), score, seconds, row(results()).total_seconds + seconds};
+  rows_[results() + 1] = {iteration, std::move(report.metrics), score, seconds,
+                          row(results()).total_seconds + seconds};
   evidence_.history().on_result({report.at, report.at.time, iteration, is_crowded});
   news_.push_back({results()});
   if (last_result_ == 0) best_.improve_to(score);
@@ -159,7 +164,8 @@ std::optional<std::int64_t> Observer::read_up_to(const Report& first) {
   if (!terms_.is_restored || terms_.iteration == 0) return std::nullopt;
   if (!has_watched && is_watched() && !first.label) {
     throw Ambiguity(
-        "whether its script has read the restored checkpoint cannot be seen, since this machine grants no more "
+        "whether its script has read the restored checkpoint cannot be seen, since this machine grants no "
+        "more "
         "inotify instances; raise fs.inotify.max_user_instances, or give a pattern for `training_iteration`");
   }
   const std::map<std::string, Habits::Family>& known = terms_.memo.habits.families;
@@ -176,7 +182,8 @@ std::optional<std::int64_t> Observer::read_up_to(const Report& first) {
   }
   if (!has_watched || newest >= terms_.iteration) return std::nullopt;
   // One that reports may go by RATCHET_ITERATION alone. It has started again only if its result says so.
-  const bool repeats_first = terms_.iteration > 1 && first.metrics.to_json() == first_result_ && !terms_.memo.is_flat;
+  const bool repeats_first =
+      terms_.iteration > 1 && first.metrics.to_json() == first_result_ && !terms_.memo.is_flat;
   return newest > 0 || is_watched() || repeats_first ? std::optional(newest) : std::nullopt;
 }
 
@@ -221,7 +228,8 @@ void Observer::keep_only(const std::set<SnapshotId>& snapshots, std::int64_t fir
 std::string Observer::memo_of(std::int64_t result, bool is_later) const {
   const std::int64_t iteration = row(result).iteration;
   const bool is_flat = result == 0 ? terms_.memo.is_flat : row(result).metrics.to_json() == first_result_;
-  return Memo{evidence_.habits_at(result, iteration, is_later), numbering_.labels_up_to(iteration), first_result_, is_flat}
+  return Memo{evidence_.habits_at(result, iteration, is_later), numbering_.labels_up_to(iteration),
+              first_result_, is_flat}
       .to_json();
 }
 

@@ -37,8 +37,8 @@ struct Row {
   Seconds total_seconds = 0;  ///< of this attempt
 };
 
-/// Follows a script: it reads the output, looks at the folder and takes snapshots, and puts all of that in one
-/// order. It numbers the results and hands everything to `Evidence`. It never acts on the script.
+/// Follows a script: it reads the output, looks at the folder and takes snapshots, and puts all of that in
+/// one order. It numbers the results and hands everything to `Evidence`. It never acts on the script.
 class Observer {
  public:
   /// A result, or further metrics for one, that the worker has not been told.
@@ -57,8 +57,8 @@ class Observer {
   /// Writes from now on may be a signal handler's, so they are no evidence unless a result follows them.
   void on_signal();
 
-  /// Takes in what the script has done. It reads output only if `may_read`, and looks at the folder when that is
-  /// due. Returns whether it has looked.
+  /// Takes in what the script has done. It reads output only if `may_read`, and looks at the folder when that
+  /// is due. Returns whether it has looked.
   bool observe(bool may_read);
   /// Judges the evidence, after a snapshot if `may_copy` and one would be of use.
   void review(bool may_copy);
@@ -93,7 +93,8 @@ class Observer {
   void keep_only(const std::set<SnapshotId>& snapshots, std::int64_t first_unsent);
   std::string memo_of(std::int64_t result, bool is_later) const;
 
-  /// Of the writes since the first signal: when the first was seen, and how many results had come by the last.
+  /// Of the writes since the first signal: when the first was seen, and how many results had come by the
+  /// last.
   struct HandlerSave {
     Seconds began_at = 0;
     std::int64_t results = 0;

@@ -28,13 +28,15 @@ void Offers::plan(std::int64_t up_to) {
   const std::int64_t given_up_to = given_.empty() ? 0 : given_.back().offer.result;
   const std::optional<std::int64_t> best = best_with(&Candidate::match, up_to);
   for (const auto& [result, candidate] : evidence.candidates()) {
-    if (result <= given_up_to || result > up_to || !candidate.match || !observer_.has_snapshot(candidate.match->snapshot))
+    if (result <= given_up_to || result > up_to || !candidate.match ||
+        !observer_.has_snapshot(candidate.match->snapshot))
       continue;
     if (!due_.empty() && due_.back().result != best) due_.pop_back();
     due_.push_back({result, candidate.match->snapshot, false, candidate.match});
   }
   const std::optional<SnapshotId> mid_step = evidence.mid_step();
-  if (mid_step && up_to == observer_.results() && *mid_step > newest_snapshot() && observer_.has_snapshot(*mid_step))
+  if (mid_step && up_to == observer_.results() && *mid_step > newest_snapshot() &&
+      observer_.has_snapshot(*mid_step))
     due_.push_back({up_to, *mid_step, true});
   tidy(up_to);
 }
@@ -45,10 +47,12 @@ void Offers::withdraw(std::vector<Given>::iterator first) {
   given_.erase(first, given_.end());
 }
 
-std::optional<std::int64_t> Offers::best_with(std::optional<Evidence::Match> Candidate::*match, std::int64_t up_to) const {
+std::optional<std::int64_t> Offers::best_with(std::optional<Evidence::Match> Candidate::*match,
+                                              std::int64_t up_to) const {
   std::optional<std::int64_t> best;
   for (const auto& [result, candidate] : observer_.evidence().candidates()) {
-    if (result <= up_to && candidate.*match && (!best || observer_.row(result).score.beats(observer_.row(*best).score)))
+    if (result <= up_to && candidate.*match &&
+        (!best || observer_.row(result).score.beats(observer_.row(*best).score)))
       best = result;
   }
   return best;
@@ -95,7 +99,8 @@ Offers::Offer Offers::take() {
   given_.push_back({offer, observer_.row(offer.result).iteration});
   if (std::ssize(given_) > kRecent) {
     const auto old = given_.end() - kRecent;
-    if (std::any_of(given_.begin(), old, [&](const Given& first) { return have_same_grounds(first.offer, old->offer); }))
+    if (std::any_of(given_.begin(), old,
+                    [&](const Given& first) { return have_same_grounds(first.offer, old->offer); }))
       given_.erase(old);
   }
   return offer;

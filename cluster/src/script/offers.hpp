@@ -15,7 +15,7 @@ class Offers {
   struct Offer {
     std::int64_t result = 0;
     SnapshotId snapshot = 0;
-    bool mid_step = false;  ///< it serves to go on from, but is not that result's model
+    bool mid_step = false;                 ///< it serves to go on from, but is not that result's model
     std::optional<Evidence::Match> match;  ///< none if it is the folder as the script left it
   };
 

@@ -225,7 +225,8 @@ std::int64_t OutputReader::unsettled_since() const {
   const Terminal::Draw draw = terminal_.unfinished();
   if (draw.text.empty() || patterns_.empty()) return Moment::kNever;
   try {
-    if (!boost::regex_search(draw.text.begin(), draw.text.end(), patterns_.back().regex)) return Moment::kNever;
+    if (!boost::regex_search(draw.text.begin(), draw.text.end(), patterns_.back().regex))
+      return Moment::kNever;
   } catch (const std::runtime_error&) {  // `match` will tell the user.
   }
   return draw.at.order;

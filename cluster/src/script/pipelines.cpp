@@ -22,7 +22,8 @@ bool is_pipe_at(std::string_view command, std::size_t at) {
 bool is_simple_command(std::string_view stage) {
   stage.remove_prefix(std::min(stage.find_first_not_of(" \t\n&\\"), stage.size()));
   const std::string_view word = stage.substr(0, stage.find_first_of(" \t\n"));
-  constexpr auto kCompound = std::to_array<std::string_view>({"while", "until", "for", "if", "case", "{", "[["});
+  constexpr auto kCompound =
+      std::to_array<std::string_view>({"while", "until", "for", "if", "case", "{", "[["});
   return !word.empty() && !word.starts_with('(') && std::ranges::count(kCompound, word) == 0;
 }
 
@@ -69,13 +70,15 @@ std::string forgiving_sigpipe(std::string_view command) {
       // In a subshell, `a|b)` is more likely a pattern of `case` than the subshell's end.
       const bool is_pattern = rest.front() == ')' && command.find("case ") != kNone;
       is_pattern ? void(stages.back() = kNone) : end_pipeline(at);
-    } else if (rest.front() == ')' || (rest.front() == '&' && at > 0 && command.substr(at - 1, 1).find_first_of("<>|") == kNone &&
-                                       !rest.starts_with("&>"))) {
+    } else if (rest.front() == ')' ||
+               (rest.front() == '&' && at > 0 && command.substr(at - 1, 1).find_first_of("<>|") == kNone &&
+                !rest.starts_with("&>"))) {
       stages.back() = kNone;
     }
   }
   stages.resize(quoting.depth() + 1, kNone);
-  if (quoting.is_bare() && !quoting.has_here_document() && stages.back() != kNone) end_pipeline(command.size());
+  if (quoting.is_bare() && !quoting.has_here_document() && stages.back() != kNone)
+    end_pipeline(command.size());
   return text;
 }
 

@@ -19,8 +19,8 @@ constexpr std::uintmax_t kMostCopied = 128 << 20;
 std::vector<fs::directory_entry> entries_of(const fs::path& folder, std::size_t most) {
   std::vector<fs::directory_entry> entries;
   std::error_code unreadable;
-  for (fs::directory_iterator found(folder, unreadable), end; !unreadable && found != end && entries.size() <= most;
-       found.increment(unreadable))
+  for (fs::directory_iterator found(folder, unreadable), end;
+       !unreadable && found != end && entries.size() <= most; found.increment(unreadable))
     entries.push_back(*found);
   std::sort(entries.begin(), entries.end());
   return entries;
@@ -29,7 +29,8 @@ std::vector<fs::directory_entry> entries_of(const fs::path& folder, std::size_t 
 bool is_worth_entering(const fs::path& folder) {
   std::error_code unreadable;
   return !folder.filename().native().starts_with('.') && !is_ratchets_own(folder) &&
-         !fs::exists(folder / "pyvenv.cfg", unreadable) && entries_of(folder, kMostInFolder).size() <= kMostInFolder;
+         !fs::exists(folder / "pyvenv.cfg", unreadable) &&
+         entries_of(folder, kMostInFolder).size() <= kMostInFolder;
 }
 
 }  // namespace
@@ -46,7 +47,8 @@ std::set<std::string> mirror_project(const fs::path& project, const fs::path& fo
   std::uintmax_t copied = 0;
   fs::create_directories(folder);
   for (std::deque<fs::path> waiting{""}; !waiting.empty(); waiting.pop_front()) {
-    for (const fs::directory_entry& entry : entries_of(project / waiting.front(), static_cast<std::size_t>(-2))) {
+    for (const fs::directory_entry& entry :
+         entries_of(project / waiting.front(), static_cast<std::size_t>(-2))) {
       const fs::path name = waiting.front() / entry.path().filename();
       std::error_code unusable;
       const fs::file_status there = fs::symlink_status(folder / name, unusable);
@@ -59,7 +61,8 @@ std::set<std::string> mirror_project(const fs::path& project, const fs::path& fo
       if (is_folder && made.size() < kMostEntries && is_worth_entering(entry.path())) {
         fs::create_directory(folder / name);
         waiting.push_back(name);
-      } else if (size <= kLargestCopy && copied + size <= kMostCopied && fs::copy_file(entry.path(), folder / name, unusable)) {
+      } else if (size <= kLargestCopy && copied + size <= kMostCopied &&
+                 fs::copy_file(entry.path(), folder / name, unusable)) {
         fs::last_write_time(folder / name, entry.last_write_time(unusable), unusable);
         copied += size;
       } else {

@@ -9,7 +9,8 @@ namespace ratchet::script {
 /// For `workdir: private`: makes the project's files readable from a trial's own folder, under their own
 /// names. Folders are made anew and small files copied, so that writing to them reaches nobody else. Whatever
 /// is large is linked. Entries that `folder` has already stay. Returns the relative paths that it has made.
-std::set<std::string> mirror_project(const std::filesystem::path& project, const std::filesystem::path& folder);
+std::set<std::string> mirror_project(const std::filesystem::path& project,
+                                     const std::filesystem::path& folder);
 
 /// Whether this is an experiment's or a head's folder, or the usual place of those.
 bool is_ratchets_own(const std::filesystem::path& folder);

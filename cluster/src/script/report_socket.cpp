@@ -45,7 +45,8 @@ Report report_of(const Metrics& reported) {
       throw std::invalid_argument("Ratchet adds `" + entry.name + "` itself; give that metric another name");
     entry.name == kLabelName ? void(label = entry.value) : entries.push_back(entry);
   }
-  if (!std::isfinite(label.value_or(0))) throw std::invalid_argument("training_iteration must be a finite number");
+  if (!std::isfinite(label.value_or(0)))
+    throw std::invalid_argument("training_iteration must be a finite number");
   return {Metrics(std::move(entries)), label};
 }
 

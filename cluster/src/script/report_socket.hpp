@@ -8,8 +8,9 @@
 #include "script/report.hpp"
 
 // How `ratchet report` reaches its trial. It connects to the Unix socket named in RATCHET_SOCKET and sends
-// one line of JSON: its metrics, or a string that says why its config is infeasible. The answer is an empty line once the script may go on, or else a line that
-// says what is wrong. In a rank that does not report, the variable is empty.
+// one line of JSON: its metrics, or a string that says why its config is infeasible. The answer is an empty
+// line once the script may go on, or else a line that says what is wrong. In a rank that does not report, the
+// variable is empty.
 namespace ratchet::script {
 
 inline constexpr const char* kSocketVariable = "RATCHET_SOCKET";

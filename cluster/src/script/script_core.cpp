@@ -34,7 +34,8 @@ void ScriptCore::on_run(logic::RunOrder order) {
   spent_ = 0;
   if (run_->leave == Leave::no) return;
   if (!leaving_) {
-    const bool is_stepping = activity_ == Activity::running && !observer_.is_watched() && observer_.results() == sent_;
+    const bool is_stepping =
+        activity_ == Activity::running && !observer_.is_watched() && observer_.results() == sent_;
     leaving_ = {run_->leave, io_.now(), is_stepping && run_->leave == Leave::hand_back, sent_};
   }
   leaving_->why = run_->leave;
@@ -49,9 +50,10 @@ std::optional<ScriptCore::Checkpoint> ScriptCore::on_save() {
   if (!offers_.has_due() || offers_.must_withdraw()) return std::nullopt;
   const Offers::Offer offer = offers_.take();
   const Row& row = observer_.row(offer.result);
-  return Checkpoint{offer.snapshot,
-                    {row.iteration, row.metrics, row.seconds, observer_.row(sent_).total_seconds - row.total_seconds,
-                     offer.mid_step, offers_.has_due(), observer_.memo_of(offer.result, !offer.match)}};
+  return Checkpoint{
+      offer.snapshot,
+      {row.iteration, row.metrics, row.seconds, observer_.row(sent_).total_seconds - row.total_seconds,
+       offer.mid_step, offers_.has_due(), observer_.memo_of(offer.result, !offer.match)}};
 }
 
 void ScriptCore::on_report(Report report) {
@@ -82,7 +84,8 @@ void ScriptCore::refresh(bool may_copy) {
   if (observer_.is_free()) {
     // A file that only grows is copied once it has been at rest for longer.
     const Seconds rest = observer_.evidence().wants_snapshot() ? kTick : 1;
-    if (!terms_.saves || activity_ == Activity::exited || observer_.is_up_to_date(offers_.newest_snapshot()) ||
+    if (!terms_.saves || activity_ == Activity::exited ||
+        observer_.is_up_to_date(offers_.newest_snapshot()) ||
         observer_.evidence().history().is_being_written() || io_.now() < observer_.changed_at() + rest ||
         offers_.has_due())
       return;
@@ -105,7 +108,8 @@ Seconds ScriptCore::advance() {
   }
   if (run_) leaving_ ? wind_down() : train();
   if (settled_) return kForever;
-  const bool must_read = observer_.has_unread_output() && activity_ == Activity::running && (observer_.news().empty() || leaving_);
+  const bool must_read = observer_.has_unread_output() && activity_ == Activity::running &&
+                         (observer_.news().empty() || leaving_);
   const Seconds look_at = must_read ? 0 : activity_ == Activity::running ? observer_.next_look() : kForever;
   return run_ && (leaving_ || activity_ == Activity::exited) ? std::min(look_at, io_.now() + kTick) : look_at;
 }
@@ -118,7 +122,7 @@ void ScriptCore::train() {
   if (offers_.has_due()) return idle();
   if (activity_ == Activity::exited) return conclude();
   // If a further node stopped by itself, node 0 would hang in the middle of a step.
-  has_notice_ && terms_.is_first_node ? idle() : go_on();
+  has_notice_&& terms_.is_first_node ? idle() : go_on();
 }
 
 bool ScriptCore::has_met_stop() const {
@@ -139,7 +143,8 @@ bool ScriptCore::send_news() {
     spent_ += row.seconds;
     if (terms_.saves && !interrupted_) offers_.plan(observer_.is_last(sent_) ? sent_ - 1 : sent_);
   }
-  return logic::completes({.bounds = run_->bounds}, Result(), row.metrics) || (!news.amends && (row.iteration >= run_->until || spent_ >= run_->seconds));
+  return logic::completes({.bounds = run_->bounds}, Result(), row.metrics) ||
+         (!news.amends && (row.iteration >= run_->until || spent_ >= run_->seconds));
 }
 
 void ScriptCore::send_news_up_to(std::int64_t result) {
@@ -160,7 +165,8 @@ void ScriptCore::go_on() {
 void ScriptCore::idle(bool finished) {
   if (const std::optional<std::int64_t> from = offers_.take_withdrawal()) worker_.withdrawal(*from);
   run_.reset();
-  const bool notice = has_notice_ || (activity_ == Activity::exited && exit_.how == How::by_notice && !interrupted_);
+  const bool notice =
+      has_notice_ || (activity_ == Activity::exited && exit_.how == How::by_notice && !interrupted_);
   worker_.idle({.notice = notice && !finished && (terms_.is_first_node || settled_),
                 .changed = offers_.has_due(),
                 .finished = finished,
@@ -208,10 +214,12 @@ bool ScriptCore::awaits_save() {
     const bool is_stateless = sent_ > 0 && !evidence.has_state() && !evidence.is_undecided();
     return !terms_.saves || !is_stateless;
   }
-  if (observer_.results() == sent_ && observer_.reader().awaits_metrics() && waited() < kMetricsPatience) return true;
+  if (observer_.results() == sent_ && observer_.reader().awaits_metrics() && waited() < kMetricsPatience)
+    return true;
   if (!terms_.saves) return false;
   if (observer_.is_free()) return evidence.history().is_being_written() && waited() < kFirstSavePatience;
-  if (evidence.is_undecided()) return observer_.results() < leaving_->results + kMostExtraResults + (evidence.is_in_doubt() ? 0 : 1);
+  if (evidence.is_undecided())
+    return observer_.results() < leaving_->results + kMostExtraResults + (evidence.is_in_doubt() ? 0 : 1);
   if (observer_.results() > sent_) return false;
   // Until it has returned from `report`, it has had no time to save.
   if (activity_ == Activity::in_report) observer_.evidence().history().on_resumed(io_.now());
@@ -225,12 +233,14 @@ bool ScriptCore::should_interrupt() const {
   if (!terms_.saves || offers_.covers(sent_)) return false;
   const bool is_stateless = !observer_.evidence().has_state();
   if (leaving_->why == Leave::hand_back) return sent_ > 0 || (is_stateless && !leaving_->needs_step);
-  return is_stateless && !lessons_.saves_nothing_if_asked && (leaving_->why == Leave::verdict || observer_.results() == sent_);
+  return is_stateless && !lessons_.saves_nothing_if_asked &&
+         (leaving_->why == Leave::verdict || observer_.results() == sent_);
 }
 
 bool ScriptCore::awaits_handler() {
   const Seconds since = io_.now() - interrupted_->at;
-  if (observer_.results() > interrupted_->results + kMostExtraResults || since >= terms_.step_timeout) return false;
+  if (observer_.results() > interrupted_->results + kMostExtraResults || since >= terms_.step_timeout)
+    return false;
   // After a notice there is nothing better to do than wait. A pause must not hang on a script that is deaf.
   return leaving_->why == Leave::hand_back || since < 2 * observer_.step_seconds() + 2 ||
          observer_.evidence().history().is_being_written() || io_.now() < observer_.changed_at() + 1;
@@ -248,7 +258,8 @@ void ScriptCore::conclude() {
   if (exit_.how != How::clean && counts && (!was_signalled || is_finishing())) {
     if (offers_.has_due() || offers_.must_withdraw()) return idle();
     run_.reset();
-    return worker_.breakdown({was_signalled ? msg::Ended::How::notice : msg::Ended::How::failed, exit_.cause});
+    return worker_.breakdown(
+        {was_signalled ? msg::Ended::How::notice : msg::Ended::How::failed, exit_.cause});
   }
 
   const bool is_clean = exit_.how == How::clean && (is_finishing() || !was_signalled) && is_all_sent;
@@ -280,8 +291,10 @@ void ScriptCore::keep_folder(bool is_own_end) {
   bool is_whole = is_own_end && observer_.evidence().is_current_at(results);
   if (!is_own_end && handled && interrupted_) {
     const std::int64_t extra = results - interrupted_->results;
-    const bool came_at_once = handled->began_at - interrupted_->at < std::max(0.25, observer_.step_seconds() / 2);
-    is_whole = extra == 0 ? interrupted_->was_in_report && came_at_once : extra == 1 || handled->results == results;
+    const bool came_at_once =
+        handled->began_at - interrupted_->at < std::max(0.25, observer_.step_seconds() / 2);
+    is_whole =
+        extra == 0 ? interrupted_->was_in_report && came_at_once : extra == 1 || handled->results == results;
     if (extra > 0 && !is_whole) return;
   }
   // The script has not finished, and a trial with the checkpoint of its last iteration would never let it.
@@ -292,9 +305,11 @@ void ScriptCore::keep_folder(bool is_own_end) {
 
 void ScriptCore::settle(bool finished) {
   const Evidence& evidence = observer_.evidence();
-  if (terms_.saves && !interrupted_ && activity_ != Activity::exited && !observer_.is_free()) offers_.plan(sent_);
+  if (terms_.saves && !interrupted_ && activity_ != Activity::exited && !observer_.is_free())
+    offers_.plan(sent_);
   const bool goes_on = !finished && (!leaving_ || leaving_->why != Leave::stop);
-  const bool best_depends = !terms_.objective.metric.empty() && (finished || (leaving_ && leaving_->why == Leave::stop)) &&
+  const bool best_depends = !terms_.objective.metric.empty() &&
+                            (finished || (leaving_ && leaving_->why == Leave::stop)) &&
                             !terms_.objective.by_last && offers_.leaves_best_in_doubt(sent_);
   if (best_depends || (goes_on && evidence.is_in_doubt() && !offers_.covers(sent_)))
     throw Ambiguity(fmt::format("{}; {}", evidence.describe(), kAskForSide));
@@ -308,8 +323,10 @@ void ScriptCore::settle(bool finished) {
 
 Lessons ScriptCore::lessons() const {
   Lessons lessons = lessons_;
-  if (Habits habits = observer_.evidence().lessons(); !habits.families.empty()) lessons.habits = std::move(habits);
-  if (observer_.evidence().has_state()) lessons.saves_nothing_unasked = lessons.saves_nothing_if_asked = false;
+  if (Habits habits = observer_.evidence().lessons(); !habits.families.empty())
+    lessons.habits = std::move(habits);
+  if (observer_.evidence().has_state())
+    lessons.saves_nothing_unasked = lessons.saves_nothing_if_asked = false;
   return lessons;
 }
 

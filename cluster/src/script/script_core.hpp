@@ -9,9 +9,9 @@
 
 namespace ratchet::script {
 
-/// The decisions of a script's runner: when the script goes on, waits or is ended, and what its worker is told.
-/// It has no process, file or clock of its own. Call any number of `on_` members, and then `advance`. Any of
-/// them may throw Ambiguity.
+/// The decisions of a script's runner: when the script goes on, waits or is ended, and what its worker is
+/// told. It has no process, file or clock of its own. Call any number of `on_` members, and then `advance`.
+/// Any of them may throw Ambiguity.
 class ScriptCore {
  public:
   /// How the script's commands have ended.
@@ -50,7 +50,9 @@ class ScriptCore {
   bool may_be_saving() const { return interrupted_ || (has_notice_ && observer_.is_watched()); }
   bool has_notice() const { return has_notice_; }
   /// Whether `advance` takes in the script's signs.
-  bool follows_script() const { return (activity_ == Activity::running || activity_ == Activity::in_report) && !settled_; }
+  bool follows_script() const {
+    return (activity_ == Activity::running || activity_ == Activity::in_report) && !settled_;
+  }
   /// Whether it takes a report now.
   bool takes_reports() const { return activity_ == Activity::running && !settled_; }
 
@@ -65,7 +67,7 @@ class ScriptCore {
   struct Leaving {
     Leave why = Leave::hand_back;
     Seconds since = 0;
-    bool needs_step = false;  ///< its running step has yet to end
+    bool needs_step = false;   ///< its running step has yet to end
     std::int64_t results = 0;  ///< that it had when it began to leave, or when that step ended
   };
 

@@ -33,7 +33,8 @@ void link_outputs(const Setup& setup) {
   for (const auto& [name, output] : setup.outputs) {
     const fs::path link = fs::path(setup.state) / name;
     if (fs::is_directory(link)) {
-      for (const fs::directory_entry& entry : fs::directory_iterator(link)) fs::remove_all(output / entry.path().filename());
+      for (const fs::directory_entry& entry : fs::directory_iterator(link))
+        fs::remove_all(output / entry.path().filename());
       copy_state(link, output);
       fs::remove_all(link);
     }
@@ -82,11 +83,13 @@ CommandSequence commands_of(Setup setup, const runner::TrialSettings& trial, con
   if (setup.runs_in_state) {
     if (setup.steps.empty()) setup.steps.push_back({setup.script.command});
     for (job::Step& step : setup.steps) {
-      const fs::path inside = fs::weakly_canonical(fs::current_path() / step.workdir).lexically_relative(fs::current_path());
+      const fs::path inside =
+          fs::weakly_canonical(fs::current_path() / step.workdir).lexically_relative(fs::current_path());
       if (*inside.begin() != "..") step.workdir = (state / inside).lexically_normal();
     }
   }
-  return {setup, std::move(environment), std::move(words), setup.script.dir.empty() ? others_folder(trial) : state};
+  return {setup, std::move(environment), std::move(words),
+          setup.script.dir.empty() ? others_folder(trial) : state};
 }
 
 How how_of(int status) {
@@ -102,7 +105,8 @@ ScriptProcess::ScriptProcess(const Setup& setup, const runner::TrialSettings& tr
       fixed_(fixed_folder_of(setup, trial)),
       folder_(fixed_ ? StateFolder(fixed_->path(), {}, {}) : own_folder_of(setup, trial)),
       watcher_(setup.script.patterns.empty() ? "" : work_dir_ / "output",
-               setup.saves || trial.iteration > 0 ? folder_.path() : "", grafts_of(setup), trial.iteration > 0),
+               setup.saves || trial.iteration > 0 ? folder_.path() : "", grafts_of(setup),
+               trial.iteration > 0),
       listener_(work_dir_ / "socket"),
       commands_(commands_of(setup, trial, folder_.path())),
       signals_(os::catch_signals({SIGINT, SIGTERM, SIGCHLD})) {}
@@ -126,7 +130,8 @@ void ScriptProcess::take_report(ScriptCore& core) {
   std::optional<ReportListener::Call> call = listener_.accept();
   if (!call) return;
   reporter_ = std::move(call->reporter);
-  call->infeasible ? core.on_exit({How::infeasible, *call->infeasible}) : core.on_report(std::move(call->report));
+  call->infeasible ? core.on_exit({How::infeasible, *call->infeasible})
+                   : core.on_report(std::move(call->report));
 }
 
 void ScriptProcess::take_signals(ScriptCore& core) {
@@ -134,7 +139,8 @@ void ScriptProcess::take_signals(ScriptCore& core) {
   std::optional<int> status;
   while (const int signal = os::next_signal(signals_)) {
     if (signal != SIGCHLD && !has_interrupted_) core.on_notice();
-    if (signal == SIGCHLD && !status && !has_exited_) status = commands_.advance(core.is_stopping(), core.may_be_saving());
+    if (signal == SIGCHLD && !status && !has_exited_)
+      status = commands_.advance(core.is_stopping(), core.may_be_saving());
   }
   if (!status) return;
   has_exited_ = true;
@@ -191,7 +197,8 @@ void ScriptProcess::hand_over(SnapshotId id, const fs::path& to) const {
   Manifest manifest;
   for (const auto& [name, stamp] : StateFolder::list(place_of(id))) {
     manifest.push_back(stamp.entry);
-    if (!transfer::create_unless_file(to, stamp.entry) && ::link((place_of(id) / name).c_str(), (to / name).c_str()) != 0)
+    if (!transfer::create_unless_file(to, stamp.entry) &&
+        ::link((place_of(id) / name).c_str(), (to / name).c_str()) != 0)
       fs::copy_file(place_of(id) / name, to / name);
   }
   transfer::set_modes_and_times(to, manifest);

@@ -41,7 +41,9 @@ class ScriptProcess final : public ScriptIo {
   void log(const std::string& text) override;
 
  private:
-  std::filesystem::path place_of(SnapshotId id) const { return work_dir_ / ("snapshot-" + std::to_string(id)); }
+  std::filesystem::path place_of(SnapshotId id) const {
+    return work_dir_ / ("snapshot-" + std::to_string(id));
+  }
   void take_report(ScriptCore& core);
   void take_signals(ScriptCore& core);
 

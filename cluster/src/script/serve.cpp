@@ -31,7 +31,8 @@ class ScriptRunner final : public WorkerLink {
   ScriptRunner(int socket, Setup setup) : socket_(socket), setup_(std::move(setup)) {}
 
   [[noreturn]] void serve() {
-    std::signal(SIGIO, SIG_IGN);  // It comes if the script opens a file while `StateFolder` has a lease on it.
+    std::signal(SIGIO,
+                SIG_IGN);  // It comes if the script opens a file while `StateFolder` has a lease on it.
     send(runner::event::hello(true));
     try {
       while (true) {
@@ -40,20 +41,24 @@ class ScriptRunner final : public WorkerLink {
     } catch (const Ambiguity& doubt) {
       breakdown({msg::Ended::How::refused, doubt.what()});
     } catch (const std::exception& error) {
-      breakdown({core_ && core_->has_notice() ? msg::Ended::How::notice : msg::Ended::How::failed, error.what()});
+      breakdown(
+          {core_ && core_->has_notice() ? msg::Ended::How::notice : msg::Ended::How::failed, error.what()});
     }
   }
 
   void result(std::int64_t iteration, const Metrics& metrics, Seconds seconds) override {
     tell("result", "iteration", iteration, "seconds", seconds, "metrics", json::Raw{metrics.to_json()});
   }
-  void amendment(const Metrics& metrics) override { tell("amendment", "metrics", json::Raw{metrics.to_json()}); }
+  void amendment(const Metrics& metrics) override {
+    tell("amendment", "metrics", json::Raw{metrics.to_json()});
+  }
   void withdrawal(std::int64_t from_iteration) override { tell("withdrawal", "from", from_iteration); }
   void vacated() override { tell("vacated"); }
 
   void idle(const logic::Idle& idle) override {
     if (process_ && idle.settled) process_->flush_log();
-    tell("idle", "notice", idle.notice, "changed", idle.changed, "finished", idle.finished, "settled", idle.settled);
+    tell("idle", "notice", idle.notice, "changed", idle.changed, "finished", idle.finished, "settled",
+         idle.settled);
   }
 
   [[noreturn]] void breakdown(const logic::Breakdown& breakdown) override {
@@ -85,7 +90,8 @@ class ScriptRunner final : public WorkerLink {
 
   void obey(const runner::Run& run, const Json& order) {
     logic::RunOrder steps{run.until, run.seconds, {}, order.value("leave", logic::RunOrder::Leave::no)};
-    for (const auto& [metric, at_most, at_least] : run.bounds) steps.bounds.push_back({metric, at_most, at_least});
+    for (const auto& [metric, at_most, at_least] : run.bounds)
+      steps.bounds.push_back({metric, at_most, at_least});
     core().on_run(std::move(steps));
   }
 
@@ -96,8 +102,9 @@ class ScriptRunner final : public WorkerLink {
     if (!checkpoint || !process_) return tell("unchanged");
     process_->hand_over(checkpoint->snapshot, save.dir);
     const logic::ScriptSave& saved = checkpoint->save;
-    tell("saved", "at", saved.iteration, "metrics", json::Raw{saved.metrics.to_json()}, "seconds", saved.seconds, "since",
-         saved.seconds_since, "unfinished", saved.mid_step, "changed", saved.has_more, "memo", saved.memo);
+    tell("saved", "at", saved.iteration, "metrics", json::Raw{saved.metrics.to_json()}, "seconds",
+         saved.seconds, "since", saved.seconds_since, "unfinished", saved.mid_step, "changed", saved.has_more,
+         "memo", saved.memo);
   }
 
   void obey(const runner::End& /*end*/, const Json& /*order*/) {
@@ -112,7 +119,9 @@ class ScriptRunner final : public WorkerLink {
     return *core_;
   }
 
-  void tell(std::string_view event, const auto&... fields) const { send(json::object("event", event, fields...) + '\n'); }
+  void tell(std::string_view event, const auto&... fields) const {
+    send(json::object("event", event, fields...) + '\n');
+  }
 
   void send(std::string_view line) const {
     if (::send(socket_, line.data(), line.size(), MSG_NOSIGNAL) != std::ssize(line)) end_group();

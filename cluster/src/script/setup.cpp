@@ -29,8 +29,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stops, iteration, bounds)
 
 namespace script {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, script, objective, stops, step_timeout, saves, grace, state, runs_in_state,
-                                   steps, folders, root, outputs, processes, node)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, script, objective, stops, step_timeout, saves, grace, state,
+                                   runs_in_state, steps, folders, root, outputs, processes, node)
 
 std::string Setup::to_json() const {
   nlohmann::json tree(*this);

@@ -22,7 +22,7 @@ struct Setup {
   Seconds grace = 0;  ///< see `Terms::grace`
   /// The script's folder, which holds the restored checkpoint if there is one. Empty with `checkpoint.dir`.
   std::string state;
-  bool runs_in_state = false;  ///< `workdir: private`
+  bool runs_in_state = false;        ///< `workdir: private`
   std::vector<job::Step> steps;      ///< in place of the script's command
   std::vector<std::string> folders;  ///< to make first
   std::string root;

@@ -28,7 +28,8 @@ constexpr int kMostMissed = 3;
 
 }  // namespace
 
-SignWatcher::SignWatcher(const fs::path& pipe, const fs::path& folder, std::set<std::string> grafts, bool watches_reads)
+SignWatcher::SignWatcher(const fs::path& pipe, const fs::path& folder, std::set<std::string> grafts,
+                         bool watches_reads)
     : folder_(folder), grafts_(std::move(grafts)), watches_reads_(watches_reads) {
   if (!folder.empty() && (!pipe.empty() || watches_reads) && !inotify_.emplace()) inotify_.reset();
   if (inotify_) watch_tree("");
@@ -46,17 +47,21 @@ SignWatcher::SignWatcher(const fs::path& pipe, const fs::path& folder, std::set<
   write_end_ = os::Descriptor(::open(pipe.c_str(), O_WRONLY | O_CLOEXEC));
   if (!read_end_ || !write_end_) os::throw_errno("cannot open " + pipe.string());
   // With O_DIRECT each write takes a page of its own, and the pipe is cut down to one.
-  is_in_order_ = ::fcntl(write_end_.get(), F_SETFL, O_DIRECT) == 0 && ::fcntl(write_end_.get(), F_SETPIPE_SZ, 1) > 0 &&
+  is_in_order_ = ::fcntl(write_end_.get(), F_SETFL, O_DIRECT) == 0 &&
+                 ::fcntl(write_end_.get(), F_SETPIPE_SZ, 1) > 0 &&
                  inotify_->watch(pipe, std::string(kPipeName), IN_MODIFY);
 }
 
 void SignWatcher::watch_tree(const std::string& prefix) {
-  if (!inotify_ || !inotify_->watch(folder_ / prefix, prefix, kWrites | (watches_reads_ ? kReads : 0))) return;
+  if (!inotify_ || !inotify_->watch(folder_ / prefix, prefix, kWrites | (watches_reads_ ? kReads : 0)))
+    return;
   std::error_code gone;
-  for (fs::directory_iterator found(folder_ / prefix, gone), end; !gone && found != end; found.increment(gone)) {
+  for (fs::directory_iterator found(folder_ / prefix, gone), end; !gone && found != end;
+       found.increment(gone)) {
     const std::string name = prefix + found->path().filename().native();
     std::error_code unknown;
-    if (found->is_directory(unknown) && (!found->is_symlink(unknown) || grafts_.contains(name))) watch_tree(name + '/');
+    if (found->is_directory(unknown) && (!found->is_symlink(unknown) || grafts_.contains(name)))
+      watch_tree(name + '/');
   }
 }
 
@@ -102,7 +107,8 @@ void SignWatcher::take_event(const os::Inotify::Event& event, std::vector<Sign>&
 // A long write has no event until its last piece is in the pipe, and some ways of writing have none at all.
 bool SignWatcher::has_unannounced_output() {
   int size = 0;
-  if (is_announced_ || !read_end_ || ::ioctl(read_end_.get(), FIONREAD, &size) != 0 || size == 0) return false;
+  if (is_announced_ || !read_end_ || ::ioctl(read_end_.get(), FIONREAD, &size) != 0 || size == 0)
+    return false;
   if (!is_in_order_ || size >= PIPE_BUF) return true;
   expect_event_by_ = std::min(expect_event_by_, os::now() + kEventDelay);
   if (os::now() < expect_event_by_) return false;
@@ -113,7 +119,8 @@ bool SignWatcher::has_unannounced_output() {
 std::string SignWatcher::read_output() {
   is_announced_ = false;
   std::array<char, 64 << 10> buffer;
-  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(::read(read_end_.get(), buffer.data(), buffer.size()), 0))};
+  return {buffer.data(), static_cast<std::size_t>(
+                             std::max<ssize_t>(::read(read_end_.get(), buffer.data(), buffer.size()), 0))};
 }
 
 bool SignWatcher::is_output_relayed(pid_t shell) const {

@@ -25,7 +25,9 @@ constexpr Seconds kFileClockTick = 0.012;
 /// A larger file is sampled at its start and its end, and never counts as the same.
 constexpr std::uint64_t kWholeSample = 256 << 10;
 
-Seconds age_of(const timespec& time) { return os::unix_time() - 1e-9 * static_cast<double>(os::nanoseconds(time)); }
+Seconds age_of(const timespec& time) {
+  return os::unix_time() - 1e-9 * static_cast<double>(os::nanoseconds(time));
+}
 
 /// Of the file's first `size` bytes.
 Hash sample_of(const os::Descriptor& file, std::uint64_t size) {
@@ -78,7 +80,8 @@ StateFolder::Listing StateFolder::list(const fs::path& folder, const std::set<st
     const std::string prefix = std::move(prefixes.back());
     prefixes.pop_back();
     std::error_code gone;
-    for (fs::directory_iterator found(folder / prefix, gone), end; !gone && found != end; found.increment(gone)) {
+    for (fs::directory_iterator found(folder / prefix, gone), end; !gone && found != end;
+         found.increment(gone)) {
       std::string name = prefix + found->path().filename().native();
       struct stat status {};
       if ((grafts.contains(name) ? ::stat : ::lstat)(found->path().c_str(), &status) != 0) continue;
@@ -129,7 +132,8 @@ std::optional<FileChange> StateFolder::examine(const Stamp& stamp, bool has_new_
   if (!has_new_stamp && !old.is_open && !old.is_recent) return std::nullopt;
 
   FileChange change{entry.path, FileChange::Kind::replaced, entry.size, os::now()};
-  const os::Descriptor file(::open((path_ / entry.path).c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+  const os::Descriptor file(
+      ::open((path_ / entry.path).c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
   struct stat status {};
   if (!file || ::fstat(file.get(), &status) != 0) return has_new_stamp ? std::optional(change) : std::nullopt;
   change.written_at -= std::max(0.0, age_of(status.st_ctim));
@@ -141,12 +145,14 @@ std::optional<FileChange> StateFolder::examine(const Stamp& stamp, bool has_new_
     change.kind = FileChange::Kind::open;
     return has_new_stamp ? std::optional(change) : std::nullopt;
   }
-  const Sample sample{entry.size, sample_of(file, entry.size), false, std::abs(age_of(status.st_mtim)) < kFileClockTick};
+  const Sample sample{entry.size, sample_of(file, entry.size), false,
+                      std::abs(age_of(status.st_mtim)) < kFileClockTick};
   samples_[entry.path] = sample;
   const bool is_same = sample.size == old.size && sample.hash == old.hash;
   if (is_same && !has_new_stamp && !old.is_open) return std::nullopt;
   if (is_same && sample.size <= kWholeSample) change.kind = FileChange::Kind::same;
-  if (old.size > 0 && sample.size > old.size && sample_of(file, old.size) == old.hash) change.kind = FileChange::Kind::grew;
+  if (old.size > 0 && sample.size > old.size && sample_of(file, old.size) == old.hash)
+    change.kind = FileChange::Kind::grew;
   return change;
 }
 
@@ -160,13 +166,15 @@ bool StateFolder::copy_to(const fs::path& to, const fs::path& last_copy) {
   for (const ManifestEntry& entry : manifest) {
     if (transfer::create_unless_file(to, entry)) continue;
     const fs::path target = to / entry.path;
-    if (!uncopied_.contains(entry.path) && ::link((last_copy / entry.path).c_str(), target.c_str()) == 0) continue;
+    if (!uncopied_.contains(entry.path) && ::link((last_copy / entry.path).c_str(), target.c_str()) == 0)
+      continue;
     std::error_code error;
     fs::copy_file(path_ / entry.path, target, error);
     if (!error) continue;
     fs::remove_all(to);
     // The standard library takes a file that shrinks for an error too.
-    if (error != std::errc::no_space_on_device && error.value() != EDQUOT && error != std::errc::permission_denied)
+    if (error != std::errc::no_space_on_device && error.value() != EDQUOT &&
+        error != std::errc::permission_denied)
       return false;
     throw std::system_error(error, "cannot copy " + (path_ / entry.path).string());
   }

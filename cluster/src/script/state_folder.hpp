@@ -25,9 +25,10 @@ class StateFolder {
   /// By relative path.
   using Listing = std::map<std::string, Stamp>;
 
-  /// `grafts` are links that count as folders, such as a job's exports. `borrowed` are the paths that stand in
-  /// for the project's; they are no part of the state until they change.
-  StateFolder(std::filesystem::path path, std::set<std::string> grafts, const std::set<std::string>& borrowed);
+  /// `grafts` are links that count as folders, such as a job's exports. `borrowed` are the paths that stand
+  /// in for the project's; they are no part of the state until they change.
+  StateFolder(std::filesystem::path path, std::set<std::string> grafts,
+              const std::set<std::string>& borrowed);
 
   const std::filesystem::path& path() const { return path_; }
   /// As of the last look.

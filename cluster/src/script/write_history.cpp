@@ -57,7 +57,9 @@ void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at)
       const Moment& began = beginnings[index];
       const bool is_last = index + 1 == beginnings.size();
       if (is_last && change.kind == Kind::open) break;
-      Unsettled write{change, began, {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
+      Unsettled write{change,
+                      began,
+                      {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
       if (change.kind == Kind::open) write.change.kind = Kind::replaced;
       unsettled_.emplace(began.order, std::move(write));
     }
@@ -67,7 +69,8 @@ void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at)
     if (change.kind == Kind::open || is_log) continue;
     changed_at_ = at;
     if (change.kind != Kind::grew) last_began_ = std::max(last_began_, beginnings.back().order);
-    has_changed_known_state_ = has_changed_known_state_ || (family != families_.end() && family->second.known);
+    has_changed_known_state_ =
+        has_changed_known_state_ || (family != families_.end() && family->second.known);
   }
   // A touch may be that of a change which only the next look will find, so it lasts for two looks.
   std::erase_if(touches_, [&](const auto& entry) { return entry.second.back().order < looked_at_; });
@@ -86,7 +89,8 @@ void WriteHistory::settle_until(std::int64_t order) {
 
 void WriteHistory::settle(const Unsettled& write) {
   std::int64_t position = results();
-  while (mark(position) != nullptr && position > 0 && mark(position)->at.order > write.began.order) --position;
+  while (mark(position) != nullptr && position > 0 && mark(position)->at.order > write.began.order)
+    --position;
   const FileChange& change = write.change;
   const std::string name = family_of(change.path);
   if (mark(position) == nullptr) return;  // It was open for many iterations, as only a log is.
@@ -130,11 +134,13 @@ void WriteHistory::add(Family& family, const Unsettled& write, std::int64_t posi
   if (!writes.empty() && writes.back().position == position) {
     Write& last = writes.back();
     const bool is_repeat = write.change.kind == Kind::replaced && last.is_news &&
-                           write.began.time > last.ended.time + kSameSave && begins_anew(last, write.change.path);
+                           write.began.time > last.ended.time + kSameSave &&
+                           begins_anew(last, write.change.path);
     if (!is_repeat) {
       last.longest_pause = std::max(last.longest_pause, write.began.time - last.ended.time);
       if (write.began.order < last.began.order) last.began = write.began;
-      last.ended = {std::max(last.ended.order, write.ended.order), std::max(last.ended.time, write.ended.time)};
+      last.ended = {std::max(last.ended.order, write.ended.order),
+                    std::max(last.ended.time, write.ended.time)};
       last.is_news = last.is_news || is_news;
       last.paths.insert(write.change.path);
       return;
@@ -152,7 +158,8 @@ void WriteHistory::forget_up_to(std::int64_t position) {
     for (const Write& write : family.writes) needed.insert({write.position, write.position + 1});
   }
   const std::int64_t recent = results() - kMarksKept;
-  std::erase_if(marks_, [&](const auto& entry) { return entry.first < recent && !needed.contains(entry.first); });
+  std::erase_if(marks_,
+                [&](const auto& entry) { return entry.first < recent && !needed.contains(entry.first); });
 }
 
 const Mark* WriteHistory::mark(std::int64_t result) const {

@@ -125,7 +125,8 @@ void set_modes_and_times(const fs::path& folder, const Manifest& manifest) {
       ::chmod(path.c_str(), (entry.mode & 0777) | (entry.kind == ManifestEntry::Kind::folder ? 0700 : 0400));
     if (entry.modified <= 0) continue;
     const std::array<timespec, 2> times{
-        {{0, UTIME_OMIT}, {entry.modified / os::kNanosecondsPerSecond, entry.modified % os::kNanosecondsPerSecond}}};
+        {{0, UTIME_OMIT},
+         {entry.modified / os::kNanosecondsPerSecond, entry.modified % os::kNanosecondsPerSecond}}};
     ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
   }
 }
@@ -134,7 +135,8 @@ void copy_folder(const LocalFolder& from, const fs::path& to) {
   fs::create_directory(to);
   for (const ManifestEntry& entry : *from.manifest) {
     if (create_unless_file(to, entry)) continue;
-    if (std::error_code unreadable; fs::is_regular_file(fs::symlink_status(from.folder / entry.path, unreadable))) {
+    if (std::error_code unreadable;
+        fs::is_regular_file(fs::symlink_status(from.folder / entry.path, unreadable))) {
       fs::copy_file(from.folder / entry.path, to / entry.path);
     } else {
       const os::File empty(to / entry.path, O_WRONLY | O_CREAT);

@@ -74,9 +74,8 @@ Contents read(const fs::path& folder, Manifest manifest) {
 }  // namespace
 
 ManifestEntry describe(const fs::path& folder, std::string path, const struct stat& status) {
-  ManifestEntry entry{.path = std::move(path),
-                      .mode = status.st_mode & 0777,
-                      .modified = os::nanoseconds(status.st_mtim)};
+  ManifestEntry entry{
+      .path = std::move(path), .mode = status.st_mode & 0777, .modified = os::nanoseconds(status.st_mtim)};
   if (S_ISDIR(status.st_mode)) {
     entry.kind = Kind::folder;
   } else if (S_ISLNK(status.st_mode)) {
@@ -85,8 +84,9 @@ ManifestEntry describe(const fs::path& folder, std::string path, const struct st
   } else if (S_ISREG(status.st_mode)) {
     entry.size = static_cast<std::uint64_t>(status.st_size);
   } else {
-    throw std::runtime_error("`" + entry.path +
-                             "` is a special file, but only files, folders and links can be sent to another machine");
+    throw std::runtime_error(
+        "`" + entry.path +
+        "` is a special file, but only files, folders and links can be sent to another machine");
   }
   return entry;
 }

@@ -7,8 +7,8 @@
 
 #include "messages/manifest.hpp"
 
-// Reading a folder into a manifest. A link that leaves it, a device or a pipe, or a manifest with a problem, is a
-// std::runtime_error.
+// Reading a folder into a manifest. A link that leaves it, a device or a pipe, or a manifest with a problem,
+// is a std::runtime_error.
 namespace ratchet::transfer {
 
 /// The entry for what is at `folder / path`, given its lstat(2), without a hash. A link that names a place

@@ -77,7 +77,10 @@ Contents get(const pb::Contents& in) {
     manifest->push_back({entry.path(),
                          one_of(entry.kind(), ManifestEntry::Kind::link),
                          entry.size(),
-                         {entry.hash_high(), entry.hash_low()}, entry.mode() & 0777, entry.modified(), entry.target()});
+                         {entry.hash_high(), entry.hash_low()},
+                         entry.mode() & 0777,
+                         entry.modified(),
+                         entry.target()});
   }
   if (const auto problem = problem_with(*manifest)) throw BadPacket("a folder is refused: " + *problem);
   if (!in.has_stream()) return {manifest, nullptr};
@@ -93,8 +96,13 @@ Result get(const pb::Result& in) {
   } catch (const std::invalid_argument&) {
     require(false, "metrics that cannot be read");
   }
-  return {count(in.iteration()),    in.metrics(),        loss(in.has_loss(), in.loss()), span(in.seconds()),
-          span(in.total_seconds()), span(in.timestamp()), in.amends()};
+  return {count(in.iteration()),
+          in.metrics(),
+          loss(in.has_loss(), in.loss()),
+          span(in.seconds()),
+          span(in.total_seconds()),
+          span(in.timestamp()),
+          in.amends()};
 }
 
 Progress get(const pb::Progress& in) {
@@ -197,8 +205,12 @@ msg::ToHead get(const pb::ToHead& in) {
       return results;
     }
     case pb::ToHead::kOffer:
-      return msg::Offer{attempt, count(in.offer().number()), get(in.offer().progress()),
-                        in.offer().mid_step(), get(in.offer().contents()), in.offer().memo()};
+      return msg::Offer{attempt,
+                        count(in.offer().number()),
+                        get(in.offer().progress()),
+                        in.offer().mid_step(),
+                        get(in.offer().contents()),
+                        in.offer().memo()};
     case pb::ToHead::kCannotSave:
       return msg::CannotSave{attempt};
     case pb::ToHead::kEnded: {

@@ -133,7 +133,8 @@ void Attempt::prepare_folders() {
 
 // Under `workdir: private` a trial can still reach the project's large files, through their links.
 void Attempt::watch_workdir() {
-  if (!has_folder_ || plan_->program.workdir == setting::Workdir::shared || plan_->objective.metric.empty()) return;
+  if (!has_folder_ || plan_->program.workdir == setting::Workdir::shared || plan_->objective.metric.empty())
+    return;
   std::shared_ptr<WorkdirWatcher>& shared = services_.watchers[plan_->experiment];
   if (!shared) {
     shared = std::make_shared<WorkdirWatcher>(
@@ -183,8 +184,8 @@ void Attempt::on_no_hello() {
 }
 
 void Attempt::begin() {
-  order(Awaiting::ready, start_order(start_, thread_count(start_.resources), services_.cache.work_dir(id_), restore_,
-                                     services_.lessons[plan_->experiment]));
+  order(Awaiting::ready, start_order(start_, thread_count(start_.resources), services_.cache.work_dir(id_),
+                                     restore_, services_.lessons[plan_->experiment]));
   services_.core.on_launched(id_, pooled_.saves.value_or(false), pooled_.program);
 }
 
@@ -249,8 +250,7 @@ void Attempt::on_event(RunnerEvent& event) {
     return fail({How::failed, "its runner sent an event out of turn"});
   awaiting_ = Awaiting::nothing;
   if (event.kind == Kind::ready) return services_.core.on_ready(id_);
-  if (event.kind == Kind::idle)
-    return services_.core.on_idle(id_, event.as_idle());
+  if (event.kind == Kind::idle) return services_.core.on_idle(id_, event.as_idle());
   services_.cache.cancel_save(id_, saving_);
   if (event.kind == Kind::unchanged) return services_.core.on_unchanged(id_);
   services_.core.on_cannot_save(id_);
@@ -297,9 +297,9 @@ void Attempt::on_saved(const RunnerEvent& event) {
 void Attempt::on_error(const RunnerEvent& error) {
   if (error.infeasible) return fail({How::infeasible, error.message}, false, true);
   if (error.refused) return fail({How::refused, error.message});
-  const bool says_full =
-      (awaiting_ == Awaiting::saved || plan_->program.script) && (error.message.find("No space left on device") != std::string::npos ||
-                                       error.message.find("Disk quota exceeded") != std::string::npos);
+  const bool says_full = (awaiting_ == Awaiting::saved || plan_->program.script) &&
+                         (error.message.find("No space left on device") != std::string::npos ||
+                          error.message.find("Disk quota exceeded") != std::string::npos);
   fail({error.notice ? How::notice : How::failed,
         plan_->program.script || error.hook.empty()
             ? error.message

@@ -129,8 +129,8 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
     for (const auto& [id, report] : waiting) report(error);
   };
   if (is_new) {
-    const auto same =
-        std::ranges::find_if(known, [&](const auto& held) { return same_but_for_times(*held.manifest, *contents.manifest); });
+    const auto same = std::ranges::find_if(
+        known, [&](const auto& held) { return same_but_for_times(*held.manifest, *contents.manifest); });
     files.whole = same != known.end();
     files.holding = files.whole ? *same : transfer::LocalFolder{new_name(), contents.manifest};
     if (!files.whole) download(files_id(experiment), files.holding, contents, std::move(known), announce);

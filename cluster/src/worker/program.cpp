@@ -101,12 +101,12 @@ script::Setup CommandBuilder::script_setup(const Plan& plan, const Script& scrip
   const bool reports = assignment.node.rank == 0;
   script::Setup setup{.script = script,
                       .objective = plan.objective,
-.stops = plan.stops,
-.step_timeout = plan.step_timeout,
+                      .stops = plan.stops,
+                      .step_timeout = plan.step_timeout,
                       .saves = reports && plan.cadence != Plan::Cadence::never,
                       .grace = reports ? grace_ : 0,
-.state = assignment.state,
-.runs_in_state = plan.program.workdir == setting::Workdir::own,
+                      .state = assignment.state,
+                      .runs_in_state = plan.program.workdir == setting::Workdir::own,
                       .processes = assignment.launch ? assignment.launch->spec.processes : 1,
                       .node = assignment.node};
   if (!reports) setup.script.patterns.clear();

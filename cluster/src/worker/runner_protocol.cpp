@@ -23,9 +23,9 @@ constexpr std::size_t kMaxMetrics = 10'000;
 constexpr std::size_t kLongestMessage = 4096;
 constexpr Seconds kLongestStep = 1e9;
 constexpr double kLastIteration = 1e13;
-constexpr auto kKinds =
-    std::to_array<std::string_view>({"hello", "ready", "result", "idle", "saved", "cannot_save", "unchanged", "ended",
-                                     "error", "delivered", "died", "amendment", "withdrawal", "vacated"});
+constexpr auto kKinds = std::to_array<std::string_view>(
+    {"hello", "ready", "result", "idle", "saved", "cannot_save", "unchanged", "ended", "error", "delivered",
+     "died", "amendment", "withdrawal", "vacated"});
 constexpr std::array<std::string_view, 4> kAddedByRatchet{"training_iteration", "time_this_iter_s",
                                                           "time_total_s", "timestamp"};
 

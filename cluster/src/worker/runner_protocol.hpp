@@ -52,7 +52,9 @@ struct RunnerEvent {
   std::string memo;
 
   logic::Idle as_idle() const { return {unfinished, notice, changed, finished, settled}; }
-  logic::ScriptSave as_script_save() const { return {at, metrics, seconds, since, unfinished, changed, memo}; }
+  logic::ScriptSave as_script_save() const {
+    return {at, metrics, seconds, since, unfinished, changed, memo};
+  }
 };
 
 /// Throws std::invalid_argument, saying what is wrong with the line.

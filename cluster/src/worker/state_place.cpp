@@ -26,8 +26,8 @@ os::Descriptor lock(const fs::path& folder) {
   struct stat ours {};
   struct stat named {};
   const bool is_locked = held && ::fstat(held.get(), &ours) == 0 && ours.st_uid == ::geteuid() &&
-                         ::flock(held.get(), LOCK_EX | LOCK_NB) == 0 && ::lstat(folder.c_str(), &named) == 0 &&
-                         named.st_ino == ours.st_ino;
+                         ::flock(held.get(), LOCK_EX | LOCK_NB) == 0 &&
+                         ::lstat(folder.c_str(), &named) == 0 && named.st_ino == ours.st_ino;
   return is_locked ? std::move(held) : os::Descriptor();
 }
 
@@ -38,7 +38,8 @@ void discard(const fs::path& folder, const fs::path& bin) {
 
 }  // namespace
 
-StatePlace::StatePlace(const msg::Start& start, const fs::path& work_dir, const std::optional<fs::path>& restored)
+StatePlace::StatePlace(const msg::Start& start, const fs::path& work_dir,
+                       const std::optional<fs::path>& restored)
     : path_(work_dir / "checkpoint"), work_dir_(work_dir) {
   fs::create_directories(work_dir);
   restored ? fs::rename(*restored, path_) : void(fs::create_directory(path_));

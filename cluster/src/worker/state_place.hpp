@@ -12,8 +12,8 @@ namespace ratchet::worker {
 /// absolute paths in their state.
 ///
 /// The path lies in a locked folder in /tmp. The script's folder is there itself if /tmp is on the scratch
-/// folder's disk, and is otherwise a link to the scratch folder. If that place is taken or cannot be made, the
-/// path is one in the scratch folder.
+/// folder's disk, and is otherwise a link to the scratch folder. If that place is taken or cannot be made,
+/// the path is one in the scratch folder.
 class StatePlace {
  public:
   /// Moves the restored checkpoint there, if there is one. `work_dir` must outlast it, and gets what is left.

@@ -22,7 +22,8 @@ constexpr std::size_t kMostFiles = 10'000;
 constexpr Seconds kDelay = 0.1;
 
 bool is_exempt(const fs::path& name) {
-  constexpr auto kCode = std::to_array<std::string_view>({".py", ".pyc", ".sh", ".so", ".ipynb", ".md", ".lock"});
+  constexpr auto kCode =
+      std::to_array<std::string_view>({".py", ".pyc", ".sh", ".so", ".ipynb", ".md", ".lock"});
   return name.filename().native().starts_with('.') || name.filename() == "__pycache__" ||
          std::ranges::count(kCode, name.extension().native()) > 0;
 }
@@ -33,7 +34,8 @@ WorkdirWatcher::WorkdirWatcher(os::Loop& loop, const Program& program, fs::path 
                                std::function<void(msg::Rewritten)> tell)
     : folder_(std::move(folder)), tell_(std::move(tell)), timer_(loop, [this] { tell_news(); }) {
   if (program.script && !program.script->dir.empty()) {
-    const std::string dir = (folder_ / program.script->dir / "").lexically_normal().lexically_relative(folder_);
+    const std::string dir =
+        (folder_ / program.script->dir / "").lexically_normal().lexically_relative(folder_);
     exempt_ = dir.substr(0, dir.find("{trial_id}"));
   }
   for (const std::string& word : program.argv) code_.insert(fs::path(word).lexically_normal());
@@ -44,13 +46,15 @@ WorkdirWatcher::WorkdirWatcher(os::Loop& loop, const Program& program, fs::path 
 
 void WorkdirWatcher::watch_tree(const std::string& prefix) {
   std::size_t seen = 0;
-  for (std::deque<std::string> waiting{prefix}; !waiting.empty() && folders_ < kMostFolders; waiting.pop_front()) {
+  for (std::deque<std::string> waiting{prefix}; !waiting.empty() && folders_ < kMostFolders;
+       waiting.pop_front()) {
     const std::string& here = waiting.front();
     const fs::path path = (folder_ / here).parent_path();
     if (!here.empty() && (is_exempt(path) || script::is_ratchets_own(path) || here == exempt_)) continue;
     if (inotify_.watch(path, here, kWrites)) ++folders_;
     std::error_code gone;
-    for (fs::directory_iterator found(path, gone), end; !gone && found != end && ++seen < kMostEntriesSeen; found.increment(gone)) {
+    for (fs::directory_iterator found(path, gone), end; !gone && found != end && ++seen < kMostEntriesSeen;
+         found.increment(gone)) {
       std::error_code unknown;
       if (!found->is_symlink(unknown) && found->is_directory(unknown))
         waiting.push_back(here + found->path().filename().native() + '/');
@@ -83,10 +87,12 @@ void WorkdirWatcher::take_events() {
     if (is_exempt(path) || code_.contains(path) || (!exempt_.empty() && path.starts_with(exempt_))) continue;
     // Reads are watched only where something is written, since a data set has millions.
     const std::string prefix = path.substr(0, path.rfind('/') + 1);
-    if (written_in_.insert(prefix).second) inotify_.watch(folder_ / prefix, prefix, kWrites | IN_CLOSE_NOWRITE);
+    if (written_in_.insert(prefix).second)
+      inotify_.watch(folder_ / prefix, prefix, kWrites | IN_CLOSE_NOWRITE);
 
     struct stat status {};
-    if ((mask & IN_CREATE) != 0 || ::lstat((folder_ / path).c_str(), &status) != 0 || status.st_size == 0) continue;
+    if ((mask & IN_CREATE) != 0 || ::lstat((folder_ / path).c_str(), &status) != 0 || status.st_size == 0)
+      continue;
     if (files_.size() == kMostFiles) files_.clear();
     File& file = files_[path];
     const auto size = static_cast<std::uint64_t>(status.st_size);

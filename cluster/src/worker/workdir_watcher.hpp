@@ -13,8 +13,8 @@
 
 namespace ratchet::worker {
 
-/// Watches the folder in which one experiment's trials run, and tells the head of files that are written there
-/// while they do. The head works out whether trials share one; see `core::SharedFiles`.
+/// Watches the folder in which one experiment's trials run, and tells the head of files that are written
+/// there while they do. The head works out whether trials share one; see `core::SharedFiles`.
 ///
 /// It leaves out code, settings, hidden files, Ratchet's own folders and `checkpoint.dir`. It never opens a
 /// file, since another worker's watcher would take that for a trial's reading.

@@ -34,8 +34,8 @@ std::string name_of(std::optional<notices::Cloud> cloud) {
   return cloud == notices::Cloud::aws ? "aws" : cloud == notices::Cloud::gcp ? "gcp" : "";
 }
 
-// A shutdown script may tell a script to save and quit some time before the worker is told. A watcher hears of
-// the notice at about the time that the shutdown begins.
+// A shutdown script may tell a script to save and quit some time before the worker is told. A watcher hears
+// of the notice at about the time that the shutdown begins.
 Seconds grace_of(const Options& options) { return !options.machine.spot ? 0 : options.notice ? 1 : 10; }
 
 /// Joins the worker's core to the world.
@@ -81,9 +81,7 @@ class Worker final : public logic::WorkerIo {
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
   void halt(AttemptId attempt) override { attempts_.at(attempt)->halt(); }
-  void save(AttemptId attempt, std::int64_t number) override {
-    attempts_.at(attempt)->save(number);
-  }
+  void save(AttemptId attempt, std::int64_t number) override { attempts_.at(attempt)->save(number); }
   void deliver(AttemptId attempt) override { attempts_.at(attempt)->deliver(); }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
   void discard(AttemptId attempt, std::int64_t number) override { cache_.discard(attempt, number); }

@@ -166,7 +166,7 @@ struct ResultsCommand {
 int execute(const ResultsCommand& command);
 
 struct ReportCommand {
-  std::vector<std::string> metrics;  ///< each NAME=VALUE
+  std::vector<std::string> metrics;       ///< each NAME=VALUE
   std::optional<std::string> infeasible;  ///< the reason
 };
 int execute(const ReportCommand& command);

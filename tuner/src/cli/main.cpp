@@ -337,8 +337,10 @@ class CommandLine {
   void add_scripts() {
     auto [app, report] = add<ReportCommand>("report", "End an iteration, from inside an experiment's command",
                                             "loss=0.3 accuracy=0.91");
-    app.add_option("METRIC", report.metrics, "NAME=NUMBER; training_iteration=N gives the script's own number for it");
-    app.add_option("--infeasible", report.infeasible, "Say that the config is hopeless, which ends the trial")->type_name("REASON");
+    app.add_option("METRIC", report.metrics,
+                   "NAME=NUMBER; training_iteration=N gives the script's own number for it");
+    app.add_option("--infeasible", report.infeasible, "Say that the config is hopeless, which ends the trial")
+        ->type_name("REASON");
     auto [serve_app, serve] = add<ServeScriptCommand>("serve-script", "", "");
     serve_app.group("")->add_option("SETUP", serve.setup)->required();
     auto [job_app, job] = add<ServeJobCommand>("serve-job", "", "");

@@ -45,7 +45,8 @@ int execute(const ReportCommand& command) {
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
   try {
-    command.infeasible ? script::report_infeasible(socket, *command.infeasible) : script::report(socket, metrics);
+    command.infeasible ? script::report_infeasible(socket, *command.infeasible)
+                       : script::report(socket, metrics);
   } catch (const std::invalid_argument& error) {
     throw InputError(std::string("ratchet report: ") + error.what());
   }

@@ -33,10 +33,12 @@ constexpr std::array<Wording, 7> kVerdicts{{
      "checkpoint.\nTrials can resume, but whether `save` is complete cannot be told. Seed every random "
      "generator from seed(), and choose deterministic algorithms."},
     {"not_saved",
-     "The trainable has no `save`, or the script was not seen to save, so a killed trial starts again.\nAdd `save` and `load`, or have the script save into {checkpoint_dir}. Write "
+     "The trainable has no `save`, or the script was not seen to save, so a killed trial starts again.\nAdd "
+     "`save` and `load`, or have the script save into {checkpoint_dir}. Write "
      "`checkpoint: {every: never}` if starting again is what you want."},
     {"not_restored",
-     "The script saves, but starts again when it is given its checkpoint. Its results will be right, but a killed or paused trial repeats all of its work.\nHave it go on from what is in {checkpoint_dir}."},
+     "The script saves, but starts again when it is given its checkpoint. Its results will be right, but a "
+     "killed or paused trial repeats all of its work.\nHave it go on from what is in {checkpoint_dir}."},
     {"state_lost",
      "The checkpoint is incomplete: restored trials agree with each other, but not with the trial that was "
      "saved.\nBesides the weights, `save` and `load` must cover the optimiser, the learning-rate schedule, "
@@ -69,8 +71,9 @@ void print(const Check& check) {
   for (const std::string& finding : check.findings) say(finding);
   if (check.step) say("a step takes " + time_text(*check.step));
   if (const auto& cost = check.checkpoint) {
-    say(fmt::format("the checkpoint of iteration {} is {} in {}{}{}", check.saved_at,
-                    size_text(cost->bytes), counted(cost->files, "file"), cost->save > 0 ? "; saving takes " + time_text(cost->save) : "",
+    say(fmt::format("the checkpoint of iteration {} is {} in {}{}{}", check.saved_at, size_text(cost->bytes),
+                    counted(cost->files, "file"),
+                    cost->save > 0 ? "; saving takes " + time_text(cost->save) : "",
                     cost->restore > 0 ? ", and a restart " + time_text(cost->restore) : ""));
   }
   if (check.verdict == Verdict::reproduced) {
@@ -145,7 +148,8 @@ int execute(const ValidateCommand& command) {
     const bool has_data = !settings.imports.empty() || !settings.mounts.empty() || !settings.exports.empty();
     const bool is_batch = settings.is_job() || (!settings.command.empty() && settings.metric.empty());
     if (is_batch || has_data || !settings.image.empty() || settings.nodes > 1) {
-      on_check({.reason = "only the file was checked, since a batch job, an image, data or several nodes need a worker"});
+      on_check({.reason = "only the file was checked, since a batch job, an image, data or several nodes "
+                          "need a worker"});
     } else {
       validate::validate(settings, {command.configs, command.steps}, on_check);
     }

@@ -71,9 +71,10 @@ bool CheckpointTable::offer(TrialId trial, WorkerId worker, const msg::Offer& of
 
   abandon(trial);  // after a notice, a newer checkpoint overtakes the one in flight
   owned.arriving.reset();
-  Entry entry{.record = {name, offer.attempt, offer.number, offer.progress, offer.contents.manifest, offer.memo},
-              .stream = offer.contents.stream,
-              .worker = worker};
+  Entry entry{
+      .record = {name, offer.attempt, offer.number, offer.progress, offer.contents.manifest, offer.memo},
+      .stream = offer.contents.stream,
+      .worker = worker};
   if (entry.stream) {
     add(std::move(entry));
   } else {
@@ -283,7 +284,8 @@ std::set<TrialId> CheckpointTable::withdraw(TrialId trial, const msg::Withdrawal
   const TrialCheckpoints& owned = by_trial_[trial];
   const CheckpointRecord* last = owned.arriving ? &arriving_.at(*owned.arriving).record : newest(trial);
   // A later offer shows that this has been done before.
-  if (last == nullptr || last->attempt != withdrawal.attempt || last->number > withdrawal.up_to_number) return {};
+  if (last == nullptr || last->attempt != withdrawal.attempt || last->number > withdrawal.up_to_number)
+    return {};
   return drop_from(trial, withdrawal.from_iteration);
 }
 

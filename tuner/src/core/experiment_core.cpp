@@ -226,7 +226,8 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
   if (const auto* ended = std::get_if<msg::Ended>(&message)) {
     dispatcher_.on_ended(*ended);
     if (ended->how == msg::Ended::How::refused)
-      wind_down(ExperimentState::failed, fmt::format("trial {}: {}", static_cast<std::int64_t>(*trial), ended->cause));
+      wind_down(ExperimentState::failed,
+                fmt::format("trial {}: {}", static_cast<std::int64_t>(*trial), ended->cause));
   }
   if (const auto* write = std::get_if<msg::Rewritten>(&message)) check_sharing(worker, *write);
   if (std::holds_alternative<msg::CannotSave>(message) &&

@@ -8,7 +8,8 @@ bool SharedFiles::on_rewritten(WorkerId worker, const std::string& host, const m
   if (files_.size() == kMostFiles) files_.clear();
   File& file = files_.try_emplace({host, write.path}, File{suspects, write.modified, worker}).first->second;
   // A worker watches only while it runs a trial, so two that see one write run trials in one folder.
-  file.overlaps = file.overlaps || write.overlaps || (write.modified == file.modified && worker != file.witness);
+  file.overlaps =
+      file.overlaps || write.overlaps || (write.modified == file.modified && worker != file.witness);
   file.was_read = file.was_read || write.was_read;
   // Only the first word of a write counts. A later one may come when its writer has ended.
   if (write.modified > file.modified) {

@@ -38,15 +38,16 @@ std::optional<TrialId> WorkerEvents::on_message(WorkerId worker, AttemptId token
 void WorkerEvents::deliver(Trial& trial, std::size_t rank, WorkerId worker, const msg::ToHead& message) {
   const auto pass_over = [](const auto& /*other*/) {};
   if (rank == 0) {
-    std::visit(Overloaded{[&](const msg::Started& started) { reports_.on_started(trial, started); },
-                          [&](const msg::Results& results) { reports_.on_results(trial, results); },
-                          [&](const msg::Offer& offer) { reports_.on_offer(trial, worker, offer); },
-                          [&](const msg::Withdrawal& withdrawal) { reports_.on_withdrawal(trial, withdrawal); },
-                          [&](const msg::Vacated& /*vacated*/) {
-                            if (nodes_.may_vacate_early()) nodes_.vacate(trial.attempt().node(0));
-                          },
-                          [&](const msg::Ended& ended) { reports_.on_ended(trial, ended); }, pass_over},
-               message);
+    std::visit(
+        Overloaded{[&](const msg::Started& started) { reports_.on_started(trial, started); },
+                   [&](const msg::Results& results) { reports_.on_results(trial, results); },
+                   [&](const msg::Offer& offer) { reports_.on_offer(trial, worker, offer); },
+                   [&](const msg::Withdrawal& withdrawal) { reports_.on_withdrawal(trial, withdrawal); },
+                   [&](const msg::Vacated& /*vacated*/) {
+                     if (nodes_.may_vacate_early()) nodes_.vacate(trial.attempt().node(0));
+                   },
+                   [&](const msg::Ended& ended) { reports_.on_ended(trial, ended); }, pass_over},
+        message);
   } else {
     std::visit(
         Overloaded{[&](const msg::Started& /*started*/) { nodes_.end_restore(trial.attempt().node(rank)); },

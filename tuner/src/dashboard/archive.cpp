@@ -37,7 +37,9 @@ std::string header(const std::string& name, char type, const ManifestEntry& entr
   put(108, "0000000");  // the owner
   put(116, "0000000");  // the group
   put(124, size_field(entry.size));
-  put(136, fmt::format("{:011o}", entry.modified > 0 ? entry.modified / os::kNanosecondsPerSecond : std::time(nullptr)).substr(0, 12));
+  put(136, fmt::format("{:011o}",
+                       entry.modified > 0 ? entry.modified / os::kNanosecondsPerSecond : std::time(nullptr))
+               .substr(0, 12));
   put(148, "        ");  // the checksum, as it counts in itself
   put(156, {&type, 1});
   put(157, entry.target.substr(0, kNameBytes));
@@ -51,7 +53,8 @@ std::string header(const std::string& name, char type, const ManifestEntry& entr
 /// A long name, or a link's long target, is the contents of an entry before the one that it belongs to.
 std::string long_name_entry(const std::string& name, char type) {
   if (name.size() < kNameBytes) return {};
-  return header("././@LongLink", type, {.size = name.size() + 1}) + name + '\0' + padding_after(name.size() + 1);
+  return header("././@LongLink", type, {.size = name.size() + 1}) + name + '\0' +
+         padding_after(name.size() + 1);
 }
 
 }  // namespace

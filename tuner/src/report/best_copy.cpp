@@ -74,7 +74,8 @@ bool copy_file(const fs::path& from, const fs::path& to, const ManifestEntry& en
 std::optional<fs::path> copy_files(const fs::path& from, const fs::path& to, const Manifest& manifest) {
   std::vector<char> buffer(1 << 20);
   for (const ManifestEntry& entry : manifest) {
-    if (!transfer::create_unless_file(to, entry) && !copy_file(from / entry.path, to / entry.path, entry, buffer))
+    if (!transfer::create_unless_file(to, entry) &&
+        !copy_file(from / entry.path, to / entry.path, entry, buffer))
       return from / entry.path;
   }
   transfer::set_modes_and_times(to, manifest);

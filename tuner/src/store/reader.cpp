@@ -47,8 +47,8 @@ Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy, 
   const bool has_index = fs::exists(folder.database().concat("-shm"));
   if (head_is_live) return {folder.database(), Connection::Access::read};
   if (has_log && has_index) {
-    // A folder of an older format is left as it is, its index included. Otherwise the index is opened as usual,
-    // since all of a process's connections share it, and a head may yet start in this one.
+    // A folder of an older format is left as it is, its index included. Otherwise the index is opened as
+    // usual, since all of a process's connections share it, and a head may yet start in this one.
     Connection untouched(folder.database(), Connection::Access::read, "readonly_shm=1");
     check_header(untouched);
     if (format_of(untouched) < kFormat) return untouched;

@@ -30,7 +30,8 @@ Results::State state_of(core::TrialState state) {
 }
 
 Results::Best best_of(const store::Folder& folder, const report::Best& found) {
-  Results::Best best{found.trial, Config::from_json(found.config).without_nulls(), found.iteration, found.value};
+  Results::Best best{found.trial, Config::from_json(found.config).without_nulls(), found.iteration,
+                     found.value};
   if (found.checkpoint) {
     best.checkpoint = folder.checkpoint(found.checkpoint->name);
     best.checkpoint_iteration = found.checkpoint->name.iteration;

@@ -19,7 +19,7 @@ constexpr std::size_t kOutputKept = 4096;
 }  // namespace
 
 Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const msg::Start& start,
- std::optional<fs::path> restore)
+                     std::optional<fs::path> restore)
     : loop_(loop),
       plan_(plan),
       start_(start),
@@ -49,9 +49,14 @@ os::Spawn Rehearsal::command() {
   fs::path folder = program.folder;
   worker::Assignment assignment;
   if (!program.job.empty()) {
-    assignment.launch = std::make_shared<job::Launch>(job::Launch{
-        .spec = job::Spec::from_json(program.job), .trial = start_.trial, .gpus = start_.resources.devices(kGpu),
-        .work_dir = scratch_.path() / "work", .project = folder, .origin = folder, .state_dir = program.script ? program.script->dir : ""});
+    assignment.launch =
+        std::make_shared<job::Launch>(job::Launch{.spec = job::Spec::from_json(program.job),
+                                                  .trial = start_.trial,
+                                                  .gpus = start_.resources.devices(kGpu),
+                                                  .work_dir = scratch_.path() / "work",
+                                                  .project = folder,
+                                                  .origin = folder,
+                                                  .state_dir = program.script ? program.script->dir : ""});
   }
   if (program.script && program.script->dir.empty()) {
     assignment.state = state_.emplace(start_, scratch_.path() / "work", restore_).path();
@@ -61,7 +66,8 @@ os::Spawn Rehearsal::command() {
     folder = scratch_.path() / "project";
   }
   const worker::CommandBuilder commands(os::installation() / "share/ratchet/python");
-  return commands.command(plan_, commands.program_files(program, folder), folder, start_.resources, assignment);
+  return commands.command(plan_, commands.program_files(program, folder), folder, start_.resources,
+                          assignment);
 }
 
 void Rehearsal::start() {
@@ -69,8 +75,8 @@ void Rehearsal::start() {
   if (events_.empty()) fail(*end_ + " before it called `serve`");
   is_function_ = !expect(Kind::hello).saves;
   iteration_ = start_.progress.iteration();
-  runner_.send(
-      worker::start_order(start_, worker::thread_count(start_.resources), scratch_.path() / "work", restore_));
+  runner_.send(worker::start_order(start_, worker::thread_count(start_.resources), scratch_.path() / "work",
+                                   restore_));
   expect(Kind::ready);
 }
 

@@ -20,7 +20,8 @@ worker::RunnerEvent ScriptRehearsal::run(const logic::RunOrder& order) {
   while (true) {
     worker::RunnerEvent event = rehearsal_.next_event();
     if (event.kind == Kind::idle) return event;
-    if (event.kind == Kind::withdrawal) checkpoints_.erase(checkpoints_.lower_bound(event.at), checkpoints_.end());
+    if (event.kind == Kind::withdrawal)
+      checkpoints_.erase(checkpoints_.lower_bound(event.at), checkpoints_.end());
     if (event.kind == Kind::amendment && !results_.empty()) results_.rbegin()->second = event.metrics;
     if (event.kind != Kind::result) continue;
     results_[event.iteration.value_or(0)] = std::move(event.metrics);
@@ -46,7 +47,8 @@ bool ScriptRehearsal::step() {
     is_settled_ = run({.until = plan_.stops.iteration, .seconds = 0}).settled;
     save_all();
   }
-  return !is_settled_ && !logic::completes(plan_.stops, {.iteration = results_.rbegin()->first}, results_.rbegin()->second);
+  return !is_settled_ &&
+         !logic::completes(plan_.stops, {.iteration = results_.rbegin()->first}, results_.rbegin()->second);
 }
 
 std::vector<std::string> ScriptRehearsal::finish() {

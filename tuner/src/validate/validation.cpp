@@ -76,7 +76,8 @@ class Inquiry {
 
  private:
   bool ended() const {
-    return script_has_ended_ || std::ssize(history_) >= plan_.stops.iteration || (!history_.empty() && is_done(history_.back()));
+    return script_has_ended_ || std::ssize(history_) >= plan_.stops.iteration ||
+           (!history_.empty() && is_done(history_.back()));
   }
 
   void run_uninterrupted(std::int64_t steps) {
@@ -103,7 +104,8 @@ class Inquiry {
       step_until(check_.saved_at + steps);
       check_.steps_compared = std::ssize(history_) - check_.saved_at;
       saved_results_ = check_.saved_at;
-      for (std::int64_t step = 1; step <= check_.steps_compared; ++step) check_.iterations.push_back(check_.saved_at + step);
+      for (std::int64_t step = 1; step <= check_.steps_compared; ++step)
+        check_.iterations.push_back(check_.saved_at + step);
     } else {
       check_.verdict = Verdict::not_saved;
     }
@@ -113,7 +115,9 @@ class Inquiry {
   void run_script(Rehearsal& rehearsal, std::int64_t steps) {
     ScriptRehearsal script(rehearsal, plan_, scratch_.path() / "saved");
     const auto& results = script.results();
-    const auto results_after = [&](std::int64_t iteration) { return std::distance(results.upper_bound(iteration), results.end()); };
+    const auto results_after = [&](std::int64_t iteration) {
+      return std::distance(results.upper_bound(iteration), results.end());
+    };
     const auto chosen = [&] {
       auto found = script.checkpoints().lower_bound(kStepsBeforeSave);
       const bool is_useless = found == script.checkpoints().end() || results_after(found->first) == 0;
@@ -138,7 +142,8 @@ class Inquiry {
     } else {
       check_.saved_at = chosen()->first;
       check_.steps_compared = std::min(steps, results_after(check_.saved_at));
-      for (auto later = results.upper_bound(check_.saved_at); std::ssize(check_.iterations) < check_.steps_compared; ++later)
+      for (auto later = results.upper_bound(check_.saved_at);
+           std::ssize(check_.iterations) < check_.steps_compared; ++later)
         check_.iterations.push_back(later->first);
       saved_results_ = std::ssize(results) - results_after(check_.saved_at);
       check_.checkpoint = size_of(checkpoint_ = chosen()->second.folder);
@@ -192,7 +197,8 @@ class Inquiry {
   }
 
   void judge_restores() {
-    const Steps expected(history_.begin() + saved_results_, history_.begin() + saved_results_ + check_.steps_compared);
+    const Steps expected(history_.begin() + saved_results_,
+                         history_.begin() + saved_results_ + check_.steps_compared);
     std::vector<Steps> restores{run_restored()};
     if (has_started_again_) {
       check_.verdict = Verdict::not_restored;
@@ -227,7 +233,8 @@ class Inquiry {
   void look_for_objective() {
     if (plan_.objective.metric.empty() || has_objective(history_)) return;
     std::vector<std::string> names;
-    for (const auto& [name, value] : history_.empty() ? Metrics() : history_.back()) names.push_back('`' + name + '`');
+    for (const auto& [name, value] : history_.empty() ? Metrics() : history_.back())
+      names.push_back('`' + name + '`');
     std::string text = fmt::format("no result up to iteration {} has the objective `{}`; the last has {}",
                                    history_.size(), plan_.objective.metric,
                                    names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));

@@ -55,9 +55,9 @@ struct Interrupted {
   int signal = 0;
 };
 
-/// Tries the experiment's trainable or script on a few configs: steps, saves, steps on, and takes the same steps again
-/// after `load` in a fresh process. It stops at the first config that fails, and leaves nothing behind.
-/// Throws Interrupted on SIGINT or SIGTERM.
+/// Tries the experiment's trainable or script on a few configs: steps, saves, steps on, and takes the same
+/// steps again after `load` in a fresh process. It stops at the first config that fails, and leaves nothing
+/// behind. Throws Interrupted on SIGINT or SIGTERM.
 void validate(Experiment experiment, const Options& options,
               const std::function<void(const Check&)>& on_check);
 

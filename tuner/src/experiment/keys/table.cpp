@@ -135,7 +135,8 @@ const Section* checkpoint() {
            plain(integer(1), &Experiment::checkpoint, &Checkpoint::keep_trials)},
           {"dir", "The fixed folder in which a command keeps its state.",
            plain(text().read_by(read_checkpoint_dir), &Experiment::checkpoint, &Checkpoint::dir)},
-          {"saved", "Whether a command saves an iteration before or after it reports. Default: Ratchet finds out.",
+          {"saved",
+           "Whether a command saves an iteration before or after it reports. Default: Ratchet finds out.",
            unless_default(plain(word(kSaveOrders), &Experiment::checkpoint, &Checkpoint::saved))},
       },
       kCheckpointHints};

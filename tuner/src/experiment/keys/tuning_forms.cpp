@@ -75,8 +75,7 @@ void restore_space(const Field& field, Experiment& experiment) {
 void restore_first(const Field& field, Experiment& experiment) {
   for (const Field& item : field.items()) {
     Config& config = experiment.search.first.emplace_back();
-    for (const Field& entry : item.entries("{lr: 0.01}"))
-      config.set(entry.key(), stored_value(entry));
+    for (const Field& entry : item.entries("{lr: 0.01}")) config.set(entry.key(), stored_value(entry));
   }
 }
 

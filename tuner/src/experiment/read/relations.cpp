@@ -28,11 +28,14 @@ void check_program(const Field& root, const Experiment& experiment, bool needs_t
 void check_workdir(const Field& root, const Experiment& experiment) {
   if (experiment.workdir != Experiment::Workdir::own) return;
   if (root["checkpoint"]["dir"])
-    root["checkpoint"]["dir"].fail("cannot go with `workdir: private`, whose whole folder is the checkpoint; remove one of them");
+    root["checkpoint"]["dir"].fail(
+        "cannot go with `workdir: private`, whose whole folder is the checkpoint; remove one of them");
   const auto is_relative = [](const Experiment::Data& data) { return !data.place.starts_with('/'); };
   for (const auto* section : {&experiment.imports, &experiment.mounts, &experiment.exports}) {
     if (std::ranges::none_of(*section, is_relative)) continue;
-    root["workdir"].refuse("relative places give each trial a folder of its own already; make the places absolute, or remove this key");
+    root["workdir"].refuse(
+        "relative places give each trial a folder of its own already; make the places absolute, or remove "
+        "this key");
     return;
   }
 }

@@ -132,9 +132,11 @@ void refuse_code_for_range(const Field& field) {
   if (called == text || called.find(' ') != std::string::npos) return;
   const bool is_ours_by_another_name = std::ranges::count(kTypeHints, called, &Hint::theirs) > 0;
   if (is_ours_by_another_name || called.starts_with("tune.") || called.starts_with("ray.tune.") ||
-      called.starts_with("hp.") || called.starts_with("optuna.") || called.find("suggest_") != std::string::npos)
+      called.starts_with("hp.") || called.starts_with("optuna.") ||
+      called.find("suggest_") != std::string::npos)
     field.refuse(
-        "that is another tool's code; write a range as `{type: float, low: 1e-5, high: 0.1, log: true}`, and a "
+        "that is another tool's code; write a range as `{type: float, low: 1e-5, high: 0.1, log: true}`, and "
+        "a "
         "list as `{type: choice, values: [a, b]}`");
 }
 
@@ -143,9 +145,11 @@ void refuse_code_for_range(const Field& field) {
 void refuse_factor_for_step(const Field& field, double low, double high, double step, bool log) {
   const auto is_whole = [](double number) { return std::abs(number - std::round(number)) < 1e-6; };
   if (!field || low <= 0 || low >= high || step <= 1) return;
-  if (step > high - low || (log && is_whole(std::log(high / low) / std::log(step)) && !is_whole((high - low) / step)))
+  if (step > high - low ||
+      (log && is_whole(std::log(high / low) / std::log(step)) && !is_whole((high - low) / step)))
     field.refuse(
-        "a step is added to `low`, and is no factor; leave it out and write `log: true`, or list the values in a "
+        "a step is added to `low`, and is no factor; leave it out and write `log: true`, or list the values "
+        "in a "
         "`choice`");
 }
 
