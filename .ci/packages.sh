@@ -73,17 +73,22 @@ need() {
   fi
 }
 
-# Some tests use programs that Debian lacks: those of engines.txt, from conda-forge. Without them they are skipped.
+# need_conda LIST PREFIX makes sure that PREFIX has conda-forge's builds of the packages that .ci/LIST names.
+need_conda() {
+  local verb=create names
+  if cmp --silent ".ci/$1" "$2/$1"; then return; fi
+  if [[ -d $2/conda-meta ]]; then verb=install; fi
+  mapfile -t names <".ci/$1"
+  micromamba "$verb" --yes --quiet --prefix "$2" --override-channels --channel conda-forge "${names[@]}"
+  cp ".ci/$1" "$2"
+}
+
+# Some tests use programs that Debian lacks. Without them they are skipped.
 need_engines() {
   export RATCHET_ENGINES=${RATCHET_ENGINES:-$HOME/.cache/ratchet-engines}
-  local verb=create names
-  if cmp --silent .ci/engines.txt "$RATCHET_ENGINES/engines.txt"; then return; fi
-  if ! command -v micromamba >/dev/null; then
-    echo "There is no micromamba, so the tests of Kubernetes, GCP, AWS, S3 and the exports' readers are skipped." >&2
-    return
+  if command -v micromamba >/dev/null; then
+    need_conda engines.txt "$RATCHET_ENGINES"
+  elif [[ ! -d $RATCHET_ENGINES ]]; then
+    echo "There is no micromamba, so the tests of Kubernetes, GCP, AWS, S3, Hydra and the exports' readers are skipped." >&2
   fi
-  if [[ -d $RATCHET_ENGINES/conda-meta ]]; then verb=install; fi
-  mapfile -t names <.ci/engines.txt
-  micromamba "$verb" --yes --quiet --prefix "$RATCHET_ENGINES" --override-channels --channel conda-forge "${names[@]}"
-  cp .ci/engines.txt "$RATCHET_ENGINES"
 }

@@ -1,3 +1,5 @@
+find_package(fmt REQUIRED)
+
 ratchet_test(scripts SOURCES drawn_script.cpp drawn_scripts_test.cpp output_test.cpp syntax_test.cpp
              LIBRARIES ratchet::core ratchet::script_core fmt::fmt)
 
