@@ -1,17 +1,20 @@
 """Shows how Ratchet holds up under many trials, results and workers, and a very large checkpoint."""
 
 import argparse
+import contextlib
 import os
+import shlex
 import shutil
 import signal
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from runs import MIB, Entry, Run, children, cpu_seconds, experiment, peak_mib, proc_field
+from runs import MIB, Entry, Run, children, cpu_seconds, experiment, family, peak_mib, proc_field
 
 NO_SAVES = {"every": "never"}
 UNIT = {"type": "float", "low": 0, "high": 1}
@@ -164,6 +167,28 @@ def slow_model() -> None:
         )
 
 
+def script_output() -> None:
+    """A script prints each line by itself, and one line in a thousand is a result."""
+    for lines in (100_000, 1_000_000):
+        code = f"for n in range({lines}): print(f'batch {{n}} loss=0.5' if n % 1000 else f'score={{n}}')"
+        command = f"python3 -c {shlex.quote(code)}"
+        alone = timed(lambda: subprocess.run(f"PYTHONUNBUFFERED=1 {command} | cat >/dev/null", shell=True))
+        with experiment({}, trainable=None, command=command, metrics={"score": r"score=(\d+)"}) as run:
+            head = run.start("--workers", "1")
+            peak = 0.0
+            while run.running():
+                with contextlib.suppress(OSError):  # a process may end while it is looked at
+                    peak = max(peak, *map(peak_mib, family(head)))
+                time.sleep(0.05)
+            run.wait()
+            seconds = time.monotonic() - run.started_at
+            show(
+                f"{lines:,} lines of output",
+                f"{1e6 * seconds / lines:.1f} µs each, and {1e6 * alone / lines:.1f} µs into `cat`; "
+                f"{run.ask('status')['trials'][0]['iteration']} results; no process above {peak:.0f} MiB",
+            )
+
+
 def idle() -> None:
     with experiment({"step_seconds": 7.0}, stop={"training_iteration": 1}) as run:
         head = run.start()
@@ -206,7 +231,7 @@ def hardware() -> None:
 
 CASES = {
     case.__name__: case
-    for case in (hardware, trials, results, huge_checkpoint, unchanged_files, many_workers, slow_model, idle)
+    for case in (hardware, trials, results, huge_checkpoint, unchanged_files, many_workers, slow_model, script_output, idle)
 }
 
 

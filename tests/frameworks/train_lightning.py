@@ -2,7 +2,7 @@ import argparse
 
 import lightning as L
 import torch
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from sklearn.datasets import load_digits
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
@@ -36,5 +36,5 @@ train = DataLoader(TensorDataset(images[:1400], labels[:1400]), batch_size=8)
 validation = DataLoader(TensorDataset(images[1400:], labels[1400:]), batch_size=64)
 
 saver = ModelCheckpoint(dirpath=args.out, save_last=True)
-trainer = L.Trainer(max_epochs=8, default_root_dir=args.out, callbacks=[saver])
+trainer = L.Trainer(max_epochs=8, default_root_dir=args.out, callbacks=[saver, TQDMProgressBar()])
 trainer.fit(Classifier(args.lr), train, validation, ckpt_path="last")

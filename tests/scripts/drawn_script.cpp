@@ -46,8 +46,7 @@ ScriptHabits::ScriptHabits(simulation::Dice& dice)
 std::string ScriptHabits::describe() const {
   return fmt::format(
       "output {} counting {} before {} period {} epochs {} best {} training {} evaluation {} pause {} "
-      "numbered {} "
-      "settings {} log {} resumes {} tests {}",
+      "numbered {} settings {} log {} resumes {} tests {}",
       static_cast<int>(output), static_cast<int>(counting), saves_before, period, epochs, best_epoch,
       training, evaluation, save_pause, numbers_its_files, writes_settings, keeps_log, resumes, tests_at_end);
 }
@@ -187,7 +186,7 @@ std::vector<script::FileChange> DrawnScript::look() {
                       : !old.empty() && text.starts_with(old) ? Kind::grew
                                                               : Kind::replaced;
     if (path != open_) seen_[path] = text;
-    changes.push_back({path, kind, text.size(), at});
+    changes.push_back({path, kind, path.ends_with(".pt") ? 1 << 20 : text.size(), at});
   }
   return changes;
 }

@@ -79,6 +79,7 @@ class Trial final : public script::WorkerLink {
 
   void attempt(bool has_fault) {
     const script::Terms start = terms();
+    if (start.iteration > habits.epochs) throw std::logic_error("it has more iterations than epochs");
     history.erase(history.upper_bound(start.iteration), history.end());
     DrawnScript script(habits, start.is_restored ? checkpoints.rbegin()->second.files : Files(),
                        start.iteration);

@@ -34,6 +34,11 @@ void Evidence::for_each_state_write(const auto& visit) const {
   }
 }
 
+void Evidence::on_first_iteration() {
+  is_restored_ = false;
+  habit_.on_first_iteration();
+}
+
 void Evidence::on_exit() {
   has_exited_ = true;
   habit_.on_exit();
@@ -242,8 +247,7 @@ void Evidence::check_restored() const {
   if (was_misread || had_no_state) {
     throw Ambiguity(
         fmt::format("the checkpoint that its script went on from proves not to hold that iteration's state; "
-                    "{}, and start "
-                    "again with --fresh",
+                    "{}, and start again with --fresh",
                     kAskForSide));
   }
 }
@@ -280,6 +284,11 @@ std::optional<SnapshotId> Evidence::mid_step() const {
   });
   const auto found = std::ranges::find_if(snapshots_, [&](const Snapshot& one) { return window.holds(one); });
   return found == snapshots_.end() ? std::nullopt : std::optional(found->id);
+}
+
+SnapshotId Evidence::last_settled_snapshot() const {
+  const auto later = std::ranges::lower_bound(snapshots_, history_.unsettled_since(), {}, &Snapshot::to);
+  return later == snapshots_.begin() ? 0 : std::prev(later)->id;
 }
 
 bool Evidence::wants_snapshot() const {
@@ -337,7 +346,7 @@ Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_
   Habits habits = learnt_;
   habits.families.clear();
   for (const auto& [name, family] : history_.families()) {
-    if (!habit_.is_state(family) && !family.known) continue;
+    if (!habit_.is_state(family) && (!family.known || family.is_log())) continue;
     if (habits.families.size() >= kMostFamiliesKept && &name != habit_.primary()) continue;
     Habits::Family known = family.known.value_or(Habits::Family());
     if (const auto saved = saved_at_.find(name); saved != saved_at_.end()) known.iteration = saved->second;
@@ -347,7 +356,7 @@ Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_
     }
     known.iteration = std::min(known.iteration, iteration);
     known.size = family.size;
-    known.changes = known.changes || family.saves >= 2;
+    known.changes = known.changes || family.saves >= 2 || family.is_saved_inside_steps;
     known.presumed = family.known ? !habit_.is_state(family) : habit_.is_presumed(family);
     if (has_state() && !known.presumed) known.side = own_side_of(family, verdict_.side);
     known.shaky = verdict_.is_shaky;

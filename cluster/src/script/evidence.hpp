@@ -40,6 +40,8 @@ class Evidence {
   const WriteHistory& history() const { return history_; }
   void on_relayed() { habit_.on_relayed(); }
   void on_state_read() { has_read_state_ = true; }
+  /// A result is that of iteration 1, so the script has not gone on from a restored checkpoint.
+  void on_first_iteration();
   /// The script has exited of its own will, so its last save is whole.
   void on_exit();
   /// The folder was copied at some time between two looks, which have these orders.
@@ -56,6 +58,8 @@ class Evidence {
   /// A whole save that was made inside the iteration after the last result, if there is one.
   std::optional<SnapshotId> mid_step() const;
 
+  /// The last one before the writes that cannot be judged yet; 0 if there is none.
+  SnapshotId last_settled_snapshot() const;
   /// A snapshot now may be of use.
   bool wants_snapshot() const;
   /// The script has saved before each of its results, so there is no need to watch it between them.

@@ -12,8 +12,9 @@ constexpr Seconds kTight = 0.1;
 constexpr Seconds kNoTraining = 0.01;
 
 bool is_confirmed(const Family& family) {
+  if (family.is_log()) return false;
   if (family.known) return !family.known->presumed || family.saves > 0;
-  return !family.is_log() && family.saves >= 2;
+  return family.saves >= 2 || (family.is_saved_inside_steps && !family.is_settings);
 }
 
 bool is_written_once_at_start(const Family& family) {
@@ -47,7 +48,7 @@ void Habit::review(Seconds now) {
   primary_ = nullptr;
   std::set<std::int64_t> positions;
   for (const auto& [name, family] : history_.families()) {
-    if (!is_weighty(family)) continue;
+    if (!is_weighty(family) || may_be_new_log(family)) continue;
     for (const Write& write : family.writes) positions.insert(write.position);
     if (chosen != nullptr && rank(family) <= rank(*chosen)) continue;
     chosen = &family;
@@ -78,7 +79,15 @@ bool Habit::is_presumed(const Family& family) const {
          (declared_ == Side::before || lag_of(write) < std::max(kTight, lead_of(write) / 20));
 }
 
+// A log that gets a line after each result looks like a save, until it has grown.
+bool Habit::may_be_new_log(const Family& family) const {
+  constexpr std::uint64_t kLongestLine = 4096;
+  return !is_confirmed(family) && family.saves == 1 && family.last_saved == 1 && family.size < kLongestLine &&
+         history_.results() < 3 && !has_exited_;
+}
+
 bool Habit::is_unconfirmed(const Family& family) const {
+  if (may_be_new_log(family)) return is_state(family);
   return history_.results() == 1 && declared_ != Side::after && is_written_once_at_start(family) &&
          !is_state(family);
 }
@@ -97,7 +106,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   Seconds lag = kForever;
   for (const auto& [name, family] : history_.families()) {
     for (const Write& write : family.writes) {
-      if (write.position != position || !is_state(family)) continue;
+      if (write.position != position || !is_state(family) || may_be_new_log(family)) continue;
       lead = std::min(lead, lead_of(write));
       lag = std::min(lag, lag_of(write));
       if (is_relayed_ && &name == primary_) count_relayed(write, tally);

@@ -31,6 +31,7 @@ class Habit {
   void review(Seconds now);
   /// The script has come to its own end, so a write after its last result, or the lack of one, is evidence.
   void on_exit() { has_exited_ = true; }
+  void on_first_iteration() { iterations_before_ = 0; }
   /// Output passes through another process, so a line may arrive after a write that followed it.
   void on_relayed() { is_relayed_ = true; }
   /// Counts the writes at this position for good, before they are forgotten.
@@ -41,7 +42,7 @@ class Habit {
   bool is_weighty(const Family& family) const;
   /// It was written just before the first result, and there is nothing else to go by yet.
   bool is_presumed(const Family& family) const;
-  /// It was written some time before the first result, and only a second write can show that it is state.
+  /// It was written once, around the first result, and only a second write can show that it is state.
   bool is_unconfirmed(const Family& family) const;
   Verdict verdict_on(const Family& family) const;
 
@@ -67,6 +68,7 @@ class Habit {
     Seconds loosest = 0;  ///< the longest lag of a write that hugs the result before it
   };
 
+  bool may_be_new_log(const Family& family) const;
   void count(std::int64_t position, Tally& tally) const;
   void count_relayed(const Write& write, Tally& tally) const;
   Side side_by_hugs() const;

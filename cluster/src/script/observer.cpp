@@ -145,7 +145,10 @@ void Observer::add(Report report, bool is_crowded) {
   }
   const std::int64_t iteration =
       results() == 0 ? numbering_.first(report.label, read_up_to(report)) : numbering_.next(report.label);
-  if (iteration == 1) first_result_ = report.metrics.to_json().substr(0, 1000);
+  if (iteration == 1) {
+    first_result_ = report.metrics.to_json().substr(0, 1000);
+    evidence_.on_first_iteration();
+  }
   const Seconds seconds = std::max(0.0, report.at.time - std::exchange(step_began_at_, report.at.time));
   const Score score = Score::of(terms_.objective.loss_of(report.metrics));
   const bool is_final = iteration >= terms_.stops.iteration || report.metrics.find("done").value_or(0) != 0;
@@ -165,8 +168,8 @@ std::optional<std::int64_t> Observer::read_up_to(const Report& first) {
   if (!has_watched && is_watched() && !first.label) {
     throw Ambiguity(
         "whether its script has read the restored checkpoint cannot be seen, since this machine grants no "
-        "more "
-        "inotify instances; raise fs.inotify.max_user_instances, or give a pattern for `training_iteration`");
+        "more inotify instances; raise fs.inotify.max_user_instances, or give a pattern for "
+        "`training_iteration`");
   }
   const std::map<std::string, Habits::Family>& known = terms_.memo.habits.families;
   // A file that is mapped into memory is only opened. But so is a log that is to be appended to.
@@ -211,8 +214,9 @@ std::optional<SnapshotId> Observer::snapshot_now() {
 }
 
 void Observer::keep_only(const std::set<SnapshotId>& snapshots, std::int64_t first_unsent) {
+  const SnapshotId settled = evidence_.last_settled_snapshot();
   std::erase_if(held_, [&](SnapshotId id) {
-    const bool is_needed = snapshots.contains(id) || id + 2 > newest_;
+    const bool is_needed = snapshots.contains(id) || id == settled || id + 2 > newest_;
     if (!is_needed) io_.drop_snapshot(id);
     return !is_needed;
   });

@@ -89,7 +89,7 @@ class Observer {
   /// Whether the folder has not changed since this snapshot. Number 0 is the folder at the start.
   bool is_up_to_date(SnapshotId id) const { return id == newest_ && !is_stale_; }
   Seconds changed_at() const { return changed_at_; }
-  /// Drops all but these snapshots, the newest two, and the rows that may still be needed.
+  /// Drops the snapshots and the rows that can no longer be needed, but none of these snapshots.
   void keep_only(const std::set<SnapshotId>& snapshots, std::int64_t first_unsent);
   std::string memo_of(std::int64_t result, bool is_later) const;
 

@@ -26,6 +26,14 @@ std::optional<double> leading_number(std::string_view text) {
   return number;
 }
 
+bool search(std::string_view text, const boost::regex& regex, boost::cmatch& found) {
+  try {
+    return !text.empty() && boost::regex_search(text.data(), text.data() + text.size(), found, regex);
+  } catch (const std::runtime_error&) {  // `OutputReader::match` will tell the user that it is too slow.
+    return false;
+  }
+}
+
 bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
 
 void merge(Metrics& into, const Metrics& more) {
@@ -66,7 +74,17 @@ OutputReader::~OutputReader() = default;
 
 OutputReader::Findings OutputReader::read(std::string_view bytes, Moment at) {
   terminal_.write(bytes, at);
+  if (held_ && held_->label && shows_other_label(terminal_.unfinished().text, *held_->label)) give_held();
   return std::exchange(findings_, {});
+}
+
+// A bar may not be drawn again for a long time, so its new label counts before the draw is known to be whole.
+bool OutputReader::shows_other_label(std::string_view text, double label) const {
+  const auto pattern = std::ranges::find(patterns_, kLabelName, &Pattern::name);
+  boost::cmatch found;
+  if (pattern == patterns_.end() || !search(text, pattern->regex, found)) return false;
+  const auto& group = found[static_cast<int>(pattern->regex.mark_count())];
+  return group.second != text.data() + text.size() && leading_number(group.str()).value_or(label) != label;
 }
 
 OutputReader::Findings OutputReader::finish(bool was_cut_short) {
@@ -223,13 +241,8 @@ void OutputReader::give_held() {
 std::int64_t OutputReader::unsettled_since() const {
   if (held_) return held_->at.order;
   const Terminal::Draw draw = terminal_.unfinished();
-  if (draw.text.empty() || patterns_.empty()) return Moment::kNever;
-  try {
-    if (!boost::regex_search(draw.text.begin(), draw.text.end(), patterns_.back().regex))
-      return Moment::kNever;
-  } catch (const std::runtime_error&) {  // `match` will tell the user.
-  }
-  return draw.at.order;
+  boost::cmatch found;
+  return !patterns_.empty() && search(draw.text, patterns_.back().regex, found) ? draw.at.order : Moment::kNever;
 }
 
 bool OutputReader::awaits_metrics() const {

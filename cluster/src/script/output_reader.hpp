@@ -45,6 +45,7 @@ class OutputReader {
 
   void on_draw(const Terminal::Draw& draw);
   std::optional<double> match(Pattern& pattern, std::string_view line);
+  bool shows_other_label(std::string_view text, double label) const;
   void take_label(double label, bool has_objective);
   void take_metric(Pattern& pattern, double value, const Terminal::Draw& draw);
   void take_objective(Report report, const Terminal::Draw& draw);

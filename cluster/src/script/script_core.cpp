@@ -122,7 +122,8 @@ void ScriptCore::train() {
   if (offers_.has_due()) return idle();
   if (activity_ == Activity::exited) return conclude();
   // If a further node stopped by itself, node 0 would hang in the middle of a step.
-  has_notice_&& terms_.is_first_node ? idle() : go_on();
+  if (has_notice_ && terms_.is_first_node) return idle();
+  go_on();
 }
 
 bool ScriptCore::has_met_stop() const {
@@ -184,9 +185,8 @@ void ScriptCore::wind_down() {
   if (activity_ == Activity::unstarted) return settle(false);
   if (activity_ == Activity::exited) return conclude();
   if (interrupted_) return awaits_handler() ? go_on() : settle(false);
-  if (awaits_finish()) return go_on();
   refresh(true);
-  if (awaits_save()) return go_on();
+  if (awaits_finish() || awaits_save()) return go_on();
   if (!should_interrupt()) return settle(false);
   observer_.on_signal();
   refresh(true);

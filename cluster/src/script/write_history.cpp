@@ -109,7 +109,7 @@ void WriteHistory::settle(const Unsettled& write) {
   Family& family = families_[name];
   family.is_settings = is_settings_name(change.path);
   family.size = std::max(family.size, change.size);
-  if (change.kind == Kind::grew && !family.known && (family.saves < 2 || family.is_log())) {
+  if (change.kind == Kind::grew && !family.is_known_to_change() && (family.saves < 2 || family.is_log())) {
     family.was_appended_to = true;
     if (family.last_position != position) {
       family.growths += 1;
@@ -124,6 +124,8 @@ void WriteHistory::add(Family& family, const Unsettled& write, std::int64_t posi
   const bool is_news = write.change.kind != Kind::same;
   if (is_news && family.last_saved != position) {
     ++family.saves;
+    // A script that starts again first writes what its restored folder holds already.
+    if (family.saves == 1 && family.last_position == 0 && position > 0) family.first_positions.push_back(0);
     if (family.first_positions.size() < 3) family.first_positions.push_back(position);
     family.saved_before = std::exchange(family.last_saved, position);
   }
@@ -145,6 +147,7 @@ void WriteHistory::add(Family& family, const Unsettled& write, std::int64_t posi
       last.paths.insert(write.change.path);
       return;
     }
+    family.is_saved_inside_steps = true;
     if (writes.size() >= kMostWrites && writes[writes.size() - kMostWrites].position == position)
       writes.erase(writes.end() - 2);
   }

@@ -44,6 +44,7 @@ struct Family {
   std::int64_t saves = 0;       ///< the positions at which it got new contents
   std::int64_t same_saves = 0;  ///< the positions at which it got only its old ones
   std::int64_t growths = 0;
+  bool is_saved_inside_steps = false;  ///< it has got new contents several times between two results
   bool was_appended_to = false;
   std::vector<std::int64_t> first_positions;  ///< of its first three `saves`
   std::int64_t last_position = -1;            ///< of its newest write
@@ -53,8 +54,9 @@ struct Family {
   std::deque<Write> writes;                   ///< the recent ones
   std::int64_t removed_at = 0;                ///< the order at which a file of its newest write went
 
-  /// It only grows.
-  bool is_log() const { return !known && growths > 0 && growths >= saves; }
+  /// It only grows. An earlier attempt that saw it written just once may have taken it for state.
+  bool is_log() const { return !is_known_to_change() && growths > 0 && growths >= saves; }
+  bool is_known_to_change() const { return known && known->changes; }
 };
 
 /// A result. The start of the attempt counts as result 0.

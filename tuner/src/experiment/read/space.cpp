@@ -136,8 +136,7 @@ void refuse_code_for_range(const Field& field) {
       called.find("suggest_") != std::string::npos)
     field.refuse(
         "that is another tool's code; write a range as `{type: float, low: 1e-5, high: 0.1, log: true}`, and "
-        "a "
-        "list as `{type: choice, values: [a, b]}`");
+        "a list as `{type: choice, values: [a, b]}`");
 }
 
 /// A step is added. It was meant as a factor if it overshoots the range, or if only multiplying by it leads
@@ -149,8 +148,7 @@ void refuse_factor_for_step(const Field& field, double low, double high, double 
       (log && is_whole(std::log(high / low) / std::log(step)) && !is_whole((high - low) / step)))
     field.refuse(
         "a step is added to `low`, and is no factor; leave it out and write `log: true`, or list the values "
-        "in a "
-        "`choice`");
+        "in a `choice`");
 }
 
 void refuse_slips(const Field& field, const Parameter& parameter) {
