@@ -34,7 +34,7 @@ class HeadUnderFire final : core::HeadIo {
   explicit HeadUnderFire(int seed) : fuzzer_(seed), head_(*this, seed, 10, {}) {
     core::Opening opening;
     Experiment& settings = opening.settings;
-    settings.trainable = {"train"};
+    is_script_ ? void(settings.command = "train") : settings.trainable.push_back("train");
     settings.metric = "loss";
     settings.seed = seed;
     settings.num_samples = 40;
@@ -136,8 +136,10 @@ class HeadUnderFire final : core::HeadIo {
   void commit(core::Commit commit) override {
     const core::Writes& writes = commit.front().second;
     const Overloaded apply{[&](const core::Append& append) {
-                             for (const Result& result : append.results)
-                               REQUIRE(result.iteration == ++histories_[append.trial]);
+                             for (const Result& result : append.results) {
+                               const auto last = std::exchange(histories_[append.trial], result.iteration);
+                               REQUIRE((is_script_ ? result.iteration > last : result.iteration == last + 1));
+                             }
                              results += std::ssize(append.results);
                            },
                            [&](const core::Truncate& cut) { histories_[cut.trial] = cut.iteration; },
@@ -195,6 +197,7 @@ class HeadUnderFire final : core::HeadIo {
   Answers answers_;
   core::HeadCore head_;
   const core::ExperimentView* experiment_ = nullptr;
+  bool is_script_ = fuzzer_.one_in(3);
   bool slow_disk_ = fuzzer_.one_in(3);
   Seconds now_ = 0;
   std::uint64_t sessions_ = 0;
@@ -261,10 +264,12 @@ class WorkerUnderFire final : logic::WorkerIo {
     });
   }
 
-  void run(AttemptId attempt, const logic::RunOrder& /*order*/) override {
-    answer(attempt, [this, attempt] {
+  void run(AttemptId attempt, const logic::RunOrder& order) override {
+    answer(attempt, [this, attempt, order_is_to_leave = order.leave != logic::RunOrder::Leave::no] {
       worker_.on_result(attempt, {{"loss", 1}}, 0.01);
-      worker_.on_idle(attempt, {});
+      if (fuzzer_.one_in(8)) worker_.on_amendment(attempt, {{"loss", 1}, {"test", 2}});
+      if (fuzzer_.one_in(8)) worker_.on_withdrawal(attempt, fuzzer_.make<std::int64_t>());
+      worker_.on_idle(attempt, {.settled = order_is_to_leave});
     });
   }
 

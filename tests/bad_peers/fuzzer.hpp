@@ -80,7 +80,7 @@ class Fuzzer {
     if constexpr (std::is_same_v<T, bool>) {
       value = one_in(2);
     } else if constexpr (std::is_same_v<T, msg::Ended::How>) {
-      value = static_cast<T>(below(static_cast<std::size_t>(T::infeasible) + 1));
+      value = static_cast<T>(below(static_cast<std::size_t>(T::refused) + 1));
     } else if constexpr (std::is_enum_v<T>) {
       value = static_cast<T>(sizeof(T) == sizeof(std::uint64_t) ? bits_() : below(3));
     } else if constexpr (std::is_arithmetic_v<T>) {
@@ -124,15 +124,18 @@ class Fuzzer {
       const auto bytes = make<std::string>();
       transfer::Hasher hasher;
       hasher.add(bytes);
-      manifest.push_back({path, static_cast<ManifestEntry::Kind>(below(2)), bytes.size(), hasher.finish()});
+      manifest.push_back({path, ManifestEntry::Kind::file, bytes.size(), hasher.finish(),
+                          static_cast<unsigned>(below(01000)), make<std::int64_t>()});
       stream += bytes;
     }
+    if (one_in(3)) manifest.push_back({.path = "f", .kind = ManifestEntry::Kind::link, .target = "d/a"});
     contents = {std::make_shared<Manifest>(manifest),
                 one_in(2) ? std::make_shared<std::string>(stream) : nullptr};
   }
 
   void mend(Result& result) {
     result.metrics = result.iteration == 0 ? "" : R"({"loss":)" + std::to_string(count()) + R"(,"a":"nan"})";
+    result.amends = one_in(16);
   }
 
   static void mend(msg::Node& node) {

@@ -56,7 +56,7 @@ class Tuning(Case):
 
     def test_fault_part_of_the_space_always_crashes(self):
         self.write(1, num_samples=30, space=X | {"bad_above": 0.5, "bad": "infeasible"}, search="bayes")
-        self.run_head()
+        self.run_head("--set", "max_concurrent=1")  # so that no config is chosen in advance
         failed = [trial["state"] == "failed" for trial in self.status()["trials"]]
         self.assertTrue(any(failed))
         self.assertLessEqual(sum(failed[15:]), 3)

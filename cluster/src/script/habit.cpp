@@ -48,12 +48,13 @@ void Habit::review(Seconds now) {
   primary_ = nullptr;
   std::set<std::int64_t> positions;
   for (const auto& [name, family] : history_.families()) {
-    if (!is_weighty(family) || may_be_new_log(family)) continue;
+    if (!is_weighty(family)) continue;
     for (const Write& write : family.writes) positions.insert(write.position);
     if (chosen != nullptr && rank(family) <= rank(*chosen)) continue;
     chosen = &family;
     primary_ = &name;
   }
+  if (chosen != nullptr) largest_ = std::max(largest_, chosen->size);
 
   tally_ = absorbed_;
   for (const std::int64_t position : positions) count(position, tally_);
@@ -68,7 +69,7 @@ bool Habit::is_state(const Family& family) const {
 
 bool Habit::is_weighty(const Family& family) const {
   constexpr std::uint64_t kSmall = 1024;
-  return is_state(family) && (family.size + kSmall) * 16 >= largest_;
+  return is_state(family) && !may_be_new_log(family) && (family.size + kSmall) * 16 >= largest_;
 }
 
 bool Habit::is_presumed(const Family& family) const {
