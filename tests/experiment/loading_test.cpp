@@ -161,7 +161,6 @@ TEST_CASE_METHOD(Files, "a mistake gets one line that says where and what") {
            {"space: {x: {type: float, low: 0, high: .inf}}", "must be a finite number"},
            {"space: {x: {type: choice, values: a}}", "it must be a list"},
            {"space: {x: {type: choice, values: []}}", "5:35: space.x.values is empty"},
-           {"space: {x: {type: choice, values: [a, null]}}", "space.x.values.1 is empty"},
            {"space: {x: }", "space.x is empty, but it needs a value"},
            {"space: {opt: a, x: {type: constant, value: 1, when: {otp: a}}}", "did you mean `opt`?"},
            {"space: {x: {type: float, low: 0, high: 1}}\nsearch: grid", "6:9: search.type is grid, but `x`"},

@@ -34,7 +34,7 @@ class Descent(ratchet.Trainable):
     def save(self, dir):
         (dir / "state").write_text(json.dumps([self.x, self.velocity, str(dir / "state")]))
         if "links" in FLAWS:
-            (dir / "latest").symlink_to("state")
+            (dir / "latest").symlink_to("../state")
 
     def load(self, dir):
         self.x, velocity, path = json.loads((dir / "state").read_text())

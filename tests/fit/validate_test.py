@@ -81,10 +81,12 @@ class Validate(Case):
         self.validate("not_saved")
         self.validate("not_compared", "--set", "checkpoint.every=never")
 
-    def test_a_command_is_not_run(self):
-        self.write(trainable=None, command="touch ran")
-        self.assertIn("only the file was checked", self.validate("not_compared")["reason"])
-        self.assertFalse((self.file.parent / "ran").exists())
+    def test_a_batch_job_or_a_script_with_an_image_is_not_run(self):
+        job = {"run": "touch ran", "metric": None, "mode": None, "env": {"TOKEN": {"secret": True}}}
+        for settings in (job, {"command": "touch ran", "image": "debian"}):
+            self.write(trainable=None, **settings)
+            self.assertIn("only the file was checked", self.validate("not_compared")["reason"])
+            self.assertFalse((self.file.parent / "ran").exists())
 
     def test_no_step_is_taken_past_the_stop(self):
         self.flaws("", steps=2)

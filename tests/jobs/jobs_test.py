@@ -120,7 +120,8 @@ class Ranks(JobCase):
         script = """
         state=$RATCHET_CHECKPOINT_DIR/state
         [ -e "$state" ] && exec echo "rank $RANK has $(cat "$state")"
-        [ "$RANK" = 0 ] && echo saved > "$state" && ratchet report n=1 && ratchet report n=2 && touch go
+        save() { echo "saved $1" > "$state"; ratchet report n=$1; }
+        [ "$RANK" = 0 ] && save 1 && save 2 && touch go
         while [ "$RANK" != 2 ] || [ ! -e go ]; do sleep 0.05; done
         exit 5
         """
@@ -129,7 +130,7 @@ class Ranks(JobCase):
         self.assert_no_orphans()
         self.run_head("--retry-failed")
         for rank in range(3):
-            self.assertIn(f"rank {rank} has saved", self.log())
+            self.assertIn(f"rank {rank} has saved 2", self.log())
 
     def test_a_notice_waits_for_rank_0_to_save(self):
         script = """

@@ -88,6 +88,22 @@ class Saves(ScriptCase):
         head.wait()
         self.assertEqual(self.history(), [*range(9, 2, -1)])
 
+    def test_it_saves_as_it_trains_and_prints_only_a_final_result(self):
+        body = """
+            for x in range(stored() + 1, 9):
+                time.sleep(0.2); print(x, file=open("ledger", "a")); save(x)
+                x == 5 and once() and hold()
+            print("val_loss=1")
+            """
+        self.script(body, metrics=PRINTS)
+        head = self.start_head()
+        self.wait_for_hold()
+        self.wait_for_trial(checkpoint_iteration=0)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        head.wait()
+        self.assertEqual((self.history(), self.best_model()), ([1], "8"))
+        self.assertEqual((self.project / "ledger").read_text().split().count("1"), 1)
+
     def test_where_there_is_no_telling_it_is_asked_about(self):
         body = """
             for x in range(1, 9):
@@ -214,7 +230,7 @@ class Endings(ScriptCase):
             print(os.getpid(), file=open("pids", "a"), flush=True)
             hold()
             """
-        self.script(body, space=X, num_samples=2)
+        self.script(body, space=X, num_samples=2, metrics=PRINTS)
         self.listen()
         worker = self.start_worker("--spot")
         self.wait_for_hold()

@@ -90,13 +90,13 @@ TEST_CASE("every field of every record comes back exactly") {
                              {.path = "e", .kind = ManifestEntry::Kind::link, .target = "d"}};
   const core::CheckpointName name{TrialId{0}, 3, 2};
   const core::Writes writes{
-      .experiment = {core::ExperimentState::failed, kBytes, "why", 1.5, 2, 3, "hash"},
+      .experiment = {core::ExperimentState::failed, kBytes, "why", 1.5, 2, 3, "hash", kBytes},
       .trials = {{trial.id, trial}, {blank.id, blank}},
       .attempts = {{{TrialId{0}, 0}, core::AttemptRecord{.end = core::EndReason::notice}},
                    {{TrialId{0}, 1}, attempt},
                    {{TrialId{1}, 0}, open}},
       .checkpoints = {{name, core::CheckpointRecord{name, AttemptId{kHuge}, 4, odd_progress(),
-                                                    std::make_shared<Manifest>(manifest)}}},
+                                                    std::make_shared<Manifest>(manifest), "memo"}}},
       .workers = {{"w0", core::WorkerRecord{.name = "w0"}}},
       .events = {{9, core::Event::Kind::clone, TrialId{1}, 2, kInfinity, 0.1, Ending::infeasible, kBytes,
                   core::Event::Action::clone, TrialId{3}},
@@ -118,6 +118,7 @@ TEST_CASE("every field of every record comes back exactly") {
   const core::CheckpointRecord& checkpoint = stored.checkpoints[0];
   CHECK(std::tuple(checkpoint.name, checkpoint.attempt, checkpoint.number, checkpoint.progress,
                    *checkpoint.manifest) == std::tuple(name, AttemptId{kHuge}, 4, odd_progress(), manifest));
+  CHECK(checkpoint.memo == "memo");
   CHECK(stored.workers == std::vector{"w0"s});
   REQUIRE(stored.events.size() == 2);
   const core::Event& event = stored.events[1];

@@ -48,6 +48,13 @@ class Probe : public ratchet::Trainable {
       return ratchet::Metrics::unfinished();
     }
     if (does_ == "signal") std::raise(config_.get<int>("signal"));
+    if (does_ == "wander") {
+      const bool was_home = fs::current_path() != "/proc" && std::getenv("LEFT") == nullptr && std::getenv("PATH") != nullptr;
+      fs::current_path("/proc");
+      setenv("LEFT", "over", 1);
+      unsetenv("PATH");
+      return {{"was_home", was_home}};
+    }
     if (does_ == "fork") return {{"child_signal", terminate_a_fork()}};
     if (does_ == "hang" && iteration() == config_.get<int>("after")) {
       std::cout << "hanging\n";

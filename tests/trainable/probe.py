@@ -30,6 +30,12 @@ class Probe(ratchet.Trainable):
             return ratchet.unfinished()
         if self.does == "signal":
             signal.raise_signal(self.config["signal"])
+        if self.does == "wander":
+            was_home = os.getcwd() != "/proc" and "LEFT" not in os.environ and "PATH" in os.environ
+            os.chdir("/proc")
+            os.environ["LEFT"] = "over"
+            os.environ.pop("PATH", None)
+            return {"was_home": was_home}
         if self.does == "fork":
             return {"child_signal": terminate_a_fork()}
         if self.does == "hang" and self.iteration() == self.config["after"]:

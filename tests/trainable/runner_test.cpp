@@ -57,6 +57,15 @@ TEST_CASE("a reused runner has a fresh trainable") {
   CHECK(runner.run(3) == results);
 }
 
+TEST_CASE("a reused runner starts each trial in its first folder, with its first environment") {
+  Driver runner(probe());
+  for (int trial = 0; trial < 2; ++trial) {
+    runner.start({{"does", "wander"}});
+    CHECK(runner.run(2) == std::vector{Json{{"was_home", 1}}, Json{{"was_home", 0}}});
+    runner.ask("end");
+  }
+}
+
 TEST_CASE("a run ends at a bound, at done and when its time is spent") {
   Driver runner(probe());
   runner.start({{"done_at", 9}});

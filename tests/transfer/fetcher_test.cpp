@@ -161,9 +161,9 @@ TEST_CASE_METHOD(Link, "a fetch outside the stream or of another transfer gets n
   loop.run();
 }
 
-TEST_CASE_METHOD(Link, "links and pipes are not packed") {
+TEST_CASE_METHOD(Link, "pipes, and links that leave the folder, are not packed") {
   SECTION("a link to a folder") { fs::create_directory_symlink(scratch.path(), source / "odd"); }
-  SECTION("a link to a file") { fs::create_symlink(source / "weights", source / "odd"); }
+  SECTION("a link to a file") { fs::create_symlink("../weights", source / "odd"); }
   SECTION("a pipe") { REQUIRE(::mkfifo((source / "odd").c_str(), 0600) == 0); }
   CHECK_THROWS_WITH(pack(source), Says("`odd` is a"));
 }

@@ -60,6 +60,7 @@ class Observer {
   /// Takes in what the script has done. It reads output only if `may_read`, and looks at the folder when that
   /// is due. Returns whether it has looked.
   bool observe(bool may_read);
+  void look();
   /// Judges the evidence, after a snapshot if `may_copy` and one would be of use.
   void review(bool may_copy);
   /// A snapshot of the folder as the last look found it.
@@ -104,7 +105,6 @@ class Observer {
  private:
   Moment moment() { return {++order_, io_.now()}; }
   void take_signs();
-  void look();
   void take(OutputReader::Findings findings);
   void add(Report report, bool is_crowded);
   std::optional<std::int64_t> read_up_to(const Report& first);

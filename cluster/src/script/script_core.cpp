@@ -34,6 +34,7 @@ void ScriptCore::on_run(logic::RunOrder order) {
   spent_ = 0;
   if (run_->leave == Leave::no) return;
   if (!leaving_) {
+    if (follows_script()) observer_.look();  // It may have been told to save by someone else.
     const bool is_stepping =
         activity_ == Activity::running && !observer_.is_watched() && observer_.results() == sent_;
     leaving_ = {run_->leave, io_.now(), is_stepping && run_->leave == Leave::hand_back, sent_};
