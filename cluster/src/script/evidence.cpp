@@ -25,7 +25,9 @@ Evidence::Evidence(const Habits& known, Side declared, Mark start, bool trusts_f
     : history_(known, start),
       habit_(history_, declared, start.iteration, trusts_first_files),
       is_restored_(start.iteration > 0),
-      learnt_(known) {}
+      learnt_(known) {
+  if (known.astride) habit_.assume_astride();
+}
 
 void Evidence::for_each_state_write(const auto& visit) const {
   for (const auto& [name, family] : history_.families()) {
@@ -56,8 +58,13 @@ double Evidence::owner_of(const Family& family, const Write& write, Side side) c
   if (next != nullptr && next->is_crowded) return position + kInsideStep;
   if (std::ranges::count(family.writes, write.position, &Write::position) > 1)
     return owner_among_repeats(family, write);
-  if (habit_.is_astride())
-    return write.position > 0 && hugs(habit_.lead_of(write), habit_.lag_of(write)) ? position : position + 1;
+  if (habit_.is_astride()) {
+    const Seconds lead = habit_.lead_of(write);
+    const Seconds lag = habit_.lag_of(write);
+    if (write.position > 0 && hugs(lead, lag)) return position;
+    const bool is_unclear = write.position > 0 && next != nullptr && !hugs(lag, lead);
+    return position + (is_unclear ? kInsideStep : 1);
+  }
   if (&family != &primary()) return owner_beside_primary(family, write, side);
   return side == Side::after ? position : position + 1;
 }
@@ -344,6 +351,7 @@ bool Evidence::awaits_save(Seconds patience_if_stateless) const {
 
 Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_later) const {
   Habits habits = learnt_;
+  habits.astride = habit_.is_astride();
   habits.families.clear();
   for (const auto& [name, family] : history_.families()) {
     if (!habit_.is_state(family) && (!family.known || family.is_log())) continue;

@@ -110,7 +110,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
       if (write.position != position || !is_state(family) || may_be_new_log(family)) continue;
       lead = std::min(lead, lead_of(write));
       lag = std::min(lag, lag_of(write));
-      if (is_relayed_ && &name == primary_) count_relayed(write, tally);
+      if (&name == primary_ && may_have_followed_line(write)) tally.is_astride = true;
     }
   }
   // What follows the last result may be a final save, so it counts only for want of anything else.
@@ -124,14 +124,9 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
 }
 
-void Habit::count_relayed(const Write& write, Tally& tally) const {
-  const Seconds lead = lead_of(write);
-  const Seconds lag = lag_of(write);
-  if (write.position > 0 && hugs(lead, lag)) tally.loosest = std::max(tally.loosest, lag);
-  if (write.position == history_.results() || lag > kTight || (write.position > 0 && !hugs(lag, lead)))
-    return;
-  tally.tightest = tally.has_tight ? std::min(tally.tightest, lag) : lag;
-  tally.has_tight = true;
+bool Habit::may_have_followed_line(const Write& write) const {
+  return is_relayed_ && write.position < history_.results() && lag_of(write) < kTight &&
+         (write.position == 0 || !hugs(lead_of(write), lag_of(write)));
 }
 
 Side Habit::side_by_hugs() const {

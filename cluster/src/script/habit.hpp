@@ -48,8 +48,10 @@ class Habit {
 
   /// The family that is saved most often. The others are placed beside it. Null if there is no state.
   const std::string* primary() const { return primary_; }
-  /// Its writes have come on both sides of relayed lines, so each belongs to the result that it hugs.
-  bool is_astride() const { return tally_.has_tight && tally_.loosest > 2 * tally_.tightest + 0.03; }
+  /// A write has come so shortly before a relayed line that it may have followed it. Their order then says
+  /// nothing, so each write belongs to the result that it hugs.
+  bool is_astride() const { return tally_.is_astride; }
+  void assume_astride() { absorbed_.is_astride = true; }
 
   /// The time from the result before a write, and to the result after it or else to now.
   Seconds lead_of(const Write& write) const;
@@ -63,14 +65,12 @@ class Habit {
     std::int64_t before = 0;
     std::int64_t at_once = 0;    ///< they follow that result with no time for training
     std::int64_t long_wait = 0;  ///< and the next result comes seconds later
-    bool has_tight = false;  ///< a write came so shortly before a relayed line that it may have followed it
-    Seconds tightest = 0;
-    Seconds loosest = 0;  ///< the longest lag of a write that hugs the result before it
+    bool is_astride = false;
   };
 
   bool may_be_new_log(const Family& family) const;
   void count(std::int64_t position, Tally& tally) const;
-  void count_relayed(const Write& write, Tally& tally) const;
+  bool may_have_followed_line(const Write& write) const;
   Side side_by_hugs() const;
   Verdict from_the_start(const Family& family) const;
   Verdict from_later_on(const Family& family) const;

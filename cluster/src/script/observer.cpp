@@ -49,6 +49,7 @@ void Observer::on_report(Report report) {
 }
 
 void Observer::on_exit(bool was_cut_short) {
+  evidence_.history().on_exit();
   take_signs();
   for (int reads = 0; reads < kMostLastReads; ++reads) {
     const Moment at = std::exchange(output_at_, std::nullopt).value_or(moment());
@@ -73,6 +74,7 @@ void Observer::take_signs() {
       output_at_ = moment();
     } else if (sign.kind == Sign::Kind::touched) {
       evidence_.history().on_touch(sign.path, moment());
+      if (!is_record_name(sign.path)) touched_at_ = order_;
       look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
       if (results() == 0 && terms_.is_restored) touched_.insert(std::move(sign.path));
     } else if (!touched_.contains(sign.path)) {
@@ -105,6 +107,11 @@ void Observer::look() {
 bool Observer::observe(bool may_read) {
   const std::int64_t looked_before = looked_at_;
   take_signs();
+  // Unread output holds a quick script back, so its save is copied before it can write the next one.
+  if (output_at_ && may_read && terms_.saves && looked_at_ < output_at_->order && touched_at_ > looked_at_) {
+    look();
+    return true;
+  }
   if (output_at_ && may_read) {
     const Moment at = *output_at_;
     output_at_.reset();

@@ -120,7 +120,8 @@ class Observer {
   std::int64_t last_result_ = 0;
   Score best_;
   std::int64_t order_ = 0;
-  std::int64_t looked_at_ = 0;  ///< an order
+  std::int64_t looked_at_ = 0;  ///< an order, like the next
+  std::int64_t touched_at_ = 0;
   std::optional<Moment> output_at_;
   Seconds step_began_at_ = 0;
   Seconds look_at_ = 0;

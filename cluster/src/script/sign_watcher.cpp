@@ -99,8 +99,9 @@ void SignWatcher::take_event(const os::Inotify::Event& event, std::vector<Sign>&
     if (watches_reads_) signs.push_back({has(IN_OPEN) ? Sign::Kind::opened : Sign::Kind::read, event.path});
   } else if (has(IN_CLOSE_WRITE)) {
     being_written_.erase(event.path);
-  } else if (has(IN_MODIFY) ? being_written_.insert(event.path).second : has(IN_CREATE | IN_MOVED_TO)) {
-    signs.push_back({Sign::Kind::touched, event.path});
+  } else {
+    const bool begins = has(IN_CREATE | IN_MODIFY) && being_written_.insert(event.path).second;
+    if (begins || has(IN_CREATE | IN_MOVED_TO)) signs.push_back({Sign::Kind::touched, event.path});
   }
 }
 

@@ -31,7 +31,7 @@ WriteHistory::WriteHistory(const Habits& known, Mark start) : marks_{{0, start}}
 }
 
 void WriteHistory::on_touch(const std::string& path, Moment at) {
-  if (is_record_name(path) || open_.contains(path)) return;
+  if (is_record_name(path)) return;
   std::vector<Moment>& touches = touches_[path];
   if (touches.size() == kMostWrites) touches.erase(touches.begin() + 1);
   touches.push_back(at);
@@ -39,8 +39,10 @@ void WriteHistory::on_touch(const std::string& path, Moment at) {
 
 // A file in a new folder may have been written before that folder was watched.
 std::vector<Moment> WriteHistory::beginnings_of(const FileChange& change, Moment at) {
-  if (const auto opened = open_.extract(change.path)) return {opened.mapped()};
-  if (auto touched = touches_.extract(change.path)) return std::move(touched.mapped());
+  std::vector<Moment> known;
+  if (auto touched = touches_.extract(change.path)) known = std::move(touched.mapped());
+  if (const auto opened = open_.extract(change.path)) known.insert(known.begin(), opened.mapped().began);
+  if (!known.empty()) return known;
   for (std::string path = change.path; !folder_of(path).empty();) {
     path.resize(folder_of(path).size() - 1);
     if (const auto found = touches_.find(path); found != touches_.end()) return {found->second.back()};
@@ -48,29 +50,35 @@ std::vector<Moment> WriteHistory::beginnings_of(const FileChange& change, Moment
   return {{at.order, std::min(change.written_at, at.time)}};
 }
 
+void WriteHistory::on_change(FileChange change, Moment at) {
+  const auto opened = open_.find(change.path);
+  const std::int64_t results_while_open = opened == open_.end() ? 0 : opened->second.results;
+  // A save in the background may outlast one result. Only a log stays open for longer.
+  if (change.kind == Kind::replaced && results_while_open > (has_exited_ ? 0 : 1)) change.kind = Kind::grew;
+
+  const std::vector<Moment> beginnings = beginnings_of(change, at);
+  if (change.kind == Kind::open) open_[change.path] = {beginnings.back(), beginnings.size() == 1 ? results_while_open : 0};
+  for (std::size_t index = 0; index < beginnings.size(); ++index) {
+    const Moment& began = beginnings[index];
+    const bool is_last = index + 1 == beginnings.size();
+    if (is_last && change.kind == Kind::open) break;
+    Unsettled write{change,
+                    began,
+                    {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
+    if (change.kind == Kind::open) write.change.kind = Kind::replaced;
+    unsettled_.emplace(began.order, std::move(write));
+  }
+  const auto family = families_.find(family_of(change.path));
+  const bool is_log = change.kind == Kind::grew && (family == families_.end() || family->second.is_log());
+  if (change.kind == Kind::open || is_log) return;
+  changed_at_ = at;
+  if (change.kind != Kind::grew) last_began_ = std::max(last_began_, beginnings.back().order);
+  has_changed_known_state_ = has_changed_known_state_ || (family != families_.end() && family->second.known);
+}
+
 void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at) {
   for (const FileChange& change : changes) {
-    if (is_record_name(change.path)) continue;
-    const std::vector<Moment> beginnings = beginnings_of(change, at);
-    if (change.kind == Kind::open) open_[change.path] = beginnings.back();
-    for (std::size_t index = 0; index < beginnings.size(); ++index) {
-      const Moment& began = beginnings[index];
-      const bool is_last = index + 1 == beginnings.size();
-      if (is_last && change.kind == Kind::open) break;
-      Unsettled write{change,
-                      began,
-                      {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
-      if (change.kind == Kind::open) write.change.kind = Kind::replaced;
-      unsettled_.emplace(began.order, std::move(write));
-    }
-    const auto family = families_.find(family_of(change.path));
-    const bool is_log = family == families_.end() ? change.kind == Kind::grew
-                                                  : change.kind == Kind::grew && family->second.is_log();
-    if (change.kind == Kind::open || is_log) continue;
-    changed_at_ = at;
-    if (change.kind != Kind::grew) last_began_ = std::max(last_began_, beginnings.back().order);
-    has_changed_known_state_ =
-        has_changed_known_state_ || (family != families_.end() && family->second.known);
+    if (!is_record_name(change.path)) on_change(change, at);
   }
   // A touch may be that of a change which only the next look will find, so it lasts for two looks.
   std::erase_if(touches_, [&](const auto& entry) { return entry.second.back().order < looked_at_; });
@@ -80,6 +88,7 @@ void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at)
 void WriteHistory::on_result(Mark mark) {
   settle_until(mark.at.order);
   marks_[results() + 1] = mark;
+  for (auto& [path, file] : open_) file.results += file.began.order < mark.at.order ? 1 : 0;
 }
 
 void WriteHistory::settle_until(std::int64_t order) {
@@ -178,7 +187,7 @@ bool WriteHistory::blocks(const std::string& path, const Moment& began) const {
 }
 
 bool WriteHistory::is_being_written() const {
-  return std::ranges::any_of(open_, [&](const auto& entry) { return blocks(entry.first, entry.second); });
+  return std::ranges::any_of(open_, [&](const auto& entry) { return blocks(entry.first, entry.second.began); });
 }
 
 std::int64_t WriteHistory::unsettled_since() const {
@@ -186,8 +195,8 @@ std::int64_t WriteHistory::unsettled_since() const {
   for (const auto& [order, write] : unsettled_) {
     if (write.change.kind != Kind::grew) since = std::min(since, order);
   }
-  for (const auto& [path, began] : open_) {
-    if (blocks(path, began)) since = std::min(since, began.order);
+  for (const auto& [path, file] : open_) {
+    if (blocks(path, file.began)) since = std::min(since, file.began.order);
   }
   return since;
 }

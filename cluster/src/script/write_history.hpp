@@ -79,6 +79,8 @@ class WriteHistory {
   /// Results come in order, though perhaps after later writes.
   void on_result(Mark mark);
   void on_resumed(Seconds at) { marks_.rbegin()->second.resumed_at = at; }
+  /// The script has ended, which has closed all of its files.
+  void on_exit() { has_exited_ = true; }
   /// No result that is still to come has an order below this, so earlier writes get their positions.
   void settle_until(std::int64_t order);
   /// Forgets the writes up to this position.
@@ -107,6 +109,12 @@ class WriteHistory {
     Moment ended;
   };
 
+  struct OpenFile {
+    Moment began;
+    std::int64_t results = 0;  ///< that have come while it was open
+  };
+
+  void on_change(FileChange change, Moment at);
   std::vector<Moment> beginnings_of(const FileChange& change, Moment at);
   bool blocks(const std::string& path, const Moment& began) const;
   void settle(const Unsettled& write);
@@ -115,12 +123,13 @@ class WriteHistory {
   std::map<std::string, Family> families_;
   std::map<std::int64_t, Mark> marks_;
   std::map<std::string, std::vector<Moment>> touches_;
-  std::map<std::string, Moment> open_;
+  std::map<std::string, OpenFile> open_;
   std::multimap<std::int64_t, Unsettled> unsettled_;  ///< by the order at which they began
   std::int64_t looked_at_ = 0;
   Moment changed_at_;
   std::int64_t last_began_ = 0;
   bool has_changed_known_state_ = false;
+  bool has_exited_ = false;
 };
 
 }  // namespace ratchet::script
