@@ -110,7 +110,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
       if (write.position != position || !is_state(family) || may_be_new_log(family)) continue;
       lead = std::min(lead, lead_of(write));
       lag = std::min(lag, lag_of(write));
-      if (&name == primary_ && may_have_followed_line(write)) tally.is_astride = true;
+      if (is_weighty(family) && may_have_followed_line(write)) tally.is_astride = true;
     }
   }
   // What follows the last result may be a final save, so it counts only for want of anything else.
@@ -136,6 +136,7 @@ Side Habit::side_by_hugs() const {
 
 Habit::Verdict Habit::verdict_on(const Family& family) const {
   if (declared_ != Side::automatic) return {declared_};
+  if (is_astride()) return {Side::before};  // Either side gives the same answers.
   if (family.known && family.known->side != Side::automatic) return {family.known->side, family.known->shaky};
   if (family.first_positions.empty()) return {family.same_saves > 0 ? side_by_hugs() : Side::automatic};
   return family.first_positions.front() == 0 ? from_the_start(family) : from_later_on(family);

@@ -120,8 +120,9 @@ class Observer {
   std::int64_t last_result_ = 0;
   Score best_;
   std::int64_t order_ = 0;
-  std::int64_t looked_at_ = 0;  ///< an order, like the next
+  std::int64_t looked_at_ = 0;  ///< an order, like the next two
   std::int64_t touched_at_ = 0;
+  std::int64_t held_back_at_ = 0;  ///< of the last output that had to wait for a look
   std::optional<Moment> output_at_;
   Seconds step_began_at_ = 0;
   Seconds look_at_ = 0;

@@ -97,19 +97,23 @@ OutputReader::Findings OutputReader::finish(bool was_cut_short) {
   return std::exchange(findings_, {});
 }
 
-std::optional<double> OutputReader::match(Pattern& pattern, std::string_view line) {
+std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const Terminal::Draw& draw) {
+  const std::string_view line = draw.text;
+  Moment at;
   std::optional<double> found;
   std::optional<double> rival;
   try {
     for (boost::cregex_iterator each(line.data(), line.data() + line.size(), pattern.regex), end; each != end;
          ++each) {
-      const std::string text = each->str(static_cast<int>(pattern.regex.mark_count()));
+      const auto& group = (*each)[static_cast<int>(pattern.regex.mark_count())];
+      const std::string text = group.str();
       const std::optional<double> number = leading_number(text);
       if (!number) {
         findings_.problems.push_back(fmt::format("the pattern of {} matched `{}`, which is not a number",
                                                  pattern.name, text.substr(0, kLongestQuote)));
       } else {
         (found && !same(*found, *number) ? rival : found) = number;
+        at = draw.moment_of(group.first);
       }
     }
   } catch (const std::runtime_error&) {  // The library gives up on a match that would take too long.
@@ -125,25 +129,26 @@ std::optional<double> OutputReader::match(Pattern& pattern, std::string_view lin
     pattern.first_line = line.substr(0, kLongestQuote);
     pattern.first_value = *found;
   }
-  return found;
+  return found ? std::optional(Match{*found, at}) : std::nullopt;
 }
 
 void OutputReader::on_draw(const Terminal::Draw& draw) {
-  Report report{.at = draw.at};
-  std::vector<std::pair<Pattern*, double>> matches;
+  Report report;
+  std::vector<std::pair<Pattern*, Match>> matches;
   for (Pattern& pattern : patterns_) {
-    const std::optional<double> value = match(pattern, draw.text);
-    if (value && pattern.name != kLabelName) matches.emplace_back(&pattern, *value);
-    if (value && pattern.name == kLabelName && std::isfinite(*value)) report.label = value;
+    const std::optional<Match> found = match(pattern, draw);
+    if (found && pattern.name != kLabelName) matches.emplace_back(&pattern, *found);
+    if (found && pattern.name == kLabelName && std::isfinite(found->value)) report.label = found->value;
   }
   const bool has_objective = !matches.empty() && matches.back().first->name == objective_;
   if (report.label) take_label(*report.label, has_objective);
-  for (const auto& [pattern, value] : matches) {
+  for (const auto& [pattern, found] : matches) {
     if (!has_objective) {
-      take_metric(*pattern, value, draw);
+      take_metric(*pattern, found, draw);
       continue;
     }
-    report.metrics[pattern->name] = value;
+    report.metrics[pattern->name] = found.value;
+    report.at = found.at;  // The objective's is the last.
     if (pattern->side == Side::unknown) pattern->side = Side::before;
   }
   if (has_objective) take_objective(std::move(report), draw);
@@ -163,14 +168,15 @@ void OutputReader::take_label(double label, bool has_objective) {
   if (!has_objective && label_side_ == Side::before && !held_) label_ = label;
 }
 
-void OutputReader::take_metric(Pattern& pattern, double value, const Terminal::Draw& draw) {
+void OutputReader::take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw) {
+  const auto [value, at] = found;
   const std::int64_t seen = results_ + (held_ ? 1 : 0);
   if (pattern.side == Side::unknown) {
     const bool next_has_begun = !gathered_.empty() || label_.has_value();
     if (seen == 0 || next_has_begun || draw.is_redrawn) pattern.side = Side::before;
     if (seen == 1 && pattern.side == Side::unknown) pattern.side = Side::after;
   }
-  if (pattern.side == Side::unknown) pattern.stray = {value, draw.at.time};
+  if (pattern.side == Side::unknown) pattern.stray = {value, at.time};
   if (pattern.side == Side::before) gathered_[pattern.name] = value;
   if (pattern.side == Side::after) amend(pattern.name, value);
 }
@@ -242,7 +248,7 @@ std::int64_t OutputReader::unsettled_since() const {
   if (held_) return held_->at.order;
   const Terminal::Draw draw = terminal_.unfinished();
   boost::cmatch found;
-  return !patterns_.empty() && search(draw.text, patterns_.back().regex, found) ? draw.at.order : Moment::kNever;
+  return !patterns_.empty() && search(draw.text, patterns_.back().regex, found) ? draw.moment_of(found[0].first).order : Moment::kNever;
 }
 
 bool OutputReader::awaits_metrics() const {

@@ -41,13 +41,17 @@ class OutputReader {
 
  private:
   struct Pattern;
+  struct Match {
+    double value = 0;
+    Moment at;  ///< Whatever is added to its line later does not change this.
+  };
   enum class Side { unknown, before, after };
 
   void on_draw(const Terminal::Draw& draw);
-  std::optional<double> match(Pattern& pattern, std::string_view line);
+  std::optional<Match> match(Pattern& pattern, const Terminal::Draw& draw);
   bool shows_other_label(std::string_view text, double label) const;
   void take_label(double label, bool has_objective);
-  void take_metric(Pattern& pattern, double value, const Terminal::Draw& draw);
+  void take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw);
   void take_objective(Report report, const Terminal::Draw& draw);
   bool is_drawn_again(double value, const Terminal::Draw& draw) const;
   void place_strays(std::optional<Seconds> next_result_at);

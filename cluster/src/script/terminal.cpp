@@ -14,6 +14,11 @@ bool is_control(char byte) { return static_cast<unsigned char>(byte) < ' ' && by
 
 }  // namespace
 
+Moment Terminal::Draw::moment_of(const char* character) const {
+  const auto offset = static_cast<std::size_t>(character - text.data());
+  return std::prev(std::ranges::upper_bound(pieces, offset, {}, &Piece::offset))->at;
+}
+
 void Terminal::write(std::string_view bytes, Moment at) {
   while (!bytes.empty()) {
     std::size_t taken = 1;
@@ -34,8 +39,9 @@ void Terminal::put(std::string_view text, Moment at) {
     end_draw(false);
     text_.clear();
   }
+  while (!pieces_.empty() && pieces_.back().offset >= text_.size()) pieces_.pop_back();
+  pieces_.push_back({text_.size(), at});
   text_ += text.substr(0, kLongestLine - text_.size());
-  at_ = at;
   is_new_ = true;
 }
 
@@ -94,7 +100,7 @@ void Terminal::end_draw(bool ends_line) {
   is_redrawn_ = true;
   if (!std::exchange(is_new_, false)) return;
   is_cleared_ = text_.find_first_not_of(' ') == std::string::npos;
-  if (!is_cleared_) on_draw_({text_, row_, is_redrawn, ends_line, at_});
+  if (!is_cleared_) on_draw_({text_, row_, is_redrawn, ends_line, pieces_});
 }
 
 void Terminal::end_line() {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "script/moment.hpp"
 
@@ -12,13 +14,22 @@ namespace ratchet::script {
 /// and other escape sequences, and keeps only the first 64 KiB of a line.
 class Terminal {
  public:
+  /// The part of a line from this offset on was written at this moment.
+  struct Piece {
+    std::size_t offset = 0;
+    Moment at;
+  };
+
   /// A line as it stood before it was ended or drawn over.
   struct Draw {
     std::string_view text;
     std::int64_t row = 0;
     bool is_redrawn = false;  ///< it takes the place of other text, or other text takes its place
     bool ends_line = false;
-    Moment at;  ///< of its last character
+    std::span<const Piece> pieces;
+
+    /// When this character of `text` was written.
+    Moment moment_of(const char* character) const;
   };
 
   explicit Terminal(std::function<void(const Draw&)> on_draw) : on_draw_(std::move(on_draw)) {}
@@ -28,7 +39,7 @@ class Terminal {
   void finish() { end_line(); }
 
   /// What has been written, but is not known to be a whole draw yet.
-  Draw unfinished() const { return {is_new_ ? std::string_view(text_) : "", row_, is_redrawn_, false, at_}; }
+  Draw unfinished() const { return {is_new_ ? std::string_view(text_) : "", row_, is_redrawn_, false, pieces_}; }
 
  private:
   enum class Escape { none, begun, control, command, last_byte };
@@ -43,7 +54,7 @@ class Terminal {
 
   std::function<void(const Draw&)> on_draw_;
   std::string text_;
-  Moment at_;
+  std::vector<Piece> pieces_;
   bool is_new_ = false;        ///< `text_` has not been passed on
   bool has_returned_ = false;  ///< a carriage return has followed it, which a line feed may yet follow
   bool is_redrawn_ = false;

@@ -47,7 +47,8 @@ std::vector<Moment> WriteHistory::beginnings_of(const FileChange& change, Moment
     path.resize(folder_of(path).size() - 1);
     if (const auto found = touches_.find(path); found != touches_.end()) return {found->second.back()};
   }
-  return {{at.order, std::min(change.written_at, at.time)}};
+  // A file that has just been opened may still have its old time.
+  return {{at.order, change.kind == Kind::open ? at.time : std::min(change.written_at, at.time)}};
 }
 
 void WriteHistory::on_change(FileChange change, Moment at) {
