@@ -40,6 +40,25 @@ class Saves(ScriptCase):
     def test_its_output_passes_through_a_pipe(self):
         self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")
 
+    def test_a_log_that_stays_open_is_no_state(self):
+        body = """
+            log = open(folder / "curve", "a")
+            for x in range(stored() + 1, 8):
+                time.sleep(0.2); x % 3 or save(x); ratchet.report({"loss": x})
+                print(x, file=log, flush=True); preempt_once()
+            """
+        self.script(body)
+        self.run_head()
+        self.assertEqual(self.history(), [*range(1, 8)])
+
+    def test_its_iterations_take_no_time(self):
+        for loop in ("RESULT; save(x)", "save(x); RESULT"):
+            for _ in self.each_way(loop, checkpoint={"keep": 8}):
+                self.run_head("--fresh")
+                states = {path.parent.name: path.read_text() for path in self.dir.glob("trials/0/*/*/x")}
+                self.assertEqual([*states], [*states.values()])
+                self.assertLessEqual({"3", "8"}, {*states})
+
     def test_it_saves_slowly_and_is_paused(self):
         loop = 'time.sleep(0.1); assert stored("y") == x - 1; RESULT; save(x); time.sleep(0.15); save(x, "y")'
         for _ in self.each_way(

@@ -8,6 +8,8 @@ namespace {
 
 /// A write this shortly before a result is its own, whatever else is known.
 constexpr Seconds kTight = 0.1;
+/// On a busy machine, a line may take this long to pass through another process.
+constexpr Seconds kSlowestRelay = 0.5;
 /// No script trains for an iteration in less than this.
 constexpr Seconds kNoTraining = 0.01;
 
@@ -73,7 +75,9 @@ bool Habit::is_weighty(const Family& family) const {
 }
 
 bool Habit::is_presumed(const Family& family) const {
-  if (history_.results() != 1 || !is_written_once_at_start(family) || family.same_saves > 0) return false;
+  // A relayed line may come before its own write, so the second result does not show that none follows.
+  const bool is_early = history_.results() == 1 || (is_relayed_ && history_.results() == 2);
+  if (!is_early || !is_written_once_at_start(family) || family.same_saves > 0) return false;
   if (trusts_first_files_) return true;
   const Write& write = family.writes.back();
   return !family.was_appended_to && declared_ != Side::after &&
@@ -125,8 +129,10 @@ void Habit::count(std::int64_t position, Tally& tally) const {
 }
 
 bool Habit::may_have_followed_line(const Write& write) const {
-  return is_relayed_ && write.position < history_.results() && lag_of(write) < kTight &&
-         (write.position == 0 || !hugs(lead_of(write), lag_of(write)));
+  if (!is_relayed_ || write.position == history_.results()) return false;
+  const Seconds lead = lead_of(write);
+  const Seconds lag = lag_of(write);
+  return lag < std::clamp(lead, kTight, kSlowestRelay) && (write.position == 0 || !hugs(lead, lag));
 }
 
 Side Habit::side_by_hugs() const {
