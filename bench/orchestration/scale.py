@@ -231,7 +231,17 @@ def hardware() -> None:
 
 CASES = {
     case.__name__: case
-    for case in (hardware, trials, results, huge_checkpoint, unchanged_files, many_workers, slow_model, script_output, idle)
+    for case in (
+        hardware,
+        trials,
+        results,
+        huge_checkpoint,
+        unchanged_files,
+        many_workers,
+        slow_model,
+        script_output,
+        idle,
+    )
 }
 
 

@@ -12,7 +12,11 @@ keras.utils.set_random_seed(0)
 images, labels = load_digits(return_X_y=True)
 images = images / 16
 model = keras.Sequential(
-    [keras.Input((64,)), keras.layers.Dense(128, activation="relu"), keras.layers.Dense(10, activation="softmax")]
+    [
+        keras.Input((64,)),
+        keras.layers.Dense(128, activation="relu"),
+        keras.layers.Dense(10, activation="softmax"),
+    ]
 )
 model.compile(optimizer=keras.optimizers.Adam(args.lr), loss="sparse_categorical_crossentropy")
 model.fit(

@@ -1,8 +1,7 @@
 import argparse
 
-import torch
 from sklearn.datasets import load_digits
-from transformers import Trainer, TrainingArguments, ViTConfig, ViTForImageClassification, set_seed
+from transformers import LlamaConfig, LlamaForSequenceClassification, Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
 parser = argparse.ArgumentParser()
@@ -11,13 +10,10 @@ parser.add_argument("--out")
 args = parser.parse_args()
 
 set_seed(0)
-digits = load_digits()
-rows = [
-    {"pixel_values": torch.tensor(image / 16, dtype=torch.float32)[None], "labels": int(label)}
-    for image, label in zip(digits.images, digits.target)
-]
+images, labels = load_digits(return_X_y=True)
+rows = [{"input_ids": image[16:40].astype(int), "labels": int(label)} for image, label in zip(images, labels)]
 sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
-model = ViTForImageClassification(ViTConfig(image_size=8, patch_size=4, num_channels=1, num_labels=10, **sizes))
+model = LlamaForSequenceClassification(LlamaConfig(vocab_size=18, pad_token_id=17, num_labels=10, **sizes))
 settings = TrainingArguments(
     output_dir=args.out,
     learning_rate=args.lr,

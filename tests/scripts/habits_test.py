@@ -37,6 +37,9 @@ class Saves(ScriptCase):
     def test_it_evaluates_for_longer_than_it_trains(self):
         self.assert_right("time.sleep(0.1); save(x); time.sleep(0.3); RESULT; time.sleep(0.05)")
 
+    def test_it_skips_its_first_save_as_xgboost_does(self):
+        self.assert_right("time.sleep(0.4); x > 1 and save(x); RESULT")
+
     def test_its_output_passes_through_a_pipe(self):
         self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")
 

@@ -49,7 +49,8 @@ class Probe : public ratchet::Trainable {
     }
     if (does_ == "signal") std::raise(config_.get<int>("signal"));
     if (does_ == "wander") {
-      const bool was_home = fs::current_path() != "/proc" && std::getenv("LEFT") == nullptr && std::getenv("PATH") != nullptr;
+      const bool was_home =
+          fs::current_path() != "/proc" && std::getenv("LEFT") == nullptr && std::getenv("PATH") != nullptr;
       fs::current_path("/proc");
       setenv("LEFT", "over", 1);
       unsetenv("PATH");

@@ -263,7 +263,8 @@ bool Evidence::has_grounds(const Match& match) const {
   const auto decider = history_.families().find(match.primary);
   const auto carrier = history_.families().find(match.carrier);
   return decider != history_.families().end() && carrier != history_.families().end() &&
-         habit_.is_weighty(carrier->second) && (habit_.is_astride() || habit_.verdict_on(decider->second).side == match.side);
+         habit_.is_weighty(carrier->second) &&
+         (habit_.is_astride() || habit_.verdict_on(decider->second).side == match.side);
 }
 
 bool Evidence::stands(const Match& match) const {

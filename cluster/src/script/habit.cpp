@@ -10,7 +10,9 @@ namespace {
 constexpr Seconds kTight = 0.1;
 /// On a busy machine, a line may take this long to pass through another process.
 constexpr Seconds kSlowestRelay = 0.5;
-/// No script trains for an iteration in less than this.
+/// The times of quicker iterations say nothing.
+constexpr Seconds kQuickestStep = 0.002;
+/// A pause that is shorter than this is not taken for training.
 constexpr Seconds kNoTraining = 0.01;
 
 bool is_confirmed(const Family& family) {
@@ -121,6 +123,9 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   const bool is_open = position == history_.results();
   if (position == 0 || lead == kForever || (is_open && tally.all > 0)) return;
   ++tally.all;
+  if (!is_open && shortest_step_ > kQuickestStep && lead > shortest_step_ / 2 && lag < shortest_step_ / 8 &&
+      lead < 1.5 * first_step_)
+    ++tally.last_thing;
   if (shortest_step_ < kNoTraining) return;  // Then any longer pause is the machine's.
   if (hugs(lead, lag)) ++tally.after;
   if (hugs(lag, lead) && !is_open) ++tally.before;
@@ -137,7 +142,11 @@ bool Habit::may_have_followed_line(const Write& write) const {
 
 Side Habit::side_by_hugs() const {
   if (2 * tally_.after > tally_.all) return Side::after;
-  return 2 * tally_.before > tally_.all ? Side::before : Side::automatic;
+  return 2 * tally_.before > tally_.all || saves_last_thing() ? Side::before : Side::automatic;
+}
+
+bool Habit::saves_last_thing() const {
+  return tally_.last_thing >= 2 && 3 * tally_.last_thing >= 2 * tally_.all;
 }
 
 Habit::Verdict Habit::verdict_on(const Family& family) const {
@@ -168,8 +177,8 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   const std::vector<std::int64_t>& positions = family.first_positions;
   const Side hugged = side_by_hugs();
   if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
-    // It saves every iteration, and had not at the first result. Only one that skips its first save is
-    // wronged.
+    // It saves every iteration, and had not at the first result. But XGBoost skips its first save.
+    if (saves_last_thing()) return {Side::before};
     const bool is_shaky = hugged == Side::before;
     return {is_shaky && side_by_end(family) == Side::before ? Side::before : Side::after, is_shaky};
   }

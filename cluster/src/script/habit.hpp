@@ -63,8 +63,9 @@ class Habit {
     std::int64_t all = 0;
     std::int64_t after = 0;  ///< its writes hug the result before them
     std::int64_t before = 0;
-    std::int64_t at_once = 0;    ///< they follow that result with no time for training
-    std::int64_t long_wait = 0;  ///< and the next result comes seconds later
+    std::int64_t last_thing = 0;  ///< an iteration's time has passed before them, and next to none after
+    std::int64_t at_once = 0;     ///< they follow that result with no time for training
+    std::int64_t long_wait = 0;   ///< and the next result comes seconds later
     bool is_astride = false;
   };
 
@@ -72,6 +73,7 @@ class Habit {
   void count(std::int64_t position, Tally& tally) const;
   bool may_have_followed_line(const Write& write) const;
   Side side_by_hugs() const;
+  bool saves_last_thing() const;
   Verdict from_the_start(const Family& family) const;
   Verdict from_later_on(const Family& family) const;
   Side side_by_period(const Family& family) const;

@@ -30,9 +30,9 @@ struct Habits {
   };
 
   std::map<std::string, Family> families;
-  Seconds lead = -1;    ///< the longest time from a result to a save that belongs to it; negative if unknown
-  Seconds gap = -1;     ///< the longest pause inside such a save
-  bool trails = false;  ///< some of an iteration's files are written after its result
+  Seconds lead = -1;     ///< the longest time from a result to a save that belongs to it; negative if unknown
+  Seconds gap = -1;      ///< the longest pause inside such a save
+  bool trails = false;   ///< some of an iteration's files are written after its result
   bool astride = false;  ///< see `Habit::is_astride`
 };
 

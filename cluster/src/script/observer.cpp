@@ -108,7 +108,8 @@ bool Observer::observe(bool may_read) {
   const std::int64_t looked_before = looked_at_;
   take_signs();
   // Unread output holds a quick script back, so its save is copied before it can write the next one.
-  if (output_at_ && may_read && terms_.saves && touched_at_ > held_back_at_ && held_back_at_ < output_at_->order) {
+  if (output_at_ && may_read && terms_.saves && touched_at_ > held_back_at_ &&
+      held_back_at_ < output_at_->order) {
     held_back_at_ = output_at_->order;
     look();
     return true;

@@ -248,7 +248,9 @@ std::int64_t OutputReader::unsettled_since() const {
   if (held_) return held_->at.order;
   const Terminal::Draw draw = terminal_.unfinished();
   boost::cmatch found;
-  return !patterns_.empty() && search(draw.text, patterns_.back().regex, found) ? draw.moment_of(found[0].first).order : Moment::kNever;
+  return !patterns_.empty() && search(draw.text, patterns_.back().regex, found)
+             ? draw.moment_of(found[0].first).order
+             : Moment::kNever;
 }
 
 bool OutputReader::awaits_metrics() const {

@@ -197,7 +197,8 @@ void ScriptCore::wind_down() {
 }
 
 bool ScriptCore::is_finishing() const {
-  return leaving_ && leaving_->why == Leave::stop && !interrupted_ && observer_.is_last(sent_) && observer_.results() == sent_;
+  return leaving_ && leaving_->why == Leave::stop && !interrupted_ && observer_.is_last(sent_) &&
+         observer_.results() == sent_;
 }
 
 bool ScriptCore::awaits_finish() {

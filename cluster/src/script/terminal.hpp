@@ -39,7 +39,9 @@ class Terminal {
   void finish() { end_line(); }
 
   /// What has been written, but is not known to be a whole draw yet.
-  Draw unfinished() const { return {is_new_ ? std::string_view(text_) : "", row_, is_redrawn_, false, pieces_}; }
+  Draw unfinished() const {
+    return {is_new_ ? std::string_view(text_) : "", row_, is_redrawn_, false, pieces_};
+  }
 
  private:
   enum class Escape { none, begun, control, command, last_byte };

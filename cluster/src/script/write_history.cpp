@@ -58,14 +58,14 @@ void WriteHistory::on_change(FileChange change, Moment at) {
   if (change.kind == Kind::replaced && results_while_open > (has_exited_ ? 0 : 1)) change.kind = Kind::grew;
 
   const std::vector<Moment> beginnings = beginnings_of(change, at);
-  if (change.kind == Kind::open) open_[change.path] = {beginnings.back(), beginnings.size() == 1 ? results_while_open : 0};
+  if (change.kind == Kind::open)
+    open_[change.path] = {beginnings.back(), beginnings.size() == 1 ? results_while_open : 0};
   for (std::size_t index = 0; index < beginnings.size(); ++index) {
     const Moment& began = beginnings[index];
     const bool is_last = index + 1 == beginnings.size();
     if (is_last && change.kind == Kind::open) break;
-    Unsettled write{change,
-                    began,
-                    {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
+    Unsettled write{
+        change, began, {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
     if (change.kind == Kind::open) write.change.kind = Kind::replaced;
     unsettled_.emplace(began.order, std::move(write));
   }
@@ -188,7 +188,8 @@ bool WriteHistory::blocks(const std::string& path, const Moment& began) const {
 }
 
 bool WriteHistory::is_being_written() const {
-  return std::ranges::any_of(open_, [&](const auto& entry) { return blocks(entry.first, entry.second.began); });
+  return std::ranges::any_of(open_,
+                             [&](const auto& entry) { return blocks(entry.first, entry.second.began); });
 }
 
 std::int64_t WriteHistory::unsettled_since() const {
