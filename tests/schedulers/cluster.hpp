@@ -69,6 +69,13 @@ struct Cluster {
   }
 
   bool fill() {
+    for (const Replacement& replacement : scheduler().paused_to_replace(drawn_ == samples)) {
+      REQUIRE(std::exchange(at(replacement.trial).paused, false));
+      REQUIRE(at(replacement.parent).paused);
+      transcript.push_back(std::to_string(static_cast<int>(replacement.trial)) + replacement.config.to_json());
+      scheduler().on_end({replacement.trial, Ending::early_stopped});
+      clones_.push_back({Action::clone, replacement.parent, replacement.config});
+    }
     for (const Decision& decision : std::exchange(clones_, {})) {
       // The parent's last step may have ended it; its checkpoint is then the one before.
       auto losses = at(decision.parent).losses;
@@ -88,7 +95,7 @@ struct Cluster {
       scheduler().on_resume(*paused);
       running_.push_back(*paused);
     }
-    return !running_.empty();
+    return !running_.empty() || (!scheduler().paused_to_replace(true).empty() && fill());
   }
 
   bool step(TrialId id) {
@@ -124,7 +131,9 @@ struct Cluster {
       REQUIRE(decision.action == Action::proceed);
       iteration = std::max(iteration + 1, scheduler().next_decision(report.trial, iteration));
       REQUIRE(iteration <= report.iteration);
-      decision = scheduler().on_report({report.trial, iteration, 1e9, 1e9});
+      // A population is compared by the weights that it has, so there the newer loss counts.
+      const double loss = options.type == SchedulerType::pbt ? report.loss : 1e9;
+      decision = scheduler().on_report({report.trial, iteration, loss, loss});
     }
     return decision;
   }

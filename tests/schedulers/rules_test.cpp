@@ -207,22 +207,36 @@ TEST_CASE("median stops a trial whose best is worse than the median of those bef
   CHECK(judge->next_decision(TrialId{6}, 2) == 3);
 }
 
-TEST_CASE("pbt replaces the worst by a changed clone of the best") {
-  Judge judge({.type = SchedulerType::pbt, .resample_probability = 0, .population = 4});
-  CHECK(judge.arrive({3, 2, 1}, 4) == "ppp");
-  CHECK_FALSE(judge->paused_to_resume());
-  CHECK(judge.arrive({4}, 4) == "c");
-  CHECK(judge.last.parent == TrialId{2});
-  CHECK(std::abs(judge.last.config.get<double>("rate") - 0.5) == Approx(0.1));
-  CHECK(judge.last.config.get<std::string>("kind") == "a");
-  CHECK(judge->paused_to_resume() == TrialId{2});
+TEST_CASE("pbt replaces the worst by a changed clone of the best, in whatever order they arrive") {
+  std::vector<double> losses{1, 2, 3, 4};
+  do {
+    Judge judge({.type = SchedulerType::pbt, .resample_probability = 0, .population = 4});
+    REQUIRE(judge.arrive({losses.begin(), losses.end() - 1}, 4) == "ppp");
+    CHECK((!judge->paused_to_resume() && judge->paused_to_replace(false).empty()));
+    REQUIRE(judge.arrive({losses.back()}, 4) == "p");
+    CHECK_FALSE(judge->paused_to_resume());
+    const std::vector<Replacement> replacements = judge->paused_to_replace(false);
+    REQUIRE(replacements.size() == 1);
+    const auto& [worst, best, config] = replacements.front();
+    CHECK(losses.at(static_cast<std::size_t>(worst)) == 4);
+    CHECK(losses.at(static_cast<std::size_t>(best)) == 1);
+    CHECK(std::abs(config.get<double>("rate") - 0.5) == Approx(0.1));
+
+    judge->on_end({worst, Ending::early_stopped});
+    CHECK_FALSE(judge->paused_to_resume());  // The parent stays as it was judged until it has been copied.
+    judge->on_start(TrialId{4}, config);
+    judge->on_clone(TrialId{4}, best, 4);
+    CHECK(judge->paused_to_resume() == best);
+  } while (std::ranges::next_permutation(losses).found);
 }
 
-TEST_CASE("pbt clones no trial that has ended") {
-  Judge judge({.type = SchedulerType::pbt});
-  judge.arrive({1}, 4);
-  judge->on_end({TrialId{0}, Ending::failed});
-  CHECK(judge.arrive({2}, 4) == "p");
+TEST_CASE("pbt waits for no trial that has ended, and replaces each that has diverged") {
+  Judge judge({.type = SchedulerType::pbt, .population = 5});
+  judge.arrive({1, kInfinity, kInfinity, 2}, 4);
+  judge->on_start(TrialId{4}, {{"rate", 0.5}, {"kind", "a"}});
+  CHECK(judge->paused_to_replace(false).empty());
+  judge->on_end({TrialId{4}, Ending::failed});
+  CHECK(judge->paused_to_replace(false).size() == 2);
 }
 
 TEST_CASE("pbt keeps its population, and ends better than any of its first configs") {

@@ -89,19 +89,20 @@ TEST_CASE("a seed gives the configs that it has always given for a space in sort
 
 TEST_CASE("pbt makes the same clones however the space is ordered") {
   const auto clones_in = [](const Space& space) {
-    const auto pbt = make_scheduler({.type = SchedulerType::pbt, .perturbation_interval = 1}, space, 3);
+    const auto pbt = make_scheduler({.type = SchedulerType::pbt, .perturbation_interval = 1, .quantile_fraction = 0.5, .population = 16}, space, 3);
     std::vector<Config> clones;
     std::int64_t trial = 0;
     for (const Config& config : draw({SearchType::sobol}, space, 16)) {
       const auto loss = static_cast<double>(trial);
       pbt->on_start(TrialId{trial}, config);
-      const Decision decision = pbt->on_report({TrialId{trial++}, 1, loss, loss});
-      if (decision.action == Decision::Action::clone) clones.push_back(decision.config);
+      pbt->on_report({TrialId{trial}, 1, loss, loss});
+      pbt->on_pause(TrialId{trial++});
     }
+    for (const Replacement& replacement : pbt->paused_to_replace(true)) clones.push_back(replacement.config);
     return clones;
   };
   const auto clones = clones_in(mixed());
-  REQUIRE(clones.size() > 8);
+  REQUIRE(clones.size() == 8);
   CHECK(clones == clones_in(reversed(mixed())));
   CHECK(names_in(clones[0]).front() == "optimiser");
 }

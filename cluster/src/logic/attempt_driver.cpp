@@ -85,7 +85,8 @@ void AttemptDriver::on_lease(std::int64_t until) {
 
 void AttemptDriver::on_stored(const msg::Stored& stored) {
   results_.acknowledge(stored.results);
-  start_.best.improve_to(stored.best);
+  start_.best = stored.best;
+  start_.best.improve_to(Score::of(start_.progress.best_loss));
   advance();
 }
 

@@ -13,15 +13,15 @@ constexpr double kCreditPerSecond = kShare / (1 - kShare);
 void Cadence::stepped(Seconds seconds) { credit_ += seconds * kCreditPerSecond; }
 
 void Cadence::saved(Seconds seconds) {
-  credit_ -= seconds;
+  // Saves of best results must not hold off all others for long.
+  credit_ = std::max(credit_ - seconds, -seconds);
   cost_ = seconds;
 }
 
 bool Cadence::due(std::int64_t iteration, bool new_best) const {
   switch (plan_.cadence) {
     case Plan::Cadence::automatic:
-      // A script has paid for its save already, so its best model is always worth a copy.
-      return (new_best && plan_.program.script) || credit_ >= (new_best ? -cost_ : cost_);
+      return (new_best && keeps_best()) || credit_ >= cost_;
     case Plan::Cadence::fixed:
       return iteration % plan_.every == 0;
     case Plan::Cadence::never:
@@ -34,11 +34,9 @@ void Cadence::limit(RunOrder& order, std::int64_t iteration, const Score& best) 
   if (plan_.cadence == Plan::Cadence::fixed) {
     order.until = iteration + std::min(order.until - iteration, plan_.every - iteration % plan_.every);
   } else if (plan_.cadence == Plan::Cadence::automatic) {
-    const bool overdrawn = credit_ < -cost_ && !plan_.program.script;
-    const Seconds missing = (overdrawn ? -cost_ : cost_) - credit_;
-    order.seconds = std::min(order.seconds, std::max(0.0, missing / kCreditPerSecond));
+    order.seconds = std::min(order.seconds, std::max(0.0, (cost_ - credit_) / kCreditPerSecond));
+    if (!keeps_best()) return;
     const Objective& objective = plan_.objective;
-    if (overdrawn || objective.metric.empty()) return;
     const double better = objective.value_to_beat(best);
     order.bounds.push_back(objective.maximise ? Bound{objective.metric, std::nullopt, better}
                                               : Bound{objective.metric, better, std::nullopt});

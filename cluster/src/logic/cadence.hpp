@@ -9,8 +9,7 @@ namespace ratchet::logic {
 /// When one attempt saves of its own accord.
 ///
 /// Under `every: auto` it keeps an account. Steps pay in, so that saving is 5% of all time; a save is due
-/// when the account covers what the last one cost. A new best of the experiment may overdraw it by two saves,
-/// which gives it priority without raising the share in the long run.
+/// when the account covers what the last one cost. A new best of the experiment is saved in any case.
 class Cadence {
  public:
   /// The plan must outlive it.
@@ -28,6 +27,9 @@ class Cadence {
   void limit(RunOrder& order, std::int64_t iteration, const Score& best) const;
 
  private:
+  /// A last result is saved anyway.
+  bool keeps_best() const { return !plan_.objective.metric.empty() && !plan_.objective.by_last; }
+
   const Plan& plan_;
   Seconds credit_ = 0;
   Seconds cost_ = 0;  ///< 0 until the first save, so the first step is always saved

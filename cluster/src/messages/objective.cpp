@@ -12,8 +12,8 @@ std::optional<double> Objective::loss_of(const Metrics& metrics) const {
   return maximise ? -*value : *value;
 }
 
-Score Objective::score_of(const Progress& progress) const {
-  return Score::of(by_last ? progress.last_loss : progress.best_loss);
+Score Objective::score_of(const Progress& progress, bool is_complete) const {
+  return {Score::of(by_last ? progress.last_loss : progress.best_loss).loss, by_last && !is_complete};
 }
 
 bool Objective::supersedes(const Score& later, const Score& earlier) const {

@@ -14,6 +14,8 @@ namespace ratchet {
 /// What a result, a checkpoint or a trial is ranked by. The default ranks last.
 struct Score {
   double loss = kForever;
+  /// It is the last value of a trial that has not run to its end, so it ranks below those that have.
+  bool is_cut_short = false;
 
   static Score of(std::optional<double> loss) { return {loss.value_or(kForever)}; }
   static Score of(const Result& result) { return of(result.loss); }
@@ -21,7 +23,9 @@ struct Score {
   /// Whether it is within limits, so that it may be named as the best. A diverged or missing one is not.
   bool eligible() const { return loss < kForever; }
   /// False for a tie.
-  bool beats(const Score& other) const { return loss < other.loss; }
+  bool beats(const Score& other) const {
+    return is_cut_short != other.is_cut_short && eligible() && other.eligible() ? !is_cut_short : loss < other.loss;
+  }
   /// Becomes `other` if that is better, and says whether it was.
   bool improve_to(const Score& other) {
     const bool better = other.beats(*this);
@@ -56,7 +60,7 @@ struct Objective {
   std::optional<double> loss_of(const Metrics& metrics) const;
 
   /// The score of a trial that has got this far.
-  Score score_of(const Progress& progress) const;
+  Score score_of(const Progress& progress, bool is_complete = true) const;
   /// Whether a trial's later result takes the place of an earlier one as the result that it is ranked by.
   bool supersedes(const Score& later, const Score& earlier) const;
 
@@ -68,6 +72,9 @@ struct Objective {
   /// The worst value of the metric that would beat `score`.
   double value_to_beat(const Score& score) const;
 };
+
+/// Whether the newest value of the objective is not finite.
+inline bool has_diverged(const Progress& progress) { return progress.last_loss == kForever; }
 
 /// Adds the next result to the summary of a trial's history.
 void advance(Progress& progress, const Result& result);

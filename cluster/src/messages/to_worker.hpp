@@ -42,7 +42,7 @@ struct Start {
   Progress progress;
   std::optional<Contents> restore;  ///< unless it is small, it is lent under `restore_id`
   std::int64_t lease = 0;
-  Score best;  ///< of the whole experiment
+  Score best;  ///< a result that beats this may be the best of the whole experiment
   Node node;
   std::string memo;  ///< that came with the checkpoint to restore
 };

@@ -33,6 +33,13 @@ struct Decision {
   bool operator==(const Decision&) const = default;
 };
 
+/// A paused trial is to end, and a clone of `parent` with `config` is to take its place.
+struct Replacement {
+  TrialId trial{};
+  TrialId parent{};
+  Config config;
+};
+
 /// Decides how long each trial runs. Its calls must be quick: trials wait for them.
 class Scheduler : public TrialObserver {
  public:
@@ -61,6 +68,10 @@ class Scheduler : public TrialObserver {
 
   /// A trial that was told to pause is saved, and can be resumed.
   virtual void on_pause(TrialId /*trial*/) {}
+
+  /// Asked before any trial is resumed. Each trial that it names ends as stopped early, and then each gets its
+  /// clone, as after a decision to `clone`.
+  virtual std::vector<Replacement> paused_to_replace(bool /*no_more_trials*/) const { return {}; }
 
   /// Asked whenever there is room for a trial, before a new one is made.
   virtual std::optional<TrialId> paused_to_resume() const { return std::nullopt; }
@@ -112,7 +123,7 @@ struct SchedulerOptions {
   double quantile_fraction = 0.25;
   /// The chance that a clone's parameter is drawn anew, and not moved a little.
   double resample_probability = 0.25;
-  /// `pbt` resumes no trial before so many have started. An experiment fills it from `num_samples`; with
+  /// `pbt` compares its trials in groups of this size. An experiment fills it from `num_samples`; with
   /// neither, it is 8.
   std::optional<std::int64_t> population;
 

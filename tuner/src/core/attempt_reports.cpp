@@ -62,7 +62,7 @@ void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {
   }
   attempt.set_save_seconds(batch.save_seconds);
   store(trial, std::move(fresh));
-  nodes_.tell_eventually(attempt, msg::Stored{attempt.id(), attempt.record().results, histories_.best()});
+  nodes_.tell_eventually(attempt, msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat()});
 }
 
 bool AttemptReports::may_follow(const Trial& trial, const Result& result) const {

@@ -34,7 +34,7 @@ void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
                          .config = record.config,
                          .seed = record.seed,
                          .progress = record.progress,
-                         .best = histories_.best()});
+                         .best = trials_.score_to_beat()});
   note_restart(trial, reached);
 }
 
@@ -64,7 +64,7 @@ bool AttemptStarter::attach(Trial& trial, WorkerId worker, const msg::HeldAttemp
   Attempt& attempt = trial.attempt();
   if (!nodes_.attach(attempt, worker, held)) return false;
   if (held.attempt != attempt.id() || attempt.ending() != nullptr) return true;
-  nodes_.tell(attempt, msg::Stored{attempt.id(), attempt.record().results, histories_.best()});
+  nodes_.tell(attempt, msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat()});
   nodes_.tell(attempt, msg::Lease{attempt.id(), attempt.record().lease});
   if (trial.record().verdict != Verdict::none) nodes_.tell(attempt, msg::Finish{attempt.id()});
   if (attempt.hand_back_reason()) nodes_.tell(attempt, msg::HandBack{attempt.id()});

@@ -18,11 +18,29 @@ constexpr std::int64_t kMostAskedOfModel = 8;
 
 void Dispatcher::dispatch(Award* award) {
   if (award != nullptr) depth_ = 1;  // A stocked slot would never come free for another experiment.
+  const bool is_in_turn = is_sequential();
+  if (is_in_turn && awaits_last_trial()) return;
   while (room(award, 1) > 0 && (!trials_.ready().empty() || resume_one())) {
     if (!trials_.ready().empty()) start_next(take_slots(award), false);
   }
   stock_slots();
-  if (!searcher_.is_asking()) ask(award);
+  if (!searcher_.is_asking() && (!is_in_turn || placements_.empty())) ask(award);
+}
+
+/// Whether it runs one trial at a time, and what comes next depends on that trial's results.
+bool Dispatcher::is_sequential() const {
+  if (!searcher_.learns() && !scheduler_.pauses()) return false;
+  return rules_.settings.max_concurrent == 1 || placements_.concurrency() + pool_.room(rules_.demand, 2) == 1;
+}
+
+// The searcher and the scheduler hear all about one trial before the next is chosen, and the searcher is
+// asked nothing while one runs. So no choice depends on timing.
+bool Dispatcher::awaits_last_trial() {
+  if (!placements_.empty() || searcher_.is_asking()) return true;
+  if (trials_.in_line() > 0) return trials_.ready().empty();
+  if (!failures_.empty() && searcher_.learns() && searcher_.is_informed()) return true;
+  if (searcher_.owes_advice()) events_.ask(TrialId{trials_.size()}, 0);
+  return searcher_.is_asking();
 }
 
 std::int64_t Dispatcher::room(const Award* award, std::int64_t limit) const {

@@ -12,7 +12,7 @@ namespace ratchet::core {
 class Dispatcher {
  public:
   Dispatcher(const Rules& rules, Tokens& tokens, Pool& pool, const Placements& placements,
-             const Appetite& appetite, const Scheduler& scheduler, const SearcherDriver& searcher,
+             const Appetite& appetite, const Scheduler& scheduler, const SearcherDriver& searcher, const PendingFailures& failures,
              Journal& journal, TrialTable& trials, EventLog& events, Lifecycle& lifecycle,
              AttemptStarter& starter, Reviewer& reviewer)
       : rules_(rules),
@@ -22,6 +22,7 @@ class Dispatcher {
         appetite_(appetite),
         scheduler_(scheduler),
         searcher_(searcher),
+        failures_(failures),
         journal_(journal),
         trials_(trials),
         events_(events),
@@ -40,6 +41,8 @@ class Dispatcher {
  private:
   std::int64_t room(const Award* award, std::int64_t limit) const;
   NodeSlots take_slots(Award* award);
+  bool is_sequential() const;
+  bool awaits_last_trial();
   bool resume_one();
   void start_next(const NodeSlots& slots, bool waits);
   std::optional<SlotId> slot_to_stock() const;
@@ -53,6 +56,7 @@ class Dispatcher {
   const Appetite& appetite_;
   const Scheduler& scheduler_;
   const SearcherDriver& searcher_;
+  const PendingFailures& failures_;
   Journal& journal_;
   TrialTable& trials_;
   EventLog& events_;

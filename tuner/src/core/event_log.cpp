@@ -35,6 +35,14 @@ void EventLog::pause(TrialId trial) { record({0, Kind::pause, trial}); }
 
 void EventLog::resume(TrialId trial) { record({0, Kind::resume, trial}); }
 
+void EventLog::replace(const Replacement& replacement) {
+  record({.kind = Kind::replace,
+          .trial = replacement.trial,
+          .bytes = replacement.config.to_json(),
+          .action = Event::Action::clone,
+          .parent = replacement.parent});
+}
+
 void EventLog::clone(const TrialRecord& clone, TrialId replaced) {
   record({0, Kind::adopt, clone.id}, &clone);
   record({0, Kind::start, clone.id}, &clone);

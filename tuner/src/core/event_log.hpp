@@ -18,6 +18,7 @@ class EventLog {
   void end(const Outcome& outcome);
   void pause(TrialId trial);
   void resume(TrialId trial);
+  void replace(const Replacement& replacement);
   void clone(const TrialRecord& clone, TrialId replaced);
 
   /// See `SearcherDriver::ask`.

@@ -36,6 +36,14 @@ bool has_changed(const Opening& opening, auto Experiment::*options) {
          (before->seed != now.seed || before->space != now.space || (*before).*options != now.*options);
 }
 
+/// How long a trial's step and its save may outlast the time budget before they are taken for hung.
+Seconds patience_with(const Trial& trial) {
+  constexpr Seconds kLeast = 20;
+  const AttemptRecord& attempt = trial.attempt().record();
+  const Seconds step = std::max(trial.progress().last.seconds, attempt.step_seconds / static_cast<double>(attempt.results + 1));
+  return kLeast + 2 * (step + attempt.save_seconds);
+}
+
 }  // namespace
 
 ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
@@ -72,7 +80,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                failures_, reviewer_),
       appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_),
       dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
-                  journal_, trials_, events_, lifecycle_, starter_, reviewer_),
+                  failures_, journal_, trials_, events_, lifecycle_, starter_, reviewer_),
       attach_by_(clock_.now + head.sessions.timeout()),
       explain_at_(clock_.now + kQuietWait) {
   ExperimentRecord& record = journal_.edit();
@@ -91,7 +99,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
   // Pruning comes last, when it is known which trials go on and which checkpoints their clones need.
   for (Trial& trial : trials_) {
     if (trial.is<Trial::Ended>())
-      checkpoints_.retire(trial.id(), rules_.plan.objective.score_of(trial.progress()));
+      checkpoints_.retire(trial.id(), standing_of(trial.record(), rules_.plan.objective));
     reviewer_.review(trial);
   }
 }
@@ -230,14 +238,8 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
                 fmt::format("trial {}: {}", static_cast<std::int64_t>(*trial), ended->cause));
   }
   if (const auto* write = std::get_if<msg::Rewritten>(&message)) check_sharing(worker, *write);
-  if (std::holds_alternative<msg::CannotSave>(message) &&
-      journal_.first_time(Journal::Warning::cannot_save)) {
-    journal_.note(Note::Kind::warning,
-                  std::string("the trainable has no save(), so a trial that loses its worker starts again") +
-                      (scheduler_.scheduler().pauses()
-                           ? "; so does each that the scheduler pauses or clones, which defeats it"
-                           : ""));
-  }
+  if (std::holds_alternative<msg::CannotSave>(message) && !std::exchange(cannot_save_, true))
+    journal_.note(Note::Kind::warning, "the trainable has no save(), so a trial that loses its worker starts again");
   return trial;
 }
 
@@ -287,6 +289,7 @@ Seconds ExperimentCore::review() {
   }
   while (const std::optional<TrialId> due = agenda_.take_due(clock_.now, budget_.available()))
     reviewer_.review(trials_.at(*due));
+  if (phase_ == Phase::running) replace_trials();
   while (!searcher_.is_choosing() && !scheduler_.clone_orders().empty())
     reviewer_.review(lifecycle_.create_clone(scheduler_.clone_orders().front()));
   // Otherwise a sweep whose environments stay for ever would wait for itself.
@@ -294,6 +297,17 @@ Seconds ExperimentCore::review() {
       pool_.room(rules_.demand, 1) == 0)
     kept_.release_one(rules_.settings.name);
   return std::min(attach_by_, check_limits());
+}
+
+void ExperimentCore::replace_trials() {
+  if (cannot_save_ && totals().in_state(TrialState::paused) > 0 && scheduler_.scheduler().pauses()) {
+    return wind_down(ExperimentState::failed,
+                     "the scheduler pauses trials, but the trainable has no save(), so each would start again; add "
+                     "save() and load(), or use a scheduler that only stops trials");
+  }
+  for (const Replacement& replacement : scheduler_.scheduler().paused_to_replace(appetite_.samples_left() == 0)) {
+    if (trials_.at(replacement.trial).is<Trial::Paused>()) lifecycle_.replace(replacement);
+  }
 }
 
 Seconds ExperimentCore::advance(Award* award, const Supply& supply) {
@@ -363,7 +377,15 @@ void ExperimentCore::wind_down(ExperimentState outcome, std::string error) {
   phase_ = Phase::winding_down;
   if (outcome == ExperimentState::finished && has_worked_)
     journal_.note(Note::Kind::worker, "the budget is spent");
-  for (const TrialId id : placements_.trials()) interruptions_.hand_back(trials_.at(id), EndReason::paused);
+  for (const TrialId id : placements_.trials()) {
+    Trial& trial = trials_.at(id);
+    interruptions_.hand_back(trial, EndReason::paused, is_out_of_time() ? patience_with(trial) : kForever);
+  }
+}
+
+bool ExperimentCore::is_out_of_time() const {
+  const auto& limit = rules_.settings.budget.time;
+  return limit && journal_.elapsed() >= limit->count();
 }
 
 bool ExperimentCore::is_quiet() const {
@@ -381,6 +403,10 @@ void ExperimentCore::close() {
   if (outcome_ == ExperimentState::finished && totals().successes() == 0) {
     outcome_ = ExperimentState::failed;
     error_ = "no trial succeeded";
+  }
+  if (outcome_ == ExperimentState::finished && !rules_.settings.metric.empty() && totals().ranking().empty()) {
+    outcome_ = ExperimentState::failed;
+    error_ = fmt::format("no trial has a finite `{}`", rules_.settings.metric);
   }
   journal_.stop_clock();
   ExperimentRecord& record = journal_.edit();

@@ -88,6 +88,8 @@ class ExperimentCore final : public ExperimentView {
   bool is_cancelled() const;
   void wind_down(ExperimentState outcome, std::string error = {});
   void check_sharing(WorkerId worker, const msg::Rewritten& write);
+  void replace_trials();
+  bool is_out_of_time() const;
   Seconds check_limits();
   Seconds explain_wait(const Award* award, const Supply& supply);
   bool is_quiet() const;
@@ -132,6 +134,7 @@ class ExperimentCore final : public ExperimentView {
   ExperimentState outcome_ = ExperimentState::finished;
   std::string error_;
   bool has_worked_ = false;
+  bool cannot_save_ = false;
   Seconds attach_by_;  ///< for the workers of attempts from before a restart
   Seconds explain_at_;
   Seconds record_time_at_ = 0;

@@ -4,7 +4,6 @@ namespace ratchet::core {
 
 void Histories::take_up(const TrialRecord& record) {
   budget_.spend(own_iterations(record));
-  best_.improve_to(Score::of(record.progress.best_loss));
 }
 
 void Histories::add(Trial& trial, const Result& result) {
@@ -12,7 +11,6 @@ void Histories::add(Trial& trial, const Result& result) {
   budget_.release(trial.attempt().take_reserved(gained));
   budget_.spend(gained);
   trial.add_result(result);
-  best_.improve_to(Score::of(result));
   if (losses_ && result.loss) (*losses_)[trial.id()].add(result.iteration, *result.loss);
 }
 

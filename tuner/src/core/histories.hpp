@@ -25,8 +25,6 @@ class Histories {
         events_(events),
         agenda_(agenda) {}
 
-  /// The best score that any result has had.
-  const Score& best() const { return best_; }
   /// Counts the history of a stored trial.
   void take_up(const TrialRecord& record);
 
@@ -57,7 +55,6 @@ class Histories {
   CheckpointTable& checkpoints_;
   EventLog& events_;
   Agenda& agenda_;
-  Score best_;
 };
 
 /// The iterations of a trial's history that count against `budget.iterations`.

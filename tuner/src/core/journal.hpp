@@ -47,6 +47,7 @@ class Journal {
   std::optional<Writes> take() {
     if (!std::exchange(dirty_, false)) return std::nullopt;
     record_.elapsed = elapsed();
+    record_.counted_at = clock_.unix_time;
     writes_.experiment = record_;
     return std::exchange(writes_, {});
   }
@@ -69,7 +70,7 @@ class Journal {
     gate_.eventually([this, trial, news = std::move(text)] { note_on(trial, Note::Kind::trial, news); });
   }
 
-  enum class Warning { no_objective, cannot_save, idle_gpus, blind_search };
+  enum class Warning { no_objective, unsaved_pause, idle_gpus, blind_search };
   /// Returns true the first time in this run.
   bool first_time(Warning warning) { return warned_.insert(warning).second; }
 

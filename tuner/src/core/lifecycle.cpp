@@ -122,11 +122,21 @@ void Lifecycle::conclude(Trial& trial, bool exited) {
   if (trial.record().verdict == Verdict::pause) {
     trial.pause();
     events_.pause(trial.id());
-    journal_.note_on(trial.id(), Note::Kind::trial,
-                     fmt::format("paused at iteration {}", progress.iteration()));
+    note_pause(trial);
     if (!scheduler_.holds(trial.id())) return resume(trial);
   }
   trials_.save(trial);
+}
+
+void Lifecycle::note_pause(const Trial& trial) {
+  journal_.note_on(trial.id(), Note::Kind::trial, fmt::format("paused at iteration {}", trial.iteration()));
+  const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
+  const std::int64_t saved = checkpoint != nullptr ? checkpoint->name.iteration : 0;
+  if (saved == trial.iteration() || !journal_.first_time(Journal::Warning::unsaved_pause)) return;
+  journal_.note_on(trial.id(), Note::Kind::warning,
+                   fmt::format("did not save iteration {}, so it and any clone of it will repeat their training from "
+                               "iteration {}; have it save at each iteration at which the scheduler pauses",
+                               trial.iteration(), saved));
 }
 
 // A trial whose outputs were not uploaded has trained well, so the searcher is told that it completed.
@@ -134,7 +144,7 @@ void Lifecycle::fail(Trial& trial, Ending ending, const char* what, const std::s
                      const std::string& worker) {
   if (ending != Ending::completed) patterns_.on_failure(trial.id(), cause, ending == Ending::infeasible);
   show_failure(trial.id(), what, cause, worker);
-  trial.fail(cause);
+  trial.fail(cause, ending == Ending::infeasible);
   record_end(trial, ending);
 }
 
@@ -148,11 +158,12 @@ void Lifecycle::record_end(Trial& trial, Ending ending) {
                     trial.iteration());
     if (const std::optional<double> value = objective.value_of(score))
       text += fmt::format(", {} {:.6g}", objective.metric, *value);
+    if (has_diverged(trial.progress())) text += "; it has diverged";
     journal_.note_once_durable(trial.id(), std::move(text));
   }
   trials_.save(trial);
   events_.end({trial.id(), ending, trial.iteration(), score.loss});
-  checkpoints_.retire(trial.id(), score);
+  checkpoints_.retire(trial.id(), standing_of(trial.record(), objective));
 }
 
 void Lifecycle::show_failure(TrialId trial, const std::string& what, const std::string& cause,
@@ -162,6 +173,13 @@ void Lifecycle::show_failure(TrialId trial, const std::string& what, const std::
   const std::string like =
       *first == trial ? "before" : fmt::format("trial {}", static_cast<std::int64_t>(*first));
   journal_.note_on(trial, Note::Kind::trial, fmt::format("{}, in the same way as {}", what, like), worker);
+}
+
+void Lifecycle::replace(const Replacement& replacement) {
+  Trial& trial = trials_.at(replacement.trial);
+  trial.replace();
+  events_.replace(replacement);
+  record_end(trial, Ending::early_stopped);
 }
 
 void Lifecycle::resume(Trial& trial) {

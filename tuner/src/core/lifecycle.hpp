@@ -42,6 +42,8 @@ class Lifecycle {
   /// Fails the trial with no retry. `what` is the verb of the note, such as "failed".
   void fail(Trial& trial, Ending ending, const char* what, const std::string& cause,
             const std::string& worker);
+  /// Ends a paused trial, and orders its clone.
+  void replace(const Replacement& replacement);
   void resume(Trial& trial);
   /// Takes back the end of a failed or completed trial.
   void reopen(Trial& trial);
@@ -60,6 +62,7 @@ class Lifecycle {
  private:
   bool is_decided_at(const Trial& trial, const Progress& progress) const;
   void record_end(Trial& trial, Ending ending);
+  void note_pause(const Trial& trial);
   void show_failure(TrialId trial, const std::string& what, const std::string& cause,
                     const std::string& worker);
 

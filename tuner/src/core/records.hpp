@@ -10,7 +10,7 @@
 #include <ratchet/trial_observer.hpp>
 
 #include "messages/manifest.hpp"
-#include "messages/progress.hpp"
+#include "messages/objective.hpp"
 #include "messages/resources.hpp"
 
 // What an experiment keeps in its store. Times are Unix times, unless they are `Seconds`.
@@ -37,6 +37,7 @@ struct ExperimentRecord {
   std::int64_t workers_named = 0;
   std::string program;  ///< the hash that the newest attempt reported
   std::string clash;    ///< names a file that its trials have shared, so that no result can be trusted
+  double counted_at = 0;  ///< the Unix time as of which `elapsed` holds
 
   bool operator==(const ExperimentRecord&) const = default;
 };
@@ -58,9 +59,15 @@ struct TrialRecord {
   std::int64_t inherited = 0;       ///< iterations of its history that are its parent's
   std::int64_t steps_repeated = 0;  ///< results dropped by rollbacks
   Seconds seconds_repeated = 0;
+  bool infeasible = false;  ///< it has failed because its config is hopeless
 
   bool operator==(const TrialRecord&) const = default;
 };
+
+/// What the trial is ranked by among the others.
+inline Score standing_of(const TrialRecord& trial, const Objective& objective) {
+  return trial.infeasible ? Score() : objective.score_of(trial.progress, trial.state == TrialState::completed);
+}
 
 struct AttemptRecord {
   TrialId trial{};
@@ -130,6 +137,7 @@ struct Event {
     resume,
     advice,  ///< `bytes` holds it
     clone,   ///< to the scheduler, after `start`; `bytes` holds the id of the trial that it replaces
+    replace,  ///< the scheduler has named this paused trial; the rest is as for a report's decision to clone
   };
 
   std::int64_t order = 0;  ///< from 1; there may be gaps

@@ -102,6 +102,7 @@ void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
     case Kind::report:
     case Kind::suggest:
     case Kind::adopt:
+    case Kind::replace:
       return;
   }
 }

@@ -16,6 +16,7 @@ class SearcherDriver {
   bool is_asking() const { return open_.has_value(); }
   /// While it chooses configs, the next trial ids are spoken for.
   bool is_choosing() const { return open_ && open_->count > 0; }
+  bool owes_advice() const { return advice_owed_; }
   bool is_exhausted() const { return exhausted_; }
   /// Whether the searcher has been told any result.
   bool is_informed() const { return informed_; }

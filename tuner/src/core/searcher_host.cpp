@@ -92,6 +92,7 @@ void SearcherHost::repeat(const Event& event) {
     case Kind::start:
     case Kind::advice:
     case Kind::clone:
+    case Kind::replace:
       return;
   }
 }

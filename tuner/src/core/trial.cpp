@@ -112,12 +112,22 @@ void Trial::complete(bool exited) {
 
 void Trial::stop_early() { end(TrialState::early_stopped, {}); }
 
-void Trial::fail(std::string error) { end(TrialState::failed, std::move(error)); }
+void Trial::fail(std::string error, bool is_infeasible) {
+  end(TrialState::failed, std::move(error));
+  record_.infeasible = is_infeasible;
+}
+
+void Trial::replace() {
+  expect<Paused>("be replaced");
+  record_.verdict = Verdict::stop;
+  enter(Ended{TrialState::early_stopped});
+}
 
 void Trial::reopen() {
   expect<Ended>("be reopened");
   record_.failures = record_.strikes = 0;
   record_.error.clear();
+  record_.infeasible = false;
   enter(Pending{});
 }
 

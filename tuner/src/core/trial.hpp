@@ -68,7 +68,9 @@ class Trial {
   /// Pending to Ended. A script that has `exited` has stopped itself, so a larger `stop` does not reopen it.
   void complete(bool exited);
   void stop_early();
-  void fail(std::string error);
+  void fail(std::string error, bool is_infeasible = false);
+  /// Paused to Ended, as stopped early.
+  void replace();
   /// Ended to Pending, with all of its retries.
   void reopen();
 

@@ -3,8 +3,8 @@
 namespace ratchet::core {
 
 TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
-  return {record.state, objective_.score_of(record.progress), record.preemptions, record.steps_repeated,
-          record.progress.iteration() > 0 || record.state == TrialState::completed};
+  return {record.state, standing_of(record, objective_), record.preemptions, record.steps_repeated,
+          record.progress.iteration() > 0 || record.state == TrialState::completed, record.infeasible};
 }
 
 Trial& TrialTable::add(TrialRecord record) {
@@ -28,6 +28,14 @@ void TrialTable::save_attempt(const AttemptRecord& attempt) {
 
 void TrialTable::forget_attempt(const AttemptRecord& attempt) {
   journal_.writes().attempts[{attempt.trial, attempt.number}].reset();
+}
+
+// Where trials prove infeasible late, a leader that has not ended may yet drop out.
+Score TrialTable::score_to_beat() const {
+  for (const auto& [score, id] : totals_.ranking()) {
+    if (totals_.late_rejections() == 0 || at(id).is<Trial::Ended>()) return score;
+  }
+  return {};
 }
 
 void TrialTable::set_readiness(TrialId trial, Readiness readiness) {

@@ -40,6 +40,9 @@ class TrialTable {
   auto end() const { return trials_.end(); }
 
   const TrialTotals& totals() const { return totals_; }
+  /// A result that does not beat this can never be the experiment's best, so it need not be saved.
+  Score score_to_beat() const;
+
   /// The oldest comes first, so a trial that lost its worker is placed before new ones.
   const std::set<TrialId>& ready() const { return ready_; }
   /// Counts the trials that are ready or recovering.

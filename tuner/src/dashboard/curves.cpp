@@ -139,7 +139,7 @@ std::string progress_json(store::Reader& reader) {
   for (const core::TrialRecord& trial : ranked) {
     const Progress& progress = trial.progress;
     if (objective.by_last) {
-      records.offer(progress.last.timestamp, {objective.score_of(progress), trial.id});
+      records.offer(progress.last.timestamp, {core::standing_of(trial, objective), trial.id});
       continue;
     }
     const std::vector<core::AttemptRecord> attempts = reader.attempts(trial.id);

@@ -11,19 +11,33 @@
 namespace ratchet::report {
 namespace {
 
-/// A checkpoint whose result left the objective out is taken only for want of one that has it.
-std::optional<core::CheckpointRecord> choose(std::vector<core::CheckpointRecord> oldest_first,
-                                             const Objective& objective) {
+/// The trial's best checkpoint, or under `score: last` its newest, of those whose result has a finite objective.
+std::optional<core::CheckpointRecord> best_checkpoint(store::Reader& reader, TrialId trial) {
   std::optional<core::CheckpointRecord> chosen;
-  for (core::CheckpointRecord& checkpoint : oldest_first) {
-    const Result& result = checkpoint.progress.last;
-    const Score score = Score::of(result);
-    if (checkpoint.name.part != 0 || (result.loss && !score.eligible())) continue;
-    if (!chosen || !chosen->progress.last.loss ||
-        (result.loss && objective.supersedes(score, Score::of(chosen->progress.last))))
+  for (core::CheckpointRecord& checkpoint : reader.checkpoints(trial)) {
+    const Score score = Score::of(checkpoint.progress.last);
+    if (checkpoint.name.part == 0 && score.eligible() &&
+        (!chosen || reader.objective().supersedes(score, Score::of(chosen->progress.last))))
       chosen = std::move(checkpoint);
   }
   return chosen;
+}
+
+Best saved_result(store::Reader& reader, const core::TrialRecord& trial, core::CheckpointRecord checkpoint) {
+  const Result& result = checkpoint.progress.last;
+  return {trial.id, trial.state, trial.config, result.iteration, reader.objective().value_of(result).value_or(0), std::move(checkpoint)};
+}
+
+std::optional<Best> best_saved_result(store::Reader& reader, std::int64_t trials) {
+  std::optional<Best> best;
+  Score to_beat;
+  for (const core::TrialRecord& trial : reader.best_trials(trials)) {
+    if (best && (reader.objective().by_last || !core::standing_of(trial, reader.objective()).beats(to_beat))) break;
+    std::optional<core::CheckpointRecord> checkpoint = best_checkpoint(reader, trial.id);
+    if (checkpoint && to_beat.improve_to(Score::of(checkpoint->progress.last)))
+      best = saved_result(reader, trial, std::move(*checkpoint));
+  }
+  return best;
 }
 
 }  // namespace
@@ -42,14 +56,16 @@ Best find_best(store::Reader& reader) {
   }
 
   const core::TrialRecord& trial = leaders.front();
-  Best best{
-      .trial = trial.id,
-      .config = trial.config,
-      .iteration = objective.by_last ? reader.last_scored_iteration(trial.id) : trial.progress.best_iteration,
-      .value = *value,
-      .checkpoint = choose(reader.checkpoints(trial.id), objective)};
-  if (best.checkpoint) best.checkpoint_value = objective.value_of(best.checkpoint->progress.last);
-  return best;
+  Best leader{trial.id, trial.state, trial.config,
+              objective.by_last ? reader.last_scored_iteration(trial.id) : trial.progress.best_iteration, *value};
+  const auto is_as_good = [&](const std::optional<Best>& saved) {
+    return saved && saved->value == leader.value;
+  };
+  std::optional<Best> saved = best_saved_result(reader, 1);
+  if (!is_as_good(saved) && reader.has_checkpoints()) saved = best_saved_result(reader, reader.trial_count());
+  if (!saved) return leader;
+  if (!is_as_good(saved)) saved->unsaved = {leader.trial, leader.iteration, leader.value};
+  return std::move(*saved);
 }
 
 void best_json(const store::Folder& folder, const Best& best, std::ostream& out) {
@@ -57,13 +73,17 @@ void best_json(const store::Folder& folder, const Best& best, std::ostream& out)
   json::Writer text;
   text.begin_object();
   member(text, "trial", static_cast<std::int64_t>(best.trial));
+  member(text, "state", name_of(best.state));
   member(text, "config", json::Raw{best.config});
   member(text, "iteration", best.iteration);
   member(text, "value", best.value);
   member(text, "checkpoint",
          json::unless_empty(checkpoint ? folder.checkpoint(checkpoint->name).string() : ""));
   member(text, "checkpoint_iteration", checkpoint ? std::optional(checkpoint->name.iteration) : std::nullopt);
-  member(text, "checkpoint_value", best.checkpoint_value);
+  member(text, "checkpoint_value", checkpoint ? std::optional(best.value) : std::nullopt);
+  const auto& unsaved = best.unsaved;
+  member(text, "unsaved",
+         json::Raw{unsaved ? json::object("trial", static_cast<std::int64_t>(unsaved->trial), "iteration", unsaved->iteration, "value", unsaved->value) : "null"});
   text.end_object();
   out << text.take() << '\n';
 }
@@ -76,12 +96,12 @@ void best_text(const store::Folder& folder, const Experiment& settings, const Be
 
   out << "Checkpoint: "
       << (best.checkpoint ? printable(folder.checkpoint(best.checkpoint->name).native()) : "none");
-  if (best.checkpoint && best.checkpoint->name.iteration != best.iteration) {
-    out << fmt::format(
-        " (iteration {}{})", best.checkpoint->name.iteration,
-        best.checkpoint_value ? fmt::format(", {} {:.6g}", metric, *best.checkpoint_value) : "");
-  }
   out << '\n';
+  if (const auto& unsaved = best.unsaved) {
+    out << fmt::format("Trial {} reached {} {:.6g} at iteration {}, but that model is not saved\n",
+                       static_cast<std::int64_t>(unsaved->trial), metric, unsaved->value, unsaved->iteration);
+  }
+  if (best.state == core::TrialState::failed) out << "The trial failed later; `ratchet status` says why\n";
   if (!best.copied_config.empty()) {
     out << fmt::format("Copied {}{} to {}\n", best.checkpoint ? "the checkpoint and " : "",
                        best.copied_config.filename().native(),

@@ -9,16 +9,23 @@
 
 namespace ratchet::report {
 
-/// The best result, or under `score: last` the best of the trials' last results.
+/// The best result whose model is saved, or under `score: last` the best trial's last such result. If no
+/// model is saved at all, it is the best result.
 struct Best {
+  struct Unsaved {
+    TrialId trial{};
+    std::int64_t iteration = 0;
+    double value = 0;
+  };
+
   TrialId trial{};
+  core::TrialState state = core::TrialState::completed;
   std::string config;  ///< JSON
   std::int64_t iteration = 0;
   double value = 0;
-  /// That trial's best-scoring checkpoint, or under `score: last` its newest; without its manifest. It was
-  /// not saved inside a step, nor at an infinite loss.
-  std::optional<core::CheckpointRecord> checkpoint;
-  std::optional<double> checkpoint_value;
+  std::optional<core::CheckpointRecord> checkpoint;  ///< of that result, without its manifest
+  std::optional<Unsaved> unsaved;                    ///< the result that would be best if it had a model
+
   /// Where `copy_best` put the config; empty if nothing was copied.
   std::filesystem::path copied_config;
 };

@@ -69,6 +69,17 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string reason_for(const core::TrialRecord& trial, const std::string& waiting) {
+  using State = core::TrialState;
+  if (trial.state == State::early_stopped) return fmt::format("the scheduler stopped it at iteration {}", trial.judged);
+  if (trial.state == State::paused && trial.verdict == core::Verdict::pause)
+    return fmt::format("the scheduler paused it at iteration {}", trial.judged);
+  if (trial.state == State::paused) return "the run was interrupted or had spent its budget";
+  if (trial.state == State::cancelled) return "the run was cancelled";
+  if (trial.state == State::pending) return waiting.empty() ? "it waits for a slot" : waiting;
+  return trial.infeasible ? "its config is infeasible" : "";
+}
+
 std::string describe(const TrialCounts& counts) {
   using enum core::TrialState;
   std::string text;

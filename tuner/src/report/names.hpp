@@ -33,6 +33,9 @@ std::string short_duration(Seconds seconds);
 /// Such as "1 trial" or "2 trials".
 std::string counted(std::int64_t count, std::string_view noun);
 
+/// Why a trial is paused, stopped or waiting; empty for any other. `waiting` is the experiment's.
+std::string reason_for(const core::TrialRecord& trial, const std::string& waiting);
+
 /// Such as "2 running, 5 completed", without the states that no trial is in.
 std::string describe(const TrialCounts& counts);
 

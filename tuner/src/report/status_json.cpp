@@ -35,17 +35,19 @@ void append_attempt(json::Writer& out, const core::AttemptRecord& attempt) {
   out.end_object();
 }
 
-void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial) {
+void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial, const std::string& waiting) {
   const std::vector<core::CheckpointRecord> checkpoints = reader.checkpoints(trial.id);
   out.begin_object();
   member(out, "id", static_cast<std::int64_t>(trial.id));
   member(out, "state", name_of(trial.state));
+  member(out, "reason", unless_empty(reason_for(trial, waiting)));
   member(out, "config", json::Raw{trial.config});
   member(out, "iteration", trial.progress.iteration());
   member(out, "checkpoint_iteration",
          checkpoints.empty() ? std::nullopt : std::optional(checkpoints.back().name.iteration));
   member(out, "metrics", metrics_of(trial.progress.last));
   member(out, "value", reader.objective().value_of(trial.progress));
+  member(out, "diverged_at", reader.diverged_at(trial));
   member(out, "seed", trial.seed);
   member(out, "failures", trial.failures);
   member(out, "preemptions", trial.preemptions);
@@ -100,7 +102,7 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   Cost cost{.time = reader.time_spent()};
   text.key("trials").begin_array();
   reader.for_each_trial([&](const core::TrialRecord& trial) {
-    append_trial(text, reader, trial);
+    append_trial(text, reader, trial, experiment.waiting);
     out << text.take();
     cost.add(trial);
   });

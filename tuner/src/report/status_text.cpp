@@ -23,6 +23,7 @@ constexpr std::size_t kCauseWidth = 300;
 struct Survey {
   TrialCounts counts{};
   Cost cost;
+  std::int64_t diverged = 0;
   std::vector<core::TrialRecord> running;  ///< the first few
   std::vector<core::TrialRecord> resting;  ///< the first few that are pending or paused
   std::map<std::string, std::vector<std::int64_t>> failed_by_cause;
@@ -31,6 +32,7 @@ struct Survey {
     using State = core::TrialState;
     ++counts.at(static_cast<std::size_t>(trial.state));
     cost.add(trial);
+    diverged += has_diverged(trial.progress) ? 1 : 0;
     if (trial.state == State::running && running.size() < kRowsShown) running.push_back(trial);
     if ((trial.state == State::pending || trial.state == State::paused) && resting.size() < kRowsShown)
       resting.push_back(trial);
@@ -59,7 +61,9 @@ void print_trials(std::string_view title, store::Reader& reader, const std::vect
     const auto attempts = reader.attempts(trial.id);
     const auto checkpoints = reader.checkpoints(trial.id);
     const auto value = reader.objective().value_of(trial.progress);
-    rows.push_back({std::to_string(static_cast<std::int64_t>(trial.id)), std::string(name_of(trial.state)),
+    std::string state(name_of(trial.state));
+    if (const auto iteration = reader.diverged_at(trial)) state += fmt::format(", diverged at {}", *iteration);
+    rows.push_back({std::to_string(static_cast<std::int64_t>(trial.id)), state,
                     attempts.empty() || attempts.back().end ? "" : printable(attempts.back().worker),
                     std::to_string(trial.progress.iteration()),
                     checkpoints.empty() ? "" : std::to_string(checkpoints.back().name.iteration),
@@ -118,7 +122,8 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
                      experiment.state == core::ExperimentState::running ? "for" : "after",
                      short_duration(experiment.elapsed), printable(folder.root().native()));
   const std::int64_t trials = reader.trial_count();
-  out << counted(trials, "trial") << (trials == 0 ? "" : ": ") << describe(survey.counts) << '\n';
+  out << counted(trials, "trial") << (trials == 0 ? "" : ": ") << describe(survey.counts)
+      << (survey.diverged > 0 ? fmt::format("; {} diverged", survey.diverged) : "") << '\n';
   const Cost& cost = survey.cost;
   out << fmt::format("Cost: {}; {} ({}) repeated; {:.1f}% of the time spent saving\n",
                      counted(cost.preemptions, "preemption"), counted(cost.steps_repeated, "step"),

@@ -7,6 +7,7 @@
 
 #include "experiment/objective.hpp"
 #include "experiment/settings.hpp"
+#include "os/loop.hpp"
 #include "store/format.hpp"
 #include "store/lock.hpp"
 #include "store/tables.hpp"
@@ -65,14 +66,15 @@ Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy, 
 
 /// The part of a trial's row that ranks it.
 struct Standing {
-  TrialId id{};
-  Progress progress;
+  core::TrialRecord trial;
 };
 
-void columns(Is<Standing> auto& trial, const auto& column) {
-  column("id", trial.id);
-  column("last_loss", trial.progress.last_loss);
-  column("best_loss", trial.progress.best_loss);
+void columns(Is<Standing> auto& row, const auto& column) {
+  column("id", row.trial.id);
+  column("state", row.trial.state);
+  column("infeasible", row.trial.infeasible);
+  column("last_loss", row.trial.progress.last_loss);
+  column("best_loss", row.trial.progress.best_loss);
 }
 
 }  // namespace
@@ -94,6 +96,8 @@ Reader::Reader(const Folder& folder, std::optional<fs::path> copy)
 
 core::ExperimentRecord Reader::experiment() {
   core::ExperimentRecord record = read_experiment(database_);
+  if (head_is_live_ && record.state == core::ExperimentState::running && record.counted_at > 0)
+    record.elapsed += std::max(0.0, os::unix_time() - record.counted_at);
   if (head_is_live_) return record;
   if (record.state == core::ExperimentState::running) record.state = core::ExperimentState::interrupted;
   record.waiting.clear();
@@ -134,8 +138,8 @@ void Reader::for_each_trial(const std::function<void(const core::TrialRecord&)>&
 std::vector<core::TrialRecord> Reader::best_trials(std::int64_t limit) {
   std::vector<Ranked<TrialId>> ranking;
   const auto enter = [&](const Standing& standing) {
-    const Score score = objective_.score_of(standing.progress);
-    if (score.eligible()) ranking.push_back({score, standing.id});
+    const Score score = core::standing_of(standing.trial, objective_);
+    if (score.eligible()) ranking.push_back({score, standing.trial.id});
   };
   kTrials.for_each<Standing>(database_, enter, "");
   const auto end = ranking.begin() + std::min<std::int64_t>(limit, std::ssize(ranking));
@@ -217,6 +221,20 @@ std::int64_t Reader::last_scored_iteration(TrialId id) {
       .value_or(Result{})
       .iteration;
 }
+
+std::optional<std::int64_t> Reader::diverged_at(const core::TrialRecord& trial) {
+  if (!has_diverged(trial.progress)) return std::nullopt;
+  const std::int64_t sound =
+      kResults.one<Result>(database_, "WHERE trial = ? AND loss < ? ORDER BY iteration DESC LIMIT 1", trial.id, kForever)
+          .value_or(Result{})
+          .iteration;
+  return kResults
+      .one<Result>(database_, "WHERE trial = ? AND iteration > ? AND loss NOT NULL ORDER BY iteration LIMIT 1", trial.id, sound)
+      .value_or(Result{})
+      .iteration;
+}
+
+bool Reader::has_checkpoints() { return database_.integer("SELECT EXISTS (SELECT 1 FROM checkpoints)") != 0; }
 
 void Reader::for_each_note(const std::function<void(const core::Note&)>& visit) {
   kNotes.for_each(database_, visit, "ORDER BY rowid");

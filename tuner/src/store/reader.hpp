@@ -67,6 +67,10 @@ class Reader {
   /// The iteration of the trial's newest result that has the objective; 0 if there is none.
   std::int64_t last_scored_iteration(TrialId id);
 
+  /// The iteration from which the objective has not been finite; none if its newest value is.
+  std::optional<std::int64_t> diverged_at(const core::TrialRecord& trial);
+  bool has_checkpoints();
+
   /// Oldest first.
   void for_each_note(const std::function<void(const core::Note&)>& visit);
 

@@ -33,6 +33,7 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("elapsed", row.record.elapsed);
   column("results_recorded", row.record.results_recorded);
   column("workers_named", row.record.workers_named);
+  column("counted_at", row.record.counted_at, Since{2, "0"});
   column("program", row.record.program);
   column("waiting", row.record.waiting);
   column("error", row.record.error);
@@ -57,6 +58,12 @@ void columns(Is<Progress> auto& progress, const auto& column) {
   columns(progress.last, column);
 }
 
+inline constexpr const char* kInfeasibleInFormat1 = R"(
+  CASE WHEN state = 'failed' THEN
+    id IN (SELECT trial FROM main.events WHERE ending = 'infeasible' AND position IN
+             (SELECT max(position) FROM main.events WHERE kind = 'end' GROUP BY trial))
+  ELSE 0 END)";
+
 void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("id", trial.id);
   column("state", trial.state);
@@ -71,6 +78,7 @@ void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("inherited", trial.inherited);
   column("steps_repeated", trial.steps_repeated);
   column("seconds_repeated", trial.seconds_repeated);
+  column("infeasible", trial.infeasible, Since{2, kInfeasibleInFormat1});
   columns(trial.progress, column);
   column("config", trial.config);
   column("error", trial.error);
