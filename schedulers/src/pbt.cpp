@@ -64,7 +64,10 @@ struct Population {
 class Pbt final : public Scheduler {
  public:
   Pbt(const SchedulerOptions& options, const Space& space, std::uint64_t seed)
-      : options_(options), size_(options.population.value_or(kDefaultPopulation)), layout_(space), seed_(seed) {}
+      : options_(options),
+        size_(options.population.value_or(kDefaultPopulation)),
+        layout_(space),
+        seed_(seed) {}
 
   void on_start(TrialId trial, const Config& config) override {
     if (populations_.empty() || populations_.back().founders >= size_) populations_.emplace_back();
@@ -118,7 +121,8 @@ class Pbt final : public Scheduler {
   std::vector<Replacement> paused_to_replace(bool no_more_trials) const override {
     for (const std::size_t index : gathered_) {
       if (!no_more_trials && populations_[index].founders < size_) continue;
-      if (auto replacements = replacements_in(populations_[index]); !replacements.empty()) return replacements;
+      if (auto replacements = replacements_in(populations_[index]); !replacements.empty())
+        return replacements;
     }
     return {};
   }
@@ -202,7 +206,8 @@ class Pbt final : public Scheduler {
     for (std::size_t rank = 0; rank < round.size(); ++rank) {
       const double loss = loss_at(round[rank]);
       // Only a trial that is strictly better can be its parent.
-      const auto parents = std::ranges::lower_bound(round.begin(), leaders_end, loss, {}, loss_at) - round.begin();
+      const auto parents =
+          std::ranges::lower_bound(round.begin(), leaders_end, loss, {}, loss_at) - round.begin();
       if (parents == 0 || (rank + share < round.size() && std::isfinite(loss))) continue;
       const TrialId trial = trial_at(round[rank]);
       search::Random random(seed_, search::Stream::population, static_cast<std::int64_t>(trial));

@@ -80,7 +80,7 @@ class Fuzzer {
     if constexpr (std::is_same_v<T, bool>) {
       value = one_in(2);
     } else if constexpr (std::is_same_v<T, msg::Ended::How>) {
-      value = static_cast<T>(below(static_cast<std::size_t>(T::refused) + 1));
+      value = static_cast<T>(below(static_cast<std::size_t>(T::unable) + 1));
     } else if constexpr (std::is_enum_v<T>) {
       value = static_cast<T>(sizeof(T) == sizeof(std::uint64_t) ? bits_() : below(3));
     } else if constexpr (std::is_arithmetic_v<T>) {

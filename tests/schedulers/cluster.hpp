@@ -72,7 +72,8 @@ struct Cluster {
     for (const Replacement& replacement : scheduler().paused_to_replace(drawn_ == samples)) {
       REQUIRE(std::exchange(at(replacement.trial).paused, false));
       REQUIRE(at(replacement.parent).paused);
-      transcript.push_back(std::to_string(static_cast<int>(replacement.trial)) + replacement.config.to_json());
+      transcript.push_back(std::to_string(static_cast<int>(replacement.trial)) +
+                           replacement.config.to_json());
       scheduler().on_end({replacement.trial, Ending::early_stopped});
       clones_.push_back({Action::clone, replacement.parent, replacement.config});
     }

@@ -89,7 +89,9 @@ TEST_CASE("a seed gives the configs that it has always given for a space in sort
 
 TEST_CASE("pbt makes the same clones however the space is ordered") {
   const auto clones_in = [](const Space& space) {
-    const auto pbt = make_scheduler({.type = SchedulerType::pbt, .perturbation_interval = 1, .quantile_fraction = 0.5, .population = 16}, space, 3);
+    const auto pbt = make_scheduler(
+        {.type = SchedulerType::pbt, .perturbation_interval = 1, .quantile_fraction = 0.5, .population = 16},
+        space, 3);
     std::vector<Config> clones;
     std::int64_t trial = 0;
     for (const Config& config : draw({SearchType::sobol}, space, 16)) {

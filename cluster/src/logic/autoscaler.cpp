@@ -39,8 +39,8 @@ std::string misfit(const Demand& demand, const Autoscaler::Policy& policy) {
   const Resources missing = offer.resources.shortfall(known_part(demand.each, offer));
   if (missing.amounts.empty()) return {};
   const std::string& name = missing.amounts.front().name;
-  return fmt::format("the cluster's workers have too few {}s, {:g} each", unit_of(name),
-                     real(offer.resources.total(name)) / kWhole);
+  return fmt::format("the cluster's workers have too few {}{}, {:g} each", unit_of(name),
+                     name == kMemory ? "" : "s", real(offer.resources.total(name)) / kWhole);
 }
 
 std::int64_t trials_per_worker(const Resources& need, const Offer& offer) {

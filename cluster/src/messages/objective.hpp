@@ -24,7 +24,8 @@ struct Score {
   bool eligible() const { return loss < kForever; }
   /// False for a tie.
   bool beats(const Score& other) const {
-    return is_cut_short != other.is_cut_short && eligible() && other.eligible() ? !is_cut_short : loss < other.loss;
+    return is_cut_short != other.is_cut_short && eligible() && other.eligible() ? !is_cut_short
+                                                                                : loss < other.loss;
   }
   /// Becomes `other` if that is better, and says whether it was.
   bool improve_to(const Score& other) {

@@ -64,6 +64,7 @@ struct Plan {
   Seconds step_timeout = kForever;
   bool delivers = false;  ///< it has outputs to upload when a trial finishes
   bool keepable = false;  ///< the head may answer an attempt's end with `Keep`
+  bool rejects_out_of_memory = true;
 };
 
 }  // namespace ratchet

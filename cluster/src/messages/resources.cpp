@@ -36,6 +36,7 @@ void adjust(std::vector<Amount>& amounts, const Resources& grant, Milli sign) {
 
 std::string_view unit_of(std::string_view name) {
   if (name == kCpu) return "CPU";
+  if (name == kMemory) return "MiB of memory";
   return name == kGpu ? "GPU" : name;
 }
 
@@ -56,6 +57,14 @@ void Resources::add_devices(std::string_view name, std::int64_t count) {
   if (count == 0) amounts.push_back({std::string(name), 0});
   for (std::int64_t device = 0; device < count; ++device)
     amounts.push_back({std::string(name), kWhole, std::to_string(device)});
+}
+
+void Resources::add_memory(std::uint64_t bytes) {
+  amounts.push_back({std::string(kMemory), static_cast<Milli>(bytes / 1024 * kWhole / 1024)});
+}
+
+std::uint64_t Resources::memory_bytes() const {
+  return static_cast<std::uint64_t>(total(kMemory)) * 1024 / kWhole * 1024;
 }
 
 bool Resources::lists(std::string_view name) const {

@@ -14,6 +14,7 @@ inline constexpr Milli kWhole = 1000;
 
 inline constexpr std::string_view kCpu = "cpu";
 inline constexpr std::string_view kGpu = "gpu";
+inline constexpr std::string_view kMemory = "memory";  ///< in MiB
 
 /// A list of named amounts. It describes what a worker has, what a trial needs, or what a slot was granted.
 ///
@@ -36,6 +37,9 @@ struct Resources {
 
   /// Adds a resource that consists of `count` devices, numbered from 0. With none, it is listed as empty.
   void add_devices(std::string_view name, std::int64_t count);
+
+  void add_memory(std::uint64_t bytes);
+  std::uint64_t memory_bytes() const;
 
   bool lists(std::string_view name) const;
   Milli total(std::string_view name) const;

@@ -26,7 +26,16 @@ struct Machine {
   bool local = false;    ///< a child of the head, which ends with it
   std::string instance;  ///< the name under which a provider started it, if one did
   std::string address;   ///< at which other workers reach it; empty on the head's own machine
+  std::string name;      ///< from `worker --name`
 };
+
+/// The names w0, w1 and so on are the head's to give.
+inline bool is_worker_name(const std::string& name) {
+  return !name.empty() && name.size() < 64 && name.front() != '-' &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-") ==
+             std::string::npos &&
+         (name.front() != 'w' || name.find_first_not_of("0123456789", 1) != std::string::npos);
+}
 
 struct HeldAttempt {
   AttemptId attempt{};
@@ -115,6 +124,7 @@ struct Ended {
     timed_out,
     infeasible,
     refused,  ///< its script cannot be understood, so the run must stop and ask the user
+    unable,   ///< the worker has had trouble of its own, such as a lost scratch folder
   };
 
   AttemptId attempt{};

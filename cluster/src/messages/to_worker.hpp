@@ -44,7 +44,8 @@ struct Start {
   std::int64_t lease = 0;
   Score best;  ///< a result that beats this may be the best of the whole experiment
   Node node;
-  std::string memo;  ///< that came with the checkpoint to restore
+  std::string memo;           ///< that came with the checkpoint to restore
+  std::int64_t revision = 0;  ///< a runner of an earlier one has the old code loaded
 };
 
 /// Run to this iteration.

@@ -30,17 +30,26 @@ Milli quota_in(const fs::path& folder) {
   return quota > 0 && period > 0 ? quota * kWhole / period : LONG_MAX;
 }
 
-Milli cgroup_quota() {
-  Milli least = LONG_MAX;
+std::int64_t memory_limit_in(const fs::path& folder) {
+  std::int64_t bytes = 0;
+  if (!(std::ifstream(folder / "memory.max") >> bytes))
+    std::ifstream(folder / "memory.limit_in_bytes") >> bytes;
+  return bytes > 0 ? bytes : LONG_MAX;
+}
+
+/// The lowest limit of this process's cgroup and those above it.
+std::int64_t cgroup_limit(const std::string& controller, std::int64_t (*limit_in)(const fs::path&)) {
+  std::int64_t least = LONG_MAX;
   std::ifstream groups("/proc/self/cgroup");
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+      continue;
     fs::path folder = fs::path("/sys/fs/cgroup") / controllers;
-    least = std::min(least, quota_in(folder));
+    least = std::min(least, limit_in(folder));
     for (const fs::path& part : fs::path(path).relative_path())
-      least = std::min(least, quota_in(folder /= part));
+      least = std::min(least, limit_in(folder /= part));
   }
   return least;
 }
@@ -58,8 +67,16 @@ Milli usable_cpus() {
   if (::sched_getaffinity(0, sizeof allowed, allowed.data()) != 0)
     throw_errno("cannot read the CPU affinity");
   // A quota under one CPU slows a trial down, but should not keep it from running.
-  return std::clamp<Milli>(cgroup_quota(), kWhole, CPU_COUNT_S(sizeof allowed, allowed.data()) * kWhole);
+  return std::clamp<Milli>(cgroup_limit("cpu", quota_in), kWhole,
+                           CPU_COUNT_S(sizeof allowed, allowed.data()) * kWhole);
 }
+
+std::uint64_t usable_memory() {
+  return static_cast<std::uint64_t>(
+      std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), cgroup_limit("memory", memory_limit_in)));
+}
+
+std::int64_t most_open_files() { return ::sysconf(_SC_OPEN_MAX); }
 
 std::vector<std::string> parse_gpu_list(const std::string& list) {
   std::vector<std::string> gpus;

@@ -15,6 +15,12 @@ std::string host_name();
 /// What this process may use: its affinity, within the quota of its cgroup.
 Milli usable_cpus();
 
+/// The machine's memory in bytes, within the limit of this process's cgroup.
+std::uint64_t usable_memory();
+
+/// How many files this process may have open.
+std::int64_t most_open_files();
+
 /// The devices in CUDA_VISIBLE_DEVICES, or else every NVIDIA GPU that has a device file.
 std::vector<std::string> visible_gpus();
 

@@ -39,6 +39,17 @@ Scratch::Scratch(const fs::path& parent) {
 
 Scratch::~Scratch() { remove_quietly(path_); }
 
+bool Scratch::repair() {
+  struct stat status {};
+  if (::fstat(lock_.get(), &status) != 0 || status.st_nlink > 0) return false;
+  std::error_code error;
+  fs::create_directories(path_.parent_path(), error);
+  if (::mkdir(path_.c_str(), 0700) != 0) return true;
+  lock_ = open_folder(path_);
+  ::flock(lock_.get(), LOCK_EX);
+  return true;
+}
+
 void Scratch::sweep(const fs::path& parent) {
   const std::string wanted = prefix();
   std::error_code error;

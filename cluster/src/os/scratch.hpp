@@ -18,6 +18,9 @@ class Scratch {
 
   const std::filesystem::path& path() const { return path_; }
 
+  /// Makes the folder again if someone has removed it. Returns whether it had to.
+  bool repair();
+
   /// Removes the folders in `parent` that this user's dead processes on this host have left.
   static void sweep(const std::filesystem::path& parent);
 

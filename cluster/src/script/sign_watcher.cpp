@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <fstream>
 #include <utility>
 
 #include "os/loop.hpp"
+#include "os/process_tree.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -127,10 +127,8 @@ std::string SignWatcher::read_output() {
 bool SignWatcher::is_output_relayed(pid_t shell) const {
   struct stat ours {};
   if (!is_in_order_ || ::fstat(read_end_.get(), &ours) != 0) return true;
-  constexpr std::size_t kMostProcesses = 64;
-  std::vector<pid_t> family{shell};
-  for (std::size_t next = 0; next < std::min(family.size(), kMostProcesses); ++next) {
-    const std::string process = "/proc/" + std::to_string(family[next]);
+  for (const pid_t member : os::family_of(shell)) {
+    const std::string process = "/proc/" + std::to_string(member);
     struct stat output {};
     if (::stat((process + "/fd/1").c_str(), &output) == 0 && output.st_ino != ours.st_ino) {
       std::error_code gone;
@@ -138,8 +136,6 @@ bool SignWatcher::is_output_relayed(pid_t shell) const {
           fs::read_symlink(process + "/fd/1", gone).native().starts_with("/dev/pts/"))
         return true;
     }
-    std::ifstream children(process + "/task/" + std::to_string(family[next]) + "/children");
-    for (pid_t child = 0; children >> child;) family.push_back(child);
   }
   return false;
 }

@@ -178,8 +178,9 @@ msg::Keep get(AttemptId attempt, const pb::Keep& in) {
 }
 
 msg::Hello get(const pb::Hello& in) {
-  msg::Machine machine{label(in.host()), count(in.pid()), get(in.resources()),  count(in.max_trials()),
-                       in.spot(),        in.local(),      label(in.instance()), label(in.address())};
+  msg::Machine machine{label(in.host()),       count(in.pid()),     get(in.resources()),
+                       count(in.max_trials()), in.spot(),           in.local(),
+                       label(in.instance()),   label(in.address()), label(in.given_name())};
   msg::Hello hello{std::move(machine), label(in.name()), {}};
   for (const pb::HeldAttempt& held : in.attempts()) {
     const AttemptId attempt{held.attempt()};
@@ -216,7 +217,7 @@ msg::ToHead get(const pb::ToHead& in) {
     case pb::ToHead::kEnded: {
       const pb::Ended& ended = in.ended();
       return msg::Ended{attempt,
-                        one_of(ended.how(), msg::Ended::How::refused),
+                        one_of(ended.how(), msg::Ended::How::unable),
                         ended.cause(),
                         ended.log_tail(),
                         span(ended.seconds()),
@@ -252,7 +253,8 @@ msg::Start get(AttemptId attempt, const pb::Start& in) {
           in.lease(),
           Score{in.best_loss()},
           std::move(node),
-          in.memo()};
+          in.memo(),
+          count(in.revision())};
 }
 
 msg::ToWorker get(const pb::ToWorker& in) {

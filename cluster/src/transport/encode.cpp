@@ -97,6 +97,7 @@ void put(pb::ToHead* out, const msg::Hello& hello) {
   body->set_local(hello.machine.local);
   body->set_instance(hello.machine.instance);
   body->set_address(hello.machine.address);
+  body->set_given_name(hello.machine.name);
   body->set_name(hello.name);
   for (const msg::HeldAttempt& held : hello.attempts) {
     pb::HeldAttempt* next = body->add_attempts();
@@ -165,6 +166,7 @@ void put(pb::ToWorker* out, const msg::Start& start) {
   body->set_master_address(start.node.master_address);
   body->set_master_port(start.node.master_port);
   body->set_memo(start.memo);
+  body->set_revision(start.revision);
 }
 
 void put(pb::ToWorker* out, const msg::Stored& stored) {

@@ -19,11 +19,21 @@ constexpr Seconds kHelloWarning = 30;
 /// Imports from a network file system can take minutes. A `step_timeout` shortens it.
 constexpr Seconds kHelloLimit = 600;
 
+constexpr Seconds kMemoryInterval = 0.1;
+
 struct Diagnosis {
   std::string text;
   bool damage = false;
   bool out_of_room = false;
+  How how = How::failed;
 };
+
+/// As PyTorch, TensorFlow and JAX say it.
+bool tells_of_full_gpu(std::string_view text) {
+  return text.find("CUDA out of memory") != std::string_view::npos ||
+         text.find("CUDA error: out of memory") != std::string_view::npos ||
+         text.find("RESOURCE_EXHAUSTED") != std::string_view::npos;
+}
 
 Diagnosis diagnose(const std::exception_ptr& thrown) {
   try {
@@ -31,7 +41,9 @@ Diagnosis diagnose(const std::exception_ptr& thrown) {
   } catch (const transfer::DamagedFile& damage) {
     return {damage.what(), true};
   } catch (const std::system_error& error) {
-    return {error.what(), false, error.code().value() == ENOSPC || error.code().value() == EDQUOT};
+    const int code = error.code().value();
+    const bool is_workers = code == EMFILE || code == ENFILE || code == ENOMEM || code == EAGAIN;
+    return {error.what(), false, code == ENOSPC || code == EDQUOT, is_workers ? How::unable : How::failed};
   } catch (const std::exception& error) {
     return {error.what()};
   }
@@ -59,6 +71,7 @@ void Attempt::prepare() {
     return lifetime_.guard(
         [this, is_checkpoint](const std::exception_ptr& error) { on_downloaded(error, is_checkpoint); });
   };
+  repairs_before_ = services_.cache.repair();
   std::error_code ignored;
   const bool copied = plan_->program.files && !services_.local;
   if (copied)
@@ -152,22 +165,42 @@ void Attempt::acquire_runner() {
     prepare_folders();
   } catch (const std::system_error&) {
     const Diagnosis why = diagnose(std::current_exception());
-    return fail({How::failed, why.text}, why.out_of_room);
+    return fail({why.how, why.text}, why.out_of_room);
   }
-  Runner::Listener listener{
-      [this](RunnerEvent& event) { on_event(event); },
-      [this](std::string_view bytes) { services_.core.on_output(id_, redactor_.pass(bytes)); },
-      [this](const Runner::Death& death) { on_death(death); }};
+  Runner::Listener listener{[this](RunnerEvent& event) { on_event(event); },
+                            [this](std::string_view bytes) { on_output(bytes); },
+                            [this](const Runner::Death& death) { on_death(death); }};
   services_.runners.acquire(
-      {plan_, folder_, start_.resources, assignment_}, std::move(listener), lifetime_.watch(),
-      [this](const std::exception_ptr& error, RunnerPool::PooledRunner pooled) {
-        if (error) return fail({How::failed, diagnose(error).text});
+      {plan_, folder_, start_.resources, assignment_, start_.revision}, std::move(listener),
+      lifetime_.watch(), [this](const std::exception_ptr& error, RunnerPool::PooledRunner pooled) {
+        if (error) return fail({diagnose(error).how, diagnose(error).text});
         pooled_ = std::move(pooled);
+        if (start_.resources.lists(kMemory)) {
+          memory_timer_ = std::make_unique<os::Timer>(services_.loop, [this] { check_memory(); });
+          memory_timer_->set_in(kMemoryInterval);
+        }
         if (pooled_.saves) return begin();
         if (assignment_.needs_proxy()) return;  // an import or a pull may take any time
         hello_timer_ = std::make_unique<os::Timer>(services_.loop, [this] { on_no_hello(); });
         hello_timer_->set_in(kHelloWarning);
       });
+}
+
+void Attempt::on_output(std::string_view bytes) {
+  // A script's error is only in its output, where a later result shows that it was not the last word.
+  if (plan_->program.script && start_.resources.lists(kGpu) && tells_of_full_gpu(bytes))
+    has_filled_gpu_ = true;
+  services_.core.on_output(id_, redactor_.pass(bytes));
+}
+
+void Attempt::check_memory() {
+  if (!pooled_.runner || failed_) return;
+  const std::uint64_t share = start_.resources.memory_bytes();
+  const std::optional<std::uint64_t> used = pooled_.runner->memory_above(share);
+  if (!used) return memory_timer_->set_in(kMemoryInterval);
+  fail({plan_->rejects_out_of_memory ? How::infeasible : How::failed,
+        fmt::format("it took {} MiB of memory, but its share is {} MiB; resources.memory sets that",
+                    *used >> 20, share >> 20)});
 }
 
 void Attempt::on_no_hello() {
@@ -211,7 +244,7 @@ void Attempt::save(std::int64_t number) {
     order(Awaiting::saved, save_order(services_.cache.begin_save(id_, number)));
   } catch (const std::system_error&) {
     services_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
-      fail({How::failed, why.text}, why.out_of_room);
+      fail({why.how, why.text}, why.out_of_room);
     }));
   }
 }
@@ -261,6 +294,7 @@ bool Attempt::on_script_event(const RunnerEvent& event) {
   logic::WorkerCore& core = services_.core;
   switch (event.kind) {
     case Kind::result:
+      has_filled_gpu_ = false;
       core.on_result(id_, event.metrics, event.seconds, event.iteration);
       return true;
     case Kind::amendment:
@@ -285,12 +319,15 @@ void Attempt::on_saved(const RunnerEvent& event) {
   WorkerServices& services = services_;
   const AttemptId id = id_;
   const std::int64_t number = saving_;
+  const std::int64_t repairs = repairs_before_;
   services.core.on_saved(id, plan_->program.script ? std::optional(event.as_script_save()) : std::nullopt);
   services.cache.pack(
-      id, number, [&services, id, number](const std::exception_ptr& error, Contents contents) {
+      id, number, [&services, id, number, repairs](const std::exception_ptr& error, Contents contents) {
         if (!error) return services.core.on_packed(id, number, std::move(contents));
+        const Diagnosis why = diagnose(error);
         services.core.on_unpackable(id, number,
-                                    {How::failed, "its checkpoint cannot be used: " + diagnose(error).text});
+                                    {services.cache.repair() > repairs ? How::unable : why.how,
+                                     "its checkpoint cannot be used: " + why.text});
       });
 }
 
@@ -340,6 +377,13 @@ void Attempt::fail(logic::Breakdown breakdown, bool out_of_room, bool may_stay) 
   if (std::exchange(failed_, true)) return;
   dismiss(may_stay);
   breakdown.cause = redactor_.clean(std::move(breakdown.cause));
+  if ((breakdown.how == How::failed || breakdown.how == How::damaged) &&
+      services_.cache.repair() > repairs_before_)
+    breakdown = {How::unable, "the worker's scratch folder was removed"};
+  const bool has_own_gpu = start_.resources.total(kGpu) >= kWhole;
+  if (breakdown.how == How::failed && has_own_gpu && plan_->rejects_out_of_memory &&
+      (has_filled_gpu_ || tells_of_full_gpu(breakdown.cause)))
+    breakdown = {How::infeasible, "it ran out of GPU memory: " + breakdown.cause};
   if (breakdown.how == How::failed && (out_of_room || services_.cache.nearly_full())) {
     breakdown = {How::no_room, "the worker's disk is full"};
     services_.cache.await_room(id_, [&core = services_.core] { core.on_room(); });

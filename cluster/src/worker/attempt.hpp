@@ -56,6 +56,8 @@ class Attempt {
   void assign();
   void prepare_folders();
   void watch_workdir();
+  void on_output(std::string_view bytes);
+  void check_memory();
   void acquire_runner();
   /// Takes the last of the runner's output, and ends it. If `may_stay`, the environment may be kept.
   void dismiss(bool may_stay);
@@ -77,6 +79,9 @@ class Attempt {
   std::optional<std::filesystem::path> restore_;
   int downloads_ = 0;
   bool has_folder_ = true;
+  std::int64_t repairs_before_ = 0;  ///< of the scratch folder
+  bool has_filled_gpu_ = false;
+  std::unique_ptr<os::Timer> memory_timer_;
   std::optional<StatePlace> state_;
   std::shared_ptr<WorkdirWatcher> watcher_;
   Assignment assignment_;

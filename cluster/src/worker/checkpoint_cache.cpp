@@ -122,6 +122,7 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
   SharedFiles& files = found->second;
   files.waiting[attempt] = std::move(done);
   const auto announce = [this, experiment](const std::exception_ptr& error) {
+    if (!files_.contains(experiment)) return;
     SharedFiles& fetched = files_.at(experiment);
     fetched.whole = !error;
     const std::map<AttemptId, Done> waiting = std::exchange(fetched.waiting, {});
@@ -142,11 +143,12 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
 fs::path CheckpointCache::begin_save(AttemptId attempt, std::int64_t number) {
   fs::path folder;
   if (empty_folders_.empty()) {
-    fs::create_directory(folder = new_name());
+    folder = new_name();
   } else {
     folder = std::move(empty_folders_.back());
     empty_folders_.pop_back();
   }
+  fs::create_directory(folder);  // A cleaner of old files may have taken one that was kept.
   attempts_[attempt].saves[number] = {folder, nullptr};
   return folder;
 }
@@ -252,6 +254,13 @@ void CheckpointCache::drop_spares() {
 
 void CheckpointCache::remove(const fs::path& folder) {
   cleaning_.run([folder] { os::remove_quietly(folder); });
+}
+
+std::int64_t CheckpointCache::repair() {
+  if (!scratch_.repair()) return repairs_;
+  spares_.clear();
+  std::erase_if(files_, [](const auto& entry) { return entry.second.whole && entry.second.waiting.empty(); });
+  return ++repairs_;
 }
 
 bool CheckpointCache::nearly_full() const {

@@ -54,6 +54,8 @@ class CheckpointCache {
 
   /// True if the disk has so little room that a write may just have failed.
   bool nearly_full() const;
+  /// Makes the scratch folder again if it has been removed. Returns how often that has happened so far.
+  std::int64_t repair();
   /// Calls back once there is more room than the write that has just failed had. `attempt` made that write.
   void await_room(AttemptId attempt, os::Task on_room);
 
@@ -88,6 +90,7 @@ class CheckpointCache {
   std::vector<std::filesystem::path> empty_folders_;
   std::deque<transfer::LocalFolder> spares_;  ///< newest checkpoints of trials that may come back
   os::Timer spares_timer_;
+  std::int64_t repairs_ = 0;
   std::uint64_t room_needed_ = 0;
   os::Task on_room_;
   os::Timer room_timer_;

@@ -1,5 +1,7 @@
 #include "worker/runner.hpp"
 
+#include "os/process_tree.hpp"
+
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -70,6 +72,10 @@ void Runner::end_group() {
     reaper_.forget(*pid_);
   }
   reaper_.forget(guardian_);
+}
+
+std::optional<std::uint64_t> Runner::memory_above(std::uint64_t limit) const {
+  return pid_ ? os::memory_above(os::family_of(*pid_), limit) : std::nullopt;
 }
 
 void Runner::send(std::string_view order) {

@@ -34,6 +34,9 @@ class Runner {
   ~Runner();
 
   void listen(Listener listener) { listener_ = std::move(listener); }
+  /// The bytes of memory that it and its descendants take, if that is more than `limit`.
+  std::optional<std::uint64_t> memory_above(std::uint64_t limit) const;
+
   void send(std::string_view order);
 
   /// Passes on what it has printed so far.

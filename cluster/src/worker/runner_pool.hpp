@@ -31,6 +31,7 @@ class RunnerPool {
     std::filesystem::path folder;
     Resources granted;
     Assignment assignment;
+    std::int64_t revision = 0;
   };
 
   RunnerPool(os::Loop& loop, CommandBuilder commands);

@@ -187,6 +187,12 @@ int run(Options options) {
   }
   if (!options.machine.local && options.machine.address.empty())
     options.machine.address = os::address_towards(host_of(options.address()));
+  // A trial takes three descriptors, and more while its checkpoints travel.
+  constexpr std::int64_t kOwnFiles = 48;
+  constexpr std::int64_t kFilesEach = 5;
+  const std::int64_t most = std::max<std::int64_t>((os::most_open_files() - kOwnFiles) / kFilesEach, 2);
+  options.machine.max_trials =
+      options.machine.max_trials > 0 ? std::min(options.machine.max_trials, most) : most;
   std::signal(SIGPIPE, SIG_IGN);
   return Worker(std::move(options)).work();
 }

@@ -69,8 +69,8 @@ class Scheduler : public TrialObserver {
   /// A trial that was told to pause is saved, and can be resumed.
   virtual void on_pause(TrialId /*trial*/) {}
 
-  /// Asked before any trial is resumed. Each trial that it names ends as stopped early, and then each gets its
-  /// clone, as after a decision to `clone`.
+  /// Asked before any trial is resumed. Each trial that it names ends as stopped early, and then each gets
+  /// its clone, as after a decision to `clone`.
   virtual std::vector<Replacement> paused_to_replace(bool /*no_more_trials*/) const { return {}; }
 
   /// Asked whenever there is room for a trial, before a new one is made.

@@ -35,6 +35,7 @@ struct Experiment {
   enum class Mode { min, max };
   enum class Score { best, last };
   enum class OnTimeout { fail, reject };
+  enum class OnChange { refuse, keep, relearn };
   enum class Priority { low, normal };
   enum class Purpose {
     run,
@@ -52,6 +53,7 @@ struct Experiment {
     double gpu = 0;       ///< a fraction of one device, or a whole number of them
     std::string preset;   ///< a name from the cluster file, which then gives `cpu` and `gpu`; without `.spot`
     std::string cluster;  ///< the cluster that the file was written for
+    std::optional<std::uint64_t> memory;  ///< in bytes
   };
 
   struct Checkpoint {
@@ -106,6 +108,9 @@ struct Experiment {
   std::int64_t processes = 1;
   std::int64_t nodes = 1;
   Workdir workdir = Workdir::automatic;  ///< `own` is the word `private`
+  OnTimeout on_out_of_memory = OnTimeout::reject;
+  /// By default `refuse`; but `keep` in `ratchet::tune`, and when failed trials are retried.
+  std::optional<OnChange> on_change;
 
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }

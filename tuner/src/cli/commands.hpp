@@ -130,6 +130,8 @@ struct WorkerCommand {
   std::string advertise;
   std::string instance;                   ///< from a provider
   std::optional<std::int64_t> gpu_count;  ///< likewise, in place of `gpus`
+  std::string name;
+  std::string memory;
 };
 int execute(const WorkerCommand& command);
 
@@ -141,6 +143,19 @@ struct StatusCommand {
   bool json = false;
 };
 int execute(const StatusCommand& command);
+
+struct WorkersCommand {
+  std::filesystem::path dir;
+  bool json = false;
+};
+int execute(const WorkersCommand& command);
+
+struct DrainCommand {
+  std::filesystem::path dir;  ///< an experiment's folder, or a lasting head's
+  std::string worker;
+  bool json = false;
+};
+int execute(const DrainCommand& command);
 
 struct BestCommand {
   std::filesystem::path dir;

@@ -58,6 +58,7 @@ class CommandLine {
     add_validate();
     add_run();
     add_worker();
+    add_workers();
     add_reports();
     add_dashboard();
     add_kill();
@@ -150,6 +151,18 @@ class CommandLine {
     app.add_flag("--fresh", command.fresh, "Move the old folder aside and start again");
   }
 
+  template <class Command>
+  static void add_resume_flags(CLI::App& app, Command& command) {
+    app.add_flag("--retry-failed", command.retry_failed, "Give failed trials another go");
+    const auto add_choice = [&](const std::string& flag, const std::string& choice, const std::string& help) {
+      return app.add_flag_callback(
+          flag, [&command, choice] { command.overrides.push_back("on_change=" + choice); }, help);
+    };
+    add_choice("--keep-results", "keep", "If the code has changed, rank old and new results together")
+        ->excludes(add_choice("--relearn", "relearn",
+                              "If the code has changed, let old results only guide the search"));
+  }
+
   void add_init() {
     auto [app, init] = add<InitCommand>("init", "Write a small project that works", "my-sweep --python");
     add_path(app, "DIR", init.dir, "Where to write it (default: here)");
@@ -188,7 +201,7 @@ class CommandLine {
                                       "fashion.yaml --workers 4 --set num_samples=50");
     add_experiment(app, run);
     add_head_flags(app, run);
-    app.add_flag("--retry-failed", run.retry_failed, "Give failed trials another go");
+    add_resume_flags(app, run);
     app.add_flag("--strict", run.strict, "Exit with status 1 if any trial failed");
   }
 
@@ -226,7 +239,7 @@ class CommandLine {
     add_path(submit_app, "--head", submit.head, where)->required();
     submit_app.add_flag("--wait", submit.wait, "Return when it has ended, with its exit status");
     submit_app.add_flag("--fresh", submit.fresh, "Move the old folder aside and start again");
-    submit_app.add_flag("--retry-failed", submit.retry_failed, "Give failed trials another go");
+    add_resume_flags(submit_app, submit);
 
     auto [queue_app, queue] = add<QueueCommand>("queue", "List a head's entries, and why they wait", "pool");
     add_path(queue_app, "HEAD", queue.head, where)->required();
@@ -280,6 +293,17 @@ class CommandLine {
         ->check(CLI::Range(0, 65'535).description(""));
   }
 
+  void add_workers() {
+    auto [list_app, list] = add<WorkersCommand>("workers", "List the workers, with their states and failures",
+                                                "ratchet-results/fashion");
+    add_dir(list_app, list.dir);
+
+    auto [drain_app, drain] = add<DrainCommand>(
+        "drain", "Have a worker hand its trials back, and give it no more", "ratchet-results/fashion w3");
+    add_dir(drain_app, drain.dir);
+    drain_app.add_option("WORKER", drain.worker, "Its name, as `ratchet workers` shows it")->required();
+  }
+
   void add_worker() {
     auto [app, worker] =
         add<WorkerCommand>("worker", "Add this machine to a run", "--join join.json --spot --notice aws");
@@ -293,6 +317,9 @@ class CommandLine {
     app.add_option("--cpus", worker.cpus, "CPUs to offer (default: all that it may use)")->type_name("N");
     app.add_option("--gpus", worker.gpus, "GPUs to offer, or none (default: all that are visible)")
         ->type_name("0,1");
+    app.add_option("--memory", worker.memory, "Memory to offer (default: all that it may use)")
+        ->type_name("64G");
+    app.add_option("--name", worker.name, "What to call it (default: w0, w1 and so on)")->type_name("NAME");
     app.add_option("--max-trials", worker.max_trials, "Run this many trials at once at most")
         ->type_name("N")
         ->check(CLI::Range(0, 1'000'000).description(""));

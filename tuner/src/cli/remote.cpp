@@ -198,6 +198,18 @@ std::optional<int> forward(const StatusCommand& command) {
   return remote->run({"status", remote->dir}, command.json);
 }
 
+std::optional<int> forward(const WorkersCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  return remote->run({"workers", remote->dir}, command.json);
+}
+
+std::optional<int> forward(const DrainCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  return remote->run({"drain", remote->dir, command.worker}, command.json);
+}
+
 std::optional<int> forward(const BestCommand& command) {
   const auto remote = Remote::find(command.dir);
   if (!remote) return std::nullopt;

@@ -24,6 +24,8 @@ void set_remote_head(const std::filesystem::path& folder, const providers::Remot
 // they return none.
 std::optional<int> forward(const SubmitCommand& command);
 std::optional<int> forward(const StatusCommand& command);
+std::optional<int> forward(const WorkersCommand& command);
+std::optional<int> forward(const DrainCommand& command);
 std::optional<int> forward(const BestCommand& command);
 std::optional<int> forward(const LogsCommand& command);
 std::optional<int> forward(const ResultsCommand& command);

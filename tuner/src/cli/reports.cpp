@@ -12,6 +12,7 @@
 #include "report/logs.hpp"
 #include "report/results.hpp"
 #include "report/status.hpp"
+#include "report/workers.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -26,6 +27,12 @@ int execute(const StatusCommand& command) {
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
   (command.json ? report::status_json : report::status_text)(folder, reader, std::cout);
+  return 0;
+}
+
+int execute(const WorkersCommand& command) {
+  store::Reader reader = control::open_reader(control::experiment_at(command.dir));
+  (command.json ? report::workers_json : report::workers_text)(reader, std::cout);
   return 0;
 }
 

@@ -11,6 +11,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "cli/commands.hpp"
+#include "experiment/size.hpp"
 #include "os/machine.hpp"
 #include "os/process.hpp"
 #include "transport/join_file.hpp"
@@ -31,6 +32,15 @@ msg::Machine machine_of(const WorkerCommand& command) {
     gpus.resize(static_cast<std::size_t>(*command.gpu_count));
   }
   msg::Machine machine{.resources = Resources::of_machine(cpus, gpus)};
+  const std::optional<std::uint64_t> memory =
+      command.memory.empty() ? os::usable_memory() : experiment::parse_size(command.memory);
+  if (!memory) throw InputError("--memory must be a size with a unit, such as 64G");
+  machine.resources.add_memory(*memory);
+  if (!command.name.empty() && !msg::is_worker_name(command.name))
+    throw InputError(
+        "--name may have up to 63 letters, digits, dots, hyphens and underscores, and w0, w1 and so on are "
+        "taken");
+  machine.name = command.name;
   machine.instance = command.instance;
   machine.address = command.advertise;
   machine.max_trials = command.max_trials;

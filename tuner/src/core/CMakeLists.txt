@@ -23,6 +23,7 @@ ratchet_library(
   placements.cpp
   pool.cpp
   reviewer.cpp
+  revisions.cpp
   rules.cpp
   scheduler_driver.cpp
   searcher_driver.cpp
@@ -32,6 +33,7 @@ ratchet_library(
   trial_table.cpp
   waiting.cpp
   worker_events.cpp
+  worker_health.cpp
   worker_sessions.cpp)
 target_include_directories(ratchet_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)

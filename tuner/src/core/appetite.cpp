@@ -56,9 +56,9 @@ std::int64_t Appetite::wanted() const {
 
 bool Appetite::is_drained() const {
   const Scheduler& scheduler = scheduler_.scheduler();
-  return samples_left() == 0 && !searcher_.is_asking() && scheduler_.clone_orders().empty() && scheduler.paused_to_replace(true).empty() &&
-         trials_.totals().in_state(TrialState::pending) == 0 && !scheduler.paused_to_resume() &&
-         !scheduler.paused_to_finish();
+  return samples_left() == 0 && !searcher_.is_asking() && scheduler_.clone_orders().empty() &&
+         scheduler.paused_to_replace(true).empty() && trials_.totals().in_state(TrialState::pending) == 0 &&
+         !scheduler.paused_to_resume() && !scheduler.paused_to_finish();
 }
 
 }  // namespace ratchet::core

@@ -30,8 +30,9 @@ Circumstances AttemptCloser::circumstances_of(const Trial& trial) const {
   const Attempt& attempt = trial.attempt();
   const std::optional<WorkerId> worker = attempt.worker();
   const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
-  const auto has_notice = [&](const Attempt::Node& node) {
-    return node.worker && pool_.worker(*node.worker).availability == msg::Availability::leaving;
+  const auto is_unsound = [&](const Attempt::Node& node) {
+    return node.worker && (pool_.worker(*node.worker).availability == msg::Availability::leaving ||
+                           pool_.worker(*node.worker).health == Health::set_aside);
   };
   return {.begun = !attempt.record().waiting,
           .hand_back = attempt.hand_back_reason(),
@@ -42,8 +43,9 @@ Circumstances AttemptCloser::circumstances_of(const Trial& trial) const {
           .saved = checkpoint != nullptr && checkpoint->attempt == attempt.id(),
           .has_worker = worker.has_value(),
           .worker_closed = worker && !pool_.takes_trials(*worker),
-          .node_has_notice = std::ranges::any_of(attempt.nodes(), has_notice),
-          .rejects_timeouts = rules_.settings.on_timeout == Experiment::OnTimeout::reject};
+          .node_has_notice = std::ranges::any_of(attempt.nodes(), is_unsound),
+          .rejects_timeouts = rules_.settings.on_timeout == Experiment::OnTimeout::reject,
+          .strikes = trial.record().strikes};
 }
 
 void AttemptCloser::close(Trial& trial, const AttemptEnding& ending) {
@@ -79,9 +81,17 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
     case Effect::set_back:
       return;
     case Effect::concluded:
+      for (const WorkerId worker : attempt.workers())
+        health_.on_progress(worker, trial.id(), trial.iteration(), true);
       if (!record.cause.empty())
         journal_.note_on(trial.id(), Note::Kind::warning, "is paused, but " + record.cause, record.worker);
       return lifecycle_.conclude(trial, attempt.ending()->kind == AttemptEnding::Kind::exited);
+    case Effect::worker_unable:
+      if (const auto worker = attempt.worker()) health_.on_failure(*worker, record);
+      return journal_.note_on(
+          trial.id(), Note::Kind::warning,
+          fmt::format("could not run on {}, which is no failure of its own: {}", record.worker, record.cause),
+          record.worker);
     case Effect::undelivered:
       return lifecycle_.fail(trial, Ending::completed, "failed", record.cause, record.worker);
     case Effect::preempted:
@@ -96,6 +106,8 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
     case Effect::suspected:
       record.unconfirmed = true;
       trial.suspect_failure();
+      if (const auto workers = attempt.workers(); workers.size() == 1)
+        health_.on_failure(workers.front(), record);
       lifecycle_.note_suspected_failure(trial, record.cause);
       return failures_.open(attempt.workers(), clock_.now, record);
   }

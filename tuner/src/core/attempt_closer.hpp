@@ -3,6 +3,7 @@
 #include "core/kept_environments.hpp"
 #include "core/lifecycle.hpp"
 #include "core/node_control.hpp"
+#include "core/worker_health.hpp"
 
 namespace ratchet::core {
 
@@ -11,7 +12,8 @@ class AttemptCloser {
  public:
   AttemptCloser(const Rules& rules, const Clock& clock, const Pool& pool, const Placements& placements,
                 Journal& journal, TrialTable& trials, CheckpointTable& checkpoints, NodeControl& nodes,
-                Lifecycle& lifecycle, PendingFailures& failures, KeptEnvironments& kept, Agenda& agenda)
+                Lifecycle& lifecycle, PendingFailures& failures, WorkerHealth& health, KeptEnvironments& kept,
+                Agenda& agenda)
       : rules_(rules),
         clock_(clock),
         pool_(pool),
@@ -22,6 +24,7 @@ class AttemptCloser {
         nodes_(nodes),
         lifecycle_(lifecycle),
         failures_(failures),
+        health_(health),
         kept_(kept),
         agenda_(agenda) {}
 
@@ -45,6 +48,7 @@ class AttemptCloser {
   NodeControl& nodes_;
   Lifecycle& lifecycle_;
   PendingFailures& failures_;
+  WorkerHealth& health_;
   KeptEnvironments& kept_;
   Agenda& agenda_;
 };

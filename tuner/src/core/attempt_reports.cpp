@@ -19,16 +19,8 @@ void AttemptReports::on_started(Trial& trial, const msg::Started& started) {
   if (attempt.ending() != nullptr) return;
   begin(trial);
   nodes_.end_restore(attempt.node(0));
-  const bool is_news = attempt.record().program != started.program;
   attempt.set_program(started.program);
   trials_.save_attempt(attempt.record());
-
-  const std::string& known = journal_.record().program;
-  if (!is_news || known == started.program) return;
-  if (!known.empty())
-    journal_.note_on(trial.id(), Note::Kind::warning,
-                     "runs a program that has changed since the attempt before it", attempt.record().worker);
-  journal_.edit().program = started.program;
 }
 
 void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {
@@ -62,7 +54,10 @@ void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {
   }
   attempt.set_save_seconds(batch.save_seconds);
   store(trial, std::move(fresh));
-  nodes_.tell_eventually(attempt, msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat()});
+  if (const auto worker = attempt.worker())
+    health_.on_progress(*worker, trial.id(), trial.iteration(), false);
+  nodes_.tell_eventually(attempt,
+                         msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat()});
 }
 
 bool AttemptReports::may_follow(const Trial& trial, const Result& result) const {

@@ -4,6 +4,7 @@
 #include "core/histories.hpp"
 #include "core/leases.hpp"
 #include "core/rules.hpp"
+#include "core/worker_health.hpp"
 
 namespace ratchet::core {
 
@@ -13,7 +14,7 @@ class AttemptReports {
  public:
   AttemptReports(const Rules& rules, const Clock& clock, Journal& journal, TrialTable& trials,
                  Histories& histories, CheckpointTable& checkpoints, Leases& leases, NodeControl& nodes,
-                 FailurePatterns& patterns)
+                 FailurePatterns& patterns, WorkerHealth& health)
       : rules_(rules),
         clock_(clock),
         journal_(journal),
@@ -22,7 +23,8 @@ class AttemptReports {
         checkpoints_(checkpoints),
         leases_(leases),
         nodes_(nodes),
-        patterns_(patterns) {}
+        patterns_(patterns),
+        health_(health) {}
 
   void on_started(Trial& trial, const msg::Started& started);
   void on_results(Trial& trial, const msg::Results& batch);
@@ -45,6 +47,7 @@ class AttemptReports {
   Leases& leases_;
   NodeControl& nodes_;
   FailurePatterns& patterns_;
+  WorkerHealth& health_;
 };
 
 }  // namespace ratchet::core

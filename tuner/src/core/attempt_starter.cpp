@@ -19,7 +19,8 @@ void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
                        .to_iteration = trial.iteration(),
                        .lease = trial.iteration(),
                        .slot = slots.front()},
-                      std::ssize(slots), Attempt::Origin::this_head));
+                      std::ssize(slots), Attempt::Origin::this_head),
+              revision_.number);
   if (!waits) trial.begin_attempt(clock_.unix_time);
 
   Attempt& attempt = trial.attempt();
@@ -34,7 +35,8 @@ void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
                          .config = record.config,
                          .seed = record.seed,
                          .progress = record.progress,
-                         .best = trials_.score_to_beat()});
+                         .best = trials_.score_to_beat(),
+                         .revision = revision_.number});
   note_restart(trial, reached);
 }
 
@@ -53,7 +55,7 @@ void AttemptStarter::note_restart(const Trial& trial, std::int64_t reached) {
 }
 
 void AttemptStarter::take_up(Trial& trial, AttemptRecord attempt, std::int64_t nodes) {
-  trial.place(Attempt(std::move(attempt), nodes, Attempt::Origin::earlier_head));
+  trial.place(Attempt(std::move(attempt), nodes, Attempt::Origin::earlier_head), trial.record().revision);
   nodes_.open(trial.attempt());
   leases_.plan_decision(trial);
   leases_.honour(trial);

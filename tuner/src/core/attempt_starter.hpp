@@ -9,11 +9,13 @@ namespace ratchet::core {
 /// Opens attempts: new ones, and those that an earlier head left open.
 class AttemptStarter {
  public:
-  AttemptStarter(const Clock& clock, Tokens& tokens, const Pool& pool, Journal& journal, TrialTable& trials,
-                 Histories& histories, Leases& leases, NodeControl& nodes)
+  AttemptStarter(const Clock& clock, Tokens& tokens, const Pool& pool, const RevisionRecord& revision,
+                 Journal& journal, TrialTable& trials, Histories& histories, Leases& leases,
+                 NodeControl& nodes)
       : clock_(clock),
         tokens_(tokens),
         pool_(pool),
+        revision_(revision),
         journal_(journal),
         trials_(trials),
         histories_(histories),
@@ -35,6 +37,7 @@ class AttemptStarter {
   const Clock& clock_;
   Tokens& tokens_;
   const Pool& pool_;
+  const RevisionRecord& revision_;
   Journal& journal_;
   TrialTable& trials_;
   Histories& histories_;

@@ -20,9 +20,7 @@ void Dispatcher::dispatch(Award* award) {
   if (award != nullptr) depth_ = 1;  // A stocked slot would never come free for another experiment.
   const bool is_in_turn = is_sequential();
   if (is_in_turn && awaits_last_trial()) return;
-  while (room(award, 1) > 0 && (!trials_.ready().empty() || resume_one())) {
-    if (!trials_.ready().empty()) start_next(take_slots(award), false);
-  }
+  fill_slots(award);
   stock_slots();
   if (!searcher_.is_asking() && (!is_in_turn || placements_.empty())) ask(award);
 }
@@ -50,14 +48,61 @@ std::int64_t Dispatcher::room(const Award* award, std::int64_t limit) const {
                           : pool_.room(rules_.demand, limit);
 }
 
-NodeSlots Dispatcher::take_slots(Award* award) {
+void Dispatcher::fill_slots(Award* award) {
+  const std::set<TrialId>& ready = trials_.ready();
+  std::set<TrialId> passed_over;
+  const auto is_untried = [&](TrialId id) { return !passed_over.contains(id); };
+  while (room(award, 1) > 0) {
+    const auto next = std::ranges::find_if(ready, is_untried);
+    if (next == ready.end()) {
+      if (!resume_one()) break;
+    } else if (const std::optional<NodeSlots> slots = slots_for(trials_.at(*next), award)) {
+      start(trials_.at(*next), *slots, false);
+    } else {
+      passed_over.insert(*next);
+    }
+  }
+  passed_over_ = std::ssize(passed_over);
+}
+
+bool Dispatcher::may_kill_workers(const Trial& trial) const {
+  constexpr std::int64_t kFewestStrikes = 3;
+  const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
+  return trial.record().strikes >= kFewestStrikes &&
+         !(trial.is<Trial::Placed>() && checkpoint != nullptr && checkpoint->attempt == trial.attempt().id());
+}
+
+// A retry goes to another worker if one has room, and the last retry waits for that. Trials that keep
+// vanishing with their workers are kept apart, so that the one that is to blame takes no other with it.
+std::optional<NodeSlots> Dispatcher::slots_for(const Trial& trial, Award* award) {
+  std::set<WorkerId> shunned;
+  if (may_kill_workers(trial)) {
+    for (const TrialId id : placements_.trials()) {
+      if (!may_kill_workers(trials_.at(id))) continue;
+      for (const WorkerId worker : trials_.at(id).attempt().workers()) shunned.insert(worker);
+    }
+  }
+  if (std::set<WorkerId> failed = health_.failed_on(trial.id()); !failed.empty()) {
+    failed.insert(shunned.begin(), shunned.end());
+    if (std::optional<NodeSlots> slots = take_slots(award, failed)) return slots;
+    if (trial.possible_failures() >= rules_.settings.max_failures && pool_.has_others(rules_.demand, failed))
+      return std::nullopt;
+  }
+  return take_slots(award, shunned);
+}
+
+std::optional<NodeSlots> Dispatcher::take_slots(Award* award, const std::set<WorkerId>& shunned) {
   if (award == nullptr) {
     NodeSlots slots = new_slots(tokens_, rules_.demand);
-    pool_.acquire(slots, rules_.demand);
-    return slots;
+    return pool_.acquire(slots, rules_.demand, shunned) ? std::optional(std::move(slots)) : std::nullopt;
   }
-  NodeSlots slots = std::move(award->places.back());
-  award->places.pop_back();
+  const auto is_shunned = [&](SlotId slot) { return shunned.contains(pool_.slot(slot).worker); };
+  const auto place = std::find_if(award->places.rbegin(), award->places.rend(), [&](const NodeSlots& slots) {
+    return std::ranges::none_of(slots, is_shunned);
+  });
+  if (place == award->places.rend()) return std::nullopt;
+  NodeSlots slots = std::move(*place);
+  award->places.erase(std::next(place).base());
   return slots;
 }
 
@@ -70,8 +115,7 @@ bool Dispatcher::resume_one() {
   return true;
 }
 
-void Dispatcher::start_next(const NodeSlots& slots, bool waits) {
-  Trial& trial = trials_.at(*trials_.ready().begin());
+void Dispatcher::start(Trial& trial, const NodeSlots& slots, bool waits) {
   starter_.start(trial, slots, waits);
   reviewer_.review(trial);
 }
@@ -89,12 +133,14 @@ void Dispatcher::stock_slots() {
   while (!ready.empty() && trials_.at(*ready.begin()).is_fresh() && appetite_.has_budget()) {
     const std::optional<SlotId> slot = slot_to_stock();
     if (!slot) return;
-    start_next({*slot}, true);
+    start(trials_.at(*ready.begin()), {*slot}, true);
   }
 }
 
 void Dispatcher::ask(const Award* award) {
-  const std::int64_t in_line = trials_.in_line();
+  // A few new trials may take the slots that others refuse. More would only feed a sick worker.
+  constexpr std::int64_t kMostOvertaken = 2;
+  const std::int64_t in_line = trials_.in_line() - std::min(passed_over_, kMostOvertaken);
   const std::int64_t most = searcher_.learns() ? kMostAskedOfModel : kMostAsked;
   const std::int64_t stock = appetite_.has_budget() ? (depth_ - 1) * std::ssize(placements_.slots()) : 0;
   std::int64_t wanted = room(award, most + in_line) + stock - in_line;

@@ -12,7 +12,8 @@ namespace ratchet::core {
 class Dispatcher {
  public:
   Dispatcher(const Rules& rules, Tokens& tokens, Pool& pool, const Placements& placements,
-             const Appetite& appetite, const Scheduler& scheduler, const SearcherDriver& searcher, const PendingFailures& failures,
+             const Appetite& appetite, const Scheduler& scheduler, const SearcherDriver& searcher,
+             const PendingFailures& failures, const WorkerHealth& health, const CheckpointTable& checkpoints,
              Journal& journal, TrialTable& trials, EventLog& events, Lifecycle& lifecycle,
              AttemptStarter& starter, Reviewer& reviewer)
       : rules_(rules),
@@ -23,6 +24,8 @@ class Dispatcher {
         scheduler_(scheduler),
         searcher_(searcher),
         failures_(failures),
+        health_(health),
+        checkpoints_(checkpoints),
         journal_(journal),
         trials_(trials),
         events_(events),
@@ -40,11 +43,14 @@ class Dispatcher {
 
  private:
   std::int64_t room(const Award* award, std::int64_t limit) const;
-  NodeSlots take_slots(Award* award);
+  std::optional<NodeSlots> take_slots(Award* award, const std::set<WorkerId>& shunned);
+  std::optional<NodeSlots> slots_for(const Trial& trial, Award* award);
+  bool may_kill_workers(const Trial& trial) const;
+  void fill_slots(Award* award);
   bool is_sequential() const;
   bool awaits_last_trial();
   bool resume_one();
-  void start_next(const NodeSlots& slots, bool waits);
+  void start(Trial& trial, const NodeSlots& slots, bool waits);
   std::optional<SlotId> slot_to_stock() const;
   void stock_slots();
   void ask(const Award* award);
@@ -57,6 +63,8 @@ class Dispatcher {
   const Scheduler& scheduler_;
   const SearcherDriver& searcher_;
   const PendingFailures& failures_;
+  const WorkerHealth& health_;
+  const CheckpointTable& checkpoints_;
   Journal& journal_;
   TrialTable& trials_;
   EventLog& events_;
@@ -64,7 +72,8 @@ class Dispatcher {
   AttemptStarter& starter_;
   Reviewer& reviewer_;
   Seconds typical_attempt_ = kForever;
-  std::int64_t depth_ = 1;  ///< attempts in a slot
+  std::int64_t passed_over_ = 0;  ///< ready trials that would take none of the free slots
+  std::int64_t depth_ = 1;        ///< attempts in a slot
 };
 
 }  // namespace ratchet::core

@@ -23,6 +23,7 @@ struct AttemptEnding {
     timed_out,
     infeasible,
     refused,
+    unable,
     // The head found it out.
     partner_left,     ///< a further node ended in good order before the first one did
     worker_vanished,  ///< one of its workers was lost without warning
@@ -55,9 +56,10 @@ struct Circumstances {
   bool restoring = false;  ///< it had a checkpoint to load, and had not started yet
   bool saved = false;      ///< the trial's newest checkpoint is its own
   bool has_worker = true;
-  bool worker_closed = false;  ///< its worker is still there, but takes no more trials
-  bool node_has_notice = false;
+  bool worker_closed = false;    ///< its worker is still there, but takes no more trials
+  bool node_has_notice = false;  ///< or has been set aside
   bool rejects_timeouts = false;
+  std::int64_t strikes = 0;
 };
 
 struct AttemptOutcome {
@@ -66,6 +68,7 @@ struct AttemptOutcome {
     concluded,           ///< the trial ends or pauses here
     undelivered,         ///< the trial fails, because training again would not mend a failed upload
     set_back,            ///< the trial goes on, and nothing is counted against it
+    worker_unable,       ///< the same, but it counts against the worker
     preempted,           ///< the trial goes on, with one more preemption
     checkpoint_damaged,  ///< the trial goes on from an older checkpoint
     rejected,            ///< the config is infeasible, so the trial fails with no retry

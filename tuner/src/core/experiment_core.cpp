@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/invariants.hpp"
+#include "core/revisions.hpp"
 #include "core/waiting.hpp"
 
 namespace ratchet::core {
@@ -40,7 +41,8 @@ bool has_changed(const Opening& opening, auto Experiment::*options) {
 Seconds patience_with(const Trial& trial) {
   constexpr Seconds kLeast = 20;
   const AttemptRecord& attempt = trial.attempt().record();
-  const Seconds step = std::max(trial.progress().last.seconds, attempt.step_seconds / static_cast<double>(attempt.results + 1));
+  const Seconds step = std::max(trial.progress().last.seconds,
+                                attempt.step_seconds / static_cast<double>(attempt.results + 1));
   return kLeast + 2 * (step + attempt.save_seconds);
 }
 
@@ -63,6 +65,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       searcher_(searcher_factory(rules_.settings), has_changed(opening, &Experiment::search),
                 scheduler_.scheduler().rungs(), opening.stored, clock_, journal_, head.io),
       events_(opening.stored, journal_, scheduler_, searcher_),
+      health_(pool_),
+      revision_(opening.stored.revision.value_or(RevisionRecord())),
       requests_(std::move(opening.stored.requests)),
       histories_(rules_.is_script() ? std::optional(std::move(opening.stored.losses)) : std::nullopt,
                  journal_, budget_, checkpoints_, events_, agenda_),
@@ -70,17 +74,19 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       nodes_(rules_.plan, head.pool, placements_, checkpoints_, head.sessions),
       leases_(rules_.plan.stops, trials_, scheduler_.scheduler(), events_, budget_, placements_, nodes_,
               agenda_),
-      starter_(clock_, head.tokens, pool_, journal_, trials_, histories_, leases_, nodes_),
-      reports_(rules_, clock_, journal_, trials_, histories_, checkpoints_, leases_, nodes_, patterns_),
+      starter_(clock_, head.tokens, pool_, revision_, journal_, trials_, histories_, leases_, nodes_),
+      reports_(rules_, clock_, journal_, trials_, histories_, checkpoints_, leases_, nodes_, patterns_,
+               health_),
       interruptions_(rules_.plan.stops, clock_, pool_, checkpoints_, nodes_, agenda_),
       closer_(rules_, clock_, pool_, placements_, journal_, trials_, checkpoints_, nodes_, lifecycle_,
-              failures_, kept_, agenda_),
+              failures_, health_, kept_, agenda_),
       reviewer_(trials_, interruptions_, leases_, nodes_, closer_, lifecycle_),
       workers_(clock_, placements_, trials_, starter_, reports_, interruptions_, nodes_, lifecycle_,
-               failures_, reviewer_),
+               failures_, health_, reviewer_),
       appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_),
       dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
-                  failures_, journal_, trials_, events_, lifecycle_, starter_, reviewer_),
+                  failures_, health_, checkpoints_, journal_, trials_, events_, lifecycle_, starter_,
+                  reviewer_),
       attach_by_(clock_.now + head.sessions.timeout()),
       explain_at_(clock_.now + kQuietWait) {
   ExperimentRecord& record = journal_.edit();
@@ -89,6 +95,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
   record.waiting.clear();
   for (const std::string& name : opening.stored.workers) journal_.writes().workers[name].reset();
 
+  if (opening.stored.revision) journal_.writes().revisions.push_back(revision_);
+  if (!opening.remark.empty()) journal_.note(Note::Kind::warning, std::move(opening.remark));
   take_up(opening.stored);
   if (!opening.refusal.empty()) wind_down(ExperimentState::failed, std::move(opening.refusal));
   if (rules_.settings.workdir == Experiment::Workdir::shared) record.clash.clear();
@@ -119,7 +127,16 @@ void ExperimentCore::take_up(Stored& stored) {
     starter_.take_up(trial, std::move(attempt), rules_.demand.nodes);
     if (is_lost) interruptions_.on_node_lost(trial, 0, AttemptEnding::Kind::head_lost);
   }
-  for (Trial& trial : trials_) lifecycle_.revive(trial);
+  for (Trial& trial : trials_) {
+    const TrialRecord& record = trial.record();
+    if (record.attempts + record.inherited > 0 && record.revision < journal_.record().first_ranked_revision &&
+        (trial.iteration() > 0 || trial.is<Trial::Placed>() || checkpoints_.newest(trial.id()) != nullptr) &&
+        !record.outdated) {
+      trial.outdate();
+      trials_.save(trial);
+    }
+    lifecycle_.revive(trial);
+  }
 }
 
 std::optional<std::int64_t> ExperimentCore::checkpoint_iteration(TrialId id) const {
@@ -188,6 +205,7 @@ void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named) {
   const msg::Machine& machine = pool_.worker(worker).machine;
   journal_.writes().workers[name] = {name, machine.host, machine.pid, machine.resources, machine.spot};
   journal_.edit().workers_named = workers_named;
+  record_machine(worker);
   if (!machine.local)
     journal_.note(Note::Kind::worker, fmt::format("worker {} joined from {}", name, machine.host), {}, name);
   if (machine.resources.total(kGpu) > 0 && rules_.demand.each.total(kGpu) == 0 &&
@@ -197,6 +215,34 @@ void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named) {
         fmt::format("worker {} has a GPU, but trials ask for none and will see none; set resources.gpu",
                     name));
   }
+}
+
+void ExperimentCore::record_machine(WorkerId worker) {
+  const Pool::Worker& known = pool_.worker(worker);
+  journal_.writes().machines.push_back({known.name, known.machine.host, known.health, known.reason});
+}
+
+void ExperimentCore::on_health(WorkerId worker) {
+  if (phase_ >= Phase::closing) return;
+  record_machine(worker);
+  const Pool::Worker& changed = pool_.worker(worker);
+  const bool is_sick = changed.health == Health::set_aside;
+  journal_.note(is_sick ? Note::Kind::warning : Note::Kind::worker,
+                is_sick ? fmt::format("worker {} is set aside, and its failures do not count, since {}",
+                                      changed.name, changed.reason)
+                        : fmt::format("worker {} is draining", changed.name),
+                {}, changed.name);
+  is_sick ? workers_.forgive_sick(worker) : workers_.drain(worker);
+}
+
+void ExperimentCore::revise(Revision parts) {
+  if (phase_ != Phase::running || parts == revision_.parts) return;
+  journal_.note(Note::Kind::warning,
+                fmt::format("the code has changed, in {}; attempts from now on are of revision {}, and their "
+                            "results are ranked with the old ones",
+                            changes_between(revision_.parts, parts), revision_.number + 1));
+  revision_ = {revision_.number + 1, std::move(parts)};
+  journal_.writes().revisions.push_back(revision_);
 }
 
 void ExperimentCore::on_availability(WorkerId worker) {
@@ -239,7 +285,8 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
   }
   if (const auto* write = std::get_if<msg::Rewritten>(&message)) check_sharing(worker, *write);
   if (std::holds_alternative<msg::CannotSave>(message) && !std::exchange(cannot_save_, true))
-    journal_.note(Note::Kind::warning, "the trainable has no save(), so a trial that loses its worker starts again");
+    journal_.note(Note::Kind::warning,
+                  "the trainable has no save(), so a trial that loses its worker starts again");
   return trial;
 }
 
@@ -301,11 +348,13 @@ Seconds ExperimentCore::review() {
 
 void ExperimentCore::replace_trials() {
   if (cannot_save_ && totals().in_state(TrialState::paused) > 0 && scheduler_.scheduler().pauses()) {
-    return wind_down(ExperimentState::failed,
-                     "the scheduler pauses trials, but the trainable has no save(), so each would start again; add "
-                     "save() and load(), or use a scheduler that only stops trials");
+    return wind_down(
+        ExperimentState::failed,
+        "the scheduler pauses trials, but the trainable has no save(), so each would start again; add "
+        "save() and load(), or use a scheduler that only stops trials");
   }
-  for (const Replacement& replacement : scheduler_.scheduler().paused_to_replace(appetite_.samples_left() == 0)) {
+  for (const Replacement& replacement :
+       scheduler_.scheduler().paused_to_replace(appetite_.samples_left() == 0)) {
     if (trials_.at(replacement.trial).is<Trial::Paused>()) lifecycle_.replace(replacement);
   }
 }
@@ -404,9 +453,12 @@ void ExperimentCore::close() {
     outcome_ = ExperimentState::failed;
     error_ = "no trial succeeded";
   }
-  if (outcome_ == ExperimentState::finished && !rules_.settings.metric.empty() && totals().ranking().empty()) {
+  if (outcome_ == ExperimentState::finished && !rules_.settings.metric.empty() &&
+      totals().ranking().empty()) {
     outcome_ = ExperimentState::failed;
-    error_ = fmt::format("no trial has a finite `{}`", rules_.settings.metric);
+    error_ = fmt::format(
+        "no trial has a finite `{}`{}", rules_.settings.metric,
+        journal_.record().first_ranked_revision > 0 ? " from the new revision alone; raise num_samples" : "");
   }
   journal_.stop_clock();
   ExperimentRecord& record = journal_.edit();

@@ -58,6 +58,12 @@ class ExperimentCore final : public ExperimentView {
   }
   void on_heard(WorkerId worker) { workers_.on_heard(worker); }
   void on_availability(WorkerId worker);
+  /// The pool has its new health.
+  void on_health(WorkerId worker);
+  /// The workers that its trials have newly shown to be sick.
+  std::vector<WorkerHealth::Diagnosis> take_diagnoses() { return health_.take_diagnoses(); }
+  /// Its code has changed while it runs.
+  void revise(Revision parts);
   /// Call it before the pool forgets the worker.
   void on_lost(WorkerId worker, const std::string& why);
   /// Returns the trial that the message is about, if that is this experiment's and runs on this worker.
@@ -84,6 +90,7 @@ class ExperimentCore final : public ExperimentView {
 
   void take_up(Stored& stored);
   void apply(RequestRecord& request);
+  void record_machine(WorkerId worker);
   void mark_done(RequestRecord& request);
   bool is_cancelled() const;
   void wind_down(ExperimentState outcome, std::string error = {});
@@ -112,6 +119,8 @@ class ExperimentCore final : public ExperimentView {
   EventLog events_;
   PendingFailures failures_;
   FailurePatterns patterns_;
+  WorkerHealth health_;
+  RevisionRecord revision_;
   SharedFiles shared_files_;
   Agenda agenda_;
   std::vector<RequestRecord> requests_;

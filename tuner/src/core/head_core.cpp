@@ -43,6 +43,10 @@ Seconds HeadCore::flush() {
 
 Seconds HeadCore::advance_experiments() {
   Seconds wake_at = kForever;
+  for (const auto& [id, experiment] : experiments_) {
+    for (auto& [worker, reason] : experiment->take_diagnoses())
+      set_health(worker, Health::set_aside, std::move(reason));
+  }
   for (const auto& [id, experiment] : experiments_) wake_at = std::min(wake_at, experiment->review());
   const auto advance = [&](ExperimentId id, ExperimentCore& experiment, Award* award) {
     wake_at = std::min(wake_at, experiment.advance(award, supply_));
@@ -78,6 +82,21 @@ std::vector<Need> HeadCore::needs() const {
   return needs;
 }
 
+void HeadCore::set_health(WorkerId worker, Health health, std::string reason) {
+  inactive_[pool_.worker(worker).name] = {.health = health, .reason = reason};
+  pool_.set_health(worker, health, std::move(reason));
+  for (const auto& [id, experiment] : experiments_) experiment->on_health(worker);
+}
+
+bool HeadCore::drain(const std::string& name) {
+  const auto found =
+      std::ranges::find(pool_.workers(), name, [](const auto& entry) { return entry.second.name; });
+  if (found == pool_.workers().end()) return false;
+  if (found->second.health == Health::active)
+    set_health(found->first, Health::draining, "`ratchet drain` asked for it");
+  return true;
+}
+
 void HeadCore::retire(WorkerId worker) {
   if (!pool_.workers().contains(worker)) return;
   pool_.retire(worker);
@@ -110,6 +129,7 @@ bool HeadCore::commit() {
 const ExperimentView& HeadCore::open(Opening opening) {
   const ExperimentId id = opening.id;
   workers_named_ = std::max(workers_named_, opening.stored.experiment.workers_named);
+  for (const MachineRecord& machine : opening.stored.machines) inactive_.emplace(machine.name, machine);
   const ExperimentCore::Shared shared{io_, clock_, tokens_, gate_, sessions_, pool_, kept_};
   ExperimentCore& experiment =
       *(experiments_[id] = std::make_unique<ExperimentCore>(shared, std::move(opening)));
@@ -123,6 +143,8 @@ const ExperimentView& HeadCore::experiment(ExperimentId id) const { return *expe
 void HeadCore::interrupt(ExperimentId id) { experiments_.at(id)->interrupt(); }
 
 void HeadCore::request(ExperimentId id, RequestRecord::Kind kind) { experiments_.at(id)->request(kind); }
+
+void HeadCore::revise(ExperimentId id, Revision parts) { experiments_.at(id)->revise(std::move(parts)); }
 
 void HeadCore::close(ExperimentId id) {
   experiments_.erase(id);
@@ -152,7 +174,11 @@ void HeadCore::greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello
   if (!sessions_.open(route, stamp, tokens_.next())) return;
   const WorkerId worker = stamp.worker;
   if (!pool_.workers().contains(worker)) {
-    pool_.add(worker, name_for(hello), hello.machine);
+    const std::string name = name_for(hello);
+    pool_.add(worker, name, hello.machine);
+    if (hello.name != name) inactive_.erase(name);  // It is a new process, which may have been mended.
+    if (const auto known = inactive_.find(name); known != inactive_.end())
+      pool_.set_health(worker, known->second.health, known->second.reason);
     for (const auto& [id, experiment] : experiments_) experiment->on_joined(worker, workers_named_);
   }
   sessions_.send_now(worker, msg::Welcome{pool_.worker(worker).name, sessions_.heartbeat()});
@@ -169,6 +195,11 @@ void HeadCore::greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello
 }
 
 std::string HeadCore::name_for(const msg::Hello& hello) {
+  if (const std::string& given = hello.machine.name; msg::is_worker_name(given)) {
+    std::string name = given;
+    for (int twin = 2; pool_.has_name(name); ++twin) name = fmt::format("{}-{}", given, twin);
+    return name;
+  }
   // A worker keeps its name across heads, so that its attempts go on naming it.
   constexpr std::size_t kLongestName = 12;
   const std::string& asked = hello.name;

@@ -36,6 +36,8 @@ class HeadCore {
   void interrupt(ExperimentId id);
   /// Stores a user's request, and applies it. Acknowledge it through `after_commit`.
   void request(ExperimentId id, RequestRecord::Kind kind);
+  /// The experiment's code has changed while it runs.
+  void revise(ExperimentId id, Revision parts);
   /// Runs `action` once all that has happened so far is durable.
   void after_commit(Gate::Action action) { gate_.then(std::move(action)); }
   /// Forgets an experiment that is over.
@@ -61,6 +63,8 @@ class HeadCore {
   /// For an autoscaler. An experiment of low priority needs nothing, since it runs only on what is idle.
   std::vector<Need> needs() const;
   void set_supply(Supply supply) { supply_ = std::move(supply); }
+  /// Has its trials handed back, and gives it no more. False if no worker has this name.
+  bool drain(const std::string& name);
   /// Tells one worker that there will be no more work for it.
   void retire(WorkerId worker);
   /// Tells every worker, now and whenever one calls, that there will be no more work.
@@ -88,6 +92,7 @@ class HeadCore {
   void greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello& hello);
   std::string name_for(const msg::Hello& hello);
   void deliver(WorkerId worker, const msg::ToHead& message);
+  void set_health(WorkerId worker, Health health, std::string reason);
   void lose(WorkerId worker, const std::string& why);
   Seconds advance_experiments();
   /// Returns false if there was nothing to write, so that what waited has been done.
@@ -105,6 +110,8 @@ class HeadCore {
   std::map<ExperimentId, std::uint64_t> turns_;  ///< each one's `Claim::turn`
   std::uint64_t next_turn_ = 0;
   std::int64_t workers_named_ = 0;
+  /// By name, the workers that are not active. One that attaches again is as it was.
+  std::map<std::string, MachineRecord> inactive_;
   Seconds expected_at_ = kForever;
   Seconds lenient_until_ = 0;
   bool dismissed_ = false;

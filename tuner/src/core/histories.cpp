@@ -2,9 +2,7 @@
 
 namespace ratchet::core {
 
-void Histories::take_up(const TrialRecord& record) {
-  budget_.spend(own_iterations(record));
-}
+void Histories::take_up(const TrialRecord& record) { budget_.spend(own_iterations(record)); }
 
 void Histories::add(Trial& trial, const Result& result) {
   const std::int64_t gained = result.iteration - trial.iteration();
@@ -53,6 +51,7 @@ void Histories::inherit(TrialRecord& clone, const Trial& parent) {
   const CheckpointRecord* original = checkpoints_.published(parent.id(), parent.iteration());
   if (original == nullptr) return;
   clone.progress = original->progress;
+  clone.outdated = parent.record().outdated;
   clone.judged = clone.inherited = clone.progress.iteration();
   const std::int64_t order = journal_.number_results(clone.inherited);
   journal_.writes().history.emplace_back(Inherit{clone.id, parent.id(), clone.inherited, order});

@@ -29,8 +29,11 @@ Trial& Lifecycle::create(const Config& config) {
 
 Trial& Lifecycle::create_clone(SchedulerDriver::CloneOrder order) {
   const TrialId id{trials_.size()};
-  TrialRecord record{
-      .id = id, .config = std::move(order.config), .seed = rules_.seed_of(id), .parent = order.parent};
+  TrialRecord record{.id = id,
+                     .config = std::move(order.config),
+                     .seed = rules_.seed_of(id),
+                     .parent = order.parent,
+                     .revision = trials_.at(order.parent).record().revision};
   histories_.inherit(record, trials_.at(order.parent));
   Trial& trial = trials_.add(std::move(record));
   trials_.save(trial);
@@ -133,10 +136,11 @@ void Lifecycle::note_pause(const Trial& trial) {
   const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
   const std::int64_t saved = checkpoint != nullptr ? checkpoint->name.iteration : 0;
   if (saved == trial.iteration() || !journal_.first_time(Journal::Warning::unsaved_pause)) return;
-  journal_.note_on(trial.id(), Note::Kind::warning,
-                   fmt::format("did not save iteration {}, so it and any clone of it will repeat their training from "
-                               "iteration {}; have it save at each iteration at which the scheduler pauses",
-                               trial.iteration(), saved));
+  journal_.note_on(
+      trial.id(), Note::Kind::warning,
+      fmt::format("did not save iteration {}, so it and any clone of it will repeat their training from "
+                  "iteration {}; have it save at each iteration at which the scheduler pauses",
+                  trial.iteration(), saved));
 }
 
 // A trial whose outputs were not uploaded has trained well, so the searcher is told that it completed.
@@ -231,6 +235,14 @@ void Lifecycle::confirm_failure(Trial& trial, AttemptRecord attempt) {
       attempt.cause, attempt.worker);
   attempt.unconfirmed = false;
   trials_.save_attempt(attempt);
+  trials_.save(trial);
+}
+
+void Lifecycle::take_back_failure(Trial& trial) {
+  patterns_.on_forgiven(trial.id());
+  if (trial.record().state == TrialState::failed && trial.record().failures > rules_.settings.max_failures)
+    return reopen(trial);
+  trial.take_back_failure();
   trials_.save(trial);
 }
 

@@ -58,6 +58,8 @@ class Lifecycle {
   /// The verdicts on a failure that `PendingFailures` has held.
   void confirm_failure(Trial& trial, AttemptRecord attempt);
   void forgive_failure(Trial& trial, AttemptRecord attempt, EndReason reason);
+  /// A confirmed failure was its worker's. If that has ended the trial, it goes on.
+  void take_back_failure(Trial& trial);
 
  private:
   bool is_decided_at(const Trial& trial, const Progress& progress) const;

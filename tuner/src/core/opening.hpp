@@ -18,6 +18,7 @@ struct Opening {
   std::optional<Experiment> previous;  ///< the settings under which `stored` was written
   std::string job;                     ///< its `Program::job`
   std::string refusal;                 ///< if not empty, the experiment fails at once for this reason
+  std::string remark;                  ///< a warning about the revision with which it goes on
 };
 
 }  // namespace ratchet::core

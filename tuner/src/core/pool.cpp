@@ -10,7 +10,8 @@ namespace ratchet::core {
 namespace {
 
 bool is_open(const Pool::Worker& worker) {
-  return worker.availability == msg::Availability::open && !worker.eviction && !worker.retired;
+  return worker.availability == msg::Availability::open && !worker.eviction && !worker.retired &&
+         worker.health == Health::active;
 }
 
 /// What may be granted on a machine. `--workers N` promises room for one trial each, whatever the core count.
@@ -37,7 +38,7 @@ double in_units(Milli size) { return static_cast<double>(size) / kWhole; }
 
 std::string in_words(const Resources::Amount& amount) {
   return fmt::format("{:g} {}{}", in_units(amount.size), unit_of(amount.name),
-                     amount.size > kWhole ? "s" : "");
+                     amount.size > kWhole && amount.name != kMemory ? "s" : "");
 }
 
 /// Why no one worker has all of `need`. `largest` has the most of each resource that any worker has.
@@ -55,7 +56,8 @@ std::string lack_of(const Resources& need, const Resources& largest) {
   }
   std::string all;
   for (const Resources::Amount& amount : need.amounts) all += (all.empty() ? "" : " and ") + in_words(amount);
-  return fmt::format("needs {}, but no worker has both; lower resources or add a worker", all);
+  return fmt::format("needs {}, but no worker has {}; lower resources or add a worker", all,
+                     need.amounts.size() == 2 ? "both" : "all of that");
 }
 
 }  // namespace
@@ -134,6 +136,13 @@ void Pool::retire(WorkerId id) {
   change(id, [](Worker& worker) { worker.retired = true; });
 }
 
+void Pool::set_health(WorkerId id, Health health, std::string reason) {
+  change(id, [&](Worker& worker) {
+    worker.health = health;
+    worker.reason = std::move(reason);
+  });
+}
+
 void Pool::set_reserved(WorkerId id, bool reserved) {
   change(id, [&](Worker& worker) { worker.reserved = reserved; });
 }
@@ -152,14 +161,23 @@ std::int64_t Pool::room(const Demand& demand, std::int64_t limit) const {
   return std::ssize(ranked.workers) < demand.nodes ? 0 : std::min(ranked.room / demand.nodes, limit);
 }
 
-bool Pool::acquire(const NodeSlots& slots, const Demand& demand) {
+bool Pool::acquire(const NodeSlots& slots, const Demand& demand, const std::set<WorkerId>& shunned) {
   const Ranking& ranked = ranking(demand);
-  if (ranked.workers.size() < slots.size()) return false;
   std::vector<Slot> chosen;
-  for (auto next = ranked.workers.begin(); chosen.size() < slots.size(); ++next)
-    chosen.push_back({next->second, workers_.at(next->second).free.grant(demand.each)});
+  for (auto next = ranked.workers.begin(); chosen.size() < slots.size(); ++next) {
+    if (next == ranked.workers.end()) return false;
+    if (!shunned.contains(next->second))
+      chosen.push_back({next->second, workers_.at(next->second).free.grant(demand.each)});
+  }
   for (std::size_t node = 0; node < slots.size(); ++node) adopt(slots[node], std::move(chosen[node]));
   return true;
+}
+
+bool Pool::has_others(const Demand& demand, const std::set<WorkerId>& shunned) const {
+  return demand.nodes <= std::ranges::count_if(workers_, [&](const auto& entry) {
+           return !shunned.contains(entry.first) && is_open(entry.second) &&
+                  suits(demand, entry.second.machine);
+         });
 }
 
 bool Pool::fits(const Slot& slot) const { return room_on(workers_.at(slot.worker), slot.granted, true) > 0; }

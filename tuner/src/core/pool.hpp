@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/records.hpp"
 #include "messages/frames.hpp"
 
 namespace ratchet::core {
@@ -33,6 +34,8 @@ class Pool {
     std::int64_t slots = 0;
     bool retired = false;
     bool reserved = false;  ///< its room is being saved up for a large trial
+    Health health = Health::active;
+    std::string reason;  ///< why it is not active
   };
 
   struct Slot {
@@ -46,6 +49,7 @@ class Pool {
   void set_availability(WorkerId id, msg::Availability availability);
   void mark_evicted(WorkerId id, msg::Evict order);
   void retire(WorkerId id);
+  void set_health(WorkerId id, Health health, std::string reason);
   void set_reserved(WorkerId id, bool reserved);
 
   const std::map<WorkerId, Worker>& workers() const { return workers_; }
@@ -58,8 +62,10 @@ class Pool {
 
   /// Makes a slot on the emptiest worker that has room. False if none has.
   bool acquire(SlotId id, const Demand& demand) { return acquire(NodeSlots{id}, demand); }
-  /// All of them or none.
-  bool acquire(const NodeSlots& slots, const Demand& demand);
+  /// All of them or none, and none on the `shunned` workers.
+  bool acquire(const NodeSlots& slots, const Demand& demand, const std::set<WorkerId>& shunned = {});
+  /// Whether workers other than these could run such a trial, once they have room.
+  bool has_others(const Demand& demand, const std::set<WorkerId>& shunned) const;
   /// Whether its worker has room for exactly this slot.
   bool fits(const Slot& slot) const;
   /// Records a slot that a worker already has, whether or not it fits.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,8 +36,9 @@ struct ExperimentRecord {
   Seconds elapsed = 0;                ///< under all of its heads
   std::int64_t results_recorded = 0;  ///< rolled back ones too: the next result's `order`
   std::int64_t workers_named = 0;
-  std::string program;  ///< the hash that the newest attempt reported
-  std::string clash;    ///< names a file that its trials have shared, so that no result can be trusted
+  /// Results of an earlier revision only guide the search.
+  std::int64_t first_ranked_revision = 0;
+  std::string clash;      ///< names a file that its trials have shared, so that no result can be trusted
   double counted_at = 0;  ///< the Unix time as of which `elapsed` holds
 
   bool operator==(const ExperimentRecord&) const = default;
@@ -59,14 +61,18 @@ struct TrialRecord {
   std::int64_t inherited = 0;       ///< iterations of its history that are its parent's
   std::int64_t steps_repeated = 0;  ///< results dropped by rollbacks
   Seconds seconds_repeated = 0;
-  bool infeasible = false;  ///< it has failed because its config is hopeless
+  bool infeasible = false;    ///< it has failed because its config is hopeless
+  std::int64_t revision = 0;  ///< of its newest attempt
+  bool outdated = false;      ///< it has results from before `first_ranked_revision`
 
   bool operator==(const TrialRecord&) const = default;
 };
 
 /// What the trial is ranked by among the others.
 inline Score standing_of(const TrialRecord& trial, const Objective& objective) {
-  return trial.infeasible ? Score() : objective.score_of(trial.progress, trial.state == TrialState::completed);
+  return trial.infeasible || trial.outdated
+             ? Score()
+             : objective.score_of(trial.progress, trial.state == TrialState::completed);
 }
 
 struct AttemptRecord {
@@ -113,6 +119,29 @@ struct CheckpointRecord {
   std::string memo;  ///< see `msg::Offer`
 };
 
+/// What trials run: a digest of each setting that says so, and of each file of the code, by its name.
+using Revision = std::map<std::string, std::string>;
+
+struct RevisionRecord {
+  std::int64_t number = 0;  ///< from 0
+  Revision parts;
+
+  bool operator==(const RevisionRecord&) const = default;
+};
+
+/// Only an active worker is given trials.
+enum class Health { active, draining, set_aside };
+
+/// A worker that has ever been attached.
+struct MachineRecord {
+  std::string name;
+  std::string host;
+  Health health = Health::active;
+  std::string reason;  ///< why it is not active
+
+  bool operator==(const MachineRecord&) const = default;
+};
+
 /// A worker that is attached now.
 struct WorkerRecord {
   std::string name;
@@ -135,8 +164,8 @@ struct Event {
     end,
     pause,
     resume,
-    advice,  ///< `bytes` holds it
-    clone,   ///< to the scheduler, after `start`; `bytes` holds the id of the trial that it replaces
+    advice,   ///< `bytes` holds it
+    clone,    ///< to the scheduler, after `start`; `bytes` holds the id of the trial that it replaces
     replace,  ///< the scheduler has named this paused trial; the rest is as for a report's decision to clone
   };
 

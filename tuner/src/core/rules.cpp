@@ -38,8 +38,10 @@ Stops stops_of(const Experiment& experiment) {
 }  // namespace
 
 Demand demand_of(const Experiment& experiment) {
-  return {Resources::of_trial(to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu)),
-          experiment.nodes, experiment.spot.value_or(!experiment.is_job())};
+  Resources each =
+      Resources::of_trial(to_milli(experiment.resources.cpu), to_milli(experiment.resources.gpu));
+  if (experiment.resources.memory) each.add_memory(*experiment.resources.memory);
+  return {std::move(each), experiment.nodes, experiment.spot.value_or(!experiment.is_job())};
 }
 
 Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> files, std::string job)
@@ -56,6 +58,7 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
           .keepable = settings.termination_protect.has_value()};
   plan.program.job = std::move(job);
   plan.program.workdir = settings.workdir;
+  plan.rejects_out_of_memory = settings.on_out_of_memory == Experiment::OnTimeout::reject;
   for (const auto& [name, value] : settings.secrets) {
     if (!value.empty()) plan.program.env[name] = value;
   }

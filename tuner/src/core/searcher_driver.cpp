@@ -38,7 +38,9 @@ SearcherDriver::SearcherDriver(SearcherHost::Factory factory, bool has_changed,
 }
 
 void SearcherDriver::tell(const Event& event, const std::string& config) {
-  if (event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start || event.kind == Kind::advice) return;
+  if (event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start ||
+      event.kind == Kind::advice)
+    return;
   next_.events.push_back(event);
   if (event.kind == Kind::suggest || event.kind == Kind::adopt) next_.events.back().bytes = config;
   if (event.kind != Kind::report && event.kind != Kind::end) return;

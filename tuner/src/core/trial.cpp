@@ -56,8 +56,9 @@ const Attempt& Trial::attempt() const {
   return *std::get<Placed>(phase_).attempt;
 }
 
-void Trial::place(Attempt attempt) {
+void Trial::place(Attempt attempt, std::int64_t revision) {
   expect<Pending>("be placed");
+  record_.revision = revision;
   record_.attempts = attempt.record().number + 1;
   enter(Placed{std::make_unique<Attempt>(std::move(attempt))});
 }

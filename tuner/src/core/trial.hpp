@@ -52,7 +52,7 @@ class Trial {
   // Transitions. Each names the phases that it leads from and to.
 
   /// Pending to Placed.
-  void place(Attempt attempt);
+  void place(Attempt attempt, std::int64_t revision);
   /// Placed to Placed, with an attempt that no longer waits. Returns false if it did not wait.
   bool begin_attempt(double unix_time);
   /// Placed to Pending. It counts the attempt and its strike, as the outcome says.
@@ -80,6 +80,7 @@ class Trial {
   void amend_result(std::string metrics);
   /// A verdict on a result that is dropped is dropped too, unless `verdict_stands`.
   void roll_back_to(Progress target, bool verdict_stands);
+  void outdate() { record_.outdated = true; }
   /// Records the scheduler's verdict on its newest result.
   void judge(Verdict verdict);
 
@@ -91,6 +92,8 @@ class Trial {
   /// If this leaves it no retry, `cause` becomes its error.
   void confirm_failure(const std::string& cause, std::int64_t max_failures);
   void forgive_failure() { --suspected_failures_; }
+  /// A failure that has counted proves to have been its worker's.
+  void take_back_failure() { record_.failures = std::max<std::int64_t>(record_.failures - 1, 0); }
 
  private:
   template <class... From>

@@ -3,8 +3,12 @@
 namespace ratchet::core {
 
 TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
-  return {record.state, standing_of(record, objective_), record.preemptions, record.steps_repeated,
-          record.progress.iteration() > 0 || record.state == TrialState::completed, record.infeasible};
+  return {record.state,
+          standing_of(record, objective_),
+          record.preemptions,
+          record.steps_repeated,
+          record.progress.iteration() > 0 || record.state == TrialState::completed,
+          record.infeasible};
 }
 
 Trial& TrialTable::add(TrialRecord record) {

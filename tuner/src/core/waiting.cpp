@@ -25,6 +25,10 @@ std::string why_nothing_runs(const Rules& rules, const Pool& pool, const KeptEnv
   }
   const auto is_full = [](const auto& entry) { return entry.second.availability == msg::Availability::full; };
   if (std::ranges::all_of(workers, is_full)) return "trials wait for a worker with room on its disk";
+  const auto is_held = [](const auto& entry) { return entry.second.health != Health::active; };
+  if (std::ranges::any_of(workers, is_held) && !pool.has_others(demand, {}))
+    return "trials wait for a worker that is neither draining nor set aside; `ratchet workers` says why they "
+           "are";
   if (!kept.all().empty()) {
     return "trials wait for room; some is held by termination_protect, until `ratchet cancel` releases " +
            kept.all().begin()->second.terms.experiment;

@@ -61,6 +61,7 @@ void WorkerEvents::deliver(Trial& trial, std::size_t rank, WorkerId worker, cons
 void WorkerEvents::on_heard(WorkerId worker) {
   for (AttemptRecord& attempt : failures_.confirm(worker, clock_.now)) {
     Trial& trial = trials_.at(attempt.trial);
+    health_.on_confirmed(worker, attempt);
     lifecycle_.confirm_failure(trial, std::move(attempt));
     reviewer_.review(trial);
   }
@@ -83,6 +84,20 @@ void WorkerEvents::on_notice(WorkerId worker) {
   }
 }
 
+void WorkerEvents::drain(WorkerId worker) {
+  for (const TrialId id : placements_.trials_on(worker))
+    interruptions_.hand_back(trials_.at(id), EndReason::paused);
+}
+
+void WorkerEvents::forgive_sick(WorkerId worker) {
+  forgive_failures(worker, EndReason::worker_lost);
+  for (const TrialId id : health_.take_failures(worker)) {
+    lifecycle_.take_back_failure(trials_.at(id));
+    reviewer_.review(trials_.at(id));
+  }
+  drain(worker);
+}
+
 void WorkerEvents::on_lost(WorkerId worker, bool was_expected) {
   using Kind = AttemptEnding::Kind;
   forgive_failures(worker, EndReason::worker_lost);
@@ -92,6 +107,7 @@ void WorkerEvents::on_lost(WorkerId worker, bool was_expected) {
       interruptions_.on_node_lost(trial, *rank, was_expected ? Kind::worker_left : Kind::worker_vanished);
     reviewer_.review(trial);
   }
+  health_.on_lost(worker);
 }
 
 void WorkerEvents::give_up_on_absent() {

@@ -11,7 +11,7 @@ class WorkerEvents {
  public:
   WorkerEvents(const Clock& clock, const Placements& placements, TrialTable& trials, AttemptStarter& starter,
                AttemptReports& reports, Interruptions& interruptions, NodeControl& nodes,
-               Lifecycle& lifecycle, PendingFailures& failures, Reviewer& reviewer)
+               Lifecycle& lifecycle, PendingFailures& failures, WorkerHealth& health, Reviewer& reviewer)
       : clock_(clock),
         placements_(placements),
         trials_(trials),
@@ -21,6 +21,7 @@ class WorkerEvents {
         nodes_(nodes),
         lifecycle_(lifecycle),
         failures_(failures),
+        health_(health),
         reviewer_(reviewer) {}
 
   /// Takes up an attempt that a worker lists in its `Hello`. False if it is no open attempt of this
@@ -33,6 +34,10 @@ class WorkerEvents {
   std::optional<TrialId> on_message(WorkerId worker, AttemptId token, const msg::ToHead& message);
   void on_heard(WorkerId worker);
   void on_notice(WorkerId worker);
+  /// Has its trials saved and handed back.
+  void drain(WorkerId worker);
+  /// Takes back the failures that trials have had there, and has the others handed back.
+  void forgive_sick(WorkerId worker);
   /// Call it before the pool forgets the worker.
   void on_lost(WorkerId worker, bool was_expected);
   /// After a restart, gives up on the workers that have not attached.
@@ -51,6 +56,7 @@ class WorkerEvents {
   NodeControl& nodes_;
   Lifecycle& lifecycle_;
   PendingFailures& failures_;
+  WorkerHealth& health_;
   Reviewer& reviewer_;
 };
 

@@ -48,6 +48,8 @@ struct Writes {
   std::optional<Snapshot> scheduler;
   std::vector<Note> notes;
   std::vector<RequestRecord> requests;
+  std::vector<RevisionRecord> revisions;
+  std::vector<MachineRecord> machines;  ///< applied in order
 };
 
 /// What a head needs from the store to go on.
@@ -63,6 +65,8 @@ struct Stored {
   std::vector<RequestRecord> requests;  ///< request N at index N
   /// Only for an experiment with a `command`.
   std::map<TrialId, LossHistory> losses;
+  std::optional<RevisionRecord> revision;  ///< the newest
+  std::vector<MachineRecord> machines;     ///< only those that are not active
 };
 
 }  // namespace ratchet::core

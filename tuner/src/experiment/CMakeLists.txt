@@ -28,6 +28,7 @@ ratchet_library(
   read/relations.cpp
   read/space.cpp
   resumed.cpp
+  size.cpp
   write.cpp
   yaml.cpp)
 target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>

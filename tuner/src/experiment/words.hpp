@@ -41,6 +41,12 @@ inline constexpr auto kPriorities = std::to_array<Word<Experiment::Priority>>({
     {"low", Experiment::Priority::low},
 });
 
+inline constexpr auto kOnChanges = std::to_array<Word<Experiment::OnChange>>({
+    {"refuse", Experiment::OnChange::refuse},
+    {"keep", Experiment::OnChange::keep},
+    {"relearn", Experiment::OnChange::relearn},
+});
+
 inline constexpr auto kSaveOrders = std::to_array<Word<setting::Saved>>({
     {"auto", setting::Saved::automatic},
     {"before", setting::Saved::before},

@@ -8,12 +8,14 @@ ratchet_library(
   local_workers.cpp
   log_files.cpp
   pins.cpp
+  project_code.cpp
   queue.cpp
   requests.cpp
+  revision.cpp
   run.cpp
   shipped_files.cpp
   head_process.cpp)
 target_link_libraries(
   ratchet_head
   PUBLIC ratchet::core ratchet::providers ratchet::store ratchet::transfer ratchet::transport
-  PRIVATE ratchet::logic fmt::fmt ratchet::json)
+  PRIVATE ratchet::logic ratchet::script fmt::fmt ratchet::json)

@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "core/revisions.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/settings.hpp"
 #include "head/pins.hpp"
+#include "head/revision.hpp"
 #include "head/shipped_files.hpp"
 #include "os/machine.hpp"
 #include "providers/cluster.hpp"
@@ -12,6 +14,42 @@
 namespace ratchet::head {
 
 using document::ticked;
+
+namespace {
+
+bool has_results(const core::Stored& stored) {
+  return stored.experiment.results_recorded > 0 || !stored.checkpoints.empty() ||
+         std::ranges::count(stored.trials, core::TrialState::completed, &core::TrialRecord::state) > 0;
+}
+
+void settle_revision(core::Opening& opening, const store::Folder& folder, Experiment::OnChange choice) {
+  using OnChange = Experiment::OnChange;
+  std::optional<core::RevisionRecord>& known = opening.stored.revision;
+  core::Revision now = RevisionWatch(opening.settings).revision();
+  if (!known || known->parts == now || !has_results(opening.stored)) {
+    known = {known ? known->number : 0, std::move(now)};
+    return;
+  }
+  const std::string changes = core::changes_between(known->parts, now);
+  if (choice == OnChange::refuse || is_done_job(opening)) {
+    throw InputError(
+        "the results in " + folder.root().string() + " come from other code; it differs in " + changes +
+        (is_done_job(opening)
+             ? "\nthe job has ended; --fresh runs it from the start, and another `name` beside the old one"
+             : "\nchoose: --keep-results ranks old and new results together; --relearn lets the old ones "
+               "guide "
+               "the search, but never be best; --fresh starts again; `on_change` makes a choice for good\n"
+               "if this is another project, give it another `name` or --dir"));
+  }
+  known = {known->number + 1, std::move(now)};
+  if (choice == OnChange::relearn) opening.stored.experiment.first_ranked_revision = known->number;
+  opening.remark = "the code has changed, in " + changes + "; this is revision " +
+                   std::to_string(known->number) +
+                   (choice == OnChange::relearn ? ", and the old results only guide the search"
+                                                : ", and its results are ranked with the old ones");
+}
+
+}  // namespace
 
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster) {
   Experiment::Resources& resources = settings.resources;
@@ -36,7 +74,7 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
 }
 
 core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
-                         bool retry_failed) {
+                         bool retry_failed, bool is_restart) {
   core::Opening opening;
   if (const std::optional<std::string> stored = store.settings()) {
     experiment::check_own_parts(*stored, settings);
@@ -49,6 +87,7 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
     core::add_request(opening.stored.requests, core::RequestRecord::Kind::retry_failed, os::unix_time());
   if (!settings.command.empty()) opening.stored.losses = store.load_losses();
   opening.settings = std::move(settings);
+  if (opening.previous) opening.previous->on_change = opening.settings.on_change;
   if (is_done_job(opening) && opening.previous &&
       experiment::to_yaml(*opening.previous) != experiment::to_yaml(opening.settings)) {
     const bool failed = opening.stored.trials.front().state == core::TrialState::failed;
@@ -56,6 +95,11 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
                      " has ended, and its settings have changed since; --fresh runs it from the start" +
                      (failed ? ", and --retry-failed from its checkpoint" : ""));
   }
+  using OnChange = Experiment::OnChange;
+  settle_revision(
+      opening, folder,
+      is_restart ? OnChange::keep
+                 : opening.settings.on_change.value_or(retry_failed ? OnChange::keep : OnChange::refuse));
   return opening;
 }
 

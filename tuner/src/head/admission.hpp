@@ -18,9 +18,10 @@ namespace ratchet::head {
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
 
 /// Loads what the store has, and settles the settings with which it goes on. `retry_failed` adds that
-/// request, which is not committed yet. Throws InputError.
+/// request, which is not committed yet, and neither is a new revision. `is_restart` is for an entry that a
+/// lasting head takes up. Throws InputError.
 core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
-                         bool retry_failed);
+                         bool retry_failed, bool is_restart = false);
 
 /// Whether it is a job that has ended, and will not run again.
 bool is_done_job(const core::Opening& opening);

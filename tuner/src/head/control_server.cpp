@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "experiment/document/wording.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
 #include "store/store.hpp"
@@ -38,6 +39,13 @@ std::optional<Reply> ControlServer::answer(msg::Route route, const Request& requ
                  [&](const SubmitRequest& asked) -> Answer { return Reply{.remarks = owner_.submit(asked)}; },
                  [&](const CancelRequest& asked) -> Answer {
                    cancel(route, asked.name);
+                   return std::nullopt;
+                 },
+                 [&](const DrainRequest& asked) -> Answer {
+                   if (!core_.drain(asked.worker))
+                     throw InputError("the head has no worker " + document::ticked(asked.worker) +
+                                      "; `ratchet workers` lists them");
+                   core_.after_commit([this, route] { listener_.send(route, encode(Reply{})); });
                    return std::nullopt;
                  },
                  [&](const CopyRequest& asked) -> Answer {

@@ -133,9 +133,12 @@ class Fleet::State {
     for (const auto& [id, worker] : core_.pool().workers()) {
       const msg::Machine& machine = worker.machine;
       ids[machine.instance] = id;
-      workers[machine.instance] = {worker.slots > 0,
-                                   worker.availability == msg::Availability::leaving || worker.eviction,
-                                   {machine.resources, machine.spot}};
+      const bool is_unwanted = worker.health != core::Health::active && machine.instance.starts_with(prefix_);
+      if (is_unwanted && worker.slots == 0 && !worker.retired) core_.retire(id);
+      workers[machine.instance] = {
+          worker.slots > 0,
+          worker.availability == msg::Availability::leaving || worker.eviction || is_unwanted,
+          {machine.resources, machine.spot}};
     }
     for (const Autoscaler::Order& order : autoscaler_.decide(os::now(), needs, workers)) {
       if (order.kind == Kind::retire) {
@@ -199,7 +202,9 @@ void Fleet::release() { state_->release(); }
 std::optional<msg::Machine> machine_of(const providers::Cluster& cluster) {
   const Autoscaler::Offer offer = policy_of(cluster).offer;
   if (!offer.resources.lists(kCpu) || !offer.resources.lists(kGpu)) return std::nullopt;
-  return msg::Machine{.resources = offer.resources, .spot = cluster.spot};
+  msg::Machine machine{.resources = offer.resources, .spot = cluster.spot};
+  machine.resources.add_memory(std::uint64_t{1} << 50);  // Only a worker that joins shows how much it has.
+  return machine;
 }
 
 }  // namespace ratchet::head

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "head/log_files.hpp"
+#include "head/revision.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
 
@@ -37,6 +38,7 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, 
       committing_(loop),
       logging_(loop),
       cleaning_(loop),
+      watching_(loop),
       control_(loop, core_, listener_, owner,
                [this](std::int64_t pid) { return local_workers_ && local_workers_->has(pid); }) {
   loop.around_tasks([this] { core_.set_time(read_clock()); },
@@ -71,12 +73,30 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
     hosted->publishing.run(
         [&checkpoints = hosted->checkpoints, kept = std::move(names)] { checkpoints.keep_only(kept); });
   }
+  watch_code(opening.id, opening.settings);
   alarm_.set_in(0);
   core_.set_time(read_clock());
   return core_.open(std::move(opening));
 }
 
+void Head::watch_code(ExperimentId experiment, const Experiment& settings) {
+  constexpr Seconds kInterval = 0.5;
+  Hosted& hosted = *hosted_.at(experiment);
+  const auto watch = std::make_shared<std::optional<RevisionWatch>>();
+  const auto look = [watch, settings] {
+    *watch ? void((*watch)->refresh()) : void(watch->emplace(settings));
+  };
+  const auto tell = [this, watch, experiment] {
+    const auto found = hosted_.find(experiment);
+    if (found == hosted_.end() || !found->second->code_timer) return;
+    if (*watch) core_.revise(experiment, (*watch)->revision());
+    found->second->code_timer->set_in(kInterval);
+  };
+  hosted.code_timer.emplace(loop_, [this, look, tell] { watching_.run(look, tell); }).set_in(kInterval);
+}
+
 void Head::close(ExperimentId experiment, os::Task then) {
+  hosted_.at(experiment)->code_timer.reset();
   core_.close(experiment);
   lender_.withdraw(files_id(experiment));
   Hosted& hosted = *hosted_.at(experiment);

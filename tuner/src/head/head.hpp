@@ -58,6 +58,7 @@ class Head final : private core::HeadIo {
     CheckpointFiles checkpoints;
     os::TaskThread publishing;
     os::TaskThread thinking;
+    std::optional<os::Timer> code_timer;
   };
 
   void send(msg::Route route, const msg::HeadFrame& frame) override { listener_.send(route, frame); }
@@ -78,6 +79,8 @@ class Head final : private core::HeadIo {
 
   void on_packet(msg::Route route, msg::Packet packet);
   void clean(std::filesystem::path path);
+  /// Tells the core of each change to the code, for as long as the experiment is open.
+  void watch_code(ExperimentId experiment, const Experiment& settings);
 
   os::Loop& loop_;
   Events events_;
@@ -93,6 +96,7 @@ class Head final : private core::HeadIo {
   os::TaskThread committing_;
   os::TaskThread logging_;
   os::TaskThread cleaning_;
+  os::TaskThread watching_;
   ControlServer control_;
 };
 

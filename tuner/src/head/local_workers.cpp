@@ -19,7 +19,12 @@ namespace ratchet::head {
 
 std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, const Resources& need) {
   const std::vector<std::string> gpus = os::visible_gpus();
-  if (!count) return {{.resources = Resources::of_machine(os::usable_cpus(), gpus)}};
+  const auto offer = [memory = os::usable_memory()](Milli cpus, const std::vector<std::string>& devices) {
+    Resources resources = Resources::of_machine(cpus, devices);
+    resources.add_memory(memory);
+    return resources;
+  };
+  if (!count) return {{.resources = offer(os::usable_cpus(), gpus)}};
   const auto each = std::min(static_cast<std::size_t>(devices_for(need.total(kGpu))), gpus.size());
   const Milli cpus = std::max(need.total(kCpu), kWhole);
   std::vector<msg::Machine> machines;
@@ -27,7 +32,7 @@ std::vector<msg::Machine> local_machines(std::optional<std::int64_t> count, cons
     std::vector<std::string> own;
     if (!need.lists(kGpu)) own = gpus;  // so that the run can warn that they stay idle
     while (own.size() < each) own.push_back(gpus[dealt++ % gpus.size()]);
-    machines.push_back({.resources = Resources::of_machine(cpus, own), .max_trials = 1});
+    machines.push_back({.resources = offer(cpus, own), .max_trials = 1});
   }
   return machines;
 }

@@ -131,6 +131,7 @@ class Queue final : ControlServer::Owner {
       return "It has ended already, so nothing runs; --fresh starts it again, and --retry-failed goes on "
              "after a failure.\n";
     remarks = experiment::describe(live->opening.settings) + (remarks.empty() ? "" : remarks + ".\n");
+    if (!live->opening.remark.empty()) remarks += "Note that " + live->opening.remark + ".\n";
     if (!live->opening.stored.trials.empty())
       remarks += "It has run before, and goes on from there; --fresh starts it again.\n";
 
@@ -145,6 +146,7 @@ class Queue final : ControlServer::Owner {
       if (asked.kind == core::RequestRecord::Kind::cancel && !asked.done_at) asked.done_at = os::unix_time();
     }
     writes.requests = live->opening.stored.requests;
+    if (const auto& revision = live->opening.stored.revision) writes.revisions.push_back(*revision);
     live->store->set_settings(experiment::to_yaml(live->opening.settings));
     live->store->commit(writes);
 
@@ -169,7 +171,7 @@ class Queue final : ControlServer::Owner {
           experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
       settings.folder = entry.folder;
       if (!settings.secrets.empty()) reread_secrets(entry, settings);
-      live->opening = opening_of(std::move(settings), *live->store, live->folder, false);
+      live->opening = opening_of(std::move(settings), *live->store, live->folder, false, true);
       // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
       if (!live->opening.stored.attempts.empty()) return open_now(entry, std::move(live));
       begin(entry, std::move(live));

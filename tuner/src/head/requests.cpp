@@ -37,6 +37,9 @@ msg::Request encode(const Request& request) {
                     {"fresh", submit.fresh},
                     {"retry_failed", submit.retry_failed}};
       },
+      [](const DrainRequest& drain) {
+        return Json{{"ask", "drain"}, {"name", drain.worker}};
+      },
       [](const CancelRequest& cancel) {
         return Json{{"ask", "cancel"}, {"name", cancel.name}};
       }};
@@ -58,6 +61,7 @@ Request decode(const msg::Request& request) {
   if (ask == "presence")
     return PresenceRequest{json.at("worker").get<WorkerId>(), json.at("pid").get<std::int64_t>()};
   if (ask == "copy") return CopyRequest{name};
+  if (ask == "drain") return DrainRequest{name};
   if (ask == "cancel") return CancelRequest{name};
   if (ask == "exec") {
     const auto trial = json.at("trial").get<std::int64_t>();

@@ -47,9 +47,13 @@ struct CancelRequest {
   std::string name;
 };
 
+struct DrainRequest {
+  std::string worker;
+};
+
 /// A head with a single experiment of its own ignores names.
-using Request =
-    std::variant<EvictRequest, PresenceRequest, CopyRequest, ExecRequest, SubmitRequest, CancelRequest>;
+using Request = std::variant<EvictRequest, PresenceRequest, CopyRequest, ExecRequest, SubmitRequest,
+                             CancelRequest, DrainRequest>;
 
 struct Eviction {
   core::HeadCore::Victim victim;

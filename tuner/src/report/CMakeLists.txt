@@ -21,6 +21,7 @@ ratchet_library(
   status_json.cpp
   status_text.cpp
   table.cpp
+  workers.cpp
   tensorboard.cpp
   ${event_sources})
 target_include_directories(ratchet_report PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)

@@ -11,7 +11,8 @@
 namespace ratchet::report {
 namespace {
 
-/// The trial's best checkpoint, or under `score: last` its newest, of those whose result has a finite objective.
+/// The trial's best checkpoint, or under `score: last` its newest, of those whose result has a finite
+/// objective.
 std::optional<core::CheckpointRecord> best_checkpoint(store::Reader& reader, TrialId trial) {
   std::optional<core::CheckpointRecord> chosen;
   for (core::CheckpointRecord& checkpoint : reader.checkpoints(trial)) {
@@ -25,14 +26,21 @@ std::optional<core::CheckpointRecord> best_checkpoint(store::Reader& reader, Tri
 
 Best saved_result(store::Reader& reader, const core::TrialRecord& trial, core::CheckpointRecord checkpoint) {
   const Result& result = checkpoint.progress.last;
-  return {trial.id, trial.state, trial.config, result.iteration, reader.objective().value_of(result).value_or(0), std::move(checkpoint)};
+  return {trial.id,
+          trial.state,
+          trial.revision,
+          trial.config,
+          result.iteration,
+          reader.objective().value_of(result).value_or(0),
+          std::move(checkpoint)};
 }
 
 std::optional<Best> best_saved_result(store::Reader& reader, std::int64_t trials) {
   std::optional<Best> best;
   Score to_beat;
   for (const core::TrialRecord& trial : reader.best_trials(trials)) {
-    if (best && (reader.objective().by_last || !core::standing_of(trial, reader.objective()).beats(to_beat))) break;
+    if (best && (reader.objective().by_last || !core::standing_of(trial, reader.objective()).beats(to_beat)))
+      break;
     std::optional<core::CheckpointRecord> checkpoint = best_checkpoint(reader, trial.id);
     if (checkpoint && to_beat.improve_to(Score::of(checkpoint->progress.last)))
       best = saved_result(reader, trial, std::move(*checkpoint));
@@ -56,14 +64,23 @@ Best find_best(store::Reader& reader) {
   }
 
   const core::TrialRecord& trial = leaders.front();
-  Best leader{trial.id, trial.state, trial.config,
-              objective.by_last ? reader.last_scored_iteration(trial.id) : trial.progress.best_iteration, *value};
+  Best leader{trial.id,
+              trial.state,
+              trial.revision,
+              trial.config,
+              objective.by_last ? reader.last_scored_iteration(trial.id) : trial.progress.best_iteration,
+              *value};
   const auto is_as_good = [&](const std::optional<Best>& saved) {
     return saved && saved->value == leader.value;
   };
   std::optional<Best> saved = best_saved_result(reader, 1);
   if (!is_as_good(saved) && reader.has_checkpoints()) saved = best_saved_result(reader, reader.trial_count());
-  if (!saved) return leader;
+  if (!saved) {
+    // A script may save only between its results. Its newest state is then the nearest thing to a model.
+    std::vector<core::CheckpointRecord> own = reader.checkpoints(trial.id);
+    if (!own.empty() && own.back().name.part > 0) leader.checkpoint = std::move(own.back());
+    return leader;
+  }
   if (!is_as_good(saved)) saved->unsaved = {leader.trial, leader.iteration, leader.value};
   return std::move(*saved);
 }
@@ -74,16 +91,20 @@ void best_json(const store::Folder& folder, const Best& best, std::ostream& out)
   text.begin_object();
   member(text, "trial", static_cast<std::int64_t>(best.trial));
   member(text, "state", name_of(best.state));
+  member(text, "revision", best.revision);
   member(text, "config", json::Raw{best.config});
   member(text, "iteration", best.iteration);
   member(text, "value", best.value);
   member(text, "checkpoint",
          json::unless_empty(checkpoint ? folder.checkpoint(checkpoint->name).string() : ""));
   member(text, "checkpoint_iteration", checkpoint ? std::optional(checkpoint->name.iteration) : std::nullopt);
-  member(text, "checkpoint_value", checkpoint ? std::optional(best.value) : std::nullopt);
+  member(text, "checkpoint_value",
+         checkpoint && checkpoint->name.part == 0 ? std::optional(best.value) : std::nullopt);
   const auto& unsaved = best.unsaved;
   member(text, "unsaved",
-         json::Raw{unsaved ? json::object("trial", static_cast<std::int64_t>(unsaved->trial), "iteration", unsaved->iteration, "value", unsaved->value) : "null"});
+         json::Raw{unsaved ? json::object("trial", static_cast<std::int64_t>(unsaved->trial), "iteration",
+                                          unsaved->iteration, "value", unsaved->value)
+                           : "null"});
   text.end_object();
   out << text.take() << '\n';
 }
@@ -96,6 +117,8 @@ void best_text(const store::Folder& folder, const Experiment& settings, const Be
 
   out << "Checkpoint: "
       << (best.checkpoint ? printable(folder.checkpoint(best.checkpoint->name).native()) : "none");
+  if (best.checkpoint && best.checkpoint->name.part > 0)
+    out << " (the trial's last save, which no result describes)";
   out << '\n';
   if (const auto& unsaved = best.unsaved) {
     out << fmt::format("Trial {} reached {} {:.6g} at iteration {}, but that model is not saved\n",

@@ -20,6 +20,7 @@ struct Best {
 
   TrialId trial{};
   core::TrialState state = core::TrialState::completed;
+  std::int64_t revision = 0;
   std::string config;  ///< JSON
   std::int64_t iteration = 0;
   double value = 0;

@@ -71,7 +71,8 @@ std::string counted(std::int64_t count, std::string_view noun) {
 
 std::string reason_for(const core::TrialRecord& trial, const std::string& waiting) {
   using State = core::TrialState;
-  if (trial.state == State::early_stopped) return fmt::format("the scheduler stopped it at iteration {}", trial.judged);
+  if (trial.state == State::early_stopped)
+    return fmt::format("the scheduler stopped it at iteration {}", trial.judged);
   if (trial.state == State::paused && trial.verdict == core::Verdict::pause)
     return fmt::format("the scheduler paused it at iteration {}", trial.judged);
   if (trial.state == State::paused) return "the run was interrupted or had spent its budget";

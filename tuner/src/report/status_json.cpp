@@ -35,7 +35,8 @@ void append_attempt(json::Writer& out, const core::AttemptRecord& attempt) {
   out.end_object();
 }
 
-void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial, const std::string& waiting) {
+void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial,
+                  const std::string& waiting) {
   const std::vector<core::CheckpointRecord> checkpoints = reader.checkpoints(trial.id);
   out.begin_object();
   member(out, "id", static_cast<std::int64_t>(trial.id));
@@ -48,6 +49,7 @@ void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRec
   member(out, "metrics", metrics_of(trial.progress.last));
   member(out, "value", reader.objective().value_of(trial.progress));
   member(out, "diverged_at", reader.diverged_at(trial));
+  member(out, "revision", trial.revision);
   member(out, "seed", trial.seed);
   member(out, "failures", trial.failures);
   member(out, "preemptions", trial.preemptions);
@@ -70,10 +72,12 @@ void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRec
 void append_worker(json::Writer& out, const core::WorkerRecord& worker) {
   out.begin_object();
   member(out, "id", worker.name);
+  member(out, "name", worker.name);
   member(out, "host", worker.host);
   member(out, "pid", worker.pid);
   member(out, "cpus", static_cast<double>(worker.resources.total(kCpu)) / kWhole);
   member(out, "gpus", worker.resources.total(kGpu) / kWhole);
+  member(out, "memory_bytes", worker.resources.memory_bytes());
   member(out, "spot", worker.spot);
   out.end_object();
 }

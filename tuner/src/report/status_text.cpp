@@ -62,7 +62,8 @@ void print_trials(std::string_view title, store::Reader& reader, const std::vect
     const auto checkpoints = reader.checkpoints(trial.id);
     const auto value = reader.objective().value_of(trial.progress);
     std::string state(name_of(trial.state));
-    if (const auto iteration = reader.diverged_at(trial)) state += fmt::format(", diverged at {}", *iteration);
+    if (const auto iteration = reader.diverged_at(trial))
+      state += fmt::format(", diverged at {}", *iteration);
     rows.push_back({std::to_string(static_cast<std::int64_t>(trial.id)), state,
                     attempts.empty() || attempts.back().end ? "" : printable(attempts.back().worker),
                     std::to_string(trial.progress.iteration()),

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <stdexcept>
 #include <utility>
 
@@ -16,6 +17,7 @@ namespace ratchet::store {
 namespace {
 
 using ManifestCodec = Codec<std::shared_ptr<const Manifest>>;
+using MapCodec = Codec<std::map<std::string, std::string>>;
 using Words = std::array<std::uint64_t, 4>;
 
 constexpr std::uint64_t kDetailed = 1 << 20;
@@ -93,6 +95,19 @@ Resources Codec<Resources>::decode(std::string_view text) {
                              error.what());
   }
   return resources;
+}
+
+std::string MapCodec::encode(const std::map<std::string, std::string>& entries) {
+  std::string blob;
+  for (const auto& [name, value] : entries) blob.append(name + '\0').append(value + '\0');
+  return blob;
+}
+
+std::map<std::string, std::string> MapCodec::decode(std::string_view blob) {
+  std::map<std::string, std::string> entries;
+  std::istringstream texts{std::string(blob)};
+  for (std::string name; std::getline(texts, name, '\0');) std::getline(texts, entries[name], '\0');
+  return entries;
 }
 
 }  // namespace ratchet::store

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -26,6 +27,14 @@ struct Codec<Resources> {
   static constexpr const char* kType = "TEXT";
   static std::string encode(const Resources& resources);
   static Resources decode(std::string_view text);
+};
+
+/// Names and values in turn, each ended by a NUL.
+template <>
+struct Codec<std::map<std::string, std::string>> {
+  static constexpr const char* kType = "BLOB";
+  static std::string encode(const std::map<std::string, std::string>& entries);
+  static std::map<std::string, std::string> decode(std::string_view blob);
 };
 
 }  // namespace ratchet::store

@@ -34,6 +34,15 @@ constexpr std::string_view name_of(core::TrialState value) {
   return {};
 }
 
+constexpr std::string_view name_of(core::Health value) {
+  switch (value) {
+    case core::Health::active: return "active";
+    case core::Health::draining: return "draining";
+    case core::Health::set_aside: return "set_aside";
+  }
+  return {};
+}
+
 constexpr std::string_view name_of(core::EndReason value) {
   switch (value) {
     case core::EndReason::finished: return "finished";

@@ -73,6 +73,7 @@ void columns(Is<Standing> auto& row, const auto& column) {
   column("id", row.trial.id);
   column("state", row.trial.state);
   column("infeasible", row.trial.infeasible);
+  column("outdated", row.trial.outdated);
   column("last_loss", row.trial.progress.last_loss);
   column("best_loss", row.trial.progress.best_loss);
 }
@@ -107,6 +108,27 @@ core::ExperimentRecord Reader::experiment() {
 std::vector<core::WorkerRecord> Reader::workers() {
   if (!head_is_live_) return {};
   return kWorkers.all(database_, "ORDER BY length(name), name");
+}
+
+std::vector<Reader::Machine> Reader::machines() {
+  std::map<std::string, Machine> known;
+  for (core::MachineRecord& record : kMachines.all(database_, "")) known[record.name].record = record;
+  for (const core::WorkerRecord& worker : workers()) known[worker.name].attached = worker;
+  sqlite::Query rows = database_.query(
+      "SELECT worker, count(DISTINCT trial), sum(ending IS NULL), sum(ending IS 'failed') FROM attempts "
+      "WHERE NOT waiting GROUP BY worker");
+  while (rows.next()) {
+    std::string name;
+    get(rows, name);
+    Machine& machine = known[name];
+    machine.trials = rows.integer();
+    machine.running = rows.integer() * (machine.attached ? 1 : 0);
+    machine.failures = rows.integer();
+  }
+  std::vector<Machine> all;
+  for (auto& [name, machine] : known) all.emplace_back(std::move(machine)).record.name = name;
+  std::ranges::stable_sort(all, {}, [](const Machine& machine) { return machine.record.name.size(); });
+  return all;
 }
 
 TimeSpent Reader::time_spent() {
@@ -225,11 +247,15 @@ std::int64_t Reader::last_scored_iteration(TrialId id) {
 std::optional<std::int64_t> Reader::diverged_at(const core::TrialRecord& trial) {
   if (!has_diverged(trial.progress)) return std::nullopt;
   const std::int64_t sound =
-      kResults.one<Result>(database_, "WHERE trial = ? AND loss < ? ORDER BY iteration DESC LIMIT 1", trial.id, kForever)
+      kResults
+          .one<Result>(database_, "WHERE trial = ? AND loss < ? ORDER BY iteration DESC LIMIT 1", trial.id,
+                       kForever)
           .value_or(Result{})
           .iteration;
   return kResults
-      .one<Result>(database_, "WHERE trial = ? AND iteration > ? AND loss NOT NULL ORDER BY iteration LIMIT 1", trial.id, sound)
+      .one<Result>(database_,
+                   "WHERE trial = ? AND iteration > ? AND loss NOT NULL ORDER BY iteration LIMIT 1", trial.id,
+                   sound)
       .value_or(Result{})
       .iteration;
 }

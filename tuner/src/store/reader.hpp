@@ -41,6 +41,15 @@ class Reader {
   const Objective& objective() const { return objective_; }
   core::ExperimentRecord experiment();
   std::vector<core::WorkerRecord> workers();
+  /// A worker that has ever been attached, and what it has done.
+  struct Machine {
+    core::MachineRecord record;
+    std::optional<core::WorkerRecord> attached;
+    std::int64_t trials = 0;
+    std::int64_t running = 0;
+    std::int64_t failures = 0;  ///< of attempts, whether or not they were forgiven
+  };
+  std::vector<Machine> machines();
   TimeSpent time_spent();
 
   std::int64_t trial_count();

@@ -84,6 +84,8 @@ void write_records(Connection& database, const core::Writes& writes) {
   for (const core::Event& event : writes.events) kEvents.replace(database, event);
   for (const core::Note& note : writes.notes) kNotes.insert(database, note);
   for (const core::RequestRecord& request : writes.requests) kRequests.replace(database, request);
+  for (const core::RevisionRecord& revision : writes.revisions) kRevisions.replace(database, revision);
+  for (const core::MachineRecord& machine : writes.machines) kMachines.replace(database, machine);
   if (writes.searcher) kSnapshots.replace(database, {SnapshotRow::Of::searcher, *writes.searcher});
   if (writes.scheduler) kSnapshots.replace(database, {SnapshotRow::Of::scheduler, *writes.scheduler});
 }
@@ -156,7 +158,9 @@ core::Stored Store::load() {
       .events = kEvents.all(database_, "ORDER BY position"),
       .searcher = snapshot(SnapshotRow::Of::searcher),
       .scheduler = snapshot(SnapshotRow::Of::scheduler),
-      .requests = kRequests.all(database_, "ORDER BY id")};
+      .requests = kRequests.all(database_, "ORDER BY id"),
+      .revision = kRevisions.one(database_, "ORDER BY number DESC LIMIT 1"),
+      .machines = kMachines.all(database_, "WHERE health != ?", core::Health::active)};
   // The core finds a trial by its index.
   if (!stored.trials.empty() && static_cast<std::size_t>(stored.trials.back().id) != stored.trials.size() - 1)
     throw std::runtime_error(folder_.database().string() + " is damaged: some of its trials are missing");

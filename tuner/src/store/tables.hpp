@@ -34,7 +34,7 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("results_recorded", row.record.results_recorded);
   column("workers_named", row.record.workers_named);
   column("counted_at", row.record.counted_at, Since{2, "0"});
-  column("program", row.record.program);
+  column("first_ranked_revision", row.record.first_ranked_revision, Since{2, "0"});
   column("waiting", row.record.waiting);
   column("error", row.record.error);
   column("clash", row.record.clash, Since{2, "''"});
@@ -79,6 +79,8 @@ void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("steps_repeated", trial.steps_repeated);
   column("seconds_repeated", trial.seconds_repeated);
   column("infeasible", trial.infeasible, Since{2, kInfeasibleInFormat1});
+  column("revision", trial.revision, Since{2, "0"});
+  column("outdated", trial.outdated, Since{2, "0"});
   columns(trial.progress, column);
   column("config", trial.config);
   column("error", trial.error);
@@ -243,10 +245,28 @@ void columns(Is<core::RequestRecord> auto& request, const auto& column) {
 
 inline constexpr Table<core::RequestRecord> kRequests{{.name = "requests", .key = "id", .since = 2}};
 
+void columns(Is<core::RevisionRecord> auto& revision, const auto& column) {
+  column("number", revision.number);
+  column("parts", revision.parts);
+}
+
+inline constexpr Table<core::RevisionRecord> kRevisions{{.name = "revisions", .key = "number", .since = 2}};
+
+void columns(Is<core::MachineRecord> auto& machine, const auto& column) {
+  column("name", machine.name);
+  column("host", machine.host);
+  column("health", machine.health);
+  column("reason", machine.reason);
+}
+
+inline constexpr Table<core::MachineRecord> kMachines{
+    {.name = "machines", .key = "name", .clustered = true, .since = 2}};
+
 inline std::vector<TableLayout> all_tables() {
-  return {kSettings.layout(), kExperiment.layout(),  kTrials.layout(), kAttempts.layout(),
-          kResults.layout(),  kCheckpoints.layout(), kSaves.layout(),  kWorkers.layout(),
-          kEvents.layout(),   kSnapshots.layout(),   kNotes.layout(),  kRequests.layout()};
+  return {kSettings.layout(),  kExperiment.layout(),  kTrials.layout(), kAttempts.layout(),
+          kResults.layout(),   kCheckpoints.layout(), kSaves.layout(),  kWorkers.layout(),
+          kEvents.layout(),    kSnapshots.layout(),   kNotes.layout(),  kRequests.layout(),
+          kRevisions.layout(), kMachines.layout()};
 }
 
 inline std::optional<std::string> read_settings(sqlite::Connection& database) {

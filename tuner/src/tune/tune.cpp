@@ -67,6 +67,7 @@ Experiment settings_for(Experiment given, const std::vector<std::string>& argv) 
   given.files.clear();
   Experiment settings = experiment::from_yaml(experiment::to_yaml(given), "Experiment");
   settings.secrets.insert(secrets.begin(), secrets.end());
+  settings.on_change = given.on_change.value_or(Experiment::OnChange::keep);
   settings.own_searcher = given.own_searcher;
   settings.own_scheduler = given.own_scheduler;
   settings.trainable = argv;

@@ -50,7 +50,8 @@ class Inquiry {
       : loop_(loop),
         reaper_(reaper),
         plan_(rules.plan),
-        start_{.resources = Resources::of_machine(0, os::visible_gpus()).grant(rules.demand.each),
+        start_{.resources =
+                   Resources::of_machine(0, os::visible_gpus()).grant(rules.demand.each.without(kMemory)),
                .trial = static_cast<std::int64_t>(trial),
                .config = config.to_json(),
                .seed = rules.seed_of(trial)},

@@ -2,6 +2,7 @@
 
 #include "experiment/document/scalars.hpp"
 #include "experiment/duration.hpp"
+#include "experiment/size.hpp"
 
 namespace ratchet::experiment {
 namespace {
@@ -53,6 +54,16 @@ Kind<Experiment::Duration> kinds::duration_or_none() {
   return {[](const Field& field) { return field.is("none") ? std::nullopt : read_duration(field); },
           restore_duration, format_duration,
           R"("anyOf": [{"$ref": "#/definitions/time"}, {"const": "none"}])"};
+}
+
+Kind<std::uint64_t> kinds::size() {
+  const auto read = [](const Field& field) -> std::optional<std::uint64_t> {
+    const std::optional<std::string> text = field.text();
+    if (!text) return std::nullopt;
+    if (const auto bytes = parse_size(*text)) return bytes;
+    return field.refuse("it must be a size with a unit, such as 8G");
+  };
+  return {read, read, size_text, R"("type": ["string", "null"])"};
 }
 
 Kind<std::string> kinds::text() { return typed<std::string>(&Field::text, R"("string")"); }

@@ -42,6 +42,8 @@ Kind<double> number();
 Kind<Experiment::Duration> duration();
 /// The same, or the word `none`.
 Kind<Experiment::Duration> duration_or_none();
+/// A number of bytes with a unit, such as 8G.
+Kind<std::uint64_t> size();
 /// Empty text is not written.
 Kind<std::string> text();
 /// One text, or a list of them. An empty list is not written.

@@ -1,0 +1,52 @@
+#include "os/process_tree.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace ratchet::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path folder_of(pid_t process) { return fs::path("/proc") / std::to_string(process); }
+
+/// Adds up the lines of /proc/PID/`file` that start with `prefix` and then Anon or Shmem.
+std::uint64_t private_bytes(const std::vector<pid_t>& processes, const char* file,
+                            const std::string& prefix) {
+  std::uint64_t kibibytes = 0;
+  for (const pid_t process : processes) {
+    std::ifstream lines(folder_of(process) / file);
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with(prefix + "Anon:") || line.starts_with(prefix + "Shmem:"))
+        kibibytes += std::strtoull(&line[line.find(':') + 1], nullptr, 10);
+    }
+  }
+  return kibibytes << 10;
+}
+
+}  // namespace
+
+std::vector<pid_t> family_of(pid_t root) {
+  constexpr std::size_t kMostProcesses = 4096;
+  std::vector<pid_t> family{root};
+  for (std::size_t next = 0; next < family.size() && next < kMostProcesses; ++next) {
+    std::error_code gone;
+    for (fs::directory_iterator thread(folder_of(family[next]) / "task", gone), end; !gone && thread != end;
+         thread.increment(gone)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) family.push_back(child);
+    }
+  }
+  return family;
+}
+
+// The first sum is quick, but counts a shared page once for each process.
+std::optional<std::uint64_t> memory_above(const std::vector<pid_t>& processes, std::uint64_t limit) {
+  std::uint64_t bytes = private_bytes(processes, "status", "Rss");
+  if (bytes > limit && processes.size() > 1) bytes = private_bytes(processes, "smaps_rollup", "Pss_");
+  return bytes > limit ? std::optional(bytes) : std::nullopt;
+}
+
+}  // namespace ratchet::os

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace ratchet::os {
+
+/// The process and its descendants, each after its parent.
+std::vector<pid_t> family_of(pid_t root);
+
+/// The bytes of memory that these processes take, if that is more than `limit`. Pages that they share count
+/// once, and files that they have mapped do not count.
+std::optional<std::uint64_t> memory_above(const std::vector<pid_t>& processes, std::uint64_t limit);
+
+}  // namespace ratchet::os

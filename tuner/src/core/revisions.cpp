@@ -1,0 +1,24 @@
+#include "core/revisions.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+#include "experiment/document/wording.hpp"
+
+namespace ratchet::core {
+
+std::string changes_between(const Revision& before, const Revision& now) {
+  constexpr std::size_t kMostNamed = 8;
+  Revision changed;
+  std::ranges::set_symmetric_difference(before, now, std::inserter(changed, changed.end()));
+  std::vector<std::string> names;
+  for (const auto& [name, digest] : changed) names.push_back(document::one_line(name));
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed);
+    names.back() = std::to_string(changed.size() - kMostNamed + 1) + " more";
+  }
+  return document::joined(names, "and");
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,104 @@
+#include "core/worker_health.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace ratchet::core {
+namespace {
+
+/// One trial that passes on its second try may only be flaky.
+constexpr std::size_t kFewestPassed = 2;
+/// Trials that have no retry can show nothing elsewhere, so there must be enough to rule out bad configs.
+constexpr std::ptrdiff_t kFewestFailed = 5;
+
+}  // namespace
+
+bool WorkerHealth::are_one_machine(WorkerId one, WorkerId other) const {
+  return one == other || (pool_.worker(one).machine.local && pool_.worker(other).machine.local);
+}
+
+void WorkerHealth::on_failure(WorkerId worker, const AttemptRecord& attempt) {
+  Record& record = records_[worker];
+  record.failed_at[attempt.trial] = attempt.to_iteration;
+  record.cause = attempt.cause.substr(0, attempt.cause.find('\n'));
+  suspects_.insert(worker);
+  has_news_ = true;
+}
+
+void WorkerHealth::on_confirmed(WorkerId worker, const AttemptRecord& attempt) {
+  const auto found = records_.find(worker);
+  if (found != records_.end() && found->second.failed_at.contains(attempt.trial))
+    found->second.confirmed.push_back(attempt.trial);
+}
+
+void WorkerHealth::on_progress(WorkerId worker, TrialId trial, std::int64_t iteration, bool concluded) {
+  for (const WorkerId suspect : suspects_) {
+    Record& record = records_.at(suspect);
+    const auto failure = record.failed_at.find(trial);
+    // It may have failed in the save after its next step.
+    if (failure != record.failed_at.end() && !are_one_machine(worker, suspect) &&
+        (concluded || iteration > failure->second + 1))
+      has_news_ = record.passed_elsewhere.insert(trial).second || has_news_;
+  }
+  if (!concluded) return;
+  records_[worker] = {.has_done_well = true};
+  suspects_.erase(worker);
+  has_news_ = true;
+}
+
+void WorkerHealth::on_lost(WorkerId worker) {
+  records_.erase(worker);
+  suspects_.erase(worker);
+}
+
+std::set<WorkerId> WorkerHealth::failed_on(TrialId trial) const {
+  std::set<WorkerId> workers;
+  for (const WorkerId suspect : suspects_) {
+    if (!records_.at(suspect).failed_at.contains(trial) || !workers.insert(suspect).second) continue;
+    if (!pool_.worker(suspect).machine.local) continue;
+    for (const auto& [id, other] : pool_.workers()) {
+      if (other.machine.local) workers.insert(id);
+    }
+  }
+  return workers;
+}
+
+std::string WorkerHealth::reason_to_set_aside(WorkerId worker, const Record& record) const {
+  if (record.passed_elsewhere.size() >= kFewestPassed)
+    return fmt::format("{} trials failed there and passed on another worker: {}",
+                       record.passed_elsewhere.size(), record.cause);
+  if (record.has_done_well || std::ssize(record.failed_at) < kFewestFailed) return {};
+  const auto failed = std::ranges::count_if(record.failed_at, [&](const auto& failure) {
+    const auto is_here = [&](WorkerId other) { return are_one_machine(worker, other); };
+    return !forgiven_.contains(failure.first) && std::ranges::all_of(failed_on(failure.first), is_here);
+  });
+  const bool is_alone_in_that = std::ranges::any_of(records_, [&](const auto& other) {
+    return other.second.has_done_well && other.second.failed_at.empty() &&
+           !are_one_machine(worker, other.first);
+  });
+  if (failed < kFewestFailed || !is_alone_in_that) return {};
+  return fmt::format("all {} trials failed there, while trials pass on another worker: {}",
+                     record.failed_at.size(), record.cause);
+}
+
+std::vector<WorkerHealth::Diagnosis> WorkerHealth::take_diagnoses() {
+  std::vector<Diagnosis> diagnoses;
+  if (!std::exchange(has_news_, false)) return diagnoses;
+  for (const WorkerId worker : suspects_) {
+    if (pool_.worker(worker).health != Health::active) continue;
+    if (std::string reason = reason_to_set_aside(worker, records_.at(worker)); !reason.empty())
+      diagnoses.push_back({worker, std::move(reason)});
+  }
+  return diagnoses;
+}
+
+std::vector<TrialId> WorkerHealth::take_failures(WorkerId worker) {
+  const auto found = records_.find(worker);
+  if (found == records_.end()) return {};
+  forgiven_.insert(found->second.confirmed.begin(), found->second.confirmed.end());
+  return std::exchange(found->second.confirmed, {});
+}
+
+}  // namespace ratchet::core

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/pool.hpp"
+#include "core/records.hpp"
+
+namespace ratchet::core {
+
+/// Tells a worker's faults from a trial's, by where one experiment's trials fail and where they succeed. It
+/// acts on nothing. A head's local workers count as one machine, since they fare alike.
+class WorkerHealth {
+ public:
+  /// A worker that is to be set aside, and why.
+  struct Diagnosis {
+    WorkerId worker{};
+    std::string reason;
+  };
+
+  explicit WorkerHealth(const Pool& pool) : pool_(pool) {}
+
+  /// The attempt has failed, which is not confirmed yet.
+  void on_failure(WorkerId worker, const AttemptRecord& attempt);
+  /// It now counts against its trial.
+  void on_confirmed(WorkerId worker, const AttemptRecord& attempt);
+  /// The trial has reached this iteration there, or has `concluded` an attempt.
+  void on_progress(WorkerId worker, TrialId trial, std::int64_t iteration, bool concluded);
+  void on_lost(WorkerId worker);
+
+  /// The workers on which the trial has failed, with the other workers of their machine.
+  std::set<WorkerId> failed_on(TrialId trial) const;
+  /// The workers that the evidence has newly shown to be sick.
+  std::vector<Diagnosis> take_diagnoses();
+  /// The trials whose failures there were confirmed since it last did well, once for each failure.
+  std::vector<TrialId> take_failures(WorkerId worker);
+
+ private:
+  /// Since the last attempt that it concluded.
+  struct Record {
+    std::map<TrialId, std::int64_t> failed_at;  ///< the last iteration that each trial reached there
+    std::set<TrialId> passed_elsewhere;
+    std::vector<TrialId> confirmed;
+    std::string cause;
+    bool has_done_well = false;  ///< at any time
+  };
+
+  bool are_one_machine(WorkerId one, WorkerId other) const;
+  std::string reason_to_set_aside(WorkerId worker, const Record& record) const;
+
+  const Pool& pool_;
+  std::map<WorkerId, Record> records_;
+  std::set<WorkerId> suspects_;  ///< those whose record has a failure
+  std::set<TrialId> forgiven_;   ///< their failures alone are no evidence again
+  bool has_news_ = false;
+};
+
+}  // namespace ratchet::core
