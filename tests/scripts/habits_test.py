@@ -25,6 +25,13 @@ class Saves(ScriptCase):
             (self.project / "mark").unlink(missing_ok=True)
             yield
 
+    def kill_at(self, checkpoint_iteration, expect=0):
+        head = self.start_head()
+        self.wait_for_hold()
+        self.wait_for_trial(checkpoint_iteration=checkpoint_iteration)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        return head.wait(expect=expect)
+
     def assert_right(self, loop, words=""):
         for _ in self.each_way(loop + "; x == 5 and preempt_once()", words):
             self.run_head()
@@ -42,6 +49,65 @@ class Saves(ScriptCase):
 
     def test_its_output_passes_through_a_pipe(self):
         self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")
+
+    def test_it_tests_a_new_best_for_long_before_it_saves_that(self):
+        loop = 'time.sleep(0.2); save(x); RESULT; x <= 3 and (time.sleep(0.4), save(x, "best"))'
+        for _ in self.each_way(loop):
+            self.run_head()
+            self.assertEqual((self.best_model(), self.best_model("best")), ("3", "3"))
+
+    def test_it_reads_its_best_model_only_for_the_score(self):
+        body = """
+            stored("best")
+            for x in range(stored() + 1, 8):
+                time.sleep(0.1); save(x, "best"); x % 3 or save(x); print(f"val_loss={10 - x}")
+                x == 5 and once() and hold()
+            """
+        self.script(body, metrics=PRINTS)
+        self.kill_at(5)
+        self.assertEqual(self.history(), [*range(9, 2, -1)])
+
+    def test_it_goes_on_with_its_second_fold(self):
+        body = """
+            for x in range(stored() + 1, 7):
+                time.sleep(0.1); save(x); print(f"epoch {(x - 1) % 3 + 1} val_loss={x}")
+                x == 3 and once() and hold()
+            """
+        self.script(body, metrics=NUMBERED)
+        self.kill_at(3)
+        self.assertEqual(self.history(), [*range(1, 7)])
+
+    def test_it_saves_before_it_trains_and_a_restore_shows_that(self):
+        body = """
+            for x in range(stored() + 1, 7):
+                save(x - 1); x == 5 and once() and hold(); time.sleep(0.3); ratchet.report({"loss": x})
+            """
+        self.script(body)
+        self.assertIn("checkpoint: {saved: before}", self.kill_at(4, expect=1).err)
+
+    def test_it_saves_every_7_steps_and_evaluates_every_5(self):
+        body = """
+            for x in range(1, 26):
+                time.sleep(0.15); x % 5 or print(f"val_loss={abs(x - 20)}"); x % 7 or save(x)
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual(self.history(), [15, 10, 5, 0, 5])
+        self.assertIsNone(self.best()["checkpoint_value"])
+
+    def test_its_output_passes_through_grep(self):
+        self.assert_right("time.sleep(0.4); save(x); RESULT", "| grep -v Warning")
+
+    def test_results_that_were_lost_in_its_buffer_stop_the_run(self):
+        body = """
+            out = open(1, "w", buffering=4096)
+            for x in range(stored() + 1, 9):
+                time.sleep(0.2); save(x); print(f"val_loss={x}", file=out)
+                x == 5 and once() and hold()
+            out.flush()
+            """
+        self.script(body, metrics=PRINTS)
+        self.assertIn("holds its output back", self.kill_at(0, expect=1).err)
 
     def test_a_log_that_stays_open_is_no_state(self):
         body = """
@@ -91,10 +157,7 @@ class Saves(ScriptCase):
                 x == 3 and once() and hold()
             """
         self.script(body, metrics=PRINTS)
-        head = self.start_head()
-        self.wait_for_trial(checkpoint_iteration=3)
-        self.ratchet("kill-random-node", self.dir, "--hard")
-        head.wait()
+        self.kill_at(3)
         self.assertEqual(self.history(), [1, 2, 3, 4])
 
     def test_it_resumes_from_an_older_file_than_its_newest(self):
@@ -104,10 +167,7 @@ class Saves(ScriptCase):
                 x == 5 and once() and hold()
             """
         self.script(body, metrics=PRINTS)
-        head = self.start_head()
-        self.wait_for_trial(checkpoint_iteration=5)
-        self.ratchet("kill-random-node", self.dir, "--hard")
-        head.wait()
+        self.kill_at(5)
         self.assertEqual(self.history(), [*range(9, 2, -1)])
 
     def test_it_saves_as_it_trains_and_prints_only_a_final_result(self):
@@ -118,11 +178,7 @@ class Saves(ScriptCase):
             print("val_loss=1")
             """
         self.script(body, metrics=PRINTS)
-        head = self.start_head()
-        self.wait_for_hold()
-        self.wait_for_trial(checkpoint_iteration=0)
-        self.ratchet("kill-random-node", self.dir, "--hard")
-        head.wait()
+        self.kill_at(0)
         self.assertEqual((self.history(), self.best_model()), ([1], "8"))
         self.assertEqual((self.project / "ledger").read_text().split().count("1"), 1)
 
@@ -226,6 +282,8 @@ class Endings(ScriptCase):
     def test_a_failure_counts_in_any_line_and_in_front_of_a_pipe(self):
         for run in (
             "false\necho done",
+            "false && echo exported # and so on\necho done",
+            "for x in 1 2; do true && false && true; done; echo done",
             "false | cat",
             "false | cat && true",
             "x=$(false | cat)",
@@ -233,6 +291,18 @@ class Endings(ScriptCase):
         ):
             self.script("", command=None, run=run, metric=None, mode=None)
             self.run_head("--fresh", expect=1)
+
+    def test_a_list_that_is_a_test_may_fail(self):
+        run = """[ -d none ] && echo no
+            if false && true; then echo no; fi
+            false && true || echo or
+            also() { false && true; }; also || echo also
+            false && true &
+            true &&
+              cat <<END\na && b\nEND"""
+        self.script("", command=None, run=run, metric=None, mode=None)
+        self.run_head()
+        self.assertEqual(self.ratchet("logs", self.dir, 0).out, "or\nalso\na && b\n")
 
     def test_death_by_sigpipe_is_no_failure_and_a_pipe_changes_nothing_else(self):
         run = """yes | head -1 && echo and

@@ -76,6 +76,14 @@ TEST_CASE("a pattern may match one number twice on a line, but not two numbers")
   CHECK_THROWS_AS(results_of(kPlain, "val_loss=2 best val_loss=1\n"), Ambiguity);
 }
 
+TEST_CASE("a number may be wrapped as NumPy and PyTorch print it, but a comma in it stops the run") {
+  const Patterns any{{"loss", "loss=(\\S+)"}};
+  CHECK(
+      results_of(any, "loss=tensor(0.5,\nloss=np.float64(2)\nloss=[3.]\nloss={loss:.2f}\nloss=4,epoch=2\n") ==
+      "0.5 2 3 4");
+  CHECK_THROWS_AS(results_of(any, "loss=1,234.5\n"), Ambiguity);
+}
+
 using Numbers = std::vector<std::int64_t>;
 
 /// The labels after the first `restored` are those of a second attempt.
@@ -85,7 +93,7 @@ Numbers iterations_of(const std::vector<double>& labels, std::size_t restored = 
   for (std::size_t index = 0; index < labels.size(); ++index) {
     if (index == restored && index > 0)
       numbering = {iterations.back(), numbering.labels_up_to(iterations.back())};
-    iterations.push_back(index == 0 || index == restored ? numbering.first(labels[index], std::nullopt)
+    iterations.push_back(index == 0 || index == restored ? numbering.first(labels[index], {})
                                                          : numbering.next(labels[index]));
   }
   return iterations;

@@ -60,6 +60,9 @@ class Restores(ScriptCase):
                 self.assertIn("`data` is a link that leaves the folder", self.trial()["error"])
 
 
+TWO = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "num_samples": None}
+
+
 class UsersFiles(ScriptCase):
     SHARER = """
         pathlib.Path("out/best.pt").write_text(sys.argv[1])
@@ -92,6 +95,27 @@ class UsersFiles(ScriptCase):
             (self.best_model("out/best.pt"), (self.project / "out/best.pt").read_text()), ("1", stale)
         )
         self.assertEqual([path.name for path in self.dir.glob("trials/0/checkpoints/1/*")], ["out"])
+
+    def test_trials_that_all_run_at_once_and_share_a_linked_folder_are_stopped(self):
+        together = """
+        (project / f"started-{sys.argv[1]}").touch(); hold(lambda: len([*project.glob("started-*")]) == 2)
+        time.sleep(int(sys.argv[1]) / 5)"""
+        self.script(together + self.SHARER, "{x}", metrics=PRINTS, **TWO)
+        (self.root / "disk").mkdir()
+        (self.project / "out").symlink_to(self.root / "disk")
+        self.assertIn("out/best.pt", self.run_head(workers=2, expect=1).err)
+
+    def test_a_private_folder_has_its_own_copy_of_a_large_model_in_a_large_linked_folder(self):
+        self.script(self.SHARER, "{x}", metrics=PRINTS, workdir="private", **TWO)
+        (self.root / "disk").mkdir()
+        (self.project / "out").symlink_to(self.root / "disk")
+        for number in range(300):
+            (self.root / f"disk/{number}").touch()
+        (self.root / "disk/best.pt").write_bytes(bytes(20 << 20))
+        self.run_head(workers=2)
+        self.assertEqual(
+            (self.best_model("out/best.pt"), (self.root / "disk/best.pt").stat().st_size), ("1", 20 << 20)
+        )
 
     def test_it_is_no_clash_to_take_turns_to_append_or_only_to_write(self):
         self.script(self.SHARER, "{x}", metrics=PRINTS, **EIGHT)

@@ -95,6 +95,7 @@ struct Rewritten {
   std::int64_t modified = 0;  ///< tells this write from others
   bool was_read = false;      ///< the file has been replaced, and also read
   bool overlaps = false;      ///< this worker runs several of the experiment's trials
+  bool is_model = false;      ///< by its name
 };
 
 /// The trainable has no `save`.

@@ -19,11 +19,11 @@ namespace {
 constexpr std::string_view kPreamble =
     "trap 'ratchet_status=$?; kill -INT $PPID; exit $ratchet_status' INT TERM; ";
 
-os::Spawn shell(const job::Step& step, os::Environment environment, const Words& words) {
+os::Spawn shell(const job::Step& step, os::Environment environment, const Words& words, bool is_read) {
   std::string text(kPreamble);
   if (!step.workdir.empty()) text += "cd " + os::shell_word(step.workdir) + " || exit; ";
   std::string command = step.wait ? "sleep " + std::to_string(step.wait->count())
-                                  : fill_command(step.command, words, environment);
+                                  : failing_in_lists(fill_command(step.command, words, environment));
   os::Spawn spawn{.executable = "/bin/sh",
                   .argv = {"sh"},
                   .environment = std::move(environment),
@@ -36,6 +36,7 @@ os::Spawn shell(const job::Step& step, os::Environment environment, const Words&
     spawn.executable = *bash;
     spawn.argv = {"bash", is_sh ? "-B" : "+B", is_sh ? "+O" : "-O", "xpg_echo", "-o", "pipefail"};
     command = forgiving_sigpipe(command);
+    if (is_read && os::find_program("stdbuf")) command = unbuffering_filters() + command;
   }
   spawn.argv.insert(spawn.argv.end(), {"-e", "-c", text + command});
   return spawn;
@@ -62,6 +63,7 @@ CommandSequence::CommandSequence(const Setup& setup, os::Environment environment
   const job::Step* last = &*std::find_if(steps.rbegin(), steps.rend(), is_command);
   const bool has_ranks = setup.processes > 1 || setup.node.count > 1;
   const std::string on_node = setup.node.count > 1 ? " on node " + std::to_string(setup.node.rank) : "";
+  const bool is_read = !setup.script.patterns.empty();
   if (setup.node.rank > 0) environment[kSocketVariable].clear();
 
   for (const job::Step& step : steps) {
@@ -69,14 +71,14 @@ CommandSequence::CommandSequence(const Setup& setup, os::Environment environment
     if (&step != last || !has_ranks) {
       const std::string name =
           steps.size() == 1 ? "the command" : "entry " + std::to_string(entries_.size()) + " of `run`";
-      entry.push_back({name + on_node, shell(step, environment, words)});
+      entry.push_back({name + on_node, shell(step, environment, words, is_read)});
       continue;
     }
     for (const auto& [name, value] : group_variables(setup)) environment[name] = value;
     for (std::int64_t local = 0; local < setup.processes; ++local) {
       environment["LOCAL_RANK"] = std::to_string(local);
       environment["RANK"] = std::to_string(setup.node.rank * setup.processes + local);
-      entry.push_back({"rank " + environment["RANK"], shell(step, environment, words)});
+      entry.push_back({"rank " + environment["RANK"], shell(step, environment, words, is_read)});
       environment[kSocketVariable].clear();
       environment["RATCHET_CHECKPOINT_DIR"] = others_folder;
       words["checkpoint_dir"] = {others_folder};

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "script/file_names.hpp"
 #include "script/report.hpp"
 
 namespace ratchet::script {
@@ -27,6 +28,7 @@ Evidence::Evidence(const Habits& known, Side declared, Mark start, bool trusts_f
       is_restored_(start.iteration > 0),
       learnt_(known) {
   if (known.astride) habit_.assume_astride();
+  if (known.drifts) habit_.assume_drifting();
 }
 
 void Evidence::for_each_state_write(const auto& visit) const {
@@ -58,6 +60,8 @@ double Evidence::owner_of(const Family& family, const Write& write, Side side) c
   if (next != nullptr && next->is_crowded) return position + kInsideStep;
   if (std::ranges::count(family.writes, write.position, &Write::position) > 1)
     return owner_among_repeats(family, write);
+  if (habit_.is_drifting())
+    return position + (next != nullptr && habit_.is_too_short_to_train(habit_.lag_of(write)) ? 1 : 0);
   if (habit_.is_astride()) {
     const Seconds lead = habit_.lead_of(write);
     const Seconds lag = habit_.lag_of(write);
@@ -95,7 +99,7 @@ Side Evidence::own_side_of(const Family& family, Side of_primary) const {
   return was_there_first(primary()) ? of_primary : Side::before;
 }
 
-// A further file goes with the primary one, unless it is plainly on the other side of the result. That is so
+// A further file goes with the primary one, unless it is nearer to the result before it. That is so
 // for a script that saves its state, reports, and then keeps a copy if the result was its best.
 double Evidence::owner_beside_primary(const Family& family, const Write& write, Side side) const {
   const auto position = static_cast<double>(write.position);
@@ -105,7 +109,10 @@ double Evidence::owner_beside_primary(const Family& family, const Write& write, 
   const std::deque<Write>& main = primary().writes;
   const auto twin = std::ranges::find(main, write.position, &Write::position);
   const Seconds far = twin == main.end() ? habit_.lag_of(write) : twin->began.time - write.ended.time;
-  return write.position > 0 && hugs(habit_.lead_of(write), far) ? position : position + 1;
+  // A new best may be tested before it is saved, which can take longer than training does.
+  const double reach = is_best_name(*write.paths.begin()) ? 20 : 1;
+  return write.position > 0 && far > kLeastPause && habit_.lead_of(write) < reach * far ? position
+                                                                                        : position + 1;
 }
 
 Evidence::Window Evidence::window_of(std::int64_t result, Side side) const {
@@ -118,6 +125,8 @@ Evidence::Window Evidence::window_of(std::int64_t result, Side side) const {
       return;
     }
     window.opens = std::max(window.opens, write.ended.order);
+    if (habit_.is_drifting() && write.position == result && &family == &primary())
+      window.is_mid_step = !habit_.is_too_short_to_train(habit_.lead_of(write));
     if (owner < static_cast<double>(result) || !habit_.is_weighty(family) || family.size < largest) return;
     largest = family.size;
     window.carrier = &name;
@@ -132,7 +141,8 @@ std::optional<Evidence::Match> Evidence::match_of(std::int64_t result, Side side
   const auto found = std::find_if(snapshots_.rbegin(), snapshots_.rend(),
                                   [&](const Snapshot& snapshot) { return window.holds(snapshot); });
   if (window.carrier == nullptr || found == snapshots_.rend()) return std::nullopt;
-  return Match{result, found->id, *habit_.primary(), side, *window.carrier};
+  return Match{result,          found->id,          *habit_.primary(),   side,
+               *window.carrier, window.is_mid_step, habit_.is_drifting()};
 }
 
 bool Evidence::saves_afterwards() const {
@@ -244,9 +254,12 @@ void Evidence::check_restored() const {
   const Family& main = primary();
   // The first save of a restored attempt shows what that of a new one cannot: whether it came before
   // training.
-  const bool was_misread = main.known && main.known->shaky && main.known->side == Side::before &&
-                           main.first_positions.size() > 1 && main.first_positions[0] == 1 &&
-                           main.first_positions[1] == 2;
+  const bool saves_later =
+      main.first_positions.size() > 1 && main.first_positions[0] == 1 && main.first_positions[1] == 2;
+  const bool saves_untrained =
+      has_read_state_ && main.same_saves > 0 && history_.results() <= 1 && main.saves == 0;
+  const bool was_misread =
+      main.known && main.known->shaky && main.known->side == Side::before && (saves_later || saves_untrained);
   const bool had_no_state = !learnt_.families.empty() && !main.known && !has_read_state_ && main.saves > 0 &&
                             std::ranges::none_of(history_.families(), [&](const auto& entry) {
                               return entry.second.known && habit_.is_state(entry.second);
@@ -263,7 +276,7 @@ bool Evidence::has_grounds(const Match& match) const {
   const auto decider = history_.families().find(match.primary);
   const auto carrier = history_.families().find(match.carrier);
   return decider != history_.families().end() && carrier != history_.families().end() &&
-         habit_.is_weighty(carrier->second) &&
+         habit_.is_weighty(carrier->second) && match.allows_for_drift == habit_.is_drifting() &&
          (habit_.is_astride() || habit_.verdict_on(decider->second).side == match.side);
 }
 
@@ -316,6 +329,7 @@ bool Evidence::is_firm() const {
 
 bool Evidence::is_current_at(std::int64_t result) const {
   if (!has_state() || result == 0) return true;
+  if (window_of(result, verdict_.side).is_mid_step) return false;
   bool is_current = false;
   for_each_state_write([&](const std::string& /*name*/, const Family& family, const Write& write) {
     is_current = is_current || (habit_.is_weighty(family) &&
@@ -353,6 +367,7 @@ bool Evidence::awaits_save(Seconds patience_if_stateless) const {
 Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_later) const {
   Habits habits = learnt_;
   habits.astride = habit_.is_astride();
+  habits.drifts = habit_.is_drifting();
   habits.families.clear();
   for (const auto& [name, family] : history_.families()) {
     if (!habit_.is_state(family) && (!family.known || family.is_log())) continue;
@@ -383,6 +398,8 @@ Habits Evidence::lessons() const {
 
 std::string Evidence::describe() const {
   if (!has_state()) return "the script saved no state";
+  if (habit_.is_drifting())
+    return fmt::format("the script saves `{}` by a count of its own, between its results", *habit_.primary());
   const Family& main = primary();
   const std::int64_t period = main.saved_before < 0 ? 0 : main.last_saved - main.saved_before;
   const std::string often = period == 1  ? " every iteration"

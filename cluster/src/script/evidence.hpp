@@ -23,7 +23,9 @@ class Evidence {
     SnapshotId snapshot = 0;
     std::string primary;  ///< the family whose side decided
     Side side = Side::automatic;
-    std::string carrier;  ///< the largest family that was written for the result
+    std::string carrier;       ///< the largest family that was written for the result
+    bool is_mid_step = false;  ///< the script had trained on when it saved
+    bool allows_for_drift = false;
   };
 
   struct Candidate {
@@ -92,6 +94,7 @@ class Evidence {
     std::int64_t opens = 0;
     std::int64_t closes = Moment::kNever;
     const std::string* carrier = nullptr;
+    bool is_mid_step = false;
 
     bool holds(const Snapshot& snapshot) const { return snapshot.from >= opens && snapshot.to < closes; }
   };

@@ -65,4 +65,21 @@ bool is_settings_name(std::string_view path) {
           has_any(words, {"params", "parameters", "command", "env", "info", "meta", "metadata"}));
 }
 
+bool is_model_name(std::string_view path) {
+  const std::vector<std::string> words = words_of(path);
+  return words.size() > 1 &&
+         (is_among(words.back(), {"pt", "pth", "ckpt", "keras", "safetensors", "onnx", "joblib", "ubj"}) ||
+          (has_any(words, {"model", "weights", "checkpoint", "ckpt", "best"}) && !is_settings_name(path) &&
+           !is_record_name(path)));
+}
+
+bool is_best_name(std::string_view path) {
+  return has_any(words_of(path.substr(0, path.find('/'))), {"best"}) || has_any(words_of(path), {"best"});
+}
+
+bool is_output_name(std::string_view path) {
+  return has_any(words_of(path), {"checkpoint", "checkpoints", "ckpt", "ckpts", "out", "output", "outputs",
+                                  "runs", "logs", "models", "results", "weights"});
+}
+
 }  // namespace ratchet::script

@@ -15,4 +15,13 @@ bool is_record_name(std::string_view path);
 /// Writing it is no save until its contents have changed from one result to another.
 bool is_settings_name(std::string_view path);
 
+/// Such as `model.pt`.
+bool is_model_name(std::string_view path);
+
+/// Such as `best.pt`: a copy that is kept only when a result is the best so far.
+bool is_best_name(std::string_view path);
+
+/// Of a folder, such as `checkpoints`.
+bool is_output_name(std::string_view path);
+
 }  // namespace ratchet::script

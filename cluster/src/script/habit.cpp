@@ -123,6 +123,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   const bool is_open = position == history_.results();
   if (position == 0 || lead == kForever || (is_open && tally.all > 0)) return;
   ++tally.all;
+  if (!is_open) measure_drift(position, tally);
   if (!is_open && shortest_step_ > kQuickestStep && lead > shortest_step_ / 2 && lag < shortest_step_ / 8 &&
       lead < 1.5 * first_step_)
     ++tally.last_thing;
@@ -131,6 +132,22 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   if (hugs(lag, lead) && !is_open) ++tally.before;
   if (hugs(lead, lag) && lead < kNoTraining) ++tally.at_once;
   if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
+}
+
+void Habit::measure_drift(std::int64_t position, Tally& tally) const {
+  if (primary_ == nullptr) return;
+  const Family& main = history_.families().at(*primary_);
+  if (std::ranges::count(main.writes, position, &Write::position) != 1) return;
+  const Write& write = *std::ranges::find(main.writes, position, &Write::position);
+  tally.leads.add(lead_of(write));
+  tally.lags.add(lag_of(write));
+  tally.steps.add(lead_of(write) + lag_of(write));
+  const Seconds drift = std::min(tally.leads.width(), tally.lags.width());
+  tally.is_drifting =
+      tally.is_drifting ||
+      (!tally.is_astride && drift > kTight && drift > tally.steps.least / 6 &&
+       drift > 2 * tally.steps.width() &&
+       (main.first_positions.empty() || main.first_positions.front() > 0 || iterations_before_ > 0));
 }
 
 bool Habit::may_have_followed_line(const Write& write) const {
@@ -151,6 +168,7 @@ bool Habit::saves_last_thing() const {
 
 Habit::Verdict Habit::verdict_on(const Family& family) const {
   if (declared_ != Side::automatic) return {declared_};
+  if (is_drifting()) return {Side::after};
   if (is_astride()) return {Side::before};  // Either side gives the same answers.
   if (family.known && family.known->side != Side::automatic) return {family.known->side, family.known->shaky};
   if (family.first_positions.empty()) return {family.same_saves > 0 ? side_by_hugs() : Side::automatic};

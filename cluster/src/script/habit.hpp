@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -7,9 +8,11 @@
 
 namespace ratchet::script {
 
-/// A write hugs a result if it is four times as near to it as to the other. The far one must be far enough
-/// that a busy machine does not explain it.
-constexpr bool hugs(Seconds near, Seconds far) { return far > 0.03 && far > 4 * near; }
+/// A busy machine explains any shorter pause.
+inline constexpr Seconds kLeastPause = 0.03;
+
+/// A write hugs a result if it is four times as near to it as to the other.
+constexpr bool hugs(Seconds near, Seconds far) { return far > kLeastPause && far > 4 * near; }
 
 /// Works out from a script's writes which of its files are state, and whether it saves them before or after
 /// it reports. Later evidence may change either answer.
@@ -52,12 +55,25 @@ class Habit {
   /// nothing, so each write belongs to the result that it hugs.
   bool is_astride() const { return tally_.is_astride; }
   void assume_astride() { absorbed_.is_astride = true; }
+  /// Its iterations are about equally long, but its saves come at ever different points of them. So it is
+  /// when a script evaluates every 50 steps and saves every 70.
+  bool is_drifting() const { return tally_.is_drifting && declared_ == Side::automatic; }
+  void assume_drifting() { absorbed_.is_drifting = true; }
+  bool is_too_short_to_train(Seconds time) const { return 16 * time < std::min(first_step_, shortest_step_); }
 
   /// The time from the result before a write, and to the result after it or else to now.
   Seconds lead_of(const Write& write) const;
   Seconds lag_of(const Write& write) const;
 
  private:
+  struct Range {
+    Seconds least = kForever;
+    Seconds most = 0;
+
+    void add(Seconds time) { *this = {std::min(least, time), std::max(most, time)}; }
+    Seconds width() const { return most - least; }
+  };
+
   /// Counts the stretches between two results in which state was written.
   struct Tally {
     std::int64_t all = 0;
@@ -66,11 +82,16 @@ class Habit {
     std::int64_t last_thing = 0;  ///< an iteration's time has passed before them, and next to none after
     std::int64_t at_once = 0;     ///< they follow that result with no time for training
     std::int64_t long_wait = 0;   ///< and the next result comes seconds later
+    Range leads;                  ///< of the primary family, like the next two
+    Range lags;
+    Range steps;
     bool is_astride = false;
+    bool is_drifting = false;
   };
 
   bool may_be_new_log(const Family& family) const;
   void count(std::int64_t position, Tally& tally) const;
+  void measure_drift(std::int64_t position, Tally& tally) const;
   bool may_have_followed_line(const Write& write) const;
   Side side_by_hugs() const;
   bool saves_last_thing() const;

@@ -6,10 +6,10 @@ namespace ratchet::script {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits::Family, iteration, size, side, changes, presumed,
                                                 shaky)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits, families, lead, gap, trails, astride)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits, families, lead, gap, trails, astride, drifts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Labels::Stretch, iteration, count, label, stride)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Labels, are_iterations, stretches)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memo, habits, labels, first_result, is_flat)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memo, habits, labels, first_result, is_flat, is_mid_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Lessons, habits, runs_past_stop, exits_at_stop,
                                                 saves_nothing_unasked, saves_nothing_if_asked)
 

@@ -34,6 +34,7 @@ struct Habits {
   Seconds gap = -1;      ///< the longest pause inside such a save
   bool trails = false;   ///< some of an iteration's files are written after its result
   bool astride = false;  ///< see `Habit::is_astride`
+  bool drifts = false;   ///< see `Habit::is_drifting`
 };
 
 /// The labels of a trial's latest iterations.
@@ -55,6 +56,7 @@ struct Memo {
   Labels labels;
   std::string first_result;  ///< the trial's, as JSON
   bool is_flat = false;      ///< the checkpoint's own result is the same
+  bool is_mid_step = false;
 
   std::string to_json() const;
   /// Text that cannot be read gives an empty memo, which only means that the habits are found out again.

@@ -33,20 +33,24 @@ Numbering::Numbering(std::int64_t iteration, Labels labels)
       stretches_(std::move(labels.stretches)),
       parted_at_(labels.are_iterations ? kNever : 1) {}
 
-std::int64_t Numbering::first(std::optional<double> label, std::optional<std::int64_t> read_up_to) {
-  iteration_ = label ? iteration_before(*label, read_up_to) : read_up_to.value_or(iteration_);
+std::int64_t Numbering::first(std::optional<double> label, const Resumption& resumption) {
+  iteration_ = label ? iteration_before(*label, resumption) : resumption.from.value_or(iteration_);
   stretches_ = labels_up_to(iteration_).stretches;
   if (iteration_ == 0) parted_at_ = kNever;
   return next(label);
 }
 
-std::int64_t Numbering::iteration_before(double label, std::optional<std::int64_t> read_up_to) const {
+std::int64_t Numbering::iteration_before(double label, const Resumption& resumption) const {
+  // It counts from the start again, as for its second fold.
+  if (resumption.has_gone_on && !stretches_.empty() && near(label, stretches_.front().label) &&
+      label < last_label(stretches_.back()))
+    return iteration_;
   if (parted_at_ == kNever && could_be_iteration(label))
     return std::min(iteration_, static_cast<std::int64_t>(label) - 1);
   if (!stretches_.empty() && label > last_label(stretches_.back()) &&
       !near(label, last_label(stretches_.back())))
     return iteration_;
-  if (read_up_to) return *read_up_to;
+  if (resumption.from) return *resumption.from;
   if (begins_next_fold(label)) return iteration_;
   for (auto stretch = stretches_.rbegin(); stretch != stretches_.rend(); ++stretch) {
     const double steps = stretch->stride > 0 ? std::round((label - stretch->label) / stretch->stride) : 0;

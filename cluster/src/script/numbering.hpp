@@ -12,15 +12,20 @@ class Numbering {
  public:
   Numbering(std::int64_t iteration, Labels labels);
 
-  /// For the first result. `read_up_to` is the iteration of the newest state that the script has read, if
-  /// that is older than the checkpoint: 0 if it has read none.
-  std::int64_t first(std::optional<double> label, std::optional<std::int64_t> read_up_to);
+  /// What is known, apart from labels, of where a restored script stands.
+  struct Resumption {
+    /// The iteration of the newest state that it has read, if that is older than the checkpoint: 0 for none.
+    std::optional<std::int64_t> from;
+    bool has_gone_on = false;  ///< it has read the newest, and its result is not the trial's first again
+  };
+
+  std::int64_t first(std::optional<double> label, const Resumption& resumption);
   std::int64_t next(std::optional<double> label);
 
   Labels labels_up_to(std::int64_t iteration) const;
 
  private:
-  std::int64_t iteration_before(double label, std::optional<std::int64_t> read_up_to) const;
+  std::int64_t iteration_before(double label, const Resumption& resumption) const;
   bool begins_next_fold(double label) const;
 
   std::int64_t iteration_;

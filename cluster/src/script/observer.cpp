@@ -152,8 +152,13 @@ void Observer::add(Report report, bool is_crowded) {
     if (news_.empty() || news_.back().result != results()) news_.push_back({results(), true});
     return;
   }
+  if (results() == 0 && is_crowded && terms_.memo.is_mid_step) {
+    throw Ambiguity(
+        "its script holds its output back, so results that came before its checkpoint were lost with it; "
+        "make it print each line at once, as `stdbuf -oL PROGRAM` does, and start again with --fresh");
+  }
   const std::int64_t iteration =
-      results() == 0 ? numbering_.first(report.label, read_up_to(report)) : numbering_.next(report.label);
+      results() == 0 ? numbering_.first(report.label, resumption(report)) : numbering_.next(report.label);
   if (iteration == 1) {
     first_result_ = report.metrics.to_json().substr(0, 1000);
     evidence_.on_first_iteration();
@@ -169,11 +174,12 @@ void Observer::add(Report report, bool is_crowded) {
   if (is_final && last_result_ == 0) last_result_ = results();
 }
 
-// A script goes on from the newest state that it has read, whatever else its folder holds.
-std::optional<std::int64_t> Observer::read_up_to(const Report& first) {
+// A script goes on from the newest state that it has read, whatever else its folder holds. But it may read
+// its best model too, only for the score to beat.
+Numbering::Resumption Observer::resumption(const Report& first) {
   take_signs();
   const bool has_watched = io_.end_watch_for_reads();
-  if (!terms_.is_restored || terms_.iteration == 0) return std::nullopt;
+  if (!terms_.is_restored || terms_.iteration == 0) return {};
   if (!has_watched && is_watched() && !first.label) {
     throw Ambiguity(
         "whether its script has read the restored checkpoint cannot be seen, since this machine grants no "
@@ -186,17 +192,21 @@ std::optional<std::int64_t> Observer::read_up_to(const Report& first) {
     if (!touched_.contains(path) && known.contains(family_of(path))) read_.insert(path);
   }
   std::int64_t newest = 0;
+  std::int64_t newest_best = 0;
   for (const std::string& path : read_) {
     const auto family = known.find(family_of(path));
     if (family != known.end()) evidence_.on_state_read();
     if (family == known.end() && (is_record_name(path) || is_settings_name(path))) continue;
-    newest = std::max(newest, family == known.end() ? terms_.iteration : family->second.iteration);
+    std::int64_t& found = is_best_name(path) ? newest_best : newest;
+    found = std::max(found, family == known.end() ? terms_.iteration : family->second.iteration);
   }
-  if (!has_watched || newest >= terms_.iteration) return std::nullopt;
+  if (newest == 0) newest = newest_best;
+  const bool is_first_again = terms_.iteration > 1 && first.metrics.to_json() == first_result_;
+  if (!has_watched) return {};
+  if (newest >= terms_.iteration) return {.has_gone_on = terms_.iteration > 1 && !is_first_again};
   // One that reports may go by RATCHET_ITERATION alone. It has started again only if its result says so.
-  const bool repeats_first =
-      terms_.iteration > 1 && first.metrics.to_json() == first_result_ && !terms_.memo.is_flat;
-  return newest > 0 || is_watched() || repeats_first ? std::optional(newest) : std::nullopt;
+  if (newest > 0 || is_watched() || (is_first_again && !terms_.memo.is_flat)) return {.from = newest};
+  return {};
 }
 
 void Observer::review(bool may_copy) {
@@ -238,11 +248,11 @@ void Observer::keep_only(const std::set<SnapshotId>& snapshots, std::int64_t fir
   if (!terms_.saves) evidence_.history().forget_up_to(-1);
 }
 
-std::string Observer::memo_of(std::int64_t result, bool is_later) const {
+std::string Observer::memo_of(std::int64_t result, bool is_later, bool is_mid_step) const {
   const std::int64_t iteration = row(result).iteration;
   const bool is_flat = result == 0 ? terms_.memo.is_flat : row(result).metrics.to_json() == first_result_;
   return Memo{evidence_.habits_at(result, iteration, is_later), numbering_.labels_up_to(iteration),
-              first_result_, is_flat}
+              first_result_, is_flat, is_mid_step}
       .to_json();
 }
 

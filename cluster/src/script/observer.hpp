@@ -92,7 +92,7 @@ class Observer {
   Seconds changed_at() const { return changed_at_; }
   /// Drops the snapshots and the rows that can no longer be needed, but none of these snapshots.
   void keep_only(const std::set<SnapshotId>& snapshots, std::int64_t first_unsent);
-  std::string memo_of(std::int64_t result, bool is_later) const;
+  std::string memo_of(std::int64_t result, bool is_later, bool is_mid_step) const;
 
   /// Of the writes since the first signal: when the first was seen, and how many results had come by the
   /// last.
@@ -107,7 +107,7 @@ class Observer {
   void take_signs();
   void take(OutputReader::Findings findings);
   void add(Report report, bool is_crowded);
-  std::optional<std::int64_t> read_up_to(const Report& first);
+  Numbering::Resumption resumption(const Report& first);
 
   const Terms& terms_;
   ScriptIo& io_;

@@ -12,8 +12,9 @@ constexpr std::ptrdiff_t kRecent = 8;
 
 bool have_same_grounds(const Offers::Offer& one, const Offers::Offer& other) {
   if (!one.match || !other.match) return !other.match;
-  return std::tie(one.match->primary, one.match->side, one.match->carrier) ==
-         std::tie(other.match->primary, other.match->side, other.match->carrier);
+  return std::tie(one.match->primary, one.match->side, one.match->carrier, one.match->allows_for_drift) ==
+         std::tie(other.match->primary, other.match->side, other.match->carrier,
+                  other.match->allows_for_drift);
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ void Offers::plan(std::int64_t up_to) {
         !observer_.has_snapshot(candidate.match->snapshot))
       continue;
     if (!due_.empty() && due_.back().result != best) due_.pop_back();
-    due_.push_back({result, candidate.match->snapshot, false, candidate.match});
+    due_.push_back({result, candidate.match->snapshot, candidate.match->is_mid_step, candidate.match});
   }
   const std::optional<SnapshotId> mid_step = evidence.mid_step();
   if (mid_step && up_to == observer_.results() && *mid_step > newest_snapshot() &&

@@ -15,6 +15,9 @@ constexpr std::size_t kLongestQuote = 300;
 
 // `\S+` also takes what follows the number, as in "0.3," or "93%". But "0,5" and "1,024" have two readings.
 std::optional<double> leading_number(std::string_view text) {
+  for (const std::string_view wrapping : {"tensor(", "np.float64(", "np.float32(", "array(", "Array(", "["}) {
+    if (text.starts_with(wrapping)) text.remove_prefix(wrapping.size());
+  }
   text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -102,13 +105,16 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
   Moment at;
   std::optional<double> found;
   std::optional<double> rival;
+  std::string unclear;
   try {
     for (boost::cregex_iterator each(line.data(), line.data() + line.size(), pattern.regex), end; each != end;
          ++each) {
       const auto& group = (*each)[static_cast<int>(pattern.regex.mark_count())];
       const std::string text = group.str();
       const std::optional<double> number = leading_number(text);
-      if (!number) {
+      if (!number && pattern.name == objective_ && leading_number(text.substr(0, text.find(',')))) {
+        unclear = text;
+      } else if (!number) {
         findings_.problems.push_back(fmt::format("the pattern of {} matched `{}`, which is not a number",
                                                  pattern.name, text.substr(0, kLongestQuote)));
       } else {
@@ -118,6 +124,12 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
     }
   } catch (const std::runtime_error&) {  // The library gives up on a match that would take too long.
     findings_.problems.emplace_back("a pattern is too slow for one of the lines");
+  }
+  if (!unclear.empty()) {
+    throw Ambiguity(fmt::format(
+        "the pattern of `{}` matches `{}` in the line `{}`, and a comma between digits has several readings; "
+        "have the script print a plain number, or make the pattern end before the comma",
+        pattern.name, unclear.substr(0, kLongestQuote), line.substr(0, kLongestQuote)));
   }
   if (found && rival) {
     throw Ambiguity(fmt::format(

@@ -54,7 +54,7 @@ std::optional<ScriptCore::Checkpoint> ScriptCore::on_save() {
   return Checkpoint{
       offer.snapshot,
       {row.iteration, row.metrics, row.seconds, observer_.row(sent_).total_seconds - row.total_seconds,
-       offer.mid_step, offers_.has_due(), observer_.memo_of(offer.result, !offer.match)}};
+       offer.mid_step, offers_.has_due(), observer_.memo_of(offer.result, !offer.match, offer.mid_step)}};
 }
 
 void ScriptCore::on_report(Report report) {

@@ -7,6 +7,7 @@
 #include <deque>
 #include <utility>
 
+#include "script/file_names.hpp"
 #include "script/private_folder.hpp"
 
 namespace ratchet::worker {
@@ -56,7 +57,7 @@ void WorkdirWatcher::watch_tree(const std::string& prefix) {
     for (fs::directory_iterator found(path, gone), end; !gone && found != end && ++seen < kMostEntriesSeen;
          found.increment(gone)) {
       std::error_code unknown;
-      if (!found->is_symlink(unknown) && found->is_directory(unknown))
+      if (found->is_directory(unknown) && !script::leads_up(*found))
         waiting.push_back(here + found->path().filename().native() + '/');
     }
   }
@@ -109,7 +110,8 @@ void WorkdirWatcher::tell_news() {
     const auto file = files_.find(path);
     if (file == files_.end() || attempts_.empty()) continue;
     tell_({*attempts_.begin(), (folder_ / path).lexically_normal(), file->second.modified,
-           file->second.was_replaced && file->second.was_read, attempts_.size() > 1});
+           file->second.was_replaced && file->second.was_read, attempts_.size() > 1,
+           script::is_model_name(path)});
   }
 }
 

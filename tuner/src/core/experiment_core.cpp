@@ -382,6 +382,14 @@ void ExperimentCore::close() {
     outcome_ = ExperimentState::failed;
     error_ = "no trial succeeded";
   }
+  const auto has_completed = [&](TrialId id) {
+    return trials_.at(id).record().state == TrialState::completed;
+  };
+  if (const auto path = shared_files_.model_in_common(has_completed);
+      path && outcome_ == ExperimentState::finished) {
+    outcome_ = ExperimentState::failed;
+    error_ = explain_clash(journal_.edit().clash = *path);
+  }
   journal_.stop_clock();
   ExperimentRecord& record = journal_.edit();
   record.state = outcome_;

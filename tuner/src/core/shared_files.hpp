@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -20,6 +21,9 @@ class SharedFiles {
   /// `suspects` are all the trials that can have made this write. Returns whether the file is shared.
   bool on_rewritten(WorkerId worker, const std::string& host, const msg::Rewritten& write,
                     const std::set<TrialId>& suspects);
+  /// For when the trials have ended. If all ran at once, none is ruled out as a file's only writer. But
+  /// trials that each had a model of their own would have left as many models as there are trials.
+  std::optional<std::string> model_in_common(const std::function<bool(TrialId)>& has_completed) const;
 
  private:
   struct File {
@@ -28,6 +32,7 @@ class SharedFiles {
     WorkerId witness{};  ///< of its newest write
     bool overlaps = false;
     bool was_read = false;
+    bool is_model = false;
   };
 
   std::map<std::pair<std::string, std::string>, File> files_;  ///< by host and path
