@@ -460,6 +460,14 @@ void ExperimentCore::close() {
         "no trial has a finite `{}`{}", rules_.settings.metric,
         journal_.record().first_ranked_revision > 0 ? " from the new revision alone; raise num_samples" : "");
   }
+  const auto has_completed = [&](TrialId id) {
+    return trials_.at(id).record().state == TrialState::completed;
+  };
+  if (const auto path = shared_files_.model_in_common(has_completed);
+      path && outcome_ == ExperimentState::finished) {
+    outcome_ = ExperimentState::failed;
+    error_ = explain_clash(journal_.edit().clash = *path);
+  }
   journal_.stop_clock();
   ExperimentRecord& record = journal_.edit();
   record.state = outcome_;
