@@ -24,13 +24,16 @@ void run(SimulatedRun& sim) {
   sim.finish();
 }
 
-/// Judges every trial once, at iteration 2, and resumes none. It saves nothing.
+/// Judges every trial once, at iteration 2, and resumes none.
 struct AtSecondStep final : Scheduler {
   explicit AtSecondStep(std::function<Decision(TrialId)> its_rule) : rule(std::move(its_rule)) {}
   std::int64_t next_decision(TrialId /*trial*/, std::int64_t done) const override {
     return done < 2 ? 2 : kNever;
   }
   Decision on_report(const Report& report) override { return rule(report.trial); }
+
+  std::string save() const override { return "nothing"; }
+  void load(std::string_view /*snapshot*/) override {}
 
   std::function<Decision(TrialId)> rule;
 };
@@ -73,6 +76,24 @@ TEST_CASE("a scheduler that would not have paused a trial does not strand it") {
            [](TrialId trial) { return Decision{trial == TrialId{0} ? Action::pause : Action::proceed}; });
   run(sim);
   CHECK(iterations_in(sim) == Iterations{2, 10});
+}
+
+TEST_CASE("nor does it strand those that its snapshot covers") {
+  SimulatedRun sim;
+  sim.settings.num_samples = 150;
+  judge_by(sim, [](TrialId) { return Decision{Action::pause}; });
+  run(sim);
+  REQUIRE(sim.store().scheduler.order > 0);
+  judge_by(sim, [](TrialId) { return Decision{Action::proceed}; });
+  run(sim);
+  CHECK(iterations_in(sim) == Iterations(150, 10));
+}
+
+TEST_CASE("a clone of a trial that does not exist is refused before it is stored") {
+  SimulatedRun sim;
+  judge_by(sim, [](TrialId) { return Decision{Action::clone, TrialId{99}}; });
+  CHECK_THROWS_WITH(run(sim), "the scheduler replaces trial 0 by a clone of trial 99, which does not exist");
+  CHECK(std::ranges::count(sim.store().events, core::Event::Action::clone, &core::Event::action) == 0);
 }
 
 TEST_CASE("a trial that passed a rung is not stopped for it by later rules") {

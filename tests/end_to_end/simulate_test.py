@@ -159,6 +159,7 @@ class Simulate(Case):
             (TABLE.replace("9,7,3", "9,seven,3"), ":4: column `2` is `seven`, but it must be a number"),
             (TABLE.replace(",", ";").replace(".", ","), ":2: column `x` is `0,1`, but a number has no comma"),
             (TABLE.replace("0.2", "0,2"), ":3: this row has 6 cells, but the first has 5"),
+            (TABLE.replace("0.2", '"0.2" or so,"1"'), ":3: a cell goes on after its closing quote"),
             (TABLE.replace("0.2", '"0.2'), ":3: a quote opens here"),
             (TABLE.replace("0.2", '"0.2').replace("9,7,3", '"9",7,3'), ":3: a quote opens here"),
             (TABLE.splitlines()[0], "the table has no curves"),

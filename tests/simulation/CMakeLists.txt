@@ -2,6 +2,7 @@ find_package(fmt REQUIRED)
 
 add_library(
   simulation_objects OBJECT
+  check_answer.cpp
   check_attempts.cpp
   check_checkpoints.cpp
   check_histories.cpp

@@ -38,3 +38,15 @@ plant(scheduler_forgets tuner/src/core/scheduler_driver.cpp "The head may die to
 plant(unsaved_trial tuner/src/core/attempt_closer.cpp "Broken invariant"
   [[  trials_.save(trial);]]
   "")
+
+plant(best_unsaved cluster/src/logic/cadence.cpp "The answer is real: the best result"
+  [[(new_best && keeps_best()) || ]]
+  "")
+
+plant(stale_revision tuner/src/core/trial.cpp "The answer is real: .* old revision"
+  [[record_.revision = revision;]]
+  "")
+
+plant(retry_in_place tuner/src/core/worker_health.cpp "A sick machine fails no trial"
+  [[record.failed_at[attempt.trial] = attempt.to_iteration;]]
+  "")

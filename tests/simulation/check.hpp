@@ -56,6 +56,8 @@ std::unique_ptr<Check> check_checkpoints(const Evidence& evidence);
 std::unique_ptr<Check> check_attempts(const Evidence& evidence);
 /// Finished trials stay finished, and searcher and scheduler remember.
 std::unique_ptr<Check> check_memory(const Evidence& evidence);
+/// The answer is real, and A sick machine fails no trial.
+std::unique_ptr<Check> check_answer(const Evidence& evidence);
 /// Checks nothing, and prints everything.
 std::unique_ptr<Check> trace(const Evidence& evidence);
 

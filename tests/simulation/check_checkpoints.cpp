@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
 #include "core/rules.hpp"
 #include "simulation/check.hpp"
@@ -81,7 +81,8 @@ class Checkpoints final : public Check {
   bool outranked(const core::TrialRecord& trial) const {
     const auto score = [this](const core::TrialRecord& of) {
       const bool best = seen.settings.score == Experiment::Score::best;
-      return (best ? of.progress.best_loss : of.progress.last_loss).value_or(kForever);
+      const double loss = of.infeasible ? kForever : (best ? of.progress.best_loss : of.progress.last_loss).value_or(kForever);
+      return std::tuple(loss == kForever, !best && loss < kForever && of.state != core::TrialState::completed, loss);
     };
     const auto as_good = [&](const core::TrialRecord& other) {
       return other.id != trial.id && core::has_ended(other.state) && score(other) <= score(trial);

@@ -28,7 +28,7 @@ class Run final : private simulate::Witness {
       fmt::print("{}", scenario_.describe());
       checks_.push_back(trace(evidence));
     }
-    for (const auto make : {check_attempts, check_histories, check_checkpoints, check_losses, check_memory})
+    for (const auto make : {check_attempts, check_histories, check_checkpoints, check_losses, check_memory, check_answer})
       checks_.push_back(make(evidence));
   }
 
@@ -119,6 +119,7 @@ class Run final : private simulate::Witness {
     for (const auto& check : checks_) check->on_sent(frame);
   }
   void on_launch(const simulate::Worker& worker, const msg::Start& start) override {
+    if (worker.machine().host == scenario_.sick_host) trainable_.deny_data(start.attempt);
     tell(&Check::on_launch, worker, start);
   }
   void on_step(const msg::Start& start, std::int64_t iteration) override {

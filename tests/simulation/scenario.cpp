@@ -136,6 +136,15 @@ Scenario::Scenario(std::uint64_t seed) {
   fault_count = faults.empty() ? 0 : dice.between(1, 30 * scale);
   fault_chance = dice.spread(0.002, 0.05) / static_cast<double>(scale);
   if (dice.chance(0.4)) frame_trouble = dice.spread(0.003, 0.15);
+
+  if (settings.max_failures > 0 && dice.chance(0.3)) {
+    sick_host = std::to_string(machines.size());
+    machines.push_back({.host = sick_host, .resources = machines.front().resources});
+  }
+  if (!sick_host.empty() && dice.chance(0.5)) {
+    fault_count = 0;
+    frame_trouble = 0;
+  }
 }
 
 bool Scenario::saves() const {

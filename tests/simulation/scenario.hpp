@@ -26,6 +26,7 @@ enum class Fault {
   power_loss,
   freeze_head,
   interrupt,
+  change_code,
   damage,
 };
 
@@ -38,6 +39,7 @@ struct Scenario {
   std::optional<Experiment> extended;
   bool retry_failed = false;  ///< goes with `extended`
   std::vector<msg::Machine> machines;
+  std::string sick_host;  ///< every trial fails there as it starts; empty if there is none
 
   struct Trainable {
     simulate::Workload::Traits traits;

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "simulation/dice.hpp"
 #include "simulation/scenario.hpp"
 
 namespace ratchet::simulation {
+
+inline constexpr const char* kNoData = "its data set is missing";
 
 /// A deterministic trainable. Its state is a hash of every step so far, so a step that is skipped, doubled or
 /// restored from the wrong checkpoint changes all later results.
@@ -22,8 +25,11 @@ class Trainable final : public simulate::Workload {
   /// How often a hook of this trial was set to throw or to hang.
   std::int64_t failures(TrialId trial) const;
 
+  /// This attempt is on a machine that lacks the data set.
+  void deny_data(AttemptId attempt) { without_data_.insert(attempt); }
+
   Traits traits() const override { return ways_.traits; }
-  Call setup(const msg::Start& start) override { return flaky(start, ways_.setup); }
+  Call setup(const msg::Start& start) override;
   Step step(const msg::Start& start, std::int64_t iteration, std::uint64_t state) override;
   Call save(const msg::Start& start) override { return flaky(start, ways_.save); }
 
@@ -38,6 +44,7 @@ class Trainable final : public simulate::Workload {
   bool may_hang_;
   Dice dice_;
   std::map<TrialId, std::int64_t> failures_;
+  std::set<AttemptId> without_data_;
 };
 
 }  // namespace ratchet::simulation

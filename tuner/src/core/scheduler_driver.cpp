@@ -1,6 +1,8 @@
 #include "core/scheduler_driver.hpp"
 
-#include <exception>
+#include <stdexcept>
+
+#include <fmt/format.h>
 
 #include "core/searcher_host.hpp"
 
@@ -19,7 +21,7 @@ Event::Action stored_form(Decision::Action action) {
 
 SchedulerDriver::SchedulerDriver(const Factory& factory, bool has_changed, const Stored& stored,
                                  Journal& journal)
-    : journal_(journal), scheduler_(factory()) {
+    : journal_(journal), scheduler_(factory()), trials_(std::ssize(stored.trials)) {
   if (has_changed) {
     journal_.writes().scheduler = Snapshot{};
   } else if (!stored.scheduler.bytes.empty() && load(factory, stored.scheduler)) {
@@ -66,11 +68,14 @@ void SchedulerDriver::judge(Event& report, bool may_clone) {
     report.parent = decision.parent;
     report.bytes = decision.config.to_json();
   }
+  check_parent(report);
   track_clones(report);
   save_if_due(report.order);
 }
 
 void SchedulerDriver::tell(const Event& event, const TrialRecord* trial) {
+  if (event.kind == Kind::start) trials_ = static_cast<std::int64_t>(event.trial) + 1;
+  check_parent(event);
   call(event, trial);
   track_clones(event);
   save_if_due(event.order);
@@ -105,6 +110,13 @@ void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
     case Kind::replace:
       return;
   }
+}
+
+// Once it is stored, an order stands, so one that can never be carried out would bar the folder for good.
+void SchedulerDriver::check_parent(const Event& event) const {
+  const auto parent = static_cast<std::int64_t>(event.parent.value_or(event.trial));
+  if (event.action != Event::Action::clone || (parent >= 0 && parent < trials_)) return;
+  throw std::runtime_error(fmt::format("the scheduler replaces trial {} by a clone of trial {}, which does not exist", static_cast<std::int64_t>(event.trial), parent));
 }
 
 void SchedulerDriver::track_clones(const Event& event) {

@@ -46,11 +46,13 @@ class SchedulerDriver {
   void repeat_report(const Event& report);
   void call(const Event& event, const TrialRecord* trial);
   void track_clones(const Event& event);
+  void check_parent(const Event& event) const;
   void save_if_due(std::int64_t order);
 
   Journal& journal_;
   std::unique_ptr<Scheduler> scheduler_;
   std::int64_t saved_order_ = 0;
+  std::int64_t trials_ = 0;  ///< that have started
   /// The scheduler's own answers for the trials that it would not have paused.
   std::map<TrialId, Decision::Action> dissents_;
   std::vector<CloneOrder> clone_orders_;

@@ -13,7 +13,8 @@ namespace ratchet::dashboard {
 namespace {
 
 constexpr std::size_t kMostCurves = 150;
-constexpr std::size_t kBestCurves = 50;
+constexpr std::int64_t kLeaders = 5;
+constexpr std::int64_t kBestCurves = 50;
 constexpr std::size_t kRunningCurves = 50;
 constexpr std::int64_t kMostPoints = 15'000;  ///< of all curves together
 constexpr std::int64_t kMostPointsOfOne = 1'000;
@@ -118,6 +119,7 @@ std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trial
       std::min(kMostPointsOfOne, kMostPoints / std::max<std::int64_t>(std::ssize(trials), 1));
   json::Writer out;
   out.begin_object();
+  array_member(out, "leaders", reader.best_trials(kLeaders), [&](const core::TrialRecord& trial) { out.value(number_of(trial.id)); });
   objects_member(out, "curves", trials, [&](TrialId id) {
     const core::TrialRecord trial = reader.trial(id).value_or(core::TrialRecord{id});
     member(out, "trial", number_of(id));

@@ -70,6 +70,10 @@ std::string trials_json(store::Reader& reader) {
                 [&](const auto& name) { return name == settings.metric || name == "time_this_iter_s"; });
   metrics.resize(std::min(metrics.size(), kMostMetricColumns));
 
+  std::vector<std::optional<std::int64_t>> ranks(static_cast<std::size_t>(reader.trial_count()));
+  std::int64_t rank = 0;
+  for (const core::TrialRecord& trial : reader.best_trials(reader.trial_count())) ranks.at(static_cast<std::size_t>(trial.id)) = rank++;
+
   json::Writer out;
   out.begin_object();
   objects_member(out, "parameters", varied, [&](const Parameter& p) { append_parameter(out, p); });
@@ -80,6 +84,7 @@ std::string trials_json(store::Reader& reader) {
     const Metrics last = metrics.empty() ? Metrics() : report::metrics_of(trial.progress.last);
     out.begin_object();
     append_standing(out, reader.objective(), trial);
+    member(out, "rank", ranks.at(static_cast<std::size_t>(trial.id)));
     array_member(out, "config", varied, [&](const Parameter& parameter) {
       const Value* value = config.find(parameter.name);
       out.value(json::Raw{value != nullptr ? value->to_json() : "null"});

@@ -59,6 +59,7 @@ std::string metric_heading(const std::string& name) {
 void results_csv(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
   Columns parameters;
   Columns metrics;
+  for (const Parameter& parameter : reader.settings().space.parameters) parameters.index_of(parameter.name);
   reader.for_each_trial([&](const core::TrialRecord& trial) {
     for (const auto& [name, value] : Config::from_json(trial.config)) parameters.index_of(name);
     reader.for_each_result_of(trial.id, [&](const Result& result) {

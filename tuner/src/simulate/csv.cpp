@@ -35,15 +35,12 @@ class RowParser {
   RowParser& operator=(const RowParser&) = delete;
   ~RowParser() { ::csv_free(&parser_); }
 
-  /// Returns false if the line cannot be part of the row.
-  bool take_line(std::string line) {
-    line += '\n';
-    const bool is_taken =
-        ::csv_parse(&parser_, line.data(), line.size(), on_cell, on_end, this) == line.size();
-    // A stray quote is plain text on a row's first line. On a later line it shows that a quote was left open,
-    // which would otherwise swallow whole rows unnoticed.
-    ::csv_set_opts(&parser_, CSV_STRICT);
-    return is_taken;
+  /// Returns false if a cell goes on after its closing quote. A quote inside a plain cell is only text.
+  bool take_line(const std::string& line) {
+    return std::ranges::all_of(line + '\n', [this](const char byte) {
+      ::csv_set_opts(&parser_, parser_.quoted != 0 ? CSV_STRICT : 0);
+      return ::csv_parse(&parser_, &byte, 1, on_cell, on_end, this) == 1;
+    });
   }
 
   bool is_whole() const { return is_whole_; }
@@ -93,9 +90,10 @@ std::vector<std::string> CsvReader::split(std::string line, char separator) {
   RowParser row(separator);
   while (row.take_line(line)) {
     if (row.is_whole()) return row.take_cells();
-    if (!read_line(line)) break;
+    if (!read_line(line)) refuse("a quote opens here and is never closed");
   }
-  refuse("a quote opens here and is never closed");
+  refuse(lines_ == row_line_ ? "a cell goes on after its closing quote; put all of it in quotes, and double those inside"
+                             : "a quote opens here and is never closed");
 }
 
 std::optional<std::vector<std::string>> CsvReader::next() {

@@ -59,6 +59,8 @@ void Database::commit(const core::Writes& writes) {
     requests.resize(std::max(requests.size(), index + 1));
     requests[index] = request;
   }
+  if (!writes.revisions.empty()) revision = writes.revisions.back();
+  for (const core::MachineRecord& machine : writes.machines) machines[machine.name] = machine;
   if (writes.searcher) searcher = *writes.searcher;
   if (writes.scheduler) scheduler = *writes.scheduler;
 }
@@ -69,7 +71,11 @@ core::Stored Database::load() const {
                       .events = events,
                       .searcher = searcher,
                       .scheduler = scheduler,
-                      .requests = requests};
+                      .requests = requests,
+                      .revision = revision};
+  for (const auto& [name, machine] : machines) {
+    if (machine.health != core::Health::active) stored.machines.push_back(machine);
+  }
   for (const auto& [key, attempt] : attempts) {
     if (!attempt.end || attempt.unconfirmed) stored.attempts.push_back(attempt);
   }
@@ -89,6 +95,7 @@ core::Writes Database::everything() const {
                       .scheduler = scheduler,
                       .notes = notes,
                       .requests = requests};
+  for (const auto& [name, machine] : machines) writes.machines.push_back(machine);
   for (const core::TrialRecord& record : trials) {
     writes.trials[record.id] = record;
     for (const Row& row : history(record.id))

@@ -29,6 +29,8 @@ struct Database {
   core::Snapshot scheduler;
   std::vector<core::Note> notes;
   std::vector<core::RequestRecord> requests;
+  std::optional<core::RevisionRecord> revision;
+  std::map<std::string, core::MachineRecord> machines;
 
   void commit(const core::Writes& writes);
   core::Stored load() const;

@@ -97,6 +97,10 @@ void Head::interrupt() {
   tell_after(0, [id = sole_.value()](core::HeadCore& core) { core.interrupt(id); });
 }
 
+void Head::revise(core::Revision parts) {
+  tell_after(0, [id = sole_.value(), parts = std::move(parts)](core::HeadCore& core) { core.revise(id, parts); });
+}
+
 void Head::request(Request kind, Action on_reply) {
   tell_after(0, [id = sole_.value(), kind, reply = std::move(on_reply)](core::HeadCore& core) {
     core.request(id, kind);

@@ -31,6 +31,8 @@ class Head final : public Process, private core::HeadIo {
 
   /// Ctrl-C.
   void interrupt();
+  /// The head has found this code in the project.
+  void revise(core::Revision parts);
   /// A command asks this of the head of `ratchet run`.
   void request(core::RequestRecord::Kind kind, Action on_reply);
   void kill(bool power_loss);

@@ -51,6 +51,8 @@ class Reader {
   };
   std::vector<Machine> machines();
   TimeSpent time_spent();
+  /// Whether a `cancel` was answered, but no head has carried it out yet.
+  bool has_open_cancel();
 
   std::int64_t trial_count();
   std::optional<core::TrialRecord> trial(TrialId id);

@@ -2,18 +2,6 @@
 
 const LEADERS = 5;
 
-// The curves that reach the best values of the metric, best first. Only the objective has a direction.
-function leadersOf(curves, summary) {
-  const sign = summary.mode === "max" ? 1 : -1;
-  const merit = ({ points }) =>
-    summary.score === "last" ? sign * points.at(-1)[1] : Math.max(...points.map(([, value]) => sign * value));
-  const scored = curves.filter(({ points }) => points.length > 0).map((curve) => [merit(curve), curve.trial]);
-  return scored
-    .sort((a, b) => b[0] - a[0])
-    .slice(0, LEADERS)
-    .map(([, trial]) => trial);
-}
-
 function curveDataset({ trial, state, points }, rank, { logX, logY }) {
   const data = points
     .filter(([x, y]) => (!logX || x > 0) && (!logY || y > 0))
@@ -53,8 +41,7 @@ function curvesPanel(trial = null) {
 
   function draw() {
     const metric = metrics.value;
-    if (metric === summary.metric || trial !== null)
-      leaders = trial === null ? leadersOf(curves, summary) : [trial];
+    if (trial !== null) leaders = [trial];
     if (summary.metric === "") leaders = curves.slice(0, LEADERS).map((curve) => curve.trial);
     const datasets = curves.map((curve) => curveDataset(curve, leaders.indexOf(curve.trial), scale));
     const mode = metric === summary.metric ? summary.mode : null;
@@ -80,7 +67,7 @@ function curvesPanel(trial = null) {
   }
 
   const askCurves = asker("curves", (answer) => {
-    curves = answer.curves;
+    ({ curves, leaders } = answer);
     draw();
   });
   const load = async () =>

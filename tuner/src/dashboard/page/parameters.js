@@ -78,7 +78,7 @@ function parametersView(firstSummary) {
   }
 
   function show(answer, summary) {
-    const trials = ranked(answer.trials, summary);
+    const trials = ranked(answer.trials);
     const axes = parameterDimensions(answer);
     const weighed = axes.map((about) => ({
       about,

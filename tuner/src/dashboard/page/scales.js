@@ -74,13 +74,8 @@ function dimension(about, trials, valueOf) {
 const parameterDimensions = ({ parameters, trials }) =>
   parameters.map((about, index) => dimension(about, trials, (trial) => trial.config[index]));
 
-// Trials that have a value, the worst first.
-function ranked(trials, summary) {
-  const sign = summary.mode === "max" ? 1 : -1;
-  return trials
-    .filter((trial) => trial.value !== null)
-    .sort((a, b) => sign * (a.value - b.value) || b.id - a.id);
-}
+// The trials that have a rank, the worst first.
+const ranked = (trials) => trials.filter((trial) => trial.rank !== null).sort((a, b) => b.rank - a.rank);
 
 // Makes a function from a share, 0 for the worst and 1 for the best, to a colour.
 function ramp() {

@@ -1,0 +1,120 @@
+"""Promise 10: `best` names a real result, with its model, and different code is never mixed in unannounced."""
+
+import json
+import shutil
+
+from harness import main
+from processes import wait_for
+from stepper_case import StepperCase
+
+
+class Answer(StepperCase):
+    def test_the_answer_is_real_however_slow_saves_are(self):
+        self.stepper("(n - 10) ** 2", steps=30, save_seconds=0.05)
+        self.run_head()
+        best = self.best("--out", self.root / "model")
+        self.assertEqual((best["iteration"], (self.root / "model/n").read_text()), (10, "10"))
+
+    def test_the_answer_is_real_when_the_leaders_prove_infeasible(self):
+        self.stepper("x + abs(n - 2) if n < 4 or x > 0.5 else infeasible()", 8, 6, checkpoint={"keep_trials": 1})
+        self.run_head()
+        best = self.best()
+        feasible = [config["x"] for config in self.of_trials("config") if config["x"] > 0.5]
+        self.assertEqual((best["state"], best["config"]["x"]), ("completed", min(feasible)))
+        self.assertEqual(best["checkpoint_value"], best["value"])
+
+    def test_a_trial_that_was_cut_short_does_not_win_by_its_last_value(self):
+        self.stepper("x + n", 12, 9, score="last", scheduler={"type": "asha", "reduction_factor": 3})
+        self.run_head()
+        self.assertEqual(self.best()["iteration"], 9)
+        self.assertIn("the scheduler stopped it at iteration 1", self.of_trials("reason"))
+
+    def test_a_trial_that_diverges_says_so_and_nothing_but_nan_is_no_success(self):
+        self.stepper("1 if n < 3 else float('nan')", steps=4)
+        self.run_head()
+        self.assertEqual(self.of_trials("diverged_at"), [3])
+        self.stepper("float('inf')", 2, 2)
+        self.assertIn("no trial has a finite `loss`", self.run_head("--fresh", expect=1).err)
+
+    def test_a_script_that_saves_now_and_then_has_its_best_saved_result_named(self):
+        loop = "for n in 1 2 3 4 5 6; do sleep 0.1; [ $((n % 2)) = 1 ] || echo $n > {checkpoint_dir}/n; ratchet report loss=$(((n * 4 - 13) * (n * 4 - 13))); done"
+        self.write(trainable=None, command=loop, stop=None, checkpoint=None)
+        self.run_head()
+        best = self.best()
+        self.assertEqual((best["iteration"], best["value"]), (4, 9))
+        self.assertEqual(best["unsaved"], {"trial": 0, "iteration": 3, "value": 1})
+
+    def test_a_clone_starts_at_the_rung_at_which_its_parent_was_judged(self):
+        for workers in (1, 4):
+            self.stepper("x + 1 / n", 4, 15, 0.02, scheduler={"type": "pbt", "perturbation_interval": 5})
+            self.run_head("--fresh", workers=workers)
+            clones = [trial for trial in self.status()["trials"] if trial["parent"] is not None]
+            self.assertEqual([clone["attempts"][0]["from_iteration"] for clone in clones], [5, 10])
+
+    def test_a_seed_fixes_a_search_of_one_trial_at_a_time(self):
+        for search in ("bayes", "tpe"):
+            self.stepper("(x - 0.3) ** 2 + 1 / n", 16, 4, search=search, scheduler="asha", max_concurrent=1)
+            runs = set()
+            for _ in range(3):
+                self.run_head("--fresh", workers=2)
+                runs.add(json.dumps([self.of_trials("config"), self.of_trials("iteration")]))
+            self.assertEqual(len(runs), 1)
+
+
+class Revisions(StepperCase):
+    def scaled(self, scale):
+        (self.file.parent / "model.py").write_text(f"SCALE = {scale}")
+
+    def setUp(self):
+        super().setUp()
+        self.scaled(1)
+        self.stepper("(1 + x) * __import__('model').SCALE", 2)
+
+    def test_a_changed_module_is_refused_until_the_user_chooses(self):
+        self.run_head()
+        self.scaled(100)
+        said = self.run_head("--set", "num_samples=4", expect=2).err
+        for part in ("model.py", "--keep-results", "--relearn", "--fresh"):
+            self.assertIn(part, said)
+        self.assertEqual(self.of_trials("revision"), [0, 0])
+
+        self.assertIn("revision 1", self.run_head("--set", "num_samples=4", "--keep-results").err)
+        self.assertEqual((self.of_trials("revision"), self.best()["revision"]), ([0, 0, 1, 1], 0))
+        self.run_head("--set", "num_samples=4")
+
+    def test_after_relearn_no_old_result_is_best(self):
+        self.run_head()
+        self.scaled(100)
+        self.run_head("--set", "num_samples=4", "--relearn")
+        self.assertEqual(self.best()["revision"], 1)
+        self.assertGreater(self.best()["value"], 100)
+
+    def test_another_environment_or_another_project_is_a_change(self):
+        self.run_head()
+        self.assertIn("`env.SPLIT`", self.run_head("--set", "env.SPLIT=test", expect=2).err)
+        other = shutil.copytree(self.project, self.root / "other")
+        (other / "train.py").write_text((other / "train.py").read_text().replace("1 + x", "1 - x"))
+        self.assertIn("train.py", self.ratchet("run", other / "tune.json", "--dir", self.dir, expect=2).err)
+
+    def test_moving_the_project_and_changing_other_files_is_no_change(self):
+        self.run_head()
+        (self.project / "plot.py").write_text("import model")
+        (self.project / "train.py").touch()
+        self.file = self.project.rename(self.root / "moved") / self.file.name
+        self.run_head("--set", "num_samples=3")
+        self.assertEqual(self.of_trials("revision"), [0, 0, 0])
+
+    def test_a_change_during_a_run_begins_a_revision_with_new_runners(self):
+        wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists('go'), True)]"
+        self.stepper(f"(__import__('model').SCALE, open('held', 'w').close(), {wait})[0]", 2)
+        head = self.start_head()
+        wait_for((self.project / "held").exists, "the first trial")
+        self.scaled(100)
+        head.says("the code has changed, in model.py")
+        (self.project / "go").touch()
+        head.wait()
+        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 1], [1, 100]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <set>
+
+#include "simulation/check.hpp"
+
+namespace ratchet::simulation {
+namespace {
+
+using core::TrialState;
+
+/// What `best` could name at the end, which code made it, and which trials a sick machine has cost.
+class Answer final : public Check {
+ public:
+  using Check::Check;
+
+  void on_fault(Fault fault) override { was_damaged_ = was_damaged_ || fault == Fault::damage; }
+
+  void after_commit(const core::Writes& writes) override {
+    if (!writes.revisions.empty()) {
+      const auto says_so = [](const core::Note& note) { return note.text.starts_with("the code has changed"); };
+      require(store.revision->number == revision_ || std::ranges::any_of(writes.notes, says_so),
+              "The answer is real: revision {} began unannounced", store.revision->number);
+    }
+    for (const auto& [key, attempt] : writes.attempts) {
+      if (!attempt || !first_seen_.insert(attempt->id).second) continue;
+      require(store.trial(attempt->trial).revision >= revision_,
+              "The answer is real: trial {} runs new code under an old revision", number(attempt->trial));
+    }
+    revision_ = store.revision ? store.revision->number : 0;
+  }
+
+  void on_finished() override {
+    require_best_model();
+    // A fault may leave the sick machine as the only one, and nothing can then show that it is sick.
+    if (seen.scenario.fault_count > 0 || seen.scenario.frame_trouble > 0) return;
+    const Scenario::Trainable& ways = seen.scenario.trainable;
+    for (const core::TrialRecord& trial : store.trials) {
+      require(trial.state != TrialState::failed || !trial.error.starts_with(kNoData) || ways.broken_trials > 0 || ways.flakiness > 0,
+              "A sick machine fails no trial: trial {} failed there", number(trial.id));
+    }
+  }
+
+ private:
+  void require_best_model() const {
+    const Experiment& settings = seen.settings;
+    if (!seen.scenario.saves() || settings.checkpoint.cadence != Experiment::Checkpoint::Cadence::automatic ||
+        settings.score != Experiment::Score::best || was_damaged_ || seen.scenario.trainable.flakiness > 0)
+      return;
+    double best = kForever;
+    for (const core::TrialRecord& trial : store.trials) {
+      if (!trial.infeasible) best = std::min(best, trial.progress.best_loss.value_or(kForever));
+    }
+    const auto holds_it = [&](const auto& entry) { return entry.first.part == 0 && entry.second.progress.last.loss == best; };
+    require(best == kForever || std::ranges::any_of(store.checkpoints, holds_it),
+            "The answer is real: the best result, {}, has no checkpoint", best);
+  }
+
+  std::set<AttemptId> first_seen_;
+  std::int64_t revision_ = 0;
+  bool was_damaged_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> check_answer(const Evidence& evidence) { return std::make_unique<Answer>(evidence); }
+
+}  // namespace ratchet::simulation
