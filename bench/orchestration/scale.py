@@ -189,6 +189,28 @@ def script_output() -> None:
             )
 
 
+IMPROVER = """
+import time, ratchet
+class Improver(ratchet.Trainable):
+    def setup(self, config): self.x = config["x"]
+    def step(self): time.sleep(0.02); return {"score": -self.x - 1 / (self.iteration + 1)}
+    def save(self, dir): time.sleep(0.02); (dir / "state").touch()
+    def load(self, dir): pass
+ratchet.serve(Improver)
+"""
+
+
+def improving() -> None:
+    """Every trial improves at every step, and a save takes as long as a step."""
+    for count in (4, 20, 100):
+        settings: dict[str, Any] = {"num_samples": count, "seed": 1, "stop": {"training_iteration": 50}}
+        with experiment({"x": UNIT}, trainable=["python3", "improver.py"], **settings) as run:
+            run.file.with_name("improver.py").write_text(IMPROVER)
+            run_out(run, "--workers", "4")
+            share = run.ask("status")["cost"]["save_share"]
+            show(f"{count} improving trials", f"{100 * share:.1f}% of the time spent saving")
+
+
 def idle() -> None:
     with experiment({"step_seconds": 7.0}, stop={"training_iteration": 1}) as run:
         head = run.start()
@@ -240,6 +262,7 @@ CASES = {
         many_workers,
         slow_model,
         script_output,
+        improving,
         idle,
     )
 }

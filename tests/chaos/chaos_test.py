@@ -52,6 +52,8 @@ class Chaos(Case):
         storm = Storm(cluster, draws)
         left = self.faults
         storm.abate()
+        cluster.endure_sickness(draws.choice(cluster.nodes))
+        storm.abate()
         while left > 0:
             for fault in (storm.deal() + storm.deal())[:left]:
                 storm.strike(fault)
@@ -63,6 +65,9 @@ class Chaos(Case):
         self.assertEqual(checker.violations(self.probe, cluster.sightings, results, every), [])
         self.assert_the_checker_can_fail(cluster.sightings, results, every)
         trials = cluster.sightings[-1].status["trials"]
+        revisions = {trial["revision"] for trial in trials}
+        self.assertEqual(max(revisions) > 0, cluster.revision > 0)
+        self.assertLessEqual(max(revisions), cluster.revision)
         ends = collections.Counter(attempt["end"] for trial in trials for attempt in trial["attempts"])
         repeated = len(self.probe.ledger("step")) - len(results)
         print(f"{len(results)} results, {repeated} steps repeated, attempts: {dict(ends)}", file=sys.stderr)

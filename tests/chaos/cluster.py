@@ -35,6 +35,7 @@ class Cluster:
     def __init__(self, case):
         self.case = case
         self.sightings = []
+        self.revision = 0
         self.head = Node(Host(case, "head"))
         self.nodes = [Node(Host(case, f"node{number}")) for number in range(NODES)]
         connect(self.head.host, [node.host for node in self.nodes])
@@ -55,12 +56,12 @@ class Cluster:
     def start_head(self, *words):
         host = self.head.host
         self.head.process = self.case.start_head(
-            "--listen", f"{host.address}:0", *words, workers=0, prefix=host.prefix
+            "--listen", f"{host.address}:0", "--keep-results", *words, workers=0, prefix=host.prefix
         )
 
-    def start_worker(self, node):
+    def start_worker(self, node, **options):
         words = "worker", "--join", self.disk / "join.json", "--cpus", 2, "--scratch", self.disk
-        node.process = self.case.start(*words, prefix=node.host.prefix)
+        node.process = self.case.start(*words, prefix=node.host.prefix, **options)
 
     def look(self, head_killed=False):
         status = json.loads(
@@ -78,6 +79,15 @@ class Cluster:
         for node in self.nodes:
             node.process.kill()
         assert_no_orphans()
+
+    def endure_sickness(self, node):
+        """The node loses its data set until it is set aside. It takes sound nodes to show that, so no other
+        fault strikes meanwhile."""
+        node.process.kill()
+        self.start_worker(node, env={"PROBE_SICK": "1"})
+        self.head.process.says("is set aside")
+        node.process.kill()
+        self.start_worker(node)
 
     def worker_is_killed(self, node):
         family = node.family()
@@ -130,6 +140,14 @@ class Cluster:
         yield
         self.start_head()
 
+    def head_restarts_with_new_code(self, head):
+        program = self.case.file.parent / "probe"
+        with open(shutil.copy(program, program.with_name("rebuilt")), "ab") as rebuilt:
+            rebuilt.write(b"\0")
+        program.with_name("rebuilt").replace(program)
+        self.revision += 1
+        yield from self.head_is_killed(head)
+
 
 class Storm:
     """Strikes a cluster with overlapping faults. A seed fixes the draws, but not how processes interleave."""
@@ -144,6 +162,7 @@ class Storm:
         cluster = self.cluster
         faults = [cluster.worker_is_killed, cluster.node_vanishes, cluster.notice, cluster.freeze]
         faults += [cluster.partition, cluster.node_goes_deaf, cluster.head_freezes, cluster.head_is_killed]
+        faults += [cluster.head_restarts_with_new_code]
         return self.random.sample(faults, len(faults))
 
     def strike(self, fault):

@@ -35,6 +35,7 @@ void nap(int milliseconds) { std::this_thread::sleep_for(std::chrono::millisecon
 class Probe : public ratchet::Trainable {
  public:
   void setup(const ratchet::Config& config) override {
+    if (!environment("PROBE_SICK").empty()) throw std::runtime_error("the probe's data set is missing");
     config_ = config;
     state_ = seed();
     record("setup", {{"cpus", cpus()},

@@ -154,6 +154,12 @@ class Ranks(JobCase):
         self.assertIn("rank 3 exited with status 8", self.trial()["error"])
         self.assert_no_orphans()
 
+    def test_a_failure_shows_the_log_of_each_node_that_failed_whichever_is_heard_first(self):
+        for late in (0, 1):
+            self.job(f'[ "$RANK" != {late} ] || sleep 0.3; echo "trouble $RANK"; exit 1', nodes=2)
+            self.run_head("--fresh", workers=2, expect=1)
+            self.assertRegex(self.trial()["error"], r"(?s)^on node 1, .*trouble 1.*on node 0, .*trouble 0")
+
     def test_nodes_that_meet_in_one_fixed_folder_share_it(self):
         script = "touch state/$RANK; until [ -e state/0 -a -e state/1 ]; do sleep 0.05; done; echo met"
         self.job(script, nodes=2, checkpoint={"dir": "state"})

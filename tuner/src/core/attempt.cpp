@@ -53,14 +53,21 @@ void Attempt::close(AttemptEnding ending) { phase_ = Closing{std::move(ending), 
 void Attempt::close_as_reported(AttemptEnding reported, Seconds save_seconds) {
   record_.save_seconds = save_seconds;
   // A node that went first is the cause of the first node's failure, and it spoils that node's success.
-  if (deadline_ && (reported.kind == Kind::failed ||
-                    (reported.kind == Kind::exited && deadline_->ending.kind != Kind::handed_back)))
-    return close(deadline_->ending);
+  if (deadline_ && deadline_->ending.kind == Kind::failed && reported.kind == Kind::failed) {
+    reported.cause = std::exchange(deadline_, std::nullopt)->ending.cause + "\non node 0, " + reported.cause;
+  } else if (deadline_ && (reported.kind == Kind::failed ||
+                    (reported.kind == Kind::exited && deadline_->ending.kind != Kind::handed_back))) {
+    reported = std::exchange(deadline_, std::nullopt)->ending;
+  }
   close(std::move(reported));
 }
 
 bool Attempt::enforce_deadline(Seconds now) {
   if (!deadline_ || now < deadline_->at || (ending() != nullptr && !awaits_further_nodes())) return false;
+  if (ending() != nullptr && ending()->kind == Kind::failed) {
+    deadline_.reset();  // No other node has failed.
+    return false;
+  }
   close({deadline_->ending.kind, deadline_->ending.cause, true});
   return true;
 }
@@ -84,7 +91,7 @@ std::size_t Attempt::rank_of(AttemptId token) const {
 }
 
 bool Attempt::awaits_further_nodes() const {
-  return ending() != nullptr && ending()->kind == Kind::exited &&
+  return ending() != nullptr && (ending()->kind == Kind::exited || (ending()->kind == Kind::failed && deadline_)) &&
          !std::all_of(nodes_.begin() + 1, nodes_.end(), [](const Node& node) { return node.dismissed; });
 }
 

@@ -83,7 +83,8 @@ class Attempt {
   std::vector<WorkerId> workers() const;
   std::optional<std::size_t> rank_on(WorkerId worker) const;
   std::size_t rank_of(AttemptId token) const;
-  /// A script's first node has exited, but the trial succeeds only if the others do too.
+  /// A script's first node has exited, but the trial succeeds only if the others do too. Or it has failed,
+  /// and another may yet say that it failed first.
   bool awaits_further_nodes() const;
 
   // Progress.

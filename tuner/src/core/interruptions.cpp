@@ -2,6 +2,8 @@
 
 #include "logic/stops.hpp"
 
+#include <algorithm>
+
 namespace ratchet::core {
 namespace {
 
@@ -53,6 +55,13 @@ void Interruptions::on_absence(Trial& trial) {
   }
 }
 
+void Interruptions::on_first_node_ended(Trial& trial) {
+  const Attempt& attempt = trial.attempt();
+  const auto is_dismissed = [](const Attempt::Node& node) { return node.dismissed; };
+  if (attempt.nodes().size() > 1 && attempt.ending()->kind == Kind::failed && std::none_of(attempt.nodes().begin() + 1, attempt.nodes().end(), is_dismissed))
+    set_deadline(trial, *attempt.ending(), kNewsDelay);
+}
+
 void Interruptions::on_further_node_ended(Trial& trial, const msg::Ended& ended) {
   const std::size_t rank = trial.attempt().rank_of(ended.attempt);
   Attempt::Node& node = trial.attempt().node(rank);
@@ -70,7 +79,10 @@ void Interruptions::on_further_node_ended(Trial& trial, const msg::Ended& ended)
 void Interruptions::break_up(Trial& trial, AttemptEnding ending) {
   Attempt& attempt = trial.attempt();
   if (attempt.ending() != nullptr) {
-    if (attempt.awaits_further_nodes()) attempt.close(std::move(ending));
+    if (!attempt.awaits_further_nodes()) return;
+    if (attempt.ending()->kind == Kind::failed && ending.kind == Kind::failed)
+      ending.cause += "\non node 0, " + attempt.ending()->cause;
+    if (attempt.ending()->kind != Kind::failed || ending.kind != Kind::partner_left) attempt.close(std::move(ending));
     return;
   }
   const std::optional<WorkerId> worker = attempt.worker();

@@ -55,6 +55,7 @@ Head::~Head() {
 
 LocalWorkers& Head::start_workers(std::vector<std::string> arguments,
                                   const std::vector<msg::Machine>& machines, LocalWorkers::Adapt adapt) {
+  has_local_workers_ = !machines.empty();
   return local_workers_.emplace(loop_, std::move(arguments), machines, std::move(adapt));
 }
 
@@ -73,7 +74,8 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
     hosted->publishing.run(
         [&checkpoints = hosted->checkpoints, kept = std::move(names)] { checkpoints.keep_only(kept); });
   }
-  watch_code(opening.id, opening.settings);
+  // Remote workers run the copy that was taken at the start, so a later change does not reach them.
+  if (!opening.files || has_local_workers_) watch_code(opening.id, opening.settings);
   alarm_.set_in(0);
   core_.set_time(read_clock());
   return core_.open(std::move(opening));

@@ -89,6 +89,7 @@ class Head final : private core::HeadIo {
   core::HeadCore core_;
   transport::Listener listener_;
   std::optional<LocalWorkers> local_workers_;
+  bool has_local_workers_ = false;
   os::Timer alarm_;
   std::map<ExperimentId, std::unique_ptr<Hosted>> hosted_;
   transfer::Lender lender_;
