@@ -2,6 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 add_executable(
   ratchet_cli
+  chaos.cpp
   completion.cpp
   dashboard.cpp
   exec.cpp
@@ -22,7 +23,8 @@ set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   ratchet_cli
-  PRIVATE ratchet::cluster_file
+  PRIVATE ratchet::chaos
+          ratchet::cluster_file
           ratchet::control
           ratchet::dashboard
           ratchet::json

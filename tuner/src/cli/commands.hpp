@@ -185,6 +185,15 @@ struct ValidateCommand {
 };
 int execute(const ValidateCommand& command);
 
+struct ChaosCommand {
+  std::filesystem::path file;
+  std::vector<std::string> overrides;
+  std::int64_t faults = 10;
+  std::optional<std::uint64_t> seed;
+  bool json = false;
+};
+int execute(const ChaosCommand& command);
+
 struct InitCommand {
   std::filesystem::path dir = ".";
   bool python = false;

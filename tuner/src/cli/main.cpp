@@ -56,6 +56,7 @@ class CommandLine {
         "  ratchet best ratchet-results/fashion\n\n`ratchet COMMAND --help` says more.");
     add_init();
     add_validate();
+    add_chaos();
     add_run();
     add_worker();
     add_reports();
@@ -168,6 +169,16 @@ class CommandLine {
     app.add_option("--steps", validate.steps, "Steps to compare after the save (default: 3)")
         ->type_name("N")
         ->check(count);
+  }
+
+  void add_chaos() {
+    auto [app, chaos] = add<ChaosCommand>("chaos", "Check that an experiment's results survive random faults",
+                                          "fashion.yaml --set num_samples=4");
+    add_file(app, chaos);
+    app.add_option("--faults", chaos.faults, "Notices, node kills and head kills to land (default: 10)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1'000'000).description(""));
+    app.add_option("--seed", chaos.seed, "Draws the same faults again (default: random)")->type_name("N");
   }
 
   void add_completion() {

@@ -51,9 +51,9 @@ bool ScriptRehearsal::step() {
          !logic::completes(plan_.stops, {.iteration = results_.rbegin()->first}, results_.rbegin()->second);
 }
 
-std::vector<std::string> ScriptRehearsal::finish() {
+std::vector<std::string> ScriptRehearsal::finish(Leave why) {
   while (!is_settled_) {
-    is_settled_ = run({.until = plan_.stops.iteration, .leave = Leave::verdict}).settled;
+    is_settled_ = run({.until = plan_.stops.iteration, .leave = why}).settled;
     save_all();
   }
   rehearsal_.order(worker::kEndOrder);

@@ -23,8 +23,8 @@ class ScriptRehearsal {
 
   /// Runs to the next result. False once the script has come to its end, or has met a stop.
   bool step();
-  /// Ends the script as a pause would. Returns what the runner has found out about it.
-  std::vector<std::string> finish();
+  /// Ends the script as a pause would, or for another reason. Returns what the runner has found out about it.
+  std::vector<std::string> finish(logic::RunOrder::Leave why = logic::RunOrder::Leave::verdict);
 
   /// By iteration.
   const std::map<std::int64_t, Metrics>& results() const { return results_; }
