@@ -24,6 +24,7 @@ struct Outcome {
   std::vector<Fault> faults;  ///< that landed
   std::int64_t restores = 0;  ///< that followed those
   std::int64_t trials_compared = 0;
+  std::int64_t trials_skipped = 0;  ///< see `UndisturbedTrainer::can_train`
   std::int64_t results_compared = 0;
   std::set<std::string> ignored_metrics;
 };

@@ -63,8 +63,8 @@ class DisturbedRun {
   void draw_next() { next_ = {dice_.kind(), dice_.fraction(), dice_.fraction()}; }
 
   void start_head() {
-    std::vector<std::string> arguments{absolute(order_.source.file), "--dir", order_.folder.root(), "--scratch",
-                                       order_.scratch};
+    std::vector<std::string> arguments{absolute(order_.source.file), "--dir", order_.folder.root(),
+                                       "--scratch", order_.scratch};
     for (const std::string& assignment : order_.source.overrides) arguments.push_back("--set=" + assignment);
     head_.emplace(arguments, log());
     client_.emplace(order_.folder);
@@ -119,14 +119,17 @@ class DisturbedRun {
           client_->ask(head::EvictRequest{.hard = strike.kind == FaultKind::node_kill}, kHeadPatience);
       if (!reply || !reply->eviction) return;
       strike.worker = reply->eviction->name;
-      const auto& first = reply->eviction->victim.trials.at(0);
-      victim = {static_cast<std::int64_t>(first.id), first.iteration};
+      const auto furthest =
+          std::ranges::max(reply->eviction->victim.trials, {}, &core::HeadCore::Victim::Trial::iteration);
+      victim = {static_cast<std::int64_t>(furthest.id), furthest.iteration};
     }
     strike.at = os::unix_time();
     strikes_.push_back(strike);
-    say_(fmt::format("  {}, with trial {} at iteration {}", words_for(strike.kind), victim.trial, victim.iteration));
+    say_(fmt::format("  {}, with trial {} at iteration {}", words_for(strike.kind), victim.trial,
+                     victim.iteration));
     shown_at_ = os::now();
     struck_at_ = work.iterations;
+    dice_.on_dealt();
     draw_next();
     if (strike.kind != FaultKind::head_kill) return;
     leftovers_.clear();
@@ -146,7 +149,8 @@ class DisturbedRun {
     if (code == kBadInput) throw InputError(output);
     if (code != 1 || !exists(order_.folder.database()) ||
         store::Reader(order_.folder).experiment().state == core::ExperimentState::interrupted)
-      throw std::runtime_error(fmt::format("the head {}. Its output ends:\n{}", os::describe_exit(status), output));
+      throw std::runtime_error(
+          fmt::format("the head {}. Its output ends:\n{}", os::describe_exit(status), output));
   }
 
   const RunOrder& order_;
@@ -158,7 +162,8 @@ class DisturbedRun {
   std::optional<control::Client> client_;
   std::vector<Strike> strikes_;
   Next next_;
-  /// `WorkDone::iterations` at the last fault. The next waits until that is passed, so the run always advances.
+  /// `WorkDone::iterations` at the last fault. The next waits until that is passed, so the run always
+  /// advances.
   std::int64_t struck_at_ = -1;
   Seconds shown_at_ = os::now();
 };
@@ -166,15 +171,16 @@ class DisturbedRun {
 }  // namespace
 
 FaultKind Dice::kind() {
-  if (undealt_.empty()) undealt_ = {FaultKind::notice, FaultKind::node_kill, FaultKind::head_kill};
-  std::swap(undealt_[tokens_.next() % undealt_.size()], undealt_.back());
-  const FaultKind dealt = undealt_.back();
-  undealt_.pop_back();
-  return dealt;
+  if (undealt_.empty()) {
+    undealt_ = {FaultKind::notice, FaultKind::node_kill, FaultKind::head_kill};
+    std::swap(undealt_[tokens_.next() % 3], undealt_[2]);
+    std::swap(undealt_[tokens_.next() % 2], undealt_[1]);
+  }
+  return undealt_.back();
 }
 
-std::vector<Strike> run_disturbed(const RunOrder& order, os::Loop& loop, Dice& dice, const Leftovers& leftovers,
-                                  const Say& say) {
+std::vector<Strike> run_disturbed(const RunOrder& order, os::Loop& loop, Dice& dice,
+                                  const Leftovers& leftovers, const Say& say) {
   return DisturbedRun(order, loop, dice, leftovers, say).run();
 }
 

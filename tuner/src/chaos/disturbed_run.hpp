@@ -24,8 +24,9 @@ class Dice {
 
   /// From 0 to below 1.
   double fraction() { return static_cast<double>(tokens_.next() >> 11) * 0x1p-53; }
-  /// Each kind comes once in every three.
+  /// Of the next fault. It stays the same until it is dealt, so each kind comes once in every three.
   FaultKind kind();
+  void on_dealt() { undealt_.pop_back(); }
 
  private:
   core::Tokens tokens_;
@@ -43,7 +44,7 @@ struct RunOrder {
 
 /// Runs an experiment to its end, whether it succeeds or fails, and strikes it up to `faults` times. Throws
 /// InputError if the head refuses it, and std::runtime_error if the head breaks down.
-std::vector<Strike> run_disturbed(const RunOrder& order, os::Loop& loop, Dice& dice, const Leftovers& leftovers,
-                                  const Say& say);
+std::vector<Strike> run_disturbed(const RunOrder& order, os::Loop& loop, Dice& dice,
+                                  const Leftovers& leftovers, const Say& say);
 
 }  // namespace ratchet::chaos

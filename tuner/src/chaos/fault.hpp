@@ -9,7 +9,9 @@ namespace ratchet::chaos {
 enum class FaultKind { notice, node_kill, head_kill };
 
 constexpr std::string_view words_for(FaultKind kind) {
-  return kind == FaultKind::notice ? "a notice" : kind == FaultKind::node_kill ? "a node kill" : "a head kill";
+  return kind == FaultKind::notice      ? "a notice"
+         : kind == FaultKind::node_kill ? "a node kill"
+                                        : "a head kill";
 }
 
 /// A fault as it was dealt. It has landed only if it cut an attempt short, which the store shows later.

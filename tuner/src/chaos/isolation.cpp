@@ -66,9 +66,10 @@ Source isolate(Source source, const Experiment& settings, const fs::path& scratc
   if (dir.empty() || dir == "." || (dir.is_absolute() && !(settings.run.empty() && settings.image.empty())))
     return source;
   if (dir.is_absolute() || *dir.begin() == "..") {
-    throw InputError("checkpoint.dir is `" + settings.checkpoint.dir +
-                     "`, which chaos would have to empty; it can stand in only for a relative path inside the "
-                     "experiment file's folder, so have the script use one, or {checkpoint_dir}");
+    throw InputError(
+        "checkpoint.dir is `" + settings.checkpoint.dir +
+        "`, which chaos would have to empty; it can stand in only for a relative path inside the "
+        "experiment file's folder, so have the script use one, or {checkpoint_dir}");
   }
   const fs::path copy = copy_project(settings.folder, scratch / "project");
   leave_out(copy, dir);

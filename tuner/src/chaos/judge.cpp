@@ -18,7 +18,8 @@ constexpr int kFurtherTrainings = 2;
 bool is_named_as_timing(const std::string& metric) {
   static const std::regex kWordStart("([a-z])([A-Z])");
   static const std::regex kTiming(
-      "(^|[^a-z])((run|wall|up)?time(stamp)?|timing|elapsed|duration|took|eta|(wall)?clock|wall|latency|speed|"
+      "(^|[^a-z])((run|wall|up)?time(stamp)?|timing|elapsed|duration|took|eta|(wall)?clock|wall|latency|"
+      "speed|"
       "throughput|sec(ond)?s?|min(ute)?s|hours|ms|millis(econds)?|fps)($|[^a-z])|[^a-z]s$",
       std::regex::icase);
   return std::regex_search(std::regex_replace(metric, kWordStart, "$1_$2"), kTiming);
@@ -60,8 +61,8 @@ std::vector<Difference> Judge::differences(const History& disturbed, const Histo
                      .disturbed = one.restored,
                      .undisturbed = one.expected});
   }
-  std::ranges::stable_sort(found, {},
-                           [&](const Difference& one) { return std::pair(one.iteration, one.metric != objective); });
+  std::ranges::stable_sort(
+      found, {}, [&](const Difference& one) { return std::pair(one.iteration, one.metric != objective); });
   return found;
 }
 

@@ -56,7 +56,8 @@ void Leftovers::clear() const {
     for (const pid_t child : children()) {
       if (strangers_.contains(child)) continue;
       found_any = true;
-      if (::waitpid(child, nullptr, WNOHANG) == 0 && os::now() > began + kExitPatience) ::kill(child, SIGKILL);
+      if (::waitpid(child, nullptr, WNOHANG) == 0 && os::now() > began + kExitPatience)
+        ::kill(child, SIGKILL);
     }
     if (found_any) ::usleep(kPollInterval);
   }

@@ -62,7 +62,8 @@ History read_history(store::Reader& reader, TrialId trial) {
   return history;
 }
 
-std::vector<Fault> landed_faults(const std::vector<Strike>& strikes, const std::vector<RecordedTrial>& trials) {
+std::vector<Fault> landed_faults(const std::vector<Strike>& strikes,
+                                 const std::vector<RecordedTrial>& trials) {
   std::map<std::ptrdiff_t, Fault> by_strike;
   for (const RecordedTrial& trial : trials) {
     for (const core::AttemptRecord& attempt : trial.attempts) {

@@ -44,6 +44,7 @@ std::vector<RecordedTrial> read_trials(store::Reader& reader);
 History read_history(store::Reader& reader, TrialId trial);
 
 /// One for each strike that cut an attempt short, of a trial that has results to compare.
-std::vector<Fault> landed_faults(const std::vector<Strike>& strikes, const std::vector<RecordedTrial>& trials);
+std::vector<Fault> landed_faults(const std::vector<Strike>& strikes,
+                                 const std::vector<RecordedTrial>& trials);
 
 }  // namespace ratchet::chaos

@@ -20,7 +20,12 @@ std::int64_t last_of(const History& history) { return history.empty() ? 0 : hist
 UndisturbedTrainer::UndisturbedTrainer(os::Loop& loop, const core::Rules& rules,
                                        const std::vector<RecordedTrial>& trials, const fs::path& scratch,
                                        std::function<void(std::int64_t)> on_step)
-    : loop_(loop), reaper_(loop), rules_(rules), trials_(trials), scratch_(scratch), on_step_(std::move(on_step)) {
+    : loop_(loop),
+      reaper_(loop),
+      rules_(rules),
+      trials_(trials),
+      scratch_(scratch),
+      on_step_(std::move(on_step)) {
   for (const RecordedTrial& trial : trials) {
     if (trial.record.parent) cloned_.emplace(*trial.record.parent, trial.cloned_at());
   }
@@ -28,9 +33,10 @@ UndisturbedTrainer::UndisturbedTrainer(os::Loop& loop, const core::Rules& rules,
 
 Training UndisturbedTrainer::train(const RecordedTrial& trial) {
   const core::TrialRecord& record = trial.record;
-  const bool has_exited =
-      record.state == core::TrialState::completed && !logic::completes(rules_.plan.stops, record.progress.last);
-  const std::int64_t until = trial.iteration() + (has_exited || record.state == core::TrialState::failed ? 1 : 0);
+  const bool has_exited = record.state == core::TrialState::completed &&
+                          !logic::completes(rules_.plan.stops, record.progress.last);
+  const std::int64_t until =
+      trial.iteration() + (has_exited || record.state == core::TrialState::failed ? 1 : 0);
   Training training = train(trial, until);
   // A run retries a failure, so one that comes by chance must not count here either.
   for (std::int64_t retries = 0;
@@ -50,12 +56,11 @@ Training UndisturbedTrainer::train(const RecordedTrial& trial, std::int64_t unti
   const os::Scratch place(scratch_.path());
   std::optional<fs::path> restore;
   try {
-    if (trial.cloned_at() > 0) {
-      const Origin& origin = origin_of(trial);
-      script::copy_state(origin.folder, restore.emplace(place.path() / "checkpoint"));
-      start.memo = origin.memo;
+    if (const Origin* origin = origin_of(trial)) {
+      script::copy_state(origin->folder, restore.emplace(place.path() / "checkpoint"));
+      start.memo = origin->memo;
       start.progress.last.iteration = trial.cloned_at();
-      training.history = origin.history;
+      training.history = origin->history;
     }
     if (until <= last_of(training.history)) return training;
     validate::Rehearsal rehearsal(loop_, reaper_, rules_.plan, start, restore);
@@ -77,14 +82,15 @@ void UndisturbedTrainer::step_trainable(validate::Rehearsal& rehearsal, const Re
     on_step_(iteration);
     if (lacks_origin(trial, iteration)) {
       const os::Scratch place(scratch_.path());
-      if (rehearsal.save(place.path() / "saved")) keep_origin(trial, iteration, place.path() / "saved", "", history);
+      if (rehearsal.save(place.path() / "saved"))
+        keep_origin(trial, iteration, place.path() / "saved", "", history);
     }
     if (is_last) return;
   }
 }
 
-void UndisturbedTrainer::step_script(validate::Rehearsal& rehearsal, const RecordedTrial& trial, std::int64_t until,
-                                     History& history) {
+void UndisturbedTrainer::step_script(validate::Rehearsal& rehearsal, const RecordedTrial& trial,
+                                     std::int64_t until, History& history) {
   const os::Scratch shelf(scratch_.path());
   validate::ScriptRehearsal script(rehearsal, rules_.plan, shelf.path());
   const History& results = script.results();
@@ -112,21 +118,20 @@ void UndisturbedTrainer::step_script(validate::Rehearsal& rehearsal, const Recor
   }
   take_results();
   for (const auto& [iteration, checkpoint] : script.checkpoints()) {
-    if (lacks_origin(trial, iteration)) keep_origin(trial, iteration, checkpoint.folder, checkpoint.memo, history);
+    if (lacks_origin(trial, iteration))
+      keep_origin(trial, iteration, checkpoint.folder, checkpoint.memo, history);
   }
 }
 
-const UndisturbedTrainer::Origin& UndisturbedTrainer::origin_of(const RecordedTrial& clone) {
-  const RecordedTrial& parent = trials_.at(static_cast<std::size_t>(clone.record.parent.value()));
+const UndisturbedTrainer::Origin* UndisturbedTrainer::origin_of(const RecordedTrial& clone) {
+  if (clone.cloned_at() == 0 || !clone.record.parent) return nullptr;
+  const RecordedTrial& parent = trials_.at(static_cast<std::size_t>(*clone.record.parent));
   const Point point{parent.record.id, clone.cloned_at()};
   if (parent.cloned_at() == point.second) return origin_of(parent);
   // A script that saves only when it is told to stop has left no checkpoint on its way.
-  if (!origins_.contains(point)) train(parent, point.second);
-  if (!origins_.contains(point)) {
-    throw validate::Failure(
-        fmt::format("its parent, trial {}, saved no checkpoint at iteration {}", parent.id(), point.second), false);
-  }
-  return origins_.at(point);
+  if (!origins_.contains(point) && can_train(parent)) train(parent, point.second);
+  const auto found = origins_.find(point);
+  return found == origins_.end() ? nullptr : &found->second;
 }
 
 bool UndisturbedTrainer::lacks_origin(const RecordedTrial& trial, std::int64_t iteration) const {
@@ -134,8 +139,9 @@ bool UndisturbedTrainer::lacks_origin(const RecordedTrial& trial, std::int64_t i
   return cloned_.contains(point) && !origins_.contains(point);
 }
 
-void UndisturbedTrainer::keep_origin(const RecordedTrial& trial, std::int64_t iteration, const fs::path& folder,
-                                     const std::string& memo, const History& history) {
+void UndisturbedTrainer::keep_origin(const RecordedTrial& trial, std::int64_t iteration,
+                                     const fs::path& folder, const std::string& memo,
+                                     const History& history) {
   Origin& origin = origins_[{trial.record.id, iteration}];
   origin.folder = scratch_.path() / fmt::format("origin-{}-{}", trial.id(), iteration);
   origin.memo = memo;

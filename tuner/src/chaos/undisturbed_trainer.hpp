@@ -27,6 +27,10 @@ class UndisturbedTrainer {
   UndisturbedTrainer(os::Loop& loop, const core::Rules& rules, const std::vector<RecordedTrial>& trials,
                      const std::filesystem::path& scratch, std::function<void(std::int64_t)> on_step);
 
+  /// False for a clone whose parent cannot be brought to save where it was cloned. That happens to a script
+  /// that saves only when it is told to stop.
+  bool can_train(const RecordedTrial& trial) { return trial.cloned_at() == 0 || origin_of(trial) != nullptr; }
+
   /// As far as the trial came, with its inherited history. If it failed there or ended by itself, the
   /// training goes one step further, to see whether it does the same.
   Training train(const RecordedTrial& trial);
@@ -44,8 +48,7 @@ class UndisturbedTrainer {
                       History& history);
   void step_script(validate::Rehearsal& rehearsal, const RecordedTrial& trial, std::int64_t until,
                    History& history);
-  /// Throws validate::Failure if the parent does not save there.
-  const Origin& origin_of(const RecordedTrial& clone);
+  const Origin* origin_of(const RecordedTrial& clone);
   bool lacks_origin(const RecordedTrial& trial, std::int64_t iteration) const;
   void keep_origin(const RecordedTrial& trial, std::int64_t iteration, const std::filesystem::path& folder,
                    const std::string& memo, const History& history);

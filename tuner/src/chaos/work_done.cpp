@@ -15,7 +15,8 @@ double expected_iterations(store::Reader& reader, double per_sample, double done
   if (settings.num_samples) expected = per_sample * static_cast<double>(*settings.num_samples);
   if (const auto size = settings.space.size(); size && settings.search.type == SearchType::grid)
     expected = std::min(expected, per_sample * static_cast<double>(*size));
-  if (settings.budget.iterations) expected = std::min(expected, static_cast<double>(*settings.budget.iterations));
+  if (settings.budget.iterations)
+    expected = std::min(expected, static_cast<double>(*settings.budget.iterations));
   if (const Seconds elapsed = reader.experiment().elapsed; settings.budget.time && elapsed > 0)
     expected = std::min(expected, done * settings.budget.time->count() / elapsed);
   return expected < kForever ? expected : 2 * done;
@@ -41,8 +42,8 @@ WorkDone work_done(store::Reader& reader, std::int64_t last_iteration) {
   work.any_settled = settled > 0;
 
   const bool has_end = last_iteration < std::numeric_limits<std::int64_t>::max();
-  const double first_guess =
-      has_end ? static_cast<double>(last_iteration) : std::max(kShortTrial, 2 * static_cast<double>(work.longest));
+  const double first_guess = has_end ? static_cast<double>(last_iteration)
+                                     : std::max(kShortTrial, 2 * static_cast<double>(work.longest));
   // Under `pbt` a paused trial, or a clone in its place, always goes on to the end.
   const bool runs_on = has_end && reader.settings().scheduler.type == SchedulerType::pbt;
   const double per_sample = work.any_settled && !runs_on ? settled_iterations / settled : first_guess;

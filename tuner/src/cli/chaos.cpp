@@ -83,12 +83,14 @@ std::string summary(const chaos::Outcome& outcome, std::int64_t wanted) {
       counted(wanted, "fault"), count(FaultKind::notice, "notice"), count(FaultKind::node_kill, "node kill"),
       count(FaultKind::head_kill, "head kill"), counted(outcome.restores, "restore"),
       counted(outcome.results_compared, "result"), counted(outcome.trials_compared, "trial"));
+  if (outcome.trials_skipped > 0)
+    text += fmt::format("{} could not be trained again.\n", counted(outcome.trials_skipped, "clone"));
   if (!outcome.ignored_metrics.empty()) {
     text += fmt::format("Left out, as timings or because they vary by themselves: `{}`.\n",
                         fmt::join(outcome.ignored_metrics, "`, `"));
   }
   if (outcome.finding.verdict == Verdict::reproduced && outcome.restores == 0)
-    text += "No trial has a checkpoint to go on from, so each fault made its trials start again.\n";
+    text += "No trial saved on its way, so the faults made trials start again and no restore was tested.\n";
   return text;
 }
 
@@ -121,9 +123,10 @@ std::string as_json(const chaos::Outcome& outcome, std::uint64_t seed) {
   members(out, "passed", finding.verdict == Verdict::reproduced, "verdict", wording_of(finding.verdict).name,
           "reason", json::unless_empty(finding.reason), "seed", seed, "rounds", outcome.rounds);
   objects_member(out, "faults", outcome.faults, [&](const chaos::Fault& fault) { append_fault(out, fault); });
-  members(out, "restores", outcome.restores, "trials_compared", outcome.trials_compared, "results_compared",
-          outcome.results_compared);
-  array_member(out, "ignored_metrics", outcome.ignored_metrics, [&](const std::string& name) { out.value(name); });
+  members(out, "restores", outcome.restores, "trials_compared", outcome.trials_compared, "trials_skipped",
+          outcome.trials_skipped, "results_compared", outcome.results_compared);
+  array_member(out, "ignored_metrics", outcome.ignored_metrics,
+               [&](const std::string& name) { out.value(name); });
   out.key("difference");
   finding.difference ? append_difference(out, *finding.difference) : out.value(std::nullopt);
   out.end_object();
@@ -153,8 +156,9 @@ int execute(const ChaosCommand& command) {
     if (!command.json) std::cout << conclusion << '\n';
     return 0;
   }
-  print_lines(std::cerr, fmt::format("\n{}{}\n{}\nThe seed was {}.", finding.difference ? describe(*finding.difference) : "",
-                                     finding.reason, conclusion, options.seed));
+  print_lines(std::cerr, fmt::format("\n{}{}\n{}\nThe seed was {}.",
+                                     finding.difference ? describe(*finding.difference) : "", finding.reason,
+                                     conclusion, options.seed));
   return 1;
 }
 
