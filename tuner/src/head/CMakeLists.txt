@@ -11,6 +11,7 @@ ratchet_library(
   queue.cpp
   requests.cpp
   run.cpp
+  set_aside.cpp
   shipped_files.cpp
   head_process.cpp)
 target_link_libraries(

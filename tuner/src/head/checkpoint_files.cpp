@@ -2,18 +2,39 @@
 
 #include <fcntl.h>
 
-#include <cinttypes>
-#include <cstdio>
+#include <algorithm>
 #include <string>
 #include <system_error>
 
 #include <fmt/format.h>
 
+#include "head/set_aside.hpp"
 #include "os/file.hpp"
+#include "transfer/pack.hpp"
 
 namespace ratchet::head {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// Modes and times do not count, since a copy of the experiment's folder may have others.
+bool holds_exactly(const fs::path& folder, const Manifest& manifest) {
+  const auto same = [](const ManifestEntry& one, const ManifestEntry& other) {
+    return one.path == other.path && one.size == other.size && one.hash == other.hash;
+  };
+  try {
+    return std::ranges::equal(*transfer::pack(folder).manifest, manifest, same);
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+CheckpointFiles::CheckpointFiles(store::Folder folder, const std::vector<core::CheckpointRecord>& stored)
+    : folder_(std::move(folder)) {
+  for (const core::CheckpointRecord& record : stored) inherited_[record.name] = record.manifest;
+}
 
 fs::path CheckpointFiles::incoming(TransferId transfer) const {
   return folder_.staging() / fmt::format("in-{:016x}", static_cast<std::uint64_t>(transfer));
@@ -66,29 +87,18 @@ void CheckpointFiles::publish(const std::vector<core::Publication>& batch) {
   for (const fs::path& path : parents) os::sync(path);
 }
 
-fs::path CheckpointFiles::set_aside(const core::CheckpointName& name) {
-  fs::path path = new_name();
-  std::error_code error;
-  fs::rename(folder_.checkpoint(name), path, error);
-  if (error && error != std::errc::no_such_file_or_directory)
-    throw std::system_error(error, "cannot remove " + folder_.checkpoint(name).string());
-  return path;
-}
+CheckpointFiles::Removed CheckpointFiles::remove(const core::CheckpointName& name) {
+  const fs::path checkpoint = folder_.checkpoint(name);
+  if (const auto row = inherited_.extract(name);
+      row && fs::exists(checkpoint) && !holds_exactly(checkpoint, *row.mapped()))
+    return {set_aside(folder_, {checkpoint}), true};
 
-void CheckpointFiles::keep_only(const std::set<core::CheckpointName>& names) const {
-  std::error_code missing;
-  for (const fs::directory_entry& trial : fs::directory_iterator(folder_.trials(), missing)) {
-    std::int64_t id = -1;
-    std::sscanf(trial.path().filename().c_str(), "%" SCNd64, &id);
-    std::vector<fs::path> strays;
-    for (const fs::directory_entry& found : fs::directory_iterator(trial.path() / "checkpoints", missing)) {
-      core::CheckpointName name{TrialId{id}};
-      std::sscanf(found.path().filename().c_str(), "%" SCNd64 ".%" SCNd64, &name.iteration, &name.part);
-      // What has a name that Ratchet would not give is the user's.
-      if (found.path() == folder_.checkpoint(name) && !names.contains(name)) strays.push_back(found.path());
-    }
-    for (const fs::path& stray : strays) fs::remove_all(stray);
-  }
+  const fs::path path = new_name();
+  std::error_code error;
+  fs::rename(checkpoint, path, error);
+  if (error && error != std::errc::no_such_file_or_directory)
+    throw std::system_error(error, "cannot remove " + checkpoint.string());
+  return {path};
 }
 
 }  // namespace ratchet::head

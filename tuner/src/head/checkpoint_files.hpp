@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -14,7 +16,8 @@ namespace ratchet::head {
 /// The checkpoint folders of one experiment. Its calls block on the disk, and come one at a time.
 class CheckpointFiles {
  public:
-  explicit CheckpointFiles(store::Folder folder) : folder_(std::move(folder)) {}
+  /// `stored` are the rows that earlier heads have left.
+  CheckpointFiles(store::Folder folder, const std::vector<core::CheckpointRecord>& stored);
 
   /// Where a large checkpoint is put as it arrives. Any thread may ask.
   std::filesystem::path incoming(TransferId transfer) const;
@@ -25,18 +28,21 @@ class CheckpointFiles {
   /// syncs.
   void publish(const std::vector<core::Publication>& batch);
 
-  /// Frees the checkpoint's name at once. Returns where its files now are, for the caller to remove at
-  /// leisure.
-  std::filesystem::path set_aside(const core::CheckpointName& name);
-
-  /// Removes every checkpoint folder but these: a killed head leaves some that have no row.
-  void keep_only(const std::set<core::CheckpointName>& names) const;
+  /// Where the files of a checkpoint are once it has lost its name.
+  struct Removed {
+    std::filesystem::path path;
+    bool is_set_aside = false;  ///< and so the user's; otherwise the caller deletes them at leisure
+  };
+  /// Frees the checkpoint's name. One that an earlier head saved is set aside unless its files are those that
+  /// its row lists: it may be the row that is damaged, or older than the folder.
+  Removed remove(const core::CheckpointName& name);
 
  private:
   std::filesystem::path new_name();
   std::filesystem::path draft(const core::Publication& checkpoint);
 
   store::Folder folder_;
+  std::map<core::CheckpointName, std::shared_ptr<const Manifest>> inherited_;
   std::uint64_t names_ = 0;
   std::set<TrialId> rooted_;  ///< trials whose folders are known to be durable
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "head/log_files.hpp"
+#include "head/set_aside.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
 
@@ -64,12 +65,10 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
     lender_.lend(files_id(opening.id), std::move(*files));
   }
 
-  auto& hosted = hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store));
-  if (!opening.stored.trials.empty()) {
-    std::set<core::CheckpointName> names;
-    for (const core::CheckpointRecord& checkpoint : opening.stored.checkpoints) names.insert(checkpoint.name);
-    hosted->publishing.run(
-        [&checkpoints = hosted->checkpoints, kept = std::move(names)] { checkpoints.keep_only(kept); });
+  hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store), opening.stored);
+  if (const std::vector<fs::path> unrecorded = unrecorded_folders(folder, opening.stored); !unrecorded.empty()) {
+    warn(opening.id, "checkpoints or logs that the database does not list are set aside in " +
+                         set_aside(folder, unrecorded).string());
   }
   alarm_.set_in(0);
   core_.set_time(read_clock());
@@ -96,7 +95,10 @@ void Head::close(ExperimentId experiment, os::Task then) {
 
 void Head::finish() {
   core_.flush();
-  for (const auto& [id, hosted] : hosted_) hosted->publishing.drain();
+  for (const auto& [id, hosted] : hosted_) {
+    hosted->publishing.drain();
+    while (!hosted->removals.empty()) finish_removal(id);
+  }
   logging_.drain();
   cleaning_.drain();
   control_.finish();
@@ -141,6 +143,10 @@ void Head::clean(fs::path path) {
   cleaning_.run([doomed = std::move(path)] { os::remove_quietly(doomed); });
 }
 
+void Head::warn(ExperimentId experiment, std::string text) {
+  events_.on_note(experiment, {os::unix_time(), core::Note::Kind::warning, {}, {}, std::move(text)});
+}
+
 void Head::discard(ExperimentId experiment, TransferId transfer) {
   clean(hosted_.at(experiment)->checkpoints.incoming(transfer));
 }
@@ -153,9 +159,17 @@ void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch
 
 void Head::remove(ExperimentId experiment, const core::CheckpointName& name) {
   Hosted& hosted = *hosted_.at(experiment);
-  const auto aside = std::make_shared<fs::path>();
-  hosted.publishing.run([&hosted, name, aside] { *aside = hosted.checkpoints.set_aside(name); },
-                        [this, aside] { clean(*aside); });
+  CheckpointFiles::Removed& removed = hosted.removals.emplace_back();
+  hosted.publishing.run([&hosted, name, &removed] { removed = hosted.checkpoints.remove(name); },
+                        [this, experiment] { finish_removal(experiment); });
+}
+
+void Head::finish_removal(ExperimentId experiment) {
+  std::deque<CheckpointFiles::Removed>& removals = hosted_.at(experiment)->removals;
+  const auto [path, is_set_aside] = removals.front();
+  removals.pop_front();
+  if (!is_set_aside) return clean(path);
+  warn(experiment, "a checkpoint that does not match the database is set aside in " + path.string());
 }
 
 void Head::lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) {

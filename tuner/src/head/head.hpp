@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -50,12 +51,15 @@ class Head final : private core::HeadIo {
 
  private:
   struct Hosted {
-    Hosted(os::Loop& loop, const store::Folder& place, std::unique_ptr<store::Store> opened)
-        : folder(place), store(std::move(opened)), checkpoints(place), publishing(loop), thinking(loop) {}
+    Hosted(os::Loop& loop, const store::Folder& place, std::unique_ptr<store::Store> opened,
+           const core::Stored& stored)
+        : folder(place), store(std::move(opened)), checkpoints(place, stored.checkpoints), publishing(loop), thinking(loop) {}
 
     store::Folder folder;
     std::unique_ptr<store::Store> store;
     CheckpointFiles checkpoints;
+    /// The outcomes of removals that are not acted on yet, oldest first.
+    std::deque<CheckpointFiles::Removed> removals;
     os::TaskThread publishing;
     os::TaskThread thinking;
   };
@@ -78,6 +82,8 @@ class Head final : private core::HeadIo {
 
   void on_packet(msg::Route route, msg::Packet packet);
   void clean(std::filesystem::path path);
+  void finish_removal(ExperimentId experiment);
+  void warn(ExperimentId experiment, std::string text);
 
   os::Loop& loop_;
   Events events_;
