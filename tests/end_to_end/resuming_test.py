@@ -264,6 +264,18 @@ class NewSettings(Case):
         old = json.loads(self.ratchet("status", aside, "--json").out)
         self.assertEqual((old["mode"], old["trials"][0]["checkpoint_iteration"]), ("min", 3))
 
+    def test_fresh_on_a_link_moves_the_folder_and_keeps_the_link(self):
+        target = self.root / "disk/results"
+        target.mkdir(parents=True)
+        self.dir.symlink_to("disk/results")
+        for steps in (3, 2):
+            self.write(steps)
+            self.run_head("--fresh")
+        self.assert_completed(1, 2)
+        self.assertEqual(self.dir.resolve(), target)
+        self.assertEqual(list(self.root.glob("*.old-*")), [])
+        self.assertTrue((self.root / "disk/results.old-1/trials/0/checkpoints/3").is_dir())
+
     def test_a_folder_of_other_files_is_left_alone(self):
         self.write()
         self.dir.mkdir()

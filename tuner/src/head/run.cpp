@@ -58,11 +58,13 @@ struct SoleOwner final : ControlServer::Owner {
 std::optional<fs::path> move_aside(const store::Folder& folder) {
   if (!fs::exists(folder.database())) return std::nullopt;
   const store::Lock lock(folder);
-  const fs::path root = fs::is_symlink(folder.root()) ? folder.root() : fs::canonical(folder.root());
+  const fs::path root = fs::canonical(folder.root());
   for (int number = 1;; ++number) {
     const fs::path aside = fmt::format("{}.old-{}", root.string(), number);
     if (fs::exists(fs::symlink_status(aside))) continue;
     fs::rename(root, aside);
+    // A link must still lead to a folder, so that the new experiment is on the disk that the user chose.
+    if (fs::is_symlink(folder.root())) fs::create_directory(root, aside);
     return aside;
   }
 }
