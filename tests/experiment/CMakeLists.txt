@@ -2,8 +2,8 @@ add_executable(experiment_echo echo.cpp)
 ratchet_defaults(experiment_echo)
 target_link_libraries(experiment_echo PRIVATE ratchet::experiment)
 
-ratchet_test(experiment SOURCES job_test.cpp loading_test.cpp settings_test.cpp stored_test.cpp typing_test.cpp
-             LIBRARIES ratchet::experiment)
+ratchet_test(experiment SOURCES credentials_test.cpp job_test.cpp loading_test.cpp settings_test.cpp stored_test.cpp
+             typing_test.cpp LIBRARIES ratchet::experiment)
 target_compile_definitions(experiment_test PRIVATE EXPERIMENT_ECHO="$<TARGET_FILE:experiment_echo>")
 add_dependencies(experiment_test experiment_echo experiment_schema)
 

@@ -1,6 +1,5 @@
 #include "experiment/settings.hpp"
 #include "files.hpp"
-#include "job/secrets.hpp"
 
 using namespace ratchet;
 
@@ -108,14 +107,4 @@ TEST_CASE_METHOD(Files, "a job that may be preempted and saves nothing is warned
   CHECK_FALSE(warns(""));
   CHECK_FALSE(warns("spot: true\nexport: {/a: b}"));
   CHECK_FALSE(warns("spot: true\ncheckpoint: {dir: a}"));
-}
-
-TEST_CASE("a secret is blanked wherever its stream is cut") {
-  const std::string text = "a token-1234 b token-12";
-  for (std::size_t cut = 0; cut <= text.size(); ++cut) {
-    job::Redactor redactor({{"MY_API_KEY", "token-1234"}, {"OTHER", "b token"}}, {});
-    std::string seen = redactor.pass(text.substr(0, cut));
-    seen += redactor.pass(text.substr(cut));
-    CHECK(seen + redactor.rest() == "a *** b token-12");
-  }
 }

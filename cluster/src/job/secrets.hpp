@@ -1,31 +1,17 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+// These tell credentials from ordinary variables. In doubt a value is a credential: hiding an ordinary one
+// costs less than showing a password.
 namespace ratchet::job {
 
-/// Whether a variable of this name is well known to hold one.
-bool is_credential(std::string_view name);
+/// Whether the variable is a credential, by its name or by the form of its value, or has one inside it.
+bool holds_credential(std::string_view name, std::string_view value);
 
-/// Blanks the values of credentials in text.
-class Redactor {
- public:
-  Redactor() = default;
-  /// For the variables that are in `secrets` or are well known.
-  Redactor(const std::map<std::string, std::string>& environment, const std::vector<std::string>& secrets);
-
-  std::string clean(std::string text) const;
-
-  /// For a stream. An end that may be the start of a value is held back until more comes, or `rest`.
-  std::string pass(std::string_view bytes);
-  std::string rest();
-
- private:
-  std::vector<std::string> values_;  ///< the longest first
-  std::string held_;
-};
+/// The credentials that are part of a value: the password of a URL, or what follows `password=` and its like.
+std::vector<std::string> credentials_inside(std::string_view value);
 
 }  // namespace ratchet::job

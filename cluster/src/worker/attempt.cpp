@@ -65,6 +65,7 @@ void Attempt::prepare() {
     folder_ = services_.cache.fetch_files(id_, plan_->experiment, *plan_->program.files, then(false));
   has_folder_ = copied || services_.local || is_directory(folder_, ignored);
   if (!plan_->program.job.empty()) assign();
+  redactor_ = services_.runners.commands().redactor(plan_->program, assignment_);
   if (!has_folder_ && !assignment_.needs_proxy()) {
     const std::filesystem::path program = plan_->program.argv.front();
     if (!plan_->program.script && program.is_relative() && program.has_parent_path() &&
@@ -99,7 +100,6 @@ void Attempt::assign() {
   }
   launch.saves_exports =
       launch.spec.is_job && launch.state_dir.empty() && plan_->cadence != Plan::Cadence::never;
-  redactor_ = services_.runners.commands().redactor(program, launch.spec);
   assignment_ = {std::make_shared<job::Launch>(std::move(launch)), start_.node};
 }
 
@@ -339,7 +339,7 @@ void Attempt::dismiss(bool may_stay) {
 void Attempt::fail(logic::Breakdown breakdown, bool out_of_room, bool may_stay) {
   if (std::exchange(failed_, true)) return;
   dismiss(may_stay);
-  breakdown.cause = redactor_.clean(std::move(breakdown.cause));
+  breakdown.cause = redactor_.clean(breakdown.cause);
   if (breakdown.how == How::failed && (out_of_room || services_.cache.nearly_full())) {
     breakdown = {How::no_room, "the worker's disk is full"};
     services_.cache.await_room(id_, [&core = services_.core] { core.on_room(); });

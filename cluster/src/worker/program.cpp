@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "job/secrets.hpp"
 #include "os/file.hpp"
 #include "os/machine.hpp"
 #include "transfer/hasher.hpp"
@@ -52,6 +53,9 @@ CommandBuilder::CommandBuilder(const fs::path& python_module, Seconds grace)
       python_module_(python_module),
       grace_(grace) {
   inherited_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+  for (const auto& [name, value] : inherited_) {
+    if (job::holds_credential(name, value)) inherited_credentials_[name] = value;
+  }
 }
 
 std::string CommandBuilder::variable(const Program& program, const std::string& name) const {
@@ -113,10 +117,12 @@ script::Setup CommandBuilder::script_setup(const Plan& plan, const Script& scrip
   return setup;
 }
 
-job::Redactor CommandBuilder::redactor(const Program& program, const job::Spec& spec) const {
-  os::Environment environment = program.env;
-  environment.insert(inherited_.begin(), inherited_.end());
-  return {environment, spec.secrets};
+job::Redactor CommandBuilder::redactor(const Program& program, const Assignment& assignment) const {
+  const std::vector<std::string> secrets =
+      assignment.launch ? assignment.launch->spec.secrets : std::vector<std::string>();
+  os::Environment credentials = inherited_credentials_;
+  for (const std::string& name : secrets) credentials[name] = variable(program, name);
+  return {credentials, secrets};
 }
 
 os::Spawn CommandBuilder::command(const Plan& plan, const std::vector<fs::path>& files,

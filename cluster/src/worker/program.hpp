@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "job/launch.hpp"
-#include "job/secrets.hpp"
+#include "job/redactor.hpp"
 #include "messages/plan.hpp"
 #include "os/process.hpp"
 #include "script/setup.hpp"
@@ -42,7 +42,7 @@ class CommandBuilder {
                     const Assignment& assignment = {}) const;
 
   /// For the credentials that the program's runner has.
-  job::Redactor redactor(const Program& program, const job::Spec& spec) const;
+  job::Redactor redactor(const Program& program, const Assignment& assignment) const;
 
  private:
   static os::Environment share_variables(const Resources& granted, std::int64_t processes);
@@ -51,6 +51,7 @@ class CommandBuilder {
   std::string variable(const Program& program, const std::string& name) const;
 
   os::Environment inherited_;
+  os::Environment inherited_credentials_;
   std::string own_folder_;
   std::string python_module_;
   Seconds grace_;

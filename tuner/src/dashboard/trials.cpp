@@ -117,13 +117,13 @@ std::string trial_json(store::Reader& reader, TrialId id) {
   return out.take();
 }
 
-std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes) {
+std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes, const job::Redactor& redactor) {
   std::string text;
   const bool whole =
       prepend_tail(folder.log(id), most_bytes, text) && prepend_tail(folder.older_log(id), most_bytes, text);
   if (const std::size_t line_end = text.find('\n'); !whole && line_end < text.size() / 2)
     text.erase(0, line_end + 1);
-  return json::object("whole", whole, "text", text);
+  return json::object("whole", whole, "text", redactor.clean(text));
 }
 
 }  // namespace ratchet::dashboard

@@ -13,6 +13,7 @@ ratchet_library(
   run.cpp
   set_aside.cpp
   shipped_files.cpp
+  stored_credentials.cpp
   head_process.cpp)
 target_link_libraries(
   ratchet_head

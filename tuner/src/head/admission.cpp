@@ -6,6 +6,7 @@
 #include "experiment/settings.hpp"
 #include "head/pins.hpp"
 #include "head/shipped_files.hpp"
+#include "head/stored_credentials.hpp"
 #include "os/machine.hpp"
 #include "providers/cluster.hpp"
 
@@ -77,7 +78,7 @@ std::optional<transfer::LocalFolder> prepare(core::Opening& opening, store::Stor
     opening.refusal = error.what();
   }
   opening.job = experiment::job_spec(opening.settings);
-  store.set_settings(experiment::to_yaml(opening.settings));
+  replace_settings(opening.previous, opening.settings, store, folder);
   std::filesystem::remove_all(folder.staging());
   std::filesystem::create_directory(folder.staging());
   if (!ship_files || opening.settings.files.empty()) return std::nullopt;

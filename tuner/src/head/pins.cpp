@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "job/secrets.hpp"
+#include "job/redactor.hpp"
 #include "job/url.hpp"
 
 namespace ratchet::head {

@@ -40,6 +40,8 @@ class Copier {
 transfer::LocalFolder freeze_files(const Experiment& experiment, const store::Folder& folder) {
   const fs::path frozen = folder.staging() / "files";
   fs::create_directories(frozen);
+  // The experiment file may be among them, with the credentials in its `env`.
+  fs::permissions(frozen, fs::perms::owner_all);
   Copier copier(folder);
   for (const std::string& entry : experiment.files) {
     const fs::path source = (experiment.folder / entry).lexically_normal();

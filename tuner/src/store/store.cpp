@@ -145,6 +145,8 @@ void Store::set_settings(const std::string& yaml) {
   fs::rename(draft, folder_.settings());
 }
 
+void Store::erase_unused_pages() { database_.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); }
+
 core::Stored Store::load() {
   const auto snapshot = [&](SnapshotRow::Of owner) {
     return kSnapshots.one(database_, "WHERE id = ?", owner).value_or(SnapshotRow{}).snapshot;

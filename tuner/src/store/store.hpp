@@ -28,6 +28,8 @@ class Store {
   /// Also mirrors them to experiment.yaml. They outlive a kill at once, and a power loss from the next
   /// `commit` on.
   void set_settings(const std::string& yaml);
+  /// Rewrites the database and empties its log, so that nothing remains of rows that were replaced.
+  void erase_unused_pages();
 
   core::Stored load();
   /// `Stored::losses`, which `load` leaves out: it reads every result.

@@ -36,7 +36,7 @@ Rehearsal::Rehearsal(os::Loop& loop, os::Reaper& reaper, const Plan& plan, const
                  loop_.stop();
                },
                [this](std::string_view text) {
-                 output_ += text;
+                 output_ += redactor_.pass(text);
                  if (output_.size() > kOutputKept) output_.erase(0, output_.size() - kOutputKept);
                },
                [this](const worker::Runner::Death& death) {
@@ -66,6 +66,7 @@ os::Spawn Rehearsal::command() {
     folder = scratch_.path() / "project";
   }
   const worker::CommandBuilder commands(os::installation() / "share/ratchet/python");
+  redactor_ = commands.redactor(program, assignment);
   return commands.command(plan_, commands.program_files(program, folder), folder, start_.resources,
                           assignment);
 }
@@ -121,7 +122,9 @@ worker::RunnerEvent Rehearsal::expect(Kind kind) {
 
 void Rehearsal::fail(const std::string& cause, bool infeasible) {
   runner_.read_output();
-  throw Failure(output_.empty() || infeasible ? cause : cause + "\nIts output ends:\n" + output_, infeasible);
+  output_ += redactor_.rest();
+  const std::string text = redactor_.clean(cause);
+  throw Failure(output_.empty() || infeasible ? text : text + "\nIts output ends:\n" + output_, infeasible);
 }
 
 }  // namespace ratchet::validate

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "job/redactor.hpp"
 #include "os/scratch.hpp"
 #include "worker/runner.hpp"
 #include "worker/state_place.hpp"
@@ -56,6 +57,7 @@ class Rehearsal {
   std::optional<worker::StatePlace> state_;
   std::deque<worker::RunnerEvent> events_;
   std::optional<std::string> end_;  ///< why no more events will come
+  job::Redactor redactor_;
   std::string output_;
   std::int64_t iteration_ = 0;
   bool is_function_ = false;

@@ -4,6 +4,7 @@
 
 #include "experiment/keys/forms.hpp"
 #include "experiment/keys/kinds.hpp"
+#include "job/secrets.hpp"
 
 namespace ratchet::experiment {
 namespace {
@@ -33,6 +34,8 @@ void restore_env(const Field& field, Experiment& experiment) {
   for (const Field& entry : field.entries("{DATA: /data}")) {
     if (entry["secret"]) {
       experiment.secrets[entry.key()] = "";
+    } else if (job::holds_credential(entry.key(), text_in(entry))) {  // an earlier release missed it
+      experiment.secrets[entry.key()] = text_in(entry);
     } else {
       experiment.env[entry.key()] = text_in(entry);
     }

@@ -89,9 +89,9 @@ void read_env(const Field& field, Draft& draft) {
     if (name.empty() || name.find('=') != std::string::npos || document::one_line(name) != name)
       entry.fail("is not the name of a variable; write NAME: value");
     if (entry.is_map()) entry.allow_keys({"value", "secret"});
-    const bool secret = entry["secret"].boolean().value_or(false) || job::is_credential(name);
-    (secret ? draft.experiment.secrets : draft.experiment.env)[name] =
-        (entry.is_map() ? entry["value"] : entry).text().value_or("");
+    const std::string value = (entry.is_map() ? entry["value"] : entry).text().value_or("");
+    const bool secret = entry["secret"].boolean().value_or(false) || job::holds_credential(name, value);
+    (secret ? draft.experiment.secrets : draft.experiment.env)[name] = value;
   }
 }
 
