@@ -1,5 +1,6 @@
 """`import`, `mount` and `export`, with real git, rclone and an S3 server."""
 
+import os
 import re
 import shutil
 import ssl
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from harness import main
 from job_case import COUNTER, JobCase
+from processes import wait_for
 from s3 import KEYS, S3, WEED
 
 SWEEP = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "metric": "n", "mode": "max"}
@@ -65,6 +67,29 @@ class Git(JobCase):
         self.job(script, {"/code": self.url}, **SWEEP)
         self.run_head("--strict")
         self.assertIn("first", self.log(1))
+
+    def test_a_worker_frees_the_files_and_imports_of_an_entry_when_it_ends(self):
+        def copies(name):
+            """A folder may go while it is searched, so this does not use rglob."""
+            return [folder for folder, _, files in os.walk(worker.scratch) if name in files]
+
+        self.start_pool("--workers", 0, "--listen", "127.0.0.1:0")
+        worker = self.start_worker(cpus=2, join=self.pool / "join.json")
+        (self.project / "shared").write_text("of both\n")
+        (self.project / "own").touch()
+        self.job(f"until [ -e {self.go} ]; do sleep 0.05; done; cat shared", files=["shared"], name="long")
+        self.ratchet("submit", self.file, "--head", self.pool)
+        wait_for(lambda: copies("shared"), "the files of the long job")
+        for name, files in {"same": ["shared"], "more": ["shared", "own"]}.items():
+            self.job("cat /code/version", {"/code": self.url}, files=files, name=name)
+            self.submit()
+        wait_for(lambda: not copies("own") and not copies("version"), "the caches of ended entries to go")
+        self.go.touch()
+        wait_for(lambda: not copies("shared"), "the last files to go")
+        self.assertEqual(self.ratchet("logs", self.pool / "long").out, "of both\n")
+
+        self.ratchet("submit", self.file, "--head", self.pool, "--wait", "--fresh")
+        self.assertIn("first", self.ratchet("logs", self.pool / "more").out)
 
     def test_a_nested_import_does_not_follow_a_link_out(self):
         (self.root / "outside").mkdir()

@@ -32,6 +32,10 @@ std::string url_for_trial(const Data& output, const Launch& launch) {
 
 }  // namespace
 
+fs::path import_cache(const fs::path& scratch, const Data& import) {
+  return scratch / "imports" / std::to_string(std::hash<std::string>()(import.url + ' ' + import.commit));
+}
+
 Storage::Storage(const Launch& launch, const os::Environment& variables)
     : launch_(launch), layout_(launch), environment_(tool_variables(variables)) {
   environment_.merge(os::this_environment());
@@ -92,8 +96,7 @@ void Storage::fetch(const Data& import) const {
     if (!fs::exists(source)) throw std::runtime_error("this worker has no " + source.string());
     return copy(source, make_place(import.place));
   }
-  const fs::path cache = layout_.scratch() / "imports" /
-                         std::to_string(std::hash<std::string>()(import.url + ' ' + import.commit));
+  const fs::path cache = import_cache(layout_.scratch(), import) / "data";
   fs::create_directories(cache.parent_path());
   const os::File lock(cache.string() + ".lock", O_RDWR | O_CREAT);
   if (::flock(lock.descriptor(), LOCK_EX) != 0) os::throw_errno("cannot lock " + cache.string());

@@ -9,6 +9,9 @@
 
 namespace ratchet::job {
 
+/// The folder in which a worker's attempts share an import from git or a bucket.
+std::filesystem::path import_cache(const std::filesystem::path& scratch, const Data& import);
+
 /// Moves an attempt's data. Its calls block, and the programs that they run stay in this process group.
 class Storage {
  public:

@@ -3,6 +3,7 @@ ratchet_library(
   attempt.cpp
   checkpoint_cache.cpp
   exec_server.cpp
+  experiment_caches.cpp
   head_link.cpp
   job_command.cpp
   program.cpp

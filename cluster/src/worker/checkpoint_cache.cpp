@@ -122,6 +122,7 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
   SharedFiles& files = found->second;
   files.waiting[attempt] = std::move(done);
   const auto announce = [this, experiment](const std::exception_ptr& error) {
+    if (!files_.contains(experiment)) return;
     SharedFiles& fetched = files_.at(experiment);
     fetched.whole = !error;
     const std::map<AttemptId, Done> waiting = std::exchange(fetched.waiting, {});
@@ -137,6 +138,23 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
   }
   if (files.whole) loop_.post([announce] { announce(nullptr); });
   return files.holding.folder;
+}
+
+bool CheckpointCache::drop_files(ExperimentId experiment) {
+  const auto found = files_.find(experiment);
+  if (found == files_.end()) return true;
+  if (!found->second.whole) return false;
+  const fs::path folder = files_.extract(found).mapped().holding.folder;
+  const auto shares_it = [&](const auto& other) { return other.second.holding.folder == folder; };
+  if (std::ranges::none_of(files_, shares_it)) remove(folder);
+  return true;
+}
+
+void CheckpointCache::drop_folder(const fs::path& folder) {
+  const fs::path doomed = new_name();
+  std::error_code missing;
+  fs::rename(folder, doomed, missing);
+  if (!missing) remove(doomed);
 }
 
 fs::path CheckpointCache::begin_save(AttemptId attempt, std::int64_t number) {

@@ -39,6 +39,12 @@ class CheckpointCache {
   /// The same for an experiment's `files`, which its attempts share.
   std::filesystem::path fetch_files(AttemptId attempt, ExperimentId experiment, const Contents& contents,
                                     Done done);
+  /// Gives up a fetch of `files` for which no attempt waits.
+  void abandon_files(ExperimentId experiment) { fetcher_.abandon(files_id(experiment)); }
+  /// Removes its `files`, unless another experiment shares the copy. False while they are being fetched.
+  bool drop_files(ExperimentId experiment);
+  /// Removes a folder inside the scratch folder. Its name is free at once.
+  void drop_folder(const std::filesystem::path& folder);
 
   /// An empty folder for a save. Throws std::system_error.
   std::filesystem::path begin_save(AttemptId attempt, std::int64_t number);

@@ -14,8 +14,10 @@
 #include "messages/overloaded.hpp"
 #include "os/addresses.hpp"
 #include "os/machine.hpp"
+#include "transfer/end_of_files.hpp"
 #include "worker/attempt.hpp"
 #include "worker/exec_server.hpp"
+#include "worker/experiment_caches.hpp"
 #include "worker/head_link.hpp"
 
 namespace ratchet::worker {
@@ -49,6 +51,7 @@ class Worker final : public logic::WorkerIo {
                       [this](msg::Packet packet) { receive(std::move(packet)); },
                       [this](const std::string& text) { say(text); }}),
         cache_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
+        experiment_caches_(loop_, cache_, [this](ExperimentId experiment) { forget_experiment(experiment); }),
         runners_(loop_, CommandBuilder(options_.python_module, grace_of(options_))),
         services_{loop_, core_, cache_, runners_, options_.machine.local, warn, name_of(options_.notice)},
         alarm_(loop_, [] {}) {
@@ -73,6 +76,7 @@ class Worker final : public logic::WorkerIo {
   void launch(const Plan& plan, const msg::Start& start) override {
     std::shared_ptr<const Plan>& shared = plans_[plan.experiment];
     if (!shared) shared = std::make_shared<Plan>(plan);
+    experiment_caches_.use(start.attempt, plan);
     msg::Start own = start;
     if (own.node.count > 1 && own.node.master_address.empty())
       own.node.master_address = host_of(link_.address());
@@ -90,6 +94,7 @@ class Worker final : public logic::WorkerIo {
   void forget(AttemptId attempt, bool trial_goes_on) override {
     kill(attempt);
     cache_.forget(attempt, trial_goes_on);
+    experiment_caches_.release(attempt);
   }
 
   // A local worker shares the head's terminal, and the head says all of this itself.
@@ -131,6 +136,17 @@ class Worker final : public logic::WorkerIo {
     exec_servers_.clear();
   }
 
+  void forget_experiment(ExperimentId experiment) {
+    plans_.erase(experiment);
+    services_.watchers.erase(experiment);
+  }
+
+  void on_chunk(msg::Chunk chunk) {
+    if (const std::optional<ExperimentId> ended = transfer::ended_experiment(chunk))
+      return experiment_caches_.on_ended(*ended);
+    cache_.on_chunk(std::move(chunk));
+  }
+
   void on_tunnel(const msg::Tunnel& packet) {
     if (packet.closed) {
       exec_servers_.erase(packet.id);
@@ -151,7 +167,7 @@ class Worker final : public logic::WorkerIo {
   void receive(msg::Packet packet) {
     std::visit(Overloaded{[this](const msg::HeadFrame& frame) { core_.on_frame(frame); },
                           [this](const msg::Fetch& fetch) { cache_.on_fetch(fetch); },
-                          [this](msg::Chunk& chunk) { cache_.on_chunk(std::move(chunk)); },
+                          [this](msg::Chunk& chunk) { on_chunk(std::move(chunk)); },
                           [this](const msg::Tunnel& tunnel) { on_tunnel(tunnel); },
                           [](const auto& /*not_for_workers*/) {}},
                packet);
@@ -163,6 +179,7 @@ class Worker final : public logic::WorkerIo {
   logic::WorkerCore core_;
   HeadLink link_;
   CheckpointCache cache_;
+  ExperimentCaches experiment_caches_;
   RunnerPool runners_;
   WorkerServices services_;
   std::map<ExperimentId, std::shared_ptr<const Plan>> plans_;

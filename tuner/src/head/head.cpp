@@ -7,6 +7,7 @@
 #include "head/set_aside.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
+#include "transfer/end_of_files.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -78,6 +79,10 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
 void Head::close(ExperimentId experiment, os::Task then) {
   core_.close(experiment);
   lender_.withdraw(files_id(experiment));
+  for (const auto& [worker, ignored] : core_.pool().workers()) {
+    if (const std::optional<msg::Route> route = core_.route_of(worker))
+      listener_.send(*route, transfer::end_of_files(experiment));
+  }
   Hosted& hosted = *hosted_.at(experiment);
   const auto tidy = [&hosted] {
     hosted.store.reset();
