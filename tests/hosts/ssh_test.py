@@ -1,6 +1,7 @@
 """The ssh provider, on real sshds."""
 
 import json
+import os
 import shutil
 import subprocess
 import unittest
@@ -30,6 +31,23 @@ class SshCase(LaptopCase):
 
 
 class Ssh(SshCase):
+    def test_old_copies_of_ratchet_go_unless_they_are_in_use(self):
+        (machine,) = self.make_hosts(1)
+        for folder in (self.home / ".ratchet", machine.home / ".ratchet"):
+            for number in range(1, 7):
+                (folder / f"bundle-{number}/libexec").mkdir(parents=True)
+                (folder / f"bundle-{number}/libexec/ratchet").touch()
+                os.utime(folder / f"bundle-{number}", (number, number))
+        elsewhere = machine.home / ".ratchet/other/workers/another-host/one"
+        elsewhere.mkdir(parents=True)
+        (elsewhere / "worker").write_text(f"exec {machine.home}/.ratchet/bundle-1/bin/ratchet worker\n")
+        (machine.home / ".ratchet/other/ratchet").symlink_to(machine.home / ".ratchet/bundle-2")
+        self.write_ssh()
+        self.write(steps=1)
+        self.start_on_cluster().wait()
+        for home, kept in ((self.home, "56"), (machine.home, "1256")):
+            self.assertEqual("".join(sorted(path.name[-1] for path in home.glob(".ratchet/bundle-?"))), kept)
+
     def test_a_host_gets_ratchet_its_files_and_its_set_up(self):
         (machine,) = self.make_hosts(1)
         (machine.home / ".profile").write_text("echo Welcome; cd /\n")

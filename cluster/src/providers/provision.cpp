@@ -21,6 +21,28 @@ command -v rsync >/dev/null || {
 } >/dev/null
 )sh";
 
+/// Marks a bundle as the newest on a host, and removes the old ones. Hosts may share a home folder, so their
+/// processes cannot say which are in use. The script of each worker and the link of each head do. The two
+/// newest of the rest stay too, since other heads may be about to start workers from them.
+void use_bundle(const Host& host, const fs::path& bundle) {
+  host.run(fmt::format(R"sh(cd .ratchet 2>/dev/null || exit 0
+touch -c {0}
+ls -dt bundle-* | grep -x 'bundle-[0-9]*' | grep -vx {0} | tail -n +3 | while read -r old; do
+  [ -e "$old/libexec/ratchet" ] || continue
+  {{ cat ./*/workers/*/*/worker; readlink ./*/ratchet | sed 's|$|/|'; }} 2>/dev/null | grep -qF "/$old/" && continue
+  mv -T "$old" "$old.$$" && rm -rf "$old.$$"
+done
+find . -maxdepth 1 -type d -name 'bundle-[0-9]*.*' -ctime +0 -exec rm -rf {{}} +
+:)sh",
+                       shell_word(bundle.filename().string())));
+}
+
+fs::path local_bundle() {
+  fs::path bundle = os::bundle(home_folder() / ".ratchet");
+  use_bundle(Host(), bundle);
+  return bundle;
+}
+
 void check_architecture(const Host& host, const HostFacts& facts) {
   utsname here{};
   ::uname(&here);
@@ -69,10 +91,10 @@ fs::path provision(const Host& host, const HostFacts& facts, const Cluster& clus
   if (!settings.initialization_commands.empty())
     host.run("$(login_shell) -c " + shell_word("cd\n" + in_turn(settings.initialization_commands)) + " >&2");
   if (host.is_local())
-    return cluster.image.empty() ? os::installation() : os::bundle(home_folder() / ".ratchet");
+    return cluster.image.empty() ? os::installation() : local_bundle();
 
   check_architecture(host, facts);
-  const fs::path bundle = os::bundle(home_folder() / ".ratchet");
+  const fs::path bundle = local_bundle();
   fs::path installation = facts.home / ".ratchet" / bundle.filename();
   std::string script(std::holds_alternative<SshOptions>(cluster.provider) ? "" : kInstallRsync);
   script +=
@@ -89,6 +111,7 @@ fs::path provision(const Host& host, const HostFacts& facts, const Cluster& clus
     host.run(fmt::format("mv -T {0} {1} || rm -rf {0}; [ -d {1} ]", shell_word(draft),
                          shell_word(installation.string())));
   }
+  use_bundle(host, installation);
 
   std::vector<std::string> flags = {"--copy-unsafe-links"};
   for (const std::string& pattern : settings.rsync_exclude) flags.push_back("--exclude=" + pattern);
