@@ -49,8 +49,8 @@ class Gcp(GcpCase):
         self.make_cloud(3, min_workers=1, max_workers=1)
         self.assertEqual(self.ratchet("up", self.cluster_file).out, f"{self.head_folder}\n")
         self.assertEqual(self.ask("up", self.cluster_file), {"head": str(self.head_folder)})
-        self.assertEqual([body["name"] for body in self.cloud.inserted].count("sweep-head"), 1)
-        log = (self.cloud.machine_of["sweep-head"].folder / "apt-get.log").read_text()
+        (head,) = [body["name"] for body in self.cloud.inserted if "-head-" in body["name"]]
+        log = (self.cloud.machine_of[head].folder / "apt-get.log").read_text()
         self.assertEqual(log, "update\ninstall -y libtorch1.13\n")
 
         cue = self.probe.cue("hold", step=3)
@@ -75,7 +75,9 @@ class Gcp(GcpCase):
         self.check_exec_and_cancel()
         self.check_shipped_files()
 
-        self.assertIn("sweep-head", self.ask("down", self.cluster_file)["released"])
+        copy = shutil.copytree(self.project, self.root / "copy") / self.cluster_file.name
+        self.assertEqual(self.ask("down", copy)["released"], [])
+        self.assertIn(head, self.ask("down", self.cluster_file)["released"])
         self.assertEqual(self.cloud.vms, {})
         self.assert_completed(1, 6)
         self.assertTrue(Path(self.best()["checkpoint"]).is_dir())
@@ -112,10 +114,11 @@ class Gcp(GcpCase):
         self.make_cloud(2, min_workers=1)
         self.ratchet("up", self.cluster_file)
         wait_for(self.cloud.names, "a worker")
-        self.cloud.power_off("sweep-head")
+        head = self.cloud.inserted[0]["name"]
+        self.cloud.power_off(head)
         shutil.rmtree(self.head_folder)
         self.assertIn("only the workers were released", self.ratchet("down", self.cluster_file, expect=1).err)
-        self.assertEqual(list(self.cloud.vms), ["sweep-head"])
+        self.assertEqual(list(self.cloud.vms), [head])
 
     def test_up_deletes_a_vm_whose_set_up_fails(self):
         self.make_cloud(1, head_setup_commands=["echo no space left; false"])

@@ -47,6 +47,58 @@ class UpAndDown(LaptopCase):
         self.assert_no_orphans()
         self.assertFalse(self.head_folder.exists())
 
+    def workers(self, count):
+        def look():
+            started = matching(self.home, ".ratchet/sweep/workers/*/*/started")
+            return len(started) == count and {path.parent.name for path in started}
+
+        return wait_for(look, f"{count} workers")
+
+    def test_a_copy_of_a_project_is_another_cluster(self):
+        self.write_cluster("local", min_workers=1)
+        self.ratchet("up", self.cluster_file)
+        first = self.workers(1)
+        copy = shutil.copytree(self.project, self.root / "copy") / self.cluster_file.name
+        self.assertEqual(self.ask("down", copy)["released"], [])
+        self.ratchet("up", copy)
+        self.workers(2)
+        self.ratchet("down", copy)
+        self.assertEqual(self.workers(1), first)
+
+    def test_two_files_of_one_name_do_not_share_a_head(self):
+        self.write_cluster("local", min_workers=1)
+        other = shutil.copy(self.cluster_file, self.project / "other.yaml")
+        self.ratchet("up", self.cluster_file)
+        first = self.workers(1)
+        self.assertIn("another `name`", self.ratchet("up", other, expect=2).err)
+        self.ratchet("down", other)
+        self.assertIn("running already", self.ratchet("up", self.cluster_file).err)
+        self.assertEqual(self.workers(1), first)
+        self.ratchet("down", self.cluster_file)
+        self.ratchet("up", other)
+
+    def test_down_finds_the_cluster_of_a_project_that_has_moved(self):
+        self.write_cluster("local", min_workers=1)
+        self.ratchet("up", self.cluster_file)
+        first = self.workers(1)
+        os.kill(self.head_pid(), signal.SIGKILL)
+        (self.head_folder / ".cluster/head-id").unlink()
+        file = self.cluster_file.rename(self.project / "renamed.yaml")
+        moved = self.project.rename(self.root / "moved")
+        self.assertEqual(set(self.ask("down", moved / file.name)["released"]), first)
+
+    def test_a_worker_without_a_cluster_id_is_known_by_its_head(self):
+        self.write_cluster("local", min_workers=1)
+        self.ratchet("up", self.cluster_file)
+        (name,) = self.workers(1)
+        (workers,) = matching(self.home, ".ratchet/sweep/workers/*")
+        self.ratchet("down", self.cluster_file)
+        ours, theirs = name[:-6], "sweep-000000-000000"
+        for old in (ours, theirs):
+            (workers / old).mkdir()
+        self.assertEqual(self.ask("down", self.cluster_file)["released"], [ours])
+        self.assertEqual([path.name for path in workers.iterdir()], [theirs])
+
     def test_a_failing_set_up_command_is_the_reason(self):
         self.write_cluster("local", setup=["echo module torch is unknown >&2; false"])
         self.write()

@@ -1,6 +1,7 @@
 """What every provider must do."""
 
 import json
+import shutil
 import signal
 
 from harness import X, ends
@@ -93,6 +94,19 @@ class Contract(OnCluster):
 
     def test_down_finds_the_workers_without_a_head(self):
         file, _ = self.abandon_a_worker()
+        self.ratchet("down", file)
+        self.assert_all_given_back()
+
+    def test_down_leaves_another_cluster_of_the_same_name_alone(self):
+        file, _ = self.abandon_a_worker()
+        (name,) = self.holdings()
+        copy = self.root / "copy"
+        copy.mkdir()
+        for entry in file.parent.iterdir():  # such as the state of an engine that is made of commands
+            (copy / entry.name).symlink_to(entry)
+        for other in (copy / file.name, shutil.copy(file, file.with_name("other.yaml"))):
+            self.assertIn(f"started them: {name}\n", self.ratchet("down", other).err)
+            self.assertEqual(self.holdings(), {name})
         self.ratchet("down", file)
         self.assert_all_given_back()
 

@@ -8,6 +8,7 @@ ratchet_library(
   host.cpp
   kubernetes.cpp
   launch.cpp
+  ownership.cpp
   provider.cpp
   provision.cpp
   slurm.cpp

@@ -43,7 +43,7 @@ class CommandProvider final : public Provider {
     std::istringstream lines(run("list", options_.list, {}, kLongestOther));
     for (std::string line; std::getline(lines, line);) {
       Instance instance = parse_instance(line);
-      // Headings and other people's jobs are passed over, since `down` stops all that is listed.
+      // Headings and other people's jobs are passed over.
       if (is_instance_of(context_.cluster.name, instance.name)) instances.push_back(std::move(instance));
     }
     return instances;

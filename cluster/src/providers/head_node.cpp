@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "providers/ownership.hpp"
 #include "providers/provision.hpp"
 
 namespace ratchet::providers {
@@ -43,11 +44,24 @@ std::string HeadNode::describe() const {
          "start: ratchet head\n";
 }
 
+// An earlier release put no id in the name, so only HEAD's record shows whose such a VM is.
+bool HeadNode::is_own(const Vm& vm) const {
+  return vm.name == name() || (vm.name == context_.cluster.name + "-head" && vm.id == known_vm_);
+}
+
 std::optional<Vm> HeadNode::find() {
   for (const Vm& vm : cloud_->list(VmRole::head)) {
-    if (!vm.deleted) return vm;
+    if (!vm.deleted && is_own(vm)) return vm;
   }
   return std::nullopt;
+}
+
+std::vector<std::string> HeadNode::others() {
+  std::vector<std::string> names;
+  for (const Vm& vm : cloud_->list(VmRole::head)) {
+    if (!vm.deleted && !is_own(vm)) names.push_back(vm.name);
+  }
+  return names;
 }
 
 RemoteHead HeadNode::reach(const Vm& vm) const {
@@ -74,6 +88,11 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
                        shell_word(file.parent_path().string()), shell_word(installation.string()),
                        shell_word((head.root() / "ratchet").string()), shell_word("cd\n" + setup)));
   host.send(cluster.file, file);
+  // The copy has another path, but its workers must have this cluster's id.
+  cluster.file = file;
+  const Claim claim = claim_of(cluster, cluster_id_);
+  host.run("mkdir -p " + shell_word(claim.path.parent_path().string()) + " || exit\n" +
+           write_command(claim.text, shell_word(claim.path.string())));
   start_head(host, {head.program(), "head", "--dir", head.folder(), "--cluster", file, "--on-head-node"},
              head.folder());
   return head;
@@ -81,18 +100,18 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
 
 RemoteHead HeadNode::bring_up() {
   const std::string key = public_key_for(context_.cluster);
-  if (find()) return set_up(await_login(*cloud_, name(), VmRole::head, context_));
+  if (const std::optional<Vm> vm = find()) return set_up(await_login(*cloud_, vm->name, VmRole::head, context_));
   try {
     cloud_->create({name(), VmRole::head, key});
   } catch (const std::exception&) {
     // The name may be taken, by a VM that is not ours to delete.
-    if (HeadNode cleaner({context_.cluster}); cleaner.find()) cleaner.release();
+    if (HeadNode cleaner({context_.cluster}, cluster_id_); cleaner.find()) cleaner.release(name());
     throw;
   }
   try {
     return set_up(await_login(*cloud_, name(), VmRole::head, context_));
   } catch (const std::exception&) {
-    HeadNode({context_.cluster}).release();  // which no interruption ends
+    HeadNode({context_.cluster}, cluster_id_).release(name());  // which no interruption ends
     throw;
   }
 }

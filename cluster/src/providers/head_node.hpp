@@ -34,9 +34,11 @@ struct RemoteHead {
 /// The VM that a cluster file describes as `head_node`.
 class HeadNode {
  public:
-  explicit HeadNode(Context context) : context_(std::move(context)), cloud_(make_cloud(context_)) {}
+  /// `known_vm` is the id of the VM that HEAD leads to, if any.
+  HeadNode(Context context, std::string cluster_id, std::string known_vm = {})
+      : context_(std::move(context)), cluster_id_(std::move(cluster_id)), known_vm_(std::move(known_vm)), cloud_(make_cloud(context_)) {}
 
-  std::string name() const { return context_.cluster.name + "-head"; }
+  std::string name() const { return context_.cluster.name + "-head-" + cluster_id_; }
   std::string describe() const;
 
   /// Does whatever is not done yet, and copies `file_mounts` again. If it fails, it deletes a VM that it
@@ -44,15 +46,20 @@ class HeadNode {
   RemoteHead bring_up();
 
   std::optional<Vm> find();
+  /// The heads of other clusters with the same name.
+  std::vector<std::string> others();
   /// Stops the head, which releases its workers, and copies its folder's experiments into `folder`.
   void evacuate(const Vm& vm, const std::filesystem::path& folder) const;
-  void release() { cloud_->remove(name()); }
+  void release(const std::string& vm_name) { cloud_->remove(vm_name); }
 
  private:
+  bool is_own(const Vm& vm) const;
   RemoteHead reach(const Vm& vm) const;
   RemoteHead set_up(const Vm& vm) const;
 
   const Context context_;
+  const std::string cluster_id_;
+  const std::string known_vm_;
   const std::unique_ptr<CloudApi> cloud_;
 };
 

@@ -12,10 +12,8 @@
 namespace ratchet::providers {
 namespace {
 
-/// Each of the two parts that follow the cluster's name is this many hexadecimal digits.
+/// Each of the parts that follow the cluster's name is this many hexadecimal digits.
 constexpr std::size_t kDigits = 6;
-
-std::string digits_of(std::uint64_t bits) { return fmt::format("{:016x}", bits).substr(16 - kDigits); }
 
 template <class Options>
 bool uses(const Cluster& cluster) {
@@ -35,19 +33,29 @@ std::unique_ptr<Provider> make_provider(Context context) {
   return make_local(std::move(context));
 }
 
+std::string name_digits(std::uint64_t bits) { return fmt::format("{:016x}", bits).substr(16 - kDigits); }
+
 std::string instance_prefix(const std::string& cluster, std::uint64_t head) {
-  return cluster + '-' + digits_of(head) + '-';
+  return cluster + '-' + name_digits(head) + '-';
 }
 
-std::string instance_name(const std::string& prefix, std::uint64_t random) {
-  return prefix + digits_of(random);
+std::string instance_name(const std::string& prefix, const std::string& cluster_id, std::uint64_t random) {
+  return prefix + cluster_id + name_digits(random);
 }
 
 bool is_instance_of(const std::string& cluster, const std::string& name) {
   std::string shape = name.substr(std::min(cluster.size(), name.size()));
   std::replace_if(
       shape.begin(), shape.end(), [](unsigned char c) { return std::isxdigit(c) != 0; }, '0');
-  return name.starts_with(cluster) && shape == instance_name(instance_prefix("", 0), 0);
+  // The workers of an earlier release have no cluster id, and may still cost money.
+  const std::string prefix = instance_prefix("", 0);
+  return name.starts_with(cluster) &&
+         (shape == instance_name(prefix, name_digits(0), 0) || shape == instance_name(prefix, "", 0));
+}
+
+std::string cluster_id_in(const std::string& cluster, const std::string& name) {
+  const std::size_t at = instance_prefix(cluster, 0).size();
+  return is_instance_of(cluster, name) && name.size() == at + 2 * kDigits ? name.substr(at, kDigits) : "";
 }
 
 std::string setup_script(const Cluster& cluster) {

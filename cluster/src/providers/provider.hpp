@@ -22,7 +22,7 @@ class Provider {
 
   /// Starts a worker under a new name, labelled with its cluster. If it throws, the caller stops that name.
   virtual void start(const std::string& name) = 0;
-  /// Every worker of this cluster, whichever head started it, as long as it has left anything to clean up.
+  /// Every worker with this cluster's name, whoever started it, as long as it has left anything to clean up.
   virtual std::vector<Instance> list() = 0;
   /// Releases all that it holds. A name that is gone, or never was, is no error.
   virtual void stop(const std::string& name) = 0;
@@ -44,11 +44,17 @@ struct Context {
 
 std::unique_ptr<Provider> make_provider(Context context);
 
-/// Instances are called `<cluster>-<head>-<random>`, which suits DNS and so every engine. This is all before
-/// the random part.
+/// An id as it stands in the name of a machine.
+std::string name_digits(std::uint64_t bits);
+
+/// Instances are called `<cluster>-<head id>-<cluster id><random>`, which suits DNS and so every engine. The
+/// prefix is all before the cluster's id.
 std::string instance_prefix(const std::string& cluster, std::uint64_t head);
-std::string instance_name(const std::string& prefix, std::uint64_t random);
+std::string instance_name(const std::string& prefix, const std::string& cluster_id, std::uint64_t random);
+/// Whether it is a worker of any cluster of that name.
 bool is_instance_of(const std::string& cluster, const std::string& name);
+/// Empty if the name has none.
+std::string cluster_id_in(const std::string& cluster, const std::string& name);
 
 /// Whether its workers dial the head over TCP, so that the head must listen.
 bool needs_listener(const Cluster& cluster);

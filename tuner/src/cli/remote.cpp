@@ -20,6 +20,7 @@
 #include "json/writer.hpp"
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
+#include "providers/ownership.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -144,7 +145,7 @@ fs::path ship(const Remote& remote, const SubmitCommand& command) {
   const fs::path project = remote.head.root() / "projects" / experiment.name;
   Words parts = experiment.files;
   parts.push_back(command.file.filename());
-  std::string script = "mkdir -p";
+  std::string script = "umask 077; mkdir -p";  // the file may hold credentials
   for (const std::string& part : parts)
     script.append(" ").append(os::shell_word((project / part).lexically_normal().parent_path().string()));
   const providers::Host host = remote.head.host();
@@ -158,12 +159,8 @@ fs::path ship(const Remote& remote, const SubmitCommand& command) {
 
 }  // namespace
 
-fs::path head_folder_for(const providers::Cluster& cluster) {
-  return cluster.file.parent_path() / "ratchet-heads" / cluster.name;
-}
-
 fs::path head_folder_of(const fs::path& path) {
-  if (experiment::is_cluster_file(path)) return head_folder_for(experiment::load_cluster(path));
+  if (experiment::is_cluster_file(path)) return providers::head_folder_for(experiment::load_cluster(path));
   if (!experiment::is_cluster_file(path.parent_path())) return path;
   return head_folder_of(path.parent_path()) / path.filename();
 }
@@ -177,6 +174,14 @@ void set_remote_head(const fs::path& folder, const providers::RemoteHead* head) 
   const fs::path draft = record.string() + ".new";
   os::File(draft, O_WRONLY | O_CREAT | O_TRUNC).write(text.str());
   fs::rename(draft, record);
+}
+
+std::string remote_vm_of(const fs::path& folder) {
+  fs::path file;
+  std::string address;
+  std::string vm_id;
+  std::ifstream(record_in(folder)) >> file >> std::quoted(address) >> std::quoted(vm_id);
+  return vm_id;
 }
 
 std::optional<int> forward(const SubmitCommand& command) {

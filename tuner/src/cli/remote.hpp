@@ -2,11 +2,11 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "cli/commands.hpp"
 
 namespace ratchet::providers {
-struct Cluster;
 struct RemoteHead;
 }  // namespace ratchet::providers
 
@@ -15,10 +15,11 @@ namespace ratchet::cli {
 
 /// HEAD for a cluster file, and HEAD/NAME for CLUSTER.yaml/NAME. Any other path stays as it is.
 std::filesystem::path head_folder_of(const std::filesystem::path& path);
-std::filesystem::path head_folder_for(const providers::Cluster& cluster);
 
 /// From now on, commands about this folder go to that head; or, with none, read the folder itself.
 void set_remote_head(const std::filesystem::path& folder, const providers::RemoteHead* head);
+/// The id of the VM to which they go; empty if there is none.
+std::string remote_vm_of(const std::filesystem::path& folder);
 
 // If the command's head is on another machine, these carry it out there and return its exit status; otherwise
 // they return none.

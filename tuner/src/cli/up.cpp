@@ -8,6 +8,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ratchet/experiment.hpp>
 
@@ -18,6 +19,7 @@
 #include "os/machine.hpp"
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
+#include "providers/ownership.hpp"
 #include "providers/provision.hpp"
 #include "providers/stop_all.hpp"
 #include "report/names.hpp"
@@ -29,6 +31,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using providers::Cluster;
+using providers::head_folder_for;
 
 void say(const std::string& text) { std::cerr << report::printable(text) << '\n'; }
 
@@ -63,10 +66,11 @@ const os::Interruption* interruption_by_signals() {
 
 std::string plan_of(const providers::Context& context) {
   const Cluster& cluster = context.cluster;
+  const std::string id = providers::name_digits(0);
   const std::string head = cluster.hosts.head_node.empty()
                                ? "a process on this machine, for " + head_folder_for(cluster).string() + '\n'
-                               : providers::HeadNode(context).describe();
-  const std::string example = providers::instance_name(providers::instance_prefix(cluster.name, 0), 0);
+                               : providers::HeadNode(context, id).describe();
+  const std::string example = providers::instance_name(providers::instance_prefix(cluster.name, 0), id, 0);
   std::string worker = providers::make_provider(context)->describe(example);
   if (!worker.ends_with('\n')) worker += '\n';
   return fmt::format("The head:\n{}\nEach of {} to {} workers:\n{}", head, cluster.min_workers,
@@ -118,21 +122,28 @@ void move_in(const fs::path& copy, const fs::path& head) {
   ::syncfs(os::File(head, O_RDONLY).descriptor());  // the original is about to be deleted
 }
 
-/// Returns their names, once the provider lists none.
-std::set<std::string> release_workers(const providers::Context& context) {
+struct Machines {
+  std::set<std::string> released;
+  std::set<std::string> others;  ///< of other clusters with the same name
+};
+
+/// Returns once the provider lists none of this cluster's.
+Machines release_workers(const providers::Context& context) {
   constexpr Seconds kPatience = 180;
   constexpr int kMostFailures = 3;
   const std::unique_ptr<providers::Provider> provider = providers::make_provider(context);
   const Seconds give_up_at = os::now() + kPatience;
+  const providers::Ownership ownership(context.cluster);
   std::set<std::string> released;
   int failures = 0;
   for (Seconds pause = 0;; pause = std::min(pause + 0.25, 3.0)) {
-    const std::vector<Instance> instances = provider->list();
-    if (instances.empty()) return released;
-    if (os::now() > give_up_at && pause > 0)
-      throw std::runtime_error(instances.front().name + " is still there; run `down` again");
     std::set<std::string> names;
-    for (const Instance& instance : instances) names.insert(instance.name);
+    std::set<std::string> others;
+    for (const Instance& instance : provider->list())
+      (ownership.owns(instance.name) ? names : others).insert(instance.name);
+    if (names.empty()) return {released, others};
+    if (os::now() > give_up_at && pause > 0)
+      throw std::runtime_error(*names.begin() + " is still there; run `down` again");
     const auto problems = providers::stop_all(*provider, names);
     if (!problems.empty() && ++failures == kMostFailures)
       throw std::runtime_error("cannot release " + problems.begin()->first + ": " + problems.begin()->second +
@@ -157,6 +168,11 @@ int execute(const UpCommand& command) {
   if (const std::string fault = providers::missing_mount(cluster); !fault.empty()) throw InputError(fault);
 
   const os::File turn = take_turn(context);
+  if (const std::optional<fs::path> rival = providers::rival_of(cluster)) {
+    throw InputError(fmt::format("the cluster of {} is up, and is called {} too; give this one another `name`, or run `ratchet down` on that file",
+                                 rival->string(), cluster.name));
+  }
+  providers::claim_head_folder(cluster);
   if (store::owner_of(store::Folder(head))) {
     say("Its head is running already, with the settings that it started with.");
   } else if (cluster.hosts.head_node.empty()) {
@@ -164,7 +180,7 @@ int execute(const UpCommand& command) {
                           head);
   } else {
     context.interruption = interruption_by_signals();
-    providers::HeadNode node(context);
+    providers::HeadNode node(context, providers::cluster_id(cluster), remote_vm_of(head));
     say("Bringing up the VM " + node.name() + "; a new one takes some minutes.");
     try {
       const providers::RemoteHead remote = node.bring_up();
@@ -183,11 +199,13 @@ int execute(const DownCommand& command) {
   const fs::path head = head_folder_for(context.cluster);
   std::optional<os::File> turn;
   if (fs::exists(head)) turn = take_turn(context);
-  stop_head_here(head);
+  const bool owns_head = !providers::rival_of(context.cluster);
+  if (owns_head) stop_head_here(head);
 
   // The file may have had a `head_node` when `up` ran.
   std::optional<providers::HeadNode> node;
-  if (!context.cluster.hosts.worker_nodes.empty()) node.emplace(context);
+  if (owns_head && !context.cluster.hosts.worker_nodes.empty())
+    node.emplace(context, providers::cluster_id(context.cluster), remote_vm_of(head));
   const std::optional<providers::Vm> vm = node ? node->find() : std::nullopt;
   std::string not_copied;
   if (vm) {
@@ -200,21 +218,27 @@ int execute(const DownCommand& command) {
       not_copied = error.what();
     }
   }
-  if (not_copied.empty()) set_remote_head(head, nullptr);
+  if (owns_head && not_copied.empty()) set_remote_head(head, nullptr);
   // Before the workers, so that a failure there cannot lead to a second copy.
-  if (vm && not_copied.empty()) node->release();
+  if (vm && not_copied.empty()) node->release(vm->name);
 
-  std::set<std::string> released = release_workers(context);
+  auto [released, others] = release_workers(context);
   if (!not_copied.empty()) {
     throw std::runtime_error(fmt::format(
         "cannot copy the experiments ({}), so only the workers were released. The VM {} is kept, and costs "
         "money: run `down` again, or delete it yourself to give them up",
         not_copied, vm->name));
   }
+  if (owns_head) providers::release_head_folder(context.cluster);
   if (vm) released.insert(vm->name);
   const std::vector<std::string> names(released.begin(), released.end());
   if (command.json) std::cout << json::object("head", head.native(), "released", names) << '\n';
   say("The cluster " + context.cluster.name + " is down, and holds no machine.");
+  if (node) {
+    for (std::string& name : node->others()) others.insert(std::move(name));
+  }
+  if (!others.empty())
+    say(fmt::format("Left alone, since nothing shows that this file started them: {}", fmt::join(others, ", ")));
   return 0;
 }
 

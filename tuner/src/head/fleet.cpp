@@ -1,9 +1,6 @@
 #include "head/fleet.hpp"
 
-#include <sys/stat.h>
-
 #include <cmath>
-#include <fstream>
 #include <future>
 #include <list>
 #include <set>
@@ -13,6 +10,7 @@
 
 #include "logic/autoscaler.hpp"
 #include "os/machine.hpp"
+#include "providers/ownership.hpp"
 #include "providers/stop_all.hpp"
 
 namespace ratchet::head {
@@ -23,23 +21,6 @@ using Kind = Autoscaler::Order::Kind;
 
 constexpr Seconds kTick = 0.1;
 constexpr int kReleaseRounds = 3;
-
-/// The same after a restart or a move. The inode makes it differ in a copy of the folder, whose head would
-/// otherwise stop the first one's machines.
-std::uint64_t head_id(const std::filesystem::path& folder) {
-  const std::filesystem::path path = folder / "head-id";
-  std::uint64_t id = 0;
-  if (!(std::ifstream(path) >> id)) {
-    create_directories(folder);
-    id = os::random_bits();
-    std::ofstream(path) << id << '\n';
-    os::sync(path);
-    os::sync(folder);
-  }
-  struct stat facts {};
-  if (::stat(path.c_str(), &facts) != 0) os::throw_errno(path.string());
-  return id ^ facts.st_ino;
-}
 
 Autoscaler::Policy policy_of(const providers::Cluster& cluster) {
   Autoscaler::Offer offer{.spot = cluster.spot};
@@ -57,9 +38,9 @@ class Fleet::State {
       : core_(core),
         say_(std::move(say)),
         context_(std::move(context)),
-        prefix_(providers::instance_prefix(context_.cluster.name, head_id(context_.folder))),
+        prefix_(providers::instance_prefix(context_.cluster.name, providers::head_id(context_.folder))),
         autoscaler_(policy_of(context_.cluster),
-                    [this] { return providers::instance_name(prefix_, os::random_bits()); }),
+                    [this, id = providers::cluster_id(context_.cluster)] { return providers::instance_name(prefix_, id, os::random_bits()); }),
         provider_(make_provider(&interruption_)),
         timer_(loop, [this] { tick(); }) {
     core_.set_supply({machine_of(context_.cluster), {}});

@@ -32,7 +32,7 @@ constexpr std::array<Hint, 3> kHints = {{
     {"available_node_types", "a cluster has one kind of worker: give its node_config as `worker_nodes`"},
 }};
 
-/// With the two parts that an instance's name adds, it must fit a DNS label.
+/// With the parts that an instance's name adds, it must fit a DNS label.
 constexpr std::size_t kLongestName = 40;
 constexpr std::int64_t kMostWorkers = 10'000;
 
