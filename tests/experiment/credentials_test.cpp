@@ -27,10 +27,10 @@ std::string blanked(const std::map<std::string, std::string>& environment, const
 }  // namespace
 
 TEST_CASE("a credential is known by its name") {
-  for (const char* name :
-       {"PGPASSWORD", "MYSQL_PWD", "SMTP_PASS", "SSHPASS", "CHAT_TOKEN", "TOKEN", "chat_token_2", "NPM_TOKEN_PROD",
-        "KAGGLE_KEY", "OPENAI_APIKEY", "API_KEY_OF_TEAM", "AWS_ACCESS_KEY_ID", "SECRET_KEY_BASE", "GITHUB_PAT",
-        "REDISCLI_AUTH", "GPG_PASSPHRASE", "clientSecret", "RCLONE_GCS_SERVICE_ACCOUNT_CREDENTIALS"}) {
+  for (const char* name : {"PGPASSWORD", "MYSQL_PWD", "SMTP_PASS", "SSHPASS", "CHAT_TOKEN", "TOKEN",
+                           "chat_token_2", "NPM_TOKEN_PROD", "KAGGLE_KEY", "OPENAI_APIKEY", "API_KEY_OF_TEAM",
+                           "AWS_ACCESS_KEY_ID", "SECRET_KEY_BASE", "GITHUB_PAT", "REDISCLI_AUTH",
+                           "GPG_PASSPHRASE", "clientSecret", "RCLONE_GCS_SERVICE_ACCOUNT_CREDENTIALS"}) {
     CAPTURE(name);
     CHECK(holds_credential(name, "some-value"));
   }
@@ -38,11 +38,11 @@ TEST_CASE("a credential is known by its name") {
 
 TEST_CASE("a credential is known by its value") {
   for (const char* value :
-       {"postgres://me:pw@db/x", "redis://:pw@cache:6379", "https://a-token@example.com/team", "me:pw@proxy:3128",
-        "amqp://me:p/w@broker", "https://example.com/a?b=1&access_token=abc", "https://example.com/a?sv=1&sig=abc",
-        "host=db user=me password=pw", "Server=db;AccountKey=abc==;", "--epochs 3 --api-key abc",
-        R"({"user": "me", "password":"pw"})", "Authorization: Bearer abc", "-----BEGIN RSA PRIVATE KEY-----\nabc",
-        "hf_0123456789abcdefFAKE"}) {
+       {"postgres://me:pw@db/x", "redis://:pw@cache:6379", "https://a-token@example.com/team",
+        "me:pw@proxy:3128", "amqp://me:p/w@broker", "https://example.com/a?b=1&access_token=abc",
+        "https://example.com/a?sv=1&sig=abc", "host=db user=me password=pw", "Server=db;AccountKey=abc==;",
+        "--epochs 3 --api-key abc", R"({"user": "me", "password":"pw"})", "Authorization: Bearer abc",
+        "-----BEGIN RSA PRIVATE KEY-----\nabc", "hf_0123456789abcdefFAKE"}) {
     CAPTURE(value);
     CHECK(holds_credential("SETTING", value));
   }
@@ -52,25 +52,38 @@ TEST_CASE("a credential is known by its value") {
 }
 
 TEST_CASE("ordinary variables are no credentials") {
-  for (const auto& [name, value] :
-       Pairs{{"TOKENIZERS_PARALLELISM", "false"}, {"MAX_TOKENS", "1000000"}, {"TOKEN_BUDGET", "1000000"},
-             {"TOKENIZER", "bert-base"}, {"EOS_TOKEN", "endoftext"}, {"IM_TOKEN", "<|im_start|>"},
-             {"PAD_TOKEN_ID", "50256"}, {"HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"}, {"USE_AUTH", "True"},
-             {"SORT_KEY", "accuracy"}, {"KEY_DIM", "64"}, {"PASSWORD_FILE", "password.txt"},
-             {"GOOGLE_APPLICATION_CREDENTIALS", "/Users/me/key.json"}, {"SSH_AUTH_SOCK", "/tmp/ssh-Ab/agent"},
-             {"PWD", "/Users/Me"}, {"PATH", "/opt/secret:/usr/bin"}, {"BYPASS", "cache"},
-             {"DATABASE_URL", "postgres://me@db:5432/x"}, {"REPOSITORY", "ssh://git@example.com/a"},
-             {"REPOSITORY", "git@example.com:team/a"}, {"PAGE", "https://example.com:8080/@me?max_tokens=5000"},
-             {"IMAGE", "debian:12@sha256:0123"}, {"FLAGS", "--max-tokens 4096 --sort_key=loss"},
-             {"COMMIT", "0123456789abcdef0123456789abcdef01234567"}}) {
+  for (const auto& [name, value] : Pairs{{"TOKENIZERS_PARALLELISM", "false"},
+                                         {"MAX_TOKENS", "1000000"},
+                                         {"TOKEN_BUDGET", "1000000"},
+                                         {"TOKENIZER", "bert-base"},
+                                         {"EOS_TOKEN", "endoftext"},
+                                         {"IM_TOKEN", "<|im_start|>"},
+                                         {"PAD_TOKEN_ID", "50256"},
+                                         {"HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"},
+                                         {"USE_AUTH", "True"},
+                                         {"SORT_KEY", "accuracy"},
+                                         {"KEY_DIM", "64"},
+                                         {"PASSWORD_FILE", "password.txt"},
+                                         {"GOOGLE_APPLICATION_CREDENTIALS", "/Users/me/key.json"},
+                                         {"SSH_AUTH_SOCK", "/tmp/ssh-Ab/agent"},
+                                         {"PWD", "/Users/Me"},
+                                         {"PATH", "/opt/secret:/usr/bin"},
+                                         {"BYPASS", "cache"},
+                                         {"DATABASE_URL", "postgres://me@db:5432/x"},
+                                         {"REPOSITORY", "ssh://git@example.com/a"},
+                                         {"REPOSITORY", "git@example.com:team/a"},
+                                         {"PAGE", "https://example.com:8080/@me?max_tokens=5000"},
+                                         {"IMAGE", "debian:12@sha256:0123"},
+                                         {"FLAGS", "--max-tokens 4096 --sort_key=loss"},
+                                         {"COMMIT", "0123456789abcdef0123456789abcdef01234567"}}) {
     CAPTURE(name, value);
     CHECK_FALSE(holds_credential(name, value));
   }
 }
 
-TEST_CASE("only a whole credential is blanked") {
-  CHECK(blanked({{"MY_API_KEY", "token-1234"}, {"OTHER", "b token"}}, "a token-1234 b token-12") ==
-        "a *** b token-12");
+TEST_CASE("a credential is blanked if it is whole, or cut off by the end of the text") {
+  CHECK(blanked({{"MY_API_KEY", "token-1234"}, {"OTHER", "b token"}}, "a token-1234 b token-12 c token-12") ==
+        "a *** b token-12 c ***");
   CHECK(blanked({{"A_TOKEN", "abcdef"}, {"B_TOKEN", "abcdefgh"}}, "abcdefgh abcdef") == "*** ***");
 }
 
@@ -88,7 +101,8 @@ TEST_CASE("a credential is blanked however it was escaped") {
 
 TEST_CASE("the parts of a value and short values are blanked") {
   CHECK(blanked({{"DB", "postgres://me:p%40ssword@db/x"}}, "me p@ssword p%40ssword db") == "me *** *** db");
-  CHECK(blanked({{"DB", "postgres://me:pw@db/x"}}, "pw postgresql://me:pw@db") == "pw postgresql://me:***@db");
+  CHECK(blanked({{"DB", "postgres://me:pw@db/x"}}, "pw postgresql://me:pw@db") ==
+        "pw postgresql://me:***@db");
   CHECK(blanked({{"PGPASSWORD", "abc"}}, "abc PGPASSWORD=abc {'PGPASSWORD': 'abc'}") ==
         "abc PGPASSWORD=*** {'PGPASSWORD': '***'}");
   CHECK(blanked({{"A_TOKEN", "abcdef\n"}}, "abcdef.") == "***.");

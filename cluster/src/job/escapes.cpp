@@ -1,13 +1,15 @@
 #include "job/escapes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <charconv>
 #include <cstdint>
-#include <map>
+#include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
-
-#include <fmt/format.h>
 
 namespace ratchet::job {
 namespace {
@@ -15,108 +17,160 @@ namespace {
 /// How many times over a value may have been escaped.
 constexpr int kDeepest = 3;
 
-using Spellings = std::vector<std::string>;
+struct NamedEscape {
+  std::string_view written;
+  char meant;
+};
+constexpr auto kNamedEscapes = std::to_array<NamedEscape>({{"\\n", '\n'},
+                                                           {"\\r", '\r'},
+                                                           {"\\t", '\t'},
+                                                           {"\\b", '\b'},
+                                                           {"\\f", '\f'},
+                                                           {"\r\n", '\n'},
+                                                           {"+", ' '},
+                                                           {"''", '\''},
+                                                           {R"('\'')", '\''},
+                                                           {R"('"'"')", '\''},
+                                                           {"\"\"", '"'},
+                                                           {"&amp;", '&'},
+                                                           {"&lt;", '<'},
+                                                           {"&gt;", '>'},
+                                                           {"&quot;", '"'},
+                                                           {"&#34;", '"'},
+                                                           {"&#39;", '\''},
+                                                           {"&#x27;", '\''}});
 
-/// The first character in UTF-8, or the first byte if that begins none.
-std::string_view first_character(std::string_view text) {
-  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  std::size_t length = 1;
-  while (byte(0) >= 0xC0 && length < std::min<std::size_t>(text.size(), 4) && (byte(length) & 0xC0) == 0x80)
-    ++length;
-  return text.substr(0, length);
+/// Nothing escapes letters and digits.
+bool is_plain(unsigned char byte) { return std::isalnum(byte) != 0; }
+
+std::string utf8_of(std::uint32_t point) {
+  const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  std::string bytes(1, static_cast<char>((more == 0 ? 0 : 0xFF80U >> more) | point >> (6 * more)));
+  for (int left = more - 1; left >= 0; --left)
+    bytes += static_cast<char>(0x80 | (point >> (6 * left) & 0x3F));
+  return bytes;
 }
 
-std::uint32_t code_point_of(std::string_view character) {
-  std::uint32_t point = static_cast<unsigned char>(character.front());
-  if (character.size() > 1) point &= 0xFFU >> (character.size() + 1);
-  for (const unsigned char byte : character.substr(1)) point = point << 6 | (byte & 0x3FU);
-  return point;
-}
+/// One character that the text may mean at some place, and where its spelling ends.
+struct Reading {
+  std::string bytes;
+  std::size_t end;
 
-void add_numeric_escapes(std::string_view character, Spellings& escapes) {
-  for (const char* pattern : {"%{:02X}", "%{:02x}", "\\x{:02x}", "\\{:03o}"}) {
-    std::string& escape = escapes.emplace_back();
-    for (const unsigned char byte : character) escape += fmt::format(fmt::runtime(pattern), unsigned{byte});
-  }
-  const std::uint32_t point = code_point_of(character);
-  for (const char* pattern : {"\\x{:02x}", "\\u{:04x}", "\\u{:04X}", "\\U{:08x}", "&#{};", "&#x{:x};"})
-    escapes.push_back(fmt::format(fmt::runtime(pattern), point));
-  if (point > 0xFFFF)  // JSON writes a pair of surrogates
-    escapes.push_back(fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (point >> 10), 0xDC00 + (point & 0x3FF)));
-}
+  bool operator==(const Reading&) const = default;
+};
+using Readings = std::vector<Reading>;
 
-Spellings list_escapes(std::string_view character) {
-  static const std::map<std::string_view, Spellings> named = {
-      {"\n", {"\\n", "\r\n"}},   {"\r", {"\\r"}},
-      {"\t", {"\\t"}},           {"\b", {"\\b"}},
-      {"\f", {"\\f"}},           {" ", {"+"}},
-      {"&", {"&amp;"}},          {"<", {"&lt;"}},
-      {">", {"&gt;"}},           {"\"", {"\"\"", "&quot;"}},
-      {"'", {"''", R"('\'')", R"('"'"')"}}};
-  const auto found = named.find(character);
-  Spellings escapes = found == named.end() ? Spellings() : found->second;
-  escapes.push_back(std::string(1, '\\').append(character));
-  add_numeric_escapes(character, escapes);
-  return escapes;
-}
+class Reader {
+ public:
+  explicit Reader(std::string_view text) : text_(text) {}
 
-const Spellings& escapes_of(std::string_view character) {
-  thread_local std::map<std::string, Spellings, std::less<>> known;
-  const auto found = known.find(character);
-  return found != known.end() ? found->second : known.emplace(character, list_escapes(character)).first->second;
-}
+  /// Whether any reading was cut short by the end of the text.
+  bool ran_out() const { return ran_out_; }
 
-/// A backslash may be itself or begin an escape, so a match follows every reading at once.
-struct Matcher {
-  using Places = std::vector<std::size_t>;
-
-  /// Where `value` may end if it begins at `start`.
-  Places ends_of(std::string_view value, std::size_t start, int depth) {
-    Places places = {start};
-    while (!value.empty() && !places.empty()) {
-      const std::string_view character = first_character(value);
-      value.remove_prefix(character.size());
-      Places next;
-      for (const std::size_t place : places) add_ends(character, place, depth, next);
-      std::ranges::sort(next);
-      next.erase(std::unique(next.begin(), next.end()), next.end());
-      places = std::move(next);
+  /// A backslash may be itself or begin an escape, so there can be several. The characters of an escape are
+  /// read with one `depth` less.
+  Readings read(std::size_t place, int depth) {
+    if (place == text_.size()) {
+      ran_out_ = true;
+      return {};
     }
-    return places;
+    Readings all = {{std::string(1, text_[place]), place + 1}};
+    for (int inner = 0; inner < depth && !is_plain(text_[place]); ++inner) {
+      Readings escaped;
+      for (const Reading& first : all) add_escapes(first, inner, escaped);
+      for (Reading& reading : escaped) {
+        if (std::ranges::count(all, reading) == 0) all.push_back(std::move(reading));
+      }
+    }
+    return all;
   }
 
-  void add_ends(std::string_view character, std::size_t place, int depth, Places& ends) {
-    const std::string_view rest = text.substr(place);
-    if (rest.starts_with(character)) {
-      ends.push_back(place + character.size());
-    } else if (character.starts_with(rest)) {
-      ran_out = true;
+ private:
+  /// The escapes that begin with the character `first`.
+  void add_escapes(const Reading& first, int depth, Readings& out) {
+    for (const auto& [written, meant] : kNamedEscapes) {
+      if (first.bytes.front() != written.front()) continue;
+      for (const std::size_t end : ends_of(written.substr(1), first.end, depth))
+        out.push_back({std::string(1, meant), end});
     }
-    // Nothing escapes letters and digits.
-    if (depth == 0 || rest.empty() || std::isalnum(static_cast<unsigned char>(character.front())) != 0 ||
-        !may_stand_for(rest.front(), character.front()))
-      return;
-    for (const std::string& escape : escapes_of(character)) {
-      if (!may_stand_for(rest.front(), escape.front())) continue;
-      for (const std::size_t end : ends_of(escape, place, depth - 1)) ends.push_back(end);
+    if (first.bytes == "%") add_byte(first.end, "", 2, 16, out);
+    if (first.bytes != "\\") return;
+    add_byte(first.end, "x", 2, 16, out);
+    add_byte(first.end, "", 3, 8, out);
+    add_code_points(first.end, depth, out);
+    for (Reading& quoted : read(first.end, depth)) {
+      if (!is_plain(quoted.bytes.front())) out.push_back(std::move(quoted));
     }
   }
 
-  std::string_view text;
-  bool ran_out = false;
+  void add_byte(std::size_t place, std::string_view mark, std::size_t digits, int base, Readings& out) {
+    if (const auto byte = number(place, mark, digits, base))
+      out.push_back({std::string(1, static_cast<char>(*byte)), place + mark.size() + digits});
+  }
+
+  void add_code_points(std::size_t place, int depth, Readings& out) {
+    if (const auto point = number(place, "x", 2, 16)) out.push_back({utf8_of(*point), place + 3});
+    if (const auto point = number(place, "U", 8, 16)) out.push_back({utf8_of(*point), place + 9});
+    const auto point = number(place, "u", 4, 16);
+    if (!point) return;
+    if ((*point & 0xFC00) != 0xD800) return out.push_back({utf8_of(*point), place + 5});
+    for (const std::size_t second : ends_of("\\", place + 5, depth)) {  // JSON writes a pair of surrogates
+      if (const auto low = number(second, "u", 4, 16))
+        out.push_back({utf8_of(0x10000 + ((*point & 0x3FF) << 10) + (*low & 0x3FF)), second + 5});
+    }
+  }
+
+  /// The number that follows `mark` at this place, if it has that many digits.
+  std::optional<std::uint32_t> number(std::size_t place, std::string_view mark, std::size_t digits,
+                                      int base) {
+    if (place == text_.size()) ran_out_ = true;
+    if (!text_.substr(place).starts_with(mark)) return std::nullopt;
+    const std::string_view given = text_.substr(place + mark.size(), digits);
+    std::uint32_t value = 0;
+    if (std::from_chars(given.begin(), given.end(), value, base).ptr != given.end()) return std::nullopt;
+    if (given.size() == digits) return value;
+    ran_out_ = true;
+    return std::nullopt;
+  }
+
+  std::vector<std::size_t> ends_of(std::string_view ascii, std::size_t place, int depth) {
+    if (ascii.empty()) return {place};
+    std::vector<std::size_t> ends;
+    if (place < text_.size() && !may_stand_for(text_[place], ascii.front())) return ends;
+    for (const Reading& next : read(place, is_plain(ascii.front()) ? 0 : depth)) {
+      if (next.bytes.front() != ascii.front()) continue;
+      for (const std::size_t end : ends_of(ascii.substr(1), next.end, depth)) ends.push_back(end);
+    }
+    return ends;
+  }
+
+  std::string_view text_;
+  bool ran_out_ = false;
 };
 
 }  // namespace
 
 EscapedMatch match_escaped(std::string_view text, std::string_view value) {
   // Most tries end within the letters and digits with which a value begins.
-  for (std::size_t at = 0; at < std::min(text.size(), value.size()); ++at) {
-    if (std::isalnum(static_cast<unsigned char>(value[at])) == 0) break;
-    if (text[at] != value[at]) return {};
+  std::size_t plain = 0;
+  for (; plain < std::min(text.size(), value.size()) && is_plain(value[plain]); ++plain) {
+    if (text[plain] != value[plain]) return {};
   }
-  Matcher matcher{text};
-  const Matcher::Places ends = matcher.ends_of(value, 0, kDeepest);
-  return {ends.empty() ? 0 : ends.back(), matcher.ran_out};
+  Reader reader(text);
+  std::size_t longest = 0;
+  std::set<std::pair<std::size_t, std::size_t>> open = {{plain, plain}};  // places in the value and the text
+  while (!open.empty()) {
+    const auto [matched, place] = open.extract(open.begin()).value();
+    if (matched == value.size()) {
+      longest = std::max(longest, place);
+    } else if (place == text.size() || may_stand_for(text[place], value[matched])) {
+      for (const Reading& next : reader.read(place, is_plain(value[matched]) ? 0 : kDeepest)) {
+        if (value.substr(matched).starts_with(next.bytes))
+          open.emplace(matched + next.bytes.size(), next.end);
+      }
+    }
+  }
+  return {longest, reader.ran_out()};
 }
 
 }  // namespace ratchet::job

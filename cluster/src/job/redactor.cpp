@@ -58,11 +58,14 @@ std::string Redactor::take_clean(std::string_view& text, bool more_may_come) con
       if (!may_stand_for(text.front(), pattern.text.front())) continue;
       const EscapedMatch match = match_escaped(text, pattern.text);
       if (match.may_go_on && more_may_come) return clean;
-      if (match.length <= length) continue;
-      length = match.length;
+      // A long message is cut off before it gets here, and a process may be killed in the middle of a write.
+      const bool is_cut_off = match.may_go_on && match.length == 0 && text.size() >= kShortest;
+      const std::size_t matched = is_cut_off ? text.size() : match.length;
+      if (matched <= length) continue;
+      length = matched;
       longest = &pattern;
     }
-    longest != nullptr ? clean += longest->replacement : clean += text.front();
+    clean += longest != nullptr ? std::string_view(longest->replacement) : text.substr(0, 1);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return clean;

@@ -17,15 +17,19 @@ constexpr std::string_view kCertain =
     "ACCESSTOKEN SSHPASS DBPASS PGPASS ";
 /// These have ordinary meanings too, so their neighbours and the value decide.
 constexpr std::string_view kAmbiguous =
-    " TOKEN KEY PASS PWD PW PAT AUTH AUTHORIZATION BEARER JWT SAS COOKIE CREDENTIAL CREDENTIALS CREDS SECRETS ";
+    " TOKEN KEY PASS PWD PW PAT AUTH AUTHORIZATION BEARER JWT SAS COOKIE CREDENTIAL CREDENTIALS CREDS "
+    "SECRETS ";
 /// Before an ambiguous word, these make it a credential whatever follows: API_KEY_OF_TEAM.
 constexpr std::string_view kCredentialKinds =
     " API ACCESS AUTH PRIVATE SESSION REFRESH BOT HF HUB GH GITHUB GITLAB ";
 /// Before an ambiguous word, these make it ordinary: PAD_TOKEN, SORT_KEY.
 constexpr std::string_view kOrdinaryKinds =
-    " PAD EOS BOS UNK SEP CLS MASK START STOP END SPECIAL PLACEHOLDER MAX MIN NUM N PER FIRST SECOND LAST NEXT "
-    "FORWARD BACKWARD SINGLE MULTI SORT CACHE GROUP INDEX PRIMARY FOREIGN PARTITION JOIN LABEL TARGET TEXT IMAGE "
-    "INPUT OUTPUT FEATURE METRIC LOSS SCORE REWARD PROMPT ANSWER DATA DATASET SPLIT MODEL CONFIG TASK RUN STATE "
+    " PAD EOS BOS UNK SEP CLS MASK START STOP END SPECIAL PLACEHOLDER MAX MIN NUM N PER FIRST SECOND LAST "
+    "NEXT "
+    "FORWARD BACKWARD SINGLE MULTI SORT CACHE GROUP INDEX PRIMARY FOREIGN PARTITION JOIN LABEL TARGET TEXT "
+    "IMAGE "
+    "INPUT OUTPUT FEATURE METRIC LOSS SCORE REWARD PROMPT ANSWER DATA DATASET SPLIT MODEL CONFIG TASK RUN "
+    "STATE "
     "OBS OBJECT S3 PRNG RNG PUBLIC ";
 /// After an ambiguous word, these say only which copy it is: CHAT_TOKEN_PROD.
 constexpr std::string_view kCopies =
@@ -35,7 +39,8 @@ constexpr std::string_view kProperties =
     " FILE PATH DIR NAME URL URI ENDPOINT HOST PORT REGION TYPE METHOD LENGTH TTL TIMEOUT EXPIRATION ";
 constexpr std::string_view kSwitches = " 0 1 TRUE FALSE YES NO ON OFF NONE ";
 /// The tokens of well-known services begin with these.
-constexpr std::string_view kTokenPrefixes = " hf_ ghp_ gho_ ghs_ github_pat_ glpat- sk- xoxb- xoxp- AKIA AIza ";
+constexpr std::string_view kTokenPrefixes =
+    " hf_ ghp_ gho_ ghs_ github_pat_ glpat- sk- xoxb- xoxp- AKIA AIza ";
 
 bool is_among(std::string_view list, std::string_view word) {
   return list.find(std::string(1, ' ').append(word).append(1, ' ')) != kNone;
@@ -123,8 +128,8 @@ std::string percent_decoded(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     unsigned char byte = 0;
     const char* digits = text.data() + at + 1;
-    const bool is_escape =
-        text[at] == '%' && at + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
     plain += is_escape ? static_cast<char>(byte) : text[at];
     if (is_escape) at += 2;
   }
@@ -148,7 +153,8 @@ void add_passwords_of_urls(std::string_view value, std::vector<std::string>& fou
     const std::string_view scheme = value.substr(0, mark);
     if (!password.empty()) found.emplace_back(password);
     // Web services take a token in place of the user.
-    if ((scheme.ends_with("http") || scheme.ends_with("https")) && (password.empty() || looks_generated(user)))
+    if ((scheme.ends_with("http") || scheme.ends_with("https")) &&
+        (password.empty() || looks_generated(user)))
       found.emplace_back(user);
   }
 }

@@ -100,7 +100,8 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
 
 RemoteHead HeadNode::bring_up() {
   const std::string key = public_key_for(context_.cluster);
-  if (const std::optional<Vm> vm = find()) return set_up(await_login(*cloud_, vm->name, VmRole::head, context_));
+  if (const std::optional<Vm> vm = find())
+    return set_up(await_login(*cloud_, vm->name, VmRole::head, context_));
   try {
     cloud_->create({name(), VmRole::head, key});
   } catch (const std::exception&) {

@@ -36,7 +36,10 @@ class HeadNode {
  public:
   /// `known_vm` is the id of the VM that HEAD leads to, if any.
   HeadNode(Context context, std::string cluster_id, std::string known_vm = {})
-      : context_(std::move(context)), cluster_id_(std::move(cluster_id)), known_vm_(std::move(known_vm)), cloud_(make_cloud(context_)) {}
+      : context_(std::move(context)),
+        cluster_id_(std::move(cluster_id)),
+        known_vm_(std::move(known_vm)),
+        cloud_(make_cloud(context_)) {}
 
   std::string name() const { return context_.cluster.name + "-head-" + cluster_id_; }
   std::string describe() const;

@@ -14,8 +14,8 @@ namespace ratchet::providers {
 /// HEAD: the folder of the head that `up` starts.
 std::filesystem::path head_folder_for(const Cluster& cluster);
 
-/// Six hexadecimal digits that follow from the user and the cluster file's path, so that `down` needs no record.
-/// A file that was moved or renamed while its cluster was up keeps the id that HEAD has.
+/// Six hexadecimal digits that follow from the user and the cluster file's path, so that `down` needs no
+/// record. A file that was moved or renamed while its cluster was up keeps the id that HEAD has.
 std::string cluster_id(const Cluster& cluster);
 
 /// The same after a restart or a move of a head's provider folder, but different in a copy of it, whose head

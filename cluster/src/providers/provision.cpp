@@ -90,8 +90,7 @@ fs::path provision(const Host& host, const HostFacts& facts, const Cluster& clus
   const HostSettings& settings = cluster.hosts;
   if (!settings.initialization_commands.empty())
     host.run("$(login_shell) -c " + shell_word("cd\n" + in_turn(settings.initialization_commands)) + " >&2");
-  if (host.is_local())
-    return cluster.image.empty() ? os::installation() : local_bundle();
+  if (host.is_local()) return cluster.image.empty() ? os::installation() : local_bundle();
 
   check_architecture(host, facts);
   const fs::path bundle = local_bundle();

@@ -169,8 +169,10 @@ int execute(const UpCommand& command) {
 
   const os::File turn = take_turn(context);
   if (const std::optional<fs::path> rival = providers::rival_of(cluster)) {
-    throw InputError(fmt::format("the cluster of {} is up, and is called {} too; give this one another `name`, or run `ratchet down` on that file",
-                                 rival->string(), cluster.name));
+    throw InputError(
+        fmt::format("the cluster of {} is up, and is called {} too; give this one another `name`, or run "
+                    "`ratchet down` on that file",
+                    rival->string(), cluster.name));
   }
   providers::claim_head_folder(cluster);
   if (store::owner_of(store::Folder(head))) {
@@ -238,7 +240,8 @@ int execute(const DownCommand& command) {
     for (std::string& name : node->others()) others.insert(std::move(name));
   }
   if (!others.empty())
-    say(fmt::format("Left alone, since nothing shows that this file started them: {}", fmt::join(others, ", ")));
+    say(fmt::format("Left alone, since nothing shows that this file started them: {}",
+                    fmt::join(others, ", ")));
   return 0;
 }
 

@@ -23,7 +23,8 @@ std::string trials_json(store::Reader& reader);
 /// Throws InputError if there is no such trial.
 std::string trial_json(store::Reader& reader, TrialId id);
 /// The last `most_bytes` of the trial's log.
-std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes, const job::Redactor& redactor = {});
+std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes,
+                     const job::Redactor& redactor = {});
 
 /// The trials whose curves stand for all: the best, the running ones, and an even sample of the rest.
 std::vector<TrialId> shown_trials(store::Reader& reader);

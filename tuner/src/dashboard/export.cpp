@@ -45,8 +45,9 @@ void results_html(const store::Folder& folder, store::Reader& reader, std::ostre
                [&](TrialId id) { row(text, number_of(id), json::Raw{trial_json(reader, id)}); });
   // An earlier release may have missed a credential, which is then in the settings and the logs.
   const job::Redactor redactor(reader.settings().secrets, {});
-  array_member(text, "log", detailed,
-               [&](TrialId id) { row(text, number_of(id), json::Raw{log_json(folder, id, kLogBytes, redactor)}); });
+  array_member(text, "log", detailed, [&](TrialId id) {
+    row(text, number_of(id), json::Raw{log_json(folder, id, kLogBytes, redactor)});
+  });
   text.end_object();
   out << make_page(text.take()).html;
 }

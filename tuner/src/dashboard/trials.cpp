@@ -117,7 +117,8 @@ std::string trial_json(store::Reader& reader, TrialId id) {
   return out.take();
 }
 
-std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes, const job::Redactor& redactor) {
+std::string log_json(const store::Folder& folder, TrialId id, std::size_t most_bytes,
+                     const job::Redactor& redactor) {
   std::string text;
   const bool whole =
       prepend_tail(folder.log(id), most_bytes, text) && prepend_tail(folder.older_log(id), most_bytes, text);

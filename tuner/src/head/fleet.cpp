@@ -40,7 +40,9 @@ class Fleet::State {
         context_(std::move(context)),
         prefix_(providers::instance_prefix(context_.cluster.name, providers::head_id(context_.folder))),
         autoscaler_(policy_of(context_.cluster),
-                    [this, id = providers::cluster_id(context_.cluster)] { return providers::instance_name(prefix_, id, os::random_bits()); }),
+                    [this, id = providers::cluster_id(context_.cluster)] {
+                      return providers::instance_name(prefix_, id, os::random_bits());
+                    }),
         provider_(make_provider(&interruption_)),
         timer_(loop, [this] { tick(); }) {
     core_.set_supply({machine_of(context_.cluster), {}});

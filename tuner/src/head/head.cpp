@@ -67,7 +67,8 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
   }
 
   hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store), opening.stored);
-  if (const std::vector<fs::path> unrecorded = unrecorded_folders(folder, opening.stored); !unrecorded.empty()) {
+  if (const std::vector<fs::path> unrecorded = unrecorded_folders(folder, opening.stored);
+      !unrecorded.empty()) {
     warn(opening.id, "checkpoints or logs that the database does not list are set aside in " +
                          set_aside(folder, unrecorded).string());
   }

@@ -53,7 +53,11 @@ class Head final : private core::HeadIo {
   struct Hosted {
     Hosted(os::Loop& loop, const store::Folder& place, std::unique_ptr<store::Store> opened,
            const core::Stored& stored)
-        : folder(place), store(std::move(opened)), checkpoints(place, stored.checkpoints), publishing(loop), thinking(loop) {}
+        : folder(place),
+          store(std::move(opened)),
+          checkpoints(place, stored.checkpoints),
+          publishing(loop),
+          thinking(loop) {}
 
     store::Folder folder;
     std::unique_ptr<store::Store> store;

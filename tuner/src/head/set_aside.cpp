@@ -25,7 +25,8 @@ std::vector<fs::path> unrecorded_folders(const store::Folder& folder, const core
       unrecorded.push_back(trial.path());
       continue;
     }
-    for (const fs::directory_entry& found : fs::directory_iterator(folder.checkpoints(TrialId{id}), missing)) {
+    for (const fs::directory_entry& found :
+         fs::directory_iterator(folder.checkpoints(TrialId{id}), missing)) {
       core::CheckpointName name{TrialId{id}};
       std::sscanf(found.path().filename().c_str(), "%" SCNd64 ".%" SCNd64, &name.iteration, &name.part);
       if (found.path() == folder.checkpoint(name) && !recorded.contains(name))
