@@ -1,5 +1,5 @@
 # Apart, since experiment files are checked with it.
-ratchet_library(job_spec secrets.cpp spec.cpp url.cpp)
+ratchet_library(job_spec escapes.cpp redactor.cpp secrets.cpp spec.cpp url.cpp)
 target_include_directories(ratchet_job_spec PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cluster/include>)
 target_link_libraries(ratchet_job_spec PRIVATE ratchet::json)

@@ -13,7 +13,9 @@ ratchet_library(
   requests.cpp
   revision.cpp
   run.cpp
+  set_aside.cpp
   shipped_files.cpp
+  stored_credentials.cpp
   head_process.cpp)
 target_link_libraries(
   ratchet_head

@@ -8,6 +8,7 @@
 #include "head/pins.hpp"
 #include "head/revision.hpp"
 #include "head/shipped_files.hpp"
+#include "head/stored_credentials.hpp"
 #include "os/machine.hpp"
 #include "providers/cluster.hpp"
 
@@ -121,7 +122,7 @@ std::optional<transfer::LocalFolder> prepare(core::Opening& opening, store::Stor
     opening.refusal = error.what();
   }
   opening.job = experiment::job_spec(opening.settings);
-  store.set_settings(experiment::to_yaml(opening.settings));
+  replace_settings(opening.previous, opening.settings, store, folder);
   std::filesystem::remove_all(folder.staging());
   std::filesystem::create_directory(folder.staging());
   if (!ship_files || opening.settings.files.empty()) return std::nullopt;

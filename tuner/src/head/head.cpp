@@ -5,8 +5,10 @@
 
 #include "head/log_files.hpp"
 #include "head/revision.hpp"
+#include "head/set_aside.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
+#include "transfer/end_of_files.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -67,12 +69,11 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
     lender_.lend(files_id(opening.id), std::move(*files));
   }
 
-  auto& hosted = hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store));
-  if (!opening.stored.trials.empty()) {
-    std::set<core::CheckpointName> names;
-    for (const core::CheckpointRecord& checkpoint : opening.stored.checkpoints) names.insert(checkpoint.name);
-    hosted->publishing.run(
-        [&checkpoints = hosted->checkpoints, kept = std::move(names)] { checkpoints.keep_only(kept); });
+  hosted_[opening.id] = std::make_unique<Hosted>(loop_, folder, std::move(store), opening.stored);
+  if (const std::vector<fs::path> unrecorded = unrecorded_folders(folder, opening.stored);
+      !unrecorded.empty()) {
+    warn(opening.id, "checkpoints or logs that the database does not list are set aside in " +
+                         set_aside(folder, unrecorded).string());
   }
   // Remote workers run the copy that was taken at the start, so a later change does not reach them.
   if (!opening.files || has_local_workers_) watch_code(opening.id, opening.settings);
@@ -101,6 +102,10 @@ void Head::close(ExperimentId experiment, os::Task then) {
   hosted_.at(experiment)->code_timer.reset();
   core_.close(experiment);
   lender_.withdraw(files_id(experiment));
+  for (const auto& [worker, ignored] : core_.pool().workers()) {
+    if (const std::optional<msg::Route> route = core_.route_of(worker))
+      listener_.send(*route, transfer::end_of_files(experiment));
+  }
   Hosted& hosted = *hosted_.at(experiment);
   const auto tidy = [&hosted] {
     hosted.store.reset();
@@ -118,7 +123,10 @@ void Head::close(ExperimentId experiment, os::Task then) {
 
 void Head::finish() {
   core_.flush();
-  for (const auto& [id, hosted] : hosted_) hosted->publishing.drain();
+  for (const auto& [id, hosted] : hosted_) {
+    hosted->publishing.drain();
+    while (!hosted->removals.empty()) finish_removal(id);
+  }
   logging_.drain();
   cleaning_.drain();
   control_.finish();
@@ -163,6 +171,10 @@ void Head::clean(fs::path path) {
   cleaning_.run([doomed = std::move(path)] { os::remove_quietly(doomed); });
 }
 
+void Head::warn(ExperimentId experiment, std::string text) {
+  events_.on_note(experiment, {os::unix_time(), core::Note::Kind::warning, {}, {}, std::move(text)});
+}
+
 void Head::discard(ExperimentId experiment, TransferId transfer) {
   clean(hosted_.at(experiment)->checkpoints.incoming(transfer));
 }
@@ -175,9 +187,17 @@ void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch
 
 void Head::remove(ExperimentId experiment, const core::CheckpointName& name) {
   Hosted& hosted = *hosted_.at(experiment);
-  const auto aside = std::make_shared<fs::path>();
-  hosted.publishing.run([&hosted, name, aside] { *aside = hosted.checkpoints.set_aside(name); },
-                        [this, aside] { clean(*aside); });
+  CheckpointFiles::Removed& removed = hosted.removals.emplace_back();
+  hosted.publishing.run([&hosted, name, &removed] { removed = hosted.checkpoints.remove(name); },
+                        [this, experiment] { finish_removal(experiment); });
+}
+
+void Head::finish_removal(ExperimentId experiment) {
+  std::deque<CheckpointFiles::Removed>& removals = hosted_.at(experiment)->removals;
+  const auto [path, is_set_aside] = removals.front();
+  removals.pop_front();
+  if (!is_set_aside) return clean(path);
+  warn(experiment, "a checkpoint that does not match the database is set aside in " + path.string());
 }
 
 void Head::lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) {
