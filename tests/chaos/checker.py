@@ -41,7 +41,9 @@ def endings(status):
         if trial["checkpoint_iteration"] != trial["iteration"]:
             yield f"{name} ended without its last checkpoint"
         for attempt, following in itertools.pairwise(trial["attempts"]):
-            if attempt["end"] in ("failed", "cancelled") and "data set is missing" not in (attempt["cause"] or ""):
+            if attempt["end"] in ("failed", "cancelled") and "data set is missing" not in (
+                attempt["cause"] or ""
+            ):
                 yield f"an attempt of {name} ended as {attempt['end']}: {attempt['cause']}"
             if attempt["end"] == "notice" and following["from_iteration"] != attempt["to_iteration"]:
                 yield f"{name} lost steps to a notice at {attempt['to_iteration']}"

@@ -16,7 +16,9 @@ class Answer(StepperCase):
         self.assertEqual((best["iteration"], (self.root / "model/n").read_text()), (10, "10"))
 
     def test_the_answer_is_real_when_the_leaders_prove_infeasible(self):
-        self.stepper("x + abs(n - 2) if n < 4 or x > 0.5 else infeasible()", 8, 6, checkpoint={"keep_trials": 1})
+        self.stepper(
+            "x + abs(n - 2) if n < 4 or x > 0.5 else infeasible()", 8, 6, checkpoint={"keep_trials": 1}
+        )
         self.run_head()
         best = self.best()
         feasible = [config["x"] for config in self.of_trials("config") if config["x"] > 0.5]

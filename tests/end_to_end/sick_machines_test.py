@@ -50,7 +50,14 @@ class SickMachines(StepperCase):
         self.assertEqual(self.of_trials("state"), ["completed"] * 6)
 
     def test_a_sick_machine_fails_no_trial_for_want_of_descriptors(self):
-        self.stepper("", 40, trainable=None, command="sleep 0.3; ratchet report loss={x}", resources={"cpu": 0.01}, max_failures=0)
+        self.stepper(
+            "",
+            40,
+            trainable=None,
+            command="sleep 0.3; ratchet report loss={x}",
+            resources={"cpu": 0.01},
+            max_failures=0,
+        )
         self.run_head(workers=None, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
         self.assertEqual(self.of_trials("state"), ["completed"] * 40)
 
@@ -84,7 +91,9 @@ class Memory(StepperCase):
         self.stepper(self.GREEDY, 2, resources={"cpu": 0.5, "memory": "100M"}, max_failures=1, **TWO)
         for choice, attempts in (("reject", 1), ("fail", 2)):
             self.run_head("--fresh", "--set", f"on_out_of_memory={choice}", workers=None)
-            self.assertEqual([ends(t) for t in self.status()["trials"]], [["finished"], ["failed"] * attempts])
+            self.assertEqual(
+                [ends(t) for t in self.status()["trials"]], [["finished"], ["failed"] * attempts]
+            )
             self.assertIn("its share is 100 MiB", self.trial(1)["error"])
 
     def test_memory_places_trials(self):

@@ -73,7 +73,7 @@ class DrawnScript final : public script::ScriptIo {
     std::string path;
     std::string text;
     Seconds seconds = 0;
-    script::Report report;
+    script::Reading report;
   };
 
   void plan(std::int64_t first);

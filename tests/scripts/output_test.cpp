@@ -20,7 +20,7 @@ std::string results_of(const Patterns& patterns, std::string_view output, bool w
     OutputReader reader(patterns, "loss");
     std::string& text = readings.emplace_back();
     const auto show = [&](const OutputReader::Findings& findings) {
-      for (const Report& report : findings.reports) {
+      for (const Reading& report : findings.reports) {
         if (!report.amends) text += text.empty() ? "" : " ";
         if (report.label) text += fmt::format("{}:", *report.label);
         if (!report.amends) text += fmt::format("{}", report.metrics.at("loss"));

@@ -17,7 +17,9 @@ class Answer final : public Check {
 
   void after_commit(const core::Writes& writes) override {
     if (!writes.revisions.empty()) {
-      const auto says_so = [](const core::Note& note) { return note.text.starts_with("the code has changed"); };
+      const auto says_so = [](const core::Note& note) {
+        return note.text.starts_with("the code has changed");
+      };
       require(store.revision->number == revision_ || std::ranges::any_of(writes.notes, says_so),
               "The answer is real: revision {} began unannounced", store.revision->number);
     }
@@ -35,7 +37,8 @@ class Answer final : public Check {
     if (seen.scenario.fault_count > 0 || seen.scenario.frame_trouble > 0) return;
     const Scenario::Trainable& ways = seen.scenario.trainable;
     for (const core::TrialRecord& trial : store.trials) {
-      require(trial.state != TrialState::failed || !trial.error.starts_with(kNoData) || ways.broken_trials > 0 || ways.flakiness > 0,
+      require(trial.state != TrialState::failed || !trial.error.starts_with(kNoData) ||
+                  ways.broken_trials > 0 || ways.flakiness > 0,
               "A sick machine fails no trial: trial {} failed there", number(trial.id));
     }
   }
@@ -50,7 +53,9 @@ class Answer final : public Check {
     for (const core::TrialRecord& trial : store.trials) {
       if (!trial.infeasible) best = std::min(best, trial.progress.best_loss.value_or(kForever));
     }
-    const auto holds_it = [&](const auto& entry) { return entry.first.part == 0 && entry.second.progress.last.loss == best; };
+    const auto holds_it = [&](const auto& entry) {
+      return entry.first.part == 0 && entry.second.progress.last.loss == best;
+    };
     require(best == kForever || std::ranges::any_of(store.checkpoints, holds_it),
             "The answer is real: the best result, {}, has no checkpoint", best);
   }

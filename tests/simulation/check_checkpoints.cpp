@@ -81,8 +81,11 @@ class Checkpoints final : public Check {
   bool outranked(const core::TrialRecord& trial) const {
     const auto score = [this](const core::TrialRecord& of) {
       const bool best = seen.settings.score == Experiment::Score::best;
-      const double loss = of.infeasible ? kForever : (best ? of.progress.best_loss : of.progress.last_loss).value_or(kForever);
-      return std::tuple(loss == kForever, !best && loss < kForever && of.state != core::TrialState::completed, loss);
+      const double loss = of.infeasible
+                              ? kForever
+                              : (best ? of.progress.best_loss : of.progress.last_loss).value_or(kForever);
+      return std::tuple(loss == kForever, !best && loss < kForever && of.state != core::TrialState::completed,
+                        loss);
     };
     const auto as_good = [&](const core::TrialRecord& other) {
       return other.id != trial.id && core::has_ended(other.state) && score(other) <= score(trial);

@@ -22,14 +22,15 @@ constexpr std::array kFaults{"kill a worker",
                              "kill the head",
                              "power loss",
                              "freeze the head",
-                             "Ctrl-C", "change the code",
+                             "Ctrl-C",
+                             "change the code",
                              "damage a checkpoint"};
 constexpr std::array kToHead{"Hello", "Available",  "Started", "Results",
                              "Offer", "CannotSave", "Ended",   "Log"};
 constexpr std::array kToWorker{"Welcome", "Plan",     "Start", "Lease",  "Stored", "Received", "Durable",
                                "Finish",  "HandBack", "Drop",  "Logged", "Evict",  "Dismiss"};
-constexpr std::array kHows{"finished", "handed_back", "notice",    "unstarted", "no_room",
-                           "damaged",  "failed",      "timed_out", "infeasible", "refused", "unable"};
+constexpr std::array kHows{"finished", "handed_back", "notice",     "unstarted", "no_room", "damaged",
+                           "failed",   "timed_out",   "infeasible", "refused",   "unable"};
 constexpr std::array kStates{"pending",       "running", "paused",   "completed",
                              "early_stopped", "failed",  "cancelled"};
 constexpr std::array kEnds{"finished", "paused", "notice", "worker_lost", "head_lost", "failed", "cancelled"};

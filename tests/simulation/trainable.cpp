@@ -32,7 +32,8 @@ Trainable::Step Trainable::true_step(std::uint64_t seed, const std::string& conf
 }
 
 Trainable::Call Trainable::setup(const msg::Start& start) {
-  return without_data_.contains(start.attempt) ? failing(start, ways_.setup, How::failed, kNoData) : flaky(start, ways_.setup);
+  return without_data_.contains(start.attempt) ? failing(start, ways_.setup, How::failed, kNoData)
+                                               : flaky(start, ways_.setup);
 }
 
 Trainable::Step Trainable::step(const msg::Start& start, std::int64_t iteration, std::uint64_t state) {

@@ -24,7 +24,7 @@ constexpr Assessment kGoOnAtOnce{};
 constexpr Assessment ask_again_after(seconds period) { return {Assessment::Kind::quiet, period}; }
 
 /// The body of a good answer if it is one word, which is then safe to send back in a header; otherwise empty.
-std::string word_in(const Answer& answer) {
+std::string word_in(const Reply& answer) {
   constexpr std::size_t kLongest = 4096;
   const std::string word = answer.body.substr(0, answer.body.find_last_not_of(" \r\n") + 1);
   const bool is_word =
@@ -33,7 +33,7 @@ std::string word_in(const Answer& answer) {
 }
 
 /// A member of the JSON object in a good answer; otherwise null.
-Json member_of(const Answer& answer, const char* name) {
+Json member_of(const Reply& answer, const char* name) {
   Json json = Json::parse(answer.body, nullptr, false);
   return answer.status == kOk && json.is_object() ? std::move(json[name]) : Json();
 }
@@ -48,7 +48,7 @@ class Aws final : public Source {
     return {"GET", "/latest/meta-data/spot/instance-action", "X-aws-ec2-metadata-token", token_};
   }
 
-  Assessment judge(const Answer& answer) override {
+  Assessment judge(const Reply& answer) override {
     if (token_.empty()) {
       token_ = word_in(answer);
       token_has_worked_ = false;
@@ -85,7 +85,7 @@ class Gcp final : public Source {
     return request;
   }
 
-  Assessment judge(const Answer& answer) override {
+  Assessment judge(const Reply& answer) override {
     const std::string value = word_in(answer);
     if (value == "TRUE") return kNotice;
     const bool was_waiting = std::exchange(is_waiting_, value == "FALSE");
@@ -120,7 +120,7 @@ class Azure final : public Source {
     return request;
   }
 
-  Assessment judge(const Answer& answer) override {
+  Assessment judge(const Reply& answer) override {
     if (std::exchange(asks_name_, false)) {
       const std::string vm = word_in(answer);
       knows_name_ = !vm.empty();

@@ -18,7 +18,7 @@ struct Request {
   std::chrono::seconds timeout{5};
 };
 
-struct Answer {
+struct Reply {
   unsigned status = 0;  ///< 0 if no answer came
   std::string body;
   std::string etag;
@@ -42,7 +42,7 @@ class Source {
   virtual std::string_view name() const = 0;
   virtual Request request() const = 0;
   /// Takes the answer to `request()`, which then moves on.
-  virtual Assessment judge(const Answer& answer) = 0;
+  virtual Assessment judge(const Reply& answer) = 0;
 };
 
 /// On Azure, `host` is taken for the VM's name until the service has told it.

@@ -143,7 +143,7 @@ class Poller : public std::enable_shared_from_this<Poller> {
         }));
   }
 
-  void finish(const Answer& answer, error_code error) {
+  void finish(const Reply& answer, error_code error) {
     stream_.close();
     const Assessment assessment = source_->judge(answer);
     if (assessment.kind == Assessment::Kind::notice) {
@@ -154,7 +154,7 @@ class Poller : public std::enable_shared_from_this<Poller> {
     if (assessment.kind == Assessment::Kind::unexpected) report(answer, error);
   }
 
-  void report(const Answer& answer, error_code error) {
+  void report(const Reply& answer, error_code error) {
     std::string cause = error ? error.message() : "status " + std::to_string(answer.status);
     if (error == boost::beast::error::timeout) cause = "no answer in time";
     if (answer.status == static_cast<unsigned>(http::status::ok))

@@ -40,7 +40,7 @@ bool Observer::is_watched() const {
           (!terms_.patterns.empty() || (terms_.objective.metric.empty() && terms_.iteration == 0)));
 }
 
-void Observer::on_report(Report report) {
+void Observer::on_report(Reading report) {
   const Seconds reported_at = io_.now();
   has_reported_ = true;
   look();
@@ -133,11 +133,11 @@ void Observer::take(OutputReader::Findings findings) {
   for (const std::string& problem : findings.problems) {
     if (problems_shown_++ < kMostProblems) io_.log(problem);
   }
-  const auto count = std::ranges::count(findings.reports, false, &Report::amends);
+  const auto count = std::ranges::count(findings.reports, false, &Reading::amends);
   if (count > 0 && results() < 2 && terms_.saves && io_.is_output_relayed()) evidence_.on_relayed();
   if (count > 0) look();
   for (auto report = findings.reports.begin(); report != findings.reports.end(); ++report) {
-    const auto shares_piece = [&](const Report& other) {
+    const auto shares_piece = [&](const Reading& other) {
       return !other.amends && other.at.order == report->at.order;
     };
     const bool is_crowded = std::any_of(std::next(report), findings.reports.end(), shares_piece);
@@ -145,7 +145,7 @@ void Observer::take(OutputReader::Findings findings) {
   }
 }
 
-void Observer::add(Report report, bool is_crowded) {
+void Observer::add(Reading report, bool is_crowded) {
   const std::string& objective = terms_.objective.metric;
   if (report.amends || (is_last(results()) && !objective.empty() && !report.metrics.contains(objective))) {
     for (const auto& [name, value] : report.metrics) rows_.at(results()).metrics[name] = value;
@@ -176,7 +176,7 @@ void Observer::add(Report report, bool is_crowded) {
 
 // A script goes on from the newest state that it has read, whatever else its folder holds. But it may read
 // its best model too, only for the score to beat.
-Numbering::Resumption Observer::resumption(const Report& first) {
+Numbering::Resumption Observer::resumption(const Reading& first) {
   take_signs();
   const bool has_watched = io_.end_watch_for_reads();
   if (!terms_.is_restored || terms_.iteration == 0) return {};

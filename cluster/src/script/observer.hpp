@@ -52,7 +52,7 @@ class Observer {
 
   /// It has been started, or has returned from `report`.
   void on_resumed();
-  void on_report(Report report);
+  void on_report(Reading report);
   void on_exit(bool was_cut_short);
   /// Writes from now on may be a signal handler's, so they are no evidence unless a result follows them.
   void on_signal();
@@ -106,8 +106,8 @@ class Observer {
   Moment moment() { return {++order_, io_.now()}; }
   void take_signs();
   void take(OutputReader::Findings findings);
-  void add(Report report, bool is_crowded);
-  Numbering::Resumption resumption(const Report& first);
+  void add(Reading report, bool is_crowded);
+  Numbering::Resumption resumption(const Reading& first);
 
   const Terms& terms_;
   ScriptIo& io_;

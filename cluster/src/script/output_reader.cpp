@@ -145,7 +145,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
 }
 
 void OutputReader::on_draw(const Terminal::Draw& draw) {
-  Report report;
+  Reading report;
   std::vector<std::pair<Pattern*, Match>> matches;
   for (Pattern& pattern : patterns_) {
     const std::optional<Match> found = match(pattern, draw);
@@ -194,7 +194,7 @@ void OutputReader::take_metric(Pattern& pattern, const Match& found, const Termi
 }
 
 void OutputReader::amend(const std::string& name, double value) {
-  std::optional<Report>& owner = held_ ? held_ : last_;
+  std::optional<Reading>& owner = held_ ? held_ : last_;
   if (!owner || owner->metrics.contains(name)) return;
   owner->metrics[name] = value;
   if (!held_) findings_.reports.push_back({.metrics = {{name, value}}, .amends = true});
@@ -218,7 +218,7 @@ bool OutputReader::is_drawn_again(double value, const Terminal::Draw& draw) cons
   return draw.row <= objective_row_ || (draw.row != fresh_row_ && !is_alone);
 }
 
-void OutputReader::take_objective(Report report, const Terminal::Draw& draw) {
+void OutputReader::take_objective(Reading report, const Terminal::Draw& draw) {
   const double value = report.metrics.at(objective_);
   const bool has_own_label = report.label.has_value();
   if (held_ && held_->label && (has_own_label || (draw.is_redrawn && draw.row == objective_row_))) {
@@ -246,14 +246,14 @@ void OutputReader::take_objective(Report report, const Terminal::Draw& draw) {
   }
 }
 
-void OutputReader::give(Report report) {
+void OutputReader::give(Reading report) {
   ++results_;
   last_ = report;
   findings_.reports.push_back(std::move(report));
 }
 
 void OutputReader::give_held() {
-  if (std::optional<Report> report = std::exchange(held_, std::nullopt)) give(std::move(*report));
+  if (std::optional<Reading> report = std::exchange(held_, std::nullopt)) give(std::move(*report));
 }
 
 std::int64_t OutputReader::unsettled_since() const {

@@ -23,7 +23,7 @@ class OutputReader {
   ~OutputReader();
 
   struct Findings {
-    std::vector<Report> reports;
+    std::vector<Reading> reports;
     std::vector<std::string> problems;  ///< matches that were left out
   };
 
@@ -52,11 +52,11 @@ class OutputReader {
   bool shows_other_label(std::string_view text, double label) const;
   void take_label(double label, bool has_objective);
   void take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw);
-  void take_objective(Report report, const Terminal::Draw& draw);
+  void take_objective(Reading report, const Terminal::Draw& draw);
   bool is_drawn_again(double value, const Terminal::Draw& draw) const;
   void place_strays(std::optional<Seconds> next_result_at);
   void amend(const std::string& name, double value);
-  void give(Report report);
+  void give(Reading report);
   void give_held();
 
   std::vector<Pattern> patterns_;
@@ -68,8 +68,8 @@ class OutputReader {
   std::optional<double> label_;  ///< likewise
   Side label_side_ = Side::unknown;
   /// A result that waits for its label, or for the last value that is drawn under its label.
-  std::optional<Report> held_;
-  std::optional<Report> last_;
+  std::optional<Reading> held_;
+  std::optional<Reading> last_;
   std::int64_t results_ = 0;
   std::int64_t objective_row_ = -1;
   std::int64_t row_ = -1;        ///< of the last draw

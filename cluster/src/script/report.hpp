@@ -13,7 +13,7 @@ namespace ratchet::script {
 inline constexpr std::string_view kLabelName = "training_iteration";
 
 /// One result of a script.
-struct Report {
+struct Reading {
   Metrics metrics;
   std::optional<double> label;  ///< the script's own number for it
   Moment at;

@@ -36,7 +36,7 @@ std::optional<std::string> receive_line(const os::Descriptor& socket) {
   return line;
 }
 
-Report report_of(const Metrics& reported) {
+Reading report_of(const Metrics& reported) {
   if (reported.size() > kMostMetrics) throw std::invalid_argument("a result may have 10,000 metrics at most");
   std::vector<Metrics::Entry> entries;
   std::optional<double> label;
@@ -81,7 +81,7 @@ std::optional<ReportListener::Call> ReportListener::accept() const {
       std::string reason = Config::from_json("{\"reason\":" + *line + "}").get<std::string>("reason");
       return Call{{}, std::move(reason), std::move(reporter)};
     }
-    Report found = report_of(Metrics::from_json(*line));
+    Reading found = report_of(Metrics::from_json(*line));
     return Call{std::move(found), std::nullopt, std::move(reporter)};
   } catch (const std::exception& error) {
     reporter.answer(error.what());

@@ -36,7 +36,7 @@ class ReportListener {
   int descriptor() const { return socket_.get(); }
 
   struct Call {
-    Report report;
+    Reading report;
     std::optional<std::string> infeasible;  ///< the reason, in place of a report
     Reporter reporter;
   };

@@ -57,7 +57,7 @@ std::optional<ScriptCore::Checkpoint> ScriptCore::on_save() {
        offer.mid_step, offers_.has_due(), observer_.memo_of(offer.result, !offer.match, offer.mid_step)}};
 }
 
-void ScriptCore::on_report(Report report) {
+void ScriptCore::on_report(Reading report) {
   activity_ = Activity::in_report;
   observer_.on_report(std::move(report));
   refresh(false);

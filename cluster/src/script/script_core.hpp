@@ -36,7 +36,7 @@ class ScriptCore {
   std::optional<Checkpoint> on_save();
 
   /// The script waits in `report`.
-  void on_report(Report report);
+  void on_report(Reading report);
   void on_exit(Exit exit);
   /// SIGINT or SIGTERM has come to the runner, and perhaps to the script too.
   void on_notice();

@@ -90,9 +90,9 @@ std::optional<RunnerPool::PooledRunner> RunnerPool::provide(const std::shared_pt
     return std::nullopt;
   }
 
-  std::string kind =
-      fmt::format("{:x} {} {} {} {}", static_cast<std::uint64_t>(plan.experiment), pending->request.revision, pending->request.folder.string(),
-                  fmt::join(pending->request.granted.devices(kGpu), ","), fingerprint);
+  std::string kind = fmt::format("{:x} {} {} {} {}", static_cast<std::uint64_t>(plan.experiment),
+                                 pending->request.revision, pending->request.folder.string(),
+                                 fmt::join(pending->request.granted.devices(kGpu), ","), fingerprint);
   const auto match = std::ranges::find(idle_, kind, &PooledRunner::kind);
   if (match != idle_.end()) {
     PooledRunner pooled = std::move(*match);

@@ -51,7 +51,7 @@ Finding failure_of(const core::ExperimentRecord& experiment, const RecordedTrial
   std::string error = experiment.error.empty() ? experiment.clash : experiment.error;
   if (failed != nullptr && error.find(failed->record.error) == std::string::npos)
     error += fmt::format("\ntrial {}: {}", failed->id(), failed->record.error);
-  return {.verdict = Verdict::failed, .reason = "The experiment failed: " + error};
+  return {.verdict = Conclusion::failed, .reason = "The experiment failed: " + error};
 }
 
 class Rounds {
@@ -69,7 +69,7 @@ class Rounds {
     while (wants_more()) play_round();
     if (is_passing() && outcome_.faults.empty()) {
       outcome_.finding = {
-          .verdict = Verdict::untested,
+          .verdict = Conclusion::untested,
           .reason = fmt::format("In {}, no fault landed where it could show anything. Make the "
                                 "trials longer, or run more of them.",
                                 counted(outcome_.rounds, "round"))};
@@ -78,7 +78,7 @@ class Rounds {
   }
 
  private:
-  bool is_passing() const { return outcome_.finding.verdict == Verdict::reproduced; }
+  bool is_passing() const { return outcome_.finding.verdict == Conclusion::reproduced; }
   std::int64_t faults_left() const { return options_.faults - std::ssize(outcome_.faults); }
 
   Source next_source() {
@@ -131,7 +131,7 @@ class Rounds {
     const std::int64_t restores = is_comparable ? compare(reader, rules, trials) : 0;
     if (is_passing() && has_failed) outcome_.finding = failure_of(experiment, failed);
     if (is_passing() && longest_ == 0) {
-      outcome_.finding = {.verdict = Verdict::untested,
+      outcome_.finding = {.verdict = Conclusion::untested,
                           .reason = "No trial gave a result, so there is nothing to compare."};
     }
 

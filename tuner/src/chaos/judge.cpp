@@ -95,11 +95,11 @@ Finding Judge::judge_ending(const RecordedTrial& trial, const Training& training
   const std::int64_t reached = training.history.empty() ? 0 : training.history.rbegin()->first;
   const bool has_failed = trial.record.state == core::TrialState::failed;
   if (has_failed && !training.failure) {
-    return {Verdict::failed, place({.iteration = trial.iteration() + 1}, trial),
+    return {Conclusion::failed, place({.iteration = trial.iteration() + 1}, trial),
             "It fails under faults, but not undisturbed: " + trial.record.error};
   }
   if (training.failure && reached < trial.iteration()) {
-    return {Verdict::failed, place({.iteration = reached + 1}, trial),
+    return {Conclusion::failed, place({.iteration = reached + 1}, trial),
             "It fails undisturbed, but went on under faults: " + *training.failure};
   }
   return {};
@@ -120,13 +120,13 @@ Finding Judge::judge(const RecordedTrial& trial, const History& history) {
   const std::optional<std::string> chance = find_chance(trial, training.history);
   const std::optional<Difference> difference = first_difference();
   if (chance) {
-    return {Verdict::not_deterministic, difference,
+    return {Conclusion::not_deterministic, difference,
             fmt::format("Undisturbed trainings of it differ from each other in `{}` too.", *chance)};
   }
   if (!difference) return ending;
   if (difference->beginning.restored)
-    return {Verdict::state_lost, difference, "Three undisturbed trainings of it agree with each other."};
-  return {Verdict::not_deterministic, difference,
+    return {Conclusion::state_lost, difference, "Three undisturbed trainings of it agree with each other."};
+  return {Conclusion::not_deterministic, difference,
           "Three trainings of it in fresh processes agree, so it depends on something beside its config and "
           "its seed, such as what an earlier trial or attempt has left in the process or in a file."};
 }

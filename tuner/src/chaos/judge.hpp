@@ -9,7 +9,7 @@
 
 namespace ratchet::chaos {
 
-enum class Verdict {
+enum class Conclusion {
   reproduced,
   state_lost,         ///< undisturbed trainings agree with each other, but not with a restored trial
   not_deterministic,  ///< the results differ without any restore
@@ -29,7 +29,7 @@ struct Difference {
 };
 
 struct Finding {
-  Verdict verdict = Verdict::reproduced;
+  Conclusion verdict = Conclusion::reproduced;
   std::optional<Difference> difference;
   std::string reason;  ///< the evidence, or the error
 };

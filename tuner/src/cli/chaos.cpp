@@ -17,8 +17,8 @@
 namespace ratchet::cli {
 namespace {
 
+using chaos::Conclusion;
 using chaos::FaultKind;
-using chaos::Verdict;
 using report::counted;
 
 struct Wording {
@@ -26,7 +26,7 @@ struct Wording {
   std::string_view conclusion;
 };
 
-/// In the order of Verdict.
+/// In the order of Conclusion.
 constexpr std::array<Wording, 5> kVerdicts{{
     {"reproduced", "Passed: every result is the same as without faults."},
     {"state_lost",
@@ -42,7 +42,7 @@ constexpr std::array<Wording, 5> kVerdicts{{
 /// In the order of FaultKind.
 constexpr std::array<std::string_view, 3> kKindNames{"notice", "node_kill", "head_kill"};
 
-const Wording& wording_of(Verdict verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
+const Wording& wording_of(Conclusion verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
 
 void print_lines(std::ostream& out, const std::string& text) {
   std::istringstream lines(text);
@@ -89,7 +89,7 @@ std::string summary(const chaos::Outcome& outcome, std::int64_t wanted) {
     text += fmt::format("Left out, as timings or because they vary by themselves: `{}`.\n",
                         fmt::join(outcome.ignored_metrics, "`, `"));
   }
-  if (outcome.finding.verdict == Verdict::reproduced && outcome.restores == 0)
+  if (outcome.finding.verdict == Conclusion::reproduced && outcome.restores == 0)
     text += "No trial saved on its way, so the faults made trials start again and no restore was tested.\n";
   return text;
 }
@@ -120,8 +120,9 @@ std::string as_json(const chaos::Outcome& outcome, std::uint64_t seed) {
   const chaos::Finding& finding = outcome.finding;
   json::Writer out;
   out.begin_object();
-  members(out, "passed", finding.verdict == Verdict::reproduced, "verdict", wording_of(finding.verdict).name,
-          "reason", json::unless_empty(finding.reason), "seed", seed, "rounds", outcome.rounds);
+  members(out, "passed", finding.verdict == Conclusion::reproduced, "verdict",
+          wording_of(finding.verdict).name, "reason", json::unless_empty(finding.reason), "seed", seed,
+          "rounds", outcome.rounds);
   objects_member(out, "faults", outcome.faults, [&](const chaos::Fault& fault) { append_fault(out, fault); });
   members(out, "restores", outcome.restores, "trials_compared", outcome.trials_compared, "trials_skipped",
           outcome.trials_skipped, "results_compared", outcome.results_compared);
@@ -152,7 +153,7 @@ int execute(const ChaosCommand& command) {
   const std::string_view conclusion = wording_of(finding.verdict).conclusion;
   command.json ? void(std::cout << as_json(outcome, options.seed) << '\n')
                : print_lines(std::cout, '\n' + summary(outcome, command.faults));
-  if (finding.verdict == Verdict::reproduced) {
+  if (finding.verdict == Conclusion::reproduced) {
     if (!command.json) std::cout << conclusion << '\n';
     return 0;
   }

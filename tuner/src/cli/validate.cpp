@@ -17,14 +17,14 @@ namespace {
 using report::counted;
 using report::printable;
 using validate::Check;
-using validate::Verdict;
+using validate::Fitness;
 
 struct Wording {
   std::string_view name;
   std::string_view conclusion;
 };
 
-/// In the order of Verdict.
+/// In the order of Fitness.
 constexpr std::array<Wording, 7> kVerdicts{{
     {"not_compared", "The file is valid. No restore was tried."},
     {"reproduced", "The file is valid, and save and load reproduce the next steps."},
@@ -46,7 +46,7 @@ constexpr std::array<Wording, 7> kVerdicts{{
     {"failed", "The trainable failed."},
 }};
 
-const Wording& wording_of(Verdict verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
+const Wording& wording_of(Fitness verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
 
 std::string size_text(std::uintmax_t bytes) {
   if (bytes < 1000) return counted(static_cast<std::int64_t>(bytes), "byte");
@@ -76,7 +76,7 @@ void print(const Check& check) {
                     cost->save > 0 ? "; saving takes " + time_text(cost->save) : "",
                     cost->restore > 0 ? ", and a restart " + time_text(cost->restore) : ""));
   }
-  if (check.verdict == Verdict::reproduced) {
+  if (check.verdict == Fitness::reproduced) {
     say(fmt::format("a fresh process reproduces the next {}{}", counted(check.steps_compared, "step"),
                     check.differences.empty() ? "" : ", but for metrics that vary by themselves:"));
   }
@@ -124,7 +124,7 @@ void append_check(json::Writer& out, const Check& check) {
 
 /// For standard error, where whoever reads no more than that finds the metric's name too.
 std::string complaint(const Check& check) {
-  if (check.verdict == Verdict::failed)
+  if (check.verdict == Fitness::failed)
     return "The trainable failed: " + printable(check.reason.substr(0, check.reason.find('\n')));
   std::string conclusion(wording_of(check.verdict).conclusion);
   if (check.differences.empty()) return conclusion;
@@ -157,7 +157,7 @@ int execute(const ValidateCommand& command) {
     return 128 + interrupted.signal;
   }
 
-  const bool valid = worst.verdict <= Verdict::reproduced;
+  const bool valid = worst.verdict <= Fitness::reproduced;
   if (command.json) {
     json::Writer out;
     out.begin_object();

@@ -56,7 +56,7 @@ void Attempt::close_as_reported(AttemptEnding reported, Seconds save_seconds) {
   if (deadline_ && deadline_->ending.kind == Kind::failed && reported.kind == Kind::failed) {
     reported.cause = std::exchange(deadline_, std::nullopt)->ending.cause + "\non node 0, " + reported.cause;
   } else if (deadline_ && (reported.kind == Kind::failed ||
-                    (reported.kind == Kind::exited && deadline_->ending.kind != Kind::handed_back))) {
+                           (reported.kind == Kind::exited && deadline_->ending.kind != Kind::handed_back))) {
     reported = std::exchange(deadline_, std::nullopt)->ending;
   }
   close(std::move(reported));
@@ -91,7 +91,8 @@ std::size_t Attempt::rank_of(AttemptId token) const {
 }
 
 bool Attempt::awaits_further_nodes() const {
-  return ending() != nullptr && (ending()->kind == Kind::exited || (ending()->kind == Kind::failed && deadline_)) &&
+  return ending() != nullptr &&
+         (ending()->kind == Kind::exited || (ending()->kind == Kind::failed && deadline_)) &&
          !std::all_of(nodes_.begin() + 1, nodes_.end(), [](const Node& node) { return node.dismissed; });
 }
 

@@ -40,7 +40,8 @@ bool has_changed(const Opening& opening, auto Experiment::*options) {
 /// A user's scheduler may have new rules under the same settings. Only repeating all of its calls shows
 /// whether it would still pause the trials that are paused.
 bool may_strand_trials(const Stored& stored, const Experiment& settings) {
-  return settings.own_scheduler && std::ranges::count(stored.trials, Verdict::pause, &TrialRecord::verdict) > 0;
+  return settings.own_scheduler &&
+         std::ranges::count(stored.trials, Verdict::pause, &TrialRecord::verdict) > 0;
 }
 
 /// How long a trial's step and its save may outlast the time budget before they are taken for hung.
@@ -66,8 +67,10 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                    std::move(opening.stored.checkpoints), clock_, gate_, head.sessions, journal_, head.io),
       placements_(head.pool, rules_.demand.nodes),
       budget_(rules_.settings.budget.iterations),
-      scheduler_(scheduler_factory(rules_.settings), has_changed(opening, &Experiment::scheduler) || may_strand_trials(opening.stored, rules_.settings),
-                 opening.stored, journal_),
+      scheduler_(
+          scheduler_factory(rules_.settings),
+          has_changed(opening, &Experiment::scheduler) || may_strand_trials(opening.stored, rules_.settings),
+          opening.stored, journal_),
       searcher_(searcher_factory(rules_.settings), has_changed(opening, &Experiment::search),
                 scheduler_.scheduler().rungs(), opening.stored, clock_, journal_, head.io),
       events_(opening.stored, journal_, scheduler_, searcher_),

@@ -58,7 +58,8 @@ void Interruptions::on_absence(Trial& trial) {
 void Interruptions::on_first_node_ended(Trial& trial) {
   const Attempt& attempt = trial.attempt();
   const auto is_dismissed = [](const Attempt::Node& node) { return node.dismissed; };
-  if (attempt.nodes().size() > 1 && attempt.ending()->kind == Kind::failed && std::none_of(attempt.nodes().begin() + 1, attempt.nodes().end(), is_dismissed))
+  if (attempt.nodes().size() > 1 && attempt.ending()->kind == Kind::failed &&
+      std::none_of(attempt.nodes().begin() + 1, attempt.nodes().end(), is_dismissed))
     set_deadline(trial, *attempt.ending(), kNewsDelay);
 }
 
@@ -82,7 +83,8 @@ void Interruptions::break_up(Trial& trial, AttemptEnding ending) {
     if (!attempt.awaits_further_nodes()) return;
     if (attempt.ending()->kind == Kind::failed && ending.kind == Kind::failed)
       ending.cause += "\non node 0, " + attempt.ending()->cause;
-    if (attempt.ending()->kind != Kind::failed || ending.kind != Kind::partner_left) attempt.close(std::move(ending));
+    if (attempt.ending()->kind != Kind::failed || ending.kind != Kind::partner_left)
+      attempt.close(std::move(ending));
     return;
   }
   const std::optional<WorkerId> worker = attempt.worker();

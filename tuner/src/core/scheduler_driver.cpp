@@ -116,7 +116,9 @@ void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
 void SchedulerDriver::check_parent(const Event& event) const {
   const auto parent = static_cast<std::int64_t>(event.parent.value_or(event.trial));
   if (event.action != Event::Action::clone || (parent >= 0 && parent < trials_)) return;
-  throw std::runtime_error(fmt::format("the scheduler replaces trial {} by a clone of trial {}, which does not exist", static_cast<std::int64_t>(event.trial), parent));
+  throw std::runtime_error(
+      fmt::format("the scheduler replaces trial {} by a clone of trial {}, which does not exist",
+                  static_cast<std::int64_t>(event.trial), parent));
 }
 
 void SchedulerDriver::track_clones(const Event& event) {

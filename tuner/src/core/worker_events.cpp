@@ -46,7 +46,11 @@ void WorkerEvents::deliver(Trial& trial, std::size_t rank, WorkerId worker, cons
                    [&](const msg::Vacated& /*vacated*/) {
                      if (nodes_.may_vacate_early()) nodes_.vacate(trial.attempt().node(0));
                    },
-                   [&](const msg::Ended& ended) { reports_.on_ended(trial, ended); interruptions_.on_first_node_ended(trial); }, pass_over},
+                   [&](const msg::Ended& ended) {
+                     reports_.on_ended(trial, ended);
+                     interruptions_.on_first_node_ended(trial);
+                   },
+                   pass_over},
         message);
   } else {
     std::visit(

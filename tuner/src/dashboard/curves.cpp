@@ -119,7 +119,8 @@ std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trial
       std::min(kMostPointsOfOne, kMostPoints / std::max<std::int64_t>(std::ssize(trials), 1));
   json::Writer out;
   out.begin_object();
-  array_member(out, "leaders", reader.best_trials(kLeaders), [&](const core::TrialRecord& trial) { out.value(number_of(trial.id)); });
+  array_member(out, "leaders", reader.best_trials(kLeaders),
+               [&](const core::TrialRecord& trial) { out.value(number_of(trial.id)); });
   objects_member(out, "curves", trials, [&](TrialId id) {
     const core::TrialRecord trial = reader.trial(id).value_or(core::TrialRecord{id});
     member(out, "trial", number_of(id));

@@ -72,7 +72,8 @@ std::string trials_json(store::Reader& reader) {
 
   std::vector<std::optional<std::int64_t>> ranks(static_cast<std::size_t>(reader.trial_count()));
   std::int64_t rank = 0;
-  for (const core::TrialRecord& trial : reader.best_trials(reader.trial_count())) ranks.at(static_cast<std::size_t>(trial.id)) = rank++;
+  for (const core::TrialRecord& trial : reader.best_trials(reader.trial_count()))
+    ranks.at(static_cast<std::size_t>(trial.id)) = rank++;
 
   json::Writer out;
   out.begin_object();

@@ -134,8 +134,9 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   if (experiment.state == core::ExperimentState::interrupted)
     out << (store::is_head_folder(folder.root().parent_path())
                 ? "Starting its head, or submitting it again, resumes it.\n"
-                : reader.has_open_cancel() ? "It was being cancelled. The same `ratchet run` command completes that, and a further one resumes it.\n"
-                : "The same `ratchet run` command resumes it.\n");
+            : reader.has_open_cancel() ? "It was being cancelled. The same `ratchet run` command completes "
+                                         "that, and a further one resumes it.\n"
+                                       : "The same `ratchet run` command resumes it.\n");
 
   print_trials(
       fmt::format("Best trials ({} {})", settings.mode == Experiment::Mode::max ? "highest" : "lowest",

@@ -92,8 +92,9 @@ std::vector<std::string> CsvReader::split(std::string line, char separator) {
     if (row.is_whole()) return row.take_cells();
     if (!read_line(line)) refuse("a quote opens here and is never closed");
   }
-  refuse(lines_ == row_line_ ? "a cell goes on after its closing quote; put all of it in quotes, and double those inside"
-                             : "a quote opens here and is never closed");
+  refuse(lines_ == row_line_
+             ? "a cell goes on after its closing quote; put all of it in quotes, and double those inside"
+             : "a quote opens here and is never closed");
 }
 
 std::optional<std::vector<std::string>> CsvReader::next() {

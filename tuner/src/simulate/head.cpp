@@ -98,7 +98,8 @@ void Head::interrupt() {
 }
 
 void Head::revise(core::Revision parts) {
-  tell_after(0, [id = sole_.value(), parts = std::move(parts)](core::HeadCore& core) { core.revise(id, parts); });
+  tell_after(
+      0, [id = sole_.value(), parts = std::move(parts)](core::HeadCore& core) { core.revise(id, parts); });
 }
 
 void Head::request(Request kind, Action on_reply) {

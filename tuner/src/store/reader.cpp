@@ -131,7 +131,9 @@ std::vector<Reader::Machine> Reader::machines() {
   return all;
 }
 
-bool Reader::has_open_cancel() { return core::has_open_request(kRequests.all(database_, ""), core::RequestRecord::Kind::cancel); }
+bool Reader::has_open_cancel() {
+  return core::has_open_request(kRequests.all(database_, ""), core::RequestRecord::Kind::cancel);
+}
 
 TimeSpent Reader::time_spent() {
   sqlite::Query sums = database_.query("SELECT total(step_seconds), total(save_seconds) FROM attempts");

@@ -63,10 +63,10 @@ class Inquiry {
     try {
       run_uninterrupted(steps);
       look_for_objective();
-      if (check_.steps_compared > 0 && check_.verdict != Verdict::failed) judge_restores();
+      if (check_.steps_compared > 0 && check_.verdict != Fitness::failed) judge_restores();
     } catch (const Failure& failure) {
       infeasible_ = failure.infeasible && !restoring_;
-      check_.verdict = infeasible_ ? Verdict::not_compared : Verdict::failed;
+      check_.verdict = infeasible_ ? Fitness::not_compared : Fitness::failed;
       check_.reason = std::string(infeasible_  ? "the config is infeasible: "
                                   : restoring_ ? "in a fresh process that restores the checkpoint, "
                                                : "") +
@@ -108,7 +108,7 @@ class Inquiry {
       for (std::int64_t step = 1; step <= check_.steps_compared; ++step)
         check_.iterations.push_back(check_.saved_at + step);
     } else {
-      check_.verdict = Verdict::not_saved;
+      check_.verdict = Fitness::not_saved;
     }
   }
 
@@ -137,7 +137,7 @@ class Inquiry {
     if (!saves) {
       check_.reason = "checkpoint.every is `never`";
     } else if (script.checkpoints().empty() && results.size() > 1) {
-      check_.verdict = Verdict::not_saved;
+      check_.verdict = Fitness::not_saved;
     } else if (script.checkpoints().empty() || results_after(chosen()->first) == 0) {
       check_.reason = "the script has no checkpoint before its end";
     } else {
@@ -202,7 +202,7 @@ class Inquiry {
                          history_.begin() + saved_results_ + check_.steps_compared);
     std::vector<Steps> restores{run_restored()};
     if (has_started_again_) {
-      check_.verdict = Verdict::not_restored;
+      check_.verdict = Fitness::not_restored;
       return;
     }
     if (!compare(expected, restores).empty()) {
@@ -213,15 +213,15 @@ class Inquiry {
       return std::pair(difference.random, difference.metric != plan_.objective.metric);
     });
     if (differences.empty()) {
-      check_.verdict = Verdict::reproduced;
+      check_.verdict = Fitness::reproduced;
       if (!varies(history_))
         check_.warnings.emplace_back("no metric changed in these steps, so they prove little");
     } else if (!differences.front().random) {
-      check_.verdict = Verdict::state_lost;
+      check_.verdict = Fitness::state_lost;
     } else {  // a timing, say, may vary beside an objective that does not
       const bool objective_holds =
           has_objective(expected) && differences.front().metric != plan_.objective.metric;
-      check_.verdict = objective_holds ? Verdict::reproduced : Verdict::not_deterministic;
+      check_.verdict = objective_holds ? Fitness::reproduced : Fitness::not_deterministic;
     }
   }
 
@@ -240,7 +240,7 @@ class Inquiry {
                                    history_.size(), plan_.objective.metric,
                                    names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
     if (!ended()) return check_.warnings.push_back(std::move(text));
-    check_.verdict = Verdict::failed;
+    check_.verdict = Fitness::failed;
     check_.reason = std::move(text);
   }
 
@@ -286,11 +286,11 @@ void validate(Experiment experiment, const Options& options,
     Inquiry inquiry(loop, reaper, rules, trial, *config);
     const Check check = inquiry.run(options.steps);
     on_check(check);
-    if (check.verdict > Verdict::reproduced) return;
+    if (check.verdict > Fitness::reproduced) return;
     ++(inquiry.infeasible() ? infeasible : checked);
   }
   if (checked == 0) {
-    on_check({.verdict = Verdict::failed,
+    on_check({.verdict = Fitness::failed,
               .reason = "every config that was tried is infeasible; put one that works in search.first"});
   }
 }

@@ -14,7 +14,7 @@
 namespace ratchet::validate {
 
 /// From best to worst. Those after `reproduced` fail the validation.
-enum class Verdict {
+enum class Fitness {
   not_compared,  ///< there is nothing to restore, or the config is infeasible
   reproduced,
   not_deterministic,
@@ -34,7 +34,7 @@ struct CheckpointCost {
 /// What was found for one config.
 struct Check {
   Config config;
-  Verdict verdict = Verdict::not_compared;
+  Fitness verdict = Fitness::not_compared;
   std::string reason;  ///< for `not_compared` and `failed`
   std::int64_t saved_at = 0;
   std::int64_t steps_compared = 0;
