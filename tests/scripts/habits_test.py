@@ -193,6 +193,19 @@ class Saves(ScriptCase):
         self.run_head("--set", "checkpoint.saved=before")
         self.assertEqual((self.history(), self.best_model()), ([4, 3, 2, 1, 0, 1, 2, 3], "5"))
 
+    def test_one_that_prints_quickly_and_never_saves_heeds_a_notice(self):
+        body = """
+            if once():
+                while True: time.sleep(0.1); print("val_loss=2")
+            print("val_loss=1")
+            """
+        self.script(body, metrics=PRINTS)
+        head = self.start_head()
+        self.wait_for_trial(value=2)
+        self.ratchet("kill-random-node", self.dir)
+        head.wait()
+        self.assertEqual((self.history(), ends(self.trial())), ([1], ["notice", "finished"]))
+
     def test_one_that_reports_may_save_in_a_signal_handler(self):
         body = """
             signal.signal(signal.SIGINT, lambda *_: save(x - 1) or sys.exit(0))

@@ -222,7 +222,7 @@ bool ScriptCore::awaits_save() {
   if (observer_.is_free()) return evidence.history().is_being_written() && waited() < kFirstSavePatience;
   if (evidence.is_undecided())
     return observer_.results() < leaving_->results + kMostExtraResults + (evidence.is_in_doubt() ? 0 : 1);
-  if (observer_.results() > sent_) return false;
+  if (observer_.results() > std::min(sent_, leaving_->results + kMostExtraResults)) return false;
   // Until it has returned from `report`, it has had no time to save.
   if (activity_ == Activity::in_report) observer_.evidence().history().on_resumed(io_.now());
   if (activity_ == Activity::in_report) observer_.review(false);
