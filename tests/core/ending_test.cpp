@@ -76,7 +76,7 @@ TEST_CASE("a trial refuses a transition that its phase does not have") {
   Trial trial({});
   CHECK_THROWS_WITH(trial.resume(), Says("trial 0 cannot be resumed"));
   CHECK_THROWS_AS(trial.attempt(), std::logic_error);
-  trial.place(Attempt({.waiting = true}, 1, Attempt::Origin::this_head));
+  trial.place(Attempt({.waiting = true}, 1, Attempt::Origin::this_head), 0);
   CHECK(trial.record().state == core::TrialState::pending);
   CHECK(trial.begin_attempt(1));
   CHECK(trial.record().state == core::TrialState::running);

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <vector>
 
-#include "experiment/document/wording.hpp"
+#include <fmt/format.h>
 
 namespace ratchet::core {
 
@@ -13,12 +13,12 @@ std::string changes_between(const Revision& before, const Revision& now) {
   Revision changed;
   std::ranges::set_symmetric_difference(before, now, std::inserter(changed, changed.end()));
   std::vector<std::string> names;
-  for (const auto& [name, digest] : changed) names.push_back(document::one_line(name));
+  for (const auto& [name, digest] : changed) names.push_back(name);
   if (names.size() > kMostNamed) {
     names.resize(kMostNamed);
     names.back() = std::to_string(changed.size() - kMostNamed + 1) + " more";
   }
-  return document::joined(names, "and");
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 }  // namespace ratchet::core

@@ -6,7 +6,7 @@
 
 namespace ratchet::core {
 
-/// Names the parts in which two revisions differ, as in "`command` and model.py".
+/// Names the parts in which two revisions differ, as in "`command`, model.py".
 std::string changes_between(const Revision& before, const Revision& now);
 
 }  // namespace ratchet::core

@@ -31,7 +31,7 @@ void settle_revision(core::Opening& opening, const store::Folder& folder, Experi
     known = {known ? known->number : 0, std::move(now)};
     return;
   }
-  const std::string changes = core::changes_between(known->parts, now);
+  const std::string changes = document::one_line(core::changes_between(known->parts, now));
   if (choice == OnChange::refuse || is_done_job(opening)) {
     throw InputError(
         "the results in " + folder.root().string() + " come from other code; it differs in " + changes +
