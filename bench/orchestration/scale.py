@@ -193,7 +193,7 @@ IMPROVER = """
 import time, ratchet
 class Improver(ratchet.Trainable):
     def setup(self, config): self.x = config["x"]
-    def step(self): time.sleep(0.02); return {"score": -self.x - 1 / (self.iteration + 1)}
+    def step(self): time.sleep(0.02); return {"score": -self.x - 1 / (self.iteration() + 1)}
     def save(self, dir): time.sleep(0.02); (dir / "state").touch()
     def load(self, dir): pass
 ratchet.serve(Improver)

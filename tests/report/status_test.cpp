@@ -92,6 +92,7 @@ TEST_CASE("status gives every field of a running experiment") {
        "metrics": {"accuracy": 0.5, "loss": null, "training_iteration": 2, "time_this_iter_s": 0.5,
                    "time_total_s": 1, "timestamp": 1000000002},
        "value": 0.75, "seed": 18446744073709551615, "failures": 0, "preemptions": 1, "error": null, "parent": null,
+       "diverged_at": null, "reason": null, "revision": 0,
        "attempts": [
          {"worker": "w0", "from_iteration": 0, "to_iteration": 4, "end": "worker_lost", "cause": "silent",
           "started_at": 10, "ended_at": 12, "program": null},
@@ -101,9 +102,11 @@ TEST_CASE("status gives every field of a running experiment") {
                 "save_seconds": 1, "save_share": 0.25}},
       {"id": 1, "state": "pending", "config": {}, "iteration": 0, "checkpoint_iteration": null, "metrics": {},
        "value": null, "seed": 0, "failures": 0, "preemptions": 0, "error": null, "parent": null, "attempts": [],
+       "diverged_at": null, "reason": "no worker has room", "revision": 0,
        "cost": {"preemptions": 0, "steps_repeated": 0, "seconds_repeated": 0, "step_seconds": 0,
                 "save_seconds": 0, "save_share": 0}}],
-    "workers": [{"id": "w1", "host": "node-3", "pid": 4242, "cpus": 1.5, "gpus": 1, "spot": true}]})");
+    "workers": [{"id": "w1", "name": "w1", "host": "node-3", "pid": 4242, "cpus": 1.5, "gpus": 1, "memory_bytes": 0,
+                 "spot": true}]})");
   expected["folder"] = temp.folder().root().string();
   expected["cost"] = expected["trials"][0]["cost"];
   CHECK(status_of(temp).dump(1) == expected.dump(1));
@@ -176,8 +179,10 @@ TEST_CASE("best follows the score") {
 
   json expected = json::parse(
       by_last
-          ? R"({"trial": 1, "config": {"lr": 2}, "iteration": 2, "value": 0.6, "checkpoint_value": 0.6})"
-          : R"({"trial": 0, "config": {"lr": 1}, "iteration": 4, "value": 0.9, "checkpoint_value": 0.8})");
+          ? R"({"trial": 1, "config": {"lr": 2}, "iteration": 2, "value": 0.6, "unsaved": null})"
+          : R"({"trial": 0, "config": {"lr": 1}, "iteration": 2, "value": 0.8,
+                 "unsaved": {"trial": 0, "iteration": 4, "value": 0.9}})");
+  expected.update({{"state", "completed"}, {"revision", 0}, {"checkpoint_value", expected["value"]}});
   expected["checkpoint"] = temp.folder().checkpoint({by_last ? steady : peaked, 2}).string();
   expected["checkpoint_iteration"] = 2;
   CHECK(best_of(temp).dump() == expected.dump());

@@ -24,8 +24,8 @@ plant(no_rollback tuner/src/core/histories.cpp "One history"
   "")
 
 plant(no_wait_for_received cluster/src/logic/attempt_driver.cpp "Loses little"
-  [[!saves_.is_clear() && !has_notice_]]
-  [[false]])
+  [[if (awaits_earlier_save())]]
+  [[if (false)]])
 
 plant(preemption_counts tuner/src/core/attempt_closer.cpp "Preemption is not failure"
   [[trial.count_preemption();]]

@@ -51,6 +51,8 @@ class Answer final : public Check {
       return;
     double best = kForever;
     for (const core::TrialRecord& trial : store.trials) {
+      // A trial that lost its worker as the budget ran out has results that it never got to repeat.
+      if (!core::has_ended(trial.state) && trial.preemptions > 0) return;
       if (!trial.infeasible) best = std::min(best, trial.progress.best_loss.value_or(kForever));
     }
     const auto holds_it = [&](const auto& entry) {

@@ -94,9 +94,16 @@ class Checkpoints final : public Check {
     return kept && core::has_ended(trial.state) && std::ranges::count_if(store.trials, as_good) >= *kept;
   }
 
+  /// It had failed for good, and was pruned as such, before its worker was found to blame.
+  bool was_forgiven(const core::TrialRecord& trial) const {
+    return trial.state != core::TrialState::failed && std::ranges::any_of(store.notes, [&](const core::Note& note) {
+      return note.trial == trial.id && note.text.starts_with("failed for good");
+    });
+  }
+
   void require_reason(const CheckpointRecord& gone) const {
     const core::TrialRecord& trial = store.trial(gone.name.trial);
-    if (outranked(trial)) return;
+    if (outranked(trial) || was_forgiven(trial)) return;
     std::int64_t newer = 0;
     double best = kForever;
     for (const CheckpointRecord* row : rows_of(trial.id)) {

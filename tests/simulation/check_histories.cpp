@@ -50,7 +50,8 @@ class Histories final : public Check {
     const Experiment::Budget& budget = seen.settings.budget;
     const bool cut_short = (budget.iterations && most_spent_ >= *budget.iterations) ||
                            (budget.time && store.experiment.elapsed >= budget.time->count()) ||
-                           store.experiment.error.starts_with("the first");
+                           store.experiment.error.starts_with("the first") ||
+ (!seen.scenario.saves() && store.experiment.error.starts_with("the scheduler pauses"));
     std::int64_t samples = 0;
     for (const core::TrialRecord& trial : store.trials) {
       if (!trial.parent) ++samples;

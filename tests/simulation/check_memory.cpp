@@ -33,8 +33,9 @@ class Memory final : public Check {
               "The head may die too: trial {} has become another", number(id));
       const bool extended = last_iteration(seen.settings) > last_iteration(seen.scenario.settings) &&
                             old.progress.iteration() < last_iteration(seen.settings);
+      const bool may_forgive = seen.scenario.machines.size() > 1;
       const bool may_reopen =
-          (old.state == TrialState::failed && may_retry_) || (old.state == TrialState::completed && extended);
+          (old.state == TrialState::failed && (may_retry_ || may_forgive)) || (old.state == TrialState::completed && extended);
       require(!core::has_ended(old.state) || may_reopen ||
                   (trial.state == old.state && trial.progress == old.progress),
               "The head may die too: trial {} had ended", number(id));

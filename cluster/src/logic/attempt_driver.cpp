@@ -182,8 +182,7 @@ void AttemptDriver::advance() {
     enter(phase::Delivering{});
     link_.io.deliver(start_.attempt);
   } else if (is_save_due()) {
-    // After a notice there is no time to wait, and the new checkpoint replaces the one in flight.
-    if (!saves_.is_clear() && !has_notice_) {
+    if (awaits_earlier_save()) {
       blocked_since_ = blocked_since_.value_or(link_.now);
       return;
     }
@@ -201,6 +200,15 @@ bool AttemptDriver::is_save_due() const {
   if (must_wind_down()) return saves_.has_unsaved_work() && saves_.is_owed();
   return saves_.has_unsaved_work() && (departure_ || saves_.is_mid_step() || saves_.is_owed() ||
                                        cadence_.due(start_.progress.iteration(), last_was_best_));
+}
+
+// After a notice there is no time to wait, and the new checkpoint replaces the one in flight. But the best model
+// must not be replaced before it is safe, since a worker offers only its newest save to a head that restarts.
+bool AttemptDriver::awaits_earlier_save() const {
+  const msg::Offer* earlier = saves_.under_way();
+  const Score score = earlier != nullptr && !earlier->mid_step ? Score::of(earlier->progress.last) : Score();
+  const bool is_best = cadence_.keeps_best() && score.beats(Score::of(start_.progress.last)) && !start_.best.beats(score);
+  return has_notice_ ? is_best && !saves_.is_clear() : is_best || !saves_.is_clear();
 }
 
 bool AttemptDriver::may_step() const {
@@ -362,7 +370,7 @@ void AttemptDriver::check_invariants() const {
   require(!is<phase::Closing>() || !saves_.has_unsaved_work(), "closes with unsaved work");
   require(!is<phase::Saving>() || saves_.is_on(), "saves, but cannot");
   require(saves_.is_consistent(start_.progress.iteration()), "has a save past its results");
-  require(!is<phase::BetweenOrders>() || (is_save_due() ? !saves_.is_clear() : !departure_ && !may_step()),
+  require(!is<phase::BetweenOrders>() || (is_save_due() ? awaits_earlier_save() : !departure_ && !may_step()),
           "rests, but has something to do");
   require(!is<phase::Over>() || deadline_ == kForever, "is over, but has a deadline");
 }

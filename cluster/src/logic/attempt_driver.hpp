@@ -91,6 +91,7 @@ class AttemptDriver {
   void rest();
   void advance();
   bool is_save_due() const;
+  bool awaits_earlier_save() const;
   bool may_step() const;
   bool must_wind_down() const { return departure_ && plan_->program.script && !script_settled_; }
   void wind_down();

@@ -45,6 +45,11 @@ const msg::Offer* SaveTracker::on_packed(std::int64_t number, Contents contents)
   return &*offer_;
 }
 
+const msg::Offer* SaveTracker::under_way() const {
+  if (!packing_.empty()) return &packing_.rbegin()->second;
+  return offer_ ? &*offer_ : nullptr;
+}
+
 void SaveTracker::on_received(std::int64_t number) { received_ = std::max(received_, number); }
 
 void SaveTracker::on_durable(std::int64_t number) {

@@ -58,6 +58,8 @@ class SaveTracker {
   bool on_unpackable(std::int64_t number) { return packing_.erase(number) > 0; }
   /// The newest packed save, until it is durable.
   const std::optional<msg::Offer>& offer() const { return offer_; }
+  /// The newest save, packed or not, until it is durable; otherwise null.
+  const msg::Offer* under_way() const;
   void on_received(std::int64_t number);
   void on_durable(std::int64_t number);
   /// The head that received the offer may be dead, so it counts as not received.

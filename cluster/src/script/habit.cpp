@@ -123,7 +123,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   const bool is_open = position == history_.results();
   if (position == 0 || lead == kForever || (is_open && tally.all > 0)) return;
   ++tally.all;
-  if (!is_open) measure_drift(position, tally);
+  if (!is_open) measure_drift(position, lead, lag, tally);
   if (!is_open && shortest_step_ > kQuickestStep && lead > shortest_step_ / 2 && lag < shortest_step_ / 8 &&
       lead < 1.5 * first_step_)
     ++tally.last_thing;
@@ -134,14 +134,13 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
 }
 
-void Habit::measure_drift(std::int64_t position, Tally& tally) const {
+void Habit::measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const {
   if (primary_ == nullptr) return;
   const Family& main = history_.families().at(*primary_);
   if (std::ranges::count(main.writes, position, &Write::position) != 1) return;
-  const Write& write = *std::ranges::find(main.writes, position, &Write::position);
-  tally.leads.add(lead_of(write));
-  tally.lags.add(lag_of(write));
-  tally.steps.add(lead_of(write) + lag_of(write));
+  tally.leads.add(lead);
+  tally.lags.add(lag);
+  tally.steps.add(lead + lag);
   const Seconds drift = std::min(tally.leads.width(), tally.lags.width());
   tally.is_drifting =
       tally.is_drifting ||

@@ -82,7 +82,7 @@ class Habit {
     std::int64_t last_thing = 0;  ///< an iteration's time has passed before them, and next to none after
     std::int64_t at_once = 0;     ///< they follow that result with no time for training
     std::int64_t long_wait = 0;   ///< and the next result comes seconds later
-    Range leads;                  ///< of the primary family, like the next two
+    Range leads;                
     Range lags;
     Range steps;
     bool is_astride = false;
@@ -91,7 +91,7 @@ class Habit {
 
   bool may_be_new_log(const Family& family) const;
   void count(std::int64_t position, Tally& tally) const;
-  void measure_drift(std::int64_t position, Tally& tally) const;
+  void measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const;
   bool may_have_followed_line(const Write& write) const;
   Side side_by_hugs() const;
   bool saves_last_thing() const;

@@ -345,6 +345,7 @@ Seconds ExperimentCore::review() {
   }
   while (const std::optional<TrialId> due = agenda_.take_due(clock_.now, budget_.available()))
     reviewer_.review(trials_.at(*due));
+  if (phase_ < Phase::closing) workers_.retry_doubtful();
   if (phase_ == Phase::running) replace_trials();
   while (!searcher_.is_choosing() && !scheduler_.clone_orders().empty())
     reviewer_.review(lifecycle_.create_clone(scheduler_.clone_orders().front()));

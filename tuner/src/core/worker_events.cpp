@@ -102,6 +102,14 @@ void WorkerEvents::forgive_sick(WorkerId worker) {
   drain(worker);
 }
 
+void WorkerEvents::retry_doubtful() {
+  const auto has_failed = [&](TrialId id) { return trials_.at(id).record().state == TrialState::failed && trials_.at(id).record().failures > 1; };
+  for (const TrialId id : health_.take_doubtful(has_failed)) {
+    lifecycle_.take_back_failure(trials_.at(id));
+    reviewer_.review(trials_.at(id));
+  }
+}
+
 void WorkerEvents::on_lost(WorkerId worker, bool was_expected) {
   using Kind = AttemptEnding::Kind;
   forgive_failures(worker, EndReason::worker_lost);

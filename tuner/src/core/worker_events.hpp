@@ -38,6 +38,8 @@ class WorkerEvents {
   void drain(WorkerId worker);
   /// Takes back the failures that trials have had there, and has the others handed back.
   void forgive_sick(WorkerId worker);
+  /// Starts again the trials that spent their retries on one machine, before any other could be tried.
+  void retry_doubtful();
   /// Call it before the pool forgets the worker.
   void on_lost(WorkerId worker, bool was_expected);
   /// After a restart, gives up on the workers that have not attached.

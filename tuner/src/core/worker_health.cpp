@@ -65,20 +65,39 @@ std::set<WorkerId> WorkerHealth::failed_on(TrialId trial) const {
   return workers;
 }
 
+bool WorkerHealth::has_failed_only_on(WorkerId worker, TrialId trial) const {
+  const auto is_here = [&](WorkerId other) { return are_one_machine(worker, other); };
+  return !forgiven_.contains(trial) && std::ranges::all_of(failed_on(trial), is_here);
+}
+
+bool WorkerHealth::does_well_elsewhere(WorkerId worker) const {
+  return std::ranges::any_of(records_, [&](const auto& other) {
+    return other.second.has_done_well && other.second.failed_at.empty() && !are_one_machine(worker, other.first);
+  });
+}
+
+std::vector<TrialId> WorkerHealth::take_doubtful(const std::function<bool(TrialId)>& has_failed) {
+  std::vector<TrialId> doubtful;
+  for (const WorkerId worker : suspects_) {
+    Record& record = records_.at(worker);
+    if (record.has_done_well || record.confirmed.empty() || !does_well_elsewhere(worker)) continue;
+    for (const TrialId trial : std::set(record.confirmed.begin(), record.confirmed.end())) {
+      if (!has_failed(trial) || !has_failed_only_on(worker, trial)) continue;
+      std::erase(record.confirmed, trial);
+      forgiven_.insert(trial);
+      doubtful.push_back(trial);
+    }
+  }
+  return doubtful;
+}
+
 std::string WorkerHealth::reason_to_set_aside(WorkerId worker, const Record& record) const {
   if (record.passed_elsewhere.size() >= kFewestPassed)
     return fmt::format("{} trials failed there and passed on another worker: {}",
                        record.passed_elsewhere.size(), record.cause);
   if (record.has_done_well || std::ssize(record.failed_at) < kFewestFailed) return {};
-  const auto failed = std::ranges::count_if(record.failed_at, [&](const auto& failure) {
-    const auto is_here = [&](WorkerId other) { return are_one_machine(worker, other); };
-    return !forgiven_.contains(failure.first) && std::ranges::all_of(failed_on(failure.first), is_here);
-  });
-  const bool is_alone_in_that = std::ranges::any_of(records_, [&](const auto& other) {
-    return other.second.has_done_well && other.second.failed_at.empty() &&
-           !are_one_machine(worker, other.first);
-  });
-  if (failed < kFewestFailed || !is_alone_in_that) return {};
+  const auto failed = std::ranges::count_if(record.failed_at, [&](const auto& failure) { return has_failed_only_on(worker, failure.first); });
+  if (failed < kFewestFailed || !does_well_elsewhere(worker)) return {};
   return fmt::format("all {} trials failed there, while trials pass on another worker: {}",
                      record.failed_at.size(), record.cause);
 }

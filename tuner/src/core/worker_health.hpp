@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -34,6 +35,9 @@ class WorkerHealth {
   std::set<WorkerId> failed_on(TrialId trial) const;
   /// The workers that the evidence has newly shown to be sick.
   std::vector<Diagnosis> take_diagnoses();
+  /// The trials that `has_failed` for good on a machine where nothing has passed, though trials pass on another.
+  /// None is named twice.
+  std::vector<TrialId> take_doubtful(const std::function<bool(TrialId)>& has_failed);
   /// The trials whose failures there were confirmed since it last did well, once for each failure.
   std::vector<TrialId> take_failures(WorkerId worker);
 
@@ -48,6 +52,8 @@ class WorkerHealth {
   };
 
   bool are_one_machine(WorkerId one, WorkerId other) const;
+  bool has_failed_only_on(WorkerId worker, TrialId trial) const;
+  bool does_well_elsewhere(WorkerId worker) const;
   std::string reason_to_set_aside(WorkerId worker, const Record& record) const;
 
   const Pool& pool_;
