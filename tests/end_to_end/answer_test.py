@@ -25,6 +25,15 @@ class Answer(StepperCase):
         self.assertEqual((best["state"], best["config"]["x"]), ("completed", min(feasible)))
         self.assertEqual(best["checkpoint_value"], best["value"])
 
+    def test_the_answer_is_real_when_a_leader_proves_infeasible_after_the_runner_up_has_peaked(self):
+        wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists('{}'), True)]"
+        leader = f"-1 if n == 1 else open('leads', 'w').close() or {wait.format('peaked')} and infeasible()"
+        other = f"({wait.format('leads')}, n < 20 or open('peaked', 'w'), time.sleep(0.02), (n - 10) ** 2)[3]"
+        space = {"x": {"type": "choice", "values": [0, 1]}}
+        self.stepper(f"{other} if x else {leader}", 2, 20, 0.05, space=space, search="grid")
+        self.run_head(workers=2)
+        self.assertEqual([self.best()[key] for key in ("trial", "iteration", "unsaved")], [1, 10, None])
+
     def test_a_trial_that_was_cut_short_does_not_win_by_its_last_value(self):
         self.stepper("x + n", 12, 9, score="last", scheduler={"type": "asha", "reduction_factor": 3})
         self.run_head()
@@ -90,6 +99,42 @@ class Revisions(StepperCase):
         self.run_head("--set", "num_samples=4", "--relearn")
         self.assertEqual(self.best()["revision"], 1)
         self.assertGreater(self.best()["value"], 100)
+
+    def test_code_is_found_however_it_is_reached(self):
+        ways = {
+            "pkg/two.py": "from pkg import one, \\\n    two",
+            "code/net.py": "import net",
+            "models/resnet.py": "import importlib, sys\nimportlib.import_module(\n'models.' + sys.argv[1])",
+        }
+        (self.project / "Makefile").write_text("train:\n\tpython3 main resnet\n")
+        for name in (*ways, "pkg/one.py"):
+            (self.project / name).parent.mkdir(exist_ok=True)
+            (self.project / name).touch()
+        for name, statement in ways.items():
+            (self.project / "main").write_text(statement + "\nprint('loss=1')")
+            self.write(
+                trainable=None, command="make", metrics={"loss": "loss=(.)"}, env={"PYTHONPATH": "code"}
+            )
+            self.run_head("--fresh")
+            (self.project / name).write_text("CHANGED = True")
+            self.assertIn(name, self.run_head(expect=2).err)
+
+    def test_a_script_that_keeps_a_copy_of_itself_has_not_changed(self):
+        self.stepper(
+            "os.makedirs('runs/1', exist_ok=True) or __import__('shutil').copy('train.py', 'runs/1') and 1"
+        )
+        self.run_head()
+        self.run_head("--set", "num_samples=2")
+
+    def test_after_relearn_the_scheduler_holds_no_old_result_against_a_new_one(self):
+        for scheduler in ({"type": "asha", "variant": "promote"}, {"type": "asha"}, {"type": "pbt"}):
+            self.scaled(1)
+            self.stepper("(1 + x + 1 / n) * __import__('model').SCALE", 4, 8, scheduler=scheduler)
+            self.run_head("--fresh")
+            self.scaled(100)
+            self.assertIn("raise it above 4", self.run_head("--relearn", expect=2).err)
+            self.run_head("--set", "num_samples=8", "--relearn")
+            self.assertEqual([self.best()[key] for key in ("revision", "iteration")], [1, 8])
 
     def test_another_environment_or_another_project_is_a_change(self):
         self.run_head()

@@ -21,6 +21,9 @@ class Commands(Case):
         winner = min(status["trials"], key=lambda trial: trial["value"])
         expected = {
             "trial": winner["id"],
+            "state": "completed",
+            "revision": 0,
+            "unsaved": None,
             "config": winner["config"],
             "iteration": 6,
             "value": winner["value"],

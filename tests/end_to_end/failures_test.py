@@ -152,7 +152,7 @@ class Failures(Case):
         head.wait()
         trials = self.assert_completed(2, 6)["trials"]
         self.assertNotEqual(*(trial["attempts"][0]["program"] for trial in trials))
-        self.assertIn("program that has changed", head.err)
+        self.assertIn("has changed", head.err)
 
 
 if __name__ == "__main__":

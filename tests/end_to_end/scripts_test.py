@@ -130,7 +130,8 @@ class Reporting(ScriptCase):
         self.run_head()
         self.assertEqual(self.history(), [(1, 5), (2, 4), (3, 6), (5, 7)])
         best = self.best()
-        self.assertEqual((best["iteration"], best["value"]), (2, 4))
+        self.assertEqual((best["iteration"], best["value"]), (3, 6))
+        self.assertEqual(best["unsaved"], {"trial": 0, "iteration": 2, "value": 4})
         self.assertNotIn("4", self.checkpoints())
 
     def test_a_shutdown_script_makes_it_save_and_exit_0_and_it_is_resumed(self):

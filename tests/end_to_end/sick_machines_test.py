@@ -31,6 +31,25 @@ class SickMachines(StepperCase):
             self.assertEqual(self.workers()["sick"]["state"], "set_aside")
             self.assertIn("/missing", self.workers()["sick"]["reason"])
 
+    def test_a_sick_machine_fails_no_trial_though_most_machines_are_sick(self):
+        self.stepper(NEEDS_DATA, 6)
+        head = self.listen()
+        self.start_worker(env={"DATA": os.devnull})
+        self.wait_for_trial(state="completed")
+        for _ in range(4):
+            self.start_worker(env={"DATA": "/missing"})
+        head.wait()
+        self.assertEqual(self.of_trials("state"), ["completed"] * 6)
+
+    def test_the_last_worker_that_can_ever_join_is_not_drained(self):
+        self.write()
+        cue = self.probe.cue("hold", step=1)
+        head = self.start_head()
+        cue.reached()
+        self.assertIn("no other worker", self.ratchet("drain", self.dir, "w0", expect=2).err)
+        cue.remove()
+        head.wait()
+
     def test_a_real_bug_fails_on_every_worker_and_sets_none_aside(self):
         self.stepper("1 / 0", 3, max_failures=2)
         head = self.listen()
@@ -73,7 +92,7 @@ class SickMachines(StepperCase):
         head = self.listen()
         self.start_worker("--name", "old-gpu")
         cue.reached()
-        self.assertIn("old-gpu", self.ratchet("drain", self.dir, "nobody", expect=2).err)
+        self.assertIn("no worker `nobody`", self.ratchet("drain", self.dir, "nobody", expect=2).err)
         self.ratchet("drain", self.dir, "old-gpu")
         self.wait_for_trial(state="pending")
         cue.remove()

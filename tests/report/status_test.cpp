@@ -178,9 +178,8 @@ TEST_CASE("best follows the score") {
   head.commit();
 
   json expected = json::parse(
-      by_last
-          ? R"({"trial": 1, "config": {"lr": 2}, "iteration": 2, "value": 0.6, "unsaved": null})"
-          : R"({"trial": 0, "config": {"lr": 1}, "iteration": 2, "value": 0.8,
+      by_last ? R"({"trial": 1, "config": {"lr": 2}, "iteration": 2, "value": 0.6, "unsaved": null})"
+              : R"({"trial": 0, "config": {"lr": 1}, "iteration": 2, "value": 0.8,
                  "unsaved": {"trial": 0, "iteration": 4, "value": 0.9}})");
   expected.update({{"state", "completed"}, {"revision", 0}, {"checkpoint_value", expected["value"]}});
   expected["checkpoint"] = temp.folder().checkpoint({by_last ? steady : peaked, 2}).string();

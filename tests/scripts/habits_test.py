@@ -96,7 +96,7 @@ class Saves(ScriptCase):
         self.assertIsNone(self.best()["checkpoint_value"])
 
     def test_its_output_passes_through_grep(self):
-        self.assert_right("time.sleep(0.4); save(x); RESULT", "| grep -v Warning")
+        self.assert_right("time.sleep(0.4); save(x); RESULT; print('saved')", "| grep -v Warning")
 
     def test_results_that_were_lost_in_its_buffer_stop_the_run(self):
         body = """

@@ -29,7 +29,8 @@ class Restores(ScriptCase):
 
     def test_it_has_its_links_modes_times_and_path_on_another_worker(self):
         other_disk = self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
-        self.script(self.BODY, checkpoint={"every": 1})
+        # The path follows from the seed, which no test that runs beside this one may share.
+        self.script(self.BODY, checkpoint={"every": 1}, seed=os.getpid())
         head = self.listen()
         worker = self.start_worker()
         self.wait_for_trial(checkpoint_iteration=2)

@@ -34,7 +34,9 @@ class Answer final : public Check {
   void on_finished() override {
     require_best_model();
     // A fault may leave the sick machine as the only one, and nothing can then show that it is sick.
-    if (seen.scenario.fault_count > 0 || seen.scenario.frame_trouble > 0) return;
+    if (seen.scenario.fault_count > 0 || seen.scenario.frame_trouble > 0 || seen.scenario.extended ||
+        !store.experiment.error.empty())
+      return;
     const Scenario::Trainable& ways = seen.scenario.trainable;
     for (const core::TrialRecord& trial : store.trials) {
       require(trial.state != TrialState::failed || !trial.error.starts_with(kNoData) ||

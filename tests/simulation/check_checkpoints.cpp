@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "core/rules.hpp"
@@ -23,6 +24,10 @@ class Checkpoints final : public Check {
     require(!store.checkpoints.contains(name),
             "Whole checkpoints: the store names {} of trial {}, which is gone", name.iteration,
             number(name.trial));
+  }
+
+  void on_note(const core::Note& note) override {
+    if (note.trial && note.text.find("failed for good") != std::string::npos) failed_.insert(*note.trial);
   }
 
   void before_commit(const core::Writes& writes) override {
@@ -96,9 +101,7 @@ class Checkpoints final : public Check {
 
   /// It had failed for good, and was pruned as such, before its worker was found to blame.
   bool was_forgiven(const core::TrialRecord& trial) const {
-    return trial.state != core::TrialState::failed && std::ranges::any_of(store.notes, [&](const core::Note& note) {
-      return note.trial == trial.id && note.text.starts_with("failed for good");
-    });
+    return trial.state != core::TrialState::failed && failed_.contains(trial.id);
   }
 
   void require_reason(const CheckpointRecord& gone) const {
@@ -117,6 +120,7 @@ class Checkpoints final : public Check {
   }
 
   std::vector<CheckpointRecord> going_;
+  std::set<TrialId> failed_;
 };
 
 }  // namespace

@@ -48,10 +48,11 @@ class Histories final : public Check {
 
   void on_finished() override {
     const Experiment::Budget& budget = seen.settings.budget;
-    const bool cut_short = (budget.iterations && most_spent_ >= *budget.iterations) ||
-                           (budget.time && store.experiment.elapsed >= budget.time->count()) ||
-                           store.experiment.error.starts_with("the first") ||
- (!seen.scenario.saves() && store.experiment.error.starts_with("the scheduler pauses"));
+    const bool cut_short =
+        (budget.iterations && most_spent_ >= *budget.iterations) ||
+        (budget.time && store.experiment.elapsed >= budget.time->count()) ||
+        store.experiment.error.starts_with("the first") ||
+        (!seen.scenario.saves() && store.experiment.error.starts_with("the scheduler pauses"));
     std::int64_t samples = 0;
     for (const core::TrialRecord& trial : store.trials) {
       if (!trial.parent) ++samples;

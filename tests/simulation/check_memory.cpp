@@ -33,9 +33,9 @@ class Memory final : public Check {
               "The head may die too: trial {} has become another", number(id));
       const bool extended = last_iteration(seen.settings) > last_iteration(seen.scenario.settings) &&
                             old.progress.iteration() < last_iteration(seen.settings);
-      const bool may_forgive = seen.scenario.machines.size() > 1;
-      const bool may_reopen =
-          (old.state == TrialState::failed && (may_retry_ || may_forgive)) || (old.state == TrialState::completed && extended);
+      const bool may_forgive = seen.scenario.machines.size() > 1 || seen.scenario.trainable.flakiness > 0;
+      const bool may_reopen = (old.state == TrialState::failed && (may_retry_ || may_forgive)) ||
+                              (old.state == TrialState::completed && extended);
       require(!core::has_ended(old.state) || may_reopen ||
                   (trial.state == old.state && trial.progress == old.progress),
               "The head may die too: trial {} had ended", number(id));
@@ -47,7 +47,8 @@ class Memory final : public Check {
     for (const Event& event : writes.events) {
       const Verdict verdict = tell_scheduler(event);
       if (event.kind == Kind::report) decided[event.trial] = {event.iteration, verdict};
-      if (event.kind == Kind::rollback || event.kind == Kind::resume) decided.erase(event.trial);
+      if (event.kind == Kind::rollback || event.kind == Kind::resume || event.kind == Kind::replace)
+        decided.erase(event.trial);
     }
     for (const auto& [id, decision] : decided) {
       require(decision == std::pair(store.trial(id).judged, store.trial(id).verdict),

@@ -93,7 +93,7 @@ void strike(Fault fault, Cluster& cluster, Dice& dice) {
   simulate::Head* head = cluster.head();
   if (head == nullptr) return;
   if (fault == Fault::evict) return evict(*head, dice);
-  if (fault == Fault::change_code) return head->revise({{"train.py", std::to_string(dice.bits())}});
+  if (fault == Fault::change_code) return head->revise({{"`command`", std::to_string(dice.bits())}});
   if (fault == Fault::freeze_head) return freeze(*head, cluster, dice);
   if (fault == Fault::interrupt) return head->interrupt();
   head->kill(fault == Fault::power_loss);

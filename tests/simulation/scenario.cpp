@@ -137,7 +137,7 @@ Scenario::Scenario(std::uint64_t seed) {
   fault_chance = dice.spread(0.002, 0.05) / static_cast<double>(scale);
   if (dice.chance(0.4)) frame_trouble = dice.spread(0.003, 0.15);
 
-  if (settings.max_failures > 0 && dice.chance(0.3)) {
+  if (settings.max_failures > 0 && !settings.checkpoint.keep_trials && dice.chance(0.3)) {
     sick_host = std::to_string(machines.size());
     machines.push_back({.host = sick_host, .resources = machines.front().resources});
   }

@@ -90,7 +90,7 @@ TEST_CASE("every field of every record comes back exactly") {
                              {.path = "e", .kind = ManifestEntry::Kind::link, .target = "d"}};
   const core::CheckpointName name{TrialId{0}, 3, 2};
   const core::Writes writes{
-      .experiment = {core::ExperimentState::failed, kBytes, "why", 1.5, 2, 3, 4, kBytes, 5.5},
+      .experiment = {core::ExperimentState::failed, kBytes, "why", 1.5, 2, 3, kBytes, 5.5},
       .trials = {{trial.id, trial}, {blank.id, blank}},
       .attempts = {{{TrialId{0}, 0}, core::AttemptRecord{.end = core::EndReason::notice}},
                    {{TrialId{0}, 1}, attempt},

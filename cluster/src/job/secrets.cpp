@@ -30,7 +30,7 @@ constexpr std::string_view kOrdinaryKinds =
     "IMAGE "
     "INPUT OUTPUT FEATURE METRIC LOSS SCORE REWARD PROMPT ANSWER DATA DATASET SPLIT MODEL CONFIG TASK RUN "
     "STATE "
-    "OBS OBJECT S3 PRNG RNG PUBLIC ";
+    "OBS OBJECT S3 PRNG RNG PUBLIC MONITOR EVAL VAL TRAIN OBJECTIVE COLUMN ";
 /// After an ambiguous word, these say only which copy it is: CHAT_TOKEN_PROD.
 constexpr std::string_view kCopies =
     " PROD PRODUCTION STAGING DEV TEST OLD NEW RO RW READ WRITE VALUE JSON B64 BASE64 HEADER ";
@@ -41,6 +41,11 @@ constexpr std::string_view kSwitches = " 0 1 TRUE FALSE YES NO ON OFF NONE ";
 /// The tokens of well-known services begin with these.
 constexpr std::string_view kTokenPrefixes =
     " hf_ ghp_ gho_ ghs_ github_pat_ glpat- sk- xoxb- xoxp- AKIA AIza ";
+
+constexpr std::size_t kLongToken = 32;
+/// Whoever knows such an address can post to it.
+constexpr std::string_view kSecretAddresses =
+    " //hooks.slack.com/ //api.telegram.org/bot /api/webhooks/ .webhook.office.com/ ";
 
 bool is_among(std::string_view list, std::string_view word) {
   return list.find(std::string(1, ' ').append(word).append(1, ' ')) != kNone;
@@ -98,6 +103,11 @@ bool looks_ordinary(std::string_view value) {
          (!value.empty() && value.size() < 4 && std::ranges::all_of(value, is_digit));
 }
 
+/// Such as `val_loss`.
+bool looks_like_name(std::string_view value) {
+  return std::ranges::all_of(value, [](char c) { return is_lower(c) || c == '_'; });
+}
+
 bool is_credential(std::string_view name, std::string_view value) {
   const std::vector<std::string> words = words_of(name);
   if (words.empty() || (value.find(' ') == kNone && is_among(kSwitches, in_capitals(value)))) return false;
@@ -106,6 +116,11 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (is_among(kProperties, words.back())) return false;
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (any_word_of(kCertain, [&](std::string_view end) { return word->ends_with(end); })) return true;
+    const bool is_run_together =
+        (word->ends_with("TOKEN") || word->ends_with("KEY")) && !is_among(kAmbiguous, *word);
+    if (is_run_together && (word->ends_with("TOKEN") ? !looks_ordinary(value) && !looks_like_name(value)
+                                                     : looks_generated(value)))
+      return true;
     if (!is_among(kAmbiguous, *word) || looks_ordinary(value)) continue;
     const std::string before = word == words.begin() ? "" : *std::prev(word);
     const bool is_last = std::all_of(std::next(word), words.end(),
@@ -119,8 +134,9 @@ bool is_credential(std::string_view name, std::string_view value) {
 
 bool has_known_form(std::string_view value) {
   return value.find("PRIVATE KEY-----") != kNone ||
+         any_word_of(kSecretAddresses, [&](std::string_view part) { return value.find(part) != kNone; }) ||
          (any_word_of(kTokenPrefixes, [&](std::string_view prefix) { return value.starts_with(prefix); }) &&
-          looks_generated(value));
+          (looks_generated(value) || value.size() >= kLongToken));
 }
 
 std::string percent_decoded(std::string_view text) {

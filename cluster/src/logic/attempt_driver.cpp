@@ -202,12 +202,14 @@ bool AttemptDriver::is_save_due() const {
                                        cadence_.due(start_.progress.iteration(), last_was_best_));
 }
 
-// After a notice there is no time to wait, and the new checkpoint replaces the one in flight. But the best model
-// must not be replaced before it is safe, since a worker offers only its newest save to a head that restarts.
+// After a notice there is no time to wait, and the new checkpoint replaces the one in flight. But the best
+// model must not be replaced before it is safe, since a worker offers only its newest save to a head that
+// restarts.
 bool AttemptDriver::awaits_earlier_save() const {
   const msg::Offer* earlier = saves_.under_way();
   const Score score = earlier != nullptr && !earlier->mid_step ? Score::of(earlier->progress.last) : Score();
-  const bool is_best = cadence_.keeps_best() && score.beats(Score::of(start_.progress.last)) && !start_.best.beats(score);
+  const bool is_best =
+      cadence_.keeps_best() && score.beats(Score::of(start_.progress.last)) && !start_.best.beats(score);
   return has_notice_ ? is_best && !saves_.is_clear() : is_best || !saves_.is_clear();
 }
 

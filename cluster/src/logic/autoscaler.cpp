@@ -261,6 +261,11 @@ void Autoscaler::on_failed(const Order& order, const std::string& reason) {
   record.phase = Phase::unwanted;
 }
 
+bool Autoscaler::is_starting_any() const {
+  return std::ranges::any_of(records_,
+                             [](const auto& entry) { return entry.second.phase <= Phase::awaited; });
+}
+
 std::string Autoscaler::problem() const {
   if (!list_problem_.empty()) return list_problem_;
   if (now_ < launches_.until) return launch_problem_;

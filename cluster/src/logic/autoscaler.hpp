@@ -64,6 +64,8 @@ class Autoscaler {
 
   /// Why workers do not come, in the engine's words. Empty if nothing is known to be wrong.
   std::string problem() const;
+  /// Whether it has asked for a worker that has not joined yet.
+  bool is_starting_any() const;
   /// Every instance that may still hold something.
   std::vector<std::string> names() const;
 

@@ -26,8 +26,12 @@ class Cadence {
   /// Makes the run end no later than the step after which a save is due.
   void limit(RunOrder& order, std::int64_t iteration, const Score& best) const;
 
-  /// Whether each new best is saved. Under `score: last` there is no need, since a last result is saved anyway.
-  bool keeps_best() const { return plan_.cadence == Plan::Cadence::automatic && !plan_.objective.metric.empty() && !plan_.objective.by_last; }
+  /// Whether each new best is saved. Under `score: last` there is no need, since a last result is saved
+  /// anyway.
+  bool keeps_best() const {
+    return plan_.cadence == Plan::Cadence::automatic && !plan_.objective.metric.empty() &&
+           !plan_.objective.by_last;
+  }
 
  private:
   const Plan& plan_;

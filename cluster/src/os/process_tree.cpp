@@ -1,5 +1,8 @@
 #include "os/process_tree.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -40,6 +43,17 @@ std::vector<pid_t> family_of(pid_t root) {
     }
   }
   return family;
+}
+
+std::vector<pid_t> family_and_group_of(pid_t root, pid_t group) {
+  std::vector<pid_t> processes = family_of(root);
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
+    const auto process = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
+    if (process > 0 && process != group && ::getpgid(process) == group &&
+        std::ranges::count(processes, process) == 0)
+      processes.push_back(process);
+  }
+  return processes;
 }
 
 // The first sum is quick, but counts a shared page once for each process.

@@ -82,7 +82,7 @@ class Habit {
     std::int64_t last_thing = 0;  ///< an iteration's time has passed before them, and next to none after
     std::int64_t at_once = 0;     ///< they follow that result with no time for training
     std::int64_t long_wait = 0;   ///< and the next result comes seconds later
-    Range leads;                
+    Range leads;
     Range lags;
     Range steps;
     bool is_astride = false;

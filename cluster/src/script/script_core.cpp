@@ -145,8 +145,10 @@ bool ScriptCore::send_news() {
     spent_ += row.seconds;
     if (terms_.saves && !interrupted_) offers_.plan(observer_.is_last(sent_) ? sent_ - 1 : sent_);
   }
+  const bool has_gone_back =
+      news.result == 1 && row.iteration <= terms_.iteration;  // so the order is out of date
   return logic::completes({.bounds = run_->bounds}, Result(), row.metrics) ||
-         (!news.amends && (row.iteration >= run_->until || spent_ >= run_->seconds));
+         (!news.amends && (has_gone_back || row.iteration >= run_->until || spent_ >= run_->seconds));
 }
 
 void ScriptCore::send_news_up_to(std::int64_t result) {

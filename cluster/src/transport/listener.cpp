@@ -168,6 +168,7 @@ Listener::Listener(os::Loop& loop, const std::filesystem::path& socket, Events e
 Listener::~Listener() = default;
 
 int Listener::listen(const std::string& host, int port, const Keys& keys) {
+  takes_remote_peers_ = true;
   return state_->listen(host, port, keys);
 }
 

@@ -29,12 +29,15 @@ class Listener {
   /// std::system_error.
   int listen(const std::string& host, int port, const Keys& keys);
 
+  bool takes_remote_peers() const { return takes_remote_peers_; }
+
   /// Drops the packet if the peer is gone or far behind.
   void send(msg::Route route, const msg::Packet& packet);
 
  private:
   class State;
   std::unique_ptr<State> state_;
+  bool takes_remote_peers_ = false;
 };
 
 }  // namespace ratchet::transport

@@ -75,7 +75,7 @@ void Runner::end_group() {
 }
 
 std::optional<std::uint64_t> Runner::memory_above(std::uint64_t limit) const {
-  return pid_ ? os::memory_above(os::family_of(*pid_), limit) : std::nullopt;
+  return pid_ ? os::memory_above(os::family_and_group_of(*pid_, guardian_), limit) : std::nullopt;
 }
 
 void Runner::send(std::string_view order) {

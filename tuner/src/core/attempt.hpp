@@ -68,6 +68,8 @@ class Attempt {
   bool hand_back(EndReason reason);
   /// Of several deadlines, the first one's ending and the earliest time count.
   void set_deadline(Seconds at, AttemptEnding ending);
+  /// Returns its new time.
+  Seconds postpone_deadline(Seconds by) { return deadline_ ? deadline_->at += by : kForever; }
   /// A later ending replaces an earlier one, as when the last checkpoint then fails to arrive.
   void close(AttemptEnding ending);
   /// Closes it on the word of its first node.

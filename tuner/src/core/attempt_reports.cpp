@@ -21,6 +21,12 @@ void AttemptReports::on_started(Trial& trial, const msg::Started& started) {
   nodes_.end_restore(attempt.node(0));
   attempt.set_program(started.program);
   trials_.save_attempt(attempt.record());
+
+  // The head finds a change of code only a moment later, and never one to a remote worker's own copy.
+  const std::string known = std::exchange(program_of_revision_[trial.record().revision], started.program);
+  if (!known.empty() && known != started.program)
+    journal_.note_on(trial.id(), Note::Kind::warning,
+                     "runs a program that has changed since the attempt before it", attempt.record().worker);
 }
 
 void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {

@@ -48,6 +48,7 @@ class AttemptReports {
   NodeControl& nodes_;
   FailurePatterns& patterns_;
   WorkerHealth& health_;
+  std::map<std::int64_t, std::string> program_of_revision_;  ///< the hash that its newest attempt reported
 };
 
 }  // namespace ratchet::core

@@ -84,6 +84,11 @@ std::optional<NodeSlots> Dispatcher::slots_for(const Trial& trial, Award* award)
   }
   if (std::set<WorkerId> failed = health_.failed_on(trial.id()); !failed.empty()) {
     failed.insert(shunned.begin(), shunned.end());
+    if (pool_.has_others(rules_.demand, failed)) {  // Of those, one that is not failing too is better.
+      std::set<WorkerId> doubtful = health_.unproven();
+      doubtful.insert(failed.begin(), failed.end());
+      if (pool_.has_others(rules_.demand, doubtful)) failed = std::move(doubtful);
+    }
     if (std::optional<NodeSlots> slots = take_slots(award, failed)) return slots;
     if (trial.possible_failures() >= rules_.settings.max_failures && pool_.has_others(rules_.demand, failed))
       return std::nullopt;

@@ -67,10 +67,10 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                    std::move(opening.stored.checkpoints), clock_, gate_, head.sessions, journal_, head.io),
       placements_(head.pool, rules_.demand.nodes),
       budget_(rules_.settings.budget.iterations),
-      scheduler_(
-          scheduler_factory(rules_.settings),
-          has_changed(opening, &Experiment::scheduler) || may_strand_trials(opening.stored, rules_.settings),
-          opening.stored, journal_),
+      scheduler_(scheduler_factory(rules_.settings),
+                 has_changed(opening, &Experiment::scheduler) || opening.relearns ||
+                     may_strand_trials(opening.stored, rules_.settings),
+                 opening.stored, journal_),
       searcher_(searcher_factory(rules_.settings), has_changed(opening, &Experiment::search),
                 scheduler_.scheduler().rungs(), opening.stored, clock_, journal_, head.io),
       events_(opening.stored, journal_, scheduler_, searcher_),
@@ -106,7 +106,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
 
   if (opening.stored.revision) journal_.writes().revisions.push_back(revision_);
   if (!opening.remark.empty()) journal_.note(Note::Kind::warning, std::move(opening.remark));
-  take_up(opening.stored);
+  take_up(opening.stored, opening.relearns);
   if (!opening.refusal.empty()) wind_down(ExperimentState::failed, std::move(opening.refusal));
   if (rules_.settings.workdir == Experiment::Workdir::shared) record.clash.clear();
   if (!record.clash.empty()) wind_down(ExperimentState::failed, explain_clash(record.clash));
@@ -121,7 +121,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
   }
 }
 
-void ExperimentCore::take_up(Stored& stored) {
+void ExperimentCore::take_up(Stored& stored, bool relearns) {
   for (TrialRecord& record : stored.trials) lifecycle_.take_up(std::move(record));
   for (AttemptRecord& attempt : stored.attempts) {
     Trial& trial = trials_.at(attempt.trial);
@@ -132,18 +132,12 @@ void ExperimentCore::take_up(Stored& stored) {
     }
     // A local worker ended with its head. An attempt that had not started may be fetching a checkpoint that
     // only the old head lent, and it has done no work that this head knows of.
-    const bool is_lost = attempt.local || attempt.program.empty();
+    const bool is_lost = attempt.local || attempt.program.empty() || relearns;
     starter_.take_up(trial, std::move(attempt), rules_.demand.nodes);
     if (is_lost) interruptions_.on_node_lost(trial, 0, AttemptEnding::Kind::head_lost);
   }
   for (Trial& trial : trials_) {
-    const TrialRecord& record = trial.record();
-    if (record.attempts + record.inherited > 0 && record.revision < journal_.record().first_ranked_revision &&
-        (trial.iteration() > 0 || trial.is<Trial::Placed>() || checkpoints_.newest(trial.id()) != nullptr) &&
-        !record.outdated) {
-      trial.outdate();
-      trials_.save(trial);
-    }
+    if (relearns) trials_.save(trial);
     lifecycle_.revive(trial);
   }
 }
@@ -182,7 +176,7 @@ void ExperimentCore::apply(RequestRecord& request) {
       return;
     case RequestRecord::Kind::retry_failed:
       for (Trial& trial : trials_) {
-        if (trial.record().state != TrialState::failed) continue;
+        if (trial.record().state != TrialState::failed || trial.record().outdated) continue;
         lifecycle_.reopen(trial);
         agenda_.add({trial.id()});
       }
@@ -245,7 +239,7 @@ void ExperimentCore::on_health(WorkerId worker) {
 }
 
 void ExperimentCore::revise(Revision parts) {
-  if (phase_ != Phase::running || parts == revision_.parts) return;
+  if (phase_ != Phase::running || !is_change(revision_.parts, parts)) return;
   journal_.note(Note::Kind::warning,
                 fmt::format("the code has changed, in {}; attempts from now on are of revision {}, and their "
                             "results are ranked with the old ones",
@@ -335,6 +329,7 @@ void ExperimentCore::on_answer(const Answer& answer) {
 void ExperimentCore::excuse_pause(Seconds seconds) {
   attach_by_ += seconds;
   failures_.excuse_pause(seconds);
+  for (const TrialId id : placements_.trials()) interruptions_.excuse_pause(trials_.at(id), seconds);
 }
 
 Seconds ExperimentCore::review() {
@@ -466,9 +461,7 @@ void ExperimentCore::close() {
   if (outcome_ == ExperimentState::finished && !rules_.settings.metric.empty() &&
       totals().ranking().empty()) {
     outcome_ = ExperimentState::failed;
-    error_ = fmt::format(
-        "no trial has a finite `{}`{}", rules_.settings.metric,
-        journal_.record().first_ranked_revision > 0 ? " from the new revision alone; raise num_samples" : "");
+    error_ = fmt::format("no trial has a finite `{}`", rules_.settings.metric);
   }
   const auto has_completed = [&](TrialId id) {
     return trials_.at(id).record().state == TrialState::completed;

@@ -88,7 +88,7 @@ class ExperimentCore final : public ExperimentView {
  private:
   enum class Phase { running, winding_down, closing, over };
 
-  void take_up(Stored& stored);
+  void take_up(Stored& stored, bool relearns);
   void apply(RequestRecord& request);
   void record_machine(WorkerId worker);
   void mark_done(RequestRecord& request);

@@ -62,6 +62,8 @@ class HeadCore {
   std::optional<WorkerId> worker_of(AttemptId attempt) const;
   /// For an autoscaler. An experiment of low priority needs nothing, since it runs only on what is idle.
   std::vector<Need> needs() const;
+  /// Whether a provider is starting workers.
+  void set_expects_workers(bool expects) { pool_.set_expects_more(expects); }
   void set_supply(Supply supply) { supply_ = std::move(supply); }
   /// Has its trials handed back, and gives it no more. False if no worker has this name.
   bool drain(const std::string& name);

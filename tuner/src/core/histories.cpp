@@ -51,7 +51,6 @@ void Histories::inherit(TrialRecord& clone, const Trial& parent) {
   const CheckpointRecord* original = checkpoints_.published(parent.id(), parent.iteration());
   if (original == nullptr) return;
   clone.progress = original->progress;
-  clone.outdated = parent.record().outdated;
   clone.judged = clone.inherited = clone.progress.iteration();
   const std::int64_t order = journal_.number_results(clone.inherited);
   journal_.writes().history.emplace_back(Inherit{clone.id, parent.id(), clone.inherited, order});

@@ -28,6 +28,11 @@ void Interruptions::set_deadline(Trial& trial, AttemptEnding ending, Seconds pat
   agenda_.add_at(clock_.now + patience, trial.id());
 }
 
+void Interruptions::excuse_pause(Trial& trial, Seconds seconds) {
+  Attempt& attempt = trial.attempt();
+  if (attempt.deadline()) agenda_.add_at(attempt.postpone_deadline(seconds), trial.id());
+}
+
 void Interruptions::enforce_deadline(Trial& trial) {
   if (trial.attempt().enforce_deadline(clock_.now)) checkpoints_.abandon(trial.id());
 }

@@ -28,6 +28,8 @@ class Interruptions {
   void on_node_lost(Trial& trial, std::size_t rank, AttemptEnding::Kind kind);
   /// After a restart, gives up on the nodes whose workers have not attached.
   void on_absence(Trial& trial);
+  /// The head was stopped for so long, so it has not heard whether the trial has left in time.
+  void excuse_pause(Trial& trial, Seconds seconds);
   void on_first_node_ended(Trial& trial);
   void on_further_node_ended(Trial& trial, const msg::Ended& ended);
   void on_transfer_failed(Trial& trial, const std::string& reason);

@@ -65,7 +65,8 @@ void Lifecycle::revive(Trial& trial) {
   const TrialRecord& record = trial.record();
   const bool has_exited = rules_.is_script() && record.verdict == Verdict::stop;
   // `stop` may have grown, perhaps under a head that died before it could act on that.
-  if (record.state == TrialState::completed && !has_exited && checkpoints_.newest(trial.id()) != nullptr &&
+  if (record.state == TrialState::completed && !has_exited && !record.outdated &&
+      checkpoints_.newest(trial.id()) != nullptr &&
       !logic::completes(rules_.plan.stops, record.progress.last))
     reopen(trial);
 }
@@ -93,6 +94,10 @@ Readiness Lifecycle::readiness_of(const Trial& trial) const {
 
 void Lifecycle::settle(Trial& trial) {
   const TrialRecord& record = trial.record();
+  if (record.outdated) {
+    trial.stop_early();
+    return record_end(trial, Ending::early_stopped);
+  }
   if (record.failures > rules_.settings.max_failures) {
     trial.fail(record.error.empty() ? "it has failed more often than max_failures allows" : record.error);
     return record_end(trial, Ending::failed);

@@ -19,6 +19,7 @@ struct Opening {
   std::string job;                     ///< its `Program::job`
   std::string refusal;                 ///< if not empty, the experiment fails at once for this reason
   std::string remark;                  ///< a warning about the revision with which it goes on
+  bool relearns = false;               ///< some trials of `stored` have just been marked as outdated
 };
 
 }  // namespace ratchet::core

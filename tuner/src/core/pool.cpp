@@ -174,10 +174,10 @@ bool Pool::acquire(const NodeSlots& slots, const Demand& demand, const std::set<
 }
 
 bool Pool::has_others(const Demand& demand, const std::set<WorkerId>& shunned) const {
-  return demand.nodes <= std::ranges::count_if(workers_, [&](const auto& entry) {
-           return !shunned.contains(entry.first) && is_open(entry.second) &&
-                  suits(demand, entry.second.machine);
-         });
+  return expects_more_ || demand.nodes <= std::ranges::count_if(workers_, [&](const auto& entry) {
+                            return !shunned.contains(entry.first) && is_open(entry.second) &&
+                                   suits(demand, entry.second.machine);
+                          });
 }
 
 bool Pool::fits(const Slot& slot) const { return room_on(workers_.at(slot.worker), slot.granted, true) > 0; }

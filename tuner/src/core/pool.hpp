@@ -51,6 +51,7 @@ class Pool {
   void retire(WorkerId id);
   void set_health(WorkerId id, Health health, std::string reason);
   void set_reserved(WorkerId id, bool reserved);
+  void set_expects_more(bool expects) { expects_more_ = expects; }
 
   const std::map<WorkerId, Worker>& workers() const { return workers_; }
   const Worker& worker(WorkerId id) const { return workers_.at(id); }
@@ -64,7 +65,7 @@ class Pool {
   bool acquire(SlotId id, const Demand& demand) { return acquire(NodeSlots{id}, demand); }
   /// All of them or none, and none on the `shunned` workers.
   bool acquire(const NodeSlots& slots, const Demand& demand, const std::set<WorkerId>& shunned = {});
-  /// Whether workers other than these could run such a trial, once they have room.
+  /// Whether workers other than these could run such a trial, once they have room or have joined.
   bool has_others(const Demand& demand, const std::set<WorkerId>& shunned) const;
   /// Whether its worker has room for exactly this slot.
   bool fits(const Slot& slot) const;
@@ -93,6 +94,7 @@ class Pool {
   const Ranking& ranking(const Demand& demand) const;
 
   std::map<WorkerId, Worker> workers_;
+  bool expects_more_ = false;
   std::set<std::string> names_;
   std::map<std::string, Milli> totals_;  ///< by resource
   std::unordered_map<SlotId, Slot> slots_;

@@ -36,8 +36,6 @@ struct ExperimentRecord {
   Seconds elapsed = 0;                ///< under all of its heads
   std::int64_t results_recorded = 0;  ///< rolled back ones too: the next result's `order`
   std::int64_t workers_named = 0;
-  /// Results of an earlier revision only guide the search.
-  std::int64_t first_ranked_revision = 0;
   std::string clash;      ///< names a file that its trials have shared, so that no result can be trusted
   double counted_at = 0;  ///< the Unix time as of which `elapsed` holds
 
@@ -63,7 +61,7 @@ struct TrialRecord {
   Seconds seconds_repeated = 0;
   bool infeasible = false;    ///< it has failed because its config is hopeless
   std::int64_t revision = 0;  ///< of its newest attempt
-  bool outdated = false;      ///< it has results from before `first_ranked_revision`
+  bool outdated = false;      ///< its results are of older code, and only guide the search
 
   bool operator==(const TrialRecord&) const = default;
 };

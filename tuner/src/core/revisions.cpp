@@ -8,6 +8,16 @@
 
 namespace ratchet::core {
 
+bool is_change(const Revision& before, const Revision& now) {
+  const auto differs_from = [](const Revision& other) {
+    return [&other](const auto& part) {
+      const auto twin = other.find(part.first);
+      return twin == other.end() ? part.first.starts_with('`') : twin->second != part.second;
+    };
+  };
+  return std::ranges::any_of(before, differs_from(now)) || std::ranges::any_of(now, differs_from(before));
+}
+
 std::string changes_between(const Revision& before, const Revision& now) {
   constexpr std::size_t kMostNamed = 8;
   Revision changed;

@@ -48,7 +48,7 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
     : settings(std::move(experiment)), demand(demand_of(settings)) {
   plan = {.experiment = id,
           .program = {settings.trainable, settings.folder.string(), settings.env, std::move(files),
-                      settings.reuse_runners},
+                      settings.reuse_runners && !settings.resources.memory},
           .objective = experiment::objective_of(settings),
           .stops = stops_of(settings),
           .cadence = settings.checkpoint.cadence,

@@ -27,7 +27,11 @@ SchedulerDriver::SchedulerDriver(const Factory& factory, bool has_changed, const
   } else if (!stored.scheduler.bytes.empty() && load(factory, stored.scheduler)) {
     saved_order_ = stored.scheduler.order;
   }
+  for (const TrialRecord& trial : stored.trials) {
+    if (trial.outdated) outdated_.insert(trial.id);
+  }
   for (const Event& event : stored.events) {
+    if (is_outdated(event)) continue;
     track_clones(event);
     if (event.order <= saved_order_) continue;
     if (event.kind == Kind::report) {
@@ -74,6 +78,7 @@ void SchedulerDriver::judge(Event& report, bool may_clone) {
 }
 
 void SchedulerDriver::tell(const Event& event, const TrialRecord* trial) {
+  if (is_outdated(event)) return;
   if (event.kind == Kind::start) trials_ = static_cast<std::int64_t>(event.trial) + 1;
   check_parent(event);
   call(event, trial);

@@ -31,7 +31,9 @@ class SchedulerDriver {
 
   const Scheduler& scheduler() const { return *scheduler_; }
   /// Whether the scheduler knows that this trial is paused, so that it may resume it.
-  bool holds(TrialId trial) const { return scheduler_->pauses() && !dissents_.contains(trial); }
+  bool holds(TrialId trial) const {
+    return scheduler_->pauses() && !dissents_.contains(trial) && !outdated_.contains(trial);
+  }
 
   /// Has a report judged, and fills in the answer. Unless `may_clone`, a decision to clone only stops the
   /// trial. So does one for a trial that has been replaced before.
@@ -43,6 +45,9 @@ class SchedulerDriver {
 
  private:
   bool load(const Factory& factory, const Snapshot& snapshot);
+  bool is_outdated(const Event& event) const {
+    return event.kind != Event::Kind::advice && outdated_.contains(event.trial);
+  }
   void repeat_report(const Event& report);
   void call(const Event& event, const TrialRecord* trial);
   void track_clones(const Event& event);
@@ -57,6 +62,8 @@ class SchedulerDriver {
   std::map<TrialId, Decision::Action> dissents_;
   std::vector<CloneOrder> clone_orders_;
   std::set<TrialId> replaced_;
+  std::set<TrialId>
+      outdated_;  ///< the scheduler hears nothing of these, since new results are not to be held against them
 };
 
 }  // namespace ratchet::core

@@ -80,7 +80,6 @@ class Trial {
   void amend_result(std::string metrics);
   /// A verdict on a result that is dropped is dropped too, unless `verdict_stands`.
   void roll_back_to(Progress target, bool verdict_stands);
-  void outdate() { record_.outdated = true; }
   /// Records the scheduler's verdict on its newest result.
   void judge(Verdict verdict);
 

@@ -1,5 +1,7 @@
 #include "core/trial_table.hpp"
 
+#include <utility>
+
 namespace ratchet::core {
 
 TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
@@ -34,10 +36,13 @@ void TrialTable::forget_attempt(const AttemptRecord& attempt) {
   journal_.writes().attempts[{attempt.trial, attempt.number}].reset();
 }
 
-// Where trials prove infeasible late, a leader that has not ended may yet drop out.
+// A leader that has not ended may yet prove infeasible, so the runner-up's best is saved too. Once that has
+// happened to any trial, only ended trials set the bar.
 Score TrialTable::score_to_beat() const {
+  bool is_leader = true;
   for (const auto& [score, id] : totals_.ranking()) {
-    if (totals_.late_rejections() == 0 || at(id).is<Trial::Ended>()) return score;
+    if (at(id).is<Trial::Ended>() || (!std::exchange(is_leader, false) && totals_.late_rejections() == 0))
+      return score;
   }
   return {};
 }

@@ -103,8 +103,11 @@ void WorkerEvents::forgive_sick(WorkerId worker) {
 }
 
 void WorkerEvents::retry_doubtful() {
-  const auto has_failed = [&](TrialId id) { return trials_.at(id).record().state == TrialState::failed && trials_.at(id).record().failures > 1; };
-  for (const TrialId id : health_.take_doubtful(has_failed)) {
+  const auto final_failures = [&](TrialId id) {
+    const TrialRecord& trial = trials_.at(id).record();
+    return trial.state == TrialState::failed ? trial.failures : 0;
+  };
+  for (const TrialId id : health_.take_doubtful(final_failures)) {
     lifecycle_.take_back_failure(trials_.at(id));
     reviewer_.review(trials_.at(id));
   }

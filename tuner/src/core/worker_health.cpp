@@ -8,7 +8,8 @@
 namespace ratchet::core {
 namespace {
 
-/// One trial that passes on its second try may only be flaky.
+/// One trial that passes on its second try may only be flaky. A worker that has done well gets one more
+/// doubt.
 constexpr std::size_t kFewestPassed = 2;
 /// Trials that have no retry can show nothing elsewhere, so there must be enough to rule out bad configs.
 constexpr std::ptrdiff_t kFewestFailed = 5;
@@ -65,6 +66,12 @@ std::set<WorkerId> WorkerHealth::failed_on(TrialId trial) const {
   return workers;
 }
 
+std::set<WorkerId> WorkerHealth::unproven() const {
+  std::set<WorkerId> workers = suspects_;
+  std::erase_if(workers, [&](WorkerId worker) { return records_.at(worker).has_done_well; });
+  return workers;
+}
+
 bool WorkerHealth::has_failed_only_on(WorkerId worker, TrialId trial) const {
   const auto is_here = [&](WorkerId other) { return are_one_machine(worker, other); };
   return !forgiven_.contains(trial) && std::ranges::all_of(failed_on(trial), is_here);
@@ -72,17 +79,23 @@ bool WorkerHealth::has_failed_only_on(WorkerId worker, TrialId trial) const {
 
 bool WorkerHealth::does_well_elsewhere(WorkerId worker) const {
   return std::ranges::any_of(records_, [&](const auto& other) {
-    return other.second.has_done_well && other.second.failed_at.empty() && !are_one_machine(worker, other.first);
+    return other.second.has_done_well && other.second.failed_at.empty() &&
+           !are_one_machine(worker, other.first);
   });
 }
 
-std::vector<TrialId> WorkerHealth::take_doubtful(const std::function<bool(TrialId)>& has_failed) {
+std::vector<TrialId> WorkerHealth::take_doubtful(const std::function<std::int64_t(TrialId)>& final_failures) {
   std::vector<TrialId> doubtful;
   for (const WorkerId worker : suspects_) {
     Record& record = records_.at(worker);
     if (record.has_done_well || record.confirmed.empty() || !does_well_elsewhere(worker)) continue;
     for (const TrialId trial : std::set(record.confirmed.begin(), record.confirmed.end())) {
-      if (!has_failed(trial) || !has_failed_only_on(worker, trial)) continue;
+      const auto has_done_well = [&](WorkerId other) {
+        return records_.contains(other) && records_.at(other).has_done_well;
+      };
+      if (final_failures(trial) < (record.failed_at.size() > 1 ? 1 : 2) || forgiven_.contains(trial) ||
+          std::ranges::any_of(failed_on(trial), has_done_well))
+        continue;
       std::erase(record.confirmed, trial);
       forgiven_.insert(trial);
       doubtful.push_back(trial);
@@ -92,11 +105,12 @@ std::vector<TrialId> WorkerHealth::take_doubtful(const std::function<bool(TrialI
 }
 
 std::string WorkerHealth::reason_to_set_aside(WorkerId worker, const Record& record) const {
-  if (record.passed_elsewhere.size() >= kFewestPassed)
+  if (record.passed_elsewhere.size() >= kFewestPassed + (record.has_done_well ? 1 : 0))
     return fmt::format("{} trials failed there and passed on another worker: {}",
                        record.passed_elsewhere.size(), record.cause);
   if (record.has_done_well || std::ssize(record.failed_at) < kFewestFailed) return {};
-  const auto failed = std::ranges::count_if(record.failed_at, [&](const auto& failure) { return has_failed_only_on(worker, failure.first); });
+  const auto failed = std::ranges::count_if(
+      record.failed_at, [&](const auto& failure) { return has_failed_only_on(worker, failure.first); });
   if (failed < kFewestFailed || !does_well_elsewhere(worker)) return {};
   return fmt::format("all {} trials failed there, while trials pass on another worker: {}",
                      record.failed_at.size(), record.cause);

@@ -33,11 +33,14 @@ class WorkerHealth {
 
   /// The workers on which the trial has failed, with the other workers of their machine.
   std::set<WorkerId> failed_on(TrialId trial) const;
+  /// The workers on which trials have failed, and none has passed.
+  std::set<WorkerId> unproven() const;
   /// The workers that the evidence has newly shown to be sick.
   std::vector<Diagnosis> take_diagnoses();
-  /// The trials that `has_failed` for good on a machine where nothing has passed, though trials pass on another.
-  /// None is named twice.
-  std::vector<TrialId> take_doubtful(const std::function<bool(TrialId)>& has_failed);
+  /// The trials that have failed for good, but only on machines that keep failing and where nothing has
+  /// passed, while trials pass on another. None is named twice. `final_failures` is 0 for a trial that has
+  /// not failed.
+  std::vector<TrialId> take_doubtful(const std::function<std::int64_t(TrialId)>& final_failures);
   /// The trials whose failures there were confirmed since it last did well, once for each failure.
   std::vector<TrialId> take_failures(WorkerId worker);
 

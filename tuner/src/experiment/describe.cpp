@@ -121,6 +121,8 @@ std::string recovery(const Experiment& experiment) {
   using Cadence = Experiment::Checkpoint::Cadence;
   const auto& checkpoint = experiment.checkpoint;
   std::string text = "A trial is saved as often as 5% of its time allows";
+  if (!experiment.metric.empty() && experiment.score == Experiment::Score::best)
+    text += ", and at each new best result";
   if (checkpoint.cadence == Cadence::never)
     text = "A trial is never saved, so it starts again if its worker is lost";
   if (checkpoint.cadence == Cadence::fixed) {

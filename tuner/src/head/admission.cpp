@@ -23,11 +23,29 @@ bool has_results(const core::Stored& stored) {
          std::ranges::count(stored.trials, core::TrialState::completed, &core::TrialRecord::state) > 0;
 }
 
+void outdate_trials(core::Opening& opening) {
+  core::Stored& stored = opening.stored;
+  for (const core::CheckpointRecord& checkpoint : stored.checkpoints)
+    stored.trials.at(static_cast<std::size_t>(checkpoint.name.trial)).outdated = true;
+  std::int64_t samples = 0;
+  for (core::TrialRecord& trial : stored.trials) {
+    trial.outdated = trial.outdated || trial.progress.iteration() > 0 || trial.parent;
+    if (!trial.parent && (trial.outdated || core::has_ended(trial.state))) ++samples;
+  }
+  if (samples >= opening.settings.num_samples.value_or(samples + 1)) {
+    throw InputError(
+        "under `relearn` no old trial can be best, and num_samples leaves room for no new one; raise it "
+        "above " +
+        std::to_string(samples));
+  }
+  opening.relearns = true;
+}
+
 void settle_revision(core::Opening& opening, const store::Folder& folder, Experiment::OnChange choice) {
   using OnChange = Experiment::OnChange;
   std::optional<core::RevisionRecord>& known = opening.stored.revision;
   core::Revision now = RevisionWatch(opening.settings).revision();
-  if (!known || known->parts == now || !has_results(opening.stored)) {
+  if (!known || !core::is_change(known->parts, now) || !has_results(opening.stored)) {
     known = {known ? known->number : 0, std::move(now)};
     return;
   }
@@ -43,7 +61,7 @@ void settle_revision(core::Opening& opening, const store::Folder& folder, Experi
                "if this is another project, give it another `name` or --dir"));
   }
   known = {known->number + 1, std::move(now)};
-  if (choice == OnChange::relearn) opening.stored.experiment.first_ranked_revision = known->number;
+  if (choice == OnChange::relearn) outdate_trials(opening);
   opening.remark = "the code has changed, in " + changes + "; this is revision " +
                    std::to_string(known->number) +
                    (choice == OnChange::relearn ? ", and the old results only guide the search"

@@ -1,5 +1,7 @@
 #include "head/control_server.hpp"
 
+#include <algorithm>
+
 #include <utility>
 
 #include <fmt/format.h>
@@ -30,28 +32,34 @@ void ControlServer::on_request(msg::Route route, const msg::Request& request) {
 std::optional<Reply> ControlServer::answer(msg::Route route, const Request& request) {
   using Answer = std::optional<Reply>;
   return std::visit(
-      Overloaded{[&](const EvictRequest& asked) -> Answer { return evict(asked); },
-                 [&](const PresenceRequest& asked) -> Answer {
-                   return Reply{.present =
-                                    core_.pool().workers().contains(asked.worker) || is_child_(asked.pid)};
-                 },
-                 [&](const ExecRequest& asked) -> Answer { return Reply{.attempt = attempt_for(asked)}; },
-                 [&](const SubmitRequest& asked) -> Answer { return Reply{.remarks = owner_.submit(asked)}; },
-                 [&](const CancelRequest& asked) -> Answer {
-                   cancel(route, asked.name);
-                   return std::nullopt;
-                 },
-                 [&](const DrainRequest& asked) -> Answer {
-                   if (!core_.drain(asked.worker))
-                     throw InputError("the head has no worker " + document::ticked(asked.worker) +
-                                      "; `ratchet workers` lists them");
-                   core_.after_commit([this, route] { listener_.send(route, encode(Reply{})); });
-                   return std::nullopt;
-                 },
-                 [&](const CopyRequest& asked) -> Answer {
-                   reply_with_copy(route, owner_.find(asked.name).folder);
-                   return std::nullopt;
-                 }},
+      Overloaded{
+          [&](const EvictRequest& asked) -> Answer { return evict(asked); },
+          [&](const PresenceRequest& asked) -> Answer {
+            return Reply{.present = core_.pool().workers().contains(asked.worker) || is_child_(asked.pid)};
+          },
+          [&](const ExecRequest& asked) -> Answer { return Reply{.attempt = attempt_for(asked)}; },
+          [&](const SubmitRequest& asked) -> Answer { return Reply{.remarks = owner_.submit(asked)}; },
+          [&](const CancelRequest& asked) -> Answer {
+            cancel(route, asked.name);
+            return std::nullopt;
+          },
+          [&](const DrainRequest& asked) -> Answer {
+            const auto stays = [&](const auto& entry) {
+              return entry.second.health == core::Health::active && entry.second.name != asked.worker;
+            };
+            if (!listener_.takes_remote_peers() && std::ranges::none_of(core_.pool().workers(), stays))
+              throw InputError(
+                  "no other worker is left, and none can join without --listen; interrupt the head instead");
+            if (!core_.drain(asked.worker))
+              throw InputError("the head has no worker " + document::ticked(asked.worker) +
+                               "; `ratchet workers` lists them");
+            core_.after_commit([this, route] { listener_.send(route, encode(Reply{})); });
+            return std::nullopt;
+          },
+          [&](const CopyRequest& asked) -> Answer {
+            reply_with_copy(route, owner_.find(asked.name).folder);
+            return std::nullopt;
+          }},
       request);
 }
 

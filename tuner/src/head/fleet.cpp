@@ -130,6 +130,7 @@ class Fleet::State {
         calls_.push_back({order, std::async(std::launch::async, [this, order] { return carry_out(order); })});
       }
     }
+    core_.set_expects_workers(autoscaler_.is_starting_any());
     if (const std::string problem = autoscaler_.problem(); problem != problem_) {
       problem_ = problem;
       core_.set_supply({machine_of(context_.cluster), problem});

@@ -83,7 +83,7 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
 }
 
 void Head::watch_code(ExperimentId experiment, const Experiment& settings) {
-  constexpr Seconds kInterval = 0.5;
+  constexpr Seconds kInterval = 0.2;
   Hosted& hosted = *hosted_.at(experiment);
   const auto watch = std::make_shared<std::optional<RevisionWatch>>();
   const auto look = [watch, settings] {

@@ -1,15 +1,13 @@
 #include "head/project_code.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <fstream>
 #include <set>
 #include <sstream>
 #include <string>
 
+#include "os/command.hpp"
 #include "script/private_folder.hpp"
 
 namespace ratchet::head {
@@ -21,16 +19,27 @@ using Words = std::set<std::string, std::less<>>;
 /// A folder with more entries holds data.
 constexpr std::size_t kMostEntries = 5000;
 constexpr std::size_t kMostFolders = 500;
+constexpr std::size_t kNone = std::string_view::npos;
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) > 0;
+}
+
+bool starts_with(const fs::path& file, std::string_view bytes) {
+  std::string start(bytes.size(), '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == bytes;
+}
+
+bool is_binary(const fs::path& file) { return starts_with(file, "\177ELF"); }
 
 bool is_script(const fs::path& file) {
-  constexpr auto kEndings = std::to_array<std::string_view>(
-      {".py", ".sh", ".bash", ".R", ".r", ".jl", ".js", ".lua", ".pl", ".rb"});
-  return std::ranges::count(kEndings, file.extension().native()) > 0;
+  return is_among(file.extension().native(),
+                  {".py", ".sh", ".bash", ".R", ".r", ".jl", ".js", ".lua", ".pl", ".rb"}) ||
+         starts_with(file, "#!");
 }
 
-bool is_library(const fs::path& file) {
-  return (file.filename().native() + '.').find(".so.") != std::string::npos;
-}
+bool is_library(const fs::path& file) { return (file.filename().native() + '.').find(".so.") != kNone; }
 
 bool is_environment(const fs::path& folder) {
   std::error_code unreadable;
@@ -38,26 +47,22 @@ bool is_environment(const fs::path& folder) {
          folder.filename() == "site-packages" || folder.filename() == "node_modules";
 }
 
-bool is_installed(const fs::path& program, const fs::path& project) {
-  const std::string& path = program.native();
-  const bool is_own = path.starts_with((project / "").native());
-  return is_environment(program.parent_path().parent_path()) || program.filename() == "ratchet" ||
-         (!is_own && (path.starts_with("/usr/") || path.starts_with("/bin/") ||
-                      program.filename().native().starts_with("python")));
-}
-
-/// Adds each longest run of letters, digits and `others`.
-void add_words(Words& words, std::string_view text, std::string_view others) {
+/// Each longest run of letters, digits and `others`.
+std::vector<std::string> words_of(std::string_view text, std::string_view others) {
   const auto is_in_word = [&](char byte) {
     return std::isalnum(static_cast<unsigned char>(byte)) != 0 || (byte & 0x80) != 0 ||
-           others.find(byte) != std::string_view::npos;
+           others.find(byte) != kNone;
   };
+  std::vector<std::string> words;
   for (const auto* at = text.begin(); at != text.end();) {
     const auto* begin = std::find_if(at, text.end(), is_in_word);
     at = std::find_if_not(begin, text.end(), is_in_word);
-    if (begin != at) words.emplace(begin, at);
+    if (begin != at) words.emplace_back(begin, at);
   }
+  return words;
 }
+
+std::vector<std::string> paths_in(std::string_view text) { return words_of(text, "_.-/+@~"); }
 
 std::string contents_of(const fs::path& file) {
   std::ostringstream text;
@@ -65,87 +70,149 @@ std::string contents_of(const fs::path& file) {
   return std::move(text).str();
 }
 
+/// The next statement of a script, over as many lines as a backslash or the brackets of an import make it.
+std::string next_statement(std::istream& lines, std::string statement) {
+  const bool has_list = statement.find("import (") != kNone;
+  for (std::string more; (statement.ends_with('\\') || (has_list && statement.find(')') == kNone)) &&
+                         std::getline(lines, more);)
+    statement += ' ' + more;
+  return statement;
+}
+
+bool is_import(std::string_view statement) {
+  const std::vector<std::string> words = words_of(statement, "_#;:");
+  const auto found = std::ranges::find(words, "import");
+  return found != words.end() && !words.front().starts_with('#') &&
+         (found == words.begin() || words.front() == "from" ||
+          std::prev(found)->find_first_of(";:") != kNone);
+}
+
 /// Follows what the files that it has found name, until they name nothing new.
 class CodeSearch {
  public:
-  explicit CodeSearch(fs::path project) : project_(std::move(project)), folders_{project_} {}
-
-  void take_command(std::string_view command, const fs::path& workdir) {
-    Words words;
-    add_words(words, command, "_.-/+@~");
-    for (const std::string& word : words) take_word(word, workdir);
-    add_words(names_, command, "_.-");
-    // `python -m package.module` runs code too.
-    for (std::size_t at = 0; (at = command.find("-m ", at)) != std::string_view::npos; at += 3)
-      take_names(command.substr(at + 3, command.find(' ', at + 3) - (at + 3)));
+  explicit CodeSearch(fs::path project) : project_(std::move(project)) {
+    for (const char* usual : {".", "src", "lib"}) take_folder(project_ / usual);
   }
 
-  void take_word(const std::string& word, const fs::path& workdir) {
-    const fs::path file = (project_ / workdir / word).lexically_normal();
+  void take_command(const std::vector<std::string>& words, const fs::path& workdir) {
+    std::string before;
+    for (const std::string& word : words) {
+      const fs::path file = project_ / workdir / word;
+      const bool is_run = before.starts_with("python") || is_among(before, {"sh", "bash"});
+      if (is_run ? is_file(file) : is_file(file) && (is_script(file) || is_binary(file))) take_file(file);
+      if (word == "make" && is_file(project_ / workdir / "Makefile"))
+        take_file(project_ / workdir / "Makefile");
+      if (before == "-m") take_modules(word);
+      if (before.ends_with("PATH") || before == "cd") take_folder(file);
+      before = fs::path(word).filename();
+    }
+  }
+
+  void take_file(const fs::path& path) {
+    const fs::path file = path.lexically_normal();
+    if (is_installed(file) || !files_.insert(file).second) return;
+    take_folder(file.parent_path());
+    is_binary(file) ? read_binary(file) : read_script(file);
+  }
+
+  /// Modules and libraries may be loaded from there.
+  void take_folder(const fs::path& path) {
+    const fs::path folder = (path / "").lexically_normal().parent_path();
     std::error_code unreadable;
-    const bool is_program =
-        word.find('/') != std::string::npos && !file.has_extension() && ::access(file.c_str(), X_OK) == 0;
-    if (fs::is_regular_file(file, unreadable) && (is_script(file) || is_program)) take_program(file);
-  }
-
-  void take_program(const fs::path& file) {
-    if (!is_installed(file, project_)) take_file(file);
+    if (folders_.size() < kMostFolders && !is_environment(folder) && !is_installed(folder / "any") &&
+        fs::is_directory(folder, unreadable))
+      folders_.insert(folder);
   }
 
   /// Any word of this may be a module or a package.
-  void take_names(std::string_view text) { add_words(modules_, text, "_"); }
+  void take_modules(std::string_view text) {
+    for (std::string& word : words_of(text, "_")) modules_.insert(std::move(word));
+  }
+
+  /// They count only if some script imports modules by names that it works out.
+  void take_arguments(std::string_view text) { arguments_.append(text).append(1, ' '); }
 
   std::vector<fs::path> finish() {
-    for (std::size_t known = 0; known != files_.size() + folders_.size();) {
-      known = files_.size() + folders_.size();
+    for (std::size_t known = 0; known != files_.size() + folders_.size() + modules_.size();) {
+      known = files_.size() + folders_.size() + modules_.size();
+      if (imports_by_name_) take_modules(arguments_);
       for (const fs::path& folder : std::set(folders_)) look_in(folder);
     }
     return {files_.begin(), files_.end()};
   }
 
  private:
-  void take_file(const fs::path& file) {
-    if (!files_.insert(file).second) return;
-    if (file.native().starts_with((project_ / "").native())) folders_.insert(file.parent_path());
-    if (!is_script(file)) return binaries_.push_back(file);
-    const std::string text = contents_of(file);
-    add_words(names_, text, "_.-");
-    for (std::size_t at = 0; (at = text.find("import", at)) != std::string::npos; ++at) {
-      const std::size_t begin = text.rfind('\n', at) + 1;
-      const bool has_list = text.compare(at, 8, "import (") == 0;
-      at = std::min(text.find(has_list ? ')' : '\n', at), text.size());
-      if (text[text.find_first_not_of(" \t", begin)] != '#')
-        take_names(std::string_view(text).substr(begin, at - begin));
-    }
+  static bool is_file(const fs::path& path) {
+    std::error_code unreadable;
+    return fs::is_regular_file(path, unreadable);
   }
 
-  bool is_named(const fs::path& file) {
-    const std::string name = file.filename();
-    if (name == "__init__.py" || name == "__main__.py")
-      return modules_.contains(file.parent_path().filename().native());
-    const bool is_module = file.extension() == ".py" || is_library(file);
-    if (is_module && modules_.contains(name.substr(0, name.find('.')))) return true;
-    if (!is_library(file)) return is_script(file) && names_.contains(name);
-    // A program holds the names of its libraries as text.
-    read_binaries();
-    return names_.contains(name) || libraries_named_.contains(name);
+  bool is_own(const fs::path& path) const { return path.native().starts_with((project_ / "").native()); }
+
+  bool is_installed(const fs::path& file) const {
+    const std::vector<std::string> parts = words_of(file.native(), "_.-");
+    const bool is_of_system = !parts.empty() && is_among(parts.front(), {"usr", "bin", "sbin", "lib", "lib64",
+                                                                         "proc", "sys", "dev"});
+    return is_environment(file.parent_path().parent_path()) || file.filename() == "ratchet" ||
+           std::ranges::count(parts, "site-packages") > 0 ||
+           (!is_own(file) && (is_of_system || file.filename().native().starts_with("python")));
   }
 
-  void read_binaries() {
-    for (; binaries_read_ < binaries_.size(); ++binaries_read_) {
-      const std::string bytes = contents_of(binaries_[binaries_read_]);
-      for (std::size_t at = 0; (at = bytes.find(".so", at)) != std::string::npos; ++at) {
-        const std::size_t begin = bytes.find_last_of(std::string_view("\0/", 2), at) + 1;
-        libraries_named_.emplace(std::string_view(bytes.c_str() + begin).substr(0, 255));
+  void read_script(const fs::path& file) {
+    std::istringstream lines(contents_of(file));
+    const bool is_python = file.extension() == ".py";
+    for (std::string line; std::getline(lines, line);) {
+      const std::string statement = next_statement(lines, line);
+      const std::size_t start = statement.find_first_not_of(" \t");
+      if (start == kNone || statement[start] == '#') continue;
+      const auto has = [&](std::string_view text) { return statement.find(text) != kNone; };
+      if (is_import(statement)) take_modules(statement);
+      imports_by_name_ = imports_by_name_ || has("import_module") || has("__import__") || has("instantiate(");
+      if (has("iter_modules") || has("walk_packages")) whole_folders_.insert(file.parent_path());
+      if (statement.find_first_of("\"'") != kNone)
+        take_arguments(statement.substr(statement.find_first_of("\"'")));
+
+      const std::vector<std::string> words = paths_in(statement);
+      // A script may also write a copy of itself, or name another in its documentation.
+      const bool may_load = has("(") && !has("copy") && !has("\"w") && !has("'w") && !has("\"\"\"");
+      for (const fs::path& place : {project_, file.parent_path()}) {
+        if (!is_python) take_command(words, place);
+        if (!may_load) continue;
+        for (const std::string& word : words) take_mention(place / word, has("sys.path"));
       }
     }
   }
 
-  bool may_hold_code(const fs::path& folder) const {
-    constexpr auto kUsual = std::to_array<std::string_view>({"src", "lib", "build"});
-    const std::string name = folder.filename();
-    return (modules_.contains(name) || names_.contains(name) || std::ranges::count(kUsual, name) > 0) &&
-           !name.starts_with('.') && !is_environment(folder) && !script::is_ratchets_own(folder);
+  void take_mention(const fs::path& path, bool is_searched) {
+    if (is_searched) take_folder(path);
+    if (path.has_extension() && is_own(path.lexically_normal()) && is_file(path) &&
+        (is_library(path) || is_script(path)))
+      take_file(path);
+  }
+
+  // A program holds the names of its libraries as text, and the folders in which it looks for them.
+  void read_binary(const fs::path& file) {
+    std::istringstream texts(contents_of(file));
+    for (std::string text; std::getline(texts, text, '\0');) {
+      if (text.find(".so") != kNone) libraries_.insert(text.substr(text.rfind('/') + 1));
+      if (!text.starts_with("$ORIGIN") && text.find(project_.native()) == kNone) continue;
+      for (const std::string& folder : words_of(text, "_.-/+@~$ ")) {
+        if (folder.starts_with("$ORIGIN"))
+          take_folder(file.parent_path().native() + folder.substr(folder.find('N') + 1));
+        if (is_own(folder)) take_folder(folder);
+      }
+    }
+  }
+
+  bool is_named(const fs::path& file) const {
+    const std::string name = file.filename();
+    if (file.extension() != ".py" && !is_library(file)) return false;
+    const bool is_of_package = modules_.contains(file.parent_path().filename().native());
+    if (name == "__init__.py" || name == "__main__.py") return is_of_package;
+    const bool is_listed = !whole_folders_.empty() &&
+                           (whole_folders_.contains(file.parent_path()) || is_of_package) &&
+                           file.parent_path() != project_;
+    return is_listed || modules_.contains(name.substr(0, name.find('.'))) || libraries_.contains(name);
   }
 
   void look_in(const fs::path& folder) {
@@ -157,40 +224,49 @@ class CodeSearch {
       entries.push_back(*found);
     }
     for (const fs::directory_entry& entry : entries) {
+      const std::string name = entry.path().filename();
       if (!entry.is_directory(unreadable)) {
         if (is_named(entry.path())) take_file(entry.path());
-      } else if (folders_.size() < kMostFolders && may_hold_code(entry.path())) {
-        folders_.insert(entry.path());
+      } else if (modules_.contains(name) && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
+                 !script::is_ratchets_own(entry.path())) {
+        take_folder(entry.path());
       }
     }
   }
 
   fs::path project_;
   std::set<fs::path> folders_;
+  std::set<fs::path> whole_folders_;  ///< a script there imports every module that it finds
   std::set<fs::path> files_;
-  std::vector<fs::path> binaries_;
-  std::size_t binaries_read_ = 0;
-  Words names_;  ///< all the words of the commands and the scripts
   Words modules_;
-  Words libraries_named_;
+  Words libraries_;
+  std::string arguments_;  ///< of the commands, and the scripts' quoted texts
+  bool imports_by_name_ = false;
 };
 
 }  // namespace
 
 std::vector<fs::path> code_of(const Experiment& settings) {
-  CodeSearch search((settings.folder / "").lexically_normal().parent_path());
-  for (const std::string& word : settings.trainable) {
-    if (&word != &settings.trainable.front()) {
-      *std::prev(&word) == "-m" ? search.take_names(word) : search.take_word(word, "");
-    } else if (word.find('/') != std::string::npos) {
-      search.take_program((settings.folder / word).lexically_normal());
-    }
+  const fs::path project = (settings.folder / "").lexically_normal().parent_path();
+  CodeSearch search(project);
+  for (const auto& [name, value] : settings.env) {
+    if (name != "PYTHONPATH" && name != "LD_LIBRARY_PATH") continue;
+    for (const std::string& folder : paths_in(value)) search.take_folder(project / folder);
   }
-  search.take_command(settings.command, "");
-  for (const Experiment::Step& step : settings.run) search.take_command(step.command, step.workdir);
-  // A program may import the module that a parameter names.
+  search.take_command(settings.trainable, "");
+  for (const std::string& word : settings.trainable) search.take_arguments(word);
+  if (!settings.trainable.empty()) {
+    const std::optional<fs::path> program = os::find_program(settings.trainable.front());
+    if (program && program->native().starts_with((project / "").native())) search.take_file(*program);
+  }
+  std::vector<Experiment::Step> steps = settings.run;
+  steps.push_back({settings.command});
+  for (const Experiment::Step& step : steps) {
+    search.take_command(paths_in(step.command), step.workdir);
+    search.take_arguments(step.command);
+  }
   const auto take_value = [&](const Value& value) {
-    if (const auto* text = value.as<std::string>()) search.take_names(*text);
+    if (const auto* text = value.as<std::string>()) search.take_arguments(*text);
   };
   for (const Parameter& parameter : settings.space.parameters) {
     if (const auto* choice = std::get_if<Choice>(&parameter.domain))

@@ -48,9 +48,7 @@ std::optional<Best> best_saved_result(store::Reader& reader, std::int64_t trials
   return best;
 }
 
-}  // namespace
-
-Best find_best(store::Reader& reader) {
+Best choose(store::Reader& reader) {
   const Objective& objective = reader.objective();
   if (objective.metric.empty())
     throw std::runtime_error("the experiment has no `metric`, so no trial is best");
@@ -78,11 +76,20 @@ Best find_best(store::Reader& reader) {
   if (!saved) {
     // A script may save only between its results. Its newest state is then the nearest thing to a model.
     std::vector<core::CheckpointRecord> own = reader.checkpoints(trial.id);
-    if (!own.empty() && own.back().name.part > 0) leader.checkpoint = std::move(own.back());
+    if (!reader.settings().command.empty() && !own.empty() && own.back().name.part > 0)
+      leader.checkpoint = std::move(own.back());
     return leader;
   }
   if (!is_as_good(saved)) saved->unsaved = {leader.trial, leader.iteration, leader.value};
   return std::move(*saved);
+}
+
+}  // namespace
+
+Best find_best(store::Reader& reader) {
+  Best best = choose(reader);
+  best.newest_revision = reader.newest_revision();
+  return best;
 }
 
 void best_json(const store::Folder& folder, const Best& best, std::ostream& out) {
@@ -124,6 +131,9 @@ void best_text(const store::Folder& folder, const Experiment& settings, const Be
     out << fmt::format("Trial {} reached {} {:.6g} at iteration {}, but that model is not saved\n",
                        static_cast<std::int64_t>(unsaved->trial), metric, unsaved->value, unsaved->iteration);
   }
+  if (best.newest_revision > 0)
+    out << fmt::format("It ran revision {} of the code, and the newest is {}\n", best.revision,
+                       best.newest_revision);
   if (best.state == core::TrialState::failed) out << "The trial failed later; `ratchet status` says why\n";
   if (!best.copied_config.empty()) {
     out << fmt::format("Copied {}{} to {}\n", best.checkpoint ? "the checkpoint and " : "",

@@ -29,6 +29,7 @@ struct Best {
 
   /// Where `copy_best` put the config; empty if nothing was copied.
   std::filesystem::path copied_config;
+  std::int64_t newest_revision = 0;
 };
 
 /// Throws std::runtime_error, saying why, if there is none yet.

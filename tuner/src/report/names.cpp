@@ -71,6 +71,7 @@ std::string counted(std::int64_t count, std::string_view noun) {
 
 std::string reason_for(const core::TrialRecord& trial, const std::string& waiting) {
   using State = core::TrialState;
+  if (trial.outdated) return "its results are of older code, and only guide the search";
   if (trial.state == State::early_stopped)
     return fmt::format("the scheduler stopped it at iteration {}", trial.judged);
   if (trial.state == State::paused && trial.verdict == core::Verdict::pause)

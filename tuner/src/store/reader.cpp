@@ -135,6 +135,8 @@ bool Reader::has_open_cancel() {
   return core::has_open_request(kRequests.all(database_, ""), core::RequestRecord::Kind::cancel);
 }
 
+std::int64_t Reader::newest_revision() { return database_.integer("SELECT max(number) FROM revisions"); }
+
 TimeSpent Reader::time_spent() {
   sqlite::Query sums = database_.query("SELECT total(step_seconds), total(save_seconds) FROM attempts");
   sums.next();

@@ -53,6 +53,7 @@ class Reader {
   TimeSpent time_spent();
   /// Whether a `cancel` was answered, but no head has carried it out yet.
   bool has_open_cancel();
+  std::int64_t newest_revision();
 
   std::int64_t trial_count();
   std::optional<core::TrialRecord> trial(TrialId id);

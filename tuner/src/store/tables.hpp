@@ -34,7 +34,6 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("results_recorded", row.record.results_recorded);
   column("workers_named", row.record.workers_named);
   column("counted_at", row.record.counted_at, Since{2, "0"});
-  column("first_ranked_revision", row.record.first_ranked_revision, Since{2, "0"});
   column("waiting", row.record.waiting);
   column("error", row.record.error);
   column("clash", row.record.clash, Since{2, "''"});
