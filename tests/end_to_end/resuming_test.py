@@ -121,7 +121,7 @@ class HeadDeaths(Case):
 
     def test_fault_the_head_restarts(self):
         """The searcher neither forgets nor repeats its first points."""
-        self.write(2, num_samples=14, space=X, search={"type": "bayes", "first": [{"x": 0.9}, {"x": 0.8}]})
+        self.write(2, num_samples=16, space=X, search={"type": "bayes", "first": [{"x": 0.9}, {"x": 0.8}]})
         for trial in (1, 4, 11):
             cue = self.probe.cue("hold", trial=trial, step=2)
             head = self.start_head()
@@ -130,8 +130,8 @@ class HeadDeaths(Case):
             head.kill()
             cue.remove()
         self.run_head()
-        tried = [trial["config"]["x"] for trial in self.assert_completed(14, 2)["trials"]]
-        self.assertEqual((tried[:2], tried[: len(known)], len(set(tried))), ([0.9, 0.8], known, 14))
+        tried = [trial["config"]["x"] for trial in self.assert_completed(16, 2)["trials"]]
+        self.assertEqual((tried[:2], tried[: len(known)], len(set(tried))), ([0.9, 0.8], known, 16))
         self.assertLess(min(abs(x - 0.3) for x in tried[12:]), 0.1)
 
     def test_the_head_may_die_too_and_the_scheduler_remembers(self):

@@ -99,9 +99,13 @@ class Checkpoints final : public Check {
     return kept && core::has_ended(trial.state) && std::ranges::count_if(store.trials, as_good) >= *kept;
   }
 
-  /// It had failed for good, and was pruned as such, before its worker was found to blame.
+  /// It had failed for good, and was pruned as such, before its worker was found to blame. Under
+  /// `keep_trials` it may have displaced any other trial meanwhile.
   bool was_forgiven(const core::TrialRecord& trial) const {
-    return trial.state != core::TrialState::failed && failed_.contains(trial.id);
+    return std::ranges::any_of(failed_, [&](TrialId id) {
+      return store.trial(id).state != core::TrialState::failed &&
+             (id == trial.id || seen.settings.checkpoint.keep_trials);
+    });
   }
 
   void require_reason(const CheckpointRecord& gone) const {

@@ -40,6 +40,13 @@ class Losses final : public Check {
     }
   }
 
+  // Such a trial may lose its checkpoints to `keep_trials`, and then be forgiven.
+  void on_note(const core::Note& note) override {
+    if (note.trial && seen.settings.checkpoint.keep_trials &&
+        note.text.find("failed for good") != std::string::npos)
+      trials_.erase(*note.trial);
+  }
+
   void on_fault(Fault fault) override {
     if (fault == Fault::freeze_head) frozen_at_ = std::min(frozen_at_, now());
     if (fault != Fault::kill_head && fault != Fault::power_loss) return;

@@ -208,8 +208,9 @@ bool AttemptDriver::is_save_due() const {
 bool AttemptDriver::awaits_earlier_save() const {
   const msg::Offer* earlier = saves_.under_way();
   const Score score = earlier != nullptr && !earlier->mid_step ? Score::of(earlier->progress.last) : Score();
-  const bool is_best =
-      cadence_.keeps_best() && score.beats(Score::of(start_.progress.last)) && !start_.best.beats(score);
+  const bool is_best = cadence_.keeps_best() &&
+                       score.beats(saves_.is_mid_step() ? Score() : Score::of(start_.progress.last)) &&
+                       !start_.best.beats(score);
   return has_notice_ ? is_best && !saves_.is_clear() : is_best || !saves_.is_clear();
 }
 

@@ -104,6 +104,7 @@ class CodeSearch {
         take_file(project_ / workdir / "Makefile");
       if (before == "-m") take_modules(word);
       if (before.ends_with("PATH") || before == "cd") take_folder(file);
+      take_arguments(word);
       before = fs::path(word).filename();
     }
   }
@@ -254,17 +255,13 @@ std::vector<fs::path> code_of(const Experiment& settings) {
     for (const std::string& folder : paths_in(value)) search.take_folder(project / folder);
   }
   search.take_command(settings.trainable, "");
-  for (const std::string& word : settings.trainable) search.take_arguments(word);
   if (!settings.trainable.empty()) {
     const std::optional<fs::path> program = os::find_program(settings.trainable.front());
     if (program && program->native().starts_with((project / "").native())) search.take_file(*program);
   }
   std::vector<Experiment::Step> steps = settings.run;
   steps.push_back({settings.command});
-  for (const Experiment::Step& step : steps) {
-    search.take_command(paths_in(step.command), step.workdir);
-    search.take_arguments(step.command);
-  }
+  for (const Experiment::Step& step : steps) search.take_command(paths_in(step.command), step.workdir);
   const auto take_value = [&](const Value& value) {
     if (const auto* text = value.as<std::string>()) search.take_arguments(*text);
   };

@@ -13,7 +13,10 @@ function exportedAnswer(path, { metric, trial }) {
   const lookUp = (key) => new Map(EXPORTED[path]).get(key);
   if (path === "summary") return { ...EXPORTED.summary, metrics: EXPORTED.curves.map(([name]) => name) };
   if (path === "curves")
-    return { curves: lookUp(metric).curves.filter((curve) => trial == null || curve.trial === trial) };
+    return {
+      ...lookUp(metric),
+      curves: lookUp(metric).curves.filter((curve) => trial == null || curve.trial === trial),
+    };
   if (trial == null) return EXPORTED[path] ?? null;
   if (lookUp(trial)) return lookUp(trial);
   throw new Error(`This file has no page for trial ${trial}. \`ratchet dashboard\` has one for every trial.`);
