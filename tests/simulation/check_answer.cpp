@@ -8,12 +8,20 @@ namespace {
 
 using core::TrialState;
 
+constexpr Seconds kMoments = 10;
+
 /// What `best` could name at the end, which code made it, and which trials a sick machine has cost.
 class Answer final : public Check {
  public:
   using Check::Check;
 
-  void on_fault(Fault fault) override { was_damaged_ = was_damaged_ || fault == Fault::damage; }
+  void on_fault(Fault fault) override {
+    may_lose_it_ = may_lose_it_ || fault == Fault::damage;
+    // After a notice a worker cannot wait until the head has made the best model durable.
+    if (fault >= Fault::notice_worker && fault <= Fault::evict) noticed_at_ = seen.cluster.timeline.now();
+    if (fault == Fault::kill_head || fault == Fault::power_loss)
+      may_lose_it_ = may_lose_it_ || seen.cluster.timeline.now() < noticed_at_ + kMoments;
+  }
 
   void after_commit(const core::Writes& writes) override {
     if (!writes.revisions.empty()) {
@@ -49,12 +57,14 @@ class Answer final : public Check {
   void require_best_model() const {
     const Experiment& settings = seen.settings;
     if (!seen.scenario.saves() || settings.checkpoint.cadence != Experiment::Checkpoint::Cadence::automatic ||
-        settings.score != Experiment::Score::best || was_damaged_ || seen.scenario.trainable.flakiness > 0)
+        settings.score != Experiment::Score::best || may_lose_it_ || seen.scenario.trainable.flakiness > 0)
       return;
     double best = kForever;
     for (const core::TrialRecord& trial : store.trials) {
-      // A trial that lost its worker as the budget ran out has results that it never got to repeat.
-      if (!core::has_ended(trial.state) && trial.preemptions > 0) return;
+      // A trial that was cut off as the budget ran out has results that it never got to repeat.
+      if (!core::has_ended(trial.state) &&
+          !store.checkpoints.contains({trial.id, trial.progress.iteration()}))
+        return;
       if (!trial.infeasible) best = std::min(best, trial.progress.best_loss.value_or(kForever));
     }
     const auto holds_it = [&](const auto& entry) {
@@ -66,7 +76,8 @@ class Answer final : public Check {
 
   std::set<AttemptId> first_seen_;
   std::int64_t revision_ = 0;
-  bool was_damaged_ = false;
+  Seconds noticed_at_ = -kForever;
+  bool may_lose_it_ = false;
 };
 
 }  // namespace

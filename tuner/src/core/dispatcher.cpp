@@ -14,6 +14,13 @@ constexpr std::int64_t kDeepest = 64;
 constexpr std::int64_t kMostAsked = 1024;
 constexpr std::int64_t kMostAskedOfModel = 8;
 
+/// A new head may take up both an attempt that had ended, and the one that was given its room.
+bool is_overbooked(const Pool::Worker& worker) {
+  return (worker.machine.max_trials > 0 && worker.slots > worker.machine.max_trials) ||
+         std::ranges::any_of(worker.free.amounts,
+                             [](const Resources::Amount& amount) { return amount.size < 0; });
+}
+
 }  // namespace
 
 void Dispatcher::dispatch(Award* award) {
@@ -128,7 +135,8 @@ void Dispatcher::start(Trial& trial, const NodeSlots& slots, bool waits) {
 std::optional<SlotId> Dispatcher::slot_to_stock() const {
   for (const auto& [attempts, slot] : placements_.by_depth()) {
     if (attempts >= depth_) break;
-    if (pool_.takes_trials(pool_.slot(slot).worker)) return slot;
+    const WorkerId worker = pool_.slot(slot).worker;
+    if (pool_.takes_trials(worker) && !is_overbooked(pool_.worker(worker))) return slot;
   }
   return std::nullopt;
 }
