@@ -106,7 +106,7 @@ class Revisions(StepperCase):
             "code/net.py": "import net",
             "models/resnet.py": "import importlib, sys\nimportlib.import_module(\n'models.' + sys.argv[1])",
         }
-        (self.project / "Makefile").write_text("train:\n\tpython3 main resnet\n")
+        (self.project / "Makefile").write_text("train:\n\tcd code && cd .. && python3 main resnet\n")
         for name in (*ways, "pkg/one.py"):
             (self.project / name).parent.mkdir(exist_ok=True)
             (self.project / name).touch()

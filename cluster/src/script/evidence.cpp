@@ -250,7 +250,7 @@ std::int64_t Evidence::iteration_of(const Family& family, const Write& write) co
 }
 
 void Evidence::check_restored() const {
-  if (!is_restored_) return;
+  if (!is_restored_ && !has_read_state_) return;
   const Family& main = primary();
   // The first save of a restored attempt shows what that of a new one cannot: whether it came before
   // training.
@@ -258,9 +258,12 @@ void Evidence::check_restored() const {
       main.first_positions.size() > 1 && main.first_positions[0] == 1 && main.first_positions[1] == 2;
   const bool saves_untrained =
       has_read_state_ && main.same_saves > 0 && history_.results() <= 1 && main.saves == 0;
-  const bool was_misread =
-      main.known && main.known->shaky && main.known->side == Side::before && (saves_later || saves_untrained);
-  const bool had_no_state = !learnt_.families.empty() && !main.known && !has_read_state_ && main.saves > 0 &&
+  const bool was_misread = main.known && main.known->side == Side::before && verdict_.side == Side::before &&
+                           !habit_.is_astride() &&
+                           (main.known->shaky ? saves_later || saves_untrained
+                                              : saves_later && habit_.side_by_hugs() == Side::after);
+  const bool had_no_state = is_restored_ && !learnt_.families.empty() && !main.known && !has_read_state_ &&
+                            main.saves > 0 &&
                             std::ranges::none_of(history_.families(), [&](const auto& entry) {
                               return entry.second.known && habit_.is_state(entry.second);
                             });

@@ -130,7 +130,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   if (shortest_step_ < kNoTraining) return;  // Then any longer pause is the machine's.
   if (hugs(lead, lag)) ++tally.after;
   if (hugs(lag, lead) && !is_open) ++tally.before;
-  if (hugs(lead, lag) && lead < kNoTraining) ++tally.at_once;
+  if (hugs(lead, lag) && lead < std::max(kNoTraining, lag / 25)) ++tally.at_once;
   if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
 }
 

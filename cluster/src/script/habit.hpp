@@ -48,6 +48,8 @@ class Habit {
   /// It was written once, around the first result, and only a second write can show that it is state.
   bool is_unconfirmed(const Family& family) const;
   Verdict verdict_on(const Family& family) const;
+  /// The side that the times of its writes alone suggest.
+  Side side_by_hugs() const;
 
   /// The family that is saved most often. The others are placed beside it. Null if there is no state.
   const std::string* primary() const { return primary_; }
@@ -93,7 +95,6 @@ class Habit {
   void count(std::int64_t position, Tally& tally) const;
   void measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const;
   bool may_have_followed_line(const Write& write) const;
-  Side side_by_hugs() const;
   bool saves_last_thing() const;
   Verdict from_the_start(const Family& family) const;
   Verdict from_later_on(const Family& family) const;

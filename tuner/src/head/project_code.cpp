@@ -94,7 +94,7 @@ class CodeSearch {
     for (const char* usual : {".", "src", "lib"}) take_folder(project_ / usual);
   }
 
-  void take_command(const std::vector<std::string>& words, const fs::path& workdir) {
+  void take_command(const std::vector<std::string>& words, fs::path workdir) {
     std::string before;
     for (const std::string& word : words) {
       const fs::path file = project_ / workdir / word;
@@ -104,6 +104,7 @@ class CodeSearch {
         take_file(project_ / workdir / "Makefile");
       if (before == "-m") take_modules(word);
       if (before.ends_with("PATH") || before == "cd") take_folder(file);
+      if (before == "cd") workdir = file;
       take_arguments(word);
       before = fs::path(word).filename();
     }
@@ -162,6 +163,7 @@ class CodeSearch {
   void read_script(const fs::path& file) {
     std::istringstream lines(contents_of(file));
     const bool is_python = file.extension() == ".py";
+    std::set<fs::path> places{project_, file.parent_path()};
     for (std::string line; std::getline(lines, line);) {
       const std::string statement = next_statement(lines, line);
       const std::size_t start = statement.find_first_not_of(" \t");
@@ -176,7 +178,8 @@ class CodeSearch {
       const std::vector<std::string> words = paths_in(statement);
       // A script may also write a copy of itself, or name another in its documentation.
       const bool may_load = has("(") && !has("copy") && !has("\"w") && !has("'w") && !has("\"\"\"");
-      for (const fs::path& place : {project_, file.parent_path()}) {
+      if (!is_python && words.size() > 1 && words.front() == "cd") places.insert(project_ / words[1]);
+      for (const fs::path& place : places) {
         if (!is_python) take_command(words, place);
         if (!may_load) continue;
         for (const std::string& word : words) take_mention(place / word, has("sys.path"));
