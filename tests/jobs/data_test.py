@@ -150,6 +150,20 @@ class Folders(JobCase):
         texts = [(self.project / name / "x").read_text() for name in ("a/0", "b-0", "a/1", "b-1")]
         self.assertEqual(texts, ["1\n", "1\n", "2\n", "2\n"])
 
+    def test_a_tuning_trials_exports_survive_a_kill(self):
+        script = 'STATE={checkpoint_dir}/n; ls -A {checkpoint_dir}; ln -sf /etc/hostname /out/away' + COUNTER
+        script = script.replace("ratchet report", 'echo {x} > "/out/plot-$n"; ratchet report')
+        self.job(script, export={"/out": "kept"}, env=self.counting(""), **SWEEP | {"num_samples": 1})
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=3)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        self.go.touch()
+        head.wait()
+        self.assertIn("from 3", self.log())
+        self.assertNotIn(".ratchet-exports", self.log())
+        names = sorted(path.name for path in (self.project / "kept/0").iterdir())
+        self.assertEqual(names, ["away", *(f"plot-{n}" for n in range(1, 7))])
+
     def test_a_failed_upload_keeps_the_outputs(self):
         (self.project / "file").touch()
         self.job("echo precious > /out/model", export={"/out": "file/out"}, max_failures=3)
@@ -184,11 +198,12 @@ class Buckets(JobCase):
         self.addCleanup(s3.stop)
         s3.put("bucket/faces/deep/one", "a face\n")
         self.env |= {"AWS_ENDPOINT_URL": s3.url, "AWS_CA_BUNDLE": ssl.get_default_verify_paths().cafile or ""}
-        script = "cat /data/deep/one /file/one > /out/model"
+        script = "cat /data/deep/one /file/one > /out/model; ln -s model /out/best"
         imports = {"/data": "s3://bucket/faces/", "/file": "s3://bucket/faces/deep/one"}
         self.job(script, imports, export={"/out": "s3://bucket/runs/a/"}, env=KEYS)
         self.run_head()
         self.assertEqual(s3.get("bucket/runs/a/model"), "a face\n" * 2)
+        self.assertEqual(s3.get("bucket/runs/a/best.rclonelink"), "model")
 
         self.job(script, {"/data": "s3://bucket/nothing"}, env=KEYS)
         self.assertIn("there is nothing at that path", self.failure())

@@ -101,6 +101,12 @@ class Images(JobCase):
         send([head.pid, self.worker_pid()], signal.SIGKILL)
         self.assert_no_containers()
 
+    def test_a_container_is_held_to_its_share_of_memory(self):
+        greedy = "text=$(head -c 200000000 /dev/zero | tr '\\0' x); sleep 1000; echo $text"
+        self.job(greedy, image=IMAGE, resources={"memory": "100M"})
+        self.assertIn("its share is 100 MiB", self.failure())
+        self.assert_no_containers()
+
     def test_a_wrong_image_gives_its_cause(self):
         self.job("true", image="localhost/nothing:1")
         self.assertRegex(self.failure(), "cannot start the image localhost/nothing:1: .*not known")

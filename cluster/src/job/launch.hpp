@@ -21,8 +21,9 @@ struct Launch {
   std::string project;         ///< the experiment file's folder, or a copy; empty if this worker has neither
   std::string origin;          ///< the folder itself, if this machine has it
   std::string state_dir;       ///< `checkpoint.dir`
-  bool saves_exports = false;  ///< they are part of its checkpoints
-  std::string cloud;           ///< whose metadata service the worker was told to use
+  bool saves_exports = false;  ///< they are its state, which its script's runner watches and saves
+  bool carries_exports = false;   ///< its proxy adds them to each checkpoint that its runner saves
+  std::string cloud;              ///< whose metadata service the worker was told to use
   std::vector<std::string> argv;  ///< of the runner, ready to run
   std::string state;              ///< a script's folder, unless it has `checkpoint.dir`
   bool is_script = false;         ///< `argv` is for Ratchet itself
@@ -41,6 +42,8 @@ class FolderLayout {
 
   Path scratch() const { return work_dir_.parent_path(); }
   Path keeper_socket() const { return work_dir_ / "keeper"; }
+  /// Has the id of the first process in the container, which is no descendant of the worker.
+  Path container_pid_file() const { return work_dir_ / "container.pid"; }
 
   /// Holds the absolute places.
   Path root() const { return work_dir_ / "root"; }

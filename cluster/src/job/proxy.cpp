@@ -12,7 +12,10 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <sstream>
 #include <utility>
+
+#include <nlohmann/json.hpp>
 
 #include "job/container.hpp"
 #include "job/keeper.hpp"
@@ -113,6 +116,9 @@ class Proxy {
                                outcome.complaint());
     }
     keeper_ = os::accept_from(listener);
+    if (!image.empty())
+      os::File(layout_.container_pid_file(), O_WRONLY | O_CREAT)
+          .write(std::to_string(os::peer_process(keeper_)));
     set_up_keeper(keeper_, {installation, variables_}, os::listen_at(layout_.keeper_socket()));
   }
 
@@ -145,9 +151,25 @@ class Proxy {
   bool pass_events() {
     const bool any = read_more(runner_, events_, MSG_DONTWAIT);
     const std::size_t whole = events_.size() > kLongestLine ? events_.size() : events_.rfind('\n') + 1;
+    if (!saving_into_.empty()) complete_save(std::string_view(events_).substr(0, whole));
     if (whole > 0) send(worker_, std::string_view(events_).substr(0, whole));
     events_.erase(0, whole);
     return any;
+  }
+
+  void follow_order(std::string_view line) {
+    const nlohmann::json order = nlohmann::json::parse(line);
+    if (order.contains("restore")) storage_.take_exports_from(order.at("restore").get<std::string>());
+    if (order.at("order") == "save") saving_into_ = order.at("dir").get<std::string>();
+  }
+
+  void complete_save(std::string_view lines) {
+    std::istringstream stream{std::string(lines)};
+    for (std::string line; std::getline(stream, line);) {
+      const nlohmann::json event = nlohmann::json::parse(line, nullptr, false);
+      if (!saving_into_.empty() && event.contains("event") && event.at("event") == "saved")
+        storage_.add_exports_to(std::exchange(saving_into_, {}));
+    }
   }
 
   void report_death() {
@@ -172,6 +194,7 @@ class Proxy {
         process_.reset();
         runner_ = {};
       } else {
+        if (launch_.carries_exports) follow_order(order);
         send(runner_, order);
       }
     }
@@ -189,6 +212,7 @@ class Proxy {
   std::optional<KeeperChild> process_;
   std::string orders_;
   std::string events_;
+  fs::path saving_into_;
 };
 
 }  // namespace

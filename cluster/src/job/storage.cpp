@@ -18,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kCarriedExports = ".ratchet-exports";
+
 void say(const std::string& text) { std::fprintf(stderr, "[ratchet: %s]\n", text.c_str()); }
 
 std::string url_for_trial(const Data& output, const Launch& launch) {
@@ -169,10 +171,41 @@ std::string Storage::deliver() const {
   return problems.empty() ? "" : problems + shelter();
 }
 
+void Storage::add_exports_to(const Path& checkpoint) const {
+  for (const fs::path& place : outermost(launch_.spec.exports)) {
+    const fs::path carried = checkpoint / kCarriedExports / place.relative_path();
+    fs::create_directories(carried);
+    // A checkpoint can hold no pipe, and no link that leaves it. The trial may remove a file meanwhile.
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(layout_.own(place))) {
+      const fs::path target = carried / entry.path().lexically_relative(layout_.own(place));
+      std::error_code error;
+      if (entry.is_symlink(error)) {
+        const fs::path link = fs::read_symlink(entry.path(), error);
+        if (link.is_relative() && is_within(normal(target.parent_path() / link), carried))
+          fs::create_symlink(link, target, error);
+      } else if (entry.is_directory(error)) {
+        fs::create_directory(target, error);
+      } else if (entry.is_regular_file(error)) {
+        fs::copy_file(entry.path(), target, error);
+      }
+      if (error && error != std::errc::no_such_file_or_directory)
+        throw fs::filesystem_error("cannot save an export", entry.path(), error);
+    }
+  }
+}
+
+void Storage::take_exports_from(const Path& checkpoint) const {
+  for (const fs::path& place : outermost(launch_.spec.exports)) {
+    const fs::path carried = checkpoint / kCarriedExports / place.relative_path();
+    if (fs::exists(carried)) copy(carried, layout_.own(place));
+  }
+  fs::remove_all(checkpoint / kCarriedExports);
+}
+
 void Storage::upload(const Data& output) const {
   const Url url = Url::parse(output.url);
   if (url.kind != Url::Kind::local)
-    return rclone(url, {"copy", "--skip-links", layout_.own(output.place), rclone_path(url)});
+    return rclone(url, {"copy", "--links", layout_.own(output.place), rclone_path(url)});
   const fs::path target = normal(fs::path(launch_.origin) / url.target);
   fs::create_directories(target);
   copy(layout_.own(output.place), target);

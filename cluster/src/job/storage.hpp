@@ -24,6 +24,11 @@ class Storage {
   /// Uploads the exports. If that fails, returns why, and where they are kept.
   std::string deliver() const;
 
+  /// Copies the exports into a checkpoint, and takes them out of a restored one. So what a trial wrote there
+  /// before it was interrupted is still delivered.
+  void add_exports_to(const std::filesystem::path& checkpoint) const;
+  void take_exports_from(const std::filesystem::path& checkpoint) const;
+
   /// The folder on this worker that a local URL names.
   std::filesystem::path local_path(const Data& data) const;
 

@@ -14,6 +14,8 @@ namespace ratchet::os {
 Descriptor listen_at(const std::filesystem::path& path);
 Descriptor connect_to(const std::filesystem::path& path);
 Descriptor accept_from(const Descriptor& listener);
+/// The id of the process that has connected, as this one sees it; 0 if it cannot be seen from here.
+int peer_process(const Descriptor& socket);
 
 struct LocalMessage {
   std::vector<std::string> words;

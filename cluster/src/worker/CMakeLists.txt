@@ -6,6 +6,7 @@ ratchet_library(
   experiment_caches.cpp
   head_link.cpp
   job_command.cpp
+  memory_guard.cpp
   program.cpp
   runner.cpp
   runner_pool.cpp

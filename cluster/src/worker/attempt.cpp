@@ -19,8 +19,6 @@ constexpr Seconds kHelloWarning = 30;
 /// Imports from a network file system can take minutes. A `step_timeout` shortens it.
 constexpr Seconds kHelloLimit = 600;
 
-constexpr Seconds kMemoryInterval = 0.1;
-
 struct Diagnosis {
   std::string text;
   bool damage = false;
@@ -111,8 +109,9 @@ void Attempt::assign() {
       fail({How::failed, "its settings cannot be read: " + why});
     }));
   }
-  launch.saves_exports =
-      launch.spec.is_job && launch.state_dir.empty() && plan_->cadence != Plan::Cadence::never;
+  const bool can_keep_exports = launch.state_dir.empty() && plan_->cadence != Plan::Cadence::never;
+  launch.saves_exports = can_keep_exports && launch.spec.is_job;
+  launch.carries_exports = can_keep_exports && !launch.spec.is_job && !launch.spec.exports.empty();
   assignment_ = {std::make_shared<job::Launch>(std::move(launch)), start_.node};
 }
 
@@ -175,10 +174,7 @@ void Attempt::acquire_runner() {
       lifetime_.watch(), [this](const std::exception_ptr& error, RunnerPool::PooledRunner pooled) {
         if (error) return fail({diagnose(error).how, diagnose(error).text});
         pooled_ = std::move(pooled);
-        if (start_.resources.lists(kMemory)) {
-          memory_timer_ = std::make_unique<os::Timer>(services_.loop, [this] { check_memory(); });
-          memory_timer_->set_in(kMemoryInterval);
-        }
+        if (start_.resources.lists(kMemory)) guard_memory();
         if (pooled_.saves) return begin();
         if (assignment_.needs_proxy()) return;  // an import or a pull may take any time
         hello_timer_ = std::make_unique<os::Timer>(services_.loop, [this] { on_no_hello(); });
@@ -193,14 +189,15 @@ void Attempt::on_output(std::string_view bytes) {
   services_.core.on_output(id_, redactor_.pass(bytes));
 }
 
-void Attempt::check_memory() {
-  if (!pooled_.runner || failed_) return;
-  const std::uint64_t share = start_.resources.memory_bytes();
-  const std::optional<std::uint64_t> used = pooled_.runner->memory_above(share);
-  if (!used) return memory_timer_->set_in(kMemoryInterval);
-  fail({plan_->rejects_out_of_memory ? How::infeasible : How::failed,
-        fmt::format("it took {} MiB of memory, but its share is {} MiB; resources.memory sets that",
-                    *used >> 20, share >> 20)});
+void Attempt::guard_memory() {
+  const bool has_container = assignment_.launch && !assignment_.launch->spec.image.empty();
+  memory_.emplace(services_.loop, *pooled_.runner, start_.resources.memory_bytes(),
+                  has_container ? job::FolderLayout(*assignment_.launch).container_pid_file() : "",
+                  [this](std::string cause) { fail(out_of_memory(std::move(cause))); });
+}
+
+logic::Breakdown Attempt::out_of_memory(std::string cause) const {
+  return {plan_->rejects_out_of_memory ? How::infeasible : How::failed, std::move(cause)};
 }
 
 void Attempt::on_no_hello() {
@@ -271,6 +268,7 @@ void Attempt::on_event(RunnerEvent& event) {
   if (is(Kind::saved, Awaiting::saved)) return on_saved(event);
   if (is(Kind::ended, Awaiting::ended)) {
     pooled_.runner->read_output();
+    memory_.reset();
     if (plan_->program.script && start_.node.rank == 0) services_.lessons[plan_->experiment] = event.memo;
     if (event.reusable && plan_->program.reuse && !assignment_.needs_proxy() &&
         plan_->program.workdir != setting::Workdir::own)
@@ -361,6 +359,7 @@ void Attempt::on_death(const Runner::Death& death) {
 }
 
 void Attempt::dismiss(bool may_stay) {
+  memory_.reset();
   if (pooled_.runner) pooled_.runner->read_output();
   if (const std::string rest = redactor_.rest(); !rest.empty()) services_.core.on_output(id_, rest);
   if (watcher_) watcher_->remove(id_);
@@ -375,6 +374,8 @@ void Attempt::dismiss(bool may_stay) {
 
 void Attempt::fail(logic::Breakdown breakdown, bool out_of_room, bool may_stay) {
   if (std::exchange(failed_, true)) return;
+  if (const std::optional<std::string> cause = memory_ ? memory_->kernel_verdict() : std::nullopt)
+    breakdown = out_of_memory(*cause);
   dismiss(may_stay);
   breakdown.cause = redactor_.clean(breakdown.cause);
   if ((breakdown.how == How::failed || breakdown.how == How::damaged) &&

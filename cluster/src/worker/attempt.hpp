@@ -8,6 +8,7 @@
 
 #include "logic/worker_core.hpp"
 #include "worker/checkpoint_cache.hpp"
+#include "worker/memory_guard.hpp"
 #include "worker/runner_pool.hpp"
 #include "worker/state_place.hpp"
 #include "worker/workdir_watcher.hpp"
@@ -57,7 +58,8 @@ class Attempt {
   void prepare_folders();
   void watch_workdir();
   void on_output(std::string_view bytes);
-  void check_memory();
+  void guard_memory();
+  logic::Breakdown out_of_memory(std::string cause) const;
   void acquire_runner();
   /// Takes the last of the runner's output, and ends it. If `may_stay`, the environment may be kept.
   void dismiss(bool may_stay);
@@ -81,12 +83,12 @@ class Attempt {
   bool has_folder_ = true;
   std::int64_t repairs_before_ = 0;  ///< of the scratch folder
   bool has_filled_gpu_ = false;
-  std::unique_ptr<os::Timer> memory_timer_;
   std::optional<StatePlace> state_;
   std::shared_ptr<WorkdirWatcher> watcher_;
   Assignment assignment_;
   job::Redactor redactor_;
   RunnerPool::PooledRunner pooled_;
+  std::optional<MemoryGuard> memory_;
   Awaiting awaiting_ = Awaiting::hello;
   std::int64_t until_ = 0;
   std::int64_t results_ = 0;

@@ -74,8 +74,8 @@ void Runner::end_group() {
   reaper_.forget(guardian_);
 }
 
-std::optional<std::uint64_t> Runner::memory_above(std::uint64_t limit) const {
-  return pid_ ? os::memory_above(os::family_and_group_of(*pid_, guardian_), limit) : std::nullopt;
+std::vector<pid_t> Runner::processes() const {
+  return pid_ ? os::family_and_group_of(*pid_, guardian_) : std::vector<pid_t>();
 }
 
 void Runner::send(std::string_view order) {

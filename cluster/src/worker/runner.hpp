@@ -34,8 +34,8 @@ class Runner {
   ~Runner();
 
   void listen(Listener listener) { listener_ = std::move(listener); }
-  /// The bytes of memory that it and its descendants take, if that is more than `limit`.
-  std::optional<std::uint64_t> memory_above(std::uint64_t limit) const;
+  /// The program, and then its descendants and the rest of its group. Empty once it has ended.
+  std::vector<pid_t> processes() const;
 
   void send(std::string_view order);
 
