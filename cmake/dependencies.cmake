@@ -3,7 +3,7 @@
 function(ratchet_can_build_tuner result)
   set(missing)
   foreach(header IN ITEMS boost/url.hpp CLI/CLI.hpp csv.h Eigen/Core fmt/core.h google/protobuf/message.h
-                          LBFGSB.h sqlite3.h uriparser/Uri.h xxhash.h yaml-cpp/yaml.h zmq.hpp) # Boost.URL came in 1.81
+                          LBFGSB.h muParser.h sqlite3.h uriparser/Uri.h xxhash.h yaml-cpp/yaml.h zmq.hpp) # Boost.URL came in 1.81
     unset(ratchet_folder)
     find_path(ratchet_folder ${header} PATH_SUFFIXES eigen3 NO_CACHE)
     if(NOT ratchet_folder)

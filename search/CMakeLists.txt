@@ -1,5 +1,8 @@
 find_package(Boost 1.71 REQUIRED CONFIG)
 find_package(Eigen3 REQUIRED CONFIG)
+find_path(MUPARSER_INCLUDE_DIR muParser.h REQUIRED DOC "The headers of muParser")
+# By its versioned name, so that a project that links this library needs no development package of muParser.
+find_library(MUPARSER_LIBRARY libmuparser.so.2 REQUIRED)
 find_path(LBFGSPP_INCLUDE_DIR LBFGSB.h REQUIRED DOC "The headers of LBFGS++")
 
 ratchet_library(
@@ -13,11 +16,20 @@ ratchet_library(
   src/gp/warp.cpp
   src/model/acquisition.cpp
   src/model/adviser.cpp
+  src/model/contenders.cpp
+  src/model/criteria_histories.cpp
+  src/model/criterion_model.cpp
+  src/model/fronts.cpp
   src/model/gittins.cpp
   src/model/history.cpp
+  src/model/hypervolume.cpp
+  src/model/moves.cpp
   src/model/parzen.cpp
+  src/model/spacing.cpp
   src/model/surrogate.cpp
+  src/model/tradeoff.cpp
   src/model/valleys.cpp
+  src/repeats.cpp
   src/searcher.cpp
   src/searchers/bayes.cpp
   src/searchers/first.cpp
@@ -27,11 +39,14 @@ ratchet_library(
   src/searchers/sobol.cpp
   src/searchers/tpe.cpp
   src/space/axis.cpp
+  src/space/config_rules.cpp
+  src/space/expression.cpp
   src/space/layout.cpp
   src/space/partial.cpp
   src/space/problems.cpp
   src/space/size.cpp
-  src/space/sobol_sequence.cpp)
-target_link_libraries(ratchet_search PUBLIC ratchet::values PRIVATE $<BUILD_INTERFACE:Boost::headers>
+  src/space/sobol_sequence.cpp
+  src/space/words.cpp)
+target_link_libraries(ratchet_search PUBLIC ratchet::values PRIVATE ${MUPARSER_LIBRARY} $<BUILD_INTERFACE:Boost::headers>
                                                                     $<BUILD_INTERFACE:Eigen3::Eigen>)
-target_include_directories(ratchet_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR})
+target_include_directories(ratchet_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR} ${MUPARSER_INCLUDE_DIR})

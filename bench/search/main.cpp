@@ -5,13 +5,13 @@
 #include <ctime>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include "functions.hpp"
 #include "replay.hpp"
+#include "tradeoffs.hpp"
 
 namespace ratchet::bench {
 namespace {
@@ -24,16 +24,25 @@ struct Settings {
   int budget = 1000;
   int every = 250;
   std::filesystem::path curves;
+  std::filesystem::path results;
+  Kind kind = Kind::front;
+  int objectives = 1;
 };
 
-/// Tries a config from `chooser`, and tells `searcher` its value.
-double evaluate(Searcher& chooser, Searcher& searcher, const Function& function, std::int64_t number) {
+/// Tries a config from `chooser`, and tells `searcher` its value. A second objective is the sum of the
+/// squares of the parameters.
+double evaluate(Searcher& chooser, Searcher& searcher, const Function& function, std::int64_t number,
+                int objectives = 1) {
   const TrialId trial{number};
   const std::optional<Config> config = chooser.suggest(trial);
   if (!config) throw std::runtime_error("the space is used up before the budget is");
   searcher.on_start(trial, *config);
   const double value = function.value(*config);
-  searcher.on_end({trial, Ending::completed, 1, value});
+  std::vector<double> further(objectives - 1);
+  for (double& loss : further) {
+    for (const auto& [name, unused] : *config) loss += std::pow(config->get<double>(name), 2);
+  }
+  searcher.on_end({trial, Ending::completed, 1, value, Criteria(further)});
   return value;
 }
 
@@ -57,10 +66,7 @@ void measure_functions(const std::vector<Function>& functions, const Settings& s
 }
 
 void measure_curves(const Settings& settings) {
-  std::set<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(settings.curves)) {
-    if (entry.path().extension() == ".csv") files.insert(entry.path());
-  }
+  const auto files = tables_in(settings.curves);
   const auto print_row = [&](const std::string& name, const auto& cell) {
     fmt::print("{}", name);
     for (int spent = settings.every; spent <= settings.budget; spent += settings.every)
@@ -84,6 +90,20 @@ void measure_curves(const Settings& settings) {
   print_row("geometric_mean", [&](int tick) { return std::exp(logs[tick]); });
 }
 
+void measure_tradeoffs(const Settings& settings) {
+  fmt::print("task,mean_regret\n");
+  std::vector<double> means;
+  for (const TradeoffProblem& problem :
+       settings.results.empty() ? synthetic_problems() : recorded_problems(settings.results)) {
+    if (problem.is_noisy != (settings.kind == Kind::noise)) continue;
+    double& mean = means.emplace_back();
+    for (int seed = 0; seed < settings.seeds; ++seed)
+      mean += regret(problem, settings.kind, settings.search, settings.first_seed + seed) / settings.seeds;
+    fmt::print("{},{:.3f}\n", problem.name, mean);
+  }
+  fmt::print("mean,{:.3f}\n", std::reduce(means.begin(), means.end()) / static_cast<double>(means.size()));
+}
+
 /// The CPU time of one ask and one tell on Hartmann-6, after random trials. The first round fits the model
 /// from scratch, and the mean includes the refits that a median would hide.
 void measure_latency(const Settings& settings) {
@@ -93,10 +113,11 @@ void measure_latency(const Settings& settings) {
   for (const int observations : {50, 200, 1000, 10000}) {
     const auto searcher = make_searcher(settings.search, function.space, 0);
     const auto random = make_searcher({SearchType::random}, function.space, 0);
-    for (int trial = 0; trial < observations; ++trial) evaluate(*random, *searcher, function, trial);
+    for (int trial = 0; trial < observations; ++trial)
+      evaluate(*random, *searcher, function, trial, settings.objectives);
     const auto round = [&](int trial) {
       const std::clock_t start = std::clock();
-      evaluate(*searcher, *searcher, function, trial);
+      evaluate(*searcher, *searcher, function, trial, settings.objectives);
       return 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     };
     const double first = round(observations);
@@ -130,7 +151,17 @@ int run(int argc, char** argv) {
   app.add_subcommand("further-functions", "Regret on others")->callback([&] {
     measure_functions(further_functions(), settings);
   });
-  app.add_subcommand("latency", "Time to suggest")->callback([&] { measure_latency(settings); });
+  app.add_subcommand("latency", "Time to suggest")
+      ->callback([&] { measure_latency(settings); })
+      ->add_option("--objectives", settings.objectives)
+      ->check(CLI::Range(1, 2));
+
+  CLI::App& tradeoffs = *app.add_subcommand("tradeoffs", "Mean regret with fronts, limits or noise");
+  add_choice(tradeoffs, "kind", settings.kind,
+             {{"front", Kind::front}, {"limit", Kind::limit}, {"noise", Kind::noise}});
+  tradeoffs.add_option("folder", settings.results, "Of recorded results; by default, test functions")
+      ->check(CLI::ExistingDirectory);
+  tradeoffs.callback([&] { measure_tradeoffs(settings); });
 
   CLI::App& curves = *app.add_subcommand("curves", "Mean regret on recorded learning curves");
   curves.add_option("folder", settings.curves)->required()->check(CLI::ExistingDirectory);

@@ -9,6 +9,9 @@ FUNCTIONS = {
     "mixed5": ("Optuna GP", 0.0591),
 }
 
+# Mean regret of the best peer in each kind, over the four tables that docs/search-benchmarks.md lists for it.
+TRADEOFFS = {"front": ("Optuna GP", 0.196), "limit": ("Optuna TPE", 0.213), "noise": ("Optuna GP", 0.113)}
+
 # Regret by iterations spent: the geometric mean over the six tasks that docs/search-benchmarks.md lists.
 CURVES: dict[str, list[tuple[float, float]]] = {
     "Optuna TPE, ASHA": [(250, 0.449), (500, 0.269), (1000, 0.137)],

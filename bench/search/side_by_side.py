@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from plot import Series, draw
-from recorded import CURVES, FUNCTIONS
+from recorded import CURVES, FUNCTIONS, TRADEOFFS
 
 ROOT = Path(__file__).resolve().parents[2]
 BENCH = Path(os.environ.get("RATCHET_BUILD", ROOT / "build")) / "bench/search/search_bench"
@@ -42,10 +42,21 @@ def functions(seeds: list[object]) -> None:
     show("geometric mean", "", "", "", statistics.geometric_mean(ratios))
 
 
-def latency(peers: str | None) -> None:
-    show("ms to suggest, by observations", "median", "mean", *(("Optuna GP", "ratio") if peers else ()))
-    for count, (_, median, mean) in table("latency").items():
-        if not peers or int(count) > 1000:
+def tradeoffs(folder: Path | None, seeds: list[object]) -> None:
+    for kind, (peer, regret) in TRADEOFFS.items():
+        words = ["tradeoffs", kind, *([folder] if folder else []), *seeds]
+        columns = [table(*words, "--search", search) for search in ("bayes", "tpe", "random")]
+        show(f"mean regret: {kind}", "bayes", "tpe", "random")
+        for task in columns[0]:
+            show("  " + task, *(column[task][0] for column in columns))
+        if folder:
+            show(f"  as a share of {peer}'s {regret}", columns[0]["mean"][0] / regret)
+
+
+def latency(peers: str | None, objectives: int) -> None:
+    show(f"ms to suggest for {objectives}, by observations", "median", "mean", *(("Optuna GP", "ratio") if peers else ()))
+    for count, (_, median, mean) in table("latency", "--objectives", objectives).items():
+        if not peers or int(count) > (1000 if objectives == 1 else 200):
             show(count, median, mean)
             continue
         words = [
@@ -55,6 +66,7 @@ def latency(peers: str | None) -> None:
             "optuna-gp",
             "--observations",
             count,
+            f"--objectives={objectives}",
         ]
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"}
         theirs = 1000 * json.loads(subprocess.check_output(words, env=one_thread))["median_seconds"]
@@ -84,21 +96,25 @@ def curves(folder: Path, seeds: list[object], plot: Path | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="of functions, latency and curves; by default all")
+    parser.add_argument("names", nargs="*", help="of functions, latency, tradeoffs and curves; by default all")
     parser.add_argument(
         "--peers", metavar="PYTHON", default=os.environ.get("PEERS_PYTHON"), help="has Optuna"
     )
     parser.add_argument("--curves", type=Path, default=os.environ.get("CURVES"), help="a folder of tables")
+    parser.add_argument("--results", type=Path, help="a folder of tables for tradeoffs; by default, functions")
     parser.add_argument("--plot", type=Path, help="an SVG file for the curves' regret")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     seeds = ["--seeds", arguments.seeds, "--first-seed", arguments.first_seed]
-    for name in arguments.names or ("functions", "latency", "curves"):
+    for name in arguments.names or ("functions", "latency", "tradeoffs", "curves"):
         if name == "functions":
             functions(seeds)
         elif name == "latency":
-            latency(arguments.peers)
+            latency(arguments.peers, 1)
+            latency(arguments.peers, 2)
+        elif name == "tradeoffs":
+            tradeoffs(arguments.results, seeds)
         elif name != "curves":
             parser.error(f"no such part: {name}")
         elif arguments.curves:

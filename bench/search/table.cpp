@@ -28,6 +28,18 @@ std::vector<std::string> cells_of(const std::string& line) {
   return cells;
 }
 
+double sign_of(const YAML::Node& mode) { return mode.as<std::string>() == "min" ? 1 : -1; }
+
+/// The losses in the columns `prefix`1, `prefix`2 and so on.
+std::vector<double> numbered(const std::map<std::string, std::string>& row, const std::string& prefix,
+                             double sign) {
+  std::vector<double> losses;
+  for (auto cell = row.find(prefix + '1'); cell != row.end();
+       cell = row.find(prefix + std::to_string(losses.size() + 1)))
+    losses.push_back(sign * std::stod(cell->second));
+  return losses;
+}
+
 double position(const auto& range, double value) {
   const auto scaled = [&](auto number) { return range.log ? std::log(number) : static_cast<double>(number); };
   return (scaled(value) - scaled(range.low)) / (scaled(range.high) - scaled(range.low));
@@ -35,38 +47,69 @@ double position(const auto& range, double value) {
 
 }  // namespace
 
-Table::Table(const std::filesystem::path& csv) {
-  const YAML::Node meta = YAML::LoadFile(std::filesystem::path(csv).replace_extension(".yaml"));
-  for (const auto& entry : meta["space"])
-    space_.parameters.push_back(parameter_from(entry.first.as<std::string>(), entry.second));
-  const double sign = meta["mode"].as<std::string>() == "min" ? 1 : -1;
+std::set<std::filesystem::path> tables_in(const std::filesystem::path& folder) {
+  std::set<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".csv") files.insert(entry.path());
+  }
+  return files;
+}
 
+std::vector<RecordedConfigs::Row> RecordedConfigs::read(const std::filesystem::path& csv,
+                                                        const std::filesystem::path& meta) {
+  const YAML::Node space = YAML::LoadFile(meta)["space"];
+  for (const auto& entry : space)
+    space_.parameters.push_back(parameter_from(entry.first.as<std::string>(), entry.second));
   std::ifstream file(csv);
   std::string line;
   std::getline(file, line);
   const std::vector<std::string> names = cells_of(line);
-  const auto column = [&](const std::string& name) { return std::ranges::find(names, name) - names.begin(); };
-  std::vector<double> bests;
+  std::vector<Row> rows;
   while (std::getline(file, line)) {
-    const std::vector<std::string> cells = cells_of(line);
+    Row& row = rows.emplace_back();
+    for (const std::string& cell : cells_of(line)) row.emplace(names.at(row.size()), cell);
     Config config;
     for (const Parameter& parameter : space_.parameters) {
-      const std::string& cell = cells.at(column(parameter.name));
+      std::string cell = row.at(parameter.name);
+      if (cell == "True" || cell == "False") cell = cell == "True" ? "true" : "false";
       config.set(parameter.name,
                  std::holds_alternative<Choice>(parameter.domain) ? Value(cell) : Value(std::stod(cell)));
     }
     points_.push_back(encode(config));
-    auto& curve = curves_.emplace_back(1, sign * std::stod(cells.at(column("1"))));
-    for (std::size_t cell = column("1") + 1; cell < cells.size(); ++cell)
-      curve.push_back(sign * std::stod(cells[cell]));
-    bests.push_back(std::ranges::min(curve));
   }
+  return rows;
+}
+
+Table::Table(const std::filesystem::path& csv) {
+  const std::filesystem::path meta = std::filesystem::path(csv).replace_extension(".yaml");
+  const double sign = sign_of(YAML::LoadFile(meta)["mode"]);
+  std::vector<double> bests;
+  for (const Row& row : read(csv, meta))
+    bests.push_back(std::ranges::min(curves_.emplace_back(numbered(row, "", sign))));
   std::ranges::sort(bests);
   best_ = bests.at(0);
   median_ = (bests[(bests.size() - 1) / 2] + bests[bests.size() / 2]) / 2;
 }
 
-std::vector<double> Table::encode(const Config& config) const {
+ResultTable::ResultTable(const std::filesystem::path& csv) {
+  const std::filesystem::path file = std::filesystem::path(csv).replace_extension(".json");
+  const YAML::Node meta = YAML::LoadFile(file);
+  limit_ = meta["limit"].as<double>(0);
+  for (const Row& row : read(csv, file)) {
+    std::vector<double>& losses = losses_.emplace_back();
+    for (const auto& objective : meta["objectives"]) {
+      const auto name = objective.first.as<std::string>();
+      is_noisy_ = !row.contains(name);
+      if (is_noisy_) {
+        losses = numbered(row, name + '.', sign_of(objective.second));
+      } else {
+        losses.push_back(sign_of(objective.second) * std::stod(row.at(name)));
+      }
+    }
+  }
+}
+
+std::vector<double> RecordedConfigs::encode(const Config& config) const {
   std::vector<double> point;
   for (const auto& [name, domain, when] : space_.parameters) {
     if (const auto* choice = std::get_if<Choice>(&domain)) {
@@ -81,11 +124,11 @@ std::vector<double> Table::encode(const Config& config) const {
   return point;
 }
 
-std::size_t Table::nearest(const Config& config, const std::vector<bool>& used) const {
+std::size_t RecordedConfigs::nearest(const Config& config, const std::vector<bool>& used) const {
   const std::vector<double> point = encode(config);
   std::pair<double, std::size_t> found{std::numeric_limits<double>::infinity(), 0};
   for (std::size_t row = 0; row < rows(); ++row) {
-    if (used[row]) continue;
+    if (row < used.size() && used[row]) continue;
     double distance = 0;
     for (std::size_t i = 0; i < point.size(); ++i)
       distance += (point[i] - points_[row][i]) * (point[i] - points_[row][i]);

@@ -1,5 +1,5 @@
 // A ConvNet on Fashion-MNIST, or on any folder of IDX images. However often a trial is killed or preempted,
-// it reports the same values.
+// it reports the same values, apart from the time that it measures.
 
 #include <ratchet/torch.hpp>
 #include <ratchet/trainable.hpp>
@@ -8,6 +8,7 @@
 #include <torch/torch.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <map>
 #include <memory>
@@ -85,6 +86,7 @@ class ConvNet : public ratchet::Trainable {
     batches_per_epoch_ = training_.size() / batch_size_;
     batches_per_iteration_ = positive(config, "batches_per_iteration", batches_per_epoch_);
     lr_decay_ = config.get("lr_decay", 1.0);
+    times_itself_ = config.get("measure_latency", false);
 
     network_ = make_network(images, positive(config, "channels", 16), config.get("dropout", 0.1));
     network_->to(device_);
@@ -105,7 +107,9 @@ class ConvNet : public ratchet::Trainable {
     loss_sum_.zero_();
     auto& options = optimizer_->param_groups()[0].options();
     options.set_lr(options.get_lr() * lr_decay_);
-    return {{"mean_accuracy", accuracy()}, {"loss", loss}, {"done", !std::isfinite(loss)}};
+    ratchet::Metrics metrics{{"mean_accuracy", accuracy()}, {"loss", loss}, {"done", !std::isfinite(loss)}};
+    if (times_itself_) metrics["latency_ms"] = latency_ms();
+    return metrics;
   }
 
   // With the last two parts, a checkpoint may be taken in the middle of an iteration.
@@ -151,6 +155,19 @@ class ConvNet : public ratchet::Trainable {
     return static_cast<double>(correct) / static_cast<double>(validation_.size());
   }
 
+  /// For a batch of 100 images. The quickest of several tries leaves out what other processes took.
+  double latency_ms() {
+    const torch::NoGradGuard no_gradients;
+    const Images images = validation_.slice(0, 100);
+    std::chrono::duration<double, std::milli> quickest = std::chrono::hours(1);
+    for (int tries = 0; tries < 9; ++tries) {
+      const auto began = std::chrono::steady_clock::now();
+      scores(images).argmax(1).cpu();
+      quickest = std::min<decltype(quickest)>(quickest, std::chrono::steady_clock::now() - began);
+    }
+    return quickest.count();
+  }
+
   const torch::Device device_ = torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
   Images training_;
   Images validation_;
@@ -158,6 +175,7 @@ class ConvNet : public ratchet::Trainable {
   std::int64_t batches_per_epoch_ = 0;
   std::int64_t batches_per_iteration_ = 0;
   double lr_decay_ = 1;
+  bool times_itself_ = false;
   std::int64_t shuffled_epoch_ = -1;
   torch::Tensor order_;
 

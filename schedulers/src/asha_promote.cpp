@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "contest.hpp"
 #include "ladder.hpp"
 #include "schedulers.hpp"
 #include "split.hpp"
@@ -15,7 +16,7 @@ constexpr std::int64_t kAdviceLife = 16;
 
 struct Entry {
   Standing standing;
-  double loss = 0;  ///< at the standing's rung
+  double loss = 0;  ///< at the standing's rung; with criteria, its place there
 
   static void fields(auto& self, auto& archive) { archive(self.standing, self.loss); }
 };
@@ -25,12 +26,25 @@ struct Rung {
   Split elite;   ///< and here the best 1/reduction_factor of those
   double best = std::numeric_limits<double>::infinity();
   std::set<std::pair<double, TrialId>> paused;
+  // Only for results with criteria. Their places then stand for losses in the members above.
+  Contest contest;
+  std::vector<TrialId> contestants;
+
+  void add(double loss, double reduction_factor) {
+    const auto share = static_cast<double>(earned.size() + 1) / reduction_factor;
+    earned.add(loss, static_cast<std::size_t>(share));
+    elite.add(loss, static_cast<std::size_t>(share / reduction_factor));
+    best = std::min(best, loss);
+  }
+
+  bool is_end_of_front(double loss) const { return !contestants.empty() && loss == search::kEndOfFront; }
 
   /// Trials that have learnt nothing often share one value. So a tie across the cut makes no elite, and
   /// otherwise gets only the places that are left. The reduction factor is over 1, so a cut has an upper
   /// side.
   bool promotes(double loss, bool elite_only, std::size_t waiting) const {
     if (!std::isfinite(loss)) return false;
+    if (is_end_of_front(loss) && earned.lower_size() > 0) return true;
     if (loss < (elite_only ? elite : earned).first_upper()) return true;
     const std::size_t gone = earned.size() - waiting;
     return !elite_only && gone < earned.lower_size() && loss <= earned.last_lower();
@@ -38,12 +52,15 @@ struct Rung {
 
   /// The best trial here, unless it or one as good has gone on.
   std::optional<TrialId> waiting_leader() const {
+    if (!paused.empty() && is_end_of_front(paused.begin()->first)) return paused.begin()->second;
     const auto leaders = std::ranges::count(paused, best, &std::pair<double, TrialId>::first);
     if (!std::isfinite(best) || leaders < earned.count(best)) return std::nullopt;
     return paused.begin()->second;
   }
 
-  static void fields(auto& self, auto& archive) { archive(self.earned, self.elite, self.best, self.paused); }
+  static void fields(auto& self, auto& archive) {
+    archive(self.earned, self.elite, self.best, self.paused, self.contest, self.contestants);
+  }
 };
 
 /// A trial waits at a rung until it is among the best 1/reduction_factor there. While a model advises, its
@@ -137,14 +154,30 @@ class PromotingAsha final : public Scheduler {
 
   Entry judge(const Report& report, std::int32_t number) {
     Rung& rung = rungs_[{number, ladder_.bracket(report.trial)}];
-    const auto earned = static_cast<double>(rung.earned.size() + 1) / reduction_factor_;
-    rung.earned.add(report.loss, static_cast<std::size_t>(earned));
-    rung.elite.add(report.loss, static_cast<std::size_t>(earned / reduction_factor_));
-    rung.best = std::min(rung.best, report.loss);
+    const double loss = report.criteria.empty() ? report.loss : rank_again(rung, number, report);
+    rung.add(loss, reduction_factor_);
     if (advised()) --advice_life_;
     // A trial that would be resumed at once is spared the pause.
-    const bool passed = rung.promotes(report.loss, advised(), rung.paused.size() + 1);
-    return {{number, passed, report.iteration}, report.loss};
+    const bool passed = rung.promotes(loss, advised(), rung.paused.size() + 1);
+    return {{number, passed, report.iteration}, loss};
+  }
+
+  /// A new result may move all the others. Returns its own place.
+  double rank_again(Rung& rung, std::int32_t number, const Report& report) {
+    rung.contest.add(report.loss, report.criteria);
+    const std::vector<double> places = rung.contest.places();
+    Rung ranked{.contest = std::move(rung.contest), .contestants = std::move(rung.contestants)};
+    for (std::size_t index = 0; index < ranked.contestants.size(); ++index) {
+      ranked.add(places[index], reduction_factor_);
+      Entry& entry = entries_.at(ranked.contestants[index]);
+      if (entry.standing.rung != number) continue;
+      if (rung.paused.contains({entry.loss, ranked.contestants[index]}))
+        ranked.paused.emplace(places[index], ranked.contestants[index]);
+      entry.loss = places[index];
+    }
+    ranked.contestants.push_back(report.trial);
+    rung = std::move(ranked);
+    return places.back();
   }
 
   std::optional<TrialId> promotable(bool elite_only) const {

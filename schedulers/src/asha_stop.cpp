@@ -1,8 +1,8 @@
 #include <cmath>
 #include <map>
 
+#include "cutoff.hpp"
 #include "ladder.hpp"
-#include "quantile.hpp"
 #include "schedulers.hpp"
 #include "state/snapshot.hpp"
 
@@ -25,11 +25,11 @@ class StoppingAsha final : public Scheduler {
     if (!rung) return {};
     Standing& standing = standings_[report.trial];
     if (standing.passed && *rung > standing.rung) {
-      Quantile& cutoff =
+      Cutoff& cutoff =
           rungs_.try_emplace({ladder_.bracket(report.trial), *rung}, reduction_factor_).first->second;
       const bool spared = report.iteration < judge_from_ && std::isfinite(report.loss);
-      standing = {*rung, spared || !cutoff.beats(report.loss), report.iteration};
-      cutoff.add(report.loss);
+      standing = {*rung, spared || !cutoff.beats(report.loss, report.criteria), report.iteration};
+      cutoff.add(report.loss, report.criteria);
     }
     return {standing.passed || *rung < standing.rung ? Decision::Action::proceed : Decision::Action::stop};
   }
@@ -55,7 +55,7 @@ class StoppingAsha final : public Scheduler {
   double reduction_factor_;
   std::int64_t judge_from_ = 0;
   std::map<TrialId, Standing> standings_;
-  std::map<std::pair<std::int32_t, std::int32_t>, Quantile> rungs_;  ///< by bracket and rung
+  std::map<std::pair<std::int32_t, std::int32_t>, Cutoff> rungs_;  ///< by bracket and rung
 };
 
 }  // namespace

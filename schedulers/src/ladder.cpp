@@ -49,7 +49,7 @@ std::vector<std::int64_t> Ladder::for_advice() const {
 }
 
 std::string Ladder::label(std::string_view kind) const {
-  return search::snapshot_label(kind, 2, options_.grace_period, options_.reduction_factor, options_.brackets,
+  return search::snapshot_label(kind, 3, options_.grace_period, options_.reduction_factor, options_.brackets,
                                 options_.advice, seed_);
 }
 

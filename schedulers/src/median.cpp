@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "quantile.hpp"
+#include "cutoff.hpp"
 #include "schedulers.hpp"
 #include "standing.hpp"
 #include "state/snapshot.hpp"
@@ -23,10 +23,12 @@ class Median final : public Scheduler {
     if (report.iteration < grace_period_) return {};
     Standing& standing = standings_[report.trial];
     if (standing.passed && report.iteration > standing.iteration) {
-      Quantile& median = medians_[report.iteration];
+      Cutoff& median = medians_[report.iteration];
       standing.iteration = report.iteration;
-      standing.passed = std::ssize(median) < min_samples_ || !median.beats(report.best_loss);
-      median.add(report.loss);
+      standing.passed = std::ssize(median) < min_samples_ ||
+                        !median.beats(report.best_loss, report.best_criteria) ||
+                        (!report.criteria.empty() && !median.beats(report.loss, report.criteria));
+      median.add(report.loss, report.criteria);
     }
     const bool passed = standing.passed || report.iteration < standing.iteration;
     return {passed ? Decision::Action::proceed : Decision::Action::stop};
@@ -42,12 +44,12 @@ class Median final : public Scheduler {
   }
 
  private:
-  std::string label() const { return search::snapshot_label("median", 1, grace_period_, min_samples_); }
+  std::string label() const { return search::snapshot_label("median", 2, grace_period_, min_samples_); }
 
   std::int64_t grace_period_;
   std::int64_t min_samples_;
   std::map<TrialId, Standing> standings_;
-  std::map<std::int64_t, Quantile> medians_;  ///< by iteration
+  std::map<std::int64_t, Cutoff> medians_;  ///< by iteration
 };
 
 }  // namespace

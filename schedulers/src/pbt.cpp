@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "model/fronts.hpp"
 #include "perturb.hpp"
 #include "schedulers.hpp"
 #include "state/snapshot.hpp"
@@ -28,9 +29,10 @@ struct Member {
   double loss = 0;        ///< there
   bool must_pause = false;
   bool ended = false;
+  std::optional<search::Merit> merit;  ///< at that rung, if it has criteria
 
   static void fields(auto& self, auto& archive) {
-    archive(self.point, self.population, self.rung, self.loss, self.must_pause, self.ended);
+    archive(self.point, self.population, self.rung, self.loss, self.must_pause, self.ended, self.merit);
   }
 };
 
@@ -111,6 +113,7 @@ class Pbt final : public Scheduler {
     // After a rollback this result takes the place of the first, whose weights are gone.
     member.rung = rung;
     member.loss = report.loss;
+    if (!report.criteria.empty()) member.merit = search::Merit::of(report.loss, report.criteria);
     return {Action::pause};
   }
 
@@ -196,12 +199,29 @@ class Pbt final : public Scheduler {
     return std::nullopt;
   }
 
+  /// With criteria, a trial's place by fronts stands for its loss.
+  std::vector<Place> by_fronts(std::vector<Place> round) const {
+    std::vector<search::Merit> merits;
+    for (const Place& place : round) {
+      const std::optional<search::Merit>& merit = members_.at(trial_at(place)).merit;
+      if (!merit) return round;
+      merits.push_back(*merit);
+    }
+    const std::vector<double> places = search::places_in_training(merits);
+    for (std::size_t index = 0; index < round.size(); ++index) round[index].second.first = places[index];
+    std::ranges::sort(round);
+    return round;
+  }
+
   std::vector<Replacement> replacements_in(const Population& population) const {
-    const std::vector<Place> round = population.round();
+    const std::vector<Place> round = by_fronts(population.round());
     const std::size_t share = std::min(
         static_cast<std::size_t>(std::lround(static_cast<double>(round.size()) * options_.quantile_fraction)),
         round.size() / 2);
-    const auto leaders_end = round.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(share, 1));
+    auto leaders_end = round.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(share, 1));
+    while (members_.at(trial_at(round.front())).merit && leaders_end != round.end() &&
+           loss_at(*leaders_end) == search::kEndOfFront)
+      ++leaders_end;
     std::vector<Replacement> replacements;
     for (std::size_t rank = 0; rank < round.size(); ++rank) {
       const double loss = loss_at(round[rank]);
@@ -219,7 +239,7 @@ class Pbt final : public Scheduler {
   }
 
   std::string label() const {
-    return search::snapshot_label("pbt", 2, layout_.fingerprint(), seed_, options_.perturbation_interval,
+    return search::snapshot_label("pbt", 3, layout_.fingerprint(), seed_, options_.perturbation_interval,
                                   options_.quantile_fraction, options_.resample_probability);
   }
 

@@ -13,10 +13,8 @@ double moved(const search::Axis& axis, double coordinate, double direction) {
   return std::clamp(coordinate + direction, 0.0, axis.levels() - 1);
 }
 
-}  // namespace
-
-search::Point perturb(const search::Layout& layout, search::Point point, double resample_probability,
-                      search::Random& random) {
+search::Point varied(const search::Layout& layout, search::Point point, double resample_probability,
+                     search::Random& random) {
   for (const std::size_t index : layout.varying()) {
     if (random.uniform() < resample_probability) {
       point[index] = search::kAbsent;
@@ -26,6 +24,18 @@ search::Point perturb(const search::Layout& layout, search::Point point, double 
   }
   layout.settle(point, random);
   return point;
+}
+
+}  // namespace
+
+search::Point perturb(const search::Layout& layout, const search::Point& point, double resample_probability,
+                      search::Random& random) {
+  constexpr int kMostDraws = 2000;
+  for (int draws = 0; draws < kMostDraws; ++draws) {
+    search::Point next = varied(layout, point, resample_probability, random);
+    if (layout.allows(next)) return next;
+  }
+  return layout.allows(point) ? point : layout.draw(random);
 }
 
 }  // namespace ratchet::schedulers

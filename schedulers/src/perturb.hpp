@@ -6,7 +6,7 @@ namespace ratchet::schedulers {
 
 /// A clone's point. Each parameter is drawn anew with the given chance. Otherwise a number moves up or down
 /// by a tenth of its range (a step at least), and a choice stays.
-search::Point perturb(const search::Layout& layout, search::Point point, double resample_probability,
+search::Point perturb(const search::Layout& layout, const search::Point& point, double resample_probability,
                       search::Random& random);
 
 }  // namespace ratchet::schedulers

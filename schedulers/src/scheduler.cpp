@@ -14,6 +14,7 @@ class Fifo final : public Scheduler {
   std::int64_t next_decision(TrialId /*trial*/, std::int64_t /*iteration*/) const override { return kNever; }
   Decision on_report(const Report& /*report*/) override { return {}; }
   bool pauses() const override { return false; }
+  bool judges() const override { return false; }
   std::string save() const override { return search::snapshot_label("fifo", 1); }
   void load(std::string_view snapshot) override { search::load_snapshot(snapshot, save()); }
 };

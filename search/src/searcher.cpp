@@ -38,6 +38,7 @@ std::vector<Problem> SearchOptions::problems(const Space& space) const {
 void Searcher::observe(const Observation& observation) {
   if (!observation.own) return;
   on_start(observation.trial, observation.config);
+  if (observation.repeat_of) on_repeat(observation.trial, *observation.repeat_of);
   for (const Report& report : observation.curve) on_report(report);
   if (observation.paused) on_pause(observation.trial);
   if (observation.outcome) on_end(*observation.outcome);

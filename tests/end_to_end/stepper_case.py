@@ -3,7 +3,7 @@
 from harness import X, Case
 
 SOURCE = """
-import os, time, ratchet
+import os, random, time, ratchet
 
 def infeasible():
     raise ratchet.Infeasible("too coarse")
@@ -14,7 +14,7 @@ class Stepper(ratchet.Trainable):
     def step(self):
         self.n += 1
         x, n = self.x, self.n
-        return {{"loss": {loss}}}
+        return {{"loss": {loss}, **({more})}}
     def save(self, dir):
         time.sleep({save_seconds})
         (dir / "n").write_text(f"{{self.n}}")
@@ -26,10 +26,10 @@ ratchet.serve(Stepper)
 
 
 class StepperCase(Case):
-    def stepper(self, loss, trials=1, steps=1, save_seconds=0, **settings):
-        """`loss` may use the parameter `x` and the iteration `n`."""
+    def stepper(self, loss, trials=1, steps=1, save_seconds=0, more="{}", **settings):
+        """`loss`, and the dict of `more` metrics, may use the parameter `x` and the iteration `n`."""
         self.project = self.file.parent
-        (self.project / "train.py").write_text(SOURCE.format(loss=loss, save_seconds=save_seconds))
+        (self.project / "train.py").write_text(SOURCE.format(loss=loss, save_seconds=save_seconds, more=more))
         defaults = {"trainable": ["python3", "train.py"], "checkpoint": None, "space": X, "search": "sobol"}
         self.write(steps, **defaults | {"num_samples": trials} | settings)
 

@@ -5,7 +5,7 @@ add_library(
   check_answer.cpp
   check_attempts.cpp
   check_checkpoints.cpp
-  check_histories.cpp
+  check_goals.cpp check_histories.cpp
   check_losses.cpp
   check_memory.cpp
   faults.cpp

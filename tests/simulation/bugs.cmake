@@ -50,3 +50,7 @@ plant(stale_revision tuner/src/core/trial.cpp "The answer is real: .* old revisi
 plant(retry_in_place tuner/src/core/worker_health.cpp "A sick machine fails no trial"
   [[record.failed_at[attempt.trial] = attempt.to_iteration;]]
   "")
+
+plant(front_pruned tuner/src/core/checkpoint_table.cpp "The answer is real: the best result"
+  [[if (is_on_front(owned, index)) return true;]]
+  "")

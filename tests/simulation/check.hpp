@@ -58,6 +58,8 @@ std::unique_ptr<Check> check_attempts(const Evidence& evidence);
 std::unique_ptr<Check> check_memory(const Evidence& evidence);
 /// The answer is real, and A sick machine fails no trial.
 std::unique_ptr<Check> check_answer(const Evidence& evidence);
+/// Several objectives, limits, rules and repeats.
+std::unique_ptr<Check> check_goals(const Evidence& evidence);
 /// Checks nothing, and prints everything.
 std::unique_ptr<Check> trace(const Evidence& evidence);
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "simulation/check.hpp"
+#include "simulation/truth.hpp"
 
 namespace ratchet::simulation {
 namespace {
@@ -40,7 +41,7 @@ class Answer final : public Check {
   }
 
   void on_finished() override {
-    require_best_model();
+    require_best_models();
     // A fault may leave the sick machine as the only one, and nothing can then show that it is sick.
     if (seen.scenario.fault_count > 0 || seen.scenario.frame_trouble > 0 || seen.scenario.extended ||
         !store.experiment.error.empty())
@@ -54,24 +55,31 @@ class Answer final : public Check {
   }
 
  private:
-  void require_best_model() const {
+  /// Every eligible result that no other dominates must have its model. With one objective that is the best.
+  void require_best_models() const {
     const Experiment& settings = seen.settings;
     if (!seen.scenario.saves() || settings.checkpoint.cadence != Experiment::Checkpoint::Cadence::automatic ||
-        settings.score != Experiment::Score::best || may_lose_it_ || seen.scenario.trainable.flakiness > 0)
+        settings.score != Experiment::Score::best || may_lose_it_ || seen.scenario.trainable.flakiness > 0 ||
+        (settings.repeats != 1 && settings.checkpoint.keep_trials))
       return;
-    double best = kForever;
+    std::set<Losses> reached;
+    std::set<Losses> saved;
     for (const core::TrialRecord& trial : store.trials) {
       // A trial that was cut off as the budget ran out has results that it never got to repeat.
       if (!core::has_ended(trial.state) &&
           !store.checkpoints.contains({trial.id, trial.progress.iteration()}))
         return;
-      if (!trial.infeasible) best = std::min(best, trial.progress.best_loss.value_or(kForever));
+      for (const auto& row : store.history(trial.id)) {
+        const std::optional<Losses> losses = true_losses(settings, row.result);
+        if (!losses || trial.infeasible) continue;
+        reached.insert(*losses);
+        if (store.checkpoints.contains({trial.id, row.result.iteration})) saved.insert(*losses);
+      }
     }
-    const auto holds_it = [&](const auto& entry) {
-      return entry.first.part == 0 && entry.second.progress.last.loss == best;
-    };
-    require(best == kForever || std::ranges::any_of(store.checkpoints, holds_it),
-            "The answer is real: the best result, {}, has no checkpoint", best);
+    for (const Losses& losses : reached) {
+      require(saved.contains(losses) || is_dominated(losses, reached),
+              "The answer is real: the best result, {}, has no checkpoint", losses.front());
+    }
   }
 
   std::set<AttemptId> first_seen_;

@@ -12,7 +12,7 @@ using core::CheckpointName;
 using core::CheckpointRecord;
 
 double score_of(const CheckpointRecord& checkpoint) {
-  return checkpoint.name.part == 0 ? checkpoint.progress.last.loss.value_or(kForever) : kForever;
+  return checkpoint.name.part == 0 ? Score::of(checkpoint.progress.last).loss : kForever;
 }
 
 /// Compares the store with the folder, and asks for a reason whenever an intact checkpoint goes.
@@ -61,6 +61,7 @@ class Checkpoints final : public Check {
   void on_finished() override {
     require(folder.checkpoints.size() == store.checkpoints.size(), "Retention: {} folders for {} rows",
             folder.checkpoints.size(), store.checkpoints.size());
+    if (!seen.settings.objectives.empty()) return;  // check_goals.cpp asks why each of those is kept
     const Experiment::Checkpoint& settings = seen.settings.checkpoint;
     std::int64_t ended_with_any = 0;
     for (const core::TrialRecord& trial : store.trials) {
@@ -70,7 +71,7 @@ class Checkpoints final : public Check {
               count);
       if (ended && count > 0) ++ended_with_any;
     }
-    require(ended_with_any <= settings.keep_trials.value_or(ended_with_any),
+    require(seen.settings.repeats != 1 || ended_with_any <= settings.keep_trials.value_or(ended_with_any),
             "Retention: {} ended trials keep checkpoints", ended_with_any);
   }
 
@@ -86,9 +87,8 @@ class Checkpoints final : public Check {
   bool outranked(const core::TrialRecord& trial) const {
     const auto score = [this](const core::TrialRecord& of) {
       const bool best = seen.settings.score == Experiment::Score::best;
-      const double loss = of.infeasible
-                              ? kForever
-                              : (best ? of.progress.best_loss : of.progress.last_loss).value_or(kForever);
+      const Progress& progress = of.progress;
+      const double loss = of.infeasible ? kForever : (best ? Score::best_of(progress) : Score::of(progress.last_loss, progress.last_criteria)).loss;
       return std::tuple(loss == kForever, !best && loss < kForever && of.state != core::TrialState::completed,
                         loss);
     };
@@ -96,7 +96,7 @@ class Checkpoints final : public Check {
       return other.id != trial.id && core::has_ended(other.state) && score(other) <= score(trial);
     };
     const auto& kept = seen.settings.checkpoint.keep_trials;
-    return kept && core::has_ended(trial.state) && std::ranges::count_if(store.trials, as_good) >= *kept;
+    return kept && core::has_ended(trial.state) && (seen.settings.repeats != 1 || std::ranges::count_if(store.trials, as_good) >= *kept);
   }
 
   /// It had failed for good, and was pruned as such, before its worker was found to blame. Under

@@ -55,7 +55,7 @@ class Histories final : public Check {
         (!seen.scenario.saves() && store.experiment.error.starts_with("the scheduler pauses"));
     std::int64_t samples = 0;
     for (const core::TrialRecord& trial : store.trials) {
-      if (!trial.parent) ++samples;
+      if (!trial.parent && !trial.repeat_of) ++samples;
       const bool rests = trial.state == TrialState::paused && trial.verdict == core::Verdict::pause &&
                          seen.settings.scheduler.type == SchedulerType::asha;
       require(core::has_ended(trial.state) || rests || (cut_short && trial.state != TrialState::running),
@@ -63,7 +63,9 @@ class Histories final : public Check {
       if (trial.state == TrialState::completed) require_complete(trial);
     }
     const std::int64_t wanted = seen.settings.num_samples.value_or(0);
-    const bool used_up = std::ssize(store.trials) >= seen.settings.space.size();
+    const bool used_up = std::ssize(store.trials) >= seen.settings.space.size() ||
+                         (!seen.settings.where.empty() && 4 * samples >= 3 * seen.settings.space.size().value_or(0)) ||
+                         samples >= seen.settings.patience.trials.value_or(wanted);
     require(samples == wanted || (samples < wanted && (cut_short || used_up)), "Finishes: {} samples of {}",
             samples, wanted);
   }
@@ -72,6 +74,7 @@ class Histories final : public Check {
   struct Truth {
     std::uint64_t state = 0;
     bool completes = false;  ///< by something other than its iteration
+    Progress progress;
   };
 
   static void cut(std::vector<Truth>& truth, std::int64_t iteration) {
@@ -91,8 +94,10 @@ class Histories final : public Check {
       if (stop.metric == "time_total_s") return result.total_seconds >= stop.at_least;
       return stop.metric == "loss" && step.metrics.find("loss").value_or(kForever) <= stop.at_most;
     };
-    truth.push_back(
-        {step.state, step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds)});
+    Progress progress = before.progress;
+    advance(progress, result);
+    const bool is_stale = result.loss && result.iteration - progress.gained_at >= seen.settings.patience.iterations.value_or(kNever);
+    truth.push_back({step.state, is_stale || step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds), progress});
   }
 
   Progress summary(TrialId trial, std::int64_t iteration) const {

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "core/rules.hpp"
+#include "experiment/objective.hpp"
 #include "simulation/check.hpp"
 
 namespace ratchet::simulation {
@@ -21,7 +22,7 @@ class Memory final : public Check {
     may_retry_ = may_retry_ || retry_failed;
     if (scheduler_ && options_ == seen.settings.scheduler) return;
     options_ = seen.settings.scheduler;
-    scheduler_ = make_scheduler(options_, seen.settings.space, seen.settings.seed.value_or(0));
+    scheduler_ = make_scheduler(options_, experiment::space_of(seen.settings), seen.settings.seed.value_or(0));
     for (const Event& event : store.events) tell_scheduler(event);
   }
 
@@ -59,7 +60,7 @@ class Memory final : public Check {
 
   void on_finished() override {
     const auto searcher =
-        make_searcher(seen.settings.search, seen.settings.space, seen.settings.seed.value_or(0));
+        make_searcher(seen.settings.search, experiment::space_of(seen.settings), seen.settings.seed.value_or(0));
     std::map<TrialId, Told> told;
     for (const Event& event : store.load().events) tell_searcher(*searcher, event, told[event.trial]);
     for (const core::TrialRecord& trial : store.trials) {
@@ -81,6 +82,7 @@ class Memory final : public Check {
 
   Verdict tell_scheduler(const Event& event) {
     const TrialId trial = event.trial;
+    if (event.kind != Kind::advice && store.trial(trial).repeat_of) return Verdict::none;
     if (event.kind == Kind::start) scheduler_->on_start(trial, config_of(trial));
     if (event.kind == Kind::rollback) scheduler_->on_rollback(trial, event.iteration);
     if (event.kind == Kind::end) scheduler_->on_end(core::as_outcome(event));
@@ -103,6 +105,7 @@ class Memory final : public Check {
     }
     if (event.kind == Kind::suggest || event.kind == Kind::adopt) {
       searcher.on_start(trial, config_of(trial));
+      if (event.parent) searcher.on_repeat(trial, *event.parent);
       ++told.starts;
     } else if (event.kind == Kind::report) {
       require(event.iteration > told.iteration && !told.ended,

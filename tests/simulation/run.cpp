@@ -29,7 +29,7 @@ class Run final : private simulate::Witness {
       checks_.push_back(trace(evidence));
     }
     for (const auto make :
-         {check_attempts, check_histories, check_checkpoints, check_losses, check_memory, check_answer})
+         {check_attempts, check_histories, check_checkpoints, check_losses, check_memory, check_answer, check_goals})
       checks_.push_back(make(evidence));
   }
 

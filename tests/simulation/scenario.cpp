@@ -95,6 +95,16 @@ std::vector<msg::Machine> draw_machines(Dice& dice, const Experiment::Resources&
   return machines;
 }
 
+void draw_goals(Dice dice, Experiment& settings) {
+  if (dice.chance(0.5)) settings.objectives = {{"loss", settings.mode}, {"cost", Experiment::Mode::min}};
+  if (dice.chance(0.4)) settings.require = {{"cost", dice.among({0.1, 0.6, 1.0})}};
+  if (dice.chance(0.3)) settings.where = {"a % 2 == 1 or b == 'x'"};
+  if (dice.chance(0.3) && settings.scheduler.type != SchedulerType::pbt)
+    settings.repeats = dice.among<std::int64_t>({Experiment::kAutoRepeats, 2, 3});
+  if (dice.chance(0.3)) settings.patience.iterations = dice.between(1, 4);
+  if (dice.chance(0.2)) settings.patience.trials = dice.between(1, 5);
+}
+
 }  // namespace
 
 Scenario::Scenario(std::uint64_t seed) {
@@ -145,6 +155,9 @@ Scenario::Scenario(std::uint64_t seed) {
     fault_count = 0;
     frame_trouble = 0;
   }
+  if (!dice.chance(0.4)) return;
+  draw_goals(dice, settings);
+  if (extended) draw_goals(dice, *extended);
 }
 
 bool Scenario::saves() const {

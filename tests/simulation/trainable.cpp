@@ -28,6 +28,7 @@ Trainable::Step Trainable::true_step(std::uint64_t seed, const std::string& conf
         defect == Defect::diverges && iteration > 1 ? std::numeric_limits<double>::quiet_NaN() : loss;
   }
   if (dice.chance(ways_.done)) step.metrics["done"] = 1;
+  if (dice.chance(0.9)) step.metrics["cost"] = Dice(~of_config).uniform() + 0.3 * dice.uniform();
   return step;
 }
 

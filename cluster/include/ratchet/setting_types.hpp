@@ -16,6 +16,13 @@ struct Stop {
   std::optional<double> at_least;
 };
 
+/// An entry of `require`. A result is within it if it has the metric, and meets each bound that is given.
+struct Limit {
+  std::string metric;
+  std::optional<double> at_most;
+  std::optional<double> at_least;
+};
+
 /// An entry of `run`: a command, or a wait.
 struct Step {
   std::string command;

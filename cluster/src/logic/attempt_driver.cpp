@@ -27,6 +27,7 @@ AttemptDriver::AttemptDriver(Uplink& link, std::shared_ptr<const Plan> plan, msg
       cadence_(*plan_),
       saves_(start_.progress.iteration()),
       launched_at_(link.now) {
+  leaders_.hear(start_.best, start_.front, {});
   enter(phase::Waiting{}, kWaitLimit);
 }
 
@@ -85,8 +86,7 @@ void AttemptDriver::on_lease(std::int64_t until) {
 
 void AttemptDriver::on_stored(const msg::Stored& stored) {
   results_.acknowledge(stored.results);
-  start_.best = stored.best;
-  start_.best.improve_to(Score::of(start_.progress.best_loss));
+  leaders_.hear(stored.best, stored.front, start_.progress);
   advance();
 }
 
@@ -119,10 +119,10 @@ void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds,
   if (!is<phase::Stepping>()) return;
   const Result& last = start_.progress.last;
   if (iteration && *iteration <= last.iteration) saves_.void_from(*iteration);
-  Result result{iteration.value_or(last.iteration + 1), metrics.to_json(),
-                plan_->objective.loss_of(metrics),      seconds,
+  Result result{iteration.value_or(last.iteration + 1), metrics.to_json(), {}, seconds,
                 last.total_seconds + seconds,           link_.unix_time};
-  last_was_best_ = start_.best.improve_to(Score::of(result));
+  plan_->objective.assess(result, metrics);
+  last_was_best_ = leaders_.add(Score::of(result));
   if (completes(plan_->stops, result, metrics)) depart(Departure::met_stop);
 
   ratchet::advance(start_.progress, result);
@@ -138,6 +138,8 @@ void AttemptDriver::on_amendment(const Metrics& metrics) {
   Result& last = start_.progress.last;
   if (!is<phase::Stepping>() || last.iteration == 0) return;
   last.metrics = metrics.to_json();
+  if (last.loss) plan_->objective.assess(last, metrics);
+  last_was_best_ = leaders_.add(Score::of(last)) || last_was_best_;
   if (completes(plan_->stops, last, metrics)) depart(Departure::met_stop);
   Result amendment = last;
   amendment.amends = true;
@@ -208,9 +210,9 @@ bool AttemptDriver::is_save_due() const {
 bool AttemptDriver::awaits_earlier_save() const {
   const msg::Offer* earlier = saves_.under_way();
   const Score score = earlier != nullptr && !earlier->mid_step ? Score::of(earlier->progress.last) : Score();
-  const bool is_best = cadence_.keeps_best() &&
-                       score.beats(saves_.is_mid_step() ? Score() : Score::of(start_.progress.last)) &&
-                       !start_.best.beats(score);
+  const bool is_best =
+      cadence_.keeps_best() &&
+      leaders_.includes(score, saves_.is_mid_step() ? Score() : Score::of(start_.progress.last));
   return has_notice_ ? is_best && !saves_.is_clear() : is_best || !saves_.is_clear();
 }
 
@@ -225,7 +227,7 @@ void AttemptDriver::run() {
   const Seconds time_left = stops.total_seconds * (1 - kRounding) - start_.progress.last.total_seconds;
   RunOrder order{std::min(start_.lease, stops.iteration),
                  saves_.is_mid_step() && time_left < kForever ? 0 : std::max(0.0, time_left), stops.bounds};
-  if (saves_.is_on()) cadence_.limit(order, start_.progress.iteration(), start_.best);
+  if (saves_.is_on()) cadence_.limit(order, start_.progress.iteration(), leaders_.best());
   if (saves_.is_on() && saves_.is_owed()) order.seconds = 0;
   enter(phase::Stepping{}, start_.node.rank == 0 ? plan_->step_timeout : kForever);
   link_.io.run(start_.attempt, order);
@@ -264,10 +266,11 @@ msg::Offer AttemptDriver::offer_of(const ScriptSave& save) const {
   if (save.iteration < result.iteration) {
     result = {save.iteration,
               save.metrics.to_json(),
-              plan_->objective.loss_of(save.metrics),
+              {},
               save.seconds,
               std::max(0.0, result.total_seconds - save.seconds_since),
               result.timestamp};
+    plan_->objective.assess(result, save.metrics);
   }
   return {start_.attempt, 0, {std::move(result)}, save.mid_step, {}, save.memo};
 }

@@ -12,6 +12,7 @@
 #include "logic/attempt_phases.hpp"
 #include "logic/backlog.hpp"
 #include "logic/cadence.hpp"
+#include "logic/leaders.hpp"
 #include "logic/save_tracker.hpp"
 #include "logic/uplink.hpp"
 
@@ -104,8 +105,9 @@ class AttemptDriver {
 
   Uplink& link_;
   std::shared_ptr<const Plan> plan_;
-  msg::Start start_;  ///< its progress, lease and best score are kept up to date
+  msg::Start start_;  ///< its progress and its lease are kept up to date
   Cadence cadence_;
+  Leaders leaders_;
   ResultBacklog results_;
   LogBacklog log_;
   SaveTracker saves_;

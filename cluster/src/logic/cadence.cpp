@@ -37,6 +37,10 @@ void Cadence::limit(RunOrder& order, std::int64_t iteration, const Score& best) 
     order.seconds = std::min(order.seconds, std::max(0.0, (cost_ - credit_) / kCreditPerSecond));
     if (!keeps_best()) return;
     const Objective& objective = plan_.objective;
+    if (!objective.further.empty()) {  // No bounds on single metrics can say which results join a front.
+      order.seconds = 0;
+      return;
+    }
     const double better = objective.value_to_beat(best);
     order.bounds.push_back(objective.maximise ? Bound{objective.metric, std::nullopt, better}
                                               : Bound{objective.metric, better, std::nullopt});

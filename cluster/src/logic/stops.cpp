@@ -20,4 +20,12 @@ bool completes(const Stops& stops, const Result& result) {
   return result.iteration >= stops.iteration || completes(stops, result, Metrics::from_json(result.metrics));
 }
 
+bool is_out_of_patience(const Stops& stops, const Progress& progress) {
+  return stops.patience && progress.last.loss && progress.iteration() - progress.gained_at >= *stops.patience;
+}
+
+bool completes(const Stops& stops, const Progress& progress) {
+  return is_out_of_patience(stops, progress) || completes(stops, progress.last);
+}
+
 }  // namespace ratchet::logic

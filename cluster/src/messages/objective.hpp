@@ -1,9 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include <ratchet/metrics.hpp>
+#include <ratchet/setting_types.hpp>
 
 #include "messages/progress.hpp"
 
@@ -16,16 +21,23 @@ struct Score {
   double loss = kForever;
   /// It is the last value of a trial that has not run to its end, so it ranks below those that have.
   bool is_cut_short = false;
+  Criteria criteria;
 
-  static Score of(std::optional<double> loss) { return {loss.value_or(kForever)}; }
-  static Score of(const Result& result) { return of(result.loss); }
+  /// A result that is outside a limit, or lacks an objective, has the default score.
+  static Score of(std::optional<double> loss, const Criteria& criteria = {}) {
+    return loss && *loss < kForever && criteria.eligible() ? Score{*loss, false, criteria} : Score();
+  }
+  static Score of(const Result& result) { return of(result.loss, result.criteria); }
+  static Score best_of(const Progress& progress) { return of(progress.best_loss, progress.best_criteria); }
 
   /// Whether it is within limits, so that it may be named as the best. A diverged or missing one is not.
   bool eligible() const { return loss < kForever; }
-  /// False for a tie.
+  std::vector<double> losses() const { return criteria.losses(loss); }
+  /// By the first objective, and in a tie by the next. So the best score is never dominated.
   bool beats(const Score& other) const {
-    return is_cut_short != other.is_cut_short && eligible() && other.eligible() ? !is_cut_short
-                                                                                : loss < other.loss;
+    if (is_cut_short != other.is_cut_short && eligible() && other.eligible()) return !is_cut_short;
+    if (loss != other.loss) return loss < other.loss;
+    return std::ranges::lexicographical_compare(criteria.further_losses(), other.criteria.further_losses());
   }
   /// Becomes `other` if that is better, and says whether it was.
   bool improve_to(const Score& other) {
@@ -48,16 +60,31 @@ struct Ranked {
   }
 };
 
-/// What an experiment optimises: its keys `metric`, `mode` and `score`.
+/// What an experiment optimises: its keys `metric` and `mode`, or `objectives`; `score`; and `require`.
 struct Objective {
+  struct Further {
+    std::string metric;
+    bool maximise = false;
+  };
+
   /// A value of this size or more is a diverged run, whatever its sign. It ranks last, like NaN.
   static constexpr double kDiverged = 1e19;
 
   std::string metric;  ///< empty if there is nothing to optimise
   bool maximise = false;
   bool by_last = false;  ///< a trial is ranked by its last value, and not by its best
+  std::vector<Further> further;
+  std::vector<setting::Limit> limits;
 
-  /// For `Result::loss`. It is none if the metrics leave the objective out.
+  bool has_criteria() const { return !further.empty() || !limits.empty(); }
+  /// How many further losses and how many excesses each result has.
+  std::pair<std::size_t, std::size_t> criteria_sizes() const;
+  /// The objectives' metrics, and then the others that have a limit.
+  std::vector<std::string> metrics() const;
+
+  /// Sets the loss and the criteria of a result whose other members are set. `metrics` are its own.
+  void assess(Result& result, const Metrics& metrics) const;
+  /// It is none if the metrics leave the objective out.
   std::optional<double> loss_of(const Metrics& metrics) const;
 
   /// The score of a trial that has got this far.
@@ -76,6 +103,14 @@ struct Objective {
 
 /// Whether the newest value of the objective is not finite.
 inline bool has_diverged(const Progress& progress) { return progress.last_loss == kForever; }
+
+/// The loss and the criteria by which a searcher or a scheduler knows a trial that has this score. If the
+/// score is not eligible, they are those of its newest result, since that says more than nothing.
+std::pair<double, Criteria> told_of(const Score& score, const Progress& progress);
+
+/// Of two results that are not eligible, the one with the lower key is nearer to it.
+std::tuple<bool, std::ptrdiff_t, double, double> distance_from_eligible(double loss,
+                                                                        const Criteria& criteria);
 
 /// Adds the next result to the summary of a trial's history.
 void advance(Progress& progress, const Result& result);

@@ -23,6 +23,8 @@ struct Stops {
   std::int64_t iteration = std::numeric_limits<std::int64_t>::max();
   Seconds total_seconds = kForever;
   std::vector<Bound> bounds;
+  /// After so many iterations without a gain. The head alone sees to that, through the trial's leases.
+  std::optional<std::int64_t> patience;
 };
 
 /// An experiment's `command`, and the keys that go with it.

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "messages/front.hpp"
 #include "messages/ids.hpp"
 #include "messages/keep.hpp"
 #include "messages/manifest.hpp"
@@ -46,6 +47,7 @@ struct Start {
   Node node;
   std::string memo;           ///< that came with the checkpoint to restore
   std::int64_t revision = 0;  ///< a runner of an earlier one has the old code loaded
+  std::vector<Losses> front;  ///< with several objectives: results whose models are safe
 };
 
 /// Run to this iteration.
@@ -59,6 +61,7 @@ struct Stored {
   AttemptId attempt{};
   std::int64_t results = 0;
   Score best;
+  std::vector<Losses> front;
 };
 
 /// The next save may start.

@@ -145,10 +145,22 @@ void Observer::take(OutputReader::Findings findings) {
   }
 }
 
+namespace {
+
+Score score_of(const Row& row, const Objective& objective) {
+  Result result{.iteration = row.iteration, .seconds = row.seconds, .total_seconds = row.total_seconds};
+  objective.assess(result, row.metrics);
+  return Score::of(result);
+}
+
+}  // namespace
+
 void Observer::add(Reading report, bool is_crowded) {
   const std::string& objective = terms_.objective.metric;
   if (report.amends || (is_last(results()) && !objective.empty() && !report.metrics.contains(objective))) {
-    for (const auto& [name, value] : report.metrics) rows_.at(results()).metrics[name] = value;
+    Row& amended = rows_.at(results());
+    for (const auto& [name, value] : report.metrics) amended.metrics[name] = value;
+    best_.improve_to(amended.score = score_of(amended, terms_.objective));
     if (news_.empty() || news_.back().result != results()) news_.push_back({results(), true});
     return;
   }
@@ -164,10 +176,10 @@ void Observer::add(Reading report, bool is_crowded) {
     evidence_.on_first_iteration();
   }
   const Seconds seconds = std::max(0.0, report.at.time - std::exchange(step_began_at_, report.at.time));
-  const Score score = Score::of(terms_.objective.loss_of(report.metrics));
   const bool is_final = iteration >= terms_.stops.iteration || report.metrics.find("done").value_or(0) != 0;
-  rows_[results() + 1] = {iteration, std::move(report.metrics), score, seconds,
-                          row(results()).total_seconds + seconds};
+  Row added{iteration, std::move(report.metrics), {}, seconds, row(results()).total_seconds + seconds};
+  const Score score = added.score = score_of(added, terms_.objective);
+  rows_[results() + 1] = std::move(added);
   evidence_.history().on_result({report.at, report.at.time, iteration, is_crowded});
   news_.push_back({results()});
   if (last_result_ == 0) best_.improve_to(score);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "messages/front.hpp"
+
 namespace ratchet::script {
 namespace {
 
@@ -27,12 +29,12 @@ void Offers::plan(std::int64_t up_to) {
   // The head keeps a trial's best and newest checkpoints, so no other is worth its way there.
   due_.clear();
   const std::int64_t given_up_to = given_.empty() ? 0 : given_.back().offer.result;
-  const std::optional<std::int64_t> best = best_with(&Candidate::match, up_to);
+  const std::set<std::int64_t> best = best_with(&Candidate::match, up_to);
   for (const auto& [result, candidate] : evidence.candidates()) {
     if (result <= given_up_to || result > up_to || !candidate.match ||
         !observer_.has_snapshot(candidate.match->snapshot))
       continue;
-    if (!due_.empty() && due_.back().result != best) due_.pop_back();
+    if (!due_.empty() && !best.contains(due_.back().result)) due_.pop_back();
     due_.push_back({result, candidate.match->snapshot, candidate.match->is_mid_step, candidate.match});
   }
   const std::optional<SnapshotId> mid_step = evidence.mid_step();
@@ -48,22 +50,26 @@ void Offers::withdraw(std::vector<Given>::iterator first) {
   given_.erase(first, given_.end());
 }
 
-std::optional<std::int64_t> Offers::best_with(std::optional<Evidence::Match> Candidate::*match,
-                                              std::int64_t up_to) const {
-  std::optional<std::int64_t> best;
+std::set<std::int64_t> Offers::best_with(std::optional<Evidence::Match> Candidate::*match,
+                                         std::int64_t up_to) const {
+  Front<std::int64_t> front;
+  std::set<std::int64_t> best;
   for (const auto& [result, candidate] : observer_.evidence().candidates()) {
-    if (result <= up_to && candidate.*match &&
-        (!best || observer_.row(result).score.beats(observer_.row(*best).score)))
-      best = result;
+    if (result > up_to || !(candidate.*match)) continue;
+    if (best.empty()) best.insert(result);  // which stands if none is eligible
+    if (const Score& score = observer_.row(result).score; score.eligible())
+      front.offer(score.losses(), result);
   }
+  if (!front.entries().empty()) best.clear();
+  for (const auto& entry : front.entries()) best.insert(entry.member);
   return best;
 }
 
 // While the side may still change, the best and the newest results keep a snapshot for either side.
 void Offers::tidy(std::int64_t up_to) {
   Evidence& evidence = observer_.evidence();
-  const std::set<std::optional<std::int64_t>> best{best_with(&Candidate::if_before, up_to),
-                                                   best_with(&Candidate::if_after, up_to)};
+  std::set<std::int64_t> best = best_with(&Candidate::if_before, up_to);
+  best.merge(best_with(&Candidate::if_after, up_to));
   const std::int64_t given_up_to = given_.empty() ? 0 : given_.back().offer.result;
   std::set<SnapshotId> needed;
   for (const Offer& offer : due_) needed.insert(offer.snapshot);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -47,8 +48,9 @@ class Offers {
 
   void withdraw(std::vector<Given>::iterator first);
   void tidy(std::int64_t up_to);
-  std::optional<std::int64_t> best_with(std::optional<Evidence::Match> Evidence::Candidate::*match,
-                                        std::int64_t up_to) const;
+  /// Of the results that have such a match, the best one, or with several objectives the front.
+  std::set<std::int64_t> best_with(std::optional<Evidence::Match> Evidence::Candidate::*match,
+                                   std::int64_t up_to) const;
 
   Observer& observer_;
   std::vector<Given> given_;  ///< the recent ones, and of older ones the first that rests on each ground

@@ -16,6 +16,7 @@ namespace ratchet {
 
 namespace setting {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, metric, at_most, at_least)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limit, metric, at_most, at_least)
 }  // namespace setting
 
 namespace msg {
@@ -23,7 +24,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, rank, count, master_address, master_por
 }  // namespace msg
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, command, parameters, patterns, dir, saved)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Objective, metric, maximise, by_last)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Objective::Further, metric, maximise)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Objective, metric, maximise, by_last, further, limits)
 // The worker alone knows the trial's total time.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stops, iteration, bounds)
 

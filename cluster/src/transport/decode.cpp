@@ -90,6 +90,15 @@ Contents get(const pb::Contents& in) {
   return {manifest, std::make_shared<std::string>(in.stream())};
 }
 
+Criteria get(const pb::Criteria& in) {
+  constexpr int kMostCriteria = 1000;
+  require(in.further_losses_size() + in.excesses_size() <= kMostCriteria, "too many criteria");
+  for (const double value : in.further_losses()) loss(true, value);
+  for (const double value : in.excesses()) require(!std::isnan(value), "an excess that is not a number");
+  return Criteria({in.further_losses().begin(), in.further_losses().end()},
+                  {in.excesses().begin(), in.excesses().end()});
+}
+
 Result get(const pb::Result& in) {
   try {
     if (in.iteration() != 0 || !in.metrics().empty()) Metrics::from_json(in.metrics());
@@ -102,12 +111,19 @@ Result get(const pb::Result& in) {
           span(in.seconds()),
           span(in.total_seconds()),
           span(in.timestamp()),
-          in.amends()};
+          in.amends(),
+          get(in.criteria())};
 }
 
 Progress get(const pb::Progress& in) {
-  return {get(in.last()), loss(in.has_last_loss(), in.last_loss()), loss(in.has_best_loss(), in.best_loss()),
-          count(in.best_iteration())};
+  return {get(in.last()),
+          loss(in.has_last_loss(), in.last_loss()),
+          loss(in.has_best_loss(), in.best_loss()),
+          count(in.best_iteration()),
+          get(in.last_criteria()),
+          get(in.best_criteria()),
+          count(in.gained_at()),
+          get(in.lows())};
 }
 
 template <class T>
@@ -238,6 +254,10 @@ msg::ToHead get(const pb::ToHead& in) {
   throw BadPacket("a packet has a message of an unknown kind");
 }
 
+std::vector<Losses> front_in(const auto& message) {
+  return message.has_front() ? get_field<std::vector<Losses>>(message.front()) : std::vector<Losses>();
+}
+
 msg::Start get(AttemptId attempt, const pb::Start& in) {
   msg::Node node{count(in.rank()), count(in.other_nodes()) + 1, label(in.master_address()),
                  count(in.master_port())};
@@ -254,7 +274,8 @@ msg::Start get(AttemptId attempt, const pb::Start& in) {
           Score{in.best_loss()},
           std::move(node),
           in.memo(),
-          count(in.revision())};
+          count(in.revision()),
+          front_in(in)};
 }
 
 msg::ToWorker get(const pb::ToWorker& in) {
@@ -269,7 +290,8 @@ msg::ToWorker get(const pb::ToWorker& in) {
     case pb::ToWorker::kLeaseUntil:
       return msg::Lease{attempt, in.lease_until()};
     case pb::ToWorker::kStored:
-      return msg::Stored{attempt, count(in.stored().results()), Score{in.stored().best_loss()}};
+      return msg::Stored{attempt, count(in.stored().results()), Score{in.stored().best_loss()},
+                         front_in(in.stored())};
     case pb::ToWorker::kReceived:
       return msg::Received{attempt, count(in.received())};
     case pb::ToWorker::kDurable:

@@ -27,6 +27,11 @@ void put(pb::Contents* out, const Contents& contents) {
   if (contents.stream) out->set_stream(*contents.stream);
 }
 
+void put(pb::Criteria* out, const Criteria& criteria) {
+  for (const double loss : criteria.further_losses()) out->add_further_losses(loss);
+  for (const double excess : criteria.excesses()) out->add_excesses(excess);
+}
+
 void put(pb::Result* out, const Result& result) {
   out->set_iteration(result.iteration);
   out->set_metrics(result.metrics);
@@ -35,6 +40,7 @@ void put(pb::Result* out, const Result& result) {
   out->set_total_seconds(result.total_seconds);
   out->set_timestamp(result.timestamp);
   out->set_amends(result.amends);
+  if (!result.criteria.empty()) put(out->mutable_criteria(), result.criteria);
 }
 
 void put(pb::Progress* out, const Progress& progress) {
@@ -42,6 +48,11 @@ void put(pb::Progress* out, const Progress& progress) {
   if (progress.last_loss) out->set_last_loss(*progress.last_loss);
   if (progress.best_loss) out->set_best_loss(*progress.best_loss);
   out->set_best_iteration(progress.best_iteration);
+  out->set_gained_at(progress.gained_at);
+  if (progress.lows.empty()) return;
+  put(out->mutable_last_criteria(), progress.last_criteria);
+  put(out->mutable_best_criteria(), progress.best_criteria);
+  put(out->mutable_lows(), progress.lows);
 }
 
 /// `get_field` in decode.cpp reads what this writes.
@@ -167,11 +178,13 @@ void put(pb::ToWorker* out, const msg::Start& start) {
   body->set_master_port(start.node.master_port);
   body->set_memo(start.memo);
   body->set_revision(start.revision);
+  if (!start.front.empty()) put_field(body->mutable_front(), start.front);
 }
 
 void put(pb::ToWorker* out, const msg::Stored& stored) {
   out->mutable_stored()->set_results(stored.results);
   out->mutable_stored()->set_best_loss(stored.best.loss);
+  if (!stored.front.empty()) put_field(out->mutable_stored()->mutable_front(), stored.front);
 }
 
 void put(pb::ToWorker* out, const Plan& plan) { put_field(out->mutable_plan(), plan); }

@@ -57,6 +57,10 @@ class Scheduler : public TrialObserver {
   /// of time. It never changes.
   virtual bool pauses() const { return true; }
 
+  /// Whether `on_report` may ever answer anything but `proceed`. If not, a config's repeats need not wait for
+  /// its first run. It never changes.
+  virtual bool judges() const { return true; }
+
   /// Follows an `on_report` that a restarted head has repeated, if the answer was to hold the trial back
   /// although the trial went on. That happens when an earlier run had other rules. The trial has passed
   /// there.

@@ -20,6 +20,7 @@ struct Observation {
   /// False for a trial of another experiment. That may guide the search, but its config does not count as
   /// tried, its id means nothing here, and no event of it follows.
   bool own = true;
+  std::optional<TrialId> repeat_of;
 };
 
 }  // namespace ratchet

@@ -21,6 +21,9 @@ class Searcher : public TrialObserver {
 
   virtual void on_report(const Report& /*report*/) {}
 
+  /// Follows the `on_start` of a trial that runs the config of an earlier one again, with another seed.
+  virtual void on_repeat(TrialId /*trial*/, TrialId /*first*/) {}
+
   /// The scheduler paused the trial, or resumed it. A model expects no result soon from a paused trial.
   virtual void on_pause(TrialId /*trial*/) {}
   virtual void on_resume(TrialId /*trial*/) {}

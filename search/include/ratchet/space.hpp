@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -63,11 +64,15 @@ struct Parameter {
 struct Problem {
   std::vector<std::string> field;
   std::string message;
+  std::size_t offset = 0;  ///< of the mistake within the field's text
 };
 
 /// The parameters to search over. Configs list them in this order, which has no effect on what a seed gives.
 struct Space {
   std::vector<Parameter> parameters;
+  /// Rules that every config meets, such as "hidden % heads == 0". A rule says nothing about a config that
+  /// lacks a parameter that it names.
+  std::vector<std::string> where;
 
   /// Everything that is wrong with the space. The other members need a space without problems.
   std::vector<Problem> problems() const;
@@ -75,10 +80,25 @@ struct Space {
   /// What keeps these values from being part of a config of this space. Parameters may be left out.
   std::vector<Problem> problems_with(const Config& config) const;
 
-  /// The number of different configs; none if there is a continuous range, or more than an int64 holds.
+  /// The number of different configs, with those that break a rule; none if there is a continuous range, or
+  /// more than an int64 holds.
   std::optional<std::int64_t> size() const;
 
   bool operator==(const Space&) const = default;
+};
+
+/// The rules of a space's `where`, ready to be applied to many configs. It is not thread-safe.
+class ConfigRules {
+ public:
+  /// The space must have no problems.
+  explicit ConfigRules(const Space& space);
+
+  /// The first rule that the config breaks, if any.
+  std::optional<std::string> broken_by(const Config& config) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<const Compiled> compiled_;
 };
 
 }  // namespace ratchet

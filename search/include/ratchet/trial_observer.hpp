@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <ratchet/config.hpp>
+#include <ratchet/criteria.hpp>
 
 namespace ratchet {
 
@@ -18,8 +19,12 @@ enum class TrialId : std::int64_t {};
 struct Report {
   TrialId trial{};
   std::int64_t iteration = 0;
-  double loss = 0;       ///< at this iteration
-  double best_loss = 0;  ///< the lowest up to this iteration
+  double loss = 0;  ///< at this iteration
+  /// The lowest up to this iteration. With limits, the lowest within them, or else that of the nearest
+  /// result.
+  double best_loss = 0;
+  Criteria criteria;       ///< of the result that has `loss`
+  Criteria best_criteria;  ///< of the one that has `best_loss`
 };
 
 enum class Ending { completed, early_stopped, failed, infeasible, cancelled };
@@ -29,6 +34,7 @@ struct Outcome {
   Ending ending = Ending::completed;
   std::int64_t iteration = 0;
   double loss = 0;  ///< the trial's best or last, as the experiment's `score` says; +infinity if it has none
+  Criteria criteria;  ///< of the result that has `loss`
 };
 
 /// What searchers and schedulers have in common: they learn from events, do no I/O and read no clock, so the

@@ -1,6 +1,7 @@
 #include "gp/kernel.hpp"
 
 #include <cmath>
+#include "model/knob.hpp"
 
 namespace ratchet::search::gp {
 namespace {
@@ -18,7 +19,16 @@ LagTerm over_lags(double lag, double other, double memory, double growth, bool s
 
 Kernel::Kernel(const VectorXd& hyperparameters)
     : hyperparameters_(hyperparameters),
-      weights_((-2 * hyperparameters.tail(hyperparameters.size() - kFirstLength).array()).exp()) {}
+      weights_((-2 * hyperparameters.tail(hyperparameters.size() - kFirstLength).array()).exp()),
+      additive_(hyperparameters[kAdditive] > kNoAdditivePart ? std::exp(hyperparameters[kAdditive]) : 0) {}
+
+ArrayXd Kernel::additive_part(const Eigen::Ref<const MatrixXd>& features, const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const {
+  ArrayXd gaps = ArrayXd::Zero(features.rows());
+  for (Index feature = 0; feature < x.size(); ++feature) gaps += (features.col(feature).array() - x[feature]).abs().min(1.0);
+  return additive_ * (1 - gaps / static_cast<double>(x.size()));
+}
+
+bool Kernel::is_exact() const { return noise(0, 0).value < KNOB(EXACT, 0.01) * (1 + additive_); }
 
 /// An unknown level, an unknown slope, and a random walk.
 double Kernel::trend(double lag, double other) { return 1 + 0.2 * lag * other + 0.1 * std::min(lag, other); }
@@ -47,6 +57,7 @@ void Kernel::correlate(const Eigen::Ref<const MatrixXd>& features,
   const ArrayXd near = (1 + distance) * slope;
   correlation = near + distance.square() * slope * (1.0 / 3);
   slope = near * (-5.0 / 6);
+  if (additive_ > 0) correlation += additive_part(features, x);
 }
 
 Covariance::Covariance(const Kernel& kernel, const Sites& sites)
@@ -94,12 +105,15 @@ VectorXd Covariance::gradient(const MatrixXd& weights) const {
   for (Index column = 0; column < weights.cols(); ++column) {
     double by_memory = 0;
     double by_growth = 0;
+    const Index below = weights.rows() - column;
+    const ArrayXd additive = kernel_->additive() > 0 ? kernel_->additive_part(features.bottomRows(below), features.row(column).transpose()) : ArrayXd();
     for (Index row = column; row < weights.rows(); ++row) {
       const Terms& pair = terms(row, column);
       const double weight = weights(row, column) * (row == column ? 1 : 2);
       by_distance[row] = weight * pair.signal.value * slope_(row, column);
       by_memory += weight * correlation_(row, column) * pair.signal.by_memory;
       by_growth += weight * correlation_(row, column) * pair.signal.by_growth;
+      if (additive.size() > 0) gradient[kAdditive] += weight * pair.signal.value * additive[row - column];
       if (!same_trial(row, column)) continue;
       gradient[kNoise] += weight * pair.noise.value;
       gradient[kNoiseMemory] += weight * pair.noise.by_memory;
@@ -107,7 +121,6 @@ VectorXd Covariance::gradient(const MatrixXd& weights) const {
     }
     gradient[kSignalMemory] += by_memory;
     gradient[kSignalGrowth] += by_growth;
-    const Index below = weights.rows() - column;
     for (Index feature = 0; feature < features.cols(); ++feature) {
       const auto gaps = squared_gaps(features.col(feature).tail(below), features(column, feature));
       gradient[kFirstLength + feature] -=

@@ -27,6 +27,7 @@ struct Sites {
   std::vector<std::int64_t> trials;
   std::vector<Index> levels;  ///< into `lags`
   std::vector<double> lags{0};
+  bool is_rough = false;  ///< chooses the priors; see fit.cpp
 
   Index size() const { return features.rows(); }
 };
@@ -40,8 +41,12 @@ enum Hyperparameter : std::uint8_t {
   kSignalGrowth,  ///< by what factor its deviation grows with each unit of lag
   kNoiseMemory,
   kNoiseGrowth,
+  kAdditive,  ///< the variance of the additive part, where the Matérn part has 1
   kFirstLength,
 };
+
+/// At this value of kAdditive or below, there is no additive part.
+inline constexpr double kNoAdditivePart = -20;
 
 /// Keeps a covariance matrix positive definite when sites nearly coincide.
 inline constexpr double kJitter = 1e-9;
@@ -60,6 +65,14 @@ class Kernel {
   /// 1 / length², for each feature.
   const ArrayXd& weights() const { return weights_; }
 
+  /// 0 if there is no additive part.
+  double additive() const { return additive_; }
+  /// The additive part's covariance of `x` with each row of `features`.
+  ArrayXd additive_part(const Eigen::Ref<const MatrixXd>& features, const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const;
+
+  /// Whether the noise is next to nothing beside the signal.
+  bool is_exact() const;
+
   static double trend(double lag, double other);
   LagTerm signal(double lag, double other) const;
   LagTerm noise(double lag, double other) const;
@@ -73,6 +86,7 @@ class Kernel {
  private:
   VectorXd hyperparameters_;
   ArrayXd weights_;
+  double additive_;
 };
 
 /// The squared distance along one feature. Two categories are as far apart as the ends of a range.

@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kNoTrial = -1;
 constexpr Index kRoom = 16;
 
-double prior_variance() { return Kernel::trend(0, 0) + 1; }
+double prior_variance(const Kernel& kernel) { return Kernel::trend(0, 0) + 1 + kernel.additive(); }
 
 void append(auto& vector, double value) {
   vector.conservativeResize(vector.size() + 1);
@@ -77,7 +77,7 @@ VectorXd Process::covariances(const VectorXd& x, std::int64_t trial, double lag)
 }
 
 double Process::deviation(double explained) const {
-  return std::sqrt(variance_ * std::max(prior_variance() - explained, kJitter * 1e-3));
+  return std::sqrt(variance_ * std::max(prior_variance(kernel_) - explained, kJitter * 1e-3));
 }
 
 double Process::mean(const VectorXd& x) const {
@@ -133,7 +133,7 @@ Outlook Process::outlook(const VectorXd& x, std::int64_t trial, std::span<const 
     whitened.emplace_back(whiten(cross));
     for (Index column = 0; column <= row; ++column) {
       const double other = lags[column];
-      joint(row, column) = Kernel::trend(lag, other) + kernel_.signal(lag, other).value +
+      joint(row, column) = Kernel::trend(lag, other) + kernel_.signal(lag, other).value * (1 + kernel_.additive()) +
                            kernel_.noise(lag, other).value - whitened[row].dot(whitened[column]);
     }
   }
@@ -151,7 +151,7 @@ void Process::assume(const VectorXd& x) {
   const Index last = sites_.size();
   if (factor_.rows() == last) factor_.conservativeResizeLike(MatrixXd::Zero(last + kRoom, last + kRoom));
   factor_.row(last).head(last) = whitened;
-  factor_(last, last) = std::sqrt(std::max(prior_variance() - whitened.squaredNorm(), 0.0) + 1e-7);
+  factor_(last, last) = std::sqrt(std::max(prior_variance(kernel_) - whitened.squaredNorm(), 0.0) + 1e-7);
   sites_.features.conservativeResize(last + 1, Eigen::NoChange);
   sites_.features.row(last) = x;
   sites_.trials.push_back(kNoTrial);

@@ -36,6 +36,8 @@ class Process {
   /// The final loss to expect from new trials with these rows of features, less their own noise.
   std::vector<Normal> predict(const MatrixXd& features) const;
   Sloped predict_with_slopes(const VectorXd& x) const;
+  /// Of a trial's final loss, around what `predict` says.
+  double noise_variance() const { return variance_ * kernel_.noise(0, 0).value; }
   /// As `predict`, but quicker.
   double mean(const VectorXd& x) const;
 

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/moves.hpp"
+
 namespace ratchet::search {
 namespace {
 
 constexpr std::ptrdiff_t kLeaders = 4;
 constexpr int kMostMoves = 4;
-constexpr int kMostAlternatives = 16;
-/// In many dimensions, a step in all of them at once rarely gains.
-constexpr double kMostJiggled = 20;
 constexpr double kLocalShare = 0.75;
 constexpr double kWidestLocalRadius = 0.4;
 /// A poor guess is dropped at the first rung, for a small part of what a good one is worth. So with early
@@ -57,7 +56,7 @@ Scored Acquisition::best_near_leaders(int count, int climbs) const {
   while (std::ssize(points) < count) {
     const Rated& leader = leaders_[points.size() % 2 == 0 ? 0 : random_->below(leaders_.size())];
     // At all scales, since the peak beside a leader is often too narrow for uniform draws to hit.
-    points.push_back(jiggled(*leader.point, 0.3 * std::exp(-4 * random_->uniform())));
+    points.push_back(jiggled(*layout_, *leader.point, 0.3 * std::exp(-4 * random_->uniform()), surrogate_->lengths(), box_, *random_));
   }
   return best_from(std::move(points), climbs);
 }
@@ -78,7 +77,7 @@ std::vector<Scored> Acquisition::score(std::vector<Point> points) const {
   std::vector<Scored> scored;
   for (std::size_t row = 0; row < points.size(); ++row) {
     const double score =
-        history_->tried(points[row]) ? Scored::kWorthless : improvement(predictions[row]).value;
+        history_->tried(points[row]) || !layout_->allows(points[row]) ? Scored::kWorthless : improvement(predictions[row]).value;
     scored.push_back({std::move(points[row]), score});
   }
   std::ranges::stable_sort(scored, std::greater{}, &Scored::score);
@@ -90,7 +89,7 @@ Scored Acquisition::climb(Scored best) const {
   for (int move = 0; move < kMostMoves; ++move) {
     Scored slid = score({slide(best.point)}).front();
     std::vector<Point> around =
-        neighbours(slid.score > best.score || slid.score == Scored::kWorthless ? slid.point : best.point);
+        neighbours(*layout_, slid.score > best.score || slid.score == Scored::kWorthless ? slid.point : best.point, *random_);
     if (slid.score > best.score) best = std::move(slid);
     if (around.empty()) break;
     Scored moved = score(std::move(around)).front();
@@ -105,25 +104,6 @@ gp::LogImprovement Acquisition::improvement(const gp::Normal& prediction) const 
       gp::log_improvement(prediction.mean, boldness_ * prediction.deviation, leaders_.front().loss);
   gain.by_deviation *= boldness_;
   return gain;
-}
-
-Point Acquisition::jiggled(Point point, double scale) const {
-  const auto& varying = layout_->varying();
-  const double share = std::min(1.0, kMostJiggled / static_cast<double>(varying.size()));
-  for (gp::Index feature = 0; feature < std::ssize(varying); ++feature) {
-    const Axis& axis = layout_->axis(varying[feature]);
-    double& coordinate = point[varying[feature]];
-    if (absent(coordinate) || random_->uniform() > share) continue;
-    if (axis.categorical()) {
-      if (random_->uniform() < scale + 0.1) coordinate = kAbsent;
-    } else {
-      const double step = scale * std::min(surrogate_->lengths()[feature], 2.0) * random_->normal();
-      coordinate =
-          axis.from_unit(std::clamp(axis.to_unit(coordinate) + step, box_.low[feature], box_.high[feature]));
-    }
-  }
-  layout_->settle(point, *random_);
-  return point;
 }
 
 /// Follows the gradient as if ints were continuous, then rounds them.
@@ -155,28 +135,6 @@ Point Acquisition::slide(Point point) const {
   }
   layout_->settle(point, *random_);
   return point;
-}
-
-std::vector<Point> Acquisition::neighbours(const Point& point) const {
-  std::vector<Point> points;
-  for (const std::size_t index : layout_->varying()) {
-    const Axis& axis = layout_->axis(index);
-    if (absent(point[index]) || axis.continuous()) continue;
-    const auto add = [&](double coordinate) {
-      if (coordinate < 0 || coordinate >= axis.levels() || coordinate == point[index]) return;
-      points.emplace_back(point)[index] = coordinate;
-      layout_->settle(points.back(), *random_);
-    };
-    if (!axis.categorical()) {
-      add(point[index] - 1);
-      add(point[index] + 1);
-      continue;
-    }
-    for (int i = 0; i < kMostAlternatives; ++i) {
-      add(axis.levels() <= kMostAlternatives ? i : axis.from_unit(random_->uniform()));
-    }
-  }
-  return points;
 }
 
 }  // namespace ratchet::search

@@ -14,7 +14,8 @@ struct Scored {
   static constexpr double kWorthless = -std::numeric_limits<double>::infinity();
 
   Point point;
-  double score = kWorthless;  ///< the logarithm of the expected improvement; a tried point is worthless
+  double score =
+      kWorthless;  ///< the logarithm of the expected improvement, unless it is tried or breaks a rule
 
   std::optional<Point> untried() const { return score > kWorthless ? std::optional(point) : std::nullopt; }
 };
@@ -42,9 +43,7 @@ class Acquisition {
   std::vector<Scored> score(std::vector<Point> points) const;
   gp::LogImprovement improvement(const gp::Normal& prediction) const;
   Scored climb(Scored best) const;
-  Point jiggled(Point point, double scale) const;
   Point slide(Point point) const;
-  std::vector<Point> neighbours(const Point& point) const;
 
   const Layout* layout_;
   const History* history_;

@@ -28,6 +28,20 @@ void add(Record& record, Sample sample) {
 
 }  // namespace
 
+double Record::reach() const {
+  if (!std::isfinite(loss())) return 0;
+  return final_loss ? kInfinity : static_cast<double>(samples.back().iteration);
+}
+
+History History::without_losses() const {
+  History copy = *this;
+  for (auto& [trial, record] : copy.records_) {
+    record.samples.clear();
+    record.final_loss.reset();
+  }
+  return copy;
+}
+
 Record* History::find(TrialId trial) {
   const auto found = records_.find(trial);
   return found == records_.end() ? nullptr : &found->second;
@@ -78,6 +92,15 @@ void History::end(const Outcome& outcome) {
   }
 }
 
+bool History::is_noisy() const {
+  if (tried_.size() >= records_.size()) return false;
+  std::map<std::uint64_t, double> losses;
+  return std::ranges::any_of(records_, [&](const Entry& entry) {
+    const std::optional<double>& loss = entry.second.final_loss;
+    return loss && std::isfinite(*loss) && losses.try_emplace(hash_of(entry.second.point), *loss).first->second != *loss;
+  });
+}
+
 std::int64_t History::last_iteration() const {
   std::int64_t last = 1;
   for (const auto& [trial, record] : records_) last = std::max(last, record.iteration);
@@ -89,8 +112,7 @@ std::vector<const History::Entry*> History::ranked() const {
   for (const Entry& entry : records_) {
     const Record& record = entry.second;
     if (!record.has_loss()) continue;
-    const double reach = record.final_loss ? kInfinity : static_cast<double>(record.samples.back().iteration);
-    keyed.push_back({{std::isfinite(record.loss()) ? -reach : 0, record.loss(), entry.first}, &entry});
+    keyed.push_back({{-record.reach(), record.loss(), entry.first}, &entry});
   }
   std::ranges::sort(keyed);
   std::vector<const Entry*> entries;

@@ -43,6 +43,8 @@ struct Record {
   bool busy() const { return state == State::running || state == State::judged; }
   /// The final loss, or else the last sample's. There must be one.
   double loss() const { return final_loss ? *final_loss : samples.back().loss; }
+  /// The iteration of that loss: +infinity for a final one, and 0 if the loss is not finite.
+  double reach() const;
 
   static void fields(auto& self, auto& archive) {
     archive(self.point, self.samples, self.final_loss, self.state, self.latest_loss, self.iteration);
@@ -61,8 +63,13 @@ class History {
   void roll_back(TrialId trial, std::int64_t iteration);
   void end(const Outcome& outcome);
 
+  /// The same trials in the same states.
+  History without_losses() const;
+
   const std::map<TrialId, Record>& records() const { return records_; }
   bool tried(const Point& point) const { return tried_.contains(hash_of(point)); }
+  /// Whether two runs of one config have completed with different losses.
+  bool is_noisy() const;
   /// The furthest that any trial has trained.
   std::int64_t last_iteration() const;
 

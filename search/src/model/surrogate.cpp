@@ -66,9 +66,10 @@ double lag_of(std::int64_t iteration, std::int64_t last) {
 }
 
 Observations Observations::of(const Layout& layout, const Entries& ranked, std::int64_t last,
-                              std::size_t most) {
+                              std::size_t most, Modelling how) {
   Observations result{choose(ranked, most)};
   gp::Sites& sites = result.sites;
+  sites.is_rough = how != Modelling::precise;
   std::vector<double> losses;
   std::vector<gp::VectorXd> rows;
   for (const History::Entry* entry : result.trials) {
@@ -85,7 +86,8 @@ Observations Observations::of(const Layout& layout, const Entries& ranked, std::
   for (gp::Index row = 0; row < sites.size(); ++row) sites.features.row(row) = rows[row];
   result.all_final =
       std::ranges::all_of(result.trials, [](const auto* entry) { return entry->second.samples.empty(); });
-  result.losses = gp::standardise(result.all_final ? losses : gp::normal_scores(losses));
+  result.losses = gp::standardise(result.all_final && how != Modelling::rough_by_ranks ? losses : gp::normal_scores(losses));
+  result.reported = std::move(losses);
   return result;
 }
 

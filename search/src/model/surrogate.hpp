@@ -16,16 +16,24 @@ gp::VectorXd features_of(const Layout& layout, const Point& point);
 /// The lag (see gp/kernel.hpp) of an iteration, when training ends at `last`. Close ones share a value.
 double lag_of(std::int64_t iteration, std::int64_t last);
 
+enum class Modelling : std::uint8_t {
+  precise,         ///< for one objective that may well be exact
+  rough,           ///< it expects noise, and effects that add up
+  rough_by_ranks,  ///< the same, and only the order of the losses counts
+};
+
 /// A history, as data for the Gaussian process.
 struct Observations {
   std::vector<const History::Entry*> trials;
   gp::Sites sites;
   gp::ArrayXd losses;  ///< standardised; empty if all are equal
+  std::vector<double> reported;  ///< the same, as trials gave them
   bool all_final = true;
 
   /// Of more than about `most` losses, it takes those of the best trials and of a sample of the others.
+  /// Only their ranks count if some are not final.
   static Observations of(const Layout& layout, const std::vector<const History::Entry*>& ranked,
-                         std::int64_t last, std::size_t most);
+                         std::int64_t last, std::size_t most, Modelling how = Modelling::precise);
 };
 
 /// A trial's point, and the final loss that is predicted there.

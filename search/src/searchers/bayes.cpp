@@ -4,6 +4,8 @@
 #include "gp/fit.hpp"
 #include "model/acquisition.hpp"
 #include "model/adviser.hpp"
+#include "model/knob.hpp"
+#include "model/tradeoff.hpp"
 #include "model/valleys.hpp"
 #include "searchers/learning.hpp"
 #include "searchers/searchers.hpp"
@@ -37,11 +39,12 @@ class BayesSearcher final : public LearningSearcher {
   BayesSearcher(const Space& space, std::uint64_t seed) : LearningSearcher("bayes", space, seed) {}
 
   std::optional<Advice> advise(const std::vector<std::int64_t>& rungs) const override {
-    if (memory().parameters.empty() || rungs.size() < 2) return std::nullopt;
+    const auto fit = memory().find(key_of(0, Modelling::precise));
+    if (histories().size() > 1 || fit == memory().end() || fit->second.parameters.empty() || rungs.size() < 2) return std::nullopt;
     const auto ranked = history().ranked();
     const auto observations = Observations::of(layout(), ranked, rungs.back(), kMostToPredictFrom);
     if (observations.losses.size() == 0) return std::nullopt;
-    const gp::VectorXd hyperparameters = recall(memory());
+    const gp::VectorXd hyperparameters = recall(fit->second);
     Random random = random_for(-1 - observations.losses.size());
     return Advice{first_telling_rung(gp::Kernel(hyperparameters), rungs),
                   worth_resuming(layout(), history(), observations, {layout(), observations, hyperparameters},
@@ -49,19 +52,27 @@ class BayesSearcher final : public LearningSearcher {
   }
 
  private:
-  static gp::VectorXd recall(const Memory& memory) {
-    return gp::VectorXd::Map(memory.parameters.data(), std::ssize(memory.parameters));
+  using Entries = std::vector<const History::Entry*>;
+
+  static Memory::key_type key_of(std::size_t criterion, Modelling how) { return {criterion, static_cast<std::uint8_t>(how)}; }
+
+  static gp::VectorXd recall(const Fit& fit) {
+    return gp::VectorXd::Map(fit.parameters.data(), std::ssize(fit.parameters));
   }
 
   std::optional<Point> propose(Memory& memory, Random& random) const override {
-    const auto ranked = history().ranked();
-    if (ranked.size() < std::min(2 + 2 * layout().varying().size(), kMostFirstTrials)) return std::nullopt;
-    const auto observations =
-        Observations::of(layout(), ranked, history().last_iteration(), kMostToPredictFrom);
-    if (observations.losses.size() == 0) return std::nullopt;
-    refit(ranked, memory);
-    if (memory.parameters.empty()) return std::nullopt;
-    Surrogate surrogate(layout(), observations, recall(memory));
+    const auto ranked = histories().ranked();
+    if (ranked.size() <
+        std::min<std::size_t>(2 + (histories().size() > 1 ? KNOB(FIRST, 0.5) : 2) * layout().varying().size(), kMostFirstTrials))
+      return std::nullopt;
+    // With early stopping, the precise model expects noise already.
+    const auto is_final = [](const History::Entry* entry) { return entry->second.samples.empty(); };
+    if (histories().size() > 1 || (history().is_noisy() && std::ranges::all_of(ranked, is_final))) return propose_tradeoff(ranked, memory, random);
+    Fit& fit = memory[key_of(0, Modelling::precise)];
+    const std::optional<Observations> known = learn(ranked, fit, Modelling::precise);
+    if (!known) return std::nullopt;
+    const Observations& observations = *known;
+    Surrogate surrogate(layout(), observations, recall(fit));
     surrogate.assume_busy(layout(), history());
     Acquisition acquisition(layout(), history(), surrogate, random);
     if (!observations.all_final) return acquisition.best_for_early_stopping(kDraws / 2, 1).untried();
@@ -82,16 +93,43 @@ class BayesSearcher final : public LearningSearcher {
     return best.untried();
   }
 
-  void refit(const std::vector<const History::Entry*>& ranked, Memory& memory) const {
+  std::optional<Point> propose_tradeoff(const Entries& ranked, Memory& memory, Random& random) const {
+    std::vector<std::optional<CriterionModel>> models(histories().size());
+    for (std::size_t index = 0; index < models.size(); ++index) {
+      const History& history = histories()[index];
+      Entries own;
+      for (const History::Entry* entry : ranked) {
+        const History::Entry& same = *history.records().find(entry->first);
+        if (same.second.has_loss()) own.push_back(&same);
+      }
+      // Ranks suit a skewed and noisy criterion, but would bend one that the values themselves show to be exact.
+      for (const Modelling how : {Modelling::rough, Modelling::rough_by_ranks}) {
+        Fit& fit = memory[key_of(index, how)];
+        const std::optional<Observations> observations = learn(own, fit, how);
+        if (!observations || (how == Modelling::rough && !gp::Kernel(recall(fit)).is_exact())) continue;
+        models[index].emplace(layout(), history, *observations, recall(fit));
+        break;
+      }
+    }
+    if (std::ranges::none_of(models, &std::optional<CriterionModel>::has_value)) return std::nullopt;
+    return best_tradeoff(layout(), histories(), models, random);
+  }
+
+  /// Brings the fit up to date, and returns what to predict from; none if there is nothing to model.
+  std::optional<Observations> learn(const Entries& ranked, Fit& fit, Modelling how) const {
+    const std::int64_t last = history().last_iteration();
+    Observations all = Observations::of(layout(), ranked, last, kMostToPredictFrom, how);
+    if (all.losses.size() == 0) return std::nullopt;
     std::int64_t losses = 0;
     for (const auto* entry : ranked) losses += static_cast<std::int64_t>(entry->second.losses());
-    if (std::abs(losses - memory.losses) <= memory.losses / kRefitShare) return;
-    const auto observations = Observations::of(layout(), ranked, history().last_iteration(), kMostToFitTo);
-    if (observations.losses.size() == 0) return;
-    const bool cold = memory.parameters.empty();
-    const gp::VectorXd fitted = gp::fit(observations.sites, observations.losses,
-                                        cold ? gp::prior_mode(observations.sites) : recall(memory));
-    memory = {{fitted.begin(), fitted.end()}, losses};
+    if (std::abs(losses - fit.losses) <= fit.losses / kRefitShare) return all;
+    if (const auto some = Observations::of(layout(), ranked, last, kMostToFitTo, how);
+        some.losses.size() > 0) {
+      const gp::VectorXd fitted =
+          gp::fit(some.sites, some.losses, fit.parameters.empty() ? gp::prior_mode(some.sites) : recall(fit));
+      fit = {{fitted.begin(), fitted.end()}, losses};
+    }
+    return fit.parameters.empty() ? std::nullopt : std::optional(std::move(all));
   }
 };
 

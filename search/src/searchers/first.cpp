@@ -45,6 +45,7 @@ class FirstSearcher final : public Searcher {
     rest_->on_start(trial, config);
   }
 
+  void on_repeat(TrialId trial, TrialId first) override { rest_->on_repeat(trial, first); }
   void on_report(const Report& report) override { rest_->on_report(report); }
   void on_rollback(TrialId trial, std::int64_t iteration) override { rest_->on_rollback(trial, iteration); }
   void on_end(const Outcome& outcome) override { rest_->on_end(outcome); }
@@ -83,7 +84,7 @@ class FirstSearcher final : public Searcher {
     for (std::size_t place = 0; place < count; ++place) {
       Random random(seed_, Stream::first, waiting_[place]);
       Point point = complete(layout_, waiting_entry(place), random);
-      for (int i = 0; i < kRedraws && is_taken(hash_of(point)); ++i)
+      for (int i = 0; i < kRedraws && (is_taken(hash_of(point)) || !layout_.allows(point)); ++i)
         point = complete(layout_, waiting_entry(place), random);
       planned.insert(hash_of(point));
       points.push_back(std::move(point));

@@ -12,7 +12,7 @@ constexpr int kDraws = 256;
 LearningSearcher::LearningSearcher(std::string_view kind, const Space& space, std::uint64_t seed)
     : layout_(space),
       seed_(seed),
-      label_(snapshot_label(kind, 2, layout_.fingerprint())),
+      label_(snapshot_label(kind, 3, layout_.fingerprint())),
       sequence_(layout_.varying().size(), seed) {}
 
 std::optional<Config> LearningSearcher::suggest(TrialId trial) {
@@ -23,21 +23,23 @@ std::optional<Config> LearningSearcher::suggest(TrialId trial) {
 }
 
 std::optional<Point> LearningSearcher::any_untried(TrialId trial, Random& random) {
-  Point point = layout_.from_units(sequence_.at(static_cast<std::int64_t>(trial)));
+  Point point = layout_.from_units(sequence_.at(static_cast<std::int64_t>(trial) - repeats_));
   for (int draw = 0; draw < kDraws; ++draw) {
-    if (!history_.tried(point)) return point;
+    if (!history().tried(point) && layout_.allows(point)) return point;
     point = layout_.draw(random);
   }
-  // Nearly all of the space is used. This walk ends within one step more than there are trials.
+  // Nearly all of the space is used, so it is walked.
   point = layout_.origin();
-  while (history_.tried(point)) {
-    if (!layout_.advance(point)) return std::nullopt;
-  }
-  for (const std::size_t index : layout_.varying()) {
-    if (layout_.axis(index).continuous()) point[index] = kAbsent;
-  }
-  layout_.settle(point, random);
-  return point;
+  do {
+    if (history().tried(point)) continue;
+    Point drawn = point;
+    for (const std::size_t index : layout_.varying()) {
+      if (layout_.axis(index).continuous()) drawn[index] = kAbsent;
+    }
+    layout_.settle(drawn, random);
+    if (layout_.allows(drawn)) return drawn;
+  } while (layout_.advance(point));
+  return std::nullopt;
 }
 
 void LearningSearcher::on_start(TrialId trial, const Config& config) {
@@ -45,8 +47,10 @@ void LearningSearcher::on_start(TrialId trial, const Config& config) {
   history_.start(trial, point, layout_.whole(point));
 }
 
-std::string LearningSearcher::save() const { return save_snapshot(label_, history_, memory_); }
+std::string LearningSearcher::save() const { return save_snapshot(label_, history_, memory_, repeats_); }
 
-void LearningSearcher::load(std::string_view snapshot) { load_snapshot(snapshot, label_, history_, memory_); }
+void LearningSearcher::load(std::string_view snapshot) {
+  load_snapshot(snapshot, label_, history_, memory_, repeats_);
+}
 
 }  // namespace ratchet::search

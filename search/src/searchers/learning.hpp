@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
 #include <ratchet/searcher.hpp>
 
-#include "model/history.hpp"
+#include "model/criteria_histories.hpp"
 #include "space/layout.hpp"
 #include "space/sobol_sequence.hpp"
 
@@ -18,6 +19,7 @@ class LearningSearcher : public Searcher {
   std::optional<Config> suggest(TrialId trial) final;
 
   void on_start(TrialId trial, const Config& config) final;
+  void on_repeat(TrialId /*trial*/, TrialId /*first*/) final { ++repeats_; }
   void on_report(const Report& report) final { history_.report(report); }
   void on_pause(TrialId trial) final { history_.set_state(trial, Record::State::paused); }
   void on_resume(TrialId trial) final { history_.set_state(trial, Record::State::running); }
@@ -28,21 +30,25 @@ class LearningSearcher : public Searcher {
   void load(std::string_view snapshot) final;
 
  protected:
-  /// What a model carries from one suggestion to the next.
-  struct Memory {
+  /// What the model of one criterion carries from one suggestion to the next.
+  struct Fit {
     std::vector<double> parameters;
     std::int64_t losses = 0;  ///< how many there were when the parameters were fitted
 
     static void fields(auto& self, auto& archive) { archive(self.parameters, self.losses); }
   };
+  /// By criterion, and by the way in which it is modelled.
+  using Memory = std::map<std::pair<std::size_t, std::uint8_t>, Fit>;
 
   LearningSearcher(std::string_view kind, const Space& space, std::uint64_t seed);
 
-  /// An untried point; none if the model has too little to go by, or finds none.
+  /// An untried point that meets the rules; none if the model has too little to go by, or finds none.
   virtual std::optional<Point> propose(Memory& memory, Random& random) const = 0;
 
   const Layout& layout() const { return layout_; }
-  const History& history() const { return history_; }
+  /// Of the first loss.
+  const History& history() const { return history_[0]; }
+  const CriteriaHistories& histories() const { return history_; }
   const Memory& memory() const { return memory_; }
   Random random_for(std::int64_t index) const { return {seed_, Stream::model, index}; }
 
@@ -53,8 +59,9 @@ class LearningSearcher : public Searcher {
   std::uint64_t seed_;
   std::string label_;
   SobolSequence sequence_;
-  History history_;
+  CriteriaHistories history_;
   Memory memory_;
+  std::int64_t repeats_ = 0;
 };
 
 }  // namespace ratchet::search

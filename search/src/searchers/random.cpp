@@ -1,11 +1,11 @@
 #include "searchers/searchers.hpp"
-#include "searchers/stateless.hpp"
 #include "space/layout.hpp"
+#include "state/snapshot.hpp"
 
 namespace ratchet::search {
 namespace {
 
-class RandomSearcher final : public StatelessSearcher {
+class RandomSearcher final : public Searcher {
  public:
   RandomSearcher(const Space& space, std::uint64_t seed) : layout_(space), seed_(seed) {}
 
@@ -13,6 +13,11 @@ class RandomSearcher final : public StatelessSearcher {
     Random random(seed_, Stream::random, static_cast<std::int64_t>(trial));
     return layout_.config(layout_.draw(random));
   }
+
+  bool learns() const override { return false; }
+  /// It has no state, but with an empty snapshot a restart would repeat all of its calls.
+  std::string save() const override { return snapshot_label("stateless", 1); }
+  void load(std::string_view snapshot) override { load_snapshot(snapshot, save()); }
 
  private:
   Layout layout_;

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kFirstTrials = 10;
 constexpr std::size_t kMostGood = 25;
 constexpr int kCandidates = 24;
+constexpr int kMostDraws = 20'000;
 
 /// The tree-structured Parzen estimator: of some draws near the best trials, the one that is most like them
 /// and least like the others.
@@ -20,7 +21,7 @@ class TpeSearcher final : public LearningSearcher {
 
  private:
   std::optional<Point> propose(Memory& /*memory*/, Random& random) const override {
-    const auto ranked = history().ranked();
+    const auto ranked = histories().ranked();
     if (ranked.size() < kFirstTrials) return std::nullopt;
     const std::size_t most_good = std::min((ranked.size() + 6) / 7, kMostGood);
     std::vector<const Point*> good;
@@ -37,8 +38,10 @@ class TpeSearcher final : public LearningSearcher {
     const Parzen like_bad(layout(), bad, Parzen::Weights::equal, ranked.size());
     std::optional<Point> best;
     double highest = -std::numeric_limits<double>::infinity();
-    for (int i = 0; i < kCandidates; ++i) {
+    for (int allowed = 0, draws = 0; allowed < kCandidates && draws < kMostDraws; ++draws) {
       Point point = like_good.draw(random);
+      if (!layout().allows(point)) continue;
+      ++allowed;
       if (history().tried(point)) continue;
       const double score = like_good.log_density(point) - like_bad.log_density(point);
       if (score <= highest) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 
 namespace ratchet::search {
 namespace {
@@ -46,7 +47,15 @@ bool Layout::Gate::opens_at(double coordinate) const {
   return std::ranges::find(coordinates, coordinate) != coordinates.end();
 }
 
-Layout::Layout(const Space& space) : Layout(space, sorted_by_name(space.parameters)) {}
+Layout::Layout(const Space& space) : Layout(space, sorted_by_name(space.parameters)) {
+  if (space.where.empty()) return;
+  where_ = space.where;
+  const std::vector<Expression::Name> names = names_of(sorted_by_name(space.parameters));
+  std::vector<Expression> rules;
+  rules.reserve(where_.size());
+  for (const std::string& rule : where_) rules.emplace_back(rule, names);
+  rules_ = std::make_shared<const std::vector<Expression>>(std::move(rules));
+}
 
 Layout Layout::as_declared(const Space& space) { return {space, space.parameters}; }
 
@@ -91,9 +100,27 @@ void Layout::settle(Point& point, Random& random) const {
 }
 
 Point Layout::draw(Random& random) const {
-  Point point(size(), kAbsent);
-  settle(point, random);
-  return point;
+  constexpr int kMostDraws = 30'000'000;
+  Point point;
+  for (int draws = 0; draws < kMostDraws; ++draws) {
+    point.assign(size(), kAbsent);
+    settle(point, random);
+    if (allows(point)) return point;
+  }
+  throw std::runtime_error("too few configs meet the rules of `where`; narrow the ranges towards them");
+}
+
+std::optional<std::size_t> Layout::broken_rule(const Point& point) const {
+  std::vector<Value> values;
+  for (std::size_t number = 0; number < where_.size(); ++number) {
+    const Expression& rule = (*rules_)[number];
+    if (std::ranges::any_of(rule.mentioned(), [&](std::size_t index) { return absent(point[index]); }))
+      continue;
+    values.clear();
+    for (const std::size_t index : rule.mentioned()) values.push_back(axes_[index].value(point[index]));
+    if (!rule.holds(values).value_or(true)) return number;
+  }
+  return std::nullopt;
 }
 
 Point Layout::from_units(std::span<const double> units) const {
@@ -155,6 +182,7 @@ std::uint64_t Layout::fingerprint() const {
     hash = mix(hash + hash_of({axis.levels()}));
     for (const Gate& gate : gates_[index]) hash = mix(hash + gate.parent + hash_of(gate.coordinates));
   }
+  for (const std::string& rule : where_) add(rule);
   return hash;
 }
 

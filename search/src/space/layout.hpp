@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include <ratchet/space.hpp>
 
 #include "space/axis.hpp"
+#include "space/expression.hpp"
 #include "state/random.hpp"
 
 namespace ratchet::search {
@@ -25,7 +27,8 @@ inline bool absent(double coordinate) { return std::isnan(coordinate); }
 /// Equal for equal configs.
 std::uint64_t hash_of(const Point& point);
 
-/// A space, prepared for searching: it turns configs into points and back, and applies `when`.
+/// A space, prepared for searching: it turns configs into points and back, and applies `when` and
+/// `where`.
 ///
 /// Parameters are numbered in the order of their names, and so are the conditions of each. Whatever is drawn
 /// or visited by those numbers is therefore the same however the space was declared.
@@ -42,7 +45,7 @@ class Layout {
   /// The space must have no problems, except that it may have cycles.
   explicit Layout(const Space& space);
   /// Numbers the parameters as they were declared. It is for checking and counting, never for drawing: a
-  /// message then names the first parameter at fault.
+  /// message then names the first parameter at fault. It leaves the rules out.
   static Layout as_declared(const Space& space);
 
   std::size_t size() const { return axes_.size(); }
@@ -58,13 +61,19 @@ class Layout {
   /// Whether the parameter belongs in the point, going by the parameters before it in `order`.
   bool active(std::size_t index, const Point& point) const;
 
-  /// Drops the parameters whose conditions fail, and draws those that are missing.
+  /// The first rule of `where` that the point breaks.
+  std::optional<std::size_t> broken_rule(const Point& point) const;
+  bool allows(const Point& point) const { return rules_ == nullptr || !broken_rule(point); }
+
+  /// Drops the parameters whose conditions fail, and draws those that are missing. It heeds no rule.
   void settle(Point& point, Random& random) const;
+  /// A point that meets the rules. Throws std::runtime_error if none turns up in many millions of draws.
   Point draw(Random& random) const;
-  /// From one unit position for each of the `varying` parameters.
+  /// From one unit position for each of the `varying` parameters. It heeds no rule.
   Point from_units(std::span<const double> units) const;
 
-  /// In a space without a continuous range, these two visit every point once. `advance` is false at the end.
+  /// In a space without a continuous range, these two visit every point once, whatever the rules say.
+  /// `advance` is false at the end.
   Point origin() const;
   bool advance(Point& point) const;
 
@@ -90,6 +99,8 @@ class Layout {
   std::vector<std::vector<Gate>> gates_;
   std::vector<std::size_t> order_;
   std::vector<std::size_t> varying_;
+  std::vector<std::string> where_;
+  std::shared_ptr<const std::vector<Expression>> rules_;  ///< null if there are none
 };
 
 }  // namespace ratchet::search

@@ -44,14 +44,19 @@ bool extends(const Point& point, const Point& partial) {
                             [](double has, double given) { return absent(given) || has == given; });
 }
 
-Point complete(const Layout& layout, Point partial, Random& random) {
+Point complete(const Layout& layout, const Point& partial, Random& random) {
+  constexpr int kMostDraws = 200'000;
   Allowed allowed(layout.size());
   narrow(layout, partial, allowed);
-  for (std::size_t index = 0; index < layout.size(); ++index) {
-    if (const auto& left = allowed[index]) partial[index] = (*left)[random.below(left->size())];
+  Point point;
+  for (int draws = 0; draws < kMostDraws && (draws == 0 || !layout.allows(point)); ++draws) {
+    point = partial;
+    for (std::size_t index = 0; index < layout.size(); ++index) {
+      if (const auto& left = allowed[index]) point[index] = (*left)[random.below(left->size())];
+    }
+    layout.settle(point, random);
   }
-  layout.settle(partial, random);
-  return partial;
+  return point;
 }
 
 }  // namespace ratchet::search

@@ -15,6 +15,7 @@ std::optional<std::size_t> unmet_condition(const Layout& layout, const Point& pa
 bool extends(const Point& point, const Point& partial);
 
 /// Draws the missing values, so that the given ones stay in the config. There must be no unmet condition.
-Point complete(const Layout& layout, Point partial, Random& random);
+/// The point breaks a rule only if many draws all do.
+Point complete(const Layout& layout, const Point& partial, Random& random);
 
 }  // namespace ratchet::search

@@ -123,6 +123,40 @@ void check_conditions(const Space& space, Problems& problems) {
   }
 }
 
+/// A small space is walked, so that a single valid config is found. A large one is sampled.
+void check_rules(const Space& space, Problems& problems) {
+  constexpr std::int64_t kMostTried = 300'000;
+  constexpr std::size_t kMostRules = 100;
+  if (space.where.size() > kMostRules)
+    return problems.push_back({{"where"}, "has over 100 rules, which is the limit"});
+  for (std::size_t number = 0; number < space.where.size(); ++number) {
+    try {
+      search::Expression(space.where[number], search::names_of(space.parameters));
+    } catch (const search::Expression::Mistake& mistake) {
+      problems.push_back({{"where", std::to_string(number)}, mistake.what(), mistake.offset});
+    }
+  }
+  if (!problems.empty() || space.where.empty()) return;
+
+  const search::Layout layout(space);
+  const bool is_small = space.size().value_or(kMostTried + 1) <= kMostTried;
+  search::Random random(0, search::Stream::random, 0);
+  search::Point point = layout.origin();
+  std::size_t furthest = 0;
+  for (std::int64_t tried = 0; tried < kMostTried; ++tried) {
+    if (!is_small) layout.settle(point = search::Point(layout.size(), search::kAbsent), random);
+    const std::optional<std::size_t> broken = layout.broken_rule(point);
+    if (!broken) return;
+    furthest = std::max(furthest, *broken);
+    if (is_small && !layout.advance(point)) break;
+  }
+  problems.push_back(
+      {{"where", std::to_string(furthest)},
+       std::string(is_small ? "is met by no config" : "is met by none of 300,000 random configs") +
+           (furthest > 0 ? ", together with the rules before it" : "") +
+           "; correct it, or move the ranges towards it"});
+}
+
 }  // namespace
 
 std::string search::shown(double number) {
@@ -151,6 +185,7 @@ std::vector<Problem> Space::problems() const {
     std::visit([&](const auto& domain) { check(parameter.name, domain, found); }, parameter.domain);
   }
   if (found.empty()) check_conditions(*this, found);
+  if (found.empty()) check_rules(*this, found);
   return found;
 }
 
@@ -170,6 +205,11 @@ std::vector<Problem> Space::problems_with(const Config& config) const {
     found.push_back(
         {{layout.name(*unmet)}, "is given, but the other values rule out its `when`; leave it out"});
   }
+  if (!found.empty() || where.empty()) return found;
+  const search::Layout ruled(*this);
+  search::Random random(0, search::Stream::first, 0);
+  if (const auto broken = ruled.broken_rule(search::complete(ruled, ruled.point(config), random)))
+    found.push_back({{}, "breaks the rule `" + where[*broken] + "`"});
   return found;
 }
 

@@ -28,6 +28,7 @@ class InputError : public std::runtime_error {
 struct Experiment {
   using Duration = setting::Duration;
   using Stop = setting::Stop;
+  using Limit = setting::Limit;
   using Step = setting::Step;
   using Data = setting::Data;
   using Workdir = setting::Workdir;
@@ -42,6 +43,19 @@ struct Experiment {
     simulate,  ///< the file needs no `trainable`
     tune,      ///< nor does it for `ratchet::tune`
   };
+
+  /// An entry of `objectives`.
+  struct Aim {
+    std::string metric;
+    Mode mode = Mode::min;
+  };
+
+  struct Patience {
+    std::optional<std::int64_t> iterations;  ///< of a trial without a gain
+    std::optional<std::int64_t> trials;      ///< in a row without a gain for the experiment
+  };
+
+  static constexpr std::int64_t kAutoRepeats = 0;
 
   struct Budget {
     std::optional<Duration> time;
@@ -111,6 +125,12 @@ struct Experiment {
   OnTimeout on_out_of_memory = OnTimeout::reject;
   /// By default `refuse`; but `keep` in `ratchet::tune`, and when failed trials are retried.
   std::optional<OnChange> on_change;
+  /// Up to four, in place of `metric` and `mode`. Once the settings are loaded, those two repeat the first.
+  std::vector<Aim> objectives;
+  std::vector<Limit> require;
+  std::vector<std::string> where;
+  std::int64_t repeats = 1;  ///< the runs of each config, or `kAutoRepeats`
+  Patience patience;
 
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }

@@ -38,6 +38,7 @@ class Results {
     Metrics metrics;              ///< its last result
     std::optional<double> value;  ///< its best or last objective, as `score` says; none unless it is finite
     std::string error;            ///< of its last failure
+    std::optional<TrialId> repeat_of;
   };
 
   struct Best {
@@ -48,13 +49,23 @@ class Results {
     /// That trial's best-scoring checkpoint, as `save` wrote it; empty if it has none.
     std::filesystem::path checkpoint;
     std::int64_t checkpoint_iteration = 0;
+    Metrics values;  ///< of every objective, and of every metric that has a limit
+    /// With repeats, `value` and `values` are the means of so many runs of the config.
+    std::int64_t runs = 1;
+    std::optional<double> standard_error;
   };
 
   /// Reads the folder of any experiment, live or not. Throws InputError if it holds none.
   explicit Results(const std::filesystem::path& dir);
 
-  /// Throws std::runtime_error, saying why, if no trial has a finite objective.
+  /// Throws std::runtime_error, saying why, if no result has a finite objective and is within the limits.
   Best best() const;
+  /// The best of the results that meet a condition, such as "latency_ms <= 5". It reads the folder now, and
+  /// throws InputError if the condition has a mistake.
+  Best best(const std::string& where) const;
+  /// The results that no other dominates, by the first objective. It is empty if there is no best.
+  const std::vector<Best>& front() const& { return front_; }
+  std::vector<Best> front() && { return std::move(front_); }
   /// By id.
   const std::vector<Trial>& trials() const& { return trials_; }
   std::vector<Trial> trials() && { return std::move(trials_); }
@@ -71,6 +82,7 @@ class Results {
   std::filesystem::path dir_;
   std::vector<Trial> trials_;
   std::optional<Best> best_;
+  std::vector<Best> front_;
   std::string why_no_best_;
   bool finished_ = false;
   std::string error_;

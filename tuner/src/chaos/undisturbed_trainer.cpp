@@ -33,8 +33,8 @@ UndisturbedTrainer::UndisturbedTrainer(os::Loop& loop, const core::Rules& rules,
 
 Training UndisturbedTrainer::train(const RecordedTrial& trial) {
   const core::TrialRecord& record = trial.record;
-  const bool has_exited = record.state == core::TrialState::completed &&
-                          !logic::completes(rules_.plan.stops, record.progress.last);
+  const bool has_exited =
+      record.state == core::TrialState::completed && !logic::completes(rules_.plan.stops, record.progress);
   const std::int64_t until =
       trial.iteration() + (has_exited || record.state == core::TrialState::failed ? 1 : 0);
   Training training = train(trial, until);
@@ -77,7 +77,7 @@ void UndisturbedTrainer::step_trainable(validate::Rehearsal& rehearsal, const Re
   rehearsal.start();
   for (std::int64_t iteration = last_of(history) + 1; iteration <= until; ++iteration) {
     Metrics result = rehearsal.step();
-    const bool is_last = logic::completes(rules_.plan.stops, {.iteration = iteration}, result);
+    const bool is_last = logic::completes(rules_.plan.stops, Result{.iteration = iteration}, result);
     history[iteration] = std::move(result);
     on_step_(iteration);
     if (lacks_origin(trial, iteration)) {

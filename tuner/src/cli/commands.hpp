@@ -160,6 +160,9 @@ int execute(const DrainCommand& command);
 struct BestCommand {
   std::filesystem::path dir;
   std::filesystem::path out;
+  std::optional<std::int64_t> top;
+  std::optional<std::int64_t> trial;
+  std::string where;
   bool json = false;
 };
 int execute(const BestCommand& command);

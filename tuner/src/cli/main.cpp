@@ -355,6 +355,15 @@ class CommandLine {
                                              "ratchet-results/fashion --out model");
     add_dir(best_app, best.dir);
     add_path(best_app, "--out", best.out, "Copy the checkpoint and config.json into this new folder");
+    best_app
+        .add_option("--where", best.where,
+                    "Choose among the results that meet this, such as 'latency_ms <= 5'")
+        ->type_name("RULE");
+    CLI::Option* top =
+        best_app.add_option("--top", best.top, "Show, and copy, the best of so many trials")->type_name("N");
+    best_app.add_option("--trial", best.trial, "Show, and copy, the best of this trial")
+        ->type_name("N")
+        ->excludes(top);
 
     auto [logs_app, logs] =
         add<LogsCommand>("logs", "Print a trial's output", "ratchet-results/fashion 7 -f");

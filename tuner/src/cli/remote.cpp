@@ -218,10 +218,14 @@ std::optional<int> forward(const DrainCommand& command) {
 std::optional<int> forward(const BestCommand& command) {
   const auto remote = Remote::find(command.dir);
   if (!remote) return std::nullopt;
-  if (command.out.empty()) return remote->run({"best", remote->dir}, command.json);
+  Words words = {"best", remote->dir};
+  if (command.top) words.push_back("--top=" + std::to_string(*command.top));
+  if (command.trial) words.push_back("--trial=" + std::to_string(*command.trial));
+  if (!command.where.empty()) words.push_back("--where=" + command.where);
+  if (command.out.empty()) return remote->run(words, command.json);
   if (fs::exists(command.out) && !(fs::is_directory(command.out) && fs::is_empty(command.out)))
     throw InputError(command.out.string() + " exists already; give --out a new or empty folder");
-  return remote->bring_back({"best", remote->dir}, command.json, command.out);
+  return remote->bring_back(words, command.json, command.out);
 }
 
 std::optional<int> forward(const LogsCommand& command) {

@@ -39,12 +39,16 @@ int execute(const WorkersCommand& command) {
 int execute(const BestCommand& command) {
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
-  const report::Best best = command.out.empty() ? report::find_best(reader)
-                                                : report::copy_best(folder, reopener(folder), command.out);
+  if (command.top.value_or(1) < 1) throw InputError("--top must be 1 or more");
+  const report::Selection selection{
+      command.top, command.trial ? std::optional(TrialId{*command.trial}) : std::nullopt, command.where};
+  const report::Best best = command.out.empty()
+                                ? report::find_best(reader, selection)
+                                : report::copy_best(folder, reopener(folder), command.out, selection);
   if (command.json) {
-    report::best_json(folder, best, std::cout);
+    report::write_best_json(folder, best, std::cout);
   } else {
-    report::best_text(folder, reader.settings(), best, std::cout);
+    report::write_best_text(folder, reader.settings(), best, std::cout);
   }
   return 0;
 }

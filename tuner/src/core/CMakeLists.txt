@@ -22,6 +22,7 @@ ratchet_library(
   node_control.cpp
   placements.cpp
   pool.cpp
+  repeater.cpp
   reviewer.cpp
   revisions.cpp
   rules.cpp
@@ -29,6 +30,7 @@ ratchet_library(
   searcher_driver.cpp
   searcher_host.cpp
   shared_files.cpp
+  stagnation.cpp
   trial.cpp
   trial_table.cpp
   waiting.cpp

@@ -21,7 +21,8 @@ std::int64_t most_configs(const Experiment& settings) {
 
 Appetite::Appetite(const Rules& rules, const TrialTable& trials, const Placements& placements,
                    const IterationBudget& budget, const SchedulerDriver& scheduler,
-                   const SearcherDriver& searcher, const FailurePatterns& patterns)
+                   const SearcherDriver& searcher, const FailurePatterns& patterns, const Repeater& repeater,
+                   const Stagnation& stagnation)
     : rules_(rules),
       trials_(trials),
       placements_(placements),
@@ -29,15 +30,21 @@ Appetite::Appetite(const Rules& rules, const TrialTable& trials, const Placement
       scheduler_(scheduler),
       searcher_(searcher),
       patterns_(patterns),
+      repeater_(repeater),
+      stagnation_(stagnation),
       most_configs_(most_configs(rules.settings)) {}
 
 std::int64_t Appetite::samples_left() const {
-  if (searcher_.is_exhausted()) return 0;
+  if (searcher_.is_exhausted() || stagnation_.is_out_of_patience()) return 0;
   return std::max<std::int64_t>(rules_.settings.num_samples.value_or(kUnlimited) - trials_.samples(), 0);
 }
 
 std::int64_t Appetite::configs_left() const {
   return std::max<std::int64_t>(most_configs_ - trials_.samples(), 0);
+}
+
+std::optional<TrialId> Appetite::next_repeat() const {
+  return is_hopeless() ? std::nullopt : repeater_.next(samples_left() > 0 && configs_left() > 0);
 }
 
 std::int64_t Appetite::allowed(std::int64_t limit) const {
@@ -49,7 +56,7 @@ std::int64_t Appetite::allowed(std::int64_t limit) const {
 std::int64_t Appetite::wanted() const {
   const Scheduler& scheduler = scheduler_.scheduler();
   std::int64_t count = is_hopeless() ? 0 : std::min({samples_left(), configs_left(), kMostWanted});
-  count += trials_.in_line();
+  count += trials_.in_line() + (next_repeat() ? std::max<std::int64_t>(rules_.settings.repeats - 1, 1) : 0);
   if (scheduler.paused_to_resume() || (count == 0 && scheduler.paused_to_finish())) ++count;
   return allowed(count);
 }
@@ -58,7 +65,7 @@ bool Appetite::is_drained() const {
   const Scheduler& scheduler = scheduler_.scheduler();
   return samples_left() == 0 && !searcher_.is_asking() && scheduler_.clone_orders().empty() &&
          scheduler.paused_to_replace(true).empty() && trials_.totals().in_state(TrialState::pending) == 0 &&
-         !scheduler.paused_to_resume() && !scheduler.paused_to_finish();
+         !scheduler.paused_to_resume() && !scheduler.paused_to_finish() && !next_repeat();
 }
 
 }  // namespace ratchet::core

@@ -3,9 +3,11 @@
 #include "core/budget.hpp"
 #include "core/failures.hpp"
 #include "core/placements.hpp"
+#include "core/repeater.hpp"
 #include "core/rules.hpp"
 #include "core/scheduler_driver.hpp"
 #include "core/searcher_driver.hpp"
+#include "core/stagnation.hpp"
 #include "core/trial_table.hpp"
 
 namespace ratchet::core {
@@ -15,7 +17,7 @@ class Appetite {
  public:
   Appetite(const Rules& rules, const TrialTable& trials, const Placements& placements,
            const IterationBudget& budget, const SchedulerDriver& scheduler, const SearcherDriver& searcher,
-           const FailurePatterns& patterns);
+           const FailurePatterns& patterns, const Repeater& repeater, const Stagnation& stagnation);
 
   bool has_budget() const { return budget_.available(); }
   /// Its trials all fail in one way, so no new one should be made.
@@ -23,6 +25,8 @@ class Appetite {
   std::int64_t samples_left() const;
   /// How many more configs the searcher can suggest at most.
   std::int64_t configs_left() const;
+  /// The trial that the next new one should repeat, if any.
+  std::optional<TrialId> next_repeat() const;
   /// How many of `limit` more trials `max_concurrent` and the budget allow now.
   std::int64_t allowed(std::int64_t limit) const;
   /// How many more trials it could run now, given room.
@@ -38,6 +42,8 @@ class Appetite {
   const SchedulerDriver& scheduler_;
   const SearcherDriver& searcher_;
   const FailurePatterns& patterns_;
+  const Repeater& repeater_;
+  const Stagnation& stagnation_;
   std::int64_t most_configs_;
 };
 

@@ -62,11 +62,19 @@ void AttemptReports::on_results(Trial& trial, const msg::Results& batch) {
   store(trial, std::move(fresh));
   if (const auto worker = attempt.worker())
     health_.on_progress(*worker, trial.id(), trial.iteration(), false);
-  nodes_.tell_eventually(attempt,
-                         msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat()});
+  nodes_.tell_eventually(attempt, msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat(),
+                                              checkpoints_.safe_front()});
+}
+
+bool AttemptReports::fits_objective(const Result& result) const {
+  const auto sizes = [](const Criteria& criteria) {
+    return std::pair(criteria.further_losses().size(), criteria.excesses().size());
+  };
+  return !result.loss || sizes(result.criteria) == rules_.plan.objective.criteria_sizes();
 }
 
 bool AttemptReports::may_follow(const Trial& trial, const Result& result) const {
+  if (!fits_objective(result)) return false;
   if (!rules_.is_script()) return !result.amends && result.iteration == trial.iteration() + 1;
   return result.iteration >= 1 && (!result.amends || result.iteration == trial.iteration());
 }

@@ -34,6 +34,7 @@ class AttemptReports {
 
  private:
   void begin(Trial& trial);
+  bool fits_objective(const Result& result) const;
   bool may_follow(const Trial& trial, const Result& result) const;
   void add_result(Trial& trial, const Result& result);
   void store(const Trial& trial, std::vector<Result> results);

@@ -36,7 +36,8 @@ void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
                          .seed = record.seed,
                          .progress = record.progress,
                          .best = trials_.score_to_beat(),
-                         .revision = revision_.number});
+                         .revision = revision_.number,
+                         .front = checkpoints_.safe_front()});
   note_restart(trial, reached);
 }
 
@@ -66,7 +67,8 @@ bool AttemptStarter::attach(Trial& trial, WorkerId worker, const msg::HeldAttemp
   Attempt& attempt = trial.attempt();
   if (!nodes_.attach(attempt, worker, held)) return false;
   if (held.attempt != attempt.id() || attempt.ending() != nullptr) return true;
-  nodes_.tell(attempt, msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat()});
+  nodes_.tell(attempt, msg::Stored{attempt.id(), attempt.record().results, trials_.score_to_beat(),
+                                   checkpoints_.safe_front()});
   nodes_.tell(attempt, msg::Lease{attempt.id(), attempt.record().lease});
   if (trial.record().verdict != Verdict::none) nodes_.tell(attempt, msg::Finish{attempt.id()});
   if (attempt.hand_back_reason()) nodes_.tell(attempt, msg::HandBack{attempt.id()});

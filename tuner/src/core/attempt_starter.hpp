@@ -10,14 +10,15 @@ namespace ratchet::core {
 class AttemptStarter {
  public:
   AttemptStarter(const Clock& clock, Tokens& tokens, const Pool& pool, const RevisionRecord& revision,
-                 Journal& journal, TrialTable& trials, Histories& histories, Leases& leases,
-                 NodeControl& nodes)
+                 Journal& journal, TrialTable& trials, const CheckpointTable& checkpoints,
+                 Histories& histories, Leases& leases, NodeControl& nodes)
       : clock_(clock),
         tokens_(tokens),
         pool_(pool),
         revision_(revision),
         journal_(journal),
         trials_(trials),
+        checkpoints_(checkpoints),
         histories_(histories),
         leases_(leases),
         nodes_(nodes) {}
@@ -40,6 +41,7 @@ class AttemptStarter {
   const RevisionRecord& revision_;
   Journal& journal_;
   TrialTable& trials_;
+  const CheckpointTable& checkpoints_;
   Histories& histories_;
   Leases& leases_;
   NodeControl& nodes_;

@@ -191,7 +191,7 @@ std::vector<TrialId> CheckpointTable::on_published() {
   }
   for (const TrialId trial : trials) {
     acknowledge(by_trial_[trial]);
-    prune(trial);
+    join_front(trial);
   }
   return trials;
 }
@@ -257,6 +257,7 @@ std::set<TrialId> CheckpointTable::drop(const CheckpointName& name) {
   std::set<TrialId> clones;
   const Entry* entry = find(name);
   if (entry == nullptr) return clones;
+  front_.remove_if([&](const CheckpointName& member) { return member == name; });
   if (entry->durability == Durability::published) unpublish(name);
   std::erase_if(by_trial_[name.trial].entries, [&](const Entry& other) { return other.record.name == name; });
   const auto is_copy = [&](const Entry& other) {
@@ -293,27 +294,95 @@ void CheckpointTable::retire(TrialId trial, Score score) {
   const auto found = by_trial_.find(trial);
   if (found == by_trial_.end() || found->second.entries.empty()) return;
   found->second.final_score = score;
-  prune(trial);
+  join_front(trial);
   if (!retention_.keep_trials) return;
   best_ended_.insert({score, trial});
   if (std::ssize(best_ended_) <= *retention_.keep_trials) return;
-  const TrialId worst = best_ended_.extract(std::prev(best_ended_.end())).value().id;
-  by_trial_[worst].outranked = true;
-  prune(worst);
+  outrank(best_ended_.extract(std::prev(best_ended_.end())).value().id);
+}
+
+void CheckpointTable::outrank(TrialId trial) {
+  by_trial_[trial].outranked = true;
+  prune(trial);
+}
+
+// Under `score: last`, being cut short is one more loss, so such a result displaces no complete one.
+std::optional<Losses> CheckpointTable::front_losses(const TrialCheckpoints& owned, std::size_t index) const {
+  if (!retention_.keeps_front) return std::nullopt;
+  const Score score = score_of(owned.entries[index].record);
+  if (!score.eligible() || (owned.final_score && !owned.final_score->eligible())) return std::nullopt;
+  Losses losses = score.losses();
+  if (!retention_.by_last) return losses;
+  if (!owned.final_score || owned.final_score->losses() != losses) return std::nullopt;
+  losses.push_back(owned.final_score->is_cut_short ? 1 : 0);
+  return losses;
+}
+
+void CheckpointTable::join_front(TrialId trial) {
+  const TrialCheckpoints& owned = by_trial_[trial];
+  std::vector<CheckpointName> displaced;
+  for (std::size_t index = 0; owned.final_score && index < owned.entries.size(); ++index) {
+    const Entry& entry = owned.entries[index];
+    std::optional<Losses> losses = front_losses(owned, index);
+    if (losses && entry.durability == Durability::published)
+      front_.offer(std::move(*losses), entry.record.name, &displaced);
+  }
+  prune(trial);
+  for (const CheckpointName& name : displaced) prune(name.trial);
+}
+
+// Another trial that has not ended may yet prove infeasible, so it displaces nothing.
+bool CheckpointTable::is_on_front(const TrialCheckpoints& owned, std::size_t index) const {
+  const std::optional<Losses> losses = front_losses(owned, index);
+  if (!losses) return false;
+  const Entry& entry = owned.entries[index];
+  if (front_.covers(*losses))
+    return std::ranges::count(front_.entries(), entry.record.name, &Front<CheckpointName>::Entry::member) > 0;
+  for (std::size_t i = 0; i < owned.entries.size(); ++i) {
+    if (i == index ||
+        (entry.durability == Durability::published && owned.entries[i].durability != Durability::published))
+      continue;
+    const std::optional<Losses> other = front_losses(owned, i);
+    if (other && covers(*other, *losses) && (i < index || *other != *losses)) return false;
+  }
+  return true;
+}
+
+std::vector<Losses> CheckpointTable::safe_front() const {
+  constexpr std::size_t kMostSent = 64;
+  std::vector<Losses> some;
+  const auto& entries = front_.entries();
+  for (std::size_t index = 0; index < entries.size(); index += 1 + entries.size() / kMostSent)
+    some.push_back(entries[index].losses);
+  return some;
+}
+
+void CheckpointTable::amend(TrialId trial, const Progress& progress) {
+  TrialCheckpoints& owned = by_trial_[trial];
+  const auto follow = [&](Entry& entry) {
+    if (entry.record.name.iteration != progress.iteration()) return;
+    entry.record.progress = progress;
+    if (entry.durability == Durability::published)
+      journal_.writes().checkpoints[entry.record.name] = entry.record;
+  };
+  std::ranges::for_each(owned.entries, follow);
+  if (owned.arriving) follow(arriving_.at(*owned.arriving));
 }
 
 void CheckpointTable::reopen(TrialId trial) {
   TrialCheckpoints& owned = by_trial_[trial];
   if (const auto score = std::exchange(owned.final_score, std::nullopt)) best_ended_.erase({*score, trial});
   owned.outranked = false;
+  front_.remove_if([&](const CheckpointName& name) { return name.trial == trial; });
 }
 
 // An unpublished checkpoint may be lost with the head, so it displaces no published one.
-bool CheckpointTable::retained(const TrialCheckpoints& owned, std::size_t index, std::int64_t keep) {
+bool CheckpointTable::retained(const TrialCheckpoints& owned, std::size_t index) const {
   const Entry& entry = owned.entries[index];
   const bool published = entry.durability == Durability::published;
   if (entry.pins > 0 || entry.durability == Durability::publishing || (!published && !entry.stream))
     return true;
+  if (is_on_front(owned, index)) return true;
   if (owned.outranked) return false;
   const Score score = score_of(entry.record);
   bool best = score.eligible();
@@ -324,7 +393,7 @@ bool CheckpointTable::retained(const TrialCheckpoints& owned, std::size_t index,
     if (i > index) ++newer;
     if (i < index ? !score.beats(score_of(other.record)) : score_of(other.record).beats(score)) best = false;
   }
-  return best || newer < (published && !owned.final_score ? keep : 1);
+  return best || newer < (published && !owned.final_score ? retention_.keep : 1);
 }
 
 void CheckpointTable::prune(TrialId trial) {
@@ -332,7 +401,7 @@ void CheckpointTable::prune(TrialId trial) {
   for (std::size_t index = 0; index < owned.entries.size();) {
     const auto entry = owned.entries.begin() + static_cast<std::ptrdiff_t>(index);
     const bool roomy = std::ssize(owned.entries) <= retention_.keep && !owned.final_score;
-    if ((roomy && entry->durability == Durability::published) || retained(owned, index, retention_.keep)) {
+    if ((roomy && entry->durability == Durability::published) || retained(owned, index)) {
       ++index;
       continue;
     }

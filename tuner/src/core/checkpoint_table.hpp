@@ -8,6 +8,7 @@
 
 #include "core/journal.hpp"
 #include "core/worker_sessions.hpp"
+#include "messages/front.hpp"
 
 namespace ratchet::core {
 
@@ -21,6 +22,8 @@ class CheckpointTable {
   struct Retention {
     std::int64_t keep = 2;
     std::optional<std::int64_t> keep_trials;
+    bool keeps_front = false;  ///< of several objectives
+    bool by_last = false;
   };
 
   CheckpointTable(Retention retention, std::vector<CheckpointRecord> stored, const Clock& clock, Gate& gate,
@@ -32,6 +35,9 @@ class CheckpointTable {
   void abandon(TrialId trial);
   /// Gives a new trial its own copy of a published checkpoint.
   void copy(const CheckpointName& from, TrialId to);
+
+  /// A script has added metrics to the result of this progress.
+  void amend(TrialId trial, const Progress& progress);
 
   // Each returns the trials that it concerns.
   std::optional<TrialId> on_arrived(TransferId transfer);
@@ -61,7 +67,11 @@ class CheckpointTable {
 
   /// The trial has ended with this score, so it keeps fewer checkpoints, or none.
   void retire(TrialId trial, Score score);
+  /// An ended trial keeps no checkpoint from now on, except those on the front.
+  void outrank(TrialId trial);
   void reopen(TrialId trial);
+  /// Some of the losses of the ended trials' front. A result that they cover needs no model.
+  std::vector<Losses> safe_front() const;
 
   /// Publishes what is due. Returns when to call it again.
   Seconds flush();
@@ -88,7 +98,13 @@ class CheckpointTable {
   };
 
   static Publication publication_of(const Entry& entry);
-  static bool retained(const TrialCheckpoints& owned, std::size_t index, std::int64_t keep);
+  bool retained(const TrialCheckpoints& owned, std::size_t index) const;
+  /// None unless it may be on the front.
+  std::optional<Losses> front_losses(const TrialCheckpoints& owned, std::size_t index) const;
+  bool is_on_front(const TrialCheckpoints& owned, std::size_t index) const;
+  /// Offers an ended trial's published checkpoints to the front, and prunes it and the trials that it
+  /// displaces.
+  void join_front(TrialId trial);
   const TrialCheckpoints* checkpoints_of(TrialId trial) const;
   Entry* find(const CheckpointName& name);
   void add(Entry entry);
@@ -110,6 +126,7 @@ class CheckpointTable {
   std::set<TrialId> unpublished_;
   std::vector<CheckpointName> publishing_;
   std::set<Ranked<TrialId>> best_ended_;
+  Front<CheckpointName> front_;  ///< of the published checkpoints of ended trials
   std::int64_t removals_waiting_ = 0;
   bool hurried_ = false;
   Seconds publish_began_at_ = 0;

@@ -32,9 +32,14 @@ void Dispatcher::dispatch(Award* award) {
   if (!searcher_.is_asking() && (!is_in_turn || placements_.empty())) ask(award);
 }
 
+/// Whether the choice of the next trial depends on the results so far.
+bool Dispatcher::follows_results() const {
+  return searcher_.learns() || scheduler_.pauses() || rules_.has_repeats() || rules_.settings.patience.trials;
+}
+
 /// Whether it runs one trial at a time, and what comes next depends on that trial's results.
 bool Dispatcher::is_sequential() const {
-  if (!searcher_.learns() && !scheduler_.pauses()) return false;
+  if (!follows_results()) return false;
   return rules_.settings.max_concurrent == 1 || placements_.concurrency() + pool_.room(rules_.demand, 2) == 1;
 }
 
@@ -62,7 +67,7 @@ void Dispatcher::fill_slots(Award* award) {
   while (room(award, 1) > 0) {
     const auto next = std::ranges::find_if(ready, is_untried);
     if (next == ready.end()) {
-      if (!resume_one()) break;
+      if (!resume_one() && (!passed_over.empty() || !repeat_one())) break;
     } else if (const std::optional<NodeSlots> slots = slots_for(trials_.at(*next), award)) {
       start(trials_.at(*next), *slots, false);
     } else {
@@ -127,6 +132,12 @@ bool Dispatcher::resume_one() {
   return true;
 }
 
+bool Dispatcher::repeat_one() {
+  const std::optional<TrialId> first = searcher_.is_choosing() ? std::nullopt : appetite_.next_repeat();
+  if (first) reviewer_.review(lifecycle_.create_repeat(*first));
+  return first.has_value();
+}
+
 void Dispatcher::start(Trial& trial, const NodeSlots& slots, bool waits) {
   starter_.start(trial, slots, waits);
   reviewer_.review(trial);
@@ -178,7 +189,7 @@ void Dispatcher::ask(const Award* award) {
 
 void Dispatcher::on_ended(const msg::Ended& ended) {
   // Their choices would be stale by the time that a stocked trial starts.
-  if (searcher_.learns() || scheduler_.pauses()) return;
+  if (follows_results()) return;
   // Such a slot belongs to one trial alone.
   if (rules_.demand.nodes > 1 || rules_.plan.keepable || rules_.is_low_priority()) return;
   if (ended.how != msg::Ended::How::finished) {

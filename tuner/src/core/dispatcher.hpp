@@ -7,8 +7,8 @@
 
 namespace ratchet::core {
 
-/// Fills free slots. First come the trials that lost their place, then those that the scheduler resumes, and
-/// then new ones, which it has the searcher choose.
+/// Fills free slots. First come the trials that lost their place, then those that the scheduler resumes,
+/// then repeats, and then new ones, which it has the searcher choose.
 class Dispatcher {
  public:
   Dispatcher(const Rules& rules, Tokens& tokens, Pool& pool, const Placements& placements,
@@ -50,6 +50,8 @@ class Dispatcher {
   bool is_sequential() const;
   bool awaits_last_trial();
   bool resume_one();
+  bool repeat_one();
+  bool follows_results() const;
   void start(Trial& trial, const NodeSlots& slots, bool waits);
   std::optional<SlotId> slot_to_stock() const;
   void stock_slots();

@@ -3,19 +3,34 @@
 #include <algorithm>
 
 namespace ratchet::core {
+namespace {
 
 using Kind = Event::Kind;
 
+Event event_of(Kind kind, const Outcome& outcome) {
+  return {.kind = kind,
+          .trial = outcome.trial,
+          .iteration = outcome.iteration,
+          .loss = outcome.loss,
+          .ending = outcome.ending,
+          .criteria = outcome.criteria};
+}
+
+}  // namespace
+
 EventLog::EventLog(const Stored& stored, Journal& journal, SchedulerDriver& scheduler,
-                   SearcherDriver& searcher)
+                   SearcherDriver& searcher, Stagnation& stagnation)
     : journal_(journal),
       scheduler_(scheduler),
       searcher_(searcher),
+      stagnation_(stagnation),
       order_(std::max({stored.searcher.order, stored.scheduler.order,
                        stored.events.empty() ? 0 : stored.events.back().order})) {}
 
 Verdict EventLog::report(const Report& report, bool may_clone) {
   Event event{++order_, Kind::report, report.trial, report.iteration, report.loss, report.best_loss};
+  event.criteria = report.criteria;
+  event.best_criteria = report.best_criteria;
   scheduler_.judge(event, may_clone);
   searcher_.tell(event, {});
   journal_.writes().events.push_back(event);
@@ -27,11 +42,9 @@ void EventLog::rollback(TrialId trial, std::int64_t iteration) {
   record({0, Kind::rollback, trial, iteration});
 }
 
-void EventLog::end(const Outcome& outcome) {
-  record({0, Kind::end, outcome.trial, outcome.iteration, outcome.loss, 0, outcome.ending});
-}
+void EventLog::end(const Outcome& outcome) { record(event_of(Kind::end, outcome)); }
 
-void EventLog::pause(TrialId trial) { record({0, Kind::pause, trial}); }
+void EventLog::pause(const Outcome& reached) { record(event_of(Kind::pause, reached)); }
 
 void EventLog::resume(TrialId trial) { record({0, Kind::resume, trial}); }
 
@@ -53,9 +66,14 @@ void EventLog::clone(const TrialRecord& clone, TrialId replaced) {
          &clone);
 }
 
+void EventLog::repeat(const TrialRecord& repeat) {
+  record({.kind = Kind::adopt, .trial = repeat.id, .parent = repeat.repeat_of}, &repeat);
+}
+
 void EventLog::record(Event event, const TrialRecord* trial) {
   event.order = ++order_;
   scheduler_.tell(event, trial);
+  stagnation_.hear(event);
   searcher_.tell(event, trial != nullptr ? trial->config : std::string());
   journal_.writes().events.push_back(std::move(event));
 }

@@ -2,6 +2,7 @@
 
 #include "core/scheduler_driver.hpp"
 #include "core/searcher_driver.hpp"
+#include "core/stagnation.hpp"
 
 namespace ratchet::core {
 
@@ -10,16 +11,19 @@ namespace ratchet::core {
 /// its next question.
 class EventLog {
  public:
-  EventLog(const Stored& stored, Journal& journal, SchedulerDriver& scheduler, SearcherDriver& searcher);
+  EventLog(const Stored& stored, Journal& journal, SchedulerDriver& scheduler, SearcherDriver& searcher,
+           Stagnation& stagnation);
 
   /// Returns the scheduler's verdict. See `SchedulerDriver::judge`.
   Verdict report(const Report& report, bool may_clone);
   void rollback(TrialId trial, std::int64_t iteration);
   void end(const Outcome& outcome);
-  void pause(TrialId trial);
+  /// `reached` is what its outcome would be if it ended here.
+  void pause(const Outcome& reached);
   void resume(TrialId trial);
   void replace(const Replacement& replacement);
   void clone(const TrialRecord& clone, TrialId replaced);
+  void repeat(const TrialRecord& repeat);
 
   /// See `SearcherDriver::ask`.
   void ask(TrialId first, std::int64_t count);
@@ -32,6 +36,7 @@ class EventLog {
   Journal& journal_;
   SchedulerDriver& scheduler_;
   SearcherDriver& searcher_;
+  Stagnation& stagnation_;
   std::int64_t order_;
 };
 

@@ -7,6 +7,7 @@
 #include "core/invariants.hpp"
 #include "core/revisions.hpp"
 #include "core/waiting.hpp"
+#include "experiment/objective.hpp"
 
 namespace ratchet::core {
 namespace {
@@ -19,22 +20,24 @@ constexpr Seconds kCancelPatience = 10;
 
 SearcherHost::Factory searcher_factory(const Experiment& settings) {
   const std::uint64_t seed = settings.seed.value_or(0);
-  if (settings.own_searcher) return std::bind_front(settings.own_searcher, settings.space, seed);
-  return std::bind_front(make_searcher, settings.search, settings.space, seed);
+  if (settings.own_searcher)
+    return std::bind_front(settings.own_searcher, experiment::space_of(settings), seed);
+  return std::bind_front(make_searcher, settings.search, experiment::space_of(settings), seed);
 }
 
 SchedulerDriver::Factory scheduler_factory(const Experiment& settings) {
   const std::uint64_t seed = settings.seed.value_or(0);
-  if (settings.own_scheduler) return std::bind_front(settings.own_scheduler, settings.space, seed);
-  return std::bind_front(make_scheduler, settings.scheduler, settings.space, seed);
+  if (settings.own_scheduler)
+    return std::bind_front(settings.own_scheduler, experiment::space_of(settings), seed);
+  return std::bind_front(make_scheduler, settings.scheduler, experiment::space_of(settings), seed);
 }
 
 /// Whether the searcher or the scheduler that these options describe differs from that of the last run.
 bool has_changed(const Opening& opening, auto Experiment::*options) {
   const Experiment& now = opening.settings;
   const std::optional<Experiment>& before = opening.previous;
-  return before &&
-         (before->seed != now.seed || before->space != now.space || (*before).*options != now.*options);
+  return before && (before->seed != now.seed || before->space != now.space || before->where != now.where ||
+                    (*before).*options != now.*options);
 }
 
 /// A user's scheduler may have new rules under the same settings. Only repeating all of its calls shows
@@ -42,6 +45,14 @@ bool has_changed(const Opening& opening, auto Experiment::*options) {
 bool may_strand_trials(const Stored& stored, const Experiment& settings) {
   return settings.own_scheduler &&
          std::ranges::count(stored.trials, Verdict::pause, &TrialRecord::verdict) > 0;
+}
+
+/// With repeats it is configs that are ranked, which the `Repeater` sees to.
+CheckpointTable::Retention retention_of(const Rules& rules) {
+  const Experiment::Checkpoint& checkpoint = rules.settings.checkpoint;
+  if (rules.has_repeats()) return {checkpoint.keep};
+  return {checkpoint.keep, checkpoint.keep_trials, !rules.plan.objective.further.empty(),
+          rules.plan.objective.by_last};
 }
 
 /// How long a trial's step and its save may outlast the time budget before they are taken for hung.
@@ -62,28 +73,33 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       kept_(head.kept),
       rules_(opening.settings, opening.id, std::move(opening.files), std::move(opening.job)),
       journal_(opening.id, opening.stored.experiment, clock_, gate_, head.io),
-      trials_(rules_.plan.objective, journal_),
-      checkpoints_({rules_.settings.checkpoint.keep, rules_.settings.checkpoint.keep_trials},
-                   std::move(opening.stored.checkpoints), clock_, gate_, head.sessions, journal_, head.io),
+      trials_(rules_.plan.objective, journal_, rules_.has_repeats()),
+      checkpoints_(retention_of(rules_), std::move(opening.stored.checkpoints), clock_, gate_, head.sessions,
+                   journal_, head.io),
       placements_(head.pool, rules_.demand.nodes),
       budget_(rules_.settings.budget.iterations),
-      scheduler_(scheduler_factory(rules_.settings),
+      scheduler_(scheduler_factory(rules_.settings), experiment::space_of(rules_.settings),
                  has_changed(opening, &Experiment::scheduler) || opening.relearns ||
                      may_strand_trials(opening.stored, rules_.settings),
                  opening.stored, journal_),
-      searcher_(searcher_factory(rules_.settings), has_changed(opening, &Experiment::search),
-                scheduler_.scheduler().rungs(), opening.stored, clock_, journal_, head.io),
-      events_(opening.stored, journal_, scheduler_, searcher_),
+      searcher_(searcher_factory(rules_.settings), experiment::space_of(rules_.settings),
+                has_changed(opening, &Experiment::search), scheduler_.scheduler().rungs(), opening.stored,
+                clock_, journal_, head.io),
+      stagnation_(rules_.settings.patience.trials, opening.stored),
+      events_(opening.stored, journal_, scheduler_, searcher_, stagnation_),
+      repeater_(rules_, scheduler_.scheduler().judges(), journal_, trials_, placements_, budget_),
       health_(pool_),
       revision_(opening.stored.revision.value_or(RevisionRecord())),
       requests_(std::move(opening.stored.requests)),
       histories_(rules_.is_script() ? std::optional(std::move(opening.stored.losses)) : std::nullopt,
                  journal_, budget_, checkpoints_, events_, agenda_),
-      lifecycle_(rules_, journal_, trials_, histories_, checkpoints_, events_, scheduler_, patterns_),
+      lifecycle_(rules_, journal_, trials_, histories_, checkpoints_, events_, scheduler_, patterns_,
+                 repeater_),
       nodes_(rules_.plan, head.pool, placements_, checkpoints_, head.sessions),
       leases_(rules_.plan.stops, trials_, scheduler_.scheduler(), events_, budget_, placements_, nodes_,
               agenda_),
-      starter_(clock_, head.tokens, pool_, revision_, journal_, trials_, histories_, leases_, nodes_),
+      starter_(clock_, head.tokens, pool_, revision_, journal_, trials_, checkpoints_, histories_, leases_,
+               nodes_),
       reports_(rules_, clock_, journal_, trials_, histories_, checkpoints_, leases_, nodes_, patterns_,
                health_),
       interruptions_(rules_.plan.stops, clock_, pool_, checkpoints_, nodes_, agenda_),
@@ -92,7 +108,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       reviewer_(trials_, interruptions_, leases_, nodes_, closer_, lifecycle_),
       workers_(clock_, placements_, trials_, starter_, reports_, interruptions_, nodes_, lifecycle_,
                failures_, health_, reviewer_),
-      appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_),
+      appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_, repeater_,
+                stagnation_),
       dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
                   failures_, health_, checkpoints_, journal_, trials_, events_, lifecycle_, starter_,
                   reviewer_),
@@ -344,6 +361,7 @@ Seconds ExperimentCore::review() {
   if (phase_ == Phase::running) replace_trials();
   while (!searcher_.is_choosing() && !scheduler_.clone_orders().empty())
     reviewer_.review(lifecycle_.create_clone(scheduler_.clone_orders().front()));
+  for (const TrialId id : repeater_.take_outranked()) checkpoints_.outrank(id);
   // Otherwise a sweep whose environments stay for ever would wait for itself.
   if (rules_.plan.keepable && phase_ == Phase::running && appetite_.wanted() > 0 &&
       pool_.room(rules_.demand, 1) == 0)
@@ -447,6 +465,22 @@ bool ExperimentCore::is_quiet() const {
          scheduler_.clone_orders().empty();
 }
 
+std::string ExperimentCore::why_no_answer() const {
+  const Objective& objective = rules_.plan.objective;
+  if (totals().successes() == 0) return "no trial succeeded";
+  const std::vector<Evidence> configs = evidence();
+  if (objective.metric.empty() ||
+      (!totals().ranking().empty() && (configs.empty() || configs.front().criteria.eligible())))
+    return {};
+  const auto has_value = [](const Trial& trial) {
+    return trial.progress().best_loss.value_or(kForever) < kForever;
+  };
+  if (!objective.has_criteria() || std::none_of(trials_.begin(), trials_.end(), has_value))
+    return fmt::format("no trial has a finite `{}`", objective.metric);
+  return fmt::format("no result {}; `ratchet best` shows the nearest",
+                     objective.limits.empty() ? "has every objective" : "is within the limits");
+}
+
 void ExperimentCore::close() {
   phase_ = Phase::closing;
   const bool cancelled = is_cancelled();
@@ -454,14 +488,14 @@ void ExperimentCore::close() {
   for (RequestRecord& request : requests_) {
     if (!request.done_at) mark_done(request);
   }
-  if (outcome_ == ExperimentState::finished && totals().successes() == 0) {
-    outcome_ = ExperimentState::failed;
-    error_ = "no trial succeeded";
-  }
-  if (outcome_ == ExperimentState::finished && !rules_.settings.metric.empty() &&
-      totals().ranking().empty()) {
-    outcome_ = ExperimentState::failed;
-    error_ = fmt::format("no trial has a finite `{}`", rules_.settings.metric);
+  if (outcome_ == ExperimentState::finished) {
+    if (stagnation_.is_out_of_patience() && has_worked_) {
+      journal_.note(Note::Kind::worker,
+                    fmt::format("the patience is spent: {} trials in a row brought no gain",
+                                rules_.settings.patience.trials.value_or(0)));
+    }
+    error_ = why_no_answer();
+    if (!error_.empty()) outcome_ = ExperimentState::failed;
   }
   const auto has_completed = [&](TrialId id) {
     return trials_.at(id).record().state == TrialState::completed;

@@ -32,12 +32,15 @@ class ExperimentCore final : public ExperimentView {
   Seconds elapsed() const override { return journal_.elapsed(); }
   bool is_over() const override { return phase_ == Phase::over; }
   bool has_worked() const override { return has_worked_; }
-  bool is_space_used_up() const override { return searcher_.is_exhausted(); }
+  bool is_search_over() const override {
+    return searcher_.is_exhausted() || stagnation_.is_out_of_patience();
+  }
   std::int64_t iterations_spent() const override { return budget_.spent(); }
   std::int64_t worker_count() const override { return std::ssize(pool_.workers()); }
   std::int64_t trial_count() const override { return trials_.size(); }
   std::int64_t sample_count() const override { return trials_.samples(); }
   const TrialTotals& totals() const override { return trials_.totals(); }
+  std::vector<Evidence> evidence() const override { return repeater_.ranking(); }
   const TrialRecord& trial(TrialId id) const override { return trials_.at(id).record(); }
   std::optional<std::int64_t> checkpoint_iteration(TrialId id) const override;
   const std::set<TrialId>& placed_trials() const override { return placements_.trials(); }
@@ -100,6 +103,7 @@ class ExperimentCore final : public ExperimentView {
   Seconds check_limits();
   Seconds explain_wait(const Award* award, const Supply& supply);
   bool is_quiet() const;
+  std::string why_no_answer() const;
   void close();
 
   const Clock& clock_;
@@ -116,7 +120,9 @@ class ExperimentCore final : public ExperimentView {
   IterationBudget budget_;
   SchedulerDriver scheduler_;
   SearcherDriver searcher_;
+  Stagnation stagnation_;
   EventLog events_;
+  Repeater repeater_;
   PendingFailures failures_;
   FailurePatterns patterns_;
   WorkerHealth health_;

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <ratchet/repeats.hpp>
+
 #include "core/rules.hpp"
 #include "core/trial_totals.hpp"
 
@@ -32,14 +34,17 @@ class ExperimentView {
   virtual bool is_over() const = 0;
   /// Whether this run has placed any trial.
   virtual bool has_worked() const = 0;
-  virtual bool is_space_used_up() const = 0;
+  /// Whether no new config will come, since the space or the patience is used up.
+  virtual bool is_search_over() const = 0;
   virtual std::int64_t iterations_spent() const = 0;
   virtual std::int64_t worker_count() const = 0;
 
   virtual std::int64_t trial_count() const = 0;
-  /// Counts the trials that are not clones.
+  /// Counts the trials that are neither clones nor repeats.
   virtual std::int64_t sample_count() const = 0;
   virtual const TrialTotals& totals() const = 0;
+  /// Empty without repeats.
+  virtual std::vector<Evidence> evidence() const = 0;
   virtual const TrialRecord& trial(TrialId id) const = 0;
   virtual std::optional<std::int64_t> checkpoint_iteration(TrialId id) const = 0;
   virtual const std::set<TrialId>& placed_trials() const = 0;

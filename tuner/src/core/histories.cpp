@@ -9,7 +9,7 @@ void Histories::add(Trial& trial, const Result& result) {
   budget_.release(trial.attempt().take_reserved(gained));
   budget_.spend(gained);
   trial.add_result(result);
-  if (losses_ && result.loss) (*losses_)[trial.id()].add(result.iteration, *result.loss);
+  if (losses_ && result.loss) (*losses_)[trial.id()].add(result.iteration, *result.loss, result.criteria);
 }
 
 void Histories::store(TrialId trial, std::vector<Result> results) {
@@ -18,7 +18,16 @@ void Histories::store(TrialId trial, std::vector<Result> results) {
 }
 
 void Histories::amend(Trial& trial, const Result& amendment) {
-  trial.amend_result(amendment.metrics);
+  Progress progress = trial.progress();
+  progress.last.metrics = amendment.metrics;
+  if (losses_ && progress.last.loss) {  // The metric that a limit or a further objective needs may come late.
+    LossHistory& losses = (*losses_)[trial.id()];
+    losses.drop_after(trial.iteration() - 1);
+    losses.add(trial.iteration(), *progress.last.loss, amendment.criteria);
+    losses.sum_up(progress);
+  }
+  checkpoints_.amend(trial.id(), progress);
+  trial.amend_result(std::move(progress));
   journal_.writes().history.emplace_back(Truncate{trial.id(), trial.iteration() - 1});
   store(trial.id(), {trial.progress().last});
 }

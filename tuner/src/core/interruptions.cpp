@@ -94,7 +94,7 @@ void Interruptions::break_up(Trial& trial, AttemptEnding ending) {
   }
   const std::optional<WorkerId> worker = attempt.worker();
   const bool is_saving = attempt.is_leaving() || trial.record().verdict != Verdict::none ||
-                         logic::completes(stops_, trial.progress().last) ||
+                         logic::completes(stops_, trial.progress()) ||
                          (worker && !pool_.takes_trials(*worker));
   const Seconds patience = is_saving ? kFinalSave : ending.kind == Kind::failed ? kNewsDelay : 0;
   set_deadline(trial, std::move(ending), patience);

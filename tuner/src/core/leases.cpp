@@ -7,7 +7,8 @@
 namespace ratchet::core {
 
 void Leases::plan_decision(Trial& trial) {
-  trial.attempt().set_decision_at(scheduler_.next_decision(trial.id(), trial.record().judged));
+  trial.attempt().set_decision_at(
+      trial.is_repeat() ? kNever : scheduler_.next_decision(trial.id(), trial.record().judged));
 }
 
 void Leases::judge(Trial& trial) {
@@ -19,9 +20,10 @@ void Leases::judge(Trial& trial) {
     return;
 
   // Nothing is left to replace a trial for once it has run to its end.
-  const bool may_clone = scheduler_.pauses() && !logic::completes(stops_, last);
-  trial.judge(events_.report({trial.id(), last.iteration, *last.loss, Score::of(progress.best_loss).loss},
-                             may_clone));
+  const bool may_clone = scheduler_.pauses() && !logic::completes(stops_, progress);
+  const auto [best_loss, best_criteria] = told_of(Score::best_of(progress), progress);
+  trial.judge(events_.report(
+      {trial.id(), last.iteration, *last.loss, best_loss, last.criteria, best_criteria}, may_clone));
   if (trial.record().verdict == Verdict::none) {
     plan_decision(trial);
   } else {
@@ -40,8 +42,16 @@ bool Leases::extend(Trial& trial) {
     if (attempt.is_inherited()) nodes_.tell(attempt, msg::Finish{attempt.id()});
     return false;
   }
+  if (logic::is_out_of_patience(stops_, trial.progress())) {
+    nodes_.tell(attempt, msg::Finish{attempt.id()});
+    return false;
+  }
 
-  const std::int64_t until = std::min(stops_.iteration, std::max(attempt.decision_at(), iteration + 1));
+  std::int64_t next_look = attempt.decision_at();
+  if (const std::int64_t gained_at = trial.progress().gained_at;
+      stops_.patience && *stops_.patience < next_look - gained_at)
+    next_look = gained_at + *stops_.patience;
+  const std::int64_t until = std::min(stops_.iteration, std::max(next_look, iteration + 1));
   const std::int64_t granted = budget_.reserve(until - iteration, placements_.concurrency());
   if (granted == 0) {
     agenda_.add_for_budget(trial.id());

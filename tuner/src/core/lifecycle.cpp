@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/outcomes.hpp"
+#include "experiment/words.hpp"
 #include "logic/stops.hpp"
 
 namespace ratchet::core {
@@ -24,6 +26,19 @@ Trial& Lifecycle::create(const Config& config) {
   const TrialId id{trials_.size()};
   Trial& trial = trials_.add({.id = id, .config = config.to_json(), .seed = rules_.seed_of(id)});
   trials_.save(trial);
+  repeater_.follow(trial.record());
+  return trial;
+}
+
+Trial& Lifecycle::create_repeat(TrialId first) {
+  const TrialId id{trials_.size()};
+  Trial& trial = trials_.add({.id = id,
+                              .config = trials_.at(first).record().config,
+                              .seed = rules_.seed_of(id),
+                              .repeat_of = first});
+  trials_.save(trial);
+  repeater_.follow(trial.record());
+  events_.repeat(trial.record());
   return trial;
 }
 
@@ -55,7 +70,7 @@ void Lifecycle::take_up(TrialRecord record) {
     if (const CheckpointRecord* original = checkpoints_.published(*record.parent, record.inherited))
       checkpoints_.copy(original->name, record.id);
   }
-  trials_.add(std::move(record));
+  repeater_.follow(trials_.add(std::move(record)).record());
 }
 
 void Lifecycle::revive(Trial& trial) {
@@ -66,8 +81,7 @@ void Lifecycle::revive(Trial& trial) {
   const bool has_exited = rules_.is_script() && record.verdict == Verdict::stop;
   // `stop` may have grown, perhaps under a head that died before it could act on that.
   if (record.state == TrialState::completed && !has_exited && !record.outdated &&
-      checkpoints_.newest(trial.id()) != nullptr &&
-      !logic::completes(rules_.plan.stops, record.progress.last))
+      checkpoints_.newest(trial.id()) != nullptr && !logic::completes(rules_.plan.stops, record.progress))
     reopen(trial);
 }
 
@@ -77,7 +91,7 @@ bool Lifecycle::is_out_of_retries(const Trial& trial) const {
 
 bool Lifecycle::is_decided_at(const Trial& trial, const Progress& progress) const {
   return (trial.record().verdict != Verdict::none && progress.iteration() >= trial.record().judged) ||
-         logic::completes(rules_.plan.stops, progress.last);
+         logic::completes(rules_.plan.stops, progress);
 }
 
 Readiness Lifecycle::readiness_of(const Trial& trial) const {
@@ -114,7 +128,7 @@ void Lifecycle::settle(Trial& trial) {
 void Lifecycle::conclude(Trial& trial, bool exited) {
   const Progress& progress = trial.progress();
   const std::string& metric = rules_.plan.objective.metric;
-  if (exited || logic::completes(rules_.plan.stops, progress.last)) {
+  if (exited || logic::completes(rules_.plan.stops, progress)) {
     if (metric.empty() || progress.last_loss) {
       trial.complete(exited);
       return record_end(trial, Ending::completed);
@@ -129,7 +143,7 @@ void Lifecycle::conclude(Trial& trial, bool exited) {
   }
   if (trial.record().verdict == Verdict::pause) {
     trial.pause();
-    events_.pause(trial.id());
+    events_.pause(outcome_of(trial.record(), Ending::early_stopped, rules_.plan.objective));
     note_pause(trial);
     if (!scheduler_.holds(trial.id())) return resume(trial);
   }
@@ -146,6 +160,21 @@ void Lifecycle::note_pause(const Trial& trial) {
       fmt::format("did not save iteration {}, so it and any clone of it will repeat their training from "
                   "iteration {}; have it save at each iteration at which the scheduler pauses",
                   trial.iteration(), saved));
+}
+
+void Lifecycle::note_missing_metric(const Trial& trial) {
+  const Result& last = trial.progress().last;
+  if (!last.loss) return;
+  for (const std::string& name : rules_.plan.objective.metrics()) {
+    if (Metrics::from_json(last.metrics).contains(name) || experiment::is_added_metric(name) ||
+        !journal_.first_time(Journal::Warning::missing_metric))
+      continue;
+    journal_.note_on(
+        trial.id(), Note::Kind::warning,
+        fmt::format("ended with a result that has {}, but not `{}`; only a result with every objective and "
+                    "every metric of `require` can be best",
+                    reported_names(last), name));
+  }
 }
 
 // A trial whose outputs were not uploaded has trained well, so the searcher is told that it completed.
@@ -167,11 +196,18 @@ void Lifecycle::record_end(Trial& trial, Ending ending) {
                     trial.iteration());
     if (const std::optional<double> value = objective.value_of(score))
       text += fmt::format(", {} {:.6g}", objective.metric, *value);
+    if (trial.progress().best_criteria.violation() > 0) text += ", outside the limits";
+    if (logic::is_out_of_patience(rules_.plan.stops, trial.progress()))
+      text += fmt::format("; its last gain was at iteration {}", trial.progress().gained_at);
+    if (const auto& first = trial.record().repeat_of)
+      text += fmt::format("; it repeats trial {}", static_cast<std::int64_t>(*first));
     if (has_diverged(trial.progress())) text += "; it has diverged";
+    if (state == TrialState::completed && !score.eligible()) note_missing_metric(trial);
     journal_.note_once_durable(trial.id(), std::move(text));
   }
   trials_.save(trial);
-  events_.end({trial.id(), ending, trial.iteration(), score.loss});
+  events_.end(outcome_of(trial.record(), ending, objective));
+  repeater_.follow(trial.record());
   checkpoints_.retire(trial.id(), standing_of(trial.record(), objective));
 }
 
@@ -200,6 +236,7 @@ void Lifecycle::resume(Trial& trial) {
 void Lifecycle::reopen(Trial& trial) {
   trial.reopen();
   checkpoints_.reopen(trial.id());
+  repeater_.follow(trial.record());
   // One that ran to its end without the objective would only fail again there, so it starts afresh.
   if (!trial.progress().last_loss && !rules_.plan.objective.metric.empty() &&
       (rules_.is_script() || is_decided_at(trial, trial.progress()))) {

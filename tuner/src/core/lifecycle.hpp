@@ -2,6 +2,7 @@
 
 #include "core/failures.hpp"
 #include "core/histories.hpp"
+#include "core/repeater.hpp"
 #include "core/rules.hpp"
 #include "core/trial_table.hpp"
 
@@ -13,7 +14,7 @@ class Lifecycle {
  public:
   Lifecycle(const Rules& rules, Journal& journal, TrialTable& trials, Histories& histories,
             CheckpointTable& checkpoints, EventLog& events, const SchedulerDriver& scheduler,
-            FailurePatterns& patterns)
+            FailurePatterns& patterns, Repeater& repeater)
       : rules_(rules),
         journal_(journal),
         trials_(trials),
@@ -21,10 +22,12 @@ class Lifecycle {
         checkpoints_(checkpoints),
         events_(events),
         scheduler_(scheduler),
-        patterns_(patterns) {}
+        patterns_(patterns),
+        repeater_(repeater) {}
 
   Trial& create(const Config& config);
   Trial& create_clone(SchedulerDriver::CloneOrder order);
+  Trial& create_repeat(TrialId first);
   /// Adds a stored trial, as it is.
   void take_up(TrialRecord record);
   /// Lets a stored trial go on if this run is to: it was only suspended, or `stop` has grown, or the present
@@ -65,6 +68,7 @@ class Lifecycle {
   bool is_decided_at(const Trial& trial, const Progress& progress) const;
   void record_end(Trial& trial, Ending ending);
   void note_pause(const Trial& trial);
+  void note_missing_metric(const Trial& trial);
   void show_failure(TrialId trial, const std::string& what, const std::string& cause,
                     const std::string& worker);
 
@@ -76,6 +80,7 @@ class Lifecycle {
   EventLog& events_;
   const SchedulerDriver& scheduler_;
   FailurePatterns& patterns_;
+  Repeater& repeater_;
 };
 
 /// Lists a result's metrics for a message, as in "`accuracy`, `epoch`".

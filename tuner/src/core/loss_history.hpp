@@ -12,9 +12,12 @@ namespace ratchet::core {
 /// to one with a checkpoint, so its `Progress` there has to be worked out again.
 class LossHistory {
  public:
-  void add(std::int64_t iteration, double loss) {
-    const bool best = points_.empty() || Score{loss}.beats({points_[points_.back().best].loss});
-    points_.push_back({iteration, loss, best ? points_.size() : points_.back().best});
+  void add(std::int64_t iteration, double loss, const Criteria& criteria = {}) {
+    Progress progress{{.iteration = iteration}};
+    sum_up(progress);
+    advance(progress, {.iteration = iteration, .loss = loss, .criteria = criteria});
+    const std::size_t best = progress.best_iteration == iteration ? points_.size() : points_.back().best;
+    points_.push_back({iteration, loss, criteria, best, progress.gained_at, progress.lows});
   }
 
   void drop_after(std::int64_t iteration) { points_.resize(count_up_to(iteration)); }
@@ -24,17 +27,22 @@ class LossHistory {
     progress = {progress.last};
     const std::size_t count = count_up_to(progress.iteration());
     if (count == 0) return;
-    const Point& best = points_[points_[count - 1].best];
-    progress.last_loss = points_[count - 1].loss;
-    progress.best_loss = best.loss;
-    progress.best_iteration = best.iteration;
+    const Point& last = points_[count - 1];
+    const Point& best = points_[last.best];
+    if (last.iteration == progress.iteration() && progress.last.loss) progress.last.criteria = last.criteria;
+    progress = {progress.last, last.loss,     best.loss,      best.iteration,
+                last.criteria, best.criteria, last.gained_at, last.lows};
   }
 
  private:
   struct Point {
     std::int64_t iteration = 0;
     double loss = 0;
-    std::size_t best = 0;  ///< the index of the best point up to this one
+    Criteria criteria;
+    // These sum up the history up to this point.
+    std::size_t best = 0;  ///< an index
+    std::int64_t gained_at = 0;
+    Criteria lows;
   };
 
   std::size_t count_up_to(std::int64_t iteration) const {

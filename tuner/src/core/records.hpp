@@ -59,9 +59,10 @@ struct TrialRecord {
   std::int64_t inherited = 0;       ///< iterations of its history that are its parent's
   std::int64_t steps_repeated = 0;  ///< results dropped by rollbacks
   Seconds seconds_repeated = 0;
-  bool infeasible = false;    ///< it has failed because its config is hopeless
-  std::int64_t revision = 0;  ///< of its newest attempt
-  bool outdated = false;      ///< its results are of older code, and only guide the search
+  bool infeasible = false;           ///< it has failed because its config is hopeless
+  std::int64_t revision = 0;         ///< of its newest attempt
+  bool outdated = false;             ///< its results are of older code, and only guide the search
+  std::optional<TrialId> repeat_of;  ///< the first trial that had its config
 
   bool operator==(const TrialRecord&) const = default;
 };
@@ -155,12 +156,13 @@ struct Event {
   enum class Action { proceed, stop, pause, clone };
   enum class Kind {
     suggest,  ///< to the searcher: `suggest`, then `on_start`
-    adopt,    ///< to the searcher: `on_start` of a trial that it did not suggest
+    adopt,    ///< to the searcher: `on_start` of a trial that it did not suggest; `parent` names what it
+              ///< repeats
     start,    ///< to the scheduler
     report,
     rollback,
     end,
-    pause,
+    pause,  ///< it has the loss that the trial has reached, unless its `iteration` is 0
     resume,
     advice,   ///< `bytes` holds it
     clone,    ///< to the scheduler, after `start`; `bytes` holds the id of the trial that it replaces
@@ -178,6 +180,8 @@ struct Event {
   /// What was decided on a report. For a clone, `bytes` holds its config and `parent` names what it copies.
   std::optional<Action> action;
   std::optional<TrialId> parent;
+  Criteria criteria;
+  Criteria best_criteria;
 };
 
 /// A searcher's or a scheduler's state after the events up to `order`.

@@ -20,7 +20,7 @@ Milli to_milli(double amount) {
 
 Stops stops_of(const Experiment& experiment) {
   constexpr double kMostIterations = 1e18;
-  Stops stops;
+  Stops stops{.patience = experiment.patience.iterations};
   stops.iteration = experiment.scheduler.max_t.value_or(stops.iteration);
   for (const Experiment::Stop& stop : experiment.stop) {
     if (stop.metric == "training_iteration" && stop.at_least) {

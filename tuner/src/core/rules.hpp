@@ -25,6 +25,7 @@ struct Rules {
   Demand demand;
 
   bool is_script() const { return plan.program.script.has_value(); }
+  bool has_repeats() const { return settings.repeats != 1; }
   bool is_low_priority() const { return settings.priority == Experiment::Priority::low; }
   /// Below 2^31, which every library takes as a seed, and different for every trial.
   std::uint64_t seed_of(TrialId trial) const;

@@ -19,19 +19,19 @@ Event::Action stored_form(Decision::Action action) {
 
 }  // namespace
 
-SchedulerDriver::SchedulerDriver(const Factory& factory, bool has_changed, const Stored& stored,
-                                 Journal& journal)
-    : journal_(journal), scheduler_(factory()), trials_(std::ssize(stored.trials)) {
+SchedulerDriver::SchedulerDriver(const Factory& factory, const Space& space, bool has_changed,
+                                 const Stored& stored, Journal& journal)
+    : journal_(journal), scheduler_(factory()), rules_(space), trials_(std::ssize(stored.trials)) {
   if (has_changed) {
     journal_.writes().scheduler = Snapshot{};
   } else if (!stored.scheduler.bytes.empty() && load(factory, stored.scheduler)) {
     saved_order_ = stored.scheduler.order;
   }
   for (const TrialRecord& trial : stored.trials) {
-    if (trial.outdated) outdated_.insert(trial.id);
+    if (trial.outdated || trial.repeat_of) unseen_.insert(trial.id);
   }
   for (const Event& event : stored.events) {
-    if (is_outdated(event)) continue;
+    if (is_unseen(event)) continue;
     track_clones(event);
     if (event.order <= saved_order_) continue;
     if (event.kind == Kind::report) {
@@ -72,15 +72,16 @@ void SchedulerDriver::judge(Event& report, bool may_clone) {
     report.parent = decision.parent;
     report.bytes = decision.config.to_json();
   }
-  check_parent(report);
+  check_clone(report);
   track_clones(report);
   save_if_due(report.order);
 }
 
 void SchedulerDriver::tell(const Event& event, const TrialRecord* trial) {
-  if (is_outdated(event)) return;
+  if (event.kind == Kind::adopt && event.parent) unseen_.insert(event.trial);
+  if (is_unseen(event)) return;
   if (event.kind == Kind::start) trials_ = static_cast<std::int64_t>(event.trial) + 1;
-  check_parent(event);
+  check_clone(event);
   call(event, trial);
   track_clones(event);
   save_if_due(event.order);
@@ -118,9 +119,16 @@ void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
 }
 
 // Once it is stored, an order stands, so one that can never be carried out would bar the folder for good.
-void SchedulerDriver::check_parent(const Event& event) const {
+void SchedulerDriver::check_clone(const Event& event) const {
   const auto parent = static_cast<std::int64_t>(event.parent.value_or(event.trial));
-  if (event.action != Event::Action::clone || (parent >= 0 && parent < trials_)) return;
+  if (event.action != Event::Action::clone) return;
+  if (const auto broken = rules_.broken_by(Config::from_json(event.bytes))) {
+    throw std::runtime_error(
+        fmt::format("the scheduler gives a clone the config {}, which breaks the rule `{}`; have it check "
+                    "with ratchet::ConfigRules",
+                    event.bytes, *broken));
+  }
+  if (parent >= 0 && parent < trials_) return;
   throw std::runtime_error(
       fmt::format("the scheduler replaces trial {} by a clone of trial {}, which does not exist",
                   static_cast<std::int64_t>(event.trial), parent));

@@ -27,12 +27,13 @@ class SchedulerDriver {
     std::string config;  ///< JSON
   };
 
-  SchedulerDriver(const Factory& factory, bool has_changed, const Stored& stored, Journal& journal);
+  SchedulerDriver(const Factory& factory, const Space& space, bool has_changed, const Stored& stored,
+                  Journal& journal);
 
   const Scheduler& scheduler() const { return *scheduler_; }
   /// Whether the scheduler knows that this trial is paused, so that it may resume it.
   bool holds(TrialId trial) const {
-    return scheduler_->pauses() && !dissents_.contains(trial) && !outdated_.contains(trial);
+    return scheduler_->pauses() && !dissents_.contains(trial) && !unseen_.contains(trial);
   }
 
   /// Has a report judged, and fills in the answer. Unless `may_clone`, a decision to clone only stops the
@@ -45,25 +46,27 @@ class SchedulerDriver {
 
  private:
   bool load(const Factory& factory, const Snapshot& snapshot);
-  bool is_outdated(const Event& event) const {
-    return event.kind != Event::Kind::advice && outdated_.contains(event.trial);
+  bool is_unseen(const Event& event) const {
+    return event.kind != Event::Kind::advice && unseen_.contains(event.trial);
   }
   void repeat_report(const Event& report);
   void call(const Event& event, const TrialRecord* trial);
   void track_clones(const Event& event);
-  void check_parent(const Event& event) const;
+  void check_clone(const Event& event) const;
   void save_if_due(std::int64_t order);
 
   Journal& journal_;
   std::unique_ptr<Scheduler> scheduler_;
+  ConfigRules rules_;
   std::int64_t saved_order_ = 0;
   std::int64_t trials_ = 0;  ///< that have started
   /// The scheduler's own answers for the trials that it would not have paused.
   std::map<TrialId, Decision::Action> dissents_;
   std::vector<CloneOrder> clone_orders_;
   std::set<TrialId> replaced_;
-  std::set<TrialId>
-      outdated_;  ///< the scheduler hears nothing of these, since new results are not to be held against them
+  /// The scheduler hears nothing of repeats, nor of trials of older code, against which new results are not
+  /// to be held.
+  std::set<TrialId> unseen_;
 };
 
 }  // namespace ratchet::core

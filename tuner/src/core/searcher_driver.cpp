@@ -13,13 +13,13 @@ constexpr Seconds kMostUnsavedThought = 1;
 
 }  // namespace
 
-SearcherDriver::SearcherDriver(SearcherHost::Factory factory, bool has_changed,
+SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space, bool has_changed,
                                std::vector<std::int64_t> rungs, const Stored& stored, const Clock& clock,
                                Journal& journal, SearcherIo& io)
     : clock_(clock),
       journal_(journal),
       io_(io),
-      host_(std::make_shared<SearcherHost>(std::move(factory))),
+      host_(std::make_shared<SearcherHost>(std::move(factory), space)),
       learns_(host_->learns()) {
   if (learns_) rungs_ = std::move(rungs);
   SearchPast past{!has_changed, has_changed ? Snapshot{} : stored.searcher};

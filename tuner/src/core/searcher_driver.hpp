@@ -9,8 +9,9 @@ namespace ratchet::core {
 class SearcherDriver {
  public:
   /// `rungs` are those for which the scheduler takes advice.
-  SearcherDriver(SearcherHost::Factory factory, bool has_changed, std::vector<std::int64_t> rungs,
-                 const Stored& stored, const Clock& clock, Journal& journal, SearcherIo& io);
+  SearcherDriver(SearcherHost::Factory factory, const Space& space, bool has_changed,
+                 std::vector<std::int64_t> rungs, const Stored& stored, const Clock& clock, Journal& journal,
+                 SearcherIo& io);
 
   bool learns() const { return learns_; }
   bool is_asking() const { return open_.has_value(); }

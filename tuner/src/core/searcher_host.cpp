@@ -1,6 +1,7 @@
 #include "core/searcher_host.hpp"
 
 #include <exception>
+#include <stdexcept>
 #include <utility>
 
 namespace ratchet::core {
@@ -14,6 +15,7 @@ std::vector<Observation> observations_of(const SearchPast& past) {
     Observation& seen = all.at(index);
     if (event.kind == Kind::suggest || event.kind == Kind::adopt) {
       seen.trial = event.trial;
+      seen.repeat_of = event.parent;
       seen.config = Config::from_json(event.bytes);
       if (!past.metrics[index].empty()) seen.metrics = Metrics::from_json(past.metrics[index]);
     } else if (event.kind == Kind::report) {
@@ -36,7 +38,7 @@ Answer SearcherHost::answer(const Question& question) {
     for (const Event& event : question.events) repeat(event);
     for (std::int64_t i = 0; i < question.count; ++i) {
       const TrialId trial{static_cast<std::int64_t>(question.first) + i};
-      std::optional<Config> config = searcher_->suggest(trial);
+      std::optional<Config> config = suggest(trial);
       if (!config) break;
       searcher_->on_start(trial, *config);
       answer.configs.push_back(std::move(*config));
@@ -47,6 +49,18 @@ Answer SearcherHost::answer(const Question& question) {
     answer = {.error = std::string("the searcher failed: ") + error.what()};
   }
   return answer;
+}
+
+std::optional<Config> SearcherHost::suggest(TrialId trial) {
+  constexpr int kMostTries = 100'000;
+  for (int tries = 1;; ++tries) {
+    std::optional<Config> config = searcher_->suggest(trial);
+    const std::optional<std::string> broken = config ? rules_.broken_by(*config) : std::nullopt;
+    if (!broken) return config;
+    if (tries == kMostTries)
+      throw std::runtime_error("it keeps suggesting configs that break the rule `" + *broken +
+                               "`; have it check them with ratchet::ConfigRules");
+  }
 }
 
 // The same searcher gets the same calls again, which brings it to exactly the state that it had. Any other
@@ -75,10 +89,12 @@ bool SearcherHost::load(const Snapshot& snapshot) {
 void SearcherHost::repeat(const Event& event) {
   switch (event.kind) {
     case Kind::suggest:
-      searcher_->suggest(event.trial);  // It changes the searcher's state, but the stored config stands.
+      suggest(event.trial);  // It changes the searcher's state, but the stored config stands.
       [[fallthrough]];
     case Kind::adopt:
-      return searcher_->on_start(event.trial, Config::from_json(event.bytes));
+      searcher_->on_start(event.trial, Config::from_json(event.bytes));
+      if (event.parent) searcher_->on_repeat(event.trial, *event.parent);
+      return;
     case Kind::report:
       return searcher_->on_report(as_report(event));
     case Kind::rollback:

@@ -44,7 +44,9 @@ class SearcherHost {
  public:
   using Factory = std::function<std::unique_ptr<Searcher>()>;
 
-  explicit SearcherHost(Factory factory) : factory_(std::move(factory)), searcher_(factory_()) {}
+  /// A config that breaks a rule of `space` is passed over, since a user's searcher may not know the rules.
+  explicit SearcherHost(Factory factory, const Space& space = {})
+      : factory_(std::move(factory)), searcher_(factory_()), rules_(space) {}
 
   bool learns() const { return searcher_->learns(); }
   Answer answer(const Question& question);
@@ -53,19 +55,21 @@ class SearcherHost {
   void take_up(const SearchPast& past);
   bool load(const Snapshot& snapshot);
   void repeat(const Event& event);
+  std::optional<Config> suggest(TrialId trial);
 
   Factory factory_;
   std::unique_ptr<Searcher> searcher_;
+  ConfigRules rules_;
 };
 
 /// Sums up the past as one observation for each trial, in the order of their ids. Rollbacks are applied.
 std::vector<Observation> observations_of(const SearchPast& past);
 
 inline Report as_report(const Event& event) {
-  return {event.trial, event.iteration, event.loss, event.best_loss};
+  return {event.trial, event.iteration, event.loss, event.best_loss, event.criteria, event.best_criteria};
 }
 inline Outcome as_outcome(const Event& event) {
-  return {event.trial, event.ending, event.iteration, event.loss};
+  return {event.trial, event.ending, event.iteration, event.loss, event.criteria};
 }
 
 }  // namespace ratchet::core

@@ -137,9 +137,9 @@ void Trial::add_result(const Result& result) {
   advance(record_.progress, result);
 }
 
-void Trial::amend_result(std::string metrics) {
+void Trial::amend_result(Progress amended) {
   attempt().count_result({.iteration = iteration()});
-  record_.progress.last.metrics = std::move(metrics);
+  record_.progress = std::move(amended);
 }
 
 void Trial::roll_back_to(Progress target, bool verdict_stands) {

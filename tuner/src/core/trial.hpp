@@ -44,6 +44,8 @@ class Trial {
   const Attempt& attempt() const;
   /// It has nothing to restore, and has never run.
   bool is_fresh() const { return record_.attempts == 0 && !record_.parent; }
+  /// The scheduler never hears of a repeat, since runs can be compared only if they are equally long.
+  bool is_repeat() const { return record_.repeat_of.has_value(); }
   /// Its failures, and those that may yet prove to be preemptions.
   std::int64_t possible_failures() const { return record_.failures + suspected_failures_; }
   /// The state that users see for its phase.
@@ -77,7 +79,7 @@ class Trial {
   // Its history.
 
   void add_result(const Result& result);
-  void amend_result(std::string metrics);
+  void amend_result(Progress amended);
   /// A verdict on a result that is dropped is dropped too, unless `verdict_stands`.
   void roll_back_to(Progress target, bool verdict_stands);
   /// Records the scheduler's verdict on its newest result.

@@ -14,7 +14,7 @@ TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
 }
 
 Trial& TrialTable::add(TrialRecord record) {
-  if (!record.parent) ++samples_;
+  if (!record.parent && !record.repeat_of) ++samples_;
   Trial& trial = trials_.emplace_back(std::move(record));
   totals_.add(trial.id(), counted_.emplace_back(entry_of(trial.record())));
   return trial;
@@ -39,6 +39,7 @@ void TrialTable::forget_attempt(const AttemptRecord& attempt) {
 // A leader that has not ended may yet prove infeasible, so the runner-up's best is saved too. Once that has
 // happened to any trial, only ended trials set the bar.
 Score TrialTable::score_to_beat() const {
+  if (repeats_) return {};
   bool is_leader = true;
   for (const auto& [score, id] : totals_.ranking()) {
     if (at(id).is<Trial::Ended>() || (!std::exchange(is_leader, false) && totals_.late_rejections() == 0))

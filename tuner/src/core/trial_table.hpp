@@ -20,7 +20,9 @@ class TrialTable {
     ready,
   };
 
-  TrialTable(const Objective& objective, Journal& journal) : objective_(objective), journal_(journal) {}
+  /// With `repeats` a config wins by its mean, so the best result of any trial may have to supply the model.
+  TrialTable(const Objective& objective, Journal& journal, bool repeats = false)
+      : objective_(objective), journal_(journal), repeats_(repeats) {}
 
   /// Its id must be `size()`. It is not saved.
   Trial& add(TrialRecord record);
@@ -30,7 +32,7 @@ class TrialTable {
   void set_readiness(TrialId trial, Readiness readiness);
 
   std::int64_t size() const { return std::ssize(trials_); }
-  /// Counts the trials that are not clones.
+  /// Counts the trials that are neither clones nor repeats.
   std::int64_t samples() const { return samples_; }
   Trial& at(TrialId id) { return trials_.at(static_cast<std::size_t>(id)); }
   const Trial& at(TrialId id) const { return trials_.at(static_cast<std::size_t>(id)); }
@@ -53,6 +55,7 @@ class TrialTable {
 
   const Objective& objective_;
   Journal& journal_;
+  bool repeats_;
   std::deque<Trial> trials_;
   std::vector<TrialTotals::Entry> counted_;  ///< what `totals_` holds of each trial
   TrialTotals totals_;

@@ -64,8 +64,9 @@ std::set<Point> curve_of(store::Reader& reader, const core::TrialRecord& trial, 
   const Objective& objective = reader.objective();
   ThinCurve curve(trial.progress.iteration(), most);
   reader.for_each_result_of(trial.id, [&](const Result& result) {
-    const std::optional<double> value =
-        metric == objective.metric ? objective.value_of(result) : report::metrics_of(result).find(metric);
+    const std::optional<double> value = metric == objective.metric
+                                            ? objective.value_of(Score::of(result.loss))
+                                            : report::metrics_of(result).find(metric);
     if (value && std::isfinite(*value)) curve.add({result.iteration, *value});
   });
   return curve.finish();

@@ -124,7 +124,12 @@ std::string summary_json(store::Reader& reader) {
                [&](std::int64_t rung) { out.value(rung); });
   for (const core::TrialRecord& best : reader.best_trials(1)) {
     member(out, "best_trial", number_of(best.id));
-    member(out, "best_value", reader.objective().value_of(best.progress));
+    const Evidence* config = reader.evidence().empty() ? nullptr : &reader.evidence().front();
+    member(out, "best_value",
+           config != nullptr ? reader.objective().value_of(Score{config->loss})
+                             : reader.objective().value_of(best.progress));
+    if (config != nullptr)
+      members(out, "best_runs", std::ssize(config->runs), "best_error", config->standard_error);
   }
   out.end_object();
   return out.take();

@@ -8,6 +8,7 @@
 #include "dashboard/answers.hpp"
 #include "json/writer.hpp"
 #include "os/file.hpp"
+#include "report/marks.hpp"
 #include "report/metrics.hpp"
 #include "report/names.hpp"
 
@@ -34,6 +35,17 @@ void append_standing(json::Writer& out, const Objective& objective, const core::
   member(out, "iteration", trial.progress.iteration());
   member(out, "seconds", trial.progress.last.total_seconds);
   member(out, "preemptions", trial.preemptions);
+}
+
+std::string remark_on(store::Reader& reader, const report::Marks& marks, const core::TrialRecord& trial) {
+  const Progress& progress = trial.progress;
+  std::string text = marks.is_on_front(trial.id) ? "on the front" : "";
+  if ((reader.objective().by_last ? progress.last_criteria : progress.best_criteria).violation() > 0)
+    text = "outside the limits";
+  if (trial.repeat_of)
+    text +=
+        (text.empty() ? "repeats trial " : ", repeats trial ") + std::to_string(number_of(*trial.repeat_of));
+  return text;
 }
 
 void append_checkpoint(json::Writer& out, store::Reader& reader, const core::CheckpointRecord& checkpoint) {
@@ -75,8 +87,10 @@ std::string trials_json(store::Reader& reader) {
   for (const core::TrialRecord& trial : reader.best_trials(reader.trial_count()))
     ranks.at(static_cast<std::size_t>(trial.id)) = rank++;
 
+  const report::Marks marks(reader);
   json::Writer out;
   out.begin_object();
+  member(out, "has_remarks", !marks.names().empty());
   objects_member(out, "parameters", varied, [&](const Parameter& p) { append_parameter(out, p); });
   member(out, "metrics", metrics);
   out.key("trials").begin_array();
@@ -85,6 +99,7 @@ std::string trials_json(store::Reader& reader) {
     const Metrics last = metrics.empty() ? Metrics() : report::metrics_of(trial.progress.last);
     out.begin_object();
     append_standing(out, reader.objective(), trial);
+    if (!marks.names().empty()) member(out, "remark", remark_on(reader, marks, trial));
     member(out, "rank", ranks.at(static_cast<std::size_t>(trial.id)));
     array_member(out, "config", varied, [&](const Parameter& parameter) {
       const Value* value = config.find(parameter.name);

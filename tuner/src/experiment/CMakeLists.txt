@@ -18,6 +18,7 @@ ratchet_library(
   keys/job_forms.cpp
   keys/key.cpp
   keys/kinds.cpp
+  keys/objective_forms.cpp
   keys/table.cpp
   keys/tuning_forms.cpp
   read/data.cpp

@@ -4,6 +4,7 @@
 #include "experiment/document/scalars.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/duration.hpp"
+#include "experiment/objective.hpp"
 #include "experiment/settings.hpp"
 #include "experiment/words.hpp"
 
@@ -33,7 +34,8 @@ std::string trials(const Experiment& experiment) {
   const auto size = experiment.space.size();
   const auto& samples = experiment.num_samples;
   if (experiment.search.type == SearchType::grid && size)
-    return counted(std::min(*size, samples.value_or(*size)), "trial");
+    return (experiment.where.empty() ? "" : "up to ") +
+           counted(std::min(*size, samples.value_or(*size)), "trial");
   if (!samples) return "trials";
   return (size && *size > 1 && *size < *samples ? "up to " : "") + counted(*samples, "trial");
 }
@@ -45,6 +47,8 @@ std::string aim(const Experiment& experiment) {
   if (!experiment.metric.empty()) {
     text +=
         (experiment.mode == Experiment::Mode::max ? " to maximise " : " to minimise ") + experiment.metric;
+    for (const auto& [metric, maximise] : objective_of(experiment).further)
+      text += (maximise ? " and maximise " : " and minimise ") + metric;
     if (experiment.score == Experiment::Score::last) text += " (each trial's last value)";
   }
   if (const auto names = varying(experiment.space); !names.empty()) {
@@ -56,6 +60,29 @@ std::string aim(const Experiment& experiment) {
       text += " after " + counted(std::ssize(experiment.search.first), "given config");
   }
   return text;
+}
+
+std::string limits(const Experiment& experiment) {
+  std::vector<std::string> bounds;
+  for (const auto& [metric, at_most, at_least] : experiment.require) {
+    if (at_least) bounds.push_back(metric + " is at least " + format_number(*at_least));
+    if (at_most) bounds.push_back(metric + " is at most " + format_number(*at_most));
+  }
+  return bounds.empty() ? "" : "A result can be best only if " + joined(bounds, "and");
+}
+
+std::string rules(const Experiment& experiment) {
+  std::vector<std::string> quoted;
+  for (const std::string& rule : experiment.where) quoted.push_back(document::ticked(rule));
+  return quoted.empty() ? "" : "Every config meets " + joined(quoted, "and");
+}
+
+std::string repetition(const Experiment& experiment) {
+  if (experiment.repeats == Experiment::kAutoRepeats)
+    return "The configs that could be best are run again, with other seeds";
+  return experiment.repeats == 1 ? ""
+                                 : "Each config that completes is run " +
+                                       counted(experiment.repeats, "time") + ", with other seeds";
 }
 
 std::string share(const Experiment& experiment) {
@@ -85,6 +112,8 @@ std::string ending(const Experiment& experiment) {
     }
   }
   if (last) ends.insert(ends.begin(), "at iteration " + format_number(*last));
+  if (const auto& most = experiment.patience.iterations)
+    ends.push_back("after " + counted(*most, "iteration") + " without a gain");
   if (!experiment.command.empty()) ends.emplace_back("when its command exits");
   if (ends.empty()) return "There is no `stop`, so a trial runs until it reports `done`";
   return "A trial stops " + joined(ends, "or");
@@ -137,7 +166,12 @@ std::string recovery(const Experiment& experiment) {
                      : "; if it fails, it is retried up to " + counted(experiment.max_failures, "time"));
 }
 
-std::string patience(const Experiment& experiment) {
+std::string stagnation(const Experiment& experiment) {
+  const auto& most = experiment.patience.trials;
+  return most ? "No new config is tried after " + counted(*most, "trial") + " in a row without a gain" : "";
+}
+
+std::string timeouts(const Experiment& experiment) {
   if (!experiment.step_timeout) return {};
   return "A step that takes over " + format_duration(*experiment.step_timeout) +
          (experiment.on_timeout == Experiment::OnTimeout::reject ? " rejects its config" : " is a failure");
@@ -184,11 +218,13 @@ std::string exposure(const Experiment& experiment) {
 
 std::string describe(const Experiment& experiment) {
   std::string text;
-  for (const std::string& line : {aim(experiment), share(experiment), ending(experiment),
-                                  experiment.own_scheduler ? "The program's own scheduler judges the trials"
-                                                           : judging(experiment.scheduler),
-                                  spending(experiment.budget), recovery(experiment), patience(experiment),
-                                  surroundings(experiment), placement(experiment), exposure(experiment)}) {
+  for (const std::string& line :
+       {aim(experiment), limits(experiment), rules(experiment), repetition(experiment), share(experiment),
+        ending(experiment),
+        experiment.own_scheduler ? "The program's own scheduler judges the trials"
+                                 : judging(experiment.scheduler),
+        spending(experiment.budget), stagnation(experiment), recovery(experiment), timeouts(experiment),
+        surroundings(experiment), placement(experiment), exposure(experiment)}) {
     if (!line.empty()) text += document::one_line(line) + ".\n";
   }
   return text;

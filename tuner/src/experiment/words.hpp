@@ -15,6 +15,11 @@ using document::Word;
 inline constexpr std::string_view kIteration = "training_iteration";
 inline constexpr std::string_view kTotalTime = "time_total_s";
 
+/// Whether Ratchet adds this metric to every result, so that limits and further objectives can use it.
+inline bool is_added_metric(std::string_view name) {
+  return name == kIteration || name == kTotalTime || name == "time_this_iter_s";
+}
+
 inline constexpr auto kModes = std::to_array<Word<Experiment::Mode>>({
     {"min", Experiment::Mode::min},
     {"minimize", Experiment::Mode::min},

@@ -42,6 +42,12 @@ std::string inline_map(const Settings& settings) {
   return text.empty() ? text : text + '}';
 }
 
+Setting bounds_setting(const std::string& metric, std::optional<double> at_most,
+                       std::optional<double> at_least) {
+  const std::string bounds = inline_map({{"at_most", yaml(at_most)}, {"at_least", yaml(at_least)}});
+  return {metric, bounds.empty() ? "{}" : bounds};
+}
+
 std::string block_map(const Settings& settings, std::string_view indent) {
   std::string text;
   for (const auto& [key, value] : settings) {

@@ -53,6 +53,10 @@ std::string yaml_unless_empty(const T& value) {
 /// A mapping on one line; empty if no setting has a value.
 std::string inline_map(const Settings& settings);
 
+/// An entry of `stop` or of `require`.
+Setting bounds_setting(const std::string& metric, std::optional<double> at_most,
+                       std::optional<double> at_least);
+
 /// A line for each setting. Each begins with its line break.
 std::string block_map(const Settings& settings, std::string_view indent = "  ");
 

@@ -9,13 +9,18 @@ ratchet_library(
   report
   best.cpp
   best_copy.cpp
+  best_output.cpp
   csv.cpp
+  filter.cpp
   jsonl.cpp
   live_table.cpp
   logs.cpp
+  marks.cpp
   metrics.cpp
   names.cpp
   note_queue.cpp
+  pick.cpp
+  picker.cpp
   progress_view.cpp
   queue.cpp
   status_json.cpp
@@ -25,9 +30,10 @@ ratchet_library(
   tensorboard.cpp
   ${event_sources})
 target_include_directories(ratchet_report PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>)
+target_include_directories(ratchet_report PRIVATE ${PROJECT_SOURCE_DIR}/search/src) # expressions
 target_include_directories(ratchet_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(
   ratchet_report
   PUBLIC ratchet::json ratchet::store
-  PRIVATE ratchet::transfer ratchet::libcsv fmt::fmt protobuf::libprotobuf-lite Threads::Threads
+  PRIVATE ratchet::logic ratchet::transfer ratchet::libcsv fmt::fmt protobuf::libprotobuf-lite Threads::Threads
           $<BUILD_INTERFACE:Boost::headers>)

@@ -1,145 +1,124 @@
 #include "report/best.hpp"
 
-#include <ostream>
+#include <algorithm>
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "json/writer.hpp"
 #include "report/names.hpp"
+#include "report/picker.hpp"
 
 namespace ratchet::report {
 namespace {
 
-/// The trial's best checkpoint, or under `score: last` its newest, of those whose result has a finite
-/// objective.
-std::optional<core::CheckpointRecord> best_checkpoint(store::Reader& reader, TrialId trial) {
-  std::optional<core::CheckpointRecord> chosen;
-  for (core::CheckpointRecord& checkpoint : reader.checkpoints(trial)) {
-    const Score score = Score::of(checkpoint.progress.last);
-    if (checkpoint.name.part == 0 && score.eligible() &&
-        (!chosen || reader.objective().supersedes(score, Score::of(chosen->progress.last))))
-      chosen = std::move(checkpoint);
+using Among = Picker::Among;
+
+/// Says how a result that is not eligible falls short.
+std::string shortfall_of(const Objective& objective, const Metrics& values) {
+  std::vector<std::string> faults;
+  for (const std::string& name : objective.metrics()) {
+    if (!values.contains(name)) faults.push_back(fmt::format("it lacks `{}`", printable(name)));
   }
-  return chosen;
-}
-
-Best saved_result(store::Reader& reader, const core::TrialRecord& trial, core::CheckpointRecord checkpoint) {
-  const Result& result = checkpoint.progress.last;
-  return {trial.id,
-          trial.state,
-          trial.revision,
-          trial.config,
-          result.iteration,
-          reader.objective().value_of(result).value_or(0),
-          std::move(checkpoint)};
-}
-
-std::optional<Best> best_saved_result(store::Reader& reader, std::int64_t trials) {
-  std::optional<Best> best;
-  Score to_beat;
-  for (const core::TrialRecord& trial : reader.best_trials(trials)) {
-    if (best && (reader.objective().by_last || !core::standing_of(trial, reader.objective()).beats(to_beat)))
-      break;
-    std::optional<core::CheckpointRecord> checkpoint = best_checkpoint(reader, trial.id);
-    if (checkpoint && to_beat.improve_to(Score::of(checkpoint->progress.last)))
-      best = saved_result(reader, trial, std::move(*checkpoint));
+  for (const auto& [name, at_most, at_least] : objective.limits) {
+    const std::optional<double> value = values.find(name);
+    if (value && at_most && !(*value <= *at_most))
+      faults.push_back(fmt::format("{} must be at most {:g}", printable(name), *at_most));
+    if (value && at_least && !(*value >= *at_least))
+      faults.push_back(fmt::format("{} must be at least {:g}", printable(name), *at_least));
   }
-  return best;
+  return faults.empty() ? "" : fmt::format("; {}", fmt::join(faults, ", and "));
 }
 
-Best choose(store::Reader& reader) {
+[[noreturn]] void explain_absence(store::Reader& reader, Picker& picker, const Selection& selection) {
   const Objective& objective = reader.objective();
-  if (objective.metric.empty())
-    throw std::runtime_error("the experiment has no `metric`, so no trial is best");
-  if (const std::string clash = reader.experiment().clash; !clash.empty())
-    throw std::runtime_error("no trial is best, since several have shared the file " + printable(clash));
-  const std::vector<core::TrialRecord> leaders = reader.best_trials(1);
-  const auto value = leaders.empty() ? std::nullopt : objective.value_of(leaders.front().progress);
-  if (!value) {
+  if (!selection.where.empty() && !Picker(reader).leaders(Among::all, 1).empty())
+    throw std::runtime_error(fmt::format("no result{} meets `{}`",
+                                         objective.limits.empty() ? "" : " within the limits",
+                                         printable(selection.where)));
+  const std::optional<Pick> nearest = objective.has_criteria() ? picker.nearest() : std::nullopt;
+  if (!nearest) {
     throw std::runtime_error(
         fmt::format("there is no best result yet: no trial has a finite `{}`", printable(objective.metric)));
   }
+  throw std::runtime_error(fmt::format(
+      "no result {}\nthe nearest is trial {} at iteration {}, with {}{}{}\nits config is {}",
+      objective.limits.empty() ? "has every objective" : "is within the limits",
+      static_cast<std::int64_t>(nearest->trial), nearest->iteration, nearest->runs > 1 ? "the means " : "",
+      describe(nearest->values), shortfall_of(objective, nearest->values), short_config(nearest->config)));
+}
 
-  const core::TrialRecord& trial = leaders.front();
-  Best leader{trial.id,
-              trial.state,
-              trial.revision,
-              trial.config,
-              objective.by_last ? reader.last_scored_iteration(trial.id) : trial.progress.best_iteration,
-              *value};
-  const auto is_as_good = [&](const std::optional<Best>& saved) {
-    return saved && saved->value == leader.value;
-  };
-  std::optional<Best> saved = best_saved_result(reader, 1);
-  if (!is_as_good(saved) && reader.has_checkpoints()) saved = best_saved_result(reader, reader.trial_count());
+/// Names the saved one, unless there is none.
+Best choose_between(store::Reader& reader, Pick leader, std::optional<Pick> saved) {
   if (!saved) {
     // A script may save only between its results. Its newest state is then the nearest thing to a model.
-    std::vector<core::CheckpointRecord> own = reader.checkpoints(trial.id);
+    std::vector<core::CheckpointRecord> own = reader.checkpoints(leader.trial);
     if (!reader.settings().command.empty() && !own.empty() && own.back().name.part > 0)
       leader.checkpoint = std::move(own.back());
-    return leader;
+    return {std::move(leader)};
   }
-  if (!is_as_good(saved)) saved->unsaved = {leader.trial, leader.iteration, leader.value};
-  return std::move(*saved);
+  const bool is_as_good = saved->value == leader.value;
+  return {std::move(*saved), is_as_good ? std::nullopt : std::optional(std::move(leader))};
+}
+
+Best best_of_trial(store::Reader& reader, Picker& picker, const Selection& selection, TrialId id) {
+  const auto number = static_cast<std::int64_t>(id);
+  const std::optional<core::TrialRecord> trial = reader.trial(id);
+  if (!trial)
+    throw InputError(fmt::format("there is no trial {}; the experiment has {}", number,
+                                 counted(reader.trial_count(), "trial")));
+  std::optional<Pick> leader = picker.of_trial(*trial, Among::all);
+  if (leader && !trial->infeasible)
+    return choose_between(reader, std::move(*leader), picker.of_trial(*trial, Among::saved));
+  const Objective& objective = reader.objective();
+  const std::optional<Result> result = ranked_result(reader, *trial);
+  if (trial->infeasible) throw std::runtime_error(fmt::format("trial {} is infeasible", number));
+  if (!result || result->loss == kForever)
+    throw std::runtime_error(fmt::format("trial {} has no finite `{}`", number, printable(objective.metric)));
+  if (Score::of(*result).eligible())
+    throw std::runtime_error(
+        fmt::format("no result of trial {} meets `{}`", number, printable(selection.where)));
+  const Metrics values = values_of(objective, *result);
+  throw std::runtime_error(
+      fmt::format("no result of trial {} can be best; the nearest is at iteration {}, with {}{}", number,
+                  result->iteration, describe(values), shortfall_of(objective, values)));
+}
+
+Best best_of_all(store::Reader& reader, Picker& picker, const Selection& selection) {
+  const auto count = static_cast<std::size_t>(std::min(selection.top.value_or(1), reader.trial_count() + 1));
+  std::vector<Pick> leaders = picker.leaders(Among::all, count);
+  if (leaders.empty()) explain_absence(reader, picker, selection);
+  const std::vector<Pick> saved = picker.leaders(Among::saved, count);
+  Best best =
+      choose_between(reader, leaders.front(), saved.empty() ? std::nullopt : std::optional(saved.front()));
+  if (!selection.top) return best;
+  // Where too few have a model, as under `keep_trials`, the best of the others follow.
+  best.top = saved.empty() ? std::vector<Pick>{best} : saved;
+  for (Pick& leader : leaders) {
+    const auto is_same = [&](const Pick& one) {
+      return one.trial == leader.trial || (!reader.evidence().empty() && one.config == leader.config);
+    };
+    if (best.top.size() < count && std::ranges::none_of(best.top, is_same))
+      best.top.push_back(std::move(leader));
+  }
+  return best;
 }
 
 }  // namespace
 
-Best find_best(store::Reader& reader) {
-  Best best = choose(reader);
+Best find_best(store::Reader& reader, const Selection& selection) {
+  if (reader.objective().metric.empty())
+    throw std::runtime_error("the experiment has no `metric`, so no trial is best");
+  if (const std::string clash = reader.experiment().clash; !clash.empty())
+    throw std::runtime_error("no trial is best, since several have shared the file " + printable(clash));
+  Picker picker(reader, selection.where);
+  Best best = selection.trial ? best_of_trial(reader, picker, selection, *selection.trial)
+                              : best_of_all(reader, picker, selection);
+  best.front =
+      reader.objective().further.empty() ? std::vector<Pick>{best.unsaved.value_or(best)} : picker.front();
+  best.is_chosen = selection.trial.has_value();
   best.newest_revision = reader.newest_revision();
   return best;
-}
-
-void best_json(const store::Folder& folder, const Best& best, std::ostream& out) {
-  const auto& checkpoint = best.checkpoint;
-  json::Writer text;
-  text.begin_object();
-  member(text, "trial", static_cast<std::int64_t>(best.trial));
-  member(text, "state", name_of(best.state));
-  member(text, "revision", best.revision);
-  member(text, "config", json::Raw{best.config});
-  member(text, "iteration", best.iteration);
-  member(text, "value", best.value);
-  member(text, "checkpoint",
-         json::unless_empty(checkpoint ? folder.checkpoint(checkpoint->name).string() : ""));
-  member(text, "checkpoint_iteration", checkpoint ? std::optional(checkpoint->name.iteration) : std::nullopt);
-  member(text, "checkpoint_value",
-         checkpoint && checkpoint->name.part == 0 ? std::optional(best.value) : std::nullopt);
-  const auto& unsaved = best.unsaved;
-  member(text, "unsaved",
-         json::Raw{unsaved ? json::object("trial", static_cast<std::int64_t>(unsaved->trial), "iteration",
-                                          unsaved->iteration, "value", unsaved->value)
-                           : "null"});
-  text.end_object();
-  out << text.take() << '\n';
-}
-
-void best_text(const store::Folder& folder, const Experiment& settings, const Best& best, std::ostream& out) {
-  const std::string metric = printable(settings.metric);
-  out << fmt::format("Trial {} is best: {} {:.6g} at iteration {}\n", static_cast<std::int64_t>(best.trial),
-                     metric, best.value, best.iteration);
-  out << "Config: " << printable(json::text_of(json::Raw{best.config})) << '\n';
-
-  out << "Checkpoint: "
-      << (best.checkpoint ? printable(folder.checkpoint(best.checkpoint->name).native()) : "none");
-  if (best.checkpoint && best.checkpoint->name.part > 0)
-    out << " (the trial's last save, which no result describes)";
-  out << '\n';
-  if (const auto& unsaved = best.unsaved) {
-    out << fmt::format("Trial {} reached {} {:.6g} at iteration {}, but that model is not saved\n",
-                       static_cast<std::int64_t>(unsaved->trial), metric, unsaved->value, unsaved->iteration);
-  }
-  if (best.newest_revision > 0)
-    out << fmt::format("It ran revision {} of the code, and the newest is {}\n", best.revision,
-                       best.newest_revision);
-  if (best.state == core::TrialState::failed) out << "The trial failed later; `ratchet status` says why\n";
-  if (!best.copied_config.empty()) {
-    out << fmt::format("Copied {}{} to {}\n", best.checkpoint ? "the checkpoint and " : "",
-                       best.copied_config.filename().native(),
-                       printable(best.copied_config.parent_path().native()));
-  }
 }
 
 }  // namespace ratchet::report

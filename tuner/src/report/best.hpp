@@ -4,51 +4,53 @@
 #include <iosfwd>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "store/reader.hpp"
+#include "report/pick.hpp"
 
 namespace ratchet::report {
 
-/// The best result whose model is saved, or under `score: last` the best trial's last such result. If no
-/// model is saved at all, it is the best result.
-struct Best {
-  struct Unsaved {
-    TrialId trial{};
-    std::int64_t iteration = 0;
-    double value = 0;
-  };
-
-  TrialId trial{};
-  core::TrialState state = core::TrialState::completed;
-  std::int64_t revision = 0;
-  std::string config;  ///< JSON
-  std::int64_t iteration = 0;
-  double value = 0;
-  std::optional<core::CheckpointRecord> checkpoint;  ///< of that result, without its manifest
-  std::optional<Unsaved> unsaved;                    ///< the result that would be best if it had a model
-
-  /// Where `copy_best` put the config; empty if nothing was copied.
-  std::filesystem::path copied_config;
-  std::int64_t newest_revision = 0;
+/// The flags of `ratchet best` that choose what it names.
+struct Selection {
+  std::optional<std::int64_t> top;
+  std::optional<TrialId> trial;
+  std::string where;
 };
 
-/// Throws std::runtime_error, saying why, if there is none yet.
-Best find_best(store::Reader& reader);
+/// The best result whose model is saved, or under `score: last` the best trial's last such result. If no
+/// model is saved at all, it is the best result.
+struct Best : Pick {
+  std::optional<Pick> unsaved;  ///< the result that would be best if it had a model
+  std::vector<Pick> front;
+  std::vector<Pick> top;  ///< only for `Selection::top`
+
+  /// Where `copy_best` put the config, or with `top` the folder for each; empty if nothing was copied.
+  std::filesystem::path copied_to;
+  std::int64_t newest_revision = 0;
+  bool is_chosen = false;  ///< by `Selection::trial`
+};
+
+/// Throws std::runtime_error, saying why, if there is none yet, and InputError if the selection is wrong.
+Best find_best(store::Reader& reader, const Selection& selection = {});
 
 /// Copies the files of the best checkpoint, if there is one, into `to`, and adds config.json (or
-/// ratchet-config.json, if the checkpoint has that name taken). Each file is checked against its hash. If a
-/// live head prunes the checkpoint meanwhile, it takes the one that is best then. Throws InputError unless
-/// `to` is missing or an empty folder, and leaves nothing there if it fails.
-Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const std::filesystem::path& to);
+/// ratchet-config.json, if the checkpoint has that name taken). With `top`, each gets a folder trial-N there.
+/// Each file is checked against its hash. If a live head prunes a checkpoint meanwhile, it takes what is best
+/// then. Throws InputError unless `to` is missing or an empty folder, and leaves nothing there if it fails.
+Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const std::filesystem::path& to,
+               const Selection& selection = {});
 
-void best_json(const store::Folder& folder, const Best& best, std::ostream& out);
-void best_text(const store::Folder& folder, const Experiment& settings, const Best& best, std::ostream& out);
+void write_best_json(const store::Folder& folder, const Best& best, std::ostream& out);
+void write_best_text(const store::Folder& folder, const Experiment& settings, const Best& best,
+                     std::ostream& out);
+/// A table of picks, under a title. It shows `most` at most, spread evenly from the first to the last.
+void write_picks(std::string_view title, const std::vector<Pick>& picks, std::size_t most, std::ostream& out);
 
 inline void best_json(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
-  best_json(folder, find_best(reader), out);
+  write_best_json(folder, find_best(reader), out);
 }
 inline void best_text(const store::Folder& folder, store::Reader& reader, std::ostream& out) {
-  best_text(folder, reader.settings(), find_best(reader), out);
+  write_best_text(folder, reader.settings(), find_best(reader), out);
 }
 
 }  // namespace ratchet::report

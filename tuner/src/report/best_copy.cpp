@@ -82,43 +82,65 @@ std::optional<fs::path> copy_files(const fs::path& from, const fs::path& to, con
   return std::nullopt;
 }
 
+/// A pick, with the files of its model.
+struct Model {
+  Pick pick;
+  Manifest manifest;
+};
+
 /// The reader is gone before the copying starts, which may take long.
-std::pair<Best, Manifest> look_up(const store::Reopen& reopen) {
+std::pair<Best, std::vector<Model>> look_up(const store::Reopen& reopen, const Selection& selection) {
   store::Reader reader = reopen();
-  Best best = find_best(reader);
-  Manifest manifest = best.checkpoint ? reader.manifest(best.checkpoint->name) : Manifest();
-  return {std::move(best), std::move(manifest)};
+  Best best = find_best(reader, selection);
+  std::vector<Model> models;
+  for (const Pick& pick : best.top.empty() ? std::vector<Pick>{best} : best.top)
+    models.push_back({pick, pick.checkpoint ? reader.manifest(pick.checkpoint->name) : Manifest()});
+  return {std::move(best), std::move(models)};
 }
 
-bool have_same_checkpoint(const Best& a, const Best& b) {
+bool have_same_checkpoint(const Pick& a, const Pick& b) {
   return a.checkpoint && b.checkpoint && a.checkpoint->attempt == b.checkpoint->attempt &&
          a.checkpoint->number == b.checkpoint->number && a.checkpoint->name == b.checkpoint->name;
 }
 
+/// Returns the name of the file.
+std::string write_config(const fs::path& folder, const Pick& pick) {
+  std::string name = "config.json";
+  while (fs::exists(fs::symlink_status(folder / name))) name.insert(0, "ratchet-");
+  store::write_file(folder / name, pick.config + "\n");
+  return name;
+}
+
 }  // namespace
 
-Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const fs::path& to) {
+Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const fs::path& to,
+               const Selection& selection) {
   constexpr int kTries = 100;
-  auto [best, manifest] = look_up(reopen);
+  auto [best, models] = look_up(reopen, selection);
   Destination destination(to);
   for (int tries = 0; tries < kTries; ++tries) {
     const fs::path& draft = destination.new_draft();
-    const auto bad_file = best.checkpoint
-                              ? copy_files(folder.checkpoint(best.checkpoint->name), draft, manifest)
-                              : std::nullopt;
+    std::optional<fs::path> bad_file;
+    Pick tried;
+    for (auto model = models.begin(); model != models.end() && !bad_file; ++model) {
+      tried = model->pick;
+      const fs::path place =
+          selection.top ? draft / fmt::format("trial-{}", static_cast<std::int64_t>(tried.trial)) : draft;
+      fs::create_directory(place);
+      if (tried.checkpoint)
+        bad_file = copy_files(folder.checkpoint(tried.checkpoint->name), place, model->manifest);
+      const std::string name = write_config(place, tried);
+      best.copied_to = selection.top ? to : to / name;
+    }
     if (!bad_file) {
-      std::string name = "config.json";
-      while (fs::exists(fs::symlink_status(draft / name))) name.insert(0, "ratchet-");
-      store::write_file(draft / name, best.config + "\n");
       destination.publish();
-      best.copied_config = to / name;
       return best;
     }
 
     // The head removes a checkpoint's row before its files, so one that still has its row was not pruned.
-    const Best tried = best;
-    std::tie(best, manifest) = look_up(reopen);
-    if (have_same_checkpoint(tried, best)) {
+    std::tie(best, models) = look_up(reopen, selection);
+    if (std::ranges::any_of(models,
+                            [&](const Model& model) { return have_same_checkpoint(tried, model.pick); })) {
       throw std::runtime_error(fmt::format("the best checkpoint is damaged: {} is missing or has changed",
                                            printable(bad_file->native())));
     }

@@ -8,6 +8,7 @@
 
 #include "json/writer.hpp"
 #include "report/export.hpp"
+#include "report/marks.hpp"
 #include "report/metrics.hpp"
 #include "report/results.hpp"
 
@@ -48,15 +49,17 @@ std::string value_cell(const Value& value) {
   return value.as<Value::List>() != nullptr ? text_cell(value.to_json()) : value.to_json();
 }
 
-std::string metric_heading(const std::string& name) {
+std::string metric_heading(const std::string& name, const Marks& marks) {
   const bool is_taken = name.empty() || name == "trial" || name == "iteration" ||
-                        name.starts_with("config/") || name.starts_with("metrics/");
+                        std::ranges::count(marks.names(), name) > 0 || name.starts_with("config/") ||
+                        name.starts_with("metrics/");
   return text_cell(is_taken ? "metrics/" + name : name);
 }
 
 }  // namespace
 
 void results_csv(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
+  const Marks marks(reader);
   Columns parameters;
   Columns metrics;
   for (const Parameter& parameter : reader.settings().space.parameters) parameters.index_of(parameter.name);
@@ -69,7 +72,8 @@ void results_csv(const store::Folder& /*folder*/, store::Reader& reader, std::os
 
   out << "trial,iteration";
   for (const std::string& name : parameters.names()) out << ',' << text_cell("config/" + name);
-  for (const std::string& name : metrics.names()) out << ',' << metric_heading(name);
+  for (const std::string& name : metrics.names()) out << ',' << metric_heading(name, marks);
+  for (const std::string_view name : marks.names()) out << ',' << name;
   out << '\n';
 
   const auto config_cells = [&](const std::string& json) {
@@ -90,6 +94,8 @@ void results_csv(const store::Folder& /*folder*/, store::Reader& reader, std::os
       text += ',';
       if (std::isfinite(value)) text += json::text_of(value);
     }
+    for (const Value& mark : marks.of(TrialId{trial}, result))
+      text += ',' + (mark.is_null() ? "" : mark.to_json());
     text += '\n';
   };
   export_lines(reader, out, config_cells, row);

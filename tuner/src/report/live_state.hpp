@@ -16,7 +16,7 @@ struct LiveTrial {
   std::string config;  ///< JSON
   std::int64_t iteration = 0;
   std::optional<std::int64_t> checkpoint_iteration;
-  std::optional<double> value;  ///< the objective itself, not a loss
+  std::string value;  ///< of the objectives, as text
   std::string worker;
   std::int64_t preemptions = 0;
 };
@@ -40,6 +40,7 @@ struct LiveState {
   std::int64_t steps_repeated = 0;
   std::vector<LiveTrial> running;
   std::vector<LiveTrial> best;  ///< best first
+  bool is_front = false;        ///< `best` is spread over the front of several objectives
 
   std::int64_t& count(core::TrialState state) { return counts.at(static_cast<std::size_t>(state)); }
 };

@@ -83,7 +83,7 @@ Row row_of(const LiveTrial& trial) {
           is_placed ? "on " + fit(printable(trial.worker), 16) : std::string(name_of(trial.state)),
           std::to_string(trial.iteration),
           trial.checkpoint_iteration ? std::to_string(*trial.checkpoint_iteration) : "",
-          trial.value ? short_number(*trial.value) : "",
+          trial.value,
           trial.preemptions > 0 ? std::to_string(trial.preemptions) : "",
           short_config(trial.config)};
 }
@@ -120,7 +120,8 @@ std::vector<std::string> live_table(const LiveState& state, const Screen& screen
   const auto add_trials = [&](const char* title, const std::vector<LiveTrial>& trials, std::size_t count,
                               std::string_view first_style) {
     if (count == 0) return;
-    rows.push_back({title, "state", "iteration", "saved", fit(printable(state.metric), 20),
+    rows.push_back({title, "state", "iteration", "saved",
+                    fit(printable(state.metric), state.is_front ? 40 : 20),
                     state.preemptions > 0 ? "preempted" : "", "config"});
     styles.push_back(kDim);
     for (std::size_t i = 0; i < count; ++i) {
@@ -129,7 +130,7 @@ std::vector<std::string> live_table(const LiveState& state, const Screen& screen
     }
   };
   add_trials("running", state.running, running, kPlain);
-  add_trials("best", state.best, best, kGreen);
+  add_trials(state.is_front ? "front" : "best", state.best, best, kGreen);
   // On a narrow screen these columns make way for the objective and the config.
   constexpr std::size_t kSaved = 3;
   constexpr std::size_t kPreempted = 5;
@@ -147,10 +148,12 @@ std::string progress_line(const LiveState& state, double now) {
                                  trial_counts(state), workers_and_cost(state));
   if (!state.best.empty()) {
     const LiveTrial& best = state.best.front();
-    if (best.value) {
-      line +=
-          fmt::format("; {} {} {} (trial {})", state.maximise ? "highest" : "lowest", printable(state.metric),
-                      short_number(*best.value), static_cast<std::int64_t>(best.id));
+    if (!best.value.empty()) {
+      line += fmt::format("; {} {} {} (trial {})",
+                          state.is_front   ? "first on the front:"
+                          : state.maximise ? "highest"
+                                           : "lowest",
+                          printable(state.metric), best.value, static_cast<std::int64_t>(best.id));
     }
   }
   return line + '\n';

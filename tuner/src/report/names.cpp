@@ -6,6 +6,7 @@
 
 #include <ratchet/config.hpp>
 
+#include "logic/stops.hpp"
 #include "report/utf8.hpp"
 
 namespace ratchet::report {
@@ -69,9 +70,12 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string reason_for(const core::TrialRecord& trial, const std::string& waiting) {
+std::string reason_for(const core::TrialRecord& trial, const std::string& waiting,
+                       std::optional<std::int64_t> patience) {
   using State = core::TrialState;
   if (trial.outdated) return "its results are of older code, and only guide the search";
+  if (trial.state == State::completed && logic::is_out_of_patience({.patience = patience}, trial.progress))
+    return fmt::format("its patience was spent, with no gain since iteration {}", trial.progress.gained_at);
   if (trial.state == State::early_stopped)
     return fmt::format("the scheduler stopped it at iteration {}", trial.judged);
   if (trial.state == State::paused && trial.verdict == core::Verdict::pause)
@@ -80,6 +84,28 @@ std::string reason_for(const core::TrialRecord& trial, const std::string& waitin
   if (trial.state == State::cancelled) return "the run was cancelled";
   if (trial.state == State::pending) return waiting.empty() ? "it waits for a slot" : waiting;
   return trial.infeasible ? "its config is infeasible" : "";
+}
+
+std::string objective_heading(const Objective& objective) {
+  std::string text = objective.metric;
+  for (const Objective::Further& further : objective.further) text += ", " + further.metric;
+  return printable(text);
+}
+
+std::string objective_cell(const Objective& objective, double loss, const Criteria& criteria) {
+  if (loss == kForever) return "";
+  std::string text = short_number(objective.maximise ? -loss : loss);
+  for (std::size_t index = 0; const double further : criteria.further_losses()) {
+    const bool maximise = objective.further.at(index++).maximise;
+    text += ", " + (further == kForever ? "none" : short_number(maximise ? -further : further));
+  }
+  return criteria.violation() > 0 ? text + " outside limits" : text;
+}
+
+std::string objective_cell(const Objective& objective, const Progress& progress) {
+  return objective.by_last
+             ? objective_cell(objective, progress.last_loss.value_or(kForever), progress.last_criteria)
+             : objective_cell(objective, progress.best_loss.value_or(kForever), progress.best_criteria);
 }
 
 std::string describe(const TrialCounts& counts) {

@@ -34,7 +34,14 @@ std::string short_duration(Seconds seconds);
 std::string counted(std::int64_t count, std::string_view noun);
 
 /// Why a trial is paused, stopped or waiting; empty for any other. `waiting` is the experiment's.
-std::string reason_for(const core::TrialRecord& trial, const std::string& waiting);
+std::string reason_for(const core::TrialRecord& trial, const std::string& waiting,
+                       std::optional<std::int64_t> patience);
+
+/// For a table: the objectives' names, and a trial's values of them, such as "0.93, 4.1" or "0.95 outside
+/// limits".
+std::string objective_heading(const Objective& objective);
+std::string objective_cell(const Objective& objective, double loss, const Criteria& criteria);
+std::string objective_cell(const Objective& objective, const Progress& progress);
 
 /// Such as "2 running, 5 completed", without the states that no trial is in.
 std::string describe(const TrialCounts& counts);

@@ -2,8 +2,10 @@
 
 #include "json/writer.hpp"
 #include "report/cost.hpp"
+#include "report/marks.hpp"
 #include "report/metrics.hpp"
 #include "report/names.hpp"
+#include "report/pick.hpp"
 #include "report/status.hpp"
 
 namespace ratchet::report {
@@ -35,19 +37,27 @@ void append_attempt(json::Writer& out, const core::AttemptRecord& attempt) {
   out.end_object();
 }
 
-void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial,
-                  const std::string& waiting) {
+void append_trial(json::Writer& out, store::Reader& reader, const Marks& marks,
+                  const core::TrialRecord& trial, const std::string& waiting) {
   const std::vector<core::CheckpointRecord> checkpoints = reader.checkpoints(trial.id);
   out.begin_object();
   member(out, "id", static_cast<std::int64_t>(trial.id));
   member(out, "state", name_of(trial.state));
-  member(out, "reason", unless_empty(reason_for(trial, waiting)));
+  member(out, "reason", unless_empty(reason_for(trial, waiting, reader.settings().patience.iterations)));
   member(out, "config", json::Raw{trial.config});
   member(out, "iteration", trial.progress.iteration());
   member(out, "checkpoint_iteration",
          checkpoints.empty() ? std::nullopt : std::optional(checkpoints.back().name.iteration));
   member(out, "metrics", metrics_of(trial.progress.last));
   member(out, "value", reader.objective().value_of(trial.progress));
+  if (const Objective& objective = reader.objective(); objective.has_criteria()) {
+    const std::optional<Result> ranked = ranked_result(reader, trial);
+    member(out, "values", ranked ? values_of(objective, *ranked) : Metrics());
+    member(out, "within_limits", ranked && ranked->criteria.violation() == 0);
+    if (!objective.further.empty()) member(out, "on_front", marks.is_on_front(trial.id));
+  }
+  member(out, "repeat_of",
+         trial.repeat_of ? std::optional(static_cast<std::int64_t>(*trial.repeat_of)) : std::nullopt);
   member(out, "diverged_at", reader.diverged_at(trial));
   member(out, "revision", trial.revision);
   member(out, "seed", trial.seed);
@@ -103,10 +113,11 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   member(text, "error", unless_empty(experiment.error));
   member(text, "waiting", unless_empty(experiment.waiting));
 
+  const Marks marks(reader);
   Cost cost{.time = reader.time_spent()};
   text.key("trials").begin_array();
   reader.for_each_trial([&](const core::TrialRecord& trial) {
-    append_trial(text, reader, trial, experiment.waiting);
+    append_trial(text, reader, marks, trial, experiment.waiting);
     out << text.take();
     cost.add(trial);
   });

@@ -4,8 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "report/best.hpp"
 #include "report/cost.hpp"
 #include "report/names.hpp"
+#include "report/picker.hpp"
 #include "report/status.hpp"
 #include "report/table.hpp"
 #include "store/queue_file.hpp"
@@ -24,15 +26,20 @@ struct Survey {
   TrialCounts counts{};
   Cost cost;
   std::int64_t diverged = 0;
+  std::int64_t repeats = 0;
+  std::int64_t outside_limits = 0;
   std::vector<core::TrialRecord> running;  ///< the first few
   std::vector<core::TrialRecord> resting;  ///< the first few that are pending or paused
   std::map<std::string, std::vector<std::int64_t>> failed_by_cause;
 
-  void add(const core::TrialRecord& trial) {
+  void add(const core::TrialRecord& trial, bool by_last) {
     using State = core::TrialState;
     ++counts.at(static_cast<std::size_t>(trial.state));
     cost.add(trial);
     diverged += has_diverged(trial.progress) ? 1 : 0;
+    repeats += trial.repeat_of ? 1 : 0;
+    outside_limits +=
+        (by_last ? trial.progress.last_criteria : trial.progress.best_criteria).violation() > 0 ? 1 : 0;
     if (trial.state == State::running && running.size() < kRowsShown) running.push_back(trial);
     if ((trial.state == State::pending || trial.state == State::paused) && resting.size() < kRowsShown)
       resting.push_back(trial);
@@ -56,22 +63,37 @@ void print_table(std::string_view title, const std::vector<Row>& rows, std::stri
 void print_trials(std::string_view title, store::Reader& reader, const std::vector<core::TrialRecord>& trials,
                   std::size_t total, std::ostream& out) {
   std::vector<Row> rows = {{"trial", "state", "worker", "iteration", "saved",
-                            fit(printable(reader.settings().metric), 30), "preemptions", "config"}};
+                            fit(objective_heading(reader.objective()), 60), "preemptions", "config"}};
   for (const core::TrialRecord& trial : trials) {
     const auto attempts = reader.attempts(trial.id);
     const auto checkpoints = reader.checkpoints(trial.id);
-    const auto value = reader.objective().value_of(trial.progress);
     std::string state(name_of(trial.state));
     if (const auto iteration = reader.diverged_at(trial))
       state += fmt::format(", diverged at {}", *iteration);
+    if (trial.repeat_of) state += fmt::format(", repeats {}", static_cast<std::int64_t>(*trial.repeat_of));
     rows.push_back({std::to_string(static_cast<std::int64_t>(trial.id)), state,
                     attempts.empty() || attempts.back().end ? "" : printable(attempts.back().worker),
                     std::to_string(trial.progress.iteration()),
                     checkpoints.empty() ? "" : std::to_string(checkpoints.back().name.iteration),
-                    value ? short_number(*value) : "", std::to_string(trial.preemptions),
+                    objective_cell(reader.objective(), trial.progress), std::to_string(trial.preemptions),
                     fit(short_config(trial.config), kConfigWidth)});
   }
   print_table(title, rows, "><<>>>><", total, out);
+}
+
+void print_leaders(store::Reader& reader, std::ostream& out) {
+  const Objective& objective = reader.objective();
+  const std::string aim = fmt::format("{} {}{}", objective.maximise ? "highest" : "lowest",
+                                      objective.by_last ? "last " : "", printable(objective.metric));
+  Picker picker(reader);
+  if (!objective.further.empty()) return write_picks("The front", picker.front(), kRowsShown, out);
+  if (reader.evidence().empty())
+    return print_trials(
+        fmt::format("Best trials ({}{})", aim, objective.limits.empty() ? "" : " within the limits"), reader,
+        reader.best_trials(kBestShown), 0, out);
+  std::vector<Pick> configs = picker.leaders(Picker::Among::all, kBestShown);
+  for (Pick& config : configs) picker.add_model(config);
+  write_picks(fmt::format("Best configs ({}, by the evidence of their runs)", aim), configs, kBestShown, out);
 }
 
 void print_workers(const std::vector<core::WorkerRecord>& workers, std::ostream& out) {
@@ -117,14 +139,17 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   const Experiment& settings = reader.settings();
   const core::ExperimentRecord experiment = reader.experiment();
   Survey survey{.cost = {.time = reader.time_spent()}};
-  reader.for_each_trial([&](const core::TrialRecord& trial) { survey.add(trial); });
+  reader.for_each_trial(
+      [&](const core::TrialRecord& trial) { survey.add(trial, reader.objective().by_last); });
 
   out << fmt::format("{}: {} {} {}, in {}\n", printable(settings.name), name_of(experiment.state),
                      experiment.state == core::ExperimentState::running ? "for" : "after",
                      short_duration(experiment.elapsed), printable(folder.root().native()));
   const std::int64_t trials = reader.trial_count();
   out << counted(trials, "trial") << (trials == 0 ? "" : ": ") << describe(survey.counts)
-      << (survey.diverged > 0 ? fmt::format("; {} diverged", survey.diverged) : "") << '\n';
+      << (survey.diverged > 0 ? fmt::format("; {} diverged", survey.diverged) : "")
+      << (survey.outside_limits > 0 ? fmt::format("; {} outside the limits", survey.outside_limits) : "")
+      << (survey.repeats > 0 ? "; " + counted(survey.repeats, "repeat") : "") << '\n';
   const Cost& cost = survey.cost;
   out << fmt::format("Cost: {}; {} ({}) repeated; {:.1f}% of the time spent saving\n",
                      counted(cost.preemptions, "preemption"), counted(cost.steps_repeated, "step"),
@@ -138,10 +163,7 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
                                          "that, and a further one resumes it.\n"
                                        : "The same `ratchet run` command resumes it.\n");
 
-  print_trials(
-      fmt::format("Best trials ({} {})", settings.mode == Experiment::Mode::max ? "highest" : "lowest",
-                  (settings.score == Experiment::Score::last ? "last " : "") + printable(settings.metric)),
-      reader, reader.best_trials(kBestShown), 0, out);
+  print_leaders(reader, out);
 
   std::vector<core::TrialRecord> live = survey.running;
   live.insert(live.end(), survey.resting.begin(), survey.resting.end());

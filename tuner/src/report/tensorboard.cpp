@@ -5,6 +5,7 @@
 
 #include <boost/crc.hpp>
 
+#include "report/marks.hpp"
 #include "report/metrics.hpp"
 #include "report/results.hpp"
 #include "store/file.hpp"
@@ -93,7 +94,8 @@ pb::Event end_event(pb::SessionEnd::Status status, double time) {
   return event;
 }
 
-void write_trial(store::Reader& reader, const core::TrialRecord& trial, const fs::path& to) {
+void write_trial(store::Reader& reader, const Marks& marks, const core::TrialRecord& trial,
+                 const fs::path& to) {
   const std::string name = "trial_" + std::to_string(static_cast<std::int64_t>(trial.id));
   const std::vector<core::AttemptRecord> attempts = reader.attempts(trial.id);
   const double started_at = attempts.empty() ? 0 : attempts.front().started_at;
@@ -110,7 +112,13 @@ void write_trial(store::Reader& reader, const core::TrialRecord& trial, const fs
     event.Clear();
     event.set_wall_time(result.timestamp);
     event.set_step(result.iteration);
-    for (const auto& [metric, value] : metrics_of(result)) {
+    Metrics scalars = metrics_of(result);
+    for (std::size_t index = 0; const Value& mark : marks.of(trial.id, result)) {
+      const std::string tag = "ratchet/" + std::string(marks.names()[index++]);
+      if (const auto* truth = mark.as<bool>()) scalars[tag] = *truth ? 1 : 0;
+      if (const auto* first = mark.as<std::int64_t>()) scalars[tag] = static_cast<double>(*first);
+    }
+    for (const auto& [metric, value] : scalars) {
       if (metric == "timestamp") continue;  // it is the wall time, and a 32-bit float cannot hold it
       pb::Entry& entry = *event.mutable_summary()->add_entries();
       entry.set_tag(metric);
@@ -134,7 +142,8 @@ void results_tensorboard(const store::Folder& /*folder*/, store::Reader& reader,
   if (fs::exists(to) && !fs::is_directory(to))
     throw InputError(to.string() + " is a file, but TensorBoard needs a folder; choose another --out");
   fs::create_directories(to);
-  reader.for_each_trial([&](const core::TrialRecord& trial) { write_trial(reader, trial, to); });
+  const Marks marks(reader);
+  reader.for_each_trial([&](const core::TrialRecord& trial) { write_trial(reader, marks, trial, to); });
 }
 
 }  // namespace ratchet::report

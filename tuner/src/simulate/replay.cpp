@@ -125,6 +125,11 @@ class Replay final : Workload, Conditions, Witness {
 }  // namespace
 
 Experiment fitted_to(const std::vector<Curve>& curves, Experiment settings) {
+  if (!settings.objectives.empty() || !settings.require.empty() || settings.repeats != 1) {
+    throw InputError(
+        "a recorded curve is one run with one metric, so `objectives`, `require` and `repeats` cannot be "
+        "simulated; leave them out, as in --set require=");
+  }
   std::int64_t longest = 0;
   for (const Curve& curve : curves) longest = std::max<std::int64_t>(longest, std::ssize(curve.values));
   const std::int64_t last = std::min(longest, core::Rules(settings, {}, {}).plan.stops.iteration);

@@ -3,6 +3,7 @@
 #include <endian.h>
 
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
@@ -95,6 +96,31 @@ Resources Codec<Resources>::decode(std::string_view text) {
                              error.what());
   }
   return resources;
+}
+
+std::string Codec<Criteria>::encode(const Criteria& criteria) {
+  if (criteria.empty()) return {};
+  std::vector<double> numbers = criteria.losses(static_cast<double>(criteria.further_losses().size()));
+  numbers.insert(numbers.end(), criteria.excesses().begin(), criteria.excesses().end());
+  std::string blob;
+  for (const double number : numbers) {
+    const std::uint64_t word = htole64(std::bit_cast<std::uint64_t>(number));
+    blob.append(reinterpret_cast<const char*>(&word), sizeof word);
+  }
+  return blob;
+}
+
+Criteria Codec<Criteria>::decode(std::string_view blob) {
+  if (blob.empty()) return {};
+  std::vector<double> numbers;
+  for (std::uint64_t word = 0; blob.size() >= sizeof word; blob.remove_prefix(sizeof word)) {
+    std::memcpy(&word, blob.data(), sizeof word);
+    numbers.push_back(std::bit_cast<double>(le64toh(word)));
+  }
+  const bool is_whole = blob.empty() && numbers[0] >= 0 && numbers[0] < static_cast<double>(numbers.size());
+  if (!is_whole) throw std::runtime_error("the experiment's database has a result with damaged criteria");
+  const auto excesses = numbers.begin() + 1 + static_cast<std::ptrdiff_t>(numbers[0]);
+  return Criteria({numbers.begin() + 1, excesses}, {excesses, numbers.end()});
 }
 
 std::string MapCodec::encode(const std::map<std::string, std::string>& entries) {

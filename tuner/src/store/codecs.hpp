@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include <ratchet/criteria.hpp>
+
 #include "messages/manifest.hpp"
 #include "messages/resources.hpp"
 #include "store/table.hpp"
@@ -27,6 +29,15 @@ struct Codec<Resources> {
   static constexpr const char* kType = "TEXT";
   static std::string encode(const Resources& resources);
   static Resources decode(std::string_view text);
+};
+
+/// Nothing if they are empty. Otherwise the number of further losses, those losses and then the excesses,
+/// each as a little-endian 64-bit float.
+template <>
+struct Codec<Criteria> {
+  static constexpr const char* kType = "BLOB";
+  static std::string encode(const Criteria& criteria);
+  static Criteria decode(std::string_view blob);
 };
 
 /// Names and values in turn, each ended by a NUL.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <queue>
 
+#include "core/outcomes.hpp"
 #include "experiment/objective.hpp"
 #include "experiment/settings.hpp"
 #include "os/loop.hpp"
@@ -76,6 +77,8 @@ void columns(Is<Standing> auto& row, const auto& column) {
   column("outdated", row.trial.outdated);
   column("last_loss", row.trial.progress.last_loss);
   column("best_loss", row.trial.progress.best_loss);
+  column("last_criteria", row.trial.progress.last_criteria);
+  column("best_criteria", row.trial.progress.best_criteria);
 }
 
 }  // namespace
@@ -163,18 +166,45 @@ void Reader::for_each_trial(const std::function<void(const core::TrialRecord&)>&
   kTrials.for_each(database_, show, "ORDER BY id");
 }
 
-std::vector<core::TrialRecord> Reader::best_trials(std::int64_t limit) {
+const std::vector<Evidence>& Reader::evidence() {
+  if (evidence_) return *evidence_;
+  Repeats repeats = core::repeats_for(settings_);
+  if (settings_.repeats != 1)
+    for_each_trial([&](const core::TrialRecord& trial) { core::tell(repeats, trial, objective_); });
+  return evidence_.emplace(repeats.ranking());
+}
+
+std::vector<Ranked<TrialId>> Reader::ranking(std::int64_t limit) {
   std::vector<Ranked<TrialId>> ranking;
   const auto enter = [&](const Standing& standing) {
     const Score score = core::standing_of(standing.trial, objective_);
     if (score.eligible()) ranking.push_back({score, standing.trial.id});
   };
   kTrials.for_each<Standing>(database_, enter, "");
+  std::map<TrialId, std::size_t> places;
+  for (std::size_t place = 0; place < evidence().size(); ++place) {
+    const Evidence& config = evidence()[place];
+    for (const TrialId run : config.runs) places[run] = place;
+  }
+  std::erase_if(ranking, [&](const Ranked<TrialId>& one) {
+    return places.contains(one.id) && !evidence()[places.at(one.id)].criteria.eligible();
+  });
+  const auto key = [&](const Ranked<TrialId>& one) {
+    const auto found = places.find(one.id);
+    return std::pair<std::size_t, const Ranked<TrialId>&>(
+        found != places.end() ? found->second : places.size(), one);
+  };
   const auto end = ranking.begin() + std::min<std::int64_t>(limit, std::ssize(ranking));
-  std::partial_sort(ranking.begin(), end, ranking.end());
+  std::partial_sort(ranking.begin(), end, ranking.end(),
+                    [&](const auto& one, const auto& other) { return key(one) < key(other); });
+  ranking.erase(end, ranking.end());
+  return ranking;
+}
+
+std::vector<core::TrialRecord> Reader::best_trials(std::int64_t limit) {
   std::vector<core::TrialRecord> best;
-  for (auto next = ranking.begin(); next != end; ++next) {
-    if (auto found = trial(next->id)) best.push_back(std::move(*found));
+  for (const Ranked<TrialId>& next : ranking(limit)) {
+    if (auto found = trial(next.id)) best.push_back(std::move(*found));
   }
   return best;
 }
@@ -237,6 +267,14 @@ void Reader::for_each_result(const std::function<void(TrialId, const Result&)>& 
 
 void Reader::for_each_result_of(TrialId id, const std::function<void(const Result&)>& visit) {
   kResults.for_each<Result>(database_, visit, "WHERE trial = ? ORDER BY iteration", id);
+}
+
+std::optional<Result> Reader::result(TrialId id, std::int64_t iteration) {
+  return kResults.one<Result>(database_, "WHERE trial = ? AND iteration = ?", id, iteration);
+}
+
+std::int64_t Reader::ranked_iteration(const core::TrialRecord& trial) {
+  return objective_.by_last ? last_scored_iteration(trial.id) : trial.progress.best_iteration;
 }
 
 std::vector<Result> Reader::latest_results(TrialId id, std::int64_t limit) {

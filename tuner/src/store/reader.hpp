@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <ratchet/experiment.hpp>
+#include <ratchet/repeats.hpp>
 
 #include "core/records.hpp"
 #include "messages/objective.hpp"
@@ -59,8 +60,12 @@ class Reader {
   std::optional<core::TrialRecord> trial(TrialId id);
   /// By id. A visitor may call any other method.
   void for_each_trial(const std::function<void(const core::TrialRecord&)>& visit);
-  /// The trials that have an eligible score, the best first.
+  /// The first `limit` of the trials that have an eligible score, the best first. With repeats, the runs of
+  /// the configs that have evidence come first, in the order of that.
+  std::vector<Ranked<TrialId>> ranking(std::int64_t limit);
   std::vector<core::TrialRecord> best_trials(std::int64_t limit);
+  /// Empty without repeats.
+  const std::vector<Evidence>& evidence();
   std::vector<core::AttemptRecord> attempts(TrialId id);
 
   /// Oldest first, without their manifests.
@@ -74,10 +79,14 @@ class Reader {
   void for_each_result(const std::function<void(TrialId, const Result&)>& visit);
   /// By iteration.
   void for_each_result_of(TrialId id, const std::function<void(const Result&)>& visit);
+  std::optional<Result> result(TrialId id, std::int64_t iteration);
   /// Newest first.
   std::vector<Result> latest_results(TrialId id, std::int64_t limit);
   /// The iteration of the trial's newest result that has the objective; 0 if there is none.
   std::int64_t last_scored_iteration(TrialId id);
+
+  /// The iteration of the result that the trial is ranked by, or would be if that were eligible.
+  std::int64_t ranked_iteration(const core::TrialRecord& trial);
 
   /// The iteration from which the objective has not been finite; none if its newest value is.
   std::optional<std::int64_t> diverged_at(const core::TrialRecord& trial);
@@ -93,6 +102,7 @@ class Reader {
   sqlite::Connection database_;
   Experiment settings_;
   Objective objective_;
+  std::optional<std::vector<Evidence>> evidence_;
 };
 
 /// Gives a newer view of the same experiment.

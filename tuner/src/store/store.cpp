@@ -177,11 +177,13 @@ core::Stored Store::load() {
 std::map<TrialId, core::LossHistory> Store::load_losses() {
   std::map<TrialId, core::LossHistory> losses;
   sqlite::Query rows = database_.query(
-      "SELECT trial, iteration, loss FROM results WHERE loss IS NOT NULL ORDER BY trial, iteration");
+      "SELECT trial, iteration, loss, criteria FROM results WHERE loss IS NOT NULL ORDER BY trial, "
+      "iteration");
   while (rows.next()) {
     core::LossHistory& history = losses[TrialId{rows.integer()}];
     const std::int64_t iteration = rows.integer();
-    history.add(iteration, rows.real());
+    const double loss = rows.real();
+    history.add(iteration, loss, Codec<Criteria>::decode(rows.bytes()));
   }
   return losses;
 }

@@ -47,6 +47,7 @@ void columns(Is<Result> auto& result, const auto& column) {
   column("seconds", result.seconds);
   column("total_seconds", result.total_seconds);
   column("timestamp", result.timestamp);
+  column("criteria", result.criteria, Since{2});
   column("metrics", result.metrics);
 }
 
@@ -54,6 +55,10 @@ void columns(Is<Progress> auto& progress, const auto& column) {
   column("last_loss", progress.last_loss);
   column("best_loss", progress.best_loss);
   column("best_iteration", progress.best_iteration);
+  column("gained_at", progress.gained_at, Since{2, "best_iteration"});
+  column("last_criteria", progress.last_criteria, Since{2});
+  column("best_criteria", progress.best_criteria, Since{2});
+  column("lows", progress.lows, Since{2});
   columns(progress.last, column);
 }
 
@@ -80,6 +85,7 @@ void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("infeasible", trial.infeasible, Since{2, kInfeasibleInFormat1});
   column("revision", trial.revision, Since{2, "0"});
   column("outdated", trial.outdated, Since{2, "0"});
+  column("repeat_of", trial.repeat_of, Since{2});
   columns(trial.progress, column);
   column("config", trial.config);
   column("error", trial.error);
@@ -205,6 +211,8 @@ void columns(Is<core::Event> auto& event, const auto& column) {
   column("ending", event.ending);
   column("action", event.action, Since{2, kActionInFormat1});
   column("parent", event.parent, Since{2});
+  column("criteria", event.criteria, Since{2});
+  column("best_criteria", event.best_criteria, Since{2});
   column("bytes", Binary{event.bytes});
 }
 

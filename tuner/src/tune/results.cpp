@@ -29,9 +29,12 @@ Results::State state_of(core::TrialState state) {
   return Results::State::pending;
 }
 
-Results::Best best_of(const store::Folder& folder, const report::Best& found) {
+Results::Best best_of(const store::Folder& folder, const report::Pick& found) {
   Results::Best best{found.trial, Config::from_json(found.config).without_nulls(), found.iteration,
                      found.value};
+  best.values = found.values;
+  best.runs = found.runs;
+  best.standard_error = found.standard_error;
   if (found.checkpoint) {
     best.checkpoint = folder.checkpoint(found.checkpoint->name);
     best.checkpoint_iteration = found.checkpoint->name.iteration;
@@ -51,10 +54,12 @@ Results::Results(const std::filesystem::path& dir) {
   reader.for_each_trial([&](const core::TrialRecord& trial) {
     trials_.push_back({trial.id, state_of(trial.state), Config::from_json(trial.config).without_nulls(),
                        trial.progress.iteration(), report::metrics_of(trial.progress.last),
-                       reader.objective().value_of(trial.progress), trial.error});
+                       reader.objective().value_of(trial.progress), trial.error, trial.repeat_of});
   });
   try {
-    best_ = best_of(folder, report::find_best(reader));
+    const report::Best found = report::find_best(reader);
+    best_ = best_of(folder, found);
+    for (const report::Pick& member : found.front) front_.push_back(best_of(folder, member));
   } catch (const std::runtime_error& error) {
     why_no_best_ = error.what() + (error_.empty() ? "" : "\n" + error_);
     const auto failed =
@@ -66,6 +71,12 @@ Results::Results(const std::filesystem::path& dir) {
 Results::Best Results::best() const {
   if (!best_) throw std::runtime_error(why_no_best_);
   return *best_;
+}
+
+Results::Best Results::best(const std::string& where) const {
+  const store::Folder folder(dir_);
+  store::Reader reader = control::open_reader(folder);
+  return best_of(folder, report::find_best(reader, {.where = where}));
 }
 
 std::vector<Metrics> Results::history(TrialId trial) const {

@@ -9,6 +9,7 @@
 
 #include "core/rules.hpp"
 #include "experiment/settings.hpp"
+#include "experiment/words.hpp"
 #include "os/machine.hpp"
 #include "script/state_folder.hpp"
 #include "transfer/pack.hpp"
@@ -232,13 +233,21 @@ class Inquiry {
 
   /// A trainable may report it only now and then, so its lack is a fault only in a whole trial.
   void look_for_objective() {
-    if (plan_.objective.metric.empty() || has_objective(history_)) return;
+    for (const std::string& metric : plan_.objective.metrics()) {
+      const auto has_it = [&](const Metrics& result) { return result.contains(metric); };
+      const bool is_first = metric == plan_.objective.metric;
+      if (std::ranges::none_of(history_, has_it) && (is_first || !experiment::is_added_metric(metric)))
+        return miss((is_first ? "the objective `" : "`") + metric + '`');
+    }
+  }
+
+  void miss(const std::string& metric) {
     std::vector<std::string> names;
     for (const auto& [name, value] : history_.empty() ? Metrics() : history_.back())
       names.push_back('`' + name + '`');
-    std::string text = fmt::format("no result up to iteration {} has the objective `{}`; the last has {}",
-                                   history_.size(), plan_.objective.metric,
-                                   names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
+    std::string text =
+        fmt::format("no result up to iteration {} has {}; the last has {}", history_.size(), metric,
+                    names.empty() ? "no metric" : fmt::to_string(fmt::join(names, ", ")));
     if (!ended()) return check_.warnings.push_back(std::move(text));
     check_.verdict = Fitness::failed;
     check_.reason = std::move(text);

@@ -4,17 +4,20 @@
 #include <limits>
 
 #include "core/experiment_view.hpp"
+#include "messages/front.hpp"
 
 namespace ratchet::view {
 namespace {
 
 using core::TrialState;
 
+constexpr std::int64_t kMostCounted = 1LL << 50;
+
 report::LiveTrial row_of(const core::ExperimentView& experiment, TrialId id) {
   const core::TrialRecord& record = experiment.trial(id);
   report::LiveTrial row{id, record.state, record.config, record.progress.iteration()};
   row.checkpoint_iteration = experiment.checkpoint_iteration(id);
-  row.value = experiment.rules().plan.objective.value_of(record.progress);
+  row.value = report::objective_cell(experiment.rules().plan.objective, record.progress);
   if (experiment.placed_trials().contains(id)) row.worker = experiment.placement(id).worker_name;
   row.preemptions = record.preemptions;
   return row;
@@ -22,14 +25,16 @@ report::LiveTrial row_of(const core::ExperimentView& experiment, TrialId id) {
 
 std::optional<std::int64_t> total_trials(const core::ExperimentView& experiment) {
   const Experiment& settings = experiment.rules().settings;
-  if (experiment.is_space_used_up()) return experiment.trial_count();
+  if (experiment.is_search_over()) return experiment.trial_count();
   std::optional<std::int64_t> samples = settings.num_samples;
   if (settings.search.type == SearchType::grid) {
     if (const auto size = settings.space.size()) samples = std::min(*size, samples.value_or(*size));
   }
   if (!samples) return std::nullopt;
-  return std::max(*samples, experiment.sample_count()) +
-         (experiment.trial_count() - experiment.sample_count());
+  const bool repeats_all = settings.repeats > 1 && settings.scheduler.type == SchedulerType::fifo;
+  const std::int64_t configs = std::max(*samples, experiment.sample_count());
+  return std::max(configs + experiment.trial_count() - experiment.sample_count(),
+                  repeats_all ? std::min(configs, kMostCounted) * settings.repeats : 0);
 }
 
 // Whichever of the trials and the budgets is nearest to its end.
@@ -56,10 +61,36 @@ std::optional<double> fraction_done(const core::ExperimentView& experiment,
   return fraction;
 }
 
+/// A trial, and with repeats the mean of its config as text.
+using Leader = std::pair<TrialId, std::string>;
+
+/// The first few, or the whole front. The head knows each trial only by the result that it is ranked by.
+std::vector<Leader> leaders_of(const core::ExperimentView& experiment, bool is_front) {
+  std::vector<Leader> leaders;
+  const auto is_full = [&] { return !is_front && leaders.size() == report::LiveState::kBestShown; };
+  const std::vector<Evidence> configs = experiment.evidence();
+  for (const Evidence& config : configs) {
+    if (is_full() || !config.criteria.eligible() || (is_front && !config.on_front)) continue;
+    std::string mean =
+        report::objective_cell(experiment.rules().plan.objective, config.loss, config.criteria);
+    if (config.standard_error)
+      mean +=
+          " +-" + report::short_number(*config.standard_error) + " of " + std::to_string(config.runs.size());
+    leaders.emplace_back(config.first, std::move(mean));
+  }
+  Front<int> front;
+  for (const auto& [score, id] : experiment.totals().ranking()) {
+    if (is_full() || !configs.empty()) break;
+    if (!is_front || front.offer(score.losses())) leaders.emplace_back(id, "");
+  }
+  return leaders;
+}
+
 }  // namespace
 
 report::LiveState live_state_of(const core::ExperimentView& experiment) {
-  report::LiveState state{experiment.rules().settings.name, experiment.rules().plan.objective.metric,
+  report::LiveState state{experiment.rules().settings.name,
+                          report::objective_heading(experiment.rules().plan.objective),
                           experiment.rules().plan.objective.maximise};
   for (std::size_t i = 0; i < state.counts.size(); ++i)
     state.counts[i] = experiment.totals().in_state(static_cast<TrialState>(i));
@@ -73,9 +104,13 @@ report::LiveState live_state_of(const core::ExperimentView& experiment) {
     if (state.running.size() == report::LiveState::kRunningShown) break;
     if (experiment.trial(id).state == TrialState::running) state.running.push_back(row_of(experiment, id));
   }
-  for (const auto& [score, id] : experiment.totals().ranking()) {
-    if (state.best.size() == report::LiveState::kBestShown) break;
-    state.best.push_back(row_of(experiment, id));
+  state.is_front = !experiment.rules().plan.objective.further.empty();
+  const std::vector<Leader> leaders = leaders_of(experiment, state.is_front);
+  const std::size_t shown = std::min(leaders.size(), report::LiveState::kBestShown);
+  for (std::size_t place = 0; place < shown; ++place) {
+    const auto& [id, mean] = leaders[place * (leaders.size() - 1) / std::max<std::size_t>(shown - 1, 1)];
+    report::LiveTrial& row = state.best.emplace_back(row_of(experiment, id));
+    if (!mean.empty()) row.value = mean;
   }
   return state;
 }

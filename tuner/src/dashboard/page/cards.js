@@ -13,9 +13,10 @@ function stateBar(counts) {
   ];
 }
 
-function bestCard({ metric, mode, score, best_trial: trial, best_value: value }) {
+function bestCard({ metric, mode, score, best_trial: trial, best_value: value, best_runs: runs, best_error: error }) {
   const how = `${mode === "max" ? "highest" : "lowest"}${score === "last" ? " last value" : ""}`;
-  const source = trial == null ? "No result yet" : [trialLink(trial, `Trial ${trial}`), ` has the ${how}`];
+  const why = runs > 1 ? ` is the best of ${runs} runs with this mean, ± ${short(error, 2)}` : ` has the ${how}`;
+  const source = trial == null ? "No result yet" : [trialLink(trial, `Trial ${trial}`), why];
   return card(`Best ${metric}`, short(value, 5), hint(source));
 }
 

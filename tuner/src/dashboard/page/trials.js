@@ -1,6 +1,6 @@
 // The table of trials.
 
-function trialColumns({ parameters, metrics }, summary) {
+function trialColumns({ parameters, metrics, has_remarks: hasRemarks }, summary) {
   const best = (trial) => trial.id === summary.best_trial && html("span", { class: "best" }, "best");
   return [
     { title: "Trial", value: (trial) => trial.id, cell: (trial) => [trialLink(trial.id), best(trial)] },
@@ -14,6 +14,7 @@ function trialColumns({ parameters, metrics }, summary) {
             (value) => short(value, 5),
           ),
         ]),
+    ...(hasRemarks ? [{ title: "Remark", value: (trial) => trial.remark }] : []),
     ...parameters.map(({ name, choices }, i) => ({
       title: name,
       numeric: !choices,

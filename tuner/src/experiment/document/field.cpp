@@ -153,6 +153,15 @@ void Field::fail(const std::string& message) const {
   errors_->add(place_, (path_.empty() ? "the file" : path_) + " " + message);
 }
 
+void Field::fail_at(std::size_t offset, const std::string& message) const {
+  Field inside = *this;
+  if (is_scalar() && !place_.in_flag()) {
+    inside.place_ = node_->place;
+    inside.place_.column += static_cast<int>(offset) + (node_->quoted ? 1 : 0);
+  }
+  inside.fail(message);
+}
+
 std::nullopt_t Field::refuse(const std::string& rule) const {
   fail("is " + shown(node_) + ", but " + rule);
   return std::nullopt;

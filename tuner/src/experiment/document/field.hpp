@@ -85,6 +85,9 @@ class Field {
 
   /// Reports "<path> <message>".
   void fail(const std::string& message) const;
+  /// The same, at a byte of this scalar's text. The column is exact if the text is on one line and has no
+  /// escapes.
+  void fail_at(std::size_t offset, const std::string& message) const;
   /// The same, for a mistake that reading cannot go on from. Throws InputError.
   [[noreturn]] void abandon(const std::string& message) const {
     errors_->abandon(place_, path_ + " " + message);

@@ -11,6 +11,12 @@ Form first();
 Form stop();
 Form every();
 
+// In objective_forms.cpp.
+Form objectives();
+Form require();
+Form where();
+Form repeats();
+
 // In job_forms.cpp.
 Form metrics();
 Form env();

@@ -145,7 +145,19 @@ const Section* checkpoint() {
   return &section;
 }
 
-bool has_metric(const Experiment& experiment) { return !experiment.metric.empty(); }
+const Section* patience() {
+  using Patience = Experiment::Patience;
+  static const Section section{{{"iterations", "A trial ends after so many without a gain.",
+                                 plain(integer(1), &Experiment::patience, &Patience::iterations)},
+                                {"trials", "No new trial starts after so many in a row without a gain.",
+                                 plain(integer(1), &Experiment::patience, &Patience::trials)}}};
+  return &section;
+}
+
+/// With `objectives`, the fields `metric` and `mode` only repeat the first of them.
+bool has_metric(const Experiment& experiment) {
+  return !experiment.metric.empty() && experiment.objectives.empty();
+}
 
 /// With `run`, the field `command` only repeats its last command.
 bool has_no_run(const Experiment& experiment) { return experiment.run.empty(); }
@@ -156,14 +168,21 @@ std::vector<Key> tuning_keys() {
        plain(text().read_by(read_name).with_schema(R"("pattern": "^[^/]+$")"), &Experiment::name)},
       {"trainable", "The program, or a list of it and its arguments.",
        plain(texts().read_by(read_trainable).with_schema(R"("minItems": 1)"), &Experiment::trainable)},
-      {"metric", "The objective: a name that the trainable reports.",
-       plain(text().read_by(read_metric).with_schema(R"("minLength": 1)"), &Experiment::metric), kFixed},
+      {"metric",
+       "The objective: a name that the trainable reports.",
+       plain(text().read_by(read_metric).with_schema(R"("minLength": 1)"), &Experiment::metric),
+       kFixed,
+       {},
+       has_metric},
       {"mode",
        "Whether a lower or a higher metric is better.",
        plain(word(kModes), &Experiment::mode),
        kFixed,
        {},
        has_metric},
+      {"objectives", "Up to four metrics, each with min or max, in place of metric and mode.",
+       forms::objectives(), kFixed},
+      {"require", "Limits on metrics. A result outside them is never best.", forms::require(), kFixed},
       {"score", "Which of a trial's values stands for it.", plain(word(kScores), &Experiment::score), kFixed},
       {"num_samples", "The number of trials. May be left out with a grid, a budget, or nothing to vary.",
        plain(integer(1), &Experiment::num_samples)},
@@ -171,6 +190,10 @@ std::vector<Key> tuning_keys() {
        plain(integer(1), &Experiment::max_concurrent)},
       {"seed", "Default: drawn once, then stored.", plain(unsigned_integer(), &Experiment::seed), kFixed},
       {"space", "The parameters, by name.", forms::space(), kFixed},
+      {"where", "Rules that every config meets, such as hidden % heads == 0.", forms::where()},
+      {"repeats", "How often each config is run, with other seeds. auto repeats those that could be best.",
+       forms::repeats()},
+      {"patience", "Ends a trial, or the experiment, that has stopped gaining.", patience()},
       {"search", "How configs are chosen.", search()},
       {"scheduler", "Which trials end early.", scheduler()},
       {"stop",

@@ -81,10 +81,8 @@ void restore_first(const Field& field, Experiment& experiment) {
 
 std::string write_stop(const Experiment& experiment) {
   Settings settings;
-  for (const auto& [metric, at_most, at_least] : experiment.stop) {
-    const std::string bounds = inline_map({{"at_most", yaml(at_most)}, {"at_least", yaml(at_least)}});
-    settings.push_back({metric, bounds.empty() ? "{}" : bounds});
-  }
+  for (const auto& [metric, at_most, at_least] : experiment.stop)
+    settings.push_back(bounds_setting(metric, at_most, at_least));
   return block_map(settings);
 }
 

@@ -1,6 +1,8 @@
 // The keys that name the experiment, its program, and what that program reports.
 #include "experiment/document/wording.hpp"
+#include "experiment/objective.hpp"
 #include "experiment/read/readers.hpp"
+#include "experiment/words.hpp"
 #include "script/output_reader.hpp"
 
 namespace ratchet::experiment {
@@ -52,9 +54,13 @@ void read_metrics(const Field& field, Draft& draft) {
     if (entry.key() == "time_this_iter_s" || entry.key() == "time_total_s" || entry.key() == "timestamp")
       entry.fail("is a metric that Ratchet adds itself; give it another name");
   }
-  root["metric"].require("name the one of `metrics` that ends an iteration");
-  if (field.is_map() && root["metric"] && !experiment.metrics.contains(experiment.metric))
-    field.fail("has no pattern for the objective, `" + document::one_line(experiment.metric) + "`; add one");
+  if (!root["objectives"]) root["metric"].require("name the one of `metrics` that ends an iteration");
+  for (const std::string& name : objective_of(experiment).metrics()) {
+    const bool is_first = name == experiment.metric;
+    if (field.is_map() && !experiment.metrics.contains(name) && (is_first || !is_added_metric(name)))
+      field.fail(std::string("has no pattern for ") + (is_first ? "the objective, `" : "`") +
+                 document::one_line(name) + "`; add one");
+  }
 }
 
 }  // namespace ratchet::experiment

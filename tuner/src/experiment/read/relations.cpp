@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "experiment/document/wording.hpp"
+#include "experiment/objective.hpp"
 #include "experiment/words.hpp"
 #include "job/url.hpp"
 #include "script/command_line.hpp"
@@ -109,9 +110,10 @@ void check_around_mounts(const Field& root, const Experiment& experiment) {
 }
 
 void require_objective(const Field& root, const Experiment& experiment, const SpaceAsRead& space) {
-  if (space.names.empty() && !root["metric"] && !root["mode"] &&
-      experiment.scheduler.type == SchedulerType::fifo)
-    return;
+  const bool needs_none = space.names.empty() && !root["metric"] && !root["mode"] && !root["require"] &&
+                          !root["patience"] && experiment.repeats == 1 &&
+                          experiment.scheduler.type == SchedulerType::fifo;
+  if (needs_none || root["objectives"] || root["objectives"].has_mistake()) return;
   root["metric"].require("name the metric to optimise, as the trainable reports it");
   root["mode"].require("write `min` or `max`, for whether a lower or a higher metric is better");
 }
@@ -135,7 +137,7 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   check_program(root, experiment, needs_trainable);
   check_workdir(root, experiment);
   check_commands(root, experiment, draft.space);
-  root["search"].report(experiment.search.problems(experiment.space));
+  root["search"].report(experiment.search.problems(space_of(experiment)));
   fill_in_num_samples(root, experiment);
   fill_in_scheduler(experiment);
   check_scheduler(root["scheduler"], experiment.scheduler);
@@ -143,6 +145,9 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   check_around_mounts(root, experiment);
   require_objective(root, experiment, draft.space);
   require_checkpoints(root, experiment);
+  if (experiment.repeats != 1 && experiment.scheduler.type == SchedulerType::pbt)
+    root["repeats"].fail(
+        "cannot go with `pbt`, whose results come from a line of configs and not from one; remove it");
 }
 
 void fill_in_scheduler(Experiment& experiment) {

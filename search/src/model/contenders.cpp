@@ -1,0 +1,183 @@
+#include "model/contenders.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+
+#include "gp/improvement.hpp"
+#include "model/fronts.hpp"
+#include "model/knob.hpp"
+
+namespace ratchet::search {
+namespace {
+
+/// So many repeats show whether there is noise at all.
+constexpr std::size_t kProbes = 3;
+constexpr std::size_t kMostRuns = 20;
+
+double count_of(const std::vector<double>& values) { return static_cast<double>(values.size()); }
+
+/// Equal values have exactly that mean.
+double mean_of(const std::vector<double>& values) {
+  if (std::ranges::min(values) == std::ranges::max(values)) return values.front();
+  return std::reduce(values.begin(), values.end()) / count_of(values);
+}
+
+double squares_of(const std::vector<double>& values) {
+  const double mean = mean_of(values);
+  double sum = 0;
+  for (const double value : values) sum += (value - mean) * (value - mean);
+  return sum;
+}
+
+Criteria mean_criteria(const std::vector<const Outcome*>& runs) {
+  const auto means = [&](std::span<const double> (Criteria::*list)() const) {
+    std::vector<double> result;
+    for (std::size_t index = 0; index < (runs.front()->criteria.*list)().size(); ++index) {
+      std::vector<double> values;
+      for (const Outcome* run : runs) {
+        if (const auto own = (run->criteria.*list)(); index < own.size()) values.push_back(own[index]);
+      }
+      result.push_back(mean_of(values));
+    }
+    return result;
+  };
+  return Criteria(means(&Criteria::further_losses), means(&Criteria::excesses));
+}
+
+bool is_eligible(const Contender& contender) { return contender.evidence.criteria.eligible(); }
+bool may_win(const Contender& contender) { return is_eligible(contender) && !contender.is_spoilt; }
+
+/// The variance between the runs of a typical repeated config. One with wild runs must not speak for all.
+double typical_noise(const std::vector<Contender>& contenders) {
+  double deviations = 0;
+  double freedom = 0;
+  for (const Contender& contender : contenders) {
+    const double own = count_of(contender.losses) - 1;
+    deviations += std::sqrt(squares_of(contender.losses) * own);
+    freedom += own;
+  }
+  return freedom > 0 ? std::pow(KNOB(NSCALE, 1.15) * deviations / freedom, 2) : 0;
+}
+
+/// Empirical Bayes: the configs' true means spread around the middle of the first runs, and runs spread
+/// around those.
+void set_beliefs(std::vector<Contender>& contenders) {
+  std::vector<double> firsts;
+  for (const Contender& contender : contenders) {
+    if (is_eligible(contender)) firsts.push_back(contender.losses.front());
+  }
+  if (firsts.empty()) firsts.push_back(0);
+  std::ranges::sort(firsts);
+  firsts.resize(
+      std::max<std::size_t>(firsts.size() * KNOB(TOP, 0.75), std::min<std::size_t>(firsts.size(), 5)));
+  const double middle = firsts[firsts.size() / 2];
+  const double noise = typical_noise(contenders);
+  if (noise == 0) return;
+  const double spread = std::max(squares_of(firsts) / count_of(firsts) - noise, KNOB(FLOOR, 1.5) * noise);
+  for (Contender& contender : contenders) {
+    const double runs = count_of(contender.losses);
+    const double own = (squares_of(contender.losses) + KNOB(NU, 4) * noise) / (runs - 1 + KNOB(NU, 4));
+    contender.belief = std::lerp(middle, contender.evidence.loss, spread / (spread + own / runs));
+    contender.doubt = 1 / std::sqrt(1 / spread + (runs + static_cast<double>(contender.pending)) / own);
+  }
+}
+
+void mark_front(std::vector<Contender>& contenders) {
+  const bool any_sound = std::ranges::any_of(contenders, may_win);
+  std::vector<Contender*> rivals;
+  std::vector<std::vector<double>> points;
+  for (Contender& contender : contenders) {
+    if (!(any_sound ? may_win(contender) : is_eligible(contender))) continue;
+    rivals.push_back(&contender);
+    points.push_back(contender.evidence.criteria.losses(contender.belief));
+  }
+  const std::vector<std::size_t> numbers = front_numbers(points);
+  for (std::size_t index = 0; index < rivals.size(); ++index)
+    rivals[index]->evidence.on_front = numbers[index] == 0;
+}
+
+const Contender* least_run(const std::vector<const Contender*>& contenders) {
+  return contenders.empty() ? nullptr : std::ranges::min(contenders, {}, &Contender::started);
+}
+
+/// The one that is expected to prove the choice most wrong: a rival by being better than the leader seems,
+/// or the leader by being worse than the runner-up seems.
+const Contender* most_doubtful(const std::vector<const Contender*>& rivals) {
+  const Contender* chosen = nullptr;
+  double highest = std::log(KNOB(EPS, 0.002) * std::ranges::max(rivals, {}, &Contender::doubt)->doubt);
+  for (const Contender* rival : rivals) {
+    if (rival->doubt == 0 || rival->started >= kMostRuns || rivals.size() == 1) continue;
+    const double gap = std::abs(rival->belief - rivals[rival == rivals.front() ? 1 : 0]->belief);
+    const double gain = gp::log_improvement(gap, rival->doubt, 0).value -
+                        KNOB(NPOW, 0.2) * std::log(static_cast<double>(rival->started));
+    if (gain <= highest) continue;
+    highest = gain;
+    chosen = rival;
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::optional<Contender> contender_of(const std::map<TrialId, std::optional<Outcome>>& runs) {
+  Contender contender{.evidence = {runs.begin()->first}, .started = runs.size()};
+  std::vector<const Outcome*> completed;
+  for (const auto& [trial, outcome] : runs) {
+    if (!outcome) {
+      ++contender.pending;
+    } else if (outcome->ending == Ending::completed && std::isfinite(outcome->loss)) {
+      completed.push_back(&*outcome);
+      contender.evidence.runs.push_back(trial);
+      contender.losses.push_back(outcome->loss);
+      contender.varies = contender.varies || outcome->criteria.losses(outcome->loss) !=
+                                                 completed.front()->criteria.losses(completed.front()->loss);
+    } else if (outcome->ending == Ending::completed || outcome->ending == Ending::infeasible) {
+      contender.is_spoilt = true;
+    }
+  }
+  if (completed.empty()) return std::nullopt;
+  Evidence& evidence = contender.evidence;
+  evidence.loss = mean_of(contender.losses);
+  evidence.criteria = mean_criteria(completed);
+  evidence.is_open = contender.pending > 0;
+  if (const double count = count_of(contender.losses); count > 1)
+    evidence.standard_error = std::sqrt(squares_of(contender.losses) / (count - 1) / count);
+  return contender;
+}
+
+void weigh(std::vector<Contender>& contenders, bool allows_for_luck) {
+  for (Contender& contender : contenders) contender.belief = contender.evidence.loss;
+  if (allows_for_luck) set_beliefs(contenders);
+  mark_front(contenders);
+  std::ranges::sort(contenders, {}, [](const Contender& one) {
+    return std::tuple(!is_eligible(one), one.evidence.criteria.violation(), one.is_spoilt, one.belief,
+                      !one.evidence.on_front, -std::ssize(one.losses), one.evidence.first);
+  });
+}
+
+std::optional<TrialId> most_telling(const std::vector<Contender>& weighed) {
+  std::vector<const Contender*> rivals;
+  std::size_t repeats = 0;
+  for (const Contender& contender : weighed) {
+    if (may_win(contender)) rivals.push_back(&contender);
+    repeats += contender.started - 1;
+  }
+  if (rivals.empty()) return std::nullopt;
+  const Contender* chosen = nullptr;
+  if (repeats < kProbes) {
+    rivals.resize(std::min(rivals.size(), kProbes));
+    chosen = least_run(rivals);
+  } else if (rivals.front()->evidence.criteria.further_losses().empty()) {
+    chosen = most_doubtful(rivals);
+  } else if (std::ranges::any_of(weighed, &Contender::varies)) {
+    std::erase_if(rivals, [](const Contender* rival) {
+      return !rival->evidence.on_front || rival->started >= kMostRuns;
+    });
+    chosen = least_run(rivals);
+  }
+  return chosen != nullptr ? std::optional(chosen->evidence.first) : std::nullopt;
+}
+
+}  // namespace ratchet::search

@@ -1,0 +1,77 @@
+#include <ratchet/repeats.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/contenders.hpp"
+#include "model/knob.hpp"
+
+namespace ratchet {
+
+struct Repeats::Weighing {
+  std::vector<search::Contender> contenders;  ///< the best first
+  std::optional<TrialId> most_telling;
+};
+
+void Repeats::on_start(TrialId trial, std::optional<TrialId> repeat_of) {
+  const auto known = firsts_.find(repeat_of.value_or(trial));
+  const TrialId first =
+      firsts_.try_emplace(trial, known != firsts_.end() ? known->second : trial).first->second;
+  configs_[first][trial].reset();
+  update(first);
+}
+
+void Repeats::on_end(const Outcome& outcome) {
+  const TrialId first = firsts_.at(outcome.trial);
+  configs_[first][outcome.trial] = outcome;
+  update(first);
+}
+
+void Repeats::update(TrialId first) {
+  weighing_.reset();
+  const Runs& runs = configs_.at(first);
+  const std::optional<Outcome>& outcome = runs.at(first);
+  const bool deserves = outcome ? outcome->ending == Ending::completed : is_eager_;
+  if (deserves && std::ssize(runs) < times_.value_or(0)) {
+    owed_.insert(first);
+  } else {
+    owed_.erase(first);
+  }
+}
+
+const Repeats::Weighing& Repeats::weighing() const {
+  if (weighing_) return *weighing_;
+  Weighing weighing;
+  for (const auto& [first, runs] : configs_) {
+    if (std::optional<search::Contender> contender = search::contender_of(runs)) {
+      contender->evidence.is_open = contender->evidence.is_open || owed_.contains(first);
+      weighing.contenders.push_back(std::move(*contender));
+    }
+  }
+  search::weigh(weighing.contenders, !times_);
+  weighing.most_telling = search::most_telling(weighing.contenders);
+  return *(weighing_ = std::make_shared<const Weighing>(std::move(weighing)));
+}
+
+// Most repeats come at the end, when it is known which configs are the rivals. A few come earlier, so that
+// the searcher learns of the noise and an interrupted experiment has some evidence.
+std::optional<TrialId> Repeats::next(const Room& room) const {
+  if (times_) return owed_.empty() ? std::nullopt : std::optional(*owed_.begin());
+  const auto configs = static_cast<double>(configs_.size());
+  const double repeats = static_cast<double>(firsts_.size()) - configs;
+  if (room.runs_left < 1 || (room.runs_in_all == kUnlimited && repeats + 1 > configs / 2))
+    return std::nullopt;
+  const bool is_ending = !room.has_new_configs || (room.runs_in_all < kUnlimited &&
+                                                   room.runs_left <= KNOB(END, 0.3) * room.runs_in_all);
+  const auto completed = static_cast<double>(weighing().contenders.size());
+  if (!is_ending && repeats + 1 > KNOB(EARLY, 0.1) * completed) return std::nullopt;
+  return weighing().most_telling;
+}
+
+std::vector<Evidence> Repeats::ranking() const {
+  std::vector<Evidence> ranking;
+  for (const search::Contender& contender : weighing().contenders) ranking.push_back(contender.evidence);
+  return ranking;
+}
+
+}  // namespace ratchet
