@@ -25,6 +25,7 @@ ratchet_library(
   src/model/hypervolume.cpp
   src/model/moves.cpp
   src/model/parzen.cpp
+  src/model/prospects.cpp
   src/model/spacing.cpp
   src/model/surrogate.cpp
   src/model/tradeoff.cpp

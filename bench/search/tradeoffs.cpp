@@ -4,7 +4,6 @@
 #include <limits>
 #include <numeric>
 #include <random>
-#include <set>  // DBG
 
 #include <ratchet/repeats.hpp>
 
@@ -52,7 +51,6 @@ double hypervolume(std::vector<Losses> points, Losses reference) {
 }
 
 double front_regret(const TradeoffProblem& problem, const std::vector<Losses>& found) {
-  if (getenv("DBG")) return std::set(found.begin(), found.end()).size(); // DBG
   Losses reference = problem.reference;
   for (std::size_t objective = reference.size(); objective < found.front().size(); ++objective) {
     Losses column;
@@ -97,7 +95,6 @@ double noise_regret(const TradeoffProblem& problem, Searcher& searcher, std::uin
   Losses means;
   for (const Losses& row : problem.rows) means.push_back(mean(row));
   const double best = std::ranges::min(means);
-  if (const char* d = getenv("DBG")) { std::set<double> all; for (auto& c : configs) all.insert(mean(problem.losses(c))); return *d == '1' ? all.size() : (*all.begin() - best) / (median(means) - best); } // DBG
   const double named =
       mean(problem.losses(configs[static_cast<std::size_t>(repeats.ranking().front().first)]));
   return (named - best) / (median(means) - best);

@@ -4,9 +4,16 @@
 #include <cmath>
 
 #include "model/contenders.hpp"
-#include "model/knob.hpp"
 
 namespace ratchet {
+namespace {
+
+/// Of a budget, the last part goes to repeats.
+constexpr double kEndShare = 0.32;
+/// Before that, there are so many for each completed config.
+constexpr double kEarlyShare = 0.1;
+
+}  // namespace
 
 struct Repeats::Weighing {
   std::vector<search::Contender> contenders;  ///< the best first
@@ -61,10 +68,10 @@ std::optional<TrialId> Repeats::next(const Room& room) const {
   const double repeats = static_cast<double>(firsts_.size()) - configs;
   if (room.runs_left < 1 || (room.runs_in_all == kUnlimited && repeats + 1 > configs / 2))
     return std::nullopt;
-  const bool is_ending = !room.has_new_configs || (room.runs_in_all < kUnlimited &&
-                                                   room.runs_left <= KNOB(END, 0.3) * room.runs_in_all);
+  const bool is_ending = !room.has_new_configs ||
+                         (room.runs_in_all < kUnlimited && room.runs_left <= kEndShare * room.runs_in_all);
   const auto completed = static_cast<double>(weighing().contenders.size());
-  if (!is_ending && repeats + 1 > KNOB(EARLY, 0.1) * completed) return std::nullopt;
+  if (!is_ending && repeats + 1 > kEarlyShare * completed) return std::nullopt;
   return weighing().most_telling;
 }
 

@@ -91,6 +91,11 @@ class Fuzzer {
     }
   }
 
+  void fill(Criteria& criteria) {
+    criteria =
+        one_in(8) ? Criteria(std::vector<double>(below(3), 1), std::vector<double>(below(3), 1)) : Criteria();
+  }
+
   void fill(std::string& text) {
     text.resize(below(8));
     for (char& byte : text) byte = static_cast<char>(bits_());

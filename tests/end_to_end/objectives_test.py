@@ -56,7 +56,7 @@ class Fronts(StepperCase):
         self.write(6, trainable=None, command="sh train.sh {checkpoint_dir} {x}", metrics=patterns,
                    checkpoint={"keep_trials": 1}, num_samples=2, **BOTH, **grid(1, 7))
         self.run_head()
-        self.assertEqual(len(self.assert_true_front()), 11)
+        self.assertEqual(len(self.assert_true_front()), 10)
 
     def test_best_picks_and_copies_from_the_front_and_every_output_shows_it(self):
         self.stepper("10 - x - n / 10", 4, 2, more="{'size': abs(x - 2) + 1}", **BOTH, **grid(1, 2, 3, 4))

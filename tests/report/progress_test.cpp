@@ -33,9 +33,9 @@ LiveState busy_state() {
   state.count(core::TrialState::running) = 10;
   const std::string config = R"({"lr":0.0123456,"名前":"日本語日本語日本語\u001b[2J","hidden":[64,32]})";
   for (std::int64_t i = 0; i < 10; ++i)
-    state.running.push_back({TrialId{i}, core::TrialState::running, config, 12, 9, 0.5, "w1", 1});
+    state.running.push_back({TrialId{i}, core::TrialState::running, config, 12, 9, "0.5", "w1", 1});
   for (std::int64_t i = 10; i < 15; ++i)
-    state.best.push_back({TrialId{i}, core::TrialState::completed, config, 500, 500, 0.875});
+    state.best.push_back({TrialId{i}, core::TrialState::completed, config, 500, 500, "0.875"});
   return state;
 }
 

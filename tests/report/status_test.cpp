@@ -217,7 +217,7 @@ TEST_CASE("the best checkpoint is copied") {
 
   SECTION("with its config, into a new or an empty folder") {
     if (GENERATE(false, true)) fs::create_directories(out);
-    CHECK(copy().copied_config == out / "config.json");
+    CHECK(copy().copied_to == out / "config.json");
     CHECK(contents_of(out / "weights") == "state at 1");
     CHECK(::access((out / "a/run").c_str(), X_OK) == 0);
     CHECK(contents_of(out / "config.json") == "{\"lr\":1}\n");

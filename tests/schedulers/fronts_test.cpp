@@ -40,8 +40,10 @@ std::set<std::size_t> survivors(SchedulerOptions options, const Results& results
 }
 
 std::vector<SchedulerOptions> every_scheduler() {
-  return {{.type = SchedulerType::asha}, {.type = SchedulerType::asha, .variant = AshaVariant::promote},
-          {.type = SchedulerType::median}, {.type = SchedulerType::pbt}};
+  return {{.type = SchedulerType::asha},
+          {.type = SchedulerType::asha, .variant = AshaVariant::promote},
+          {.type = SchedulerType::median},
+          {.type = SchedulerType::pbt}};
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ TEST_CASE("no clone breaks a rule") {
   Space space = rate_space();
   space.where = {"rate <= 0.5", "kind == 'a'"};
   for (std::uint64_t seed = 0; seed < 50; ++seed) {
-    const auto scheduler = make_scheduler({.type = SchedulerType::pbt, .quantile_fraction = 0.5, .population = 2}, space, seed);
+    const auto scheduler =
+        make_scheduler({.type = SchedulerType::pbt, .quantile_fraction = 0.5, .population = 2}, space, seed);
     for (const std::int64_t number : {0, 1}) {
       scheduler->on_start(TrialId{number}, {{"rate", 0.5}, {"kind", "a"}});
       scheduler->on_report({TrialId{number}, 4, static_cast<double>(number)});

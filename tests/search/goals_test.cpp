@@ -12,7 +12,8 @@
 namespace ratchet::test {
 namespace {
 
-constexpr std::array kSearchers{SearchType::bayes, SearchType::tpe, SearchType::sobol, SearchType::random, SearchType::grid};
+constexpr std::array kSearchers{SearchType::bayes, SearchType::tpe, SearchType::sobol, SearchType::random,
+                                SearchType::grid};
 
 Space transformer(std::vector<std::string> where) {
   return {{{"hidden", Int{1, 1000}},
@@ -30,7 +31,8 @@ std::vector<std::vector<double>> explore(SearchType type, bool is_limit, int cou
   for (int trial = 0; trial < count; ++trial) {
     const Config config = start(*searcher, trial);
     const auto& both = found.emplace_back(losses(config.get<double>("x"), config.get<double>("y")));
-    searcher->on_end({TrialId{trial}, Ending::completed, 1, both[0], is_limit ? Criteria({}, {both[1]}) : Criteria({both[1]})});
+    searcher->on_end({TrialId{trial}, Ending::completed, 1, both[0],
+                      is_limit ? Criteria({}, {both[1]}) : Criteria({both[1]})});
   }
   return found;
 }
@@ -55,17 +57,20 @@ int run_repeats(Repeats& repeats, double noise, std::uint64_t seed) {
 
 TEST_CASE("a rule means what it would in Python") {
   const Config config{{"hidden", 7}, {"heads", 2}, {"kind", "attention"}, {"model.depth", nullptr}};
-  const auto holds = [&](const std::string& rule) { return !ConfigRules(transformer({rule})).broken_by(config); };
-  for (const char* rule : {"hidden % heads == 1", "-hidden % heads == 1", "hidden // heads == 3", "hidden / heads == 3.5",
-                           "heads ** 3 == 8", "-heads ** 2 == -4", "not hidden == heads", "not hidden < 9 or heads == 2",
-                           "hidden > 9 and heads > 9 or kind == 'attention'", "kind != \"conv\" && max(hidden, heads, 1) <= 7",
-                           "model.depth == None", "model.depth > 100", "window > 100", "abs(log2(heads) - 1) < 1e-9",
-                           "hidden * heads % 4 == 2", "(hidden > 1) == true", "floor(hidden / 2) == ceil(2.5)"}) {
+  const auto holds = [&](const std::string& rule) {
+    return !ConfigRules(transformer({rule})).broken_by(config);
+  };
+  for (const char* rule :
+       {"hidden % heads == 1", "-hidden % heads == 1", "hidden // heads == 3", "hidden / heads == 3.5",
+        "heads ** 3 == 8", "-heads ** 2 == -4", "not hidden == heads", "not hidden < 9 or heads == 2",
+        "hidden > 9 and heads > 9 or kind == 'attention'", "kind != \"conv\" && max(hidden, heads, 1) <= 7",
+        "model.depth == None", "model.depth > 100", "window > 100", "abs(log2(heads) - 1) < 1e-9",
+        "hidden * heads % 4 == 2", "(hidden > 1) == true", "floor(hidden / 2) == ceil(2.5)"}) {
     CAPTURE(rule);
     CHECK(holds(rule));
   }
-  for (const char* rule : {"hidden % heads == 0", "not hidden > heads", "not hidden > 9 and heads > 9", "kind == 'conv'",
-                           "model.depth != null", "hidden % (heads - 2) == 0"}) {
+  for (const char* rule : {"hidden % heads == 0", "not hidden > heads", "not hidden > 9 and heads > 9",
+                           "kind == 'conv'", "model.depth != null", "hidden % (heads - 2) == 0"}) {
     CAPTURE(rule);
     CHECK_FALSE(holds(rule));
   }
@@ -73,11 +78,19 @@ TEST_CASE("a rule means what it would in Python") {
 
 TEST_CASE("a mistake in a rule has its place and its cause") {
   const std::vector<std::tuple<std::string, std::size_t, std::string>> mistakes{
-      {"hidden % hed == 0", 9, "`hed`, which is unknown"}, {"hidden = heads", 7, "write `==`"},
-      {"1 < heads < 5", 10, "chain"}, {"kind == conv", 8, "in quotes"}, {"kind == 'cnov'", 8, "no value of `kind`"},
-      {"kind < 3", 0, "text can only"}, {"hidden % heads", 0, "no condition"}, {"(hidden > 1", 11, "closing bracket"},
-      {"hidden > * 2", 9, "cannot be read"}, {"hidden >", 8, "ends too soon"}, {"", 0, "names nothing"},
-      {"heads > 1, hidden > 1", 9, "comma"}, {"heads > 16", 0, "met by no config"}};
+      {"hidden % hed == 0", 9, "`hed`, which is unknown"},
+      {"hidden = heads", 7, "write `==`"},
+      {"1 < heads < 5", 10, "chain"},
+      {"kind == conv", 8, "in quotes"},
+      {"kind == 'cnov'", 8, "no value of `kind`"},
+      {"kind < 3", 0, "text can only"},
+      {"hidden % heads", 0, "no condition"},
+      {"(hidden > 1", 11, "closing bracket"},
+      {"hidden > * 2", 9, "cannot be read"},
+      {"hidden >", 8, "ends too soon"},
+      {"", 0, "names nothing"},
+      {"heads > 1, hidden > 1", 9, "comma"},
+      {"heads > 16", 0, "met by no config"}};
   for (const auto& [rule, offset, cause] : mistakes) {
     CAPTURE(rule);
     const std::vector<Problem> problems = transformer({"hidden > 0", rule}).problems();
@@ -90,8 +103,9 @@ TEST_CASE("a mistake in a rule has its place and its cause") {
 
 TEST_CASE("no searcher breaks a rule that one config in a thousand meets, and none runs short") {
   for (const SearchType type : kSearchers) {
-    const auto configs = run(*make_searcher({type, {{{"heads", 3}}}}, transformer({"hidden == 60 * heads"}), 0), 40,
-                             [](const Config& config) { return config.get<double>("heads"); });
+    const auto configs =
+        run(*make_searcher({type, {{{"heads", 3}}}}, transformer({"hidden == 60 * heads"}), 0), 40,
+            [](const Config& config) { return config.get<double>("heads"); });
     CHECK(configs.size() == 40);
     CHECK(configs[0].get<int>("hidden") == 180);
     for (const Config& config : configs) CHECK(config.get<int>("hidden") == 60 * config.get<int>("heads"));
@@ -105,7 +119,8 @@ TEST_CASE("a space is used up when its valid configs are") {
     CHECK(configs.size() == 15);
     CHECK(distinct(configs).size() == 15);
   }
-  CHECK_THAT((SearchOptions{SearchType::bayes, {{{"low", 6}}}}.problems(space).at(0).message), Says("low < high"));
+  CHECK_THAT((SearchOptions{SearchType::bayes, {{{"low", 6}}}}.problems(space).at(0).message),
+             Says("low < high"));
 }
 
 TEST_CASE("fronts are those that peeling gives") {
@@ -117,7 +132,8 @@ TEST_CASE("fronts are those that peeling gives") {
     for (std::size_t one = 0; one < points.size(); ++one) {
       std::size_t expected = 0;
       for (std::size_t other = 0; other < points.size(); ++other) {
-        if (covers(points[other], points[one]) && points[other] != points[one]) expected = std::max(expected, numbers[other] + 1);
+        if (covers(points[other], points[one]) && points[other] != points[one])
+          expected = std::max(expected, numbers[other] + 1);
       }
       CHECK(numbers[one] == expected);
     }
@@ -126,7 +142,9 @@ TEST_CASE("fronts are those that peeling gives") {
 
 TEST_CASE("bayes and tpe spread their trials along a front") {
   for (const SearchType type : {SearchType::bayes, SearchType::tpe}) {
-    const auto found = explore(type, false, 70, [](double x, double y) { return std::vector{x + 4 * square(y - 0.3), 1 - x + 4 * square(y - 0.3)}; });
+    const auto found = explore(type, false, 70, [](double x, double y) {
+      return std::vector{x + 4 * square(y - 0.3), 1 - x + 4 * square(y - 0.3)};
+    });
     std::set<int> thirds;
     int near = 0;
     for (const auto& losses : std::span(found).subspan(30)) {
@@ -140,7 +158,9 @@ TEST_CASE("bayes and tpe spread their trials along a front") {
 }
 
 TEST_CASE("bayes finds the best config at a limit that few meet") {
-  const auto found = explore(SearchType::bayes, true, 40, [](double x, double y) { return std::vector{x + y, std::hypot(x - 0.8, y - 0.8) - 0.1}; });
+  const auto found = explore(SearchType::bayes, true, 40, [](double x, double y) {
+    return std::vector{x + y, std::hypot(x - 0.8, y - 0.8) - 0.1};
+  });
   double best = kInfinity;
   for (const auto& losses : found) best = losses[1] <= 0 ? std::min(best, losses[0]) : best;
   CHECK(best < 1.6 - 0.1 * std::sqrt(2) + 0.02);
@@ -172,19 +192,21 @@ TEST_CASE("auto spends three repeats on a deterministic trainable, and half as m
 
 TEST_CASE("a config's evidence is its mean, and a run that diverges or breaks a limit counts against it") {
   Repeats repeats(3);
-  const auto add = [&, next = std::int64_t{0}](const std::vector<double>& losses, double last_excess) mutable {
+  auto add = [&, next = std::int64_t{0}](const std::vector<double>& losses, double last_excess) mutable {
     const TrialId first{next};
     for (const double& loss : losses) {
       const TrialId trial{next++};
       repeats.on_start(trial, trial == first ? std::nullopt : std::optional(first));
-      repeats.on_end({trial, Ending::completed, 1, loss, Criteria({}, {&loss == &losses.back() ? last_excess : -1})});
+      repeats.on_end(
+          {trial, Ending::completed, 1, loss, Criteria({}, {&loss == &losses.back() ? last_excess : -1})});
     }
   };
   add({0, 0, 0}, 5);
   add({1, 1, kInfinity}, 0);
   add({2, 3, 7}, 1);
   const std::vector<Evidence> ranking = repeats.ranking();
-  CHECK((ranking[0].first == TrialId{6} && ranking[1].first == TrialId{3} && !ranking[2].criteria.eligible()));
+  CHECK(
+      (ranking[0].first == TrialId{6} && ranking[1].first == TrialId{3} && !ranking[2].criteria.eligible()));
   CHECK(ranking[0].loss == 4);
   CHECK(std::abs(ranking[0].standard_error.value_or(0) - std::sqrt(7.0 / 3)) < 1e-12);
   CHECK_FALSE(repeats.next({}));

@@ -70,6 +70,8 @@ class Answer final : public Check {
           !store.checkpoints.contains({trial.id, trial.progress.iteration()}))
         return;
       for (const auto& row : store.history(trial.id)) {
+        // With repeats, each run stands for its best result, and any config may win by its mean.
+        if (settings.repeats != 1 && row.result.iteration != trial.progress.best_iteration) continue;
         const std::optional<Losses> losses = true_losses(settings, row.result);
         if (!losses || trial.infeasible) continue;
         reached.insert(*losses);
@@ -77,7 +79,7 @@ class Answer final : public Check {
       }
     }
     for (const Losses& losses : reached) {
-      require(saved.contains(losses) || is_dominated(losses, reached),
+      require(saved.contains(losses) || (settings.repeats == 1 && is_dominated(losses, reached)),
               "The answer is real: the best result, {}, has no checkpoint", losses.front());
     }
   }

@@ -88,7 +88,10 @@ class Checkpoints final : public Check {
     const auto score = [this](const core::TrialRecord& of) {
       const bool best = seen.settings.score == Experiment::Score::best;
       const Progress& progress = of.progress;
-      const double loss = of.infeasible ? kForever : (best ? Score::best_of(progress) : Score::of(progress.last_loss, progress.last_criteria)).loss;
+      const double loss = of.infeasible ? kForever
+                                        : (best ? Score::best_of(progress)
+                                                : Score::of(progress.last_loss, progress.last_criteria))
+                                              .loss;
       return std::tuple(loss == kForever, !best && loss < kForever && of.state != core::TrialState::completed,
                         loss);
     };
@@ -96,7 +99,8 @@ class Checkpoints final : public Check {
       return other.id != trial.id && core::has_ended(other.state) && score(other) <= score(trial);
     };
     const auto& kept = seen.settings.checkpoint.keep_trials;
-    return kept && core::has_ended(trial.state) && (seen.settings.repeats != 1 || std::ranges::count_if(store.trials, as_good) >= *kept);
+    return kept && core::has_ended(trial.state) &&
+           (seen.settings.repeats != 1 || std::ranges::count_if(store.trials, as_good) >= *kept);
   }
 
   /// It had failed for good, and was pruned as such, before its worker was found to blame. Under

@@ -18,11 +18,13 @@ class Goals final : public Check {
     for (const auto& [id, trial] : writes.trials) {
       if (!seen.settings.where.empty()) {
         const Config config = Config::from_json(trial.config);
-        require(config.get<int>("a") % 2 == 1 || config.get<std::string>("b") == "x", "Rules: trial {} is {}", number(id), trial.config);
+        require(config.get<int>("a") % 2 == 1 || config.get<std::string>("b") == "x", "Rules: trial {} is {}",
+                number(id), trial.config);
       }
       if (!trial.repeat_of) continue;
       const core::TrialRecord& first = store.trial(*trial.repeat_of);
-      require(first.config == trial.config && first.seed != trial.seed && !first.repeat_of && trial.verdict == core::Verdict::none,
+      require(first.config == trial.config && first.seed != trial.seed && !first.repeat_of &&
+                  trial.verdict == core::Verdict::none,
               "Repeats: trial {} is no plain run of the config of trial {}", number(id), number(first.id));
     }
   }
@@ -38,8 +40,10 @@ class Goals final : public Check {
     std::set<Losses> eligible;
     for (const auto& row : store.history(trial.id)) {
       const std::optional<Losses> losses = true_losses(seen.settings, row.result);
-      require(losses.has_value() == Score::of(row.result).eligible() && (!losses || losses == Score::of(row.result).losses()),
-              "The answer is real: iteration {} of trial {} has a wrong score", row.result.iteration, number(trial.id));
+      require(losses.has_value() == Score::of(row.result).eligible() &&
+                  (!losses || losses == Score::of(row.result).losses()),
+              "The answer is real: iteration {} of trial {} has a wrong score", row.result.iteration,
+              number(trial.id));
       if (losses) eligible.insert(*losses);
     }
     const Score best = Score::best_of(trial.progress);
@@ -53,10 +57,12 @@ class Goals final : public Check {
     for (const core::TrialRecord& trial : store.trials) ++runs[trial.repeat_of.value_or(trial.id)];
     if (settings.budget.iterations || settings.budget.time) return;
     if (settings.repeats == Experiment::kAutoRepeats)
-      return require(2 * store.trials.size() <= 3 * runs.size(), "Repeats: {} runs of {} configs", store.trials.size(), runs.size());
+      return require(2 * store.trials.size() <= 3 * runs.size(), "Repeats: {} runs of {} configs",
+                     store.trials.size(), runs.size());
     for (const auto& [first, count] : runs) {
-      require(count <= settings.repeats && (count == settings.repeats || store.trial(first).state != TrialState::completed ||
-                                            !store.experiment.error.empty()),
+      require(count <= settings.repeats &&
+                  (count == settings.repeats || store.trial(first).state != TrialState::completed ||
+                   !store.experiment.error.empty()),
               "Repeats: the config of trial {} has {} runs", number(first), count);
     }
   }

@@ -63,9 +63,10 @@ class Histories final : public Check {
       if (trial.state == TrialState::completed) require_complete(trial);
     }
     const std::int64_t wanted = seen.settings.num_samples.value_or(0);
-    const bool used_up = std::ssize(store.trials) >= seen.settings.space.size() ||
-                         (!seen.settings.where.empty() && 4 * samples >= 3 * seen.settings.space.size().value_or(0)) ||
-                         samples >= seen.settings.patience.trials.value_or(wanted);
+    const bool used_up =
+        std::ssize(store.trials) >= seen.settings.space.size() ||
+        (!seen.settings.where.empty() && 4 * samples >= 3 * seen.settings.space.size().value_or(0)) ||
+        samples >= seen.settings.patience.trials.value_or(wanted);
     require(samples == wanted || (samples < wanted && (cut_short || used_up)), "Finishes: {} samples of {}",
             samples, wanted);
   }
@@ -96,8 +97,12 @@ class Histories final : public Check {
     };
     Progress progress = before.progress;
     advance(progress, result);
-    const bool is_stale = result.loss && result.iteration - progress.gained_at >= seen.settings.patience.iterations.value_or(kNever);
-    truth.push_back({step.state, is_stale || step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds), progress});
+    const bool is_stale = result.loss && result.iteration - progress.gained_at >=
+                                             seen.settings.patience.iterations.value_or(kNever);
+    truth.push_back(
+        {step.state,
+         is_stale || step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds),
+         progress});
   }
 
   Progress summary(TrialId trial, std::int64_t iteration) const {

@@ -22,7 +22,8 @@ class Memory final : public Check {
     may_retry_ = may_retry_ || retry_failed;
     if (scheduler_ && options_ == seen.settings.scheduler) return;
     options_ = seen.settings.scheduler;
-    scheduler_ = make_scheduler(options_, experiment::space_of(seen.settings), seen.settings.seed.value_or(0));
+    scheduler_ =
+        make_scheduler(options_, experiment::space_of(seen.settings), seen.settings.seed.value_or(0));
     for (const Event& event : store.events) tell_scheduler(event);
   }
 
@@ -59,8 +60,8 @@ class Memory final : public Check {
   }
 
   void on_finished() override {
-    const auto searcher =
-        make_searcher(seen.settings.search, experiment::space_of(seen.settings), seen.settings.seed.value_or(0));
+    const auto searcher = make_searcher(seen.settings.search, experiment::space_of(seen.settings),
+                                        seen.settings.seed.value_or(0));
     std::map<TrialId, Told> told;
     for (const Event& event : store.load().events) tell_searcher(*searcher, event, told[event.trial]);
     for (const core::TrialRecord& trial : store.trials) {

@@ -28,8 +28,8 @@ class Run final : private simulate::Witness {
       fmt::print("{}", scenario_.describe());
       checks_.push_back(trace(evidence));
     }
-    for (const auto make :
-         {check_attempts, check_histories, check_checkpoints, check_losses, check_memory, check_answer, check_goals})
+    for (const auto make : {check_attempts, check_histories, check_checkpoints, check_losses, check_memory,
+                            check_answer, check_goals})
       checks_.push_back(make(evidence));
   }
 

@@ -5,7 +5,6 @@
 #include "gp/minimise.hpp"
 #include "gp/process.hpp"
 #include "gp/warp.hpp"
-#include "model/knob.hpp"
 
 namespace ratchet::search::gp {
 namespace {
@@ -20,6 +19,7 @@ struct Prior {
   double high = 0;
 };
 
+/// A rough criterion is expected to be noisy, mostly a sum of effects, and otherwise slow to vary.
 Prior prior_of(Index index, const Sites& sites) {
   switch (index) {
     case kWarp:
@@ -27,10 +27,10 @@ Prior prior_of(Index index, const Sites& sites) {
     case kNoise:
       // A function may well be exact, but training never is.
       if (sites.lags.size() > 1) return {-2, 1.5, -12, 2};
-      if (sites.is_rough) return {KNOB(NM, -1), KNOB(ND, 1.5), KNOB(NL, -10), 2};
+      if (sites.is_rough) return {-1, 1.5, -10, 2};
       return {-7, 3, -20, 2};
     case kAdditive:
-      if (sites.is_rough && KNOB(AM, 2) > -10) return {KNOB(AM, 2), KNOB(AD, 1.5), -6, 7};
+      if (sites.is_rough) return {1.5, 1.5, -6, 7};
       return {kNoAdditivePart, 1, kNoAdditivePart - 1, kNoAdditivePart};
     case kSignalMemory:
       return {1, 0.7, -2, 4};
@@ -40,7 +40,7 @@ Prior prior_of(Index index, const Sites& sites) {
     case kNoiseGrowth:
       return {-0.1, 0.15, -1, 0.5};
     default:
-      return {std::log((sites.is_rough ? KNOB(LM, 0.9) : 0.2) * std::sqrt(sites.features.cols())), KNOB(LD, 1), -4.5, 5};
+      return {std::log((sites.is_rough ? 0.9 : 0.2) * std::sqrt(sites.features.cols())), 1, -4.5, 5};
   }
 }
 
@@ -54,14 +54,14 @@ double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorX
   }
   // Length scales share a prior mean that is itself learnt. So few trials in many dimensions find one common
   // scale, and do not write off parameters by chance.
-  const double kLengthSpread = KNOB(LS, 0.5);
+  const double length_spread = sites.is_rough ? 0.35 : 0.5;
   const Prior common = prior_of(kFirstLength, sites);
   const Index count = sites.features.cols();
   const double mean = hyperparameters.tail(count).mean();
-  const ArrayXd scores = (hyperparameters.tail(count).array() - mean) / kLengthSpread;
+  const ArrayXd scores = (hyperparameters.tail(count).array() - mean) / length_spread;
   const double score = (mean - common.mean) / common.deviation;
   gradient.tail(count).array() +=
-      scores / kLengthSpread + score / common.deviation / static_cast<double>(count);
+      scores / length_spread + score / common.deviation / static_cast<double>(count);
   return total + (scores.square().sum() + score * score) / 2;
 }
 

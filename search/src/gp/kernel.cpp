@@ -1,7 +1,6 @@
 #include "gp/kernel.hpp"
 
 #include <cmath>
-#include "model/knob.hpp"
 
 namespace ratchet::search::gp {
 namespace {
@@ -22,13 +21,15 @@ Kernel::Kernel(const VectorXd& hyperparameters)
       weights_((-2 * hyperparameters.tail(hyperparameters.size() - kFirstLength).array()).exp()),
       additive_(hyperparameters[kAdditive] > kNoAdditivePart ? std::exp(hyperparameters[kAdditive]) : 0) {}
 
-ArrayXd Kernel::additive_part(const Eigen::Ref<const MatrixXd>& features, const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const {
+ArrayXd Kernel::additive_part(const Eigen::Ref<const MatrixXd>& features,
+                              const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const {
   ArrayXd gaps = ArrayXd::Zero(features.rows());
-  for (Index feature = 0; feature < x.size(); ++feature) gaps += (features.col(feature).array() - x[feature]).abs().min(1.0);
+  for (Index feature = 0; feature < x.size(); ++feature)
+    gaps += (features.col(feature).array() - x[feature]).abs().min(1.0);
   return additive_ * (1 - gaps / static_cast<double>(x.size()));
 }
 
-bool Kernel::is_exact() const { return noise(0, 0).value < KNOB(EXACT, 0.01) * (1 + additive_); }
+bool Kernel::is_exact() const { return noise(0, 0).value < 0.01 * (1 + additive_); }
 
 /// An unknown level, an unknown slope, and a random walk.
 double Kernel::trend(double lag, double other) { return 1 + 0.2 * lag * other + 0.1 * std::min(lag, other); }
@@ -106,7 +107,10 @@ VectorXd Covariance::gradient(const MatrixXd& weights) const {
     double by_memory = 0;
     double by_growth = 0;
     const Index below = weights.rows() - column;
-    const ArrayXd additive = kernel_->additive() > 0 ? kernel_->additive_part(features.bottomRows(below), features.row(column).transpose()) : ArrayXd();
+    const ArrayXd additive =
+        kernel_->additive() > 0
+            ? kernel_->additive_part(features.bottomRows(below), features.row(column).transpose())
+            : ArrayXd();
     for (Index row = column; row < weights.rows(); ++row) {
       const Terms& pair = terms(row, column);
       const double weight = weights(row, column) * (row == column ? 1 : 2);

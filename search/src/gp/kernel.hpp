@@ -19,6 +19,10 @@ using Eigen::VectorXd;
 //
 // So what sets a trial apart from its neighbours at one rung is expected to last into the next. With final
 // losses only, this is the usual constant + Matérn + white noise.
+//
+// For a rough criterion the Matérn term has an additive part beside it: the mean over the features of
+// 1 - |x - x'|. It learns each parameter's own effect from few trials. The slopes of a prediction leave it
+// out.
 
 /// Where losses were observed, one a row.
 struct Sites {
@@ -68,7 +72,8 @@ class Kernel {
   /// 0 if there is no additive part.
   double additive() const { return additive_; }
   /// The additive part's covariance of `x` with each row of `features`.
-  ArrayXd additive_part(const Eigen::Ref<const MatrixXd>& features, const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const;
+  ArrayXd additive_part(const Eigen::Ref<const MatrixXd>& features,
+                        const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const;
 
   /// Whether the noise is next to nothing beside the signal.
   bool is_exact() const;

@@ -133,7 +133,8 @@ Outlook Process::outlook(const VectorXd& x, std::int64_t trial, std::span<const 
     whitened.emplace_back(whiten(cross));
     for (Index column = 0; column <= row; ++column) {
       const double other = lags[column];
-      joint(row, column) = Kernel::trend(lag, other) + kernel_.signal(lag, other).value * (1 + kernel_.additive()) +
+      joint(row, column) = Kernel::trend(lag, other) +
+                           kernel_.signal(lag, other).value * (1 + kernel_.additive()) +
                            kernel_.noise(lag, other).value - whitened[row].dot(whitened[column]);
     }
   }

@@ -56,7 +56,8 @@ Scored Acquisition::best_near_leaders(int count, int climbs) const {
   while (std::ssize(points) < count) {
     const Rated& leader = leaders_[points.size() % 2 == 0 ? 0 : random_->below(leaders_.size())];
     // At all scales, since the peak beside a leader is often too narrow for uniform draws to hit.
-    points.push_back(jiggled(*layout_, *leader.point, 0.3 * std::exp(-4 * random_->uniform()), surrogate_->lengths(), box_, *random_));
+    points.push_back(jiggled(*layout_, *leader.point, 0.3 * std::exp(-4 * random_->uniform()),
+                             surrogate_->lengths(), box_, *random_));
   }
   return best_from(std::move(points), climbs);
 }
@@ -76,8 +77,9 @@ std::vector<Scored> Acquisition::score(std::vector<Point> points) const {
   const std::vector<gp::Normal> predictions = surrogate_->process().predict(features);
   std::vector<Scored> scored;
   for (std::size_t row = 0; row < points.size(); ++row) {
-    const double score =
-        history_->tried(points[row]) || !layout_->allows(points[row]) ? Scored::kWorthless : improvement(predictions[row]).value;
+    const double score = history_->tried(points[row]) || !layout_->allows(points[row])
+                             ? Scored::kWorthless
+                             : improvement(predictions[row]).value;
     scored.push_back({std::move(points[row]), score});
   }
   std::ranges::stable_sort(scored, std::greater{}, &Scored::score);
@@ -88,8 +90,9 @@ std::vector<Scored> Acquisition::score(std::vector<Point> points) const {
 Scored Acquisition::climb(Scored best) const {
   for (int move = 0; move < kMostMoves; ++move) {
     Scored slid = score({slide(best.point)}).front();
-    std::vector<Point> around =
-        neighbours(*layout_, slid.score > best.score || slid.score == Scored::kWorthless ? slid.point : best.point, *random_);
+    std::vector<Point> around = neighbours(
+        *layout_, slid.score > best.score || slid.score == Scored::kWorthless ? slid.point : best.point,
+        *random_);
     if (slid.score > best.score) best = std::move(slid);
     if (around.empty()) break;
     Scored moved = score(std::move(around)).front();

@@ -7,7 +7,6 @@
 
 #include "gp/improvement.hpp"
 #include "model/fronts.hpp"
-#include "model/knob.hpp"
 
 namespace ratchet::search {
 namespace {
@@ -15,6 +14,14 @@ namespace {
 /// So many repeats show whether there is noise at all.
 constexpr std::size_t kProbes = 3;
 constexpr std::size_t kMostRuns = 20;
+/// The deviation of two or three runs is too low by about this factor, on average.
+constexpr double kUnbiasing = 1.15;
+/// The typical noise weighs as much as so many runs of a config's own.
+constexpr double kPooledRuns = 4;
+/// The configs' means are taken to have at least so many times the variance of the noise.
+constexpr double kLeastSpread = 1.5;
+/// No run is made for less than this share of the widest doubt.
+constexpr double kLeastGain = 0.002;
 
 double count_of(const std::vector<double>& values) { return static_cast<double>(values.size()); }
 
@@ -58,11 +65,11 @@ double typical_noise(const std::vector<Contender>& contenders) {
     deviations += std::sqrt(squares_of(contender.losses) * own);
     freedom += own;
   }
-  return freedom > 0 ? std::pow(KNOB(NSCALE, 1.15) * deviations / freedom, 2) : 0;
+  return freedom > 0 ? std::pow(kUnbiasing * deviations / freedom, 2) : 0;
 }
 
 /// Empirical Bayes: the configs' true means spread around the middle of the first runs, and runs spread
-/// around those.
+/// around those. The worst three in ten are left out, since they may be off by any amount.
 void set_beliefs(std::vector<Contender>& contenders) {
   std::vector<double> firsts;
   for (const Contender& contender : contenders) {
@@ -70,15 +77,14 @@ void set_beliefs(std::vector<Contender>& contenders) {
   }
   if (firsts.empty()) firsts.push_back(0);
   std::ranges::sort(firsts);
-  firsts.resize(
-      std::max<std::size_t>(firsts.size() * KNOB(TOP, 0.75), std::min<std::size_t>(firsts.size(), 5)));
+  firsts.resize(std::max<std::size_t>(firsts.size() * 7 / 10, std::min<std::size_t>(firsts.size(), 5)));
   const double middle = firsts[firsts.size() / 2];
   const double noise = typical_noise(contenders);
   if (noise == 0) return;
-  const double spread = std::max(squares_of(firsts) / count_of(firsts) - noise, KNOB(FLOOR, 1.5) * noise);
+  const double spread = std::max(squares_of(firsts) / count_of(firsts) - noise, kLeastSpread * noise);
   for (Contender& contender : contenders) {
     const double runs = count_of(contender.losses);
-    const double own = (squares_of(contender.losses) + KNOB(NU, 4) * noise) / (runs - 1 + KNOB(NU, 4));
+    const double own = (squares_of(contender.losses) + kPooledRuns * noise) / (runs - 1 + kPooledRuns);
     contender.belief = std::lerp(middle, contender.evidence.loss, spread / (spread + own / runs));
     contender.doubt = 1 / std::sqrt(1 / spread + (runs + static_cast<double>(contender.pending)) / own);
   }
@@ -106,12 +112,11 @@ const Contender* least_run(const std::vector<const Contender*>& contenders) {
 /// or the leader by being worse than the runner-up seems.
 const Contender* most_doubtful(const std::vector<const Contender*>& rivals) {
   const Contender* chosen = nullptr;
-  double highest = std::log(KNOB(EPS, 0.002) * std::ranges::max(rivals, {}, &Contender::doubt)->doubt);
+  double highest = std::log(kLeastGain * std::ranges::max(rivals, {}, &Contender::doubt)->doubt);
   for (const Contender* rival : rivals) {
     if (rival->doubt == 0 || rival->started >= kMostRuns || rivals.size() == 1) continue;
     const double gap = std::abs(rival->belief - rivals[rival == rivals.front() ? 1 : 0]->belief);
-    const double gain = gp::log_improvement(gap, rival->doubt, 0).value -
-                        KNOB(NPOW, 0.2) * std::log(static_cast<double>(rival->started));
+    const double gain = gp::log_improvement(gap, rival->doubt, 0).value;
     if (gain <= highest) continue;
     highest = gain;
     chosen = rival;

@@ -97,7 +97,8 @@ bool History::is_noisy() const {
   std::map<std::uint64_t, double> losses;
   return std::ranges::any_of(records_, [&](const Entry& entry) {
     const std::optional<double>& loss = entry.second.final_loss;
-    return loss && std::isfinite(*loss) && losses.try_emplace(hash_of(entry.second.point), *loss).first->second != *loss;
+    return loss && std::isfinite(*loss) &&
+           losses.try_emplace(hash_of(entry.second.point), *loss).first->second != *loss;
   });
 }
 

@@ -6,7 +6,6 @@
 #include <numbers>
 
 #include "model/fronts.hpp"
-#include "model/knob.hpp"
 
 namespace ratchet::search {
 namespace {
@@ -22,19 +21,28 @@ struct Box {
   Losses sides;
 };
 
-/// The reference lies a little behind the front, so that its ends count.
-Box box_around(const std::vector<Losses>& front, const std::vector<Losses>& points, bool is_wide) {
+enum class Extent { knee, front, wide };
+
+/// Where the reference lies decides which part of the trade-off is worth most, so each suggestion draws it.
+/// Under noise the ends of a front are mostly luck, so the knee gets the most.
+Extent draw_extent(bool is_exact, std::size_t members, Random& random) {
+  if (is_exact && members > 2 && random.uniform() < 0.7) return Extent::front;
+  return random.uniform() < (is_exact ? 0.7 : 0.1) ? Extent::wide : Extent::knee;
+}
+
+Box box_around(const std::vector<Losses>& front, std::vector<Losses> typical, Extent extent) {
   Box box;
   for (std::size_t loss = 0; loss < front.front().size(); ++loss) {
     const auto of = [&](const Losses& point) { return point[loss]; };
     const double best = of(std::ranges::min(front, {}, of));
     const double worst = of(std::ranges::max(front, {}, of));
-    Losses all;
-    for (const Losses& point : points) all.push_back(point[loss]);
-    std::ranges::sort(all);
-    const double typical = all[static_cast<std::size_t>((is_wide ? KNOB(WLOW, 0.9) : KNOB(LOWQ, 0.5)) * (all.size() - 1))];
-    const double high = all[static_cast<std::size_t>((is_wide ? 1 : KNOB(HIGHQ, 0.5)) * (all.size() - 1))];
-    double side = (std::clamp(worst, typical, high) - best) * KNOB(MARGIN, 1.1);
+    std::ranges::sort(typical, {}, of);
+    const auto percentile = [&](std::size_t percent) {
+      return of(typical[(typical.size() - 1) * percent / 100]);
+    };
+    const double end = extent == Extent::knee ? std::clamp(worst, percentile(50), percentile(55))
+                                              : std::clamp(worst, percentile(90), percentile(100));
+    double side = extent == Extent::front ? 1.2 * (worst - best) : 1.05 * (end - best);
     if (side <= 0) side = std::max({worst - best, 0.1 * std::abs(best), 1e-9});
     box.reference.push_back(best + side);
     box.sides.push_back(side);
@@ -65,7 +73,9 @@ HypervolumeGain::HypervolumeGain(const std::vector<const CriterionModel*>& model
   for (std::size_t index = 0; index < points.size(); ++index) {
     if (numbers[index] == 0) front.push_back(points[index]);
   }
-  const auto [reference, sides] = box_around(front, typical, random.uniform() < (std::ranges::all_of(models, &CriterionModel::is_exact) ? KNOB(EWIDE, 0.7) : KNOB(WIDE, 0.1)));
+  const Extent extent =
+      draw_extent(std::ranges::any_of(models, &CriterionModel::is_exact), front.size(), random);
+  const auto [reference, sides] = box_around(front, typical, extent);
   const std::size_t objectives = models.size();
   const gp::Index rays = kRaysPerObjective * std::ssize(models);
   places_.resize(rays * (std::ssize(kSteps) - 1), std::ssize(models));

@@ -14,7 +14,8 @@ namespace ratchet::search {
 /// the dominated volume. So it costs the same for any front and any number of objectives.
 class HypervolumeGain {
  public:
-  /// `points` are the losses of trials within the limits; there must be one.
+  /// `points` are the losses of trials within the limits; there must be one. `typical` are those of ordinary
+  /// configs, among which the reference point is put.
   HypervolumeGain(const std::vector<const CriterionModel*>& models,
                   const std::vector<std::vector<double>>& points,
                   const std::vector<std::vector<double>>& typical, Random& random);

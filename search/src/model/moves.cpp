@@ -11,7 +11,8 @@ constexpr double kMostJiggled = 20;
 
 }  // namespace
 
-Point jiggled(const Layout& layout, Point point, double scale, const gp::ArrayXd& lengths, const gp::Box& box, Random& random) {
+Point jiggled(const Layout& layout, Point point, double scale, const gp::ArrayXd& lengths, const gp::Box& box,
+              Random& random) {
   const auto& varying = layout.varying();
   const double share = std::min(1.0, kMostJiggled / static_cast<double>(varying.size()));
   for (gp::Index feature = 0; feature < std::ssize(varying); ++feature) {

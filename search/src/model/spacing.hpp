@@ -5,19 +5,17 @@
 
 namespace ratchet::search {
 
-/// Keeps a new config away from the tried ones, as far as a config next to one would only repeat it.
-///
-/// That is so where noise hides small differences, and where a trainable rounds or ignores its numbers. A
-/// model with a smooth kernel cannot say so, and would spend its trials on one spot. So each suggestion draws
-/// how far it keeps away: often not at all, and the further the more results have come twice. Configs that
-/// differ in a choice are always far apart.
+/// Whether different configs have had the same result in every criterion, for one config in a hundred or
+/// more. A trainable that rounds or ignores its numbers has such plateaus.
+bool has_plateaus(const CriteriaHistories& histories);
+
+/// Keeps a new config away from the tried ones. Under noise or on a plateau, a config next to one would only
+/// repeat it. A smooth kernel cannot say so, and would spend its trials on one spot. Configs that differ in a
+/// choice are always far apart.
 class Spacing {
  public:
-  /// If the models find that every criterion `is_exact`, it keeps away only for results that have come twice.
-  Spacing(const Layout& layout, const CriteriaHistories& histories, bool is_exact, Random& random);
-
-  /// Whether results come twice so often that every suggestion keeps its full distance.
-  bool has_plateaus() const { return has_plateaus_; }
+  /// The distance to keep is `factor` times that from a random config to the nearest tried one.
+  Spacing(const Layout& layout, const History& history, double factor, Random& random);
 
   /// The logarithm of the chance that a config with these features gives a new result.
   double log_novelty(const gp::VectorXd& features) const;
@@ -28,7 +26,6 @@ class Spacing {
   std::vector<bool> is_choice_;  ///< by feature
   gp::MatrixXd tried_;           ///< features, one config a row
   double radius_ = 0;
-  bool has_plateaus_ = false;
 };
 
 }  // namespace ratchet::search

@@ -86,7 +86,8 @@ Observations Observations::of(const Layout& layout, const Entries& ranked, std::
   for (gp::Index row = 0; row < sites.size(); ++row) sites.features.row(row) = rows[row];
   result.all_final =
       std::ranges::all_of(result.trials, [](const auto* entry) { return entry->second.samples.empty(); });
-  result.losses = gp::standardise(result.all_final && how != Modelling::rough_by_ranks ? losses : gp::normal_scores(losses));
+  result.losses = gp::standardise(
+      result.all_final && how != Modelling::rough_by_ranks ? losses : gp::normal_scores(losses));
   result.reported = std::move(losses);
   return result;
 }

@@ -26,7 +26,7 @@ enum class Modelling : std::uint8_t {
 struct Observations {
   std::vector<const History::Entry*> trials;
   gp::Sites sites;
-  gp::ArrayXd losses;  ///< standardised; empty if all are equal
+  gp::ArrayXd losses;            ///< standardised; empty if all are equal
   std::vector<double> reported;  ///< the same, as trials gave them
   bool all_final = true;
 

@@ -4,7 +4,6 @@
 #include "gp/fit.hpp"
 #include "model/acquisition.hpp"
 #include "model/adviser.hpp"
-#include "model/knob.hpp"
 #include "model/tradeoff.hpp"
 #include "model/valleys.hpp"
 #include "searchers/learning.hpp"
@@ -40,7 +39,8 @@ class BayesSearcher final : public LearningSearcher {
 
   std::optional<Advice> advise(const std::vector<std::int64_t>& rungs) const override {
     const auto fit = memory().find(key_of(0, Modelling::precise));
-    if (histories().size() > 1 || fit == memory().end() || fit->second.parameters.empty() || rungs.size() < 2) return std::nullopt;
+    if (histories().size() > 1 || fit == memory().end() || fit->second.parameters.empty() || rungs.size() < 2)
+      return std::nullopt;
     const auto ranked = history().ranked();
     const auto observations = Observations::of(layout(), ranked, rungs.back(), kMostToPredictFrom);
     if (observations.losses.size() == 0) return std::nullopt;
@@ -54,7 +54,9 @@ class BayesSearcher final : public LearningSearcher {
  private:
   using Entries = std::vector<const History::Entry*>;
 
-  static Memory::key_type key_of(std::size_t criterion, Modelling how) { return {criterion, static_cast<std::uint8_t>(how)}; }
+  static Memory::key_type key_of(std::size_t criterion, Modelling how) {
+    return {criterion, static_cast<std::uint8_t>(how)};
+  }
 
   static gp::VectorXd recall(const Fit& fit) {
     return gp::VectorXd::Map(fit.parameters.data(), std::ssize(fit.parameters));
@@ -62,12 +64,15 @@ class BayesSearcher final : public LearningSearcher {
 
   std::optional<Point> propose(Memory& memory, Random& random) const override {
     const auto ranked = histories().ranked();
-    if (ranked.size() <
-        std::min<std::size_t>(2 + (histories().size() > 1 ? KNOB(FIRST, 0.5) : 2) * layout().varying().size(), kMostFirstTrials))
-      return std::nullopt;
     // With early stopping, the precise model expects noise already.
     const auto is_final = [](const History::Entry* entry) { return entry->second.samples.empty(); };
-    if (histories().size() > 1 || (history().is_noisy() && std::ranges::all_of(ranked, is_final))) return propose_tradeoff(ranked, memory, random);
+    const bool is_rough =
+        histories().size() > 1 || (history().is_noisy() && std::ranges::all_of(ranked, is_final));
+    const std::size_t varying = layout().varying().size();
+    if (ranked.size() <
+        std::min(is_rough ? std::max<std::size_t>(2 + varying / 2, 4) : 2 + 2 * varying, kMostFirstTrials))
+      return std::nullopt;
+    if (is_rough) return propose_tradeoff(ranked, memory, random);
     Fit& fit = memory[key_of(0, Modelling::precise)];
     const std::optional<Observations> known = learn(ranked, fit, Modelling::precise);
     if (!known) return std::nullopt;
@@ -94,7 +99,7 @@ class BayesSearcher final : public LearningSearcher {
   }
 
   std::optional<Point> propose_tradeoff(const Entries& ranked, Memory& memory, Random& random) const {
-    std::vector<std::optional<CriterionModel>> models(histories().size());
+    CriterionModels models(histories().size());
     for (std::size_t index = 0; index < models.size(); ++index) {
       const History& history = histories()[index];
       Entries own;
@@ -102,7 +107,8 @@ class BayesSearcher final : public LearningSearcher {
         const History::Entry& same = *history.records().find(entry->first);
         if (same.second.has_loss()) own.push_back(&same);
       }
-      // Ranks suit a skewed and noisy criterion, but would bend one that the values themselves show to be exact.
+      // Ranks suit a skewed and noisy criterion, but would bend one that the values themselves show to be
+      // exact.
       for (const Modelling how : {Modelling::rough, Modelling::rough_by_ranks}) {
         Fit& fit = memory[key_of(index, how)];
         const std::optional<Observations> observations = learn(own, fit, how);

@@ -29,7 +29,8 @@ std::vector<Value> Marks::of(TrialId trial, const Result& result) const {
   for (const std::string_view name : names_) {
     if (name == kOnFront) values.emplace_back(front_.contains({trial, result.iteration}));
     if (name == kWithinLimits) values.emplace_back(result.loss && result.criteria.violation() == 0);
-    if (name == kRepeatOf && firsts_.contains(trial)) values.emplace_back(static_cast<std::int64_t>(firsts_.at(trial)));
+    if (name == kRepeatOf && firsts_.contains(trial))
+      values.emplace_back(static_cast<std::int64_t>(firsts_.at(trial)));
     if (name == kRepeatOf && !firsts_.contains(trial)) values.emplace_back(nullptr);
   }
   return values;
