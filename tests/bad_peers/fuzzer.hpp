@@ -155,7 +155,7 @@ class Fuzzer {
     amount.size %= kWhole;
   }
 
-  static void mend(Score& score) { score.is_cut_short = false; }  // only the head ranks trials
+  static void mend(Score& score) { score = {score.loss}; }  // only the head ranks trials
   static void mend(Plan& plan) {
     plan.program.argv.emplace_back("train");
     plan.every = std::max<std::int64_t>(plan.every, 1);

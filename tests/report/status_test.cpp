@@ -91,7 +91,7 @@ TEST_CASE("status gives every field of a running experiment") {
       {"id": 0, "state": "running", "config": {"lr": 0.01}, "iteration": 2, "checkpoint_iteration": 1,
        "metrics": {"accuracy": 0.5, "loss": null, "training_iteration": 2, "time_this_iter_s": 0.5,
                    "time_total_s": 1, "timestamp": 1000000002},
-       "value": 0.75, "seed": 18446744073709551615, "failures": 0, "preemptions": 1, "error": null, "parent": null,
+       "value": 0.75, "seed": 18446744073709551615, "failures": 0, "preemptions": 1, "error": null, "parent": null, "repeat_of": null,
        "diverged_at": null, "reason": null, "revision": 0,
        "attempts": [
          {"worker": "w0", "from_iteration": 0, "to_iteration": 4, "end": "worker_lost", "cause": "silent",
@@ -101,7 +101,7 @@ TEST_CASE("status gives every field of a running experiment") {
        "cost": {"preemptions": 1, "steps_repeated": 3, "seconds_repeated": 1.5, "step_seconds": 3,
                 "save_seconds": 1, "save_share": 0.25}},
       {"id": 1, "state": "pending", "config": {}, "iteration": 0, "checkpoint_iteration": null, "metrics": {},
-       "value": null, "seed": 0, "failures": 0, "preemptions": 0, "error": null, "parent": null, "attempts": [],
+       "value": null, "seed": 0, "failures": 0, "preemptions": 0, "error": null, "parent": null, "repeat_of": null, "attempts": [],
        "diverged_at": null, "reason": "no worker has room", "revision": 0,
        "cost": {"preemptions": 0, "steps_repeated": 0, "seconds_repeated": 0, "step_seconds": 0,
                 "save_seconds": 0, "save_share": 0}}],
@@ -184,7 +184,12 @@ TEST_CASE("best follows the score") {
   expected.update({{"state", "completed"}, {"revision", 0}, {"checkpoint_value", expected["value"]}});
   expected["checkpoint"] = temp.folder().checkpoint({by_last ? steady : peaked, 2}).string();
   expected["checkpoint_iteration"] = 2;
-  CHECK(best_of(temp).dump() == expected.dump());
+  expected.update({{"runs", 1}, {"standard_error", nullptr}, {"values", {{"accuracy", expected["value"]}}}});
+  json best = best_of(temp);
+  CHECK(best["front"].size() == 1);
+  CHECK(best["front"][0]["value"] == (by_last ? 0.6 : 0.9));
+  best.erase("front");
+  CHECK(best.dump() == expected.dump());
 }
 
 TEST_CASE("best needs a finite result, but no checkpoint") {

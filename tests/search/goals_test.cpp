@@ -174,7 +174,8 @@ TEST_CASE("repeats take no point of the Sobol sequence") {
   CHECK(start(*searcher, 2) == plain[1]);
 }
 
-TEST_CASE("auto spends three repeats on a deterministic trainable, and half as many again on a noisy one") {
+TEST_CASE(
+    "auto spends three repeats on a deterministic trainable, and up to half as many again on a noisy one") {
   Repeats exact;
   CHECK(run_repeats(exact, 0, 0) == 3);
   CHECK(exact.ranking().front().first == TrialId{0});
@@ -183,7 +184,8 @@ TEST_CASE("auto spends three repeats on a deterministic trainable, and half as m
   std::int64_t named = 0;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Repeats noisy;
-    CHECK(run_repeats(noisy, 0.6, seed) == 20);
+    const int repeats = run_repeats(noisy, 0.6, seed);
+    CHECK((repeats >= 6 && repeats <= 20));
     CHECK(noisy.ranking().front().runs.size() > 1);
     named += static_cast<std::int64_t>(noisy.ranking().front().first);
   }

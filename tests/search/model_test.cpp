@@ -73,6 +73,7 @@ TEST_CASE("the posterior matches a case worked out by Cramer's rule") {
   // Covariance 1 + Matérn-5/2 with lengths 0.5 and 2, plus noise 0.01; scaled by y'K⁻¹y / 3.
   const Sites sites{MatrixXd{{0.1, 0}, {0.5, 1}, {0.9, 0}}, {0, 1, 2}, {0, 0, 0}};
   VectorXd hyperparameters = VectorXd::Zero(kFirstLength + 2);
+  hyperparameters[kAdditive] = kNoAdditivePart;
   hyperparameters[kNoise] = std::log(0.01);
   hyperparameters.tail(2) << std::log(0.5), std::log(2);
   const Process process(Kernel(hyperparameters), sites, VectorXd{{1, -0.5, 0.25}});
@@ -82,7 +83,8 @@ TEST_CASE("the posterior matches a case worked out by Cramer's rule") {
 }
 
 TEST_CASE("the misfit's gradient matches its differences") {
-  const Example example(GENERATE(1, 3));
+  Example example(GENERATE(1, 3));
+  example.hyperparameters[kAdditive] = GENERATE(kNoAdditivePart - 0.5, 0.7);
   const ArrayXd losses = standardise(example.losses);
   VectorXd gradient;
   const auto value = [&](const VectorXd& at) { return misfit(example.sites, losses, at, gradient); };

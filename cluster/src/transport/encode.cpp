@@ -49,10 +49,9 @@ void put(pb::Progress* out, const Progress& progress) {
   if (progress.best_loss) out->set_best_loss(*progress.best_loss);
   out->set_best_iteration(progress.best_iteration);
   out->set_gained_at(progress.gained_at);
-  if (progress.lows.empty()) return;
-  put(out->mutable_last_criteria(), progress.last_criteria);
-  put(out->mutable_best_criteria(), progress.best_criteria);
-  put(out->mutable_lows(), progress.lows);
+  if (!progress.last_criteria.empty()) put(out->mutable_last_criteria(), progress.last_criteria);
+  if (!progress.best_criteria.empty()) put(out->mutable_best_criteria(), progress.best_criteria);
+  if (!progress.lows.empty()) put(out->mutable_lows(), progress.lows);
 }
 
 /// `get_field` in decode.cpp reads what this writes.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <tuple>
 
@@ -20,7 +21,7 @@ constexpr double kUnbiasing = 1.15;
 constexpr double kPooledRuns = 4;
 /// The configs' means are taken to have at least so many times the variance of the noise.
 constexpr double kLeastSpread = 1.5;
-/// No run is made for less than this share of the widest doubt.
+/// No run is made for less than this share of the config's doubt.
 constexpr double kLeastGain = 0.002;
 
 double count_of(const std::vector<double>& values) { return static_cast<double>(values.size()); }
@@ -110,18 +111,18 @@ const Contender* least_run(const std::vector<const Contender*>& contenders) {
 
 /// The one that is expected to prove the choice most wrong: a rival by being better than the leader seems,
 /// or the leader by being worse than the runner-up seems.
-const Contender* most_doubtful(const std::vector<const Contender*>& rivals) {
-  const Contender* chosen = nullptr;
-  double highest = std::log(kLeastGain * std::ranges::max(rivals, {}, &Contender::doubt)->doubt);
-  for (const Contender* rival : rivals) {
-    if (rival->doubt == 0 || rival->started >= kMostRuns || rivals.size() == 1) continue;
+const Contender* most_doubtful(const std::vector<const Contender*>& rivals, std::size_t repeats) {
+  if (rivals.size() == 1) return nullptr;
+  const auto gain = [&](const Contender* rival, double caution) {
+    if (rival->doubt == 0 || rival->started >= kMostRuns) return -std::numeric_limits<double>::infinity();
     const double gap = std::abs(rival->belief - rivals[rival == rivals.front() ? 1 : 0]->belief);
-    const double gain = gp::log_improvement(gap, rival->doubt, 0).value;
-    if (gain <= highest) continue;
-    highest = gain;
-    chosen = rival;
-  }
-  return chosen;
+    return gp::log_improvement(gap, caution * rival->doubt, 0).value;
+  };
+  const Contender* chosen =
+      std::ranges::max(rivals, {}, [&](const Contender* rival) { return gain(rival, 1); });
+  // Few repeats may show far less noise than there is.
+  const double caution = 1 + 9 / static_cast<double>(repeats);
+  return gain(chosen, caution) > std::log(kLeastGain * chosen->doubt) ? chosen : nullptr;
 }
 
 }  // namespace
@@ -175,7 +176,7 @@ std::optional<TrialId> most_telling(const std::vector<Contender>& weighed) {
     rivals.resize(std::min(rivals.size(), kProbes));
     chosen = least_run(rivals);
   } else if (rivals.front()->evidence.criteria.further_losses().empty()) {
-    chosen = most_doubtful(rivals);
+    chosen = most_doubtful(rivals, repeats);
   } else if (std::ranges::any_of(weighed, &Contender::varies)) {
     std::erase_if(rivals, [](const Contender* rival) {
       return !rival->evidence.on_front || rival->started >= kMostRuns;
