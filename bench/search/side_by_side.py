@@ -54,7 +54,12 @@ def tradeoffs(folder: Path | None, seeds: list[object]) -> None:
 
 
 def latency(peers: str | None, objectives: int) -> None:
-    show(f"ms to suggest for {objectives}, by observations", "median", "mean", *(("Optuna GP", "ratio") if peers else ()))
+    show(
+        f"ms to suggest for {objectives}, by observations",
+        "median",
+        "mean",
+        *(("Optuna GP", "ratio") if peers else ()),
+    )
     for count, (_, median, mean) in table("latency", "--objectives", objectives).items():
         if not peers or int(count) > (1000 if objectives == 1 else 200):
             show(count, median, mean)
@@ -96,12 +101,16 @@ def curves(folder: Path, seeds: list[object], plot: Path | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="of functions, latency, tradeoffs and curves; by default all")
+    parser.add_argument(
+        "names", nargs="*", help="of functions, latency, tradeoffs and curves; by default all"
+    )
     parser.add_argument(
         "--peers", metavar="PYTHON", default=os.environ.get("PEERS_PYTHON"), help="has Optuna"
     )
     parser.add_argument("--curves", type=Path, default=os.environ.get("CURVES"), help="a folder of tables")
-    parser.add_argument("--results", type=Path, help="a folder of tables for tradeoffs; by default, functions")
+    parser.add_argument(
+        "--results", type=Path, help="a folder of tables for tradeoffs; by default, functions"
+    )
     parser.add_argument("--plot", type=Path, help="an SVG file for the curves' regret")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)

@@ -57,9 +57,16 @@ class LibTorch(Case):
 
     def test_the_tradeoff_example_has_a_model_for_every_member_after_a_kill(self):
         self.write_images()
-        changes = [f"space.data={self.file.parent}", "space.batches_per_iteration=3", "num_samples=8", "require="]
+        changes = [
+            f"space.data={self.file.parent}",
+            "space.batches_per_iteration=3",
+            "num_samples=8",
+            "require=",
+        ]
         words = [word for change in changes for word in ("--set", change)]
-        head = self.start("run", EXAMPLE.with_name("tradeoff.yaml"), "--dir", self.dir, "--workers", 2, *words)
+        head = self.start(
+            "run", EXAMPLE.with_name("tradeoff.yaml"), "--dir", self.dir, "--workers", 2, *words
+        )
         self.wait_for_status(lambda status: any(trial["iteration"] for trial in status["trials"]), "a result")
         self.ratchet("kill-random-node", self.dir, "--hard")
         head.wait()

@@ -27,7 +27,9 @@ def pair(values):
 class Fronts(StepperCase):
     def assert_true_front(self):
         points = {pair(result["metrics"]) for result in self.results() if "size" in result["metrics"]}
-        true = [p for p in sorted(points) if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points)]
+        true = [
+            p for p in sorted(points) if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points)
+        ]
         front = self.best()["front"]
         self.assertEqual([pair(member["values"]) for member in front], true)
         for member in front:
@@ -36,7 +38,10 @@ class Fronts(StepperCase):
 
     def test_every_member_has_its_model_through_slow_saves_kills_and_keep_trials(self):
         loss = "time.sleep(0.01) or (n - 9) ** 2 / 50 + x"
-        settings = BOTH | {"checkpoint": {"keep_trials": 1}, "scheduler": {"type": "asha", "reduction_factor": 2}}
+        settings = BOTH | {
+            "checkpoint": {"keep_trials": 1},
+            "scheduler": {"type": "asha", "reduction_factor": 2},
+        }
         self.stepper(loss, 12, 16, 0.03, "{'size': n * (1.1 - x)}", **settings)
         head = self.start_head(workers=2)
         self.wait_for_status(lambda status: len(status["trials"]) > 2, "some trials")
@@ -53,8 +58,16 @@ class Fronts(StepperCase):
             'for n in 1 2 3 4 5 6; do echo $n > "$1/n"; echo "size=$((n * $2)) loss=$((60 / n / $2))"; sleep 0.05; done'
         )
         patterns = {"loss": r"loss=(\d+)", "size": r"size=(\d+)"}
-        self.write(6, trainable=None, command="sh train.sh {checkpoint_dir} {x}", metrics=patterns,
-                   checkpoint={"keep_trials": 1}, num_samples=2, **BOTH, **grid(1, 7))
+        self.write(
+            6,
+            trainable=None,
+            command="sh train.sh {checkpoint_dir} {x}",
+            metrics=patterns,
+            checkpoint={"keep_trials": 1},
+            num_samples=2,
+            **BOTH,
+            **grid(1, 7)
+        )
         self.run_head()
         self.assertEqual(len(self.assert_true_front()), 10)
 
@@ -64,7 +77,9 @@ class Fronts(StepperCase):
         self.assertEqual([member["trial"] for member in self.assert_true_front()], [3, 2, 1])
         self.assertEqual(self.best("--where", "size <= 2 and x != 3")["trial"], 1)
         self.assertEqual(self.best("--trial", 0)["values"], {"loss": 8.8, "size": 2})
-        self.assertEqual([one["trial"] for one in self.best("--top", 2, "--out", self.root / "top")["top"]], [3, 2])
+        self.assertEqual(
+            [one["trial"] for one in self.best("--top", 2, "--out", self.root / "top")["top"]], [3, 2]
+        )
         self.assertEqual(json.loads((self.root / "top/trial-2/config.json").read_text()), {"x": 3})
         self.assertEqual((self.root / "top/trial-3/n").read_text(), "2")
         self.assertIn("no result meets", self.ratchet("best", self.dir, "--where", "size < 0", expect=1).err)
@@ -79,7 +94,9 @@ class Fronts(StepperCase):
 
 class Limits(StepperCase):
     def test_a_result_outside_a_limit_or_without_its_metric_is_never_best(self):
-        self.stepper("-x * n", 3, 9, 0.03, "{'size': x * n} if x < 3 else {}", require=AT_MOST_5, **grid(1, 2, 3))
+        self.stepper(
+            "-x * n", 3, 9, 0.03, "{'size': x * n} if x < 3 else {}", require=AT_MOST_5, **grid(1, 2, 3)
+        )
         self.run_head()
         best = self.best()
         self.assertEqual((best["trial"], best["values"], best["unsaved"]), (0, {"loss": -5, "size": 5}, None))
@@ -90,11 +107,20 @@ class Limits(StepperCase):
     def test_with_none_within_best_shows_the_nearest_and_fails(self):
         self.stepper("-x", 3, 2, more="{'size': 5 + x}", require=AT_MOST_5, **grid(2, 1, 3))
         self.assertIn("no result is within the limits", self.run_head(expect=1).err)
-        self.assertRegex(self.ratchet("best", self.dir, expect=1).err, "nearest is trial 1.*size 6; size must be at most 5")
+        self.assertRegex(
+            self.ratchet("best", self.dir, expect=1).err, "nearest is trial 1.*size 6; size must be at most 5"
+        )
 
     def test_a_script_may_measure_its_limit_after_its_last_result(self):
         loop = "for n in 1 2 3; do echo $n > {checkpoint_dir}/n; ratchet report loss=-$((n * {x})); done"
-        self.write(3, trainable=None, command=loop + "; ratchet report size={x}", require=AT_MOST_5, num_samples=3, **grid(1, 4, 9))
+        self.write(
+            3,
+            trainable=None,
+            command=loop + "; ratchet report size={x}",
+            require=AT_MOST_5,
+            num_samples=3,
+            **grid(1, 4, 9)
+        )
         self.run_head()
         best = self.best()
         self.assertEqual((best["values"], best["checkpoint_iteration"]), ({"loss": -12, "size": 4}, 3))
@@ -119,7 +145,9 @@ class Repeats(StepperCase):
     def runs_by_config(self):
         runs = {}
         for trial in self.status()["trials"]:
-            runs.setdefault(trial["id"] if trial["repeat_of"] is None else trial["repeat_of"], []).append(trial)
+            runs.setdefault(trial["id"] if trial["repeat_of"] is None else trial["repeat_of"], []).append(
+                trial
+            )
         return runs
 
     def test_best_is_the_config_with_the_best_mean_and_keeps_a_model(self):
@@ -153,9 +181,13 @@ class Repeats(StepperCase):
 
 class Patience(StepperCase):
     def test_a_trial_ends_so_many_iterations_after_its_last_gain_however_it_is_disturbed(self):
-        self.stepper("time.sleep(0.03) or abs(n - 5)", steps=500, patience={"iterations": 40}, checkpoint={"every": 7})
+        self.stepper(
+            "time.sleep(0.03) or abs(n - 5)", steps=500, patience={"iterations": 40}, checkpoint={"every": 7}
+        )
         head = self.start_head()
-        self.wait_for_status(lambda status: status["trials"] and status["trials"][0]["iteration"] > 8, "steps")
+        self.wait_for_status(
+            lambda status: status["trials"] and status["trials"][0]["iteration"] > 8, "steps"
+        )
         send([head.pid], signal.SIGKILL)
         head.wait(-signal.SIGKILL)
         self.run_head()

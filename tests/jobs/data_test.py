@@ -151,7 +151,7 @@ class Folders(JobCase):
         self.assertEqual(texts, ["1\n", "1\n", "2\n", "2\n"])
 
     def test_a_tuning_trials_exports_survive_a_kill(self):
-        script = 'STATE={checkpoint_dir}/n; ls -A {checkpoint_dir}; ln -sf /etc/hostname /out/away' + COUNTER
+        script = "STATE={checkpoint_dir}/n; ls -A {checkpoint_dir}; ln -sf /etc/hostname /out/away" + COUNTER
         script = script.replace("ratchet report", 'echo {x} > "/out/plot-$n"; ratchet report')
         self.job(script, export={"/out": "kept"}, env=self.counting(""), **SWEEP | {"num_samples": 1})
         head = self.start_head()
