@@ -1,4 +1,4 @@
-"""Promise 10: `best` names a real result, with its model, and different code is never mixed in unannounced."""
+"""Promise 10: `best` names a real result, with its model, and other code is never mixed in unannounced."""
 
 import json
 import shutil
@@ -48,7 +48,8 @@ class Answer(StepperCase):
         self.assertIn("no trial has a finite `loss`", self.run_head("--fresh", expect=1).err)
 
     def test_a_script_that_saves_now_and_then_has_its_best_saved_result_named(self):
-        loop = "for n in 1 2 3 4 5 6; do sleep 0.1; [ $((n % 2)) = 1 ] || echo $n > {checkpoint_dir}/n; ratchet report loss=$(((n * 4 - 13) * (n * 4 - 13))); done"
+        loop = "for n in 1 2 3 4 5 6; do sleep 0.1; [ $((n % 2)) = 1 ] || echo $n > {checkpoint_dir}/n; "
+        loop += "ratchet report loss=$(((n * 4 - 13) * (n * 4 - 13))); done"
         self.write(trainable=None, command=loop, stop=None, checkpoint=None)
         self.run_head()
         best = self.best()

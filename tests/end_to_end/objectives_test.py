@@ -55,7 +55,8 @@ class Fronts(StepperCase):
 
     def test_a_script_keeps_the_model_of_every_member(self):
         (self.file.parent / "train.sh").write_text(
-            'for n in 1 2 3 4 5 6; do echo $n > "$1/n"; echo "size=$((n * $2)) loss=$((60 / n / $2))"; sleep 0.05; done'
+            'for n in 1 2 3 4 5 6; do echo $n > "$1/n"; '
+            'echo "size=$((n * $2)) loss=$((60 / n / $2))"; sleep 0.05; done'
         )
         patterns = {"loss": r"loss=(\d+)", "size": r"size=(\d+)"}
         self.write(

@@ -1,4 +1,4 @@
-"""The folders that freeze.py had each release write are read, migrated and resumed. Never change an archive."""
+"""The folders that freeze.py got from each release are read, migrated and resumed. Never edit an archive."""
 
 import csv
 import fnmatch

@@ -1,6 +1,7 @@
 """Runs scripts that are written as their frameworks teach through kills and pauses: ./dev frameworks
 
-Each history is compared with the framework's own record of a run by hand. The best model is loaded and evaluated.
+Each history is compared with the framework's own record of a run by hand.
+The best model is loaded and evaluated.
 """
 
 import csv
@@ -25,8 +26,8 @@ EPOCHS = 8
 
 
 class Framework:
-    """A subclass has `script`, `patterns`, `rates`, `precision`, `record`, and `evaluation`, which is code that
-    follows the script's definitions and prints the loss of the model in the folder `out`."""
+    """A subclass has `script`, `patterns`, `rates`, `precision`, `record`, and `evaluation`, which is code
+    that follows the script's definitions and prints the loss of the model in the folder `out`."""
 
     saves_every_epoch = True
 

@@ -275,7 +275,8 @@ class Endings(ScriptCase):
         self.assertEqual((self.states(), self.best_model()), (["completed"], "3"))
 
     def test_only_the_first_trial_runs_past_its_stop(self):
-        body = "for x in range(1, 9): print(x, file=open('ledger', 'a')); save(x); ratchet.report({'loss': 1 / x})"
+        body = "for x in range(1, 9): print(x, file=open('ledger', 'a')); "
+        body += "save(x); ratchet.report({'loss': 1 / x})"
         self.script(body, stop={"training_iteration": 2}, space=X, num_samples=2)
         self.run_head()
         self.assertEqual(

@@ -13,7 +13,8 @@ class Restores(ScriptCase):
     BODY = """
         def look():
             facts = [(path, path.lstat()) for path in sorted(folder.rglob("*")) if path.name != "facts"]
-            return str([(str(path), stat.st_mode, stat.st_mtime_ns, path.is_symlink() and os.readlink(path)) for path, stat in facts])
+            return str([(str(path), stat.st_mode, stat.st_mtime_ns, path.is_symlink() and os.readlink(path))
+                        for path, stat in facts])
 
         assert first == 1 or (folder / "facts").read_text() == look()
         for x in range(stored("latest/x") + 1, 5):
@@ -52,7 +53,8 @@ class Restores(ScriptCase):
     def test_a_link_that_leaves_the_folder_is_refused_by_name(self):
         for target in ("project", '"../.."', '"here/.."'):
             self.script(
-                f'(folder / "here").symlink_to("."); (folder / "data").symlink_to({target}); ratchet.report({{"loss": 1}})'
+                f'(folder / "here").symlink_to("."); (folder / "data").symlink_to({target}); '
+                'ratchet.report({"loss": 1})'
             )
             self.run_head("--fresh", expect=None)
             if target == '"here/.."':  # It is kept as the plain path that it spells.
@@ -122,7 +124,8 @@ class UsersFiles(ScriptCase):
         self.script(self.SHARER, "{x}", metrics=PRINTS, **EIGHT)
         (self.project / "out").mkdir()
         self.run_head(workers=1)
-        body = 'print(1, file=open("all", "a")); open("all").read(); print(1, file=open("last", "w")); print("val_loss=1")'
+        body = 'print(1, file=open("all", "a")); open("all").read(); '
+        body += 'print(1, file=open("last", "w")); print("val_loss=1")'
         self.script(body, metrics=PRINTS, **EIGHT)
         self.run_head("--fresh", workers=2)
 

@@ -132,7 +132,8 @@ def report(metrics: Mapping[str, SupportsFloat]) -> None:
     """Ends an iteration of a script, which writes its state into RATCHET_CHECKPOINT_DIR just before or after.
 
     It returns once that folder may change again. If the trial stops or pauses here, it may never return.
-    `training_iteration` gives the script's own number for the iteration. Outside Ratchet it prints the metrics.
+    `training_iteration` gives the script's own number for the iteration.
+    Outside Ratchet it prints the metrics.
     """
     if isinstance(metrics, Mapping) and "training_iteration" in metrics:
         others = {name: value for name, value in metrics.items() if name != "training_iteration"}

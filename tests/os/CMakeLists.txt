@@ -1,0 +1,1 @@
+ratchet_test(os SOURCES cgroup_test.cpp LIBRARIES ratchet::os)
