@@ -28,7 +28,6 @@ struct Rung {
   std::set<std::pair<double, TrialId>> paused;
   // Only for results with criteria. Their places then stand for losses in the members above.
   Contest contest;
-  std::vector<TrialId> contestants;
 
   void add(double loss, double reduction_factor) {
     const auto share = static_cast<double>(earned.size() + 1) / reduction_factor;
@@ -37,7 +36,7 @@ struct Rung {
     best = std::min(best, loss);
   }
 
-  bool is_end_of_front(double loss) const { return !contestants.empty() && loss == search::kEndOfFront; }
+  bool is_end_of_front(double loss) const { return contest.size() > 0 && loss == search::kEndOfFront; }
 
   /// Trials that have learnt nothing often share one value. So a tie across the cut makes no elite, and
   /// otherwise gets only the places that are left. The reduction factor is over 1, so a cut has an upper
@@ -59,7 +58,7 @@ struct Rung {
   }
 
   static void fields(auto& self, auto& archive) {
-    archive(self.earned, self.elite, self.best, self.paused, self.contest, self.contestants);
+    archive(self.earned, self.elite, self.best, self.paused, self.contest);
   }
 };
 
@@ -126,6 +125,9 @@ class PromotingAsha final : public Scheduler {
   void on_end(const Outcome& outcome) override {
     wake(outcome.trial);
     running_.erase(outcome.trial);
+    for (auto& [where, rung] : rungs_) {
+      if (rung.contest.on_end(outcome)) rank_again(rung, where.first);
+    }
   }
 
   std::vector<std::int64_t> rungs() const override { return ladder_.for_advice(); }
@@ -154,28 +156,31 @@ class PromotingAsha final : public Scheduler {
 
   Entry judge(const Report& report, std::int32_t number) {
     Rung& rung = rungs_[{number, ladder_.bracket(report.trial)}];
-    const double loss = report.criteria.empty() ? report.loss : rank_again(rung, number, report);
-    rung.add(loss, reduction_factor_);
+    double loss = report.loss;
+    if (report.criteria.empty()) {
+      rung.add(loss, reduction_factor_);
+    } else {
+      rung.contest.add(report.trial, loss, report.criteria);
+      loss = rank_again(rung, number);
+    }
     if (advised()) --advice_life_;
     // A trial that would be resumed at once is spared the pause.
     const bool passed = rung.promotes(loss, advised(), rung.paused.size() + 1);
     return {{number, passed, report.iteration}, loss};
   }
 
-  /// A new result may move all the others. Returns its own place.
-  double rank_again(Rung& rung, std::int32_t number, const Report& report) {
-    rung.contest.add(report.loss, report.criteria);
+  /// News of one result may move all the others. Returns the place of the newest.
+  double rank_again(Rung& rung, std::int32_t number) {
     const std::vector<double> places = rung.contest.places();
-    Rung ranked{.contest = std::move(rung.contest), .contestants = std::move(rung.contestants)};
-    for (std::size_t index = 0; index < ranked.contestants.size(); ++index) {
+    Rung ranked{.contest = std::move(rung.contest)};
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      const TrialId trial = ranked.contest.trials()[index];
       ranked.add(places[index], reduction_factor_);
-      Entry& entry = entries_.at(ranked.contestants[index]);
+      Entry& entry = entries_.at(trial);
       if (entry.standing.rung != number) continue;
-      if (rung.paused.contains({entry.loss, ranked.contestants[index]}))
-        ranked.paused.emplace(places[index], ranked.contestants[index]);
+      if (rung.paused.contains({entry.loss, trial})) ranked.paused.emplace(places[index], trial);
       entry.loss = places[index];
     }
-    ranked.contestants.push_back(report.trial);
     rung = std::move(ranked);
     return places.back();
   }

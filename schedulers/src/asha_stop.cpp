@@ -29,9 +29,13 @@ class StoppingAsha final : public Scheduler {
           rungs_.try_emplace({ladder_.bracket(report.trial), *rung}, reduction_factor_).first->second;
       const bool spared = report.iteration < judge_from_ && std::isfinite(report.loss);
       standing = {*rung, spared || !cutoff.beats(report.loss, report.criteria), report.iteration};
-      cutoff.add(report.loss, report.criteria);
+      cutoff.add(report.trial, report.loss, report.criteria);
     }
     return {standing.passed || *rung < standing.rung ? Decision::Action::proceed : Decision::Action::stop};
+  }
+
+  void on_end(const Outcome& outcome) override {
+    for (auto& [where, cutoff] : rungs_) cutoff.on_end(outcome);
   }
 
   bool pauses() const override { return false; }

@@ -14,9 +14,10 @@ class Cutoff {
 
   std::size_t size() const { return quantile_.size() + contest_.size(); }
 
-  void add(double loss, const Criteria& criteria) {
-    criteria.empty() ? quantile_.add(loss) : contest_.add(loss, criteria);
+  void add(TrialId trial, double loss, const Criteria& criteria) {
+    criteria.empty() ? quantile_.add(loss) : contest_.add(trial, loss, criteria);
   }
+  void on_end(const Outcome& outcome) { contest_.on_end(outcome); }
 
   bool beats(double loss, const Criteria& criteria) const {
     return criteria.empty() ? quantile_.beats(loss) : contest_.beats(loss, criteria, divisor_);

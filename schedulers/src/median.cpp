@@ -28,10 +28,15 @@ class Median final : public Scheduler {
       standing.passed = std::ssize(median) < min_samples_ ||
                         !median.beats(report.best_loss, report.best_criteria) ||
                         (!report.criteria.empty() && !median.beats(report.loss, report.criteria));
-      median.add(report.loss, report.criteria);
+      median.add(report.trial, report.loss, report.criteria);
     }
     const bool passed = standing.passed || report.iteration < standing.iteration;
     return {passed ? Decision::Action::proceed : Decision::Action::stop};
+  }
+
+  void on_end(const Outcome& outcome) override {
+    if (outcome.criteria.empty()) return;
+    for (auto& [iteration, median] : medians_) median.on_end(outcome);
   }
 
   bool pauses() const override { return false; }

@@ -51,7 +51,9 @@ const Repeats::Weighing& Repeats::weighing() const {
   Weighing weighing;
   for (const auto& [first, runs] : configs_) {
     if (std::optional<search::Contender> contender = search::contender_of(runs)) {
-      contender->evidence.is_open = contender->evidence.is_open || owed_.contains(first);
+      Evidence& evidence = contender->evidence;
+      evidence.is_open = evidence.is_open || owed_.contains(first);
+      evidence.is_in_doubt = evidence.is_in_doubt || std::ssize(evidence.runs) < times_.value_or(0);
       weighing.contenders.push_back(std::move(*contender));
     }
   }

@@ -67,7 +67,7 @@ class Fronts(StepperCase):
             checkpoint={"keep_trials": 1},
             num_samples=2,
             **BOTH,
-            **grid(1, 7)
+            **grid(1, 7),
         )
         self.run_head()
         self.assertEqual(len(self.assert_true_front()), 10)
@@ -120,11 +120,32 @@ class Limits(StepperCase):
             command=loop + "; ratchet report size={x}",
             require=AT_MOST_5,
             num_samples=3,
-            **grid(1, 4, 9)
+            **grid(1, 4, 9),
         )
         self.run_head()
         best = self.best()
         self.assertEqual((best["values"], best["checkpoint_iteration"]), ({"loss": -12, "size": 4}, 3))
+
+    def test_a_limit_that_is_measured_at_the_end_is_not_starved_by_better_trials_outside_it(self):
+        schedulers = [{"type": "asha", "variant": variant} for variant in ("stop", "promote")] + ["median"]
+        for scheduler in schedulers:
+            settings = {"scheduler": scheduler, "require": AT_MOST_5, **grid(*range(12, -8, -1))}
+            self.stepper("-x - n / 100", 20, 9, more="{'size': x} if n == 9 else {}", **settings)
+            self.run_head("--fresh")
+            self.assertEqual(self.best()["values"], {"loss": -5.09, "size": 5})
+            self.assertLess(len(self.results()), 20 * 9)
+
+    def test_run_and_best_tell_of_better_results_that_lack_the_metric(self):
+        self.stepper("-n", steps=4, more="{'size': 1} if n == 1 else {}", require=AT_MOST_5)
+        run = self.run_head()
+        self.assertIn("but not `size`", run.out + run.err)
+        self.assertIn("that result lacks size", self.ratchet("best", self.dir).out)
+
+    def test_patience_waits_for_a_limit_to_be_measured(self):
+        settings = {"require": AT_MOST_5, "patience": {"iterations": 2}}
+        self.stepper("n", steps=20, more="{'size': 1} if n == 6 else {}", **settings)
+        self.run_head()
+        self.assertEqual((self.best()["iteration"], self.trial()["iteration"]), (6, 8))
 
     def test_ratchets_own_metrics_can_have_a_limit(self):
         self.stepper("-n", steps=9, require={"training_iteration": {"at_least": 2, "at_most": 4}})
@@ -162,6 +183,18 @@ class Repeats(StepperCase):
         self.assertAlmostEqual(best["standard_error"], statistics.stdev(values) / 3**0.5)
         self.assertEqual((best["runs"], best["checkpoint_value"]), (3, min(values)))
         self.assertEqual(sum(saved is not None for saved in self.of_trials("checkpoint_iteration")), 3)
+
+    def test_the_winner_and_the_front_keep_their_models_while_their_places_move(self):
+        more = "{'size': 1 - x + random.Random(-self.seed()).gauss(0, 0.2)}"
+        for seed in range(4):
+            for settings in ({"repeats": "auto"}, {"repeats": "auto", **BOTH}, {"repeats": 3, **BOTH}):
+                self.stepper(NOISY, 20, more=more, checkpoint={"keep_trials": 1}, **settings)
+                self.run_head("--fresh", "--set", f"seed={seed}", workers=2)
+                best = self.best()
+                self.assertIsNone(best["unsaved"])
+                self.assertTrue(all(Path(one["checkpoint"], "n").exists() for one in [best, *best["front"]]))
+                kept = list(Path(self.dir).rglob("n"))
+                self.assertEqual(len(kept), sum(member["runs"] for member in best["front"]))
 
     def test_under_asha_only_configs_that_complete_are_repeated_and_to_the_end(self):
         for variant in ("stop", "promote"):

@@ -60,17 +60,35 @@ TEST_CASE("a rule means what it would in Python") {
   const auto holds = [&](const std::string& rule) {
     return !ConfigRules(transformer({rule})).broken_by(config);
   };
-  for (const char* rule :
-       {"hidden % heads == 1", "-hidden % heads == 1", "hidden // heads == 3", "hidden / heads == 3.5",
-        "heads ** 3 == 8", "-heads ** 2 == -4", "not hidden == heads", "not hidden < 9 or heads == 2",
-        "hidden > 9 and heads > 9 or kind == 'attention'", "kind != \"conv\" && max(hidden, heads, 1) <= 7",
-        "model.depth == None", "model.depth > 100", "window > 100", "abs(log2(heads) - 1) < 1e-9",
-        "hidden * heads % 4 == 2", "(hidden > 1) == true", "floor(hidden / 2) == ceil(2.5)"}) {
+  for (const char* rule : {"hidden % heads == 1",
+                           "-hidden % heads == 1",
+                           "hidden // heads == 3",
+                           "hidden / heads == 3.5",
+                           "heads ** 3 == 8",
+                           "-heads ** 2 == -4",
+                           "not hidden == heads",
+                           "not hidden < 9 or heads == 2",
+                           "hidden > 9 and heads > 9 or kind == 'attention'",
+                           "kind != \"conv\" && max(hidden, heads, 1) <= 7",
+                           "model.depth == None",
+                           "model.depth > 100",
+                           "window > 100",
+                           "abs(log2(heads) - 1) < 1e-9",
+                           "hidden * heads % 4 == 2",
+                           "(hidden > 1) == true",
+                           "floor(hidden / 2) == ceil(2.5)",
+                           "heads == 2 or hidden / (heads - 2) > 1",
+                           "not window > 1",
+                           "min(hidden, window) < 3",
+                           "hidden - -heads - 1 == 8",
+                           "heads ** -1 == 0.5"}) {
     CAPTURE(rule);
     CHECK(holds(rule));
   }
   for (const char* rule : {"hidden % heads == 0", "not hidden > heads", "not hidden > 9 and heads > 9",
-                           "kind == 'conv'", "model.depth != null", "hidden % (heads - 2) == 0"}) {
+                           "kind == 'conv'", "model.depth != null", "hidden % (heads - 2) == 0",
+                           "hidden % (heads - 2) != 0", "hidden / (heads - 2) > 1", "sqrt(-heads) != 1",
+                           "kind == 'conv' and window > 1", "2 ** 3 ** heads == 64"}) {
     CAPTURE(rule);
     CHECK_FALSE(holds(rule));
   }
@@ -110,6 +128,35 @@ TEST_CASE("no searcher breaks a rule that one config in a thousand meets, and no
     CHECK(configs[0].get<int>("hidden") == 180);
     for (const Config& config : configs) CHECK(config.get<int>("hidden") == 60 * config.get<int>("heads"));
   }
+}
+
+TEST_CASE("a grid visits every valid config in order, and leaps over the others") {
+  const std::vector<std::string> rules{"a + e > 4", "b != c", "d > a",  "c == 1 and d < 2", "e % 2 == 0",
+                                       "a > 1",     "b < d",  "b == e", "a == 0 or d == 3"};
+  const auto visit = [](const Space& space, int count) {
+    return run(*make_searcher({SearchType::grid}, space, 0), count, [](const Config&) { return 0.0; });
+  };
+  Space space{{{"a", Int{0, 3}},
+               {"b", Int{0, 2}},
+               {"c", Int{0, 2}},
+               {"d", Int{0, 3}, {{"c", {1}}}},
+               {"e", Int{0, 3}}}};
+  const std::vector<Config> all = visit(space, 1000);
+  for (const std::string& one : rules) {
+    for (const std::string& other : rules) {
+      space.where = {one, other};
+      std::vector<Config> valid = all;
+      std::erase_if(valid, [rules = ConfigRules(space)](const Config& config) {
+        return rules.broken_by(config).has_value();
+      });
+      CAPTURE(one, other);
+      CHECK((valid.empty() || visit(space, 1000) == valid));
+    }
+  }
+  Space huge{{}, {"a + h > 190"}};
+  for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"})
+    huge.parameters.push_back({name, Int{0, 99}});
+  CHECK(visit(huge, 3).at(2).get<int>("a") == 92);
 }
 
 TEST_CASE("a space is used up when its valid configs are") {
@@ -212,6 +259,8 @@ TEST_CASE("a config's evidence is its mean, and a run that diverges or breaks a 
   CHECK(ranking[0].loss == 4);
   CHECK(std::abs(ranking[0].standard_error.value_or(0) - std::sqrt(7.0 / 3)) < 1e-12);
   CHECK_FALSE(repeats.next({}));
+  add({-5}, 0);
+  CHECK((repeats.ranking()[0].first == TrialId{6} && repeats.ranking()[1].is_in_doubt));
 }
 
 }  // namespace ratchet::test

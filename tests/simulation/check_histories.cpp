@@ -2,6 +2,7 @@
 #include <map>
 
 #include "core/rules.hpp"
+#include "logic/stops.hpp"
 #include "messages/overloaded.hpp"
 #include "simulation/check.hpp"
 
@@ -97,8 +98,8 @@ class Histories final : public Check {
     };
     Progress progress = before.progress;
     advance(progress, result);
-    const bool is_stale = result.loss && result.iteration - progress.gained_at >=
-                                             seen.settings.patience.iterations.value_or(kNever);
+    const bool is_stale =
+        logic::is_out_of_patience({.patience = seen.settings.patience.iterations}, progress);
     truth.push_back(
         {step.state,
          is_stale || step.metrics.contains("done") || std::ranges::any_of(seen.settings.stop, holds),

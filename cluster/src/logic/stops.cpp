@@ -20,8 +20,13 @@ bool completes(const Stops& stops, const Result& result) {
   return result.iteration >= stops.iteration || completes(stops, result, Metrics::from_json(result.metrics));
 }
 
+// A trial that has yet to measure an objective or a limit would end without any result that counts.
 bool is_out_of_patience(const Stops& stops, const Progress& progress) {
-  return stops.patience && progress.last.loss && progress.iteration() - progress.gained_at >= *stops.patience;
+  if (!stops.patience || !progress.last.loss || progress.iteration() - progress.gained_at < *stops.patience)
+    return false;
+  return progress.last.loss == kForever ||
+         (progress.lows.violation() < kForever &&
+          std::ranges::count(progress.lows.further_losses(), kForever) == 0);
 }
 
 bool completes(const Stops& stops, const Progress& progress) {

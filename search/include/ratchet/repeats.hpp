@@ -22,6 +22,8 @@ struct Evidence {
   /// It is within the limits, and no other such config has means that dominate its own.
   bool on_front = false;
   bool is_open = false;  ///< further runs are under way, or are owed
+  /// It ranks after the others: a run has diverged or proved infeasible, or it lacks some of a fixed number.
+  bool is_in_doubt = false;
 };
 
 /// Decides which configs to run again with other seeds, and weighs the runs. It does no I/O, and its answers

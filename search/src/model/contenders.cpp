@@ -55,7 +55,7 @@ Criteria mean_criteria(const std::vector<const Outcome*>& runs) {
 }
 
 bool is_eligible(const Contender& contender) { return contender.evidence.criteria.eligible(); }
-bool may_win(const Contender& contender) { return is_eligible(contender) && !contender.is_spoilt; }
+bool may_win(const Contender& contender) { return is_eligible(contender) && !contender.evidence.is_in_doubt; }
 
 /// The variance between the runs of a typical repeated config. One with wild runs must not speak for all.
 double typical_noise(const std::vector<Contender>& contenders) {
@@ -140,7 +140,7 @@ std::optional<Contender> contender_of(const std::map<TrialId, std::optional<Outc
       contender.varies = contender.varies || outcome->criteria.losses(outcome->loss) !=
                                                  completed.front()->criteria.losses(completed.front()->loss);
     } else if (outcome->ending == Ending::completed || outcome->ending == Ending::infeasible) {
-      contender.is_spoilt = true;
+      contender.evidence.is_in_doubt = true;
     }
   }
   if (completed.empty()) return std::nullopt;
@@ -158,8 +158,8 @@ void weigh(std::vector<Contender>& contenders, bool allows_for_luck) {
   if (allows_for_luck) set_beliefs(contenders);
   mark_front(contenders);
   std::ranges::sort(contenders, {}, [](const Contender& one) {
-    return std::tuple(!is_eligible(one), one.evidence.criteria.violation(), one.is_spoilt, one.belief,
-                      !one.evidence.on_front, -std::ssize(one.losses), one.evidence.first);
+    return std::tuple(!is_eligible(one), one.evidence.criteria.violation(), one.evidence.is_in_doubt,
+                      one.belief, !one.evidence.on_front, -std::ssize(one.losses), one.evidence.first);
   });
 }
 

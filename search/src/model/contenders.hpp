@@ -13,8 +13,7 @@ struct Contender {
   std::vector<double> losses;  ///< of its runs, the first one's first
   std::size_t started = 0;     ///< runs, however they have ended
   std::size_t pending = 0;
-  bool is_spoilt = false;  ///< a run has diverged or proved infeasible
-  bool varies = false;     ///< its runs differ in some objective
+  bool varies = false;  ///< its runs differ in some objective
 
   // Set by `weigh`: what is believed about the mean of all its possible runs.
   double belief = 0;

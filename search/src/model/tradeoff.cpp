@@ -35,7 +35,8 @@ std::optional<Point> best_tradeoff(const Layout& layout, const CriteriaHistories
     for (std::size_t row = 0; row < points.size(); ++row)
       climbers.push_back({std::move(points[row]), scores[row]});
     std::ranges::stable_sort(climbers, std::greater{}, &Scored::score);
-    climbers.erase(std::ranges::unique(climbers, {}, &Scored::score).begin(), climbers.end());
+    const auto ties = [](const Scored& one, const Scored& other) { return one.score == other.score; };
+    climbers.erase(std::unique(climbers.begin(), climbers.end(), ties), climbers.end());
     climbers.resize(std::min(climbers.size(), kClimbers));
   };
 

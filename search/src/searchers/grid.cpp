@@ -17,17 +17,19 @@ class GridSearcher final : public Searcher {
     if (finished_) return std::nullopt;
     Point point = next_;
     std::int64_t unstarted_before = static_cast<std::int64_t>(trial) - started_;
-    while (ahead_.contains(hash_of(point)) || !layout_.allows(point) || unstarted_before-- > 0) {
-      if (!layout_.advance(point)) return std::nullopt;
+    while (layout_.skip_forbidden(point)) {
+      if (!ahead_.contains(hash_of(point)) && unstarted_before-- <= 0) return layout_.config(point);
+      if (!layout_.advance(point)) break;
     }
-    return layout_.config(point);
+    return std::nullopt;
   }
 
   void on_start(TrialId trial, const Config& config) override {
     started_ = std::max(started_, static_cast<std::int64_t>(trial) + 1);
     ahead_.insert(hash_of(layout_.point(config)));
-    while (!finished_ && (ahead_.erase(hash_of(next_)) > 0 || !layout_.allows(next_)))
-      finished_ = !layout_.advance(next_);
+    finished_ = finished_ || !layout_.skip_forbidden(next_);
+    while (!finished_ && ahead_.erase(hash_of(next_)) > 0)
+      finished_ = !layout_.advance(next_) || !layout_.skip_forbidden(next_);
   }
 
   bool learns() const override { return false; }

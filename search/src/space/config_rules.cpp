@@ -19,12 +19,12 @@ ConfigRules::ConfigRules(const Space& space) {
 std::optional<std::string> ConfigRules::broken_by(const Config& config) const {
   const auto& [space, rules] = *compiled_;
   for (std::size_t number = 0; number < rules.size(); ++number) {
-    std::vector<Value> values;
+    std::vector<std::optional<Value>> values;
     for (const std::size_t index : rules[number].mentioned()) {
-      if (const Value* value = config.find(space.parameters[index].name)) values.push_back(*value);
+      const Value* value = config.find(space.parameters[index].name);
+      values.push_back(value != nullptr ? std::optional(*value) : std::nullopt);
     }
-    if (values.size() == rules[number].mentioned().size() && !rules[number].holds(values).value_or(true))
-      return space.where[number];
+    if (!rules[number].holds(values).value_or(true)) return space.where[number];
   }
   return std::nullopt;
 }

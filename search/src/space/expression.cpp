@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <map>
+#include <numeric>
 
 #include "space/words.hpp"
 
@@ -22,17 +24,54 @@ double as_number(const Value& value) {
   return -std::ldexp(static_cast<double>(std::hash<std::string>()(value.to_json()) | 1U), 500);
 }
 
+/// The value of whatever depends on something absent, or is undefined like a division by zero.
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+template <class Comparison>
+double compare(double a, double b) {
+  return std::isunordered(a, b) ? kUnknown : Comparison()(a, b) ? 1 : 0;
+}
+
+template <class Comparison>
+double extreme(const double* values, int count) {
+  if (count == 0) return kUnknown;
+  return std::accumulate(values, values + count, values[0],
+                         [](double a, double b) { return std::isnan(b) || Comparison()(b, a) ? b : a; });
+}
+
+double divide(double a, double b) { return b == 0 ? kUnknown : a / b; }
+double negate(double a) { return compare<std::equal_to<>>(a, 0); }
+double both(double a, double b) { return a == 0 || b == 0 ? 0 : std::isunordered(a, b) ? kUnknown : 1; }
+
+/// muParser's own operators would take an unknown side for true or for false. These have Kleene's logic, and
 /// `%` and `//` round down, as in Python.
 void define_operators(mu::Parser& parser) {
   using Binary = double (*)(double, double);
   using Unary = double (*)(double);
-  parser.DefineOprtChars("%$");
-  parser.DefineOprt("%", Binary{[](double a, double b) { return a - b * std::floor(a / b); }}, mu::prMUL_DIV);
-  parser.DefineOprt("$", Binary{[](double a, double b) { return std::floor(a / b); }}, mu::prMUL_DIV);
-  parser.DefineInfixOprt("!", Unary{[](double a) { return a == 0 ? 1.0 : 0.0; }}, mu::prLOGIC);
+  const std::initializer_list<std::tuple<const char*, Binary, unsigned>> operators{
+      {"||", [](double a, double b) { return negate(both(negate(a), negate(b))); }, mu::prLOR},
+      {"&&", both, mu::prLAND},
+      {"==", compare<std::equal_to<>>, mu::prCMP},
+      {"!=", compare<std::not_equal_to<>>, mu::prCMP},
+      {"<", compare<std::less<>>, mu::prCMP},
+      {"<=", compare<std::less_equal<>>, mu::prCMP},
+      {">", compare<std::greater<>>, mu::prCMP},
+      {">=", compare<std::greater_equal<>>, mu::prCMP},
+      {"+", [](double a, double b) { return a + b; }, mu::prADD_SUB},
+      {"-", [](double a, double b) { return a - b; }, mu::prADD_SUB},
+      {"*", [](double a, double b) { return a * b; }, mu::prMUL_DIV},
+      {"/", divide, mu::prMUL_DIV},
+      {"$", [](double a, double b) { return std::floor(divide(a, b)); }, mu::prMUL_DIV},
+      {"%", [](double a, double b) { return a - b * std::floor(divide(a, b)); }, mu::prMUL_DIV}};
+  parser.EnableBuiltInOprt(false);
+  parser.DefineOprtChars("|&=!<>+-*/$%^");
+  for (const auto& [name, function, precedence] : operators) parser.DefineOprt(name, function, precedence);
+  parser.DefineOprt("^", Binary{[](double a, double b) { return std::pow(a, b); }}, mu::prPOW, mu::oaRIGHT);
+  parser.DefineInfixOprt("!", negate, mu::prLOGIC);
+  parser.DefineFun("min", extreme<std::less<>>);
+  parser.DefineFun("max", extreme<std::greater<>>);
   parser.DefineFun("floor", Unary{[](double a) { return std::floor(a); }});
   parser.DefineFun("ceil", Unary{[](double a) { return std::ceil(a); }});
-  parser.EnableOptimizer(false);  // It rounds the constants beside `and` and `or` to whole numbers.
 }
 
 }  // namespace
@@ -85,11 +124,15 @@ Expression::~Expression() = default;
 
 const std::vector<std::size_t>& Expression::mentioned() const { return compiled_->mentioned; }
 
-std::optional<bool> Expression::holds(std::span<const Value> values) const {
-  if (!compiled_->speaks_of_null && std::ranges::any_of(values, &Value::is_null)) return std::nullopt;
-  std::ranges::transform(values, compiled_->variables.begin(), as_number);
+std::optional<bool> Expression::holds(std::span<const std::optional<Value>> values) const {
+  std::ranges::transform(values, compiled_->variables.begin(), [&](const std::optional<Value>& value) {
+    return value && (!value->is_null() || compiled_->speaks_of_null) ? as_number(*value) : kUnknown;
+  });
   const double result = compiled_->parser.Eval();
-  return result != 0 && !std::isnan(result);
+  if (!std::isnan(result)) return result != 0;
+  const bool lacks_one =
+      std::ranges::any_of(compiled_->variables, [](double value) { return std::isnan(value); });
+  return lacks_one ? std::nullopt : std::optional(false);
 }
 
 std::vector<Expression::Name> names_of(const std::vector<Parameter>& parameters) {

@@ -35,9 +35,9 @@ class Expression {
   /// The indexes of the names that it mentions.
   const std::vector<std::size_t>& mentioned() const;
 
-  /// `values` has one for each of `mentioned`. It is none if the expression cannot be applied, because one
-  /// of them is null and the expression does not speak of null.
-  std::optional<bool> holds(std::span<const Value> values) const;
+  /// `values` has a place for each of `mentioned`. The answer is none if it depends on a value that is
+  /// absent, or on one that is null while the expression does not speak of null.
+  std::optional<bool> holds(std::span<const std::optional<Value>> values) const;
 
  private:
   struct Compiled;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <stdexcept>
 
 namespace ratchet::search {
@@ -111,13 +112,12 @@ Point Layout::draw(Random& random) const {
 }
 
 std::optional<std::size_t> Layout::broken_rule(const Point& point) const {
-  std::vector<Value> values;
+  std::vector<std::optional<Value>> values;
   for (std::size_t number = 0; number < where_.size(); ++number) {
     const Expression& rule = (*rules_)[number];
-    if (std::ranges::any_of(rule.mentioned(), [&](std::size_t index) { return absent(point[index]); }))
-      continue;
     values.clear();
-    for (const std::size_t index : rule.mentioned()) values.push_back(axes_[index].value(point[index]));
+    for (const std::size_t index : rule.mentioned())
+      values.push_back(absent(point[index]) ? std::nullopt : std::optional(axes_[index].value(point[index])));
     if (!rule.holds(values).value_or(true)) return number;
   }
   return std::nullopt;
@@ -135,15 +135,48 @@ Point Layout::from_units(std::span<const double> units) const {
 
 Point Layout::origin() const { return from_units(std::vector<double>(varying_.size(), 0)); }
 
+bool Layout::step(Point& point, std::size_t place) const {
+  double& coordinate = point[order_[place]];
+  if (absent(coordinate) || coordinate + 1 >= axes_[order_[place]].levels()) return false;
+  ++coordinate;
+  while (++place < order_.size()) point[order_[place]] = active(order_[place], point) ? 0 : kAbsent;
+  return true;
+}
+
 bool Layout::advance(Point& point) const {
   for (std::size_t place = order_.size(); place-- > 0;) {
-    double& coordinate = point[order_[place]];
-    if (absent(coordinate) || coordinate + 1 >= axes_[order_[place]].levels()) continue;
-    ++coordinate;
-    while (++place < order_.size()) point[order_[place]] = active(order_[place], point) ? 0 : kAbsent;
-    return true;
+    if (step(point, place)) return true;
   }
   return false;
+}
+
+// Prosser's conflict-directed backjumping (1993): only a change to a parameter that is to blame can help.
+bool Layout::skip_forbidden(Point& point) const {
+  if (allows(point)) return true;
+  using Places = std::set<std::size_t>;
+  const auto place_of = [&](std::size_t index) {
+    return static_cast<std::size_t>(std::ranges::find(order_, index) - order_.begin());
+  };
+  // For each place, the earlier ones that have ruled out its values so far.
+  std::vector<Places> culprits(order_.size());
+  for (std::size_t place = 0; place < order_.size(); ++place) {
+    for (std::size_t earlier = 0; earlier < place && point[order_[place]] > 0; ++earlier)
+      culprits[place].insert(earlier);
+  }
+  while (const std::optional<std::size_t> rule = broken_rule(point)) {
+    Places blamed;
+    for (const std::size_t index : (*rules_)[*rule].mentioned()) blamed.insert(place_of(index));
+    std::size_t place = 0;
+    do {
+      if (blamed.empty()) return false;
+      place = blamed.extract(std::prev(blamed.end())).value();
+      for (const Gate& gate : gates_[order_[place]]) blamed.insert(place_of(gate.parent));
+      blamed.merge(culprits[place]);
+      culprits[place] = blamed;
+    } while (!step(point, place));
+    while (++place < order_.size()) culprits[place].clear();
+  }
+  return true;
 }
 
 Config Layout::config(const Point& point) const {

@@ -76,6 +76,8 @@ class Layout {
   /// `advance` is false at the end.
   Point origin() const;
   bool advance(Point& point) const;
+  /// Advances until the rules allow the point, without visiting each on the way. It is false at the end.
+  bool skip_forbidden(Point& point) const;
 
   /// The config has its parameters in the order in which the space declares them.
   Config config(const Point& point) const;
@@ -92,6 +94,8 @@ class Layout {
   Layout(const Space& space, const std::vector<Parameter>& numbered);
 
   std::size_t index_of(const std::string& name) const;
+  /// Gives the parameter at this place of `order` its next value, if it has one, and later ones their first.
+  bool step(Point& point, std::size_t place) const;
 
   std::vector<std::string> names_;
   std::vector<std::size_t> declared_;  ///< the parameters' numbers, in the space's order

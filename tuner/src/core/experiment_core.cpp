@@ -361,7 +361,7 @@ Seconds ExperimentCore::review() {
   if (phase_ == Phase::running) replace_trials();
   while (!searcher_.is_choosing() && !scheduler_.clone_orders().empty())
     reviewer_.review(lifecycle_.create_clone(scheduler_.clone_orders().front()));
-  for (const TrialId id : repeater_.take_outranked()) checkpoints_.outrank(id);
+  for (const TrialId id : repeater_.take_outranked(false)) checkpoints_.outrank(id);
   // Otherwise a sweep whose environments stay for ever would wait for itself.
   if (rules_.plan.keepable && phase_ == Phase::running && appetite_.wanted() > 0 &&
       pool_.room(rules_.demand, 1) == 0)
@@ -494,6 +494,7 @@ void ExperimentCore::close() {
                     fmt::format("the patience is spent: {} trials in a row brought no gain",
                                 rules_.settings.patience.trials.value_or(0)));
     }
+    for (const TrialId id : repeater_.take_outranked(true)) checkpoints_.outrank(id);
     error_ = why_no_answer();
     if (!error_.empty()) outcome_ = ExperimentState::failed;
   }

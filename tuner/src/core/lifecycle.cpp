@@ -196,13 +196,15 @@ void Lifecycle::record_end(Trial& trial, Ending ending) {
                     trial.iteration());
     if (const std::optional<double> value = objective.value_of(score))
       text += fmt::format(", {} {:.6g}", objective.metric, *value);
-    if (trial.progress().best_criteria.violation() > 0) text += ", outside the limits";
+    if (const double violation = trial.progress().best_criteria.violation();
+        violation > 0 && violation < kForever)
+      text += ", outside the limits";
     if (logic::is_out_of_patience(rules_.plan.stops, trial.progress()))
       text += fmt::format("; its last gain was at iteration {}", trial.progress().gained_at);
     if (const auto& first = trial.record().repeat_of)
       text += fmt::format("; it repeats trial {}", static_cast<std::int64_t>(*first));
     if (has_diverged(trial.progress())) text += "; it has diverged";
-    if (state == TrialState::completed && !score.eligible()) note_missing_metric(trial);
+    if (state == TrialState::completed && objective.has_criteria()) note_missing_metric(trial);
     journal_.note_once_durable(trial.id(), std::move(text));
   }
   trials_.save(trial);

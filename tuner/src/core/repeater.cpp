@@ -55,14 +55,17 @@ std::optional<TrialId> Repeater::next(bool has_new_configs) const {
   return rules_.has_repeats() ? repeats_.next(room(has_new_configs)) : std::nullopt;
 }
 
-std::vector<TrialId> Repeater::take_outranked() {
+// Under `auto` every further run moves the means and the beliefs, so no place is settled before the end.
+std::vector<TrialId> Repeater::take_outranked(bool has_finished) {
   const std::optional<std::int64_t>& most = rules_.settings.checkpoint.keep_trials;
-  if (!most || !std::exchange(has_changed_, false)) return {};
+  if (!most || !(std::exchange(has_changed_, false) || has_finished)) return {};
+  if (rules_.settings.repeats == Experiment::kAutoRepeats && !has_finished) return {};
   std::set<TrialId> kept;
   std::int64_t settled = 0;
   for (const Evidence& evidence : ranking()) {
-    if (evidence.is_open || settled++ < *most || evidence.on_front)
+    if (evidence.is_open || evidence.on_front || settled < *most)
       kept.insert(evidence.runs.begin(), evidence.runs.end());
+    if (!evidence.is_open && (has_finished || !evidence.is_in_doubt)) ++settled;
   }
   if (settled < *most) return {};
   std::vector<TrialId> outranked;

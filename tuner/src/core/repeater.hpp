@@ -24,8 +24,9 @@ class Repeater {
   std::optional<TrialId> next(bool has_new_configs) const;
   std::vector<Evidence> ranking() const { return repeats_.ranking(); }
 
-  /// The ended trials that have newly fallen outside `keep_trials`, which counts configs here.
-  std::vector<TrialId> take_outranked();
+  /// The ended trials that have newly fallen outside `keep_trials`, which counts configs here. A config
+  /// that may yet come to lead does so only when the experiment `has_finished`.
+  std::vector<TrialId> take_outranked(bool has_finished);
 
  private:
   struct Cost {

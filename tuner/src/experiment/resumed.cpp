@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "experiment/document/wording.hpp"
@@ -37,8 +38,10 @@ void gather_fixed(const Section& section, const std::string& prefix, const Exper
   }
 }
 
-std::string shown(const std::string& value) {
+std::string shown(std::string value) {
   constexpr std::size_t kLongest = 200;
+  std::ranges::replace(value, '\n', ' ');
+  value.erase(0, value.find_first_not_of(' '));
   return value.empty() ? "left out" : '`' + document::shortened(value, kLongest) + '`';
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "report/metrics.hpp"
 #include "report/names.hpp"
 #include "report/picker.hpp"
 
@@ -116,6 +117,11 @@ Best find_best(store::Reader& reader, const Selection& selection) {
                               : best_of_all(reader, picker, selection);
   best.front =
       reader.objective().further.empty() ? std::vector<Pick>{best.unsaved.value_or(best)} : picker.front();
+  const Result last = reader.trial(best.trial).value_or(core::TrialRecord()).progress.last;
+  for (const std::string& name : reader.objective().metrics()) {
+    if (last.loss.value_or(kForever) < best.score.loss && !metrics_of(last).contains(name))
+      best.lacking = name;
+  }
   best.is_chosen = selection.trial.has_value();
   best.newest_revision = reader.newest_revision();
   return best;

@@ -21,6 +21,7 @@ struct Selection {
 /// model is saved at all, it is the best result.
 struct Best : Pick {
   std::optional<Pick> unsaved;  ///< the result that would be best if it had a model
+  std::string lacking;          ///< a metric for want of which the trial's better last result does not count
   std::vector<Pick> front;
   std::vector<Pick> top;  ///< only for `Selection::top`
 

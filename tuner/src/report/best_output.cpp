@@ -63,7 +63,7 @@ void write_picks(std::string_view title, const std::vector<Pick>& picks, std::si
     Row& row = rows.emplace_back(Row{std::to_string(number_of(pick)), std::to_string(pick.iteration)});
     for (const auto& [name, unused] : picks.front().values)
       row.push_back(short_number(pick.values.find(name).value_or(kForever)));
-    row.insert(row.end(), {has_repeats ? std::to_string(pick.runs) : "",
+    row.insert(row.end(), {has_repeats ? std::to_string(pick.runs) + (pick.is_in_doubt ? "*" : "") : "",
                            pick.standard_error ? fmt::format("{:.2g}", *pick.standard_error) : "",
                            pick.checkpoint ? "saved" : "none", fit(short_config(pick.config), kConfigWidth)});
   }
@@ -72,6 +72,8 @@ void write_picks(std::string_view title, const std::vector<Pick>& picks, std::si
       << '\n';
   for (const std::string& line : tabulate(rows, std::string(rows.front().size() - 2, '>') + "<<"))
     out << line << '\n';
+  if (has_repeats && std::ranges::any_of(picks, &Pick::is_in_doubt))
+    out << "* ranks after the others, since a further run is missing, has diverged or was infeasible\n";
 }
 
 void write_best_json(const store::Folder& folder, const Best& best, std::ostream& out) {
@@ -102,6 +104,10 @@ void write_best_text(const store::Folder& folder, const Experiment& settings, co
   if (const auto& unsaved = best.unsaved) {
     out << fmt::format("Trial {} reached {} at iteration {}, but that model is not saved\n",
                        number_of(*unsaved), describe(unsaved->values), unsaved->iteration);
+  }
+  if (!best.lacking.empty()) {
+    out << fmt::format("The trial ended with a better {}, but that result lacks {}, so it does not count\n",
+                       printable(settings.metric), printable(best.lacking));
   }
   if (best.newest_revision > 0)
     out << fmt::format("It ran revision {} of the code, and the newest is {}\n", best.revision,

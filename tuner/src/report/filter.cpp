@@ -1,7 +1,6 @@
 #include "report/filter.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include <fmt/format.h>
@@ -30,13 +29,14 @@ Filter::Filter(store::Reader& reader, const std::string& text) {
 
 bool Filter::passes(const Config& config, const Metrics& metrics) const {
   if (!expression_) return true;
-  std::vector<Value> values;
+  std::vector<std::optional<Value>> values;
   for (const std::size_t index : expression_->mentioned()) {
-    const std::string& name = names_[index].name;
-    const Value* parameter = index < parameters_ ? config.find(name) : nullptr;
-    const std::optional<double> metric = index < parameters_ ? std::nullopt : metrics.find(name);
-    if (parameter == nullptr && (!metric || std::isnan(*metric))) return false;
-    values.push_back(metric ? Value(*metric) : *parameter);
+    std::optional<Value>& value = values.emplace_back();
+    if (index >= parameters_) {
+      if (const std::optional<double> metric = metrics.find(names_[index].name)) value.emplace(*metric);
+    } else if (const Value* parameter = config.find(names_[index].name)) {
+      value = *parameter;
+    }
   }
   return expression_->holds(values).value_or(false);
 }

@@ -44,6 +44,7 @@ std::optional<Result> ranked_result(store::Reader& reader, const core::TrialReco
 void take_means(store::Reader& reader, const Evidence& evidence, Pick& pick) {
   pick.runs = std::ssize(evidence.runs);
   pick.standard_error = evidence.standard_error;
+  pick.is_in_doubt = evidence.is_in_doubt;
   Metrics means;
   Metrics counts;
   for (const TrialId id : evidence.runs) {

@@ -23,6 +23,7 @@ struct Pick {
   double own_value = 0;                              ///< of the result itself, where `value` is a mean
   std::int64_t runs = 1;
   std::optional<double> standard_error;
+  bool is_in_doubt = false;  ///< as `Evidence` has it
 };
 
 /// The values of a result's objectives and of its metrics that have a limit, where it has them.

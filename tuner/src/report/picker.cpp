@@ -99,17 +99,25 @@ void Picker::add_model(Pick& pick) {
 // Without a condition `on_front` has the answer. A condition may rule out what dominated a config.
 std::vector<Pick> Picker::front_of_configs() {
   Front<Pick> front;
+  std::vector<Front<Pick>::Entry> entries;
   for (const Evidence& evidence : reader_.evidence()) {
     if (!evidence.on_front && !filter_->is_set()) continue;
     std::optional<Pick> pick = of_config(evidence, Among::saved);
     if (!pick) pick = of_config(evidence, Among::all);
-    if (pick) front.offer(evidence.criteria.losses(evidence.loss), std::move(*pick));
+    if (!pick) continue;
+    if (filter_->is_set()) {
+      front.offer(evidence.criteria.losses(evidence.loss), std::move(*pick));
+    } else {
+      entries.push_back({evidence.criteria.losses(evidence.loss), std::move(*pick)});
+    }
   }
-  std::vector<Front<Pick>::Entry> entries = front.entries();
-  std::ranges::sort(entries, {}, &Front<Pick>::Entry::losses);
+  if (filter_->is_set()) entries = front.entries();
+  std::ranges::stable_sort(entries, {}, &Front<Pick>::Entry::losses);
   std::vector<Pick> picks;
-  picks.reserve(entries.size());
-  for (auto& entry : entries) picks.push_back(std::move(entry.member));
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (index == 0 || entries[index].losses != entries[index - 1].losses)
+      picks.push_back(std::move(entries[index].member));
+  }
   return picks;
 }
 

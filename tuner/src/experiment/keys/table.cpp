@@ -156,7 +156,8 @@ const Section* patience() {
 
 /// With `objectives`, the fields `metric` and `mode` only repeat the first of them.
 bool has_metric(const Experiment& experiment) {
-  return !experiment.metric.empty() && experiment.objectives.empty();
+  return !experiment.metric.empty() &&
+         (experiment.objectives.empty() || experiment.objectives.front().metric != experiment.metric);
 }
 
 /// With `run`, the field `command` only repeats its last command.
