@@ -23,7 +23,9 @@ class Commands(Case):
             "trial": winner["id"],
             "state": "completed",
             "revision": 0,
-            "unsaved": None,
+            "values": {"loss": winner["value"]},
+            "runs": 1,
+            "standard_error": None,
             "config": winner["config"],
             "iteration": 6,
             "value": winner["value"],
@@ -31,7 +33,7 @@ class Commands(Case):
             "checkpoint_iteration": 6,
             "checkpoint_value": winner["value"],
         }
-        self.assertEqual(self.best(), expected)
+        self.assertEqual(self.best(), expected | {"unsaved": None, "front": [expected]})
 
     def test_json_is_printed_by_a_run_that_fails_or_is_interrupted(self):
         self.write(max_failures=0)

@@ -296,7 +296,7 @@ void CheckpointTable::retire(TrialId trial, Score score) {
   found->second.final_score = score;
   join_front(trial);
   if (!retention_.keep_trials) return;
-  best_ended_.insert({score, trial});
+  best_ended_.insert({std::move(score), trial});
   if (std::ssize(best_ended_) <= *retention_.keep_trials) return;
   outrank(best_ended_.extract(std::prev(best_ended_.end())).value().id);
 }
