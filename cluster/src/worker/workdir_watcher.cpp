@@ -21,6 +21,8 @@ constexpr std::size_t kMostFolders = 500;
 constexpr std::size_t kMostEntriesSeen = 5000;
 constexpr std::size_t kMostFiles = 10'000;
 constexpr Seconds kDelay = 0.1;
+/// A trial that appends to a log at every step would otherwise wake the worker each time.
+constexpr Seconds kRest = 0.005;
 
 bool is_exempt(const fs::path& name) {
   constexpr auto kCode =
@@ -33,7 +35,10 @@ bool is_exempt(const fs::path& name) {
 
 WorkdirWatcher::WorkdirWatcher(os::Loop& loop, const Program& program, fs::path folder,
                                std::function<void(msg::Rewritten)> tell)
-    : folder_(std::move(folder)), tell_(std::move(tell)), timer_(loop, [this] { tell_news(); }) {
+    : folder_(std::move(folder)),
+      tell_(std::move(tell)),
+      timer_(loop, [this] { tell_news(); }),
+      rest_(loop, [this, &loop] { listen(loop); }) {
   if (program.script && !program.script->dir.empty()) {
     const std::string dir =
         (folder_ / program.script->dir / "").lexically_normal().lexically_relative(folder_);
@@ -42,7 +47,15 @@ WorkdirWatcher::WorkdirWatcher(os::Loop& loop, const Program& program, fs::path 
   for (const std::string& word : program.argv) code_.insert(fs::path(word).lexically_normal());
   if (!inotify_) return;
   watch_tree("");
-  readable_ = loop.on_readable(inotify_.descriptor(), [this] { take_events(); });
+  listen(loop);
+}
+
+void WorkdirWatcher::listen(os::Loop& loop) {
+  readable_ = loop.on_readable(inotify_.descriptor(), [this] {
+    take_events();
+    readable_.reset();
+    rest_.set_in(kRest);
+  });
 }
 
 void WorkdirWatcher::watch_tree(const std::string& prefix) {

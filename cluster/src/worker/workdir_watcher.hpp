@@ -36,6 +36,7 @@ class WorkdirWatcher {
     bool was_read = false;
   };
 
+  void listen(os::Loop& loop);
   void watch_tree(const std::string& prefix);
   void take_events();
   void tell_news();
@@ -51,6 +52,7 @@ class WorkdirWatcher {
   std::map<std::string, File> files_;
   std::set<std::string> news_;
   os::Timer timer_;
+  os::Timer rest_;
   os::Loop::Subscription readable_;
 };
 
