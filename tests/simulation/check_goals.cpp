@@ -67,7 +67,8 @@ class Goals final : public Check {
     }
   }
 
-  /// Beside its newest and its best, an ended trial keeps only what no other kept model dominates.
+  /// Beside its newest and its best, an ended trial keeps only what no other kept model dominates. Under
+  /// `score: last`, only a completed trial's last result dominates.
   void require_no_spare_models() const {
     std::set<Losses> kept;
     std::map<TrialId, std::int64_t> spare;
@@ -76,7 +77,10 @@ class Goals final : public Check {
         const core::TrialRecord& trial = store.trial(name.trial);
         if (!core::has_ended(trial.state) || name.iteration == 0) continue;
         const std::optional<Losses> losses = true_losses(seen.settings, checkpoint.progress.last);
-        if (losses && !trial.infeasible && name.part == 0) kept.insert(*losses);
+        const bool is_ranked = seen.settings.score == Experiment::Score::best ||
+                               (trial.state == TrialState::completed &&
+                                checkpoint.progress.last.loss == trial.progress.last_loss);
+        if (losses && is_ranked && !trial.infeasible && name.part == 0) kept.insert(*losses);
         if (counts && (!losses || is_dominated(*losses, kept)))
           require(++spare[trial.id] <= 2, "Retention: trial {} keeps too many", number(trial.id));
       }
