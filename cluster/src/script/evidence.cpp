@@ -27,6 +27,7 @@ Evidence::Evidence(const Habits& known, Side declared, Mark start, bool trusts_f
       habit_(history_, declared, start.iteration, trusts_first_files),
       is_restored_(start.iteration > 0),
       learnt_(known) {
+  habit_.assume_lead(known.lead);
   if (known.astride) habit_.assume_astride();
   if (known.drifts) habit_.assume_drifting();
 }

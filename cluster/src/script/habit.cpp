@@ -169,9 +169,21 @@ Habit::Verdict Habit::verdict_on(const Family& family) const {
   if (declared_ != Side::automatic) return {declared_};
   if (is_drifting()) return {Side::after};
   if (is_astride()) return {Side::before};  // Either side gives the same answers.
-  if (family.known && family.known->side != Side::automatic) return {family.known->side, family.known->shaky};
+  if (family.known && family.known->side != Side::automatic) return from_memory(family, *family.known);
   if (family.first_positions.empty()) return {family.same_saves > 0 ? side_by_hugs() : Side::automatic};
   return family.first_positions.front() == 0 ? from_the_start(family) : from_later_on(family);
+}
+
+// XGBoost keeps its callbacks in a set, so each process has an order of its own. What an earlier run has
+// shown therefore yields to times that leave no doubt, and that it cannot have had itself.
+Habit::Verdict Habit::from_memory(const Family& family, const Habits::Family& known) const {
+  if (known.side == Side::after && known_lead_ >= 0 && 4 * known_lead_ < shortest_step_ &&
+      2 * tally_.last_thing > tally_.all)
+    return {Side::before};
+  if (known.side == Side::before && known.changes && !known.shaky && !family.first_positions.empty() &&
+      family.first_positions.front() > 1 && 2 * tally_.at_once > tally_.all)
+    return {Side::after};
+  return {known.side, known.shaky};
 }
 
 // State that is there at the first result was saved before it. The exception is a script that saves once

@@ -37,6 +37,8 @@ class Habit {
   void on_first_iteration() { iterations_before_ = 0; }
   /// Output passes through another process, so a line may arrive after a write that followed it.
   void on_relayed() { is_relayed_ = true; }
+  /// An earlier run of the script has saved at most this long after its results; negative if unknown.
+  void assume_lead(Seconds lead) { known_lead_ = lead; }
   /// Counts the writes at this position for good, before they are forgotten.
   void absorb(std::int64_t position) { count(position, absorbed_); }
 
@@ -96,6 +98,7 @@ class Habit {
   void measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const;
   bool may_have_followed_line(const Write& write) const;
   bool saves_last_thing() const;
+  Verdict from_memory(const Family& family, const Habits::Family& known) const;
   Verdict from_the_start(const Family& family) const;
   Verdict from_later_on(const Family& family) const;
   Side side_by_period(const Family& family) const;
@@ -107,6 +110,7 @@ class Habit {
   bool trusts_first_files_;
   bool has_exited_ = false;
   bool is_relayed_ = false;
+  Seconds known_lead_ = -1;
   Seconds now_ = 0;
   Seconds first_step_ = 0;
   Seconds shortest_step_ = kForever;

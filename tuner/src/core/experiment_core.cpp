@@ -139,6 +139,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
 }
 
 void ExperimentCore::take_up(Stored& stored, bool relearns) {
+  stored.events = std::vector<Event>();  // They have been replayed, and the trials need the room.
   for (TrialRecord& record : stored.trials) lifecycle_.take_up(std::move(record));
   for (AttemptRecord& attempt : stored.attempts) {
     Trial& trial = trials_.at(attempt.trial);
