@@ -16,6 +16,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -109,6 +110,9 @@ int rename(const char* from, const char* to) noexcept {
 }
 
 int mkdir(const char* path, mode_t mode) noexcept {
+  // A thread that finds a folder there may sync its parent at once. The log must not show that first.
+  static std::mutex making_and_recording;
+  const std::lock_guard lock(making_and_recording);
   return intercept<int>("mkdir", "mkdir", path, {}, path, mode);
 }
 }
