@@ -49,13 +49,12 @@ class Framework:
             trainable=None,
             command=f"{PYTHON} {self.script} {{args}} --out {{checkpoint_dir}}",
             metrics=self.patterns,
-            env=ENV,
             search="grid",
             num_samples=None,
             space={"lr": {"type": "choice", "values": rates}},
             checkpoint=None,
             max_failures=0,
-            **{"stop": None} | settings,
+            **{"stop": None, "env": ENV} | settings,
         )
 
     def assert_right(self):
@@ -72,13 +71,16 @@ class Framework:
                 self.assertEqual(len(history), EPOCHS)
             for (_, loss), right in zip(history, expected):
                 self.assertAlmostEqual(loss, right, delta=self.precision, msg=(history, expected))
+        self.assert_best_model_is_right()
+
+    def assert_best_model_is_right(self):
         best = self.best("--out", self.root / "model")
         definitions = (HERE / self.script).read_text().partition(self.training_begins)[0]
         code = f"{definitions}\nout = args.out\n{self.evaluation}"
         loss = float(self.python("-c", code, "--lr", 1, "--out", self.root / "model").split()[-1])
         self.assertAlmostEqual(loss, best["checkpoint_value"], delta=self.precision, msg=best)
         if self.saves_every_epoch:
-            self.assertEqual(best["checkpoint_value"], min(r["metrics"]["loss"] for r in results))
+            self.assertEqual(best["checkpoint_value"], min(r["metrics"]["loss"] for r in self.results()))
 
     def test_through_a_kill_and_a_notice(self):
         self.prepare(self.rates[:1])
@@ -104,7 +106,7 @@ class Framework:
 
 class Lightning(Framework, Case):
     script = "train_lightning.py"
-    patterns = {"loss": r"val_loss=(\S+)", "training_iteration": r"Epoch (\d+)"}
+    patterns = {"loss": r"val_loss[=:] ?(\S+)", "training_iteration": r"Epoch (\d+)"}
     rates = [0.01, 0.003, 0.001, 0.03]
     precision = 0.00051
     training_begins = "saver = "
@@ -115,6 +117,22 @@ print(L.Trainer(logger=False).validate(model, validation, verbose=False)[0]["val
     def record(self, out, _):
         with next(out.glob("lightning_logs/*/metrics.csv")).open() as file:
             return [float(row["val_loss"]) for row in csv.DictReader(file)]
+
+    def test_with_its_default_bar_through_a_kill(self):
+        self.prepare(self.rates[:1], env=ENV | {"FORCE_COLOR": "1"})
+        script = self.file.with_name(self.script)
+        script.write_text(script.read_text().replace(", TQDMProgressBar()", ""))
+        head = self.start_head()
+        self.wait_for_status(
+            lambda status: any(t["checkpoint_iteration"] is not None for t in status["trials"]),
+            "a checkpoint",
+        )
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        head.wait()
+        last = self.by_hand(self.rates[0])[-1]
+        self.assertEqual([result["metrics"]["loss"] for result in self.results()], [round(last, 3)])
+        self.assertIn("Restored all states", self.ratchet("logs", self.dir, 0).out)
+        self.assert_best_model_is_right()
 
 
 class Trainer(Framework, Case):

@@ -53,6 +53,7 @@ class DrawnScript final : public script::ScriptIo {
   std::size_t snapshots_held() const { return snapshots_.size(); }
 
   Seconds now() const override { return now_; }
+  Seconds processor_seconds() const override { return now_; }
   void start() override { is_waiting_ = false; }
   void release() override { is_waiting_ = false; }
   void interrupt() override;

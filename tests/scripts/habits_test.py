@@ -102,6 +102,21 @@ class Saves(ScriptCase):
         self.script(body)
         self.assertIn("checkpoint: {saved: before}", self.kill_at(4, expect=1).err)
 
+    def test_it_saves_before_it_trains_and_is_asked_about_that_when_it_ends_unrestored(self):
+        loops = {
+            "is stopped": ("save(0)", "compute(0.15); RESULT; save(x)", {"stop": {"training_iteration": 5}}),
+            "saves first in its loop": ("", "save(x - 1); compute(0.15); RESULT", {}),
+        }
+        for name, (start, loop, settings) in loops.items():
+            for way, (result, keys) in RESULTS.items():
+                with self.subTest(f"{name}, {way}"):
+                    body = f"{start}\nfor x in range(1, 9):\n    {loop.replace('RESULT', result)}"
+                    self.script(body, **keys, **settings)
+                    self.assertIn("`saved: after`", self.run_head("--fresh", expect=1).err)
+                    self.script(body, checkpoint={"saved": "after"}, **keys, **settings)
+                    self.run_head("--fresh")
+                    self.assertEqual(self.best_model(), "3")
+
     def test_it_saves_every_7_steps_and_evaluates_every_5(self):
         body = """
             for x in range(1, 26):

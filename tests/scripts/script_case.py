@@ -17,6 +17,11 @@ def stored(name="x"):
 def save(value, name="x"):
     (folder / name).write_text(str(value))
 
+def compute(seconds):
+    until = time.process_time() + seconds
+    while time.process_time() < until:
+        pass
+
 def once(mark="mark"):
     return not (project / mark).exists() and not (project / mark).touch()
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <string>
 
 namespace ratchet::os {
@@ -54,6 +55,21 @@ std::vector<pid_t> family_and_group_of(pid_t root, pid_t group) {
       processes.push_back(process);
   }
   return processes;
+}
+
+// After the name in /proc/PID/stat come eleven other fields, and then four times in ticks.
+double processor_seconds(pid_t root) {
+  double ticks = 0;
+  for (const pid_t process : family_of(root)) {
+    std::string line;
+    std::getline(std::ifstream(folder_of(process) / "stat"), line);
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    std::string field;
+    for (int number = 0; number < 15 && fields >> field; ++number) {
+      if (number >= 11) ticks += std::stod(field);
+    }
+  }
+  return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
 // The first sum is quick, but counts a shared page once for each process.

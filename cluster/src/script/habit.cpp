@@ -14,6 +14,8 @@ constexpr Seconds kSlowestRelay = 0.5;
 constexpr Seconds kQuickestStep = 0.002;
 /// A pause that is shorter than this is not taken for training.
 constexpr Seconds kNoTraining = 0.01;
+/// Starting a small program, such as `ratchet report`, explains any less.
+constexpr Seconds kLeastComputing = 0.035;
 
 bool is_confirmed(const Family& family) {
   if (family.is_log()) return false;
@@ -130,8 +132,19 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   if (shortest_step_ < kNoTraining) return;  // Then any longer pause is the machine's.
   if (hugs(lead, lag)) ++tally.after;
   if (hugs(lag, lead) && !is_open) ++tally.before;
-  if (hugs(lead, lag) && lead < std::max(kNoTraining, lag / 25)) ++tally.at_once;
   if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
+  if (!hugs(lead, lag) || lead >= std::max(kNoTraining, lag / 25)) return;
+  ++tally.at_once;
+  if (is_open) return;
+  const Seconds until_saved =
+      history_.mark(position + 1)->at.time - history_.mark(position)->resumed_at - lag;
+  if (computing_after(position) > kLeastComputing + until_saved) tally.computes_afterwards = true;
+}
+
+Seconds Habit::computing_after(std::int64_t result) const {
+  const std::optional<Seconds> from = history_.mark(result)->processor_seconds;
+  const std::optional<Seconds> to = history_.mark(result + 1)->processor_seconds;
+  return from && to ? *to - *from : 0;
 }
 
 void Habit::measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const {
@@ -187,13 +200,16 @@ Habit::Verdict Habit::from_memory(const Family& family, const Habits::Family& kn
 }
 
 // State that is there at the first result was saved before it. The exception is a script that saves once
-// before it trains at all, and then straight after each result.
+// before it trains at all, and then straight after each result. That is as likely whenever what follows the
+// save may be training: the script computes, or it waits for seconds, as for another machine.
 Habit::Verdict Habit::from_the_start(const Family& family) const {
   const std::vector<std::int64_t>& positions = family.first_positions;
   if (positions.size() == 1) return {Side::before};
   if (positions[1] == 1) {
-    const bool is_in_doubt = 2 * tally_.long_wait > tally_.all;
-    const bool is_shaky = is_in_doubt || 2 * tally_.at_once > tally_.all;
+    const bool saves_at_once = 2 * tally_.at_once > tally_.all;
+    const bool is_in_doubt =
+        2 * tally_.long_wait > tally_.all || (saves_at_once && tally_.computes_afterwards);
+    const bool is_shaky = is_in_doubt || saves_at_once;
     if (is_shaky && has_exited_ && family.last_saved == history_.results()) return {Side::after};
     return {is_in_doubt ? Side::automatic : Side::before, is_shaky};
   }

@@ -89,6 +89,7 @@ class Habit {
     Range leads;
     Range lags;
     Range steps;
+    bool computes_afterwards = false;  ///< between a write that came at once and the next result
     bool is_astride = false;
     bool is_drifting = false;
   };
@@ -96,6 +97,7 @@ class Habit {
   bool may_be_new_log(const Family& family) const;
   void count(std::int64_t position, Tally& tally) const;
   void measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const;
+  Seconds computing_after(std::int64_t result) const;
   bool may_have_followed_line(const Write& write) const;
   bool saves_last_thing() const;
   Verdict from_memory(const Family& family, const Habits::Family& known) const;

@@ -16,6 +16,7 @@ constexpr int kMostProblems = 10;
 /// A child of the script may go on printing for ever after it has exited.
 constexpr int kMostLastReads = 64;
 constexpr std::int64_t kRecentRows = 10;
+constexpr std::int64_t kTimedResults = 4;
 
 }  // namespace
 
@@ -180,7 +181,9 @@ void Observer::add(Reading report, bool is_crowded) {
   Row added{iteration, std::move(report.metrics), {}, seconds, row(results()).total_seconds + seconds};
   const Score score = added.score = score_of(added, terms_.objective);
   rows_[results() + 1] = std::move(added);
-  evidence_.history().on_result({report.at, report.at.time, iteration, is_crowded});
+  Mark mark{report.at, report.at.time, iteration, is_crowded};
+  if (terms_.saves && results() < kTimedResults) mark.processor_seconds = io_.processor_seconds();
+  evidence_.history().on_result(mark);
   news_.push_back({results()});
   if (last_result_ == 0) best_.improve_to(score);
   if (is_final && last_result_ == 0) last_result_ = results();

@@ -27,6 +27,8 @@ class ScriptIo {
   virtual ~ScriptIo() = default;
 
   virtual Seconds now() const = 0;
+  /// For how long its processes have computed so far.
+  virtual Seconds processor_seconds() const = 0;
 
   virtual void start() = 0;
   /// Lets it return from `report`.

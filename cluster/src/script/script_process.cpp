@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "os/local_socket.hpp"
+#include "os/process_tree.hpp"
 #include "os/scratch.hpp"
 #include "script/arguments.hpp"
 #include "script/private_folder.hpp"
@@ -76,6 +77,9 @@ CommandSequence commands_of(Setup setup, const runner::TrialSettings& trial, con
   environment["RATCHET_WORK_DIR"] = trial.work_dir / "work";
   environment["RATCHET_CHECKPOINT_DIR"] = state;
   environment[kSocketVariable] = trial.work_dir / "socket";
+  // The Rich library wraps lines at 80 columns. Where colours are forced it also redraws its bars by a timer,
+  // so a value may first be shown under the next label.
+  if (!setup.script.patterns.empty()) environment.insert({{"COLUMNS", "250"}, {"TTY_INTERACTIVE", "0"}});
   Words words = words_of(trial.config, setup.script.parameters);
   words["trial_id"] = {std::to_string(trial.id)};
   words["checkpoint_dir"] = {state};
@@ -152,6 +156,8 @@ void ScriptProcess::finish() {
   flush_log();
   if (fixed_ && !std::exchange(has_finished_, true)) fixed_->record(StateFolder::list(fixed_->path()));
 }
+
+Seconds ScriptProcess::processor_seconds() const { return os::processor_seconds(commands_.first_process()); }
 
 void ScriptProcess::release() {
   if (const std::optional<Reporter> reporter = std::exchange(reporter_, std::nullopt)) reporter->answer();

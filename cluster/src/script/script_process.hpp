@@ -28,6 +28,7 @@ class ScriptProcess final : public ScriptIo {
   void finish();
 
   Seconds now() const override { return os::now(); }
+  Seconds processor_seconds() const override;
   void start() override { commands_.start(watcher_.output()); }
   void release() override;
   void interrupt() override;

@@ -65,6 +65,8 @@ struct Mark {
   Seconds resumed_at = 0;  ///< when the script went on
   std::int64_t iteration = 0;
   bool is_crowded = false;  ///< it came in one piece of output with others, so it may have been held back
+  std::optional<Seconds>
+      processor_seconds;  ///< the script's so far, which are read at its first results only
 };
 
 /// Records what one attempt writes, family by family, in order with its results. It judges nothing.
