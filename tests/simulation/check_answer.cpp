@@ -9,20 +9,12 @@ namespace {
 
 using core::TrialState;
 
-constexpr Seconds kMoments = 10;
-
 /// What `best` could name at the end, which code made it, and which trials a sick machine has cost.
 class Answer final : public Check {
  public:
   using Check::Check;
 
-  void on_fault(Fault fault) override {
-    may_lose_it_ = may_lose_it_ || fault == Fault::damage;
-    // After a notice a worker cannot wait until the head has made the best model durable.
-    if (fault >= Fault::notice_worker && fault <= Fault::evict) noticed_at_ = seen.cluster.timeline.now();
-    if (fault == Fault::kill_head || fault == Fault::power_loss)
-      may_lose_it_ = may_lose_it_ || seen.cluster.timeline.now() < noticed_at_ + kMoments;
-  }
+  void on_fault(Fault fault) override { may_lose_it_ = may_lose_it_ || fault == Fault::damage; }
 
   void after_commit(const core::Writes& writes) override {
     if (!writes.revisions.empty()) {
@@ -86,7 +78,6 @@ class Answer final : public Check {
 
   std::set<AttemptId> first_seen_;
   std::int64_t revision_ = 0;
-  Seconds noticed_at_ = -kForever;
   bool may_lose_it_ = false;
 };
 

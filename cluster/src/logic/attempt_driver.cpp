@@ -213,7 +213,7 @@ bool AttemptDriver::awaits_earlier_save() const {
   const bool is_best =
       cadence_.keeps_best() &&
       leaders_.includes(score, saves_.is_mid_step() ? Score() : Score::of(start_.progress.last));
-  return has_notice_ ? is_best && !saves_.is_clear() : is_best || !saves_.is_clear();
+  return is_best || (!has_notice_ && !saves_.is_clear());
 }
 
 bool AttemptDriver::may_step() const {

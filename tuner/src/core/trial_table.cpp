@@ -5,26 +5,29 @@
 namespace ratchet::core {
 
 TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
-  return {record.state,
-          standing_of(record, objective_),
-          record.preemptions,
-          record.steps_repeated,
-          record.progress.iteration() > 0 || record.state == TrialState::completed,
-          record.infeasible};
+  return {record.state, standing_of(record, objective_), record.preemptions, record.steps_repeated,
+          record.progress.iteration() > 0 || record.state == TrialState::completed};
 }
 
 Trial& TrialTable::add(TrialRecord record) {
   if (!record.parent && !record.repeat_of) ++samples_;
   Trial& trial = trials_.emplace_back(std::move(record));
   totals_.add(trial.id(), counted_.emplace_back(entry_of(trial.record())));
+  raise_bar(counted_.back());
   return trial;
 }
 
 void TrialTable::save(const Trial& trial) {
   TrialTotals::Entry& counted = counted_.at(static_cast<std::size_t>(trial.id()));
   totals_.remove(trial.id(), counted);
-  counted = entry_of(trial.record());
+  const TrialTotals::Entry old = std::exchange(counted, entry_of(trial.record()));
   totals_.add(trial.id(), counted);
+  raise_bar(counted);
+  const bool has_kept_its_place = has_ended(counted.state) && counted.score == old.score;
+  if (has_ended(old.state) && old.score.eligible() && old.score == bar_ && !has_kept_its_place) {
+    bar_ = {};
+    for (const TrialTotals::Entry& entry : counted_) raise_bar(entry);
+  }
   journal_.writes().trials[trial.id()] = trial.record();
 }
 
@@ -36,16 +39,8 @@ void TrialTable::forget_attempt(const AttemptRecord& attempt) {
   journal_.writes().attempts[{attempt.trial, attempt.number}].reset();
 }
 
-// A leader that has not ended may yet prove infeasible, so the runner-up's best is saved too. Once that has
-// happened to any trial, only ended trials set the bar.
-Score TrialTable::score_to_beat() const {
-  if (repeats_) return {};
-  bool is_leader = true;
-  for (const auto& [score, id] : totals_.ranking()) {
-    if (at(id).is<Trial::Ended>() || (!std::exchange(is_leader, false) && totals_.late_rejections() == 0))
-      return score;
-  }
-  return {};
+void TrialTable::raise_bar(const TrialTotals::Entry& entry) {
+  if (!repeats_ && has_ended(entry.state)) bar_.improve_to(entry.score);
 }
 
 void TrialTable::set_readiness(TrialId trial, Readiness readiness) {

@@ -42,8 +42,9 @@ class TrialTable {
   auto end() const { return trials_.end(); }
 
   const TrialTotals& totals() const { return totals_; }
-  /// A result that does not beat this can never be the experiment's best, so it need not be saved.
-  Score score_to_beat() const;
+  /// A result that does not beat this can never be the experiment's best, so it need not be saved. It is
+  /// the best score of an ended trial, since any other may yet prove infeasible.
+  const Score& score_to_beat() const { return bar_; }
 
   /// The oldest comes first, so a trial that lost its worker is placed before new ones.
   const std::set<TrialId>& ready() const { return ready_; }
@@ -52,6 +53,7 @@ class TrialTable {
 
  private:
   TrialTotals::Entry entry_of(const TrialRecord& record) const;
+  void raise_bar(const TrialTotals::Entry& entry);
 
   const Objective& objective_;
   Journal& journal_;
@@ -59,6 +61,7 @@ class TrialTable {
   std::deque<Trial> trials_;
   std::vector<TrialTotals::Entry> counted_;  ///< what `totals_` holds of each trial
   TrialTotals totals_;
+  Score bar_;
   std::int64_t samples_ = 0;
   std::set<TrialId> ready_;
   std::set<TrialId> recovering_;

@@ -20,7 +20,6 @@ class TrialTotals {
     std::int64_t preemptions = 0;
     std::int64_t steps_repeated = 0;
     bool has_results = false;
-    bool infeasible = false;
   };
 
   void add(TrialId trial, const Entry& entry) {
@@ -38,8 +37,6 @@ class TrialTotals {
   std::int64_t steps_repeated() const { return steps_repeated_; }
   /// Trials that have results and have not failed.
   std::int64_t successes() const { return successes_; }
-  /// Trials that had results, and then proved infeasible.
-  std::int64_t late_rejections() const { return late_rejections_; }
   /// Trials with an eligible score, the best first.
   const std::set<Ranked<TrialId>>& ranking() const { return ranking_; }
 
@@ -49,14 +46,12 @@ class TrialTotals {
     preemptions_ += sign * entry.preemptions;
     steps_repeated_ += sign * entry.steps_repeated;
     if (entry.has_results && entry.state != TrialState::failed) successes_ += sign;
-    if (entry.has_results && entry.infeasible) late_rejections_ += sign;
   }
 
   std::array<std::int64_t, static_cast<std::size_t>(TrialState::cancelled) + 1> states_{};
   std::int64_t preemptions_ = 0;
   std::int64_t steps_repeated_ = 0;
   std::int64_t successes_ = 0;
-  std::int64_t late_rejections_ = 0;
   std::set<Ranked<TrialId>> ranking_;
 };
 
