@@ -25,14 +25,17 @@ class Answer(StepperCase):
         self.assertEqual((best["state"], best["config"]["x"]), ("completed", min(feasible)))
         self.assertEqual(best["checkpoint_value"], best["value"])
 
-    def test_the_answer_is_real_when_a_leader_proves_infeasible_after_the_runner_up_has_peaked(self):
-        wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists('{}'), True)]"
-        leader = f"-1 if n == 1 else open('leads', 'w').close() or {wait.format('peaked')} and infeasible()"
-        other = f"({wait.format('leads')}, n < 20 or open('peaked', 'w'), time.sleep(0.02), (n - 10) ** 2)[3]"
-        space = {"x": {"type": "choice", "values": [0, 1]}}
-        self.stepper(f"{other} if x else {leader}", 2, 20, 0.05, space=space, search="grid")
-        self.run_head(workers=2)
-        self.assertEqual([self.best()[key] for key in ("trial", "iteration", "unsaved")], [1, 10, None])
+    def test_the_answer_is_real_when_all_leaders_prove_infeasible_after_another_has_peaked(self):
+        wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists({}), True)]"
+        leads = f"open(f'leads-{{x}}', 'w').close() or {wait.format(repr('peaked'))} and infeasible()"
+        follows = ", ".join(wait.format(repr(f"leads-{x}")) for x in (1, 2, 3))
+        other = f"({follows}, n < 20 or open('peaked', 'w'), time.sleep(0.02), (n - 10) ** 2)[-1]"
+        space = {"x": {"type": "choice", "values": [1, 2, 3, 0]}}
+        self.stepper(
+            f"(-x if n == 1 else {leads}) if x else {other}", 4, 20, 0.05, space=space, search="grid"
+        )
+        self.run_head(workers=4)
+        self.assertEqual([self.best()[key] for key in ("trial", "iteration", "unsaved")], [3, 10, None])
 
     def test_a_trial_that_was_cut_short_does_not_win_by_its_last_value(self):
         self.stepper("x + n", 12, 9, score="last", scheduler={"type": "asha", "reduction_factor": 3})
@@ -118,6 +121,35 @@ class Revisions(StepperCase):
             )
             self.run_head("--fresh")
             (self.project / name).write_text("CHANGED = True")
+            self.assertIn(name, self.run_head(expect=2).err)
+
+    def test_a_scripts_own_settings_are_code_but_what_it_writes_is_not(self):
+        files = {
+            "base.toml": "",
+            "rates.yaml": "",
+            "conf/main.yaml": "defaults: [{model: deep}]",
+            "conf/model/deep.yaml": "_target_: nets.wide.Net",
+            "nets/wide.py": "",
+        }
+        script = """
+import sys, time
+open("rates.yaml").read()
+hydra = dict(config_path="conf", config_name="main")
+for file in (open("used.yaml", "w"), open(sys.argv[-1], "w")):
+    print(time.time(), file=file)
+open("used.yaml").read()
+print("loss=1")
+"""
+        for name, text in (files | {"train.py": script}).items():
+            (self.project / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.project / name).write_text(text)
+        command = f"python3 train.py base.toml {self.file.name} --out scores.yaml; date +%N >at.yaml"
+        for samples in (1, 2, 3):
+            self.write(trainable=None, command=command, metrics={"loss": "loss=(.)"}, num_samples=samples)
+            self.run_head()
+        self.assertEqual(self.of_trials("revision"), [0, 0, 0])
+        for name, text in files.items():
+            (self.project / name).write_text(text + "\n# changed")
             self.assertIn(name, self.run_head(expect=2).err)
 
     def test_a_script_that_keeps_a_copy_of_itself_has_not_changed(self):

@@ -19,6 +19,7 @@ using Words = std::set<std::string, std::less<>>;
 /// A folder with more entries holds data.
 constexpr std::size_t kMostEntries = 5000;
 constexpr std::size_t kMostFolders = 500;
+constexpr std::uintmax_t kLargestSettings = 1 << 20;
 constexpr std::size_t kNone = std::string_view::npos;
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -70,6 +71,25 @@ std::string contents_of(const fs::path& file) {
   return std::move(text).str();
 }
 
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != kNone; });
+}
+
+/// Whether it is a program's own file of settings. Most JSON is data, and an experiment file's keys have
+/// rules of their own.
+bool is_settings(const fs::path& file) {
+  const std::string kind = file.extension();
+  std::error_code missing;
+  if (!(is_among(kind, {".yaml", ".yml", ".toml", ".ini", ".cfg", ".gin"}) ||
+        (kind == ".json" &&
+         has_any((file.parent_path().filename() / file.stem()).native(), {"conf", "param"}))) ||
+      fs::file_size(file, missing) > kLargestSettings)
+    return false;
+  const std::string text = contents_of(file);
+  return !has_any(text, {"space:", "space\"", "num_samples"}) ||
+         !has_any(text, {"trainable:", "trainable\"", "command:", "command\"", "\nrun:", "\"run\""});
+}
+
 /// The next statement of a script, over as many lines as a backslash or the brackets of an import make it.
 std::string next_statement(std::istream& lines, std::string statement) {
   const bool has_list = statement.find("import (") != kNone;
@@ -100,6 +120,8 @@ class CodeSearch {
       const fs::path file = project_ / workdir / word;
       const bool is_run = before.starts_with("python") || is_among(before, {"sh", "bash"});
       if (is_run ? is_file(file) : is_file(file) && (is_script(file) || is_binary(file))) take_file(file);
+      if (is_settings(file)) take_file(file);
+      if (before.starts_with('-') && has_any(before, {"out", "save", "log", "result"})) note_writes(word);
       if (word == "make" && is_file(project_ / workdir / "Makefile"))
         take_file(project_ / workdir / "Makefile");
       if (before == "-m") take_modules(word);
@@ -113,6 +135,7 @@ class CodeSearch {
   void take_file(const fs::path& path) {
     const fs::path file = path.lexically_normal();
     if (is_installed(file) || !files_.insert(file).second) return;
+    if (is_settings(file)) return take_arguments(contents_of(file));
     take_folder(file.parent_path());
     is_binary(file) ? read_binary(file) : read_script(file);
   }
@@ -134,12 +157,20 @@ class CodeSearch {
   /// They count only if some script imports modules by names that it works out.
   void take_arguments(std::string_view text) { arguments_.append(text).append(1, ' '); }
 
+  void note_writes_of_command(std::string_view text) {
+    const std::size_t start = std::min({text.find('>'), text.find("cp "), text.find(" -i ")});
+    if (start != kNone) note_writes(text.substr(start));
+  }
+
   std::vector<fs::path> finish() {
     for (std::size_t known = 0; known != files_.size() + folders_.size() + modules_.size();) {
       known = files_.size() + folders_.size() + modules_.size();
       if (imports_by_name_) take_modules(arguments_);
       for (const fs::path& folder : std::set(folders_)) look_in(folder);
     }
+    std::erase_if(files_, [&](const fs::path& file) {
+      return written_.contains(file.filename().native()) && is_settings(file);
+    });
     return {files_.begin(), files_.end()};
   }
 
@@ -147,6 +178,10 @@ class CodeSearch {
   static bool is_file(const fs::path& path) {
     std::error_code unreadable;
     return fs::is_regular_file(path, unreadable);
+  }
+
+  void note_writes(std::string_view text) {
+    for (const std::string& word : paths_in(text)) written_.insert(fs::path(word).filename());
   }
 
   bool is_own(const fs::path& path) const { return path.native().starts_with((project_ / "").native()); }
@@ -170,12 +205,15 @@ class CodeSearch {
       if (start == kNone || statement[start] == '#') continue;
       const auto has = [&](std::string_view text) { return statement.find(text) != kNone; };
       if (is_import(statement)) take_modules(statement);
-      imports_by_name_ = imports_by_name_ || has("import_module") || has("__import__") || has("instantiate(");
+      imports_by_name_ = imports_by_name_ ||
+                         has_any(statement, {"import_module", "__import__", "instantiate(", "config_name"});
       if (has("iter_modules") || has("walk_packages")) whole_folders_.insert(file.parent_path());
       if (statement.find_first_of("\"'") != kNone)
         take_arguments(statement.substr(statement.find_first_of("\"'")));
 
       const std::vector<std::string> words = paths_in(statement);
+      if (!is_python) note_writes_of_command(statement);
+      if (has_any(statement, {"\"w", "'w", ".write", "dump(", "save("})) note_writes(statement);
       // A script may also write a copy of itself, or name another in its documentation.
       const bool may_load = has("(") && !has("copy") && !has("\"w") && !has("'w") && !has("\"\"\"");
       if (!is_python && words.size() > 1 && words.front() == "cd") places.insert(project_ / words[1]);
@@ -190,7 +228,7 @@ class CodeSearch {
   void take_mention(const fs::path& path, bool is_searched) {
     if (is_searched) take_folder(path);
     if (path.has_extension() && is_own(path.lexically_normal()) && is_file(path) &&
-        (is_library(path) || is_script(path)))
+        (is_library(path) || is_script(path) || is_settings(path)))
       take_file(path);
   }
 
@@ -210,7 +248,8 @@ class CodeSearch {
 
   bool is_named(const fs::path& file) const {
     const std::string name = file.filename();
-    if (file.extension() != ".py" && !is_library(file)) return false;
+    if (file.extension() != ".py" && !is_library(file))
+      return imports_by_name_ && modules_.contains(file.stem().native()) && is_settings(file);
     const bool is_of_package = modules_.contains(file.parent_path().filename().native());
     if (name == "__init__.py" || name == "__main__.py") return is_of_package;
     const bool is_listed = !whole_folders_.empty() &&
@@ -244,7 +283,8 @@ class CodeSearch {
   std::set<fs::path> files_;
   Words modules_;
   Words libraries_;
-  std::string arguments_;  ///< of the commands, and the scripts' quoted texts
+  Words written_;          ///< the names of files that a script seems to write
+  std::string arguments_;  ///< of the commands, the scripts' quoted texts, and their settings
   bool imports_by_name_ = false;
 };
 
@@ -264,7 +304,10 @@ std::vector<fs::path> code_of(const Experiment& settings) {
   }
   std::vector<Experiment::Step> steps = settings.run;
   steps.push_back({settings.command});
-  for (const Experiment::Step& step : steps) search.take_command(paths_in(step.command), step.workdir);
+  for (const Experiment::Step& step : steps) {
+    search.take_command(paths_in(step.command), step.workdir);
+    search.note_writes_of_command(step.command);
+  }
   const auto take_value = [&](const Value& value) {
     if (const auto* text = value.as<std::string>()) search.take_arguments(*text);
   };
