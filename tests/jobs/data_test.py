@@ -150,10 +150,10 @@ class Folders(JobCase):
         texts = [(self.project / name / "x").read_text() for name in ("a/0", "b-0", "a/1", "b-1")]
         self.assertEqual(texts, ["1\n", "1\n", "2\n", "2\n"])
 
-    def test_a_tuning_trials_exports_survive_a_kill(self):
-        script = "STATE={checkpoint_dir}/n; ls -A {checkpoint_dir}; ln -sf /etc/hostname /out/away" + COUNTER
-        script = script.replace("ratchet report", 'echo {x} > "/out/plot-$n"; ratchet report')
-        self.job(script, export={"/out": "kept"}, env=self.counting(""), **SWEEP | {"num_samples": 1})
+    def assert_exports_survive_a_kill(self, folder, exported, **settings):
+        script = f"STATE={folder}/n; ls -A {folder}; ln -sf /etc/hostname /out/away" + COUNTER
+        script = script.replace("ratchet report", 'touch "/out/plot-$n"; ratchet report')
+        self.job(script, export={"/out": "kept"}, env=self.counting(""), **settings)
         head = self.start_head()
         self.wait_for_trial(checkpoint_iteration=3)
         self.ratchet("kill-random-node", self.dir, "--hard")
@@ -161,8 +161,18 @@ class Folders(JobCase):
         head.wait()
         self.assertIn("from 3", self.log())
         self.assertNotIn(".ratchet-exports", self.log())
-        names = sorted(path.name for path in (self.project / "kept/0").iterdir())
+        names = sorted(path.name for path in (self.project / exported).glob("[!.s]*"))
         self.assertEqual(names, ["away", *(f"plot-{n}" for n in range(1, 7))])
+
+    def test_a_tuning_trials_exports_survive_a_kill(self):
+        self.assert_exports_survive_a_kill("{checkpoint_dir}", "kept/0", **SWEEP | {"num_samples": 1})
+
+    def test_exports_beside_a_fixed_folder_survive_a_kill(self):
+        self.assert_exports_survive_a_kill("/state", "kept", checkpoint={"dir": "/state", "every": 1})
+
+    def test_exports_around_a_fixed_folder_survive_a_kill(self):
+        self.assert_exports_survive_a_kill("/out/state", "kept", checkpoint={"dir": "/out/state", "every": 1})
+        self.assertEqual([path.name for path in (self.project / "kept").glob("s*")], ["state"])
 
     def test_a_failed_upload_keeps_the_outputs(self):
         (self.project / "file").touch()

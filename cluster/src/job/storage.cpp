@@ -22,14 +22,19 @@ constexpr const char* kCarriedExports = ".ratchet-exports";
 
 void say(const std::string& text) { std::fprintf(stderr, "[ratchet: %s]\n", text.c_str()); }
 
+constexpr std::string_view kTrial = "{trial_id}";
+
+std::string with_trial_id(std::string text, const Launch& launch) {
+  for (std::size_t at = text.find(kTrial); at != std::string::npos; at = text.find(kTrial))
+    text.replace(at, kTrial.size(), std::to_string(launch.trial));
+  return text;
+}
+
 std::string url_for_trial(const Data& output, const Launch& launch) {
-  constexpr std::string_view kTrial = "{trial_id}";
   std::string url = output.url;
   if (!launch.spec.is_job && url.find(kTrial) == std::string::npos)
     url.append(url.ends_with('/') ? "" : "/").append(kTrial);
-  for (std::size_t at = url.find(kTrial); at != std::string::npos; at = url.find(kTrial))
-    url.replace(at, kTrial.size(), std::to_string(launch.trial));
-  return url;
+  return with_trial_id(std::move(url), launch);
 }
 
 }  // namespace
@@ -172,12 +177,20 @@ std::string Storage::deliver() const {
 }
 
 void Storage::add_exports_to(const Path& checkpoint) const {
+  // What is in `checkpoint.dir` is in the checkpoint already.
+  const fs::path state =
+      normal(layout_.last_workdir() / layout_.rewrite(with_trial_id(launch_.state_dir, launch_)));
+  const auto is_state = [&](const fs::path& seen) {
+    return !launch_.state_dir.empty() && is_within(seen, state);
+  };
   for (const fs::path& place : outermost(launch_.spec.exports)) {
     const fs::path carried = checkpoint / kCarriedExports / place.relative_path();
     fs::create_directories(carried);
     // A checkpoint can hold no pipe, and no link that leaves it. The trial may remove a file meanwhile.
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(layout_.own(place))) {
-      const fs::path target = carried / entry.path().lexically_relative(layout_.own(place));
+      const fs::path name = entry.path().lexically_relative(layout_.own(place));
+      if (is_state(layout_.workdir(place) / name)) continue;
+      const fs::path target = carried / name;
       std::error_code error;
       if (entry.is_symlink(error)) {
         const fs::path link = fs::read_symlink(entry.path(), error);

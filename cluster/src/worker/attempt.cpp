@@ -109,9 +109,9 @@ void Attempt::assign() {
       fail({How::failed, "its settings cannot be read: " + why});
     }));
   }
-  const bool can_keep_exports = launch.state_dir.empty() && plan_->cadence != Plan::Cadence::never;
-  launch.saves_exports = can_keep_exports && launch.spec.is_job;
-  launch.carries_exports = can_keep_exports && !launch.spec.is_job && !launch.spec.exports.empty();
+  const bool saves = plan_->cadence != Plan::Cadence::never;
+  launch.saves_exports = saves && launch.spec.is_job && launch.state_dir.empty();
+  launch.carries_exports = saves && !launch.saves_exports && !launch.spec.exports.empty();
   assignment_ = {std::make_shared<job::Launch>(std::move(launch)), start_.node};
 }
 
