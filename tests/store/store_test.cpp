@@ -111,7 +111,7 @@ TEST_CASE("every field of every record comes back exactly") {
 
   const core::Stored stored = Store(temp.folder()).load();
   CHECK(stored.experiment == writes.experiment);
-  REQUIRE(stored.trials == std::vector{trial, blank});
+  REQUIRE(stored.trials == std::deque{trial, blank});
   CHECK(std::signbit(stored.trials[0].progress.last_loss.value_or(0)));
   CHECK(stored.attempts == std::vector{attempt, open});
   REQUIRE(stored.checkpoints.size() == 1);

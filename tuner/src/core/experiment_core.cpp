@@ -83,8 +83,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                      may_strand_trials(opening.stored, rules_.settings),
                  opening.stored, journal_),
       searcher_(searcher_factory(rules_.settings), experiment::space_of(rules_.settings),
-                has_changed(opening, &Experiment::search), scheduler_.scheduler().rungs(), opening.stored,
-                clock_, journal_, head.io),
+                has_changed(opening, &Experiment::search), scheduler_.scheduler().rungs(),
+                opening.stored.searcher, clock_, journal_, head.io),
       stagnation_(rules_.settings.patience.trials, opening.stored),
       events_(opening.stored, journal_, scheduler_, searcher_, stagnation_),
       repeater_(rules_, scheduler_.scheduler().judges(), journal_, trials_, placements_, budget_),
@@ -139,8 +139,10 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
 }
 
 void ExperimentCore::take_up(Stored& stored, bool relearns) {
-  stored.events = std::vector<Event>();  // They have been replayed, and the trials need the room.
-  for (TrialRecord& record : stored.trials) lifecycle_.take_up(std::move(record));
+  searcher_.take_up(stored);
+  // A large experiment is never in memory twice.
+  for (; !stored.trials.empty(); stored.trials.pop_front())
+    lifecycle_.take_up(std::move(stored.trials.front()));
   for (AttemptRecord& attempt : stored.attempts) {
     Trial& trial = trials_.at(attempt.trial);
     if (attempt.unconfirmed) {  // Nobody is left to say that it was no preemption.

@@ -11,10 +11,15 @@ constexpr std::size_t kLargestBatch = 10'000;
 /// A restarted head repeats the suggestions since the searcher's snapshot. This bounds the time that takes.
 constexpr Seconds kMostUnsavedThought = 1;
 
+bool is_only_for_scheduler(const Event& event) {
+  return event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start ||
+         event.kind == Kind::advice;
+}
+
 }  // namespace
 
 SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space, bool has_changed,
-                               std::vector<std::int64_t> rungs, const Stored& stored, const Clock& clock,
+                               std::vector<std::int64_t> rungs, const Snapshot& snapshot, const Clock& clock,
                                Journal& journal, SearcherIo& io)
     : clock_(clock),
       journal_(journal),
@@ -22,27 +27,30 @@ SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space
       host_(std::make_shared<SearcherHost>(std::move(factory), space)),
       learns_(host_->learns()) {
   if (learns_) rungs_ = std::move(rungs);
-  SearchPast past{!has_changed, has_changed ? Snapshot{} : stored.searcher};
   if (has_changed) {
     journal_.writes().searcher = Snapshot{};
     next_.snapshot = true;
   }
-  saved_order_ = past.snapshot.order;
+  next_.past = {!has_changed, has_changed ? Snapshot{} : snapshot};
+  saved_order_ = next_.past->snapshot.order;
+}
+
+void SearcherDriver::take_up(Stored& stored) {
+  if (!next_.past) throw std::logic_error("the searcher was asked before it had heard the past");
+  SearchPast& past = *next_.past;
   for (const TrialRecord& trial : stored.trials) past.metrics.push_back(trial.progress.last.metrics);
-  for (const Event& event : stored.events) {
-    if (event.kind != Kind::advice)
-      tell(event, stored.trials.at(static_cast<std::size_t>(event.trial)).config);
-  }
-  past.events = std::exchange(next_.events, {});
-  next_.past = std::move(past);
+  past.events = std::move(stored.events);
+  std::erase_if(past.events, is_only_for_scheduler);
+  for (Event& event : past.events)
+    prepare(event, stored.trials.at(static_cast<std::size_t>(event.trial)).config);
 }
 
 void SearcherDriver::tell(const Event& event, const std::string& config) {
-  if (event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start ||
-      event.kind == Kind::advice)
-    return;
-  next_.events.push_back(event);
-  if (event.kind == Kind::suggest || event.kind == Kind::adopt) next_.events.back().bytes = config;
+  if (!is_only_for_scheduler(event)) prepare(next_.events.emplace_back(event), config);
+}
+
+void SearcherDriver::prepare(Event& event, const std::string& config) {
+  if (event.kind == Kind::suggest || event.kind == Kind::adopt) event.bytes = config;
   if (event.kind != Kind::report && event.kind != Kind::end) return;
   informed_ = true;
   advice_owed_ = !rungs_.empty();

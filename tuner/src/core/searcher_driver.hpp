@@ -10,8 +10,10 @@ class SearcherDriver {
  public:
   /// `rungs` are those for which the scheduler takes advice.
   SearcherDriver(SearcherHost::Factory factory, const Space& space, bool has_changed,
-                 std::vector<std::int64_t> rungs, const Stored& stored, const Clock& clock, Journal& journal,
-                 SearcherIo& io);
+                 std::vector<std::int64_t> rungs, const Snapshot& snapshot, const Clock& clock,
+                 Journal& journal, SearcherIo& io);
+  /// Takes the stored events, for the searcher to hear before the first question.
+  void take_up(Stored& stored);
 
   bool learns() const { return learns_; }
   bool is_asking() const { return open_.has_value(); }
@@ -38,6 +40,8 @@ class SearcherDriver {
     std::int64_t order = 0;
     Seconds asked_at = 0;
   };
+
+  void prepare(Event& event, const std::string& config);
 
   const Clock& clock_;
   Journal& journal_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -55,7 +56,7 @@ struct Writes {
 /// What a head needs from the store to go on.
 struct Stored {
   ExperimentRecord experiment;
-  std::vector<TrialRecord> trials;            ///< trial N at index N
+  std::deque<TrialRecord> trials;             ///< trial N at index N
   std::vector<AttemptRecord> attempts;        ///< only those that have no end, or an unconfirmed one
   std::vector<CheckpointRecord> checkpoints;  ///< by name
   std::vector<std::string> workers;

@@ -123,7 +123,7 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
 }
 
 bool is_done_job(const core::Opening& opening) {
-  const std::vector<core::TrialRecord>& trials = opening.stored.trials;
+  const std::deque<core::TrialRecord>& trials = opening.stored.trials;
   if (!opening.settings.is_job() || trials.size() != 1 || opening.settings.num_samples != 1) return false;
   return (trials[0].state == core::TrialState::completed && trials[0].verdict == core::Verdict::stop) ||
          (trials[0].state == core::TrialState::failed &&

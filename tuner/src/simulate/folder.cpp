@@ -67,7 +67,7 @@ void Database::commit(const core::Writes& writes) {
 
 core::Stored Database::load() const {
   core::Stored stored{.experiment = experiment,
-                      .trials = trials,
+                      .trials = {trials.begin(), trials.end()},
                       .events = events,
                       .searcher = searcher,
                       .scheduler = scheduler,

@@ -155,7 +155,6 @@ core::Stored Store::load() {
   };
   core::Stored stored{
       .experiment = read_experiment(database_),
-      .trials = kTrials.all(database_, "ORDER BY id"),
       .attempts = kAttempts.all(database_, "WHERE ending IS NULL OR unconfirmed ORDER BY trial, number"),
       .events = kEvents.all(database_, "ORDER BY position"),
       .searcher = snapshot(SnapshotRow::Of::searcher),
@@ -163,6 +162,8 @@ core::Stored Store::load() {
       .requests = kRequests.all(database_, "ORDER BY id"),
       .revision = kRevisions.one(database_, "ORDER BY number DESC LIMIT 1"),
       .machines = kMachines.all(database_, "WHERE health != ?", core::Health::active)};
+  const auto keep = [&](const core::TrialRecord& trial) { stored.trials.push_back(trial); };
+  kTrials.for_each(database_, keep, "ORDER BY id");
   // The core finds a trial by its index.
   if (!stored.trials.empty() && static_cast<std::size_t>(stored.trials.back().id) != stored.trials.size() - 1)
     throw std::runtime_error(folder_.database().string() + " is damaged: some of its trials are missing");
