@@ -23,11 +23,10 @@ class Contest {
   /// If the trial had not measured its limits here, its end tells: it was within them, or it ranks last.
   /// Returns whether that was news.
   bool on_end(const Outcome& outcome) {
+    if (outcome.ending != Ending::completed || outcome.criteria.empty()) return false;
     const auto index = static_cast<std::size_t>(std::ranges::find(trials_, outcome.trial) - trials_.begin());
+    if (index == size() || std::isfinite(merits_[index].violation)) return false;
     const double violation = outcome.criteria.violation();
-    if (index == size() || std::isfinite(merits_[index].violation) || outcome.ending != Ending::completed ||
-        outcome.criteria.empty())
-      return false;
     merits_[index].violation = violation;
     if (violation > 0) merits_[index].losses.front() = std::numeric_limits<double>::infinity();
     return true;

@@ -21,8 +21,11 @@ constexpr std::size_t kMostFolders = 500;
 constexpr std::size_t kMostEntriesSeen = 5000;
 constexpr std::size_t kMostFiles = 10'000;
 constexpr Seconds kDelay = 0.1;
-/// A trial that appends to a log at every step would otherwise wake the worker each time.
+/// A file that has grown at each of so many writes is a log, and is no news for as long as that goes on.
+constexpr std::int64_t kWritesOfLog = 4;
+/// A trial that writes at every step would otherwise wake the worker each time.
 constexpr Seconds kRest = 0.005;
+constexpr Seconds kRestWithoutNews = 0.05;
 
 bool is_exempt(const fs::path& name) {
   constexpr auto kCode =
@@ -54,7 +57,7 @@ void WorkdirWatcher::listen(os::Loop& loop) {
   readable_ = loop.on_readable(inotify_.descriptor(), [this] {
     take_events();
     readable_.reset();
-    rest_.set_in(kRest);
+    rest_.set_in(news_.empty() ? kRestWithoutNews : kRest);
   });
 }
 
@@ -112,8 +115,8 @@ void WorkdirWatcher::take_events() {
     const auto size = static_cast<std::uint64_t>(status.st_size);
     const std::int64_t modified = os::nanoseconds(status.st_ctim);
     if (modified == file.modified) continue;
-    file = {size, modified, file.was_replaced || size <= file.size, file.was_read};
-    news_.insert(path);
+    file = {size, modified, file.was_replaced || size <= file.size, file.was_read, file.writes + 1};
+    if (file.was_replaced || file.writes <= kWritesOfLog) news_.insert(path);
   }
   if (!had_news && !news_.empty()) timer_.set_in(kDelay);
 }

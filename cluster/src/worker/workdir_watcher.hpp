@@ -34,6 +34,7 @@ class WorkdirWatcher {
     std::int64_t modified = 0;
     bool was_replaced = false;  ///< so it does not only grow
     bool was_read = false;
+    std::int64_t writes = 0;
   };
 
   void listen(os::Loop& loop);
