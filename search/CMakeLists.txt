@@ -19,8 +19,10 @@ ratchet_library(
   src/model/contenders.cpp
   src/model/criteria_histories.cpp
   src/model/criterion_model.cpp
+  src/model/features.cpp
   src/model/fronts.cpp
   src/model/gittins.cpp
+  src/model/guide.cpp
   src/model/history.cpp
   src/model/hypervolume.cpp
   src/model/moves.cpp
@@ -41,6 +43,7 @@ ratchet_library(
   src/searchers/tpe.cpp
   src/space/axis.cpp
   src/space/config_rules.cpp
+  src/space/earlier_values.cpp
   src/space/expression.cpp
   src/space/layout.cpp
   src/space/partial.cpp

@@ -111,7 +111,7 @@ ResultTable::ResultTable(const std::filesystem::path& csv) {
 
 std::vector<double> RecordedConfigs::encode(const Config& config) const {
   std::vector<double> point;
-  for (const auto& [name, domain, when] : space_.parameters) {
+  for (const auto& [name, domain, when, was] : space_.parameters) {
     if (const auto* choice = std::get_if<Choice>(&domain)) {
       for (const Value& value : choice->values)
         point.push_back(value == config.at(name) ? std::sqrt(0.5) : 0);

@@ -256,7 +256,7 @@ class WorkerUnderFire final : logic::WorkerIo {
     });
   }
 
-  void launch(const Plan& /*plan*/, const msg::Start& start) override {
+  void launch(const std::shared_ptr<const Plan>& /*plan*/, const msg::Start& start) override {
     REQUIRE(runners_.emplace(start.attempt, std::make_shared<char>()).second);
     answer(start.attempt, [this, id = start.attempt] {
       worker_.on_launched(id, true, "program");

@@ -207,7 +207,7 @@ TEST_CASE("a cancellation that was acknowledged survives a kill, and is applied 
   sim.start_worker();
   sim.wait(2);
   bool acknowledged = false;
-  sim.cluster.head()->request(Request::cancel, [&] { acknowledged = true; });
+  sim.cluster.head()->request({.kind = Request::cancel}, [&](auto /*reply*/) { acknowledged = true; });
   while (!acknowledged) sim.cluster.timeline.advance();
   sim.cluster.head()->kill(true);
   REQUIRE(sim.trial().state == TrialState::running);
@@ -232,7 +232,7 @@ TEST_CASE("a live experiment retries its failed trials on request") {
   sim.start_worker(2 * kWhole);
   sim.wait(6);
   REQUIRE(sim.trial().state == TrialState::failed);
-  sim.cluster.head()->request(Request::retry_failed, [] {});
+  sim.cluster.head()->request({.kind = Request::retry_failed}, [](auto /*reply*/) {});
   sim.finish();
   CHECK(iterations_in(sim) == Iterations{10, 10});
   CHECK(sim.attempt(1).from_iteration == 2);

@@ -5,15 +5,18 @@ add_library(
   check_answer.cpp
   check_attempts.cpp
   check_checkpoints.cpp
-  check_goals.cpp check_histories.cpp
+  check_goals.cpp
+  check_histories.cpp
   check_losses.cpp
   check_memory.cpp
+  check_requests.cpp
   faults.cpp
   main.cpp
   run.cpp
   scenario.cpp
   trace.cpp
-  trainable.cpp)
+  trainable.cpp
+  user.cpp)
 ratchet_defaults(simulation_objects)
 target_include_directories(simulation_objects PRIVATE ..)
 target_link_libraries(simulation_objects PUBLIC ratchet::simulator ratchet::experiment fmt::fmt)

@@ -54,3 +54,9 @@ plant(retry_in_place tuner/src/core/worker_health.cpp "A sick machine fails no t
 plant(front_pruned tuner/src/core/checkpoint_table.cpp "The answer is real: the best result"
   [[if (is_on_front(owned, index)) return true;]]
   "")
+plant(request_twice tuner/src/core/experiment_core.cpp "Requests"
+  [[if (const RequestRecord* known = steering_.find(asked.token)) return known;]]
+  [[if (const RequestRecord* known = steering_.find(asked.token); known && (known->needs_opening() || !is_interrupted_ && has_worked_)) return known;]])
+plant(old_sessions tuner/src/core/head_core.cpp "(Finishes|Preemption is not failure|Stops|Loses little)"
+  [[sessions_.break_off_all();]]
+  "")

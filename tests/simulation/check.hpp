@@ -8,6 +8,7 @@
 
 #include "simulate/cluster.hpp"
 #include "simulation/trainable.hpp"
+#include "simulation/user.hpp"
 
 namespace ratchet::simulation {
 
@@ -16,7 +17,8 @@ struct Evidence {
   const Scenario& scenario;
   const Trainable& trainable;
   const simulate::Cluster& cluster;
-  const Experiment& settings;  ///< of the newest head
+  const Experiment& settings;  ///< that are in force
+  const User& user;
 };
 
 /// Watches a run, and throws std::logic_error as soon as a promise is broken. It asks the cores nothing: it
@@ -60,6 +62,9 @@ std::unique_ptr<Check> check_memory(const Evidence& evidence);
 std::unique_ptr<Check> check_answer(const Evidence& evidence);
 /// Several objectives, limits, rules and repeats.
 std::unique_ptr<Check> check_goals(const Evidence& evidence);
+/// A request that was acknowledged is carried out once, and one that was refused changes nothing.
+std::unique_ptr<Check> check_requests(const Evidence& evidence);
+
 /// Checks nothing, and prints everything.
 std::unique_ptr<Check> trace(const Evidence& evidence);
 

@@ -67,8 +67,8 @@ class Checkpoints final : public Check {
     for (const core::TrialRecord& trial : store.trials) {
       const bool ended = core::has_ended(trial.state);
       const std::int64_t count = std::ssize(rows_of(trial.id));
-      require(count <= (ended ? 1 : settings.keep) + 1, "Retention: trial {} keeps {}", number(trial.id),
-              count);
+      require(count <= (ended && !trial.forgotten ? 1 : settings.keep) + 1, "Retention: trial {} keeps {}",
+              number(trial.id), count);
       if (ended && count > 0) ++ended_with_any;
     }
     require(seen.settings.repeats != 1 || ended_with_any <= settings.keep_trials.value_or(ended_with_any),

@@ -31,6 +31,7 @@ class Goals final : public Check {
 
   void on_finished() override {
     for (const core::TrialRecord& trial : store.trials) require_true_best(trial);
+    if (seen.scenario.is_steered()) return;
     require_repeats();
     if (!seen.settings.objectives.empty()) require_no_spare_models();
   }

@@ -17,11 +17,15 @@ class Histories final : public Check {
   using Check::Check;
 
   void on_step(const msg::Start& start, std::int64_t iteration) override {
-    require(iteration <= last_iteration(seen.settings), "Stops: trial {} ran step {}", start.trial,
-            iteration);
+    require(iteration <= std::max(last_iteration(seen.settings), extended_to_[TrialId{start.trial}]),
+            "Stops: trial {} ran step {}", start.trial, iteration);
   }
 
   void after_commit(const core::Writes& writes) override {
+    for (const core::RequestRecord& request : writes.requests) {
+      if (request.kind != core::RequestRecord::Kind::extend) continue;
+      for (const TrialId id : request.trials) extended_to_[id] = std::max(extended_to_[id], request.count);
+    }
     const Overloaded follow{
         [this](const core::Append& append) {
           for (const Result& result : append.results) add(store.trial(append.trial), result);
@@ -56,12 +60,14 @@ class Histories final : public Check {
         (!seen.scenario.saves() && store.experiment.error.starts_with("the scheduler pauses"));
     std::int64_t samples = 0;
     for (const core::TrialRecord& trial : store.trials) {
-      if (!trial.parent && !trial.repeat_of) ++samples;
-      const bool rests = trial.state == TrialState::paused && trial.verdict == core::Verdict::pause &&
-                         seen.settings.scheduler.type == SchedulerType::asha;
+      if (trial.is_sample()) ++samples;
+      const bool rests = trial.state == TrialState::paused &&
+                         (trial.wish == core::Wish::pause ||
+                          (trial.verdict == core::Verdict::pause && seen.settings.scheduler.pauses() &&
+                           seen.settings.scheduler.type == SchedulerType::asha));
       require(core::has_ended(trial.state) || rests || (cut_short && trial.state != TrialState::running),
               "Finishes: trial {} has not ended", number(trial.id));
-      if (trial.state == TrialState::completed) require_complete(trial);
+      if (trial.state == TrialState::completed && !seen.scenario.is_steered()) require_complete(trial);
     }
     const std::int64_t wanted = seen.settings.num_samples.value_or(0);
     const bool used_up =
@@ -88,7 +94,9 @@ class Histories final : public Check {
     require(result.iteration == std::ssize(truth) + 1, "One history: trial {} has iteration {} after {}",
             number(trial.id), result.iteration, truth.size());
     const Truth before = truth.empty() ? Truth{} : truth.back();
-    require(!before.completes, "Stops: trial {} went on to iteration {}", number(trial.id), result.iteration);
+    require(
+        !before.completes || extended_to_[trial.id] > 0 || extended_to_[trial.parent.value_or(trial.id)] > 0,
+        "Stops: trial {} went on to iteration {}", number(trial.id), result.iteration);
     const auto step = seen.trainable.true_step(trial.seed, trial.config, result.iteration, before.state);
     require(result.metrics == step.metrics.to_json(), "Same answer: trial {} reported {} at iteration {}",
             number(trial.id), result.metrics, result.iteration);
@@ -130,6 +138,7 @@ class Histories final : public Check {
   }
 
   std::map<TrialId, std::vector<Truth>> truth_;
+  std::map<TrialId, std::int64_t> extended_to_;  ///< the furthest that a user has asked for
   std::int64_t most_spent_ = 0;
 };
 

@@ -22,14 +22,18 @@ class Run final : private simulate::Witness {
         trainable_(scenario_.trainable, settings_.step_timeout.has_value(), dice_.bits()),
         weather_(scenario_, dice_.bits()),
         cluster_(trainable_, weather_, *this, dice_.bits(), 1.7e9),
+        user_(scenario_, cluster_, seed),
         manned_(scenario_.machines.size()) {
-    const Evidence evidence{scenario_, trainable_, cluster_, settings_};
+    const Evidence evidence{scenario_, trainable_, cluster_, settings_, user_};
     if (traced) {
       fmt::print("{}", scenario_.describe());
       checks_.push_back(trace(evidence));
     }
-    for (const auto make : {check_attempts, check_histories, check_checkpoints, check_losses, check_memory,
-                            check_answer, check_goals})
+    for (const auto make : {check_attempts, check_histories, check_checkpoints, check_losses, check_goals})
+      checks_.push_back(make(evidence));
+    // These two take it that only the scheduler ends a trial, and that it never changes.
+    for (const auto make :
+         scenario_.is_steered() ? std::vector{check_requests} : std::vector{check_memory, check_answer})
       checks_.push_back(make(evidence));
   }
 
@@ -39,6 +43,7 @@ class Run final : private simulate::Witness {
       if (++verdict.events > kMostEvents) throw std::logic_error("Finishes: it has healed, but does not end");
       weather_.stormy = verdict.events < kLongestStorm;
       if (cluster_.head() == nullptr && !restarting_ && !go_on()) return;
+      user_.consider(0.02);
       if (weather_.stormy && verdict.faults < scenario_.fault_count && dice_.chance(scenario_.fault_chance)) {
         ++verdict.faults;
         inject();
@@ -64,7 +69,15 @@ class Run final : private simulate::Witness {
   /// The head has ended by itself. False if that is the end.
   bool go_on() {
     const bool interrupted = cluster_.folder.database.experiment.state == core::ExperimentState::interrupted;
-    if (!interrupted) tell(&Check::on_finished);
+    if (!interrupted) {
+      tell(&Check::on_finished);
+      const std::size_t requests = user_.acknowledged().size();
+      user_.consider(0.7);
+      if (user_.is_asking() || user_.acknowledged().size() > requests) {
+        restart(false);
+        return true;
+      }
+    }
     if (!interrupted && (extended_ || !scenario_.extended)) return false;
     restart(!interrupted);
     return true;
@@ -85,7 +98,7 @@ class Run final : private simulate::Witness {
   void start_head() {
     const bool retry_failed = extended_ && scenario_.retry_failed;
     tell(&Check::on_head_started, retry_failed);
-    cluster_.start_head(settings_, retry_failed);
+    cluster_.start_head(scenario_.is_steered() ? scenario_.settings : settings_, retry_failed);
     for (std::size_t machine = 0; machine < manned_.size(); ++machine) man(machine);
   }
 
@@ -109,6 +122,11 @@ class Run final : private simulate::Witness {
 
   void inspect(const core::HeadCore& core) override { core.check_invariants(); }
   void inspect(const logic::WorkerCore& core) override { core.check_invariants(); }
+  void on_opening(const core::Opening& opening) override {
+    settings_ = opening.settings;
+    tell(&Check::on_opening, opening);
+  }
+
   void before_commit(const core::Writes& writes) override { tell(&Check::before_commit, writes); }
   void after_commit(const core::Writes& writes) override { tell(&Check::after_commit, writes); }
   void on_removed(const core::CheckpointName& name) override { tell(&Check::on_removed, name); }
@@ -136,6 +154,7 @@ class Run final : private simulate::Witness {
   Trainable trainable_;
   Weather weather_;
   simulate::Cluster cluster_;
+  User user_;
   std::vector<std::unique_ptr<Check>> checks_;
   std::vector<bool> manned_;  ///< by machine
   bool restarting_ = false;

@@ -155,9 +155,13 @@ Scenario::Scenario(std::uint64_t seed) {
     fault_count = 0;
     frame_trouble = 0;
   }
-  if (!dice.chance(0.4)) return;
-  draw_goals(dice, settings);
-  if (extended) draw_goals(dice, *extended);
+  if (dice.chance(0.4)) {
+    draw_goals(dice, settings);
+    if (extended) draw_goals(dice, *extended);
+  }
+  if (extended || !sick_host.empty() || settings.checkpoint.keep_trials || !dice.chance(0.5)) return;
+  request_count = dice.between(1, 12);
+  if (settings.scheduler.type != SchedulerType::asha) settings.scheduler.max_t = iterations;
 }
 
 bool Scenario::saves() const {

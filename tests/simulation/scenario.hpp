@@ -64,6 +64,10 @@ struct Scenario {
   double fault_chance = 0;   ///< after each event
   double frame_trouble = 0;  ///< the chance that a frame is dropped, repeated or late
 
+  /// Of `ratchet set` and `ratchet trial`.
+  std::int64_t request_count = 0;
+
+  bool is_steered() const { return request_count > 0; }
   bool saves() const;
   std::string describe() const;
 };

@@ -17,7 +17,9 @@ Trainable::Defect Trainable::defect_of(std::uint64_t seed) const {
 Trainable::Step Trainable::true_step(std::uint64_t seed, const std::string& config, std::int64_t iteration,
                                      std::uint64_t state) const {
   std::uint64_t of_config = 0;
-  for (const char c : config) of_config = 31 * of_config + static_cast<unsigned char>(c);
+  // A parameter that a user adds has no effect, since older trials' results must not depend on when they ran.
+  for (const char c : config.substr(0, std::min(config.find(R"(,"c":)"), config.size() - 1)) + '}')
+    of_config = 31 * of_config + static_cast<unsigned char>(c);
   Dice dice(state ^ Dice(seed).bits() ^ Dice(of_config + static_cast<std::uint64_t>(iteration)).bits());
   Step step{{ways_.step * (0.5 + dice.uniform())}, {}, dice.bits()};
   step.metrics["state"] = static_cast<double>(step.state >> 40);

@@ -48,7 +48,7 @@ void AttemptDriver::enter(phase::Any next, Seconds limit) {
 void AttemptDriver::launch() {
   enter(phase::Launching{});
   launched_at_ = link_.now;
-  link_.io.launch(*plan_, start_);
+  link_.io.launch(plan_, start_);
   start_.restore.reset();
 }
 

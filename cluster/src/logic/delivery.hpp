@@ -54,6 +54,12 @@ class HeadSession {
   }
 
   bool is_replaced_by(const msg::Stamp& hello) const { return hello.session > stamp_.session; }
+  /// From now on each side finds a gap in whatever the other sends.
+  void break_off() {
+    stamp_.epoch = stamp_.epoch % ~std::uint64_t{0} + 1;
+    ++stamp_.number;
+  }
+
   std::uint64_t epoch() const { return stamp_.epoch; }
 
   msg::Stamp next();

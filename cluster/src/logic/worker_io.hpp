@@ -68,7 +68,7 @@ class WorkerIo {
 
   /// Gets the files and the checkpoint, finds or starts a runner, and has it set up and load. Answers:
   /// `on_launched` when the runner has said hello and has its `start` order, then `on_ready`.
-  virtual void launch(const Plan& plan, const msg::Start& start) = 0;
+  virtual void launch(const std::shared_ptr<const Plan>& plan, const msg::Start& start) = 0;
 
   /// Answers: `on_result` for each step, then `on_idle`.
   virtual void run(AttemptId attempt, const RunOrder& order) = 0;

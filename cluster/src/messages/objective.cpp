@@ -56,6 +56,11 @@ std::optional<double> Objective::loss_of(const Metrics& metrics) const {
   return value ? std::optional(loss_from(value, maximise)) : std::nullopt;
 }
 
+void Objective::reassess(Result& result) const {
+  result.criteria = {};
+  assess(result, Metrics::from_json(result.metrics));
+}
+
 void Objective::assess(Result& result, const Metrics& metrics) const {
   result.loss = loss_of(metrics);
   if (!result.loss || !has_criteria()) return;

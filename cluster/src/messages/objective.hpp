@@ -84,6 +84,9 @@ struct Objective {
 
   /// Sets the loss and the criteria of a result whose other members are set. `metrics` are its own.
   void assess(Result& result, const Metrics& metrics) const;
+  /// The same for a result that was assessed under other limits.
+  void reassess(Result& result) const;
+
   /// It is none if the metrics leave the objective out.
   std::optional<double> loss_of(const Metrics& metrics) const;
 

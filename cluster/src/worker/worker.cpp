@@ -73,14 +73,12 @@ class Worker final : public logic::WorkerIo {
 
   void send(const msg::WorkerFrame& frame) override { link_.send(frame); }
 
-  void launch(const Plan& plan, const msg::Start& start) override {
-    std::shared_ptr<const Plan>& shared = plans_[plan.experiment];
-    if (!shared) shared = std::make_shared<Plan>(plan);
-    experiment_caches_.use(start.attempt, plan);
+  void launch(const std::shared_ptr<const Plan>& plan, const msg::Start& start) override {
+    experiment_caches_.use(start.attempt, *plan);
     msg::Start own = start;
     if (own.node.count > 1 && own.node.master_address.empty())
       own.node.master_address = host_of(link_.address());
-    attempts_[start.attempt] = std::make_unique<Attempt>(services_, shared, std::move(own));
+    attempts_[start.attempt] = std::make_unique<Attempt>(services_, plan, std::move(own));
   }
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
@@ -136,10 +134,7 @@ class Worker final : public logic::WorkerIo {
     exec_servers_.clear();
   }
 
-  void forget_experiment(ExperimentId experiment) {
-    plans_.erase(experiment);
-    services_.watchers.erase(experiment);
-  }
+  void forget_experiment(ExperimentId experiment) { services_.watchers.erase(experiment); }
 
   void on_chunk(msg::Chunk chunk) {
     if (const std::optional<ExperimentId> ended = transfer::ended_experiment(chunk))
@@ -182,7 +177,6 @@ class Worker final : public logic::WorkerIo {
   ExperimentCaches experiment_caches_;
   RunnerPool runners_;
   WorkerServices services_;
-  std::map<ExperimentId, std::shared_ptr<const Plan>> plans_;
   std::unordered_map<AttemptId, std::unique_ptr<Attempt>> attempts_;
   std::map<std::uint64_t, std::unique_ptr<ExecServer>> exec_servers_;
   os::Timer alarm_;

@@ -21,6 +21,8 @@ struct Observation {
   /// tried, its id means nothing here, and no event of it follows.
   bool own = true;
   std::optional<TrialId> repeat_of;
+  /// Tells the other experiments apart. Only losses of one source can be compared.
+  std::int64_t source = 0;
 };
 
 }  // namespace ratchet

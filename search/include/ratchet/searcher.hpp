@@ -30,7 +30,8 @@ class Searcher : public TrialObserver {
 
   /// Takes a trial that this searcher has not followed, in place of all its events so far. A searcher that
   /// takes over an experiment gets every trial in this way, before any other call. By default it is told the
-  /// events that lead to the same state, and it learns nothing from other experiments.
+  /// events that lead to the same state, and it learns nothing from other experiments. Their trials come
+  /// at every start, after `load` and before any other call, so a snapshot need not hold them.
   virtual void observe(const Observation& observation);
 
   /// For `Scheduler::on_advice`, given `Scheduler::rungs`; none without a model. It takes about as long as

@@ -55,6 +55,8 @@ struct Parameter {
   std::variant<Float, Int, Choice, Constant> domain;
   /// The parameter is absent from a config unless all of these hold.
   std::vector<Condition> when;
+  /// The value that it had in the trials that ran before it was part of the space.
+  std::optional<Value> was;
 
   bool operator==(const Parameter&) const = default;
 };
@@ -79,6 +81,12 @@ struct Space {
 
   /// What keeps these values from being part of a config of this space. Parameters may be left out.
   std::vector<Problem> problems_with(const Config& config) const;
+
+  /// The parameters that a config lacks although their conditions hold, as one of an earlier space may.
+  std::vector<const Parameter*> missing_from(const Config& config) const;
+
+  /// The config, with `was` for each missing parameter that has it.
+  Config with_earlier_values(Config config) const;
 
   /// The number of different configs, with those that break a rule; none if there is a continuous range, or
   /// more than an int64 holds.

@@ -59,7 +59,7 @@ Option option_for(const gp::Process& process, const gp::VectorXd& features, Advi
 Option option_for(const Layout& layout, const gp::Process& process, const History::Entry& entry,
                   const Rungs& rungs) {
   const auto& [trial, record] = entry;
-  const gp::VectorXd features = features_of(layout, record.point);
+  const gp::VectorXd features = features_of(layout, record);
   const Sample& last = record.samples.back();
   Option option = option_for(process, features, {trial, last.iteration}, rungs);
   // A trial that has only got worse since its previous rung is overfitting, and will not gain as others do.
@@ -82,7 +82,7 @@ std::vector<Option> shortlist(const Layout& layout, const Observations& observat
     const auto next = std::ranges::upper_bound(rungs, record.samples.back().iteration);
     if (next == rungs.end()) continue;
     waiting[*next].emplace(
-        process.mean_of(features_of(layout, record.point), static_cast<std::int64_t>(entry->first)), entry);
+        process.mean_of(features_of(layout, record), static_cast<std::int64_t>(entry->first)), entry);
   }
   std::vector<Option> options;
   for (const auto& [rung, entries] : waiting) {
@@ -100,7 +100,7 @@ double loss_in_hand(const Layout& layout, const Observations& observations, cons
   double loss = surrogate.lowest();
   for (const auto* entry : observations.trials) {
     if (entry->second.state != Record::State::running) continue;
-    const gp::VectorXd features = features_of(layout, entry->second.point);
+    const gp::VectorXd features = features_of(layout, entry->second);
     loss = std::min(loss, surrogate.process().mean_of(features, static_cast<std::int64_t>(entry->first)));
   }
   return loss;

@@ -26,8 +26,8 @@ std::vector<double> CriteriaHistories::values_of(double loss, const Criteria& cr
   return values;
 }
 
-void CriteriaHistories::start(TrialId trial, const Point& point, bool whole) {
-  for (History& history : histories_) history.start(trial, point, whole);
+void CriteriaHistories::start(TrialId trial, const Point& point, const std::optional<Record>& record) {
+  for (History& history : histories_) history.start(trial, point, record);
 }
 
 void CriteriaHistories::set_state(TrialId trial, Record::State state) {

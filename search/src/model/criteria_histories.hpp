@@ -11,7 +11,7 @@ namespace ratchet::search {
 /// each limit. The first result that has criteria shows how many there are.
 class CriteriaHistories {
  public:
-  void start(TrialId trial, const Point& point, bool whole);
+  void start(TrialId trial, const Point& point, const std::optional<Record>& record);
   void report(const Report& report);
   void set_state(TrialId trial, Record::State state);
   void roll_back(TrialId trial, std::int64_t iteration);

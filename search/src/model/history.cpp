@@ -47,9 +47,9 @@ Record* History::find(TrialId trial) {
   return found == records_.end() ? nullptr : &found->second;
 }
 
-void History::start(TrialId trial, Point point, bool whole) {
+void History::start(TrialId trial, const Point& point, std::optional<Record> record) {
   tried_.insert(hash_of(point));
-  if (whole) records_[trial] = {std::move(point)};
+  if (record) records_[trial] = std::move(*record);
 }
 
 void History::report(const Report& report) {
@@ -97,7 +97,7 @@ bool History::is_noisy() const {
   std::map<std::uint64_t, double> losses;
   return std::ranges::any_of(records_, [&](const Entry& entry) {
     const std::optional<double>& loss = entry.second.final_loss;
-    return loss && std::isfinite(*loss) &&
+    return loss && std::isfinite(*loss) && entry.second.outside.empty() &&
            losses.try_emplace(hash_of(entry.second.point), *loss).first->second != *loss;
   });
 }

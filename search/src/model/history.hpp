@@ -29,7 +29,10 @@ struct Record {
     ended,
   };
 
+  /// Its config; or, if that is outside the space, the nearest one that is inside.
   Point point;
+  /// Only for a config that is outside the space: its own features.
+  std::vector<double> outside;
   /// Its latest report, and earlier ones far enough apart to tell something new.
   std::vector<Sample> samples;
   /// The loss of a completed trial; +infinity for a failed one.
@@ -47,7 +50,8 @@ struct Record {
   double reach() const;
 
   static void fields(auto& self, auto& archive) {
-    archive(self.point, self.samples, self.final_loss, self.state, self.latest_loss, self.iteration);
+    archive(self.point, self.outside, self.samples, self.final_loss, self.state, self.latest_loss,
+            self.iteration);
   }
 };
 
@@ -56,8 +60,8 @@ class History {
  public:
   using Entry = std::map<TrialId, Record>::value_type;
 
-  /// A point that is not `whole`, such as one outside a narrowed range, is tried but not learnt from.
-  void start(TrialId trial, Point point, bool whole);
+  /// Without a record, the point is tried but not learnt from.
+  void start(TrialId trial, const Point& point, std::optional<Record> record);
   void report(const Report& report);
   void set_state(TrialId trial, Record::State state);
   void roll_back(TrialId trial, std::int64_t iteration);

@@ -55,7 +55,7 @@ double Prospects::value_of(std::size_t criterion, const CriterionModel& model,
                            const History::Entry& entry) const {
   const Record& record = histories_[criterion].records().at(entry.first);
   if (record.final_loss) return *record.final_loss;
-  const gp::VectorXd features = features_of(layout_, record.point);
+  const gp::VectorXd features = features_of(layout_, record);
   return model.unwarped(
       model.surrogate().process().mean_of(features, static_cast<std::int64_t>(entry.first)));
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "model/surrogate.hpp"
+#include "model/features.hpp"
 
 namespace ratchet::search {
 namespace {
@@ -18,7 +18,7 @@ bool has_plateaus(const CriteriaHistories& histories) {
   std::set<std::uint64_t> configs;
   std::set<std::vector<double>> results;
   for (const auto& [trial, record] : histories[0].records()) {
-    if (!record.final_loss || !std::isfinite(*record.final_loss) ||
+    if (!record.final_loss || !std::isfinite(*record.final_loss) || !record.outside.empty() ||
         !configs.insert(hash_of(record.point)).second)
       continue;
     std::vector<double> result;
@@ -35,8 +35,7 @@ Spacing::Spacing(const Layout& layout, const History& history, double factor, Ra
   const auto& records = history.records();
   tried_.resize(static_cast<gp::Index>(std::min(records.size(), kMostTried)), std::ssize(is_choice_));
   auto entry = records.rbegin();
-  for (gp::Index row = 0; row < tried_.rows(); ++row)
-    tried_.row(row) = features_of(layout, entry++->second.point);
+  for (gp::Index row = 0; row < tried_.rows(); ++row) tried_.row(row) = features_of(layout, entry++->second);
   for (int probe = 0; probe < kProbes; ++probe)
     radius_ += factor *
                std::sqrt(squared_distances(features_of(layout, layout.draw(random)), false).minCoeff()) /

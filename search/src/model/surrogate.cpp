@@ -45,20 +45,6 @@ std::vector<std::pair<double, double>> curve_of(const Record& record, std::int64
 
 }  // namespace
 
-gp::VectorXd features_of(const Layout& layout, const Point& point) {
-  gp::VectorXd features(layout.varying().size());
-  gp::Index feature = 0;
-  for (const std::size_t index : layout.varying()) {
-    const Axis& axis = layout.axis(index);
-    if (axis.categorical()) {
-      features[feature++] = absent(point[index]) ? -1 : point[index];
-    } else {
-      features[feature++] = absent(point[index]) ? 0.5 : axis.to_unit(point[index]);
-    }
-  }
-  return features;
-}
-
 double lag_of(std::int64_t iteration, std::int64_t last) {
   constexpr double kGrain = 8;
   const double lag = std::log(static_cast<double>(last) / static_cast<double>(iteration));
@@ -73,7 +59,7 @@ Observations Observations::of(const Layout& layout, const Entries& ranked, std::
   std::vector<double> losses;
   std::vector<gp::VectorXd> rows;
   for (const History::Entry* entry : result.trials) {
-    const gp::VectorXd features = features_of(layout, entry->second.point);
+    const gp::VectorXd features = features_of(layout, entry->second);
     for (const auto& [lag, loss] : curve_of(entry->second, last)) {
       sites.levels.push_back(std::ranges::find(sites.lags, lag) - sites.lags.begin());
       if (sites.levels.back() == std::ssize(sites.lags)) sites.lags.push_back(lag);

@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "gp/process.hpp"
-#include "model/history.hpp"
+#include "model/features.hpp"
 
 namespace ratchet::search {
-
-/// A point as the Gaussian process sees it: one feature for each varying parameter. An absent choice is a
-/// category of its own, and an absent number is in the middle of its range.
-gp::VectorXd features_of(const Layout& layout, const Point& point);
 
 /// The lag (see gp/kernel.hpp) of an iteration, when training ends at `last`. Close ones share a value.
 double lag_of(std::int64_t iteration, std::int64_t last);

@@ -45,6 +45,10 @@ class FirstSearcher final : public Searcher {
     rest_->on_start(trial, config);
   }
 
+  void observe(const Observation& observation) override {
+    observation.own ? Searcher::observe(observation) : rest_->observe(observation);
+  }
+
   void on_repeat(TrialId trial, TrialId first) override { rest_->on_repeat(trial, first); }
   void on_report(const Report& report) override { rest_->on_report(report); }
   void on_rollback(TrialId trial, std::int64_t iteration) override { rest_->on_rollback(trial, iteration); }

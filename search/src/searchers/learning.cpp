@@ -1,5 +1,8 @@
 #include "searchers/learning.hpp"
 
+#include <algorithm>
+
+#include "model/features.hpp"
 #include "state/snapshot.hpp"
 
 namespace ratchet::search {
@@ -12,12 +15,14 @@ constexpr int kDraws = 256;
 LearningSearcher::LearningSearcher(std::string_view kind, const Space& space, std::uint64_t seed)
     : layout_(space),
       seed_(seed),
-      label_(snapshot_label(kind, 3, layout_.fingerprint())),
+      label_(snapshot_label(kind, 4, layout_.fingerprint())),
       sequence_(layout_.varying().size(), seed) {}
 
 std::optional<Config> LearningSearcher::suggest(TrialId trial) {
   Random random = random_for(static_cast<std::int64_t>(trial));
-  std::optional<Point> point = propose(memory_, random);
+  Random for_guide(seed_, Stream::guide, static_cast<std::int64_t>(trial));
+  std::optional<Point> point = guide_.propose(layout_, history_, for_guide);
+  if (!point) point = propose(memory_, random);
   if (!point) point = any_untried(trial, random);
   return point ? std::optional(layout_.config(*point)) : std::nullopt;
 }
@@ -44,7 +49,19 @@ std::optional<Point> LearningSearcher::any_untried(TrialId trial, Random& random
 
 void LearningSearcher::on_start(TrialId trial, const Config& config) {
   const Point point = layout_.point(config);
-  history_.start(trial, point, layout_.whole(point));
+  // A model has no feature for a parameter with one value, so it cannot place a trial that had another.
+  const auto differs = [&](std::size_t index) {
+    return layout_.axis(index).fixed() && absent(point[index]) && config.contains(layout_.name(index));
+  };
+  Random random(seed_, Stream::outside, static_cast<std::int64_t>(trial));
+  history_.start(trial, point,
+                 std::ranges::any_of(layout_.order(), differs)
+                     ? std::nullopt
+                     : std::optional(record_of(layout_, config, random)));
+}
+
+void LearningSearcher::observe(const Observation& observation) {
+  observation.own ? Searcher::observe(observation) : guide_.add(layout_, observation);
 }
 
 std::string LearningSearcher::save() const { return save_snapshot(label_, history_, memory_, repeats_); }

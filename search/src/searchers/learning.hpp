@@ -7,13 +7,14 @@
 #include <ratchet/searcher.hpp>
 
 #include "model/criteria_histories.hpp"
+#include "model/guide.hpp"
 #include "space/layout.hpp"
 #include "space/sobol_sequence.hpp"
 
 namespace ratchet::search {
 
-/// What searchers with a model share: they keep a history, start with Sobol points, and never repeat a
-/// config.
+/// What searchers with a model share: they keep a history, start with Sobol points, take hints from
+/// other experiments, and never repeat a config.
 class LearningSearcher : public Searcher {
  public:
   std::optional<Config> suggest(TrialId trial) final;
@@ -25,6 +26,8 @@ class LearningSearcher : public Searcher {
   void on_resume(TrialId trial) final { history_.set_state(trial, Record::State::running); }
   void on_rollback(TrialId trial, std::int64_t iteration) final { history_.roll_back(trial, iteration); }
   void on_end(const Outcome& outcome) final { history_.end(outcome); }
+
+  void observe(const Observation& observation) final;
 
   std::string save() const final;
   void load(std::string_view snapshot) final;
@@ -61,6 +64,7 @@ class LearningSearcher : public Searcher {
   SobolSequence sequence_;
   CriteriaHistories history_;
   Memory memory_;
+  Guide guide_;
   std::int64_t repeats_ = 0;
 };
 

@@ -88,6 +88,14 @@ double Axis::to_unit(double coordinate) const {
   return unit_length_ > 0 ? ((log_ ? std::log(number) : number) - unit_start_) / unit_length_ : 0.5;
 }
 
+std::optional<double> Axis::unit_of(const Value& value) const {
+  const std::optional<double> number = as_number(value);
+  if (categorical() || !number) return std::nullopt;
+  if (log_ && *number <= 0) return -1;
+  const double low = integers_ ? static_cast<double>(integers_->low) : low_;
+  return std::clamp(to_unit(continuous() ? *number : (*number - low) / step_), -1.0, 2.0);
+}
+
 Value Axis::value(double coordinate) const {
   if (continuous()) return coordinate;
   if (categorical()) return values_.at(static_cast<std::size_t>(coordinate));

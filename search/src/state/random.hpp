@@ -14,7 +14,7 @@ constexpr std::uint64_t mix(std::uint64_t bits) {
 }
 
 /// What numbers are drawn for, so that users of one seed do not see the same numbers.
-enum class Stream : std::uint64_t { random = 1, sobol, first, model, bracket, population };
+enum class Stream : std::uint64_t { random = 1, sobol, first, model, bracket, population, outside, guide };
 
 /// The standard distributions differ between libraries, and a seed must mean the same everywhere.
 ///

@@ -131,6 +131,7 @@ struct Experiment {
   std::vector<std::string> where;
   std::int64_t repeats = 1;  ///< the runs of each config, or `kAutoRepeats`
   Patience patience;
+  std::vector<std::string> learn_from;  ///< the folders of other experiments
 
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }

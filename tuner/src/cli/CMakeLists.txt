@@ -15,6 +15,7 @@ add_executable(
   run.cpp
   scripts.cpp
   simulate.cpp
+  steer.cpp
   up.cpp
   validate.cpp
   worker.cpp)

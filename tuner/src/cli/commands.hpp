@@ -64,6 +64,30 @@ struct CancelCommand {
 };
 int execute(const CancelCommand& command);
 
+struct SetCommand {
+  std::filesystem::path dir;
+  std::vector<std::string> assignments;
+  bool json = false;
+};
+int execute(const SetCommand& command);
+
+struct TrialCommand {
+  std::string action;
+  std::filesystem::path dir;
+  std::vector<std::string> words;  ///< trials, or for `add` the values
+  std::optional<std::int64_t> to;
+  std::optional<std::int64_t> times;
+  bool undo = false;
+  bool json = false;
+};
+int execute(const TrialCommand& command);
+
+struct CompareCommand {
+  std::vector<std::filesystem::path> dirs;
+  bool json = false;
+};
+int execute(const CompareCommand& command);
+
 struct ExecCommand {
   std::filesystem::path dir;  ///< an experiment's folder
   std::optional<std::int64_t> trial;
@@ -85,7 +109,7 @@ struct DownCommand {
 int execute(const DownCommand& command);
 
 struct DashboardCommand {
-  std::filesystem::path dir;  ///< an experiment's folder, or a lasting head's
+  std::vector<std::filesystem::path> dirs;  ///< experiments' folders, or one lasting head's
   int port = 0;
   bool json = false;
 };
@@ -178,6 +202,7 @@ int execute(const LogsCommand& command);
 struct ResultsCommand {
   std::filesystem::path dir;
   std::string format;  ///< if empty, by the extension of `out`
+  std::string per = "result";
   std::filesystem::path out;
   bool json = false;
 };

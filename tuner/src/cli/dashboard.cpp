@@ -12,16 +12,19 @@ namespace ratchet::cli {
 
 int execute(const DashboardCommand& command) {
   // A wrong folder is refused here, and not in the browser. A head that is just starting is waited for there.
-  const store::Folder folder(command.dir);
-  if (!store::is_head_folder(command.dir) && !(is_directory(command.dir) && store::owner_of(folder)))
-    control::open_reader(folder);
+  for (const std::filesystem::path& dir : command.dirs) {
+    const store::Folder folder(dir);
+    if (command.dirs.size() > 1 ||
+        (!store::is_head_folder(dir) && !(is_directory(dir) && store::owner_of(folder))))
+      control::open_reader(folder);
+  }
 
   sigset_t endings;
   sigemptyset(&endings);
   for (const int signal : {SIGINT, SIGTERM}) sigaddset(&endings, signal);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
-  const dashboard::Server server(command.dir, command.port);
+  const dashboard::Server server(command.dirs, command.port);
   if (command.json) {
     std::cout << json::object("address", server.address()) << std::endl;
   } else {

@@ -33,7 +33,9 @@ void fill_closed_streams() {
 
 template <class Command>
 int carry_out(Command command) {
-  if constexpr (requires { command.head; }) {
+  if constexpr (requires { command.dirs; }) {
+    for (std::filesystem::path& dir : command.dirs) dir = head_folder_of(dir);
+  } else if constexpr (requires { command.head; }) {
     command.head = head_folder_of(command.head);
   } else if constexpr (
       requires { command.dir; } && !requires { command.file; }) {
@@ -61,6 +63,7 @@ class CommandLine {
     add_worker();
     add_workers();
     add_reports();
+    add_steering();
     add_dashboard();
     add_kill();
     add_queue();
@@ -113,6 +116,14 @@ class CommandLine {
 
   static void add_dir(CLI::App& app, std::filesystem::path& dir) {
     add_path(app, "DIR", dir, "The experiment's folder")->required();
+  }
+
+  static void add_dirs(CLI::App& app, std::vector<std::filesystem::path>& dirs, const std::string& help) {
+    const auto store = [&dirs](const std::vector<std::string>& texts) {
+      if (std::ranges::count(texts, "") > 0) throw CLI::ValidationError("DIR", "the path is empty");
+      dirs.assign(texts.begin(), texts.end());
+    };
+    app.add_option_function<std::vector<std::string>>("DIR", store, help)->type_name("PATH")->required();
   }
 
   static CLI::Option* add_duration(CLI::App& app, const std::string& name, Seconds& seconds,
@@ -261,6 +272,31 @@ class CommandLine {
     cancel_app.add_option("NAME", cancel.name, "The entry");
   }
 
+  void add_steering() {
+    auto [set_app, set] = add<SetCommand>("set", "Change an experiment's settings, whether or not it runs",
+                                          "ratchet-results/fashion num_samples=200 space.lr.high=1");
+    add_dir(set_app, set.dir);
+    set_app.add_option("KEY=VALUE", set.assignments, "As for --set")->required();
+
+    auto [app, trial] =
+        add<TrialCommand>("trial", "Add, stop, pause, resume, forget, extend or repeat trials",
+                          "add ratchet-results/fashion lr=0.01");
+    app.add_option("ACTION", trial.action, "What to do")
+        ->required()
+        ->transform(CLI::IsMember({"add", "stop", "pause", "resume", "forget", "extend", "repeat"},
+                                  CLI::ignore_case));
+    add_dir(app, trial.dir);
+    app.add_option("TRIAL", trial.words, "An id, a range such as 0-14, or best; for add, NAME=VALUE");
+    app.add_option("--to", trial.to, "For extend: the iteration to train to")->type_name("N");
+    app.add_option("--times", trial.times, "For repeat: the further runs (default: 1)")->type_name("N");
+    app.add_flag("--undo", trial.undo, "For forget: take that back");
+
+    auto [compare_app, compare] =
+        add<CompareCommand>("compare", "Show experiments' best results and costs side by side",
+                            "ratchet-results/first ratchet-results/second");
+    add_dirs(compare_app, compare.dirs, "The experiments' folders");
+  }
+
   void add_exec() {
     auto [app, exec] = add<ExecCommand>("exec", "Run a command or a shell in a job's environment",
                                         "pool/finetune -- ls /root/output");
@@ -298,7 +334,7 @@ class CommandLine {
   void add_dashboard() {
     auto [app, dashboard] = add<DashboardCommand>("dashboard", "Show an experiment or a queue in a browser",
                                                   "ratchet-results/fashion");
-    add_dir(app, dashboard.dir);
+    add_dirs(app, dashboard.dirs, "An experiment's folder or a head's, or several experiments' to compare");
     app.add_option("--port", dashboard.port, "On loopback (default: any that is free)")
         ->type_name("N")
         ->check(CLI::Range(0, 65'535).description(""));
@@ -377,6 +413,8 @@ class CommandLine {
     results_app
         .add_option("--format", results.format, "Default: csv or html if --out ends so, and otherwise jsonl")
         ->transform(CLI::IsMember({"jsonl", "csv", "tensorboard", "html"}, CLI::ignore_case));
+    results_app.add_option("--per", results.per, "What a row stands for (default: result)")
+        ->transform(CLI::IsMember({"result", "trial"}, CLI::ignore_case));
     add_path(results_app, "--out", results.out,
              "A file, or for tensorboard a folder (default: standard output)");
   }

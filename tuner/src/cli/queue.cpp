@@ -56,6 +56,33 @@ store::QueueEntry await_end(const fs::path& head, const std::string& name, bool 
   }
 }
 
+// Each of these returns false if the experiment had ended already.
+
+bool cancel_by_head(const fs::path& head, const std::string& name, bool lasting) {
+  ask(head, head::CancelRequest{name}, lasting ? how_to_start(head) : "");
+  while (!lasting && has_head(head)) std::this_thread::sleep_for(kPollInterval);
+  return !lasting || await_end(head, name, true).cancelled;
+}
+
+bool cancel_in_folder(const store::Folder& folder) {
+  if (store::Reader(folder).experiment().state != core::ExperimentState::interrupted) return false;
+  control::steer(folder, {.kind = core::RequestRecord::Kind::cancel});
+  return true;
+}
+
+bool cancel_in_queue(const fs::path& head, const std::string& name) {
+  std::vector<store::QueueEntry> entries = store::read_queue(head);
+  if (std::ranges::count(entries, name, &store::QueueEntry::name) == 0)
+    throw InputError("the queue has no entry `" + report::printable(name) + "`; `ratchet queue` lists them");
+  const store::Lock lock{store::Folder(head)};
+  entries = store::read_queue(head);
+  store::QueueEntry& entry = *std::ranges::find(entries, name, &store::QueueEntry::name);
+  if (entry.ended || !cancel_in_folder(store::Folder(head / name))) return entry.cancelled;
+  entry.ended = entry.cancelled = true;
+  store::write_queue(head, entries);
+  return true;
+}
+
 }  // namespace
 
 int execute(const SubmitCommand& command) {
@@ -107,9 +134,9 @@ int execute(const CancelCommand& command) {
     }
   }
   const bool lasting = store::is_head_folder(head);
-  ask(head, head::CancelRequest{name}, lasting ? how_to_start(head) : "");
-  const bool cancelled = !lasting || await_end(head, name, true).cancelled;
-  while (!lasting && has_head(head)) std::this_thread::sleep_for(kPollInterval);
+  const bool cancelled = has_head(head) ? cancel_by_head(head, name, lasting)
+                         : lasting      ? cancel_in_queue(head, name)
+                                        : cancel_in_folder(store::Folder(head));
   if (command.json) {
     std::cout << json::object("name", name, "cancelled", cancelled) << '\n';
   } else {

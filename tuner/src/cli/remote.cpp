@@ -21,6 +21,7 @@
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
 #include "providers/ownership.hpp"
+#include "store/store.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -128,6 +129,19 @@ class Remote {
   }
 };
 
+/// The machine that has all of these folders, unless that is this one. Their paths there are added to
+/// `words`.
+std::optional<Remote> common_remote(const std::vector<fs::path>& dirs, Words& words) {
+  std::optional<Remote> first = Remote::find(dirs.front());
+  for (const fs::path& dir : dirs) {
+    const std::optional<Remote> remote = Remote::find(dir);
+    if ((remote ? remote->here : "") != (first ? first->here : ""))
+      throw InputError("these experiments are on different machines; `ratchet down` brings a cluster's here");
+    if (remote) words.push_back(remote->dir);
+  }
+  return first;
+}
+
 int free_port() {
   const os::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -153,6 +167,16 @@ fs::path ship(const Remote& remote, const SubmitCommand& command) {
   for (const std::string& part : parts) {
     host.send(experiment.folder / part, (project / part).lexically_normal(),
               {"--copy-links", "--delete", "--exclude=ratchet-heads/", "--exclude=ratchet-results/"});
+  }
+  // A source that is not here may be a folder on that machine.
+  for (const std::string& source : experiment.learn_from) {
+    const store::Folder folder(experiment.folder / source);
+    const fs::path there = (project / source).lexically_normal();
+    if (!fs::exists(folder.database()) || !there.native().starts_with((project / "").native())) continue;
+    const os::Scratch scratch(scratch_folder({}));
+    store::copy_database(folder, scratch.path() / "copy");
+    host.run("umask 077; mkdir -p " + os::shell_word(there.string()));
+    host.send(scratch.path() / "copy", store::Folder(there).database(), {});
   }
   return project / command.file.filename();
 }
@@ -239,7 +263,10 @@ std::optional<int> forward(const LogsCommand& command) {
 std::optional<int> forward(const ResultsCommand& command) {
   const auto remote = Remote::find(command.dir);
   if (!remote) return std::nullopt;
-  const Words words = {"results", remote->dir, "--format", command.format};
+  Words words = {"results", remote->dir, "--per", command.per};
+  const std::string extension = command.out.extension();
+  if (!command.format.empty() || extension == ".csv" || extension == ".html")
+    words.push_back("--format=" + (command.format.empty() ? extension.substr(1) : command.format));
   if (!command.out.empty()) return remote->bring_back(words, command.json, command.out);
   if (command.format == "tensorboard")
     throw InputError("this experiment is on another machine, so --format tensorboard needs --out");
@@ -269,6 +296,32 @@ std::optional<int> forward(const CancelCommand& command) {
   return remote->run(words, command.json);
 }
 
+std::optional<int> forward(const SetCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  Words words = {"set", remote->dir};
+  words.insert(words.end(), command.assignments.begin(), command.assignments.end());
+  return remote->run(words, command.json);
+}
+
+std::optional<int> forward(const TrialCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  Words words = {"trial", command.action, remote->dir};
+  words.insert(words.end(), command.words.begin(), command.words.end());
+  if (command.to) words.push_back("--to=" + std::to_string(*command.to));
+  if (command.times) words.push_back("--times=" + std::to_string(*command.times));
+  if (command.undo) words.emplace_back("--undo");
+  return remote->run(words, command.json);
+}
+
+std::optional<int> forward(const CompareCommand& command) {
+  Words words = {"compare"};
+  const auto remote = common_remote(command.dirs, words);
+  if (!remote) return std::nullopt;
+  return remote->run(words, command.json);
+}
+
 std::optional<int> forward(const ExecCommand& command) {
   const auto remote = Remote::find(command.dir);
   if (!remote) return std::nullopt;
@@ -281,10 +334,12 @@ std::optional<int> forward(const ExecCommand& command) {
 
 // The port is the same at both ends, so the address that the dashboard prints holds here too.
 std::optional<int> forward(const DashboardCommand& command) {
-  const auto remote = Remote::find(command.dir);
+  Words words = {"dashboard"};
+  const auto remote = common_remote(command.dirs, words);
   if (!remote) return std::nullopt;
   const std::string port = std::to_string(command.port != 0 ? command.port : free_port());
-  return remote->run({"dashboard", remote->dir, "--port", port}, command.json, STDOUT_FILENO,
+  words.insert(words.end(), {"--port", port});
+  return remote->run(words, command.json, STDOUT_FILENO,
                      {"-S", "none", "-o", "ExitOnForwardFailure=yes", "-L",
                       fmt::format("127.0.0.1:{0}:127.0.0.1:{0}", port)});
 }

@@ -33,6 +33,9 @@ std::optional<int> forward(const ResultsCommand& command);
 std::optional<int> forward(const KillCommand& command);
 std::optional<int> forward(const QueueCommand& command);
 std::optional<int> forward(const CancelCommand& command);
+std::optional<int> forward(const SetCommand& command);
+std::optional<int> forward(const TrialCommand& command);
+std::optional<int> forward(const CompareCommand& command);
 std::optional<int> forward(const ExecCommand& command);
 std::optional<int> forward(const DashboardCommand& command);
 

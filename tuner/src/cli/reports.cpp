@@ -9,6 +9,7 @@
 #include "json/writer.hpp"
 #include "os/file.hpp"
 #include "report/best.hpp"
+#include "report/comparison.hpp"
 #include "report/logs.hpp"
 #include "report/results.hpp"
 #include "report/status.hpp"
@@ -53,6 +54,12 @@ int execute(const BestCommand& command) {
   return 0;
 }
 
+int execute(const CompareCommand& command) {
+  (command.json ? report::comparison_json : report::comparison_text)(command.dirs, control::open_reader,
+                                                                     std::cout);
+  return 0;
+}
+
 int execute(const LogsCommand& command) {
   const store::Folder folder = control::experiment_at(command.dir);
   std::ostringstream whole;
@@ -70,9 +77,13 @@ int execute(const ResultsCommand& command) {
   if (format.empty()) format = extension == ".csv" || extension == ".html" ? extension.substr(1) : "jsonl";
   if (command.json && command.out.empty() && format != "jsonl")
     throw InputError("with --json, --format " + format + " needs --out");
+  const bool per_trial = command.per == "trial";
+  if (per_trial && format != "jsonl" && format != "csv")
+    throw InputError("--per trial needs --format jsonl or csv");
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
   auto write = format == "csv" ? report::results_csv : report::results_jsonl;
+  if (per_trial) write = format == "csv" ? report::trials_csv : report::trials_jsonl;
   if (format == "html") {
     dashboard::require_charts();  // before --out is emptied
     write = dashboard::results_html;
@@ -89,7 +100,7 @@ int execute(const ResultsCommand& command) {
     if (!file) os::throw_errno("cannot write " + out.string());
     write(folder, reader, file);
   } else if (command.json) {
-    report::results_json(folder, reader, std::cout);
+    (per_trial ? report::trials_json : report::results_json)(folder, reader, std::cout);
   } else {
     write(folder, reader, std::cout);
   }

@@ -46,7 +46,7 @@ head::RunOptions options_of(const HeadFlags& flags, const std::filesystem::path&
 
 std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const std::filesystem::path& dir) {
   if (!flags.dashboard) return nullptr;
-  auto server = std::make_unique<dashboard::Server>(dir, 0);
+  auto server = std::make_unique<dashboard::Server>(std::vector{dir}, 0);
   std::cerr << "The dashboard is at " + server->address() + "\n";
   return server;
 }

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "experiment/duration.hpp"
 #include "experiment/settings.hpp"
+#include "head/lessons.hpp"
 #include "head/run.hpp"
 #include "json/writer.hpp"
 #include "os/loop.hpp"
@@ -60,6 +61,7 @@ int execute(const SimulateCommand& command) {
   Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::simulate);
   const std::vector<simulate::Curve> curves =
       simulate::read_curves(command.curves, settings, command.recorded_times);
+  std::vector<core::Lesson> lessons = head::read_new_lessons(settings, {});
   settings = simulate::fitted_to(curves, std::move(settings));
   if (!settings.seed) settings.seed = os::random_bits() >> 33;
   const store::Folder folder(command.dir.empty() ? std::filesystem::path("ratchet-results") / settings.name
@@ -69,7 +71,8 @@ int execute(const SimulateCommand& command) {
   std::cerr << experiment::describe(settings);
   const simulate::Fleet fleet{command.workers,         command.step_time,   command.checkpoint_cost,
                               command.preemption_rate, command.notice_time, command.restart_delay};
-  const simulate::Replayed replayed = simulate::replay(settings, curves, fleet, os::unix_time());
+  const simulate::Replayed replayed =
+      simulate::replay(settings, curves, fleet, os::unix_time(), std::move(lessons));
   if (const auto aside = command.fresh ? head::move_aside(folder) : std::nullopt)
     std::cerr << "The old folder is now " << report::printable(aside->string()) << '\n';
   record(folder, settings, replayed.database);

@@ -1,8 +1,13 @@
 #include "control/client.hpp"
 
+#include <chrono>
+#include <thread>
+
 #include <stdexcept>
 #include <utility>
 
+#include "head/folder_editor.hpp"
+#include "os/machine.hpp"
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"
 
@@ -61,6 +66,24 @@ store::Folder experiment_at(const std::filesystem::path& path) {
 
 std::string entry_name(const store::Folder& folder) {
   return std::filesystem::weakly_canonical(folder.root()).filename();
+}
+
+std::vector<TrialId> steer(const store::Folder& folder, core::RequestRecord request) {
+  constexpr Seconds kPatience = 120;
+  constexpr std::chrono::milliseconds kPollInterval{20};
+  request.token = os::random_bits() | 1;
+  Client client(folder);
+  for (Seconds heard_at = os::now(); os::now() < heard_at + kPatience;
+       std::this_thread::sleep_for(kPollInterval)) {
+    if (!store::owner_of(folder)) {
+      if (auto trials = head::edit_folder(folder, request)) return std::move(*trials);
+    } else if (auto reply = client.ask(head::SteerRequest{entry_name(folder), request}, kPatience)) {
+      if (reply->steered) return std::move(*reply->steered);
+      heard_at = os::now();
+    }
+  }
+  throw std::runtime_error("the head cannot be reached (" + client.problem() +
+                           "); `ratchet status` shows whether it had taken the request");
 }
 
 store::Reader open_reader(const store::Folder& folder) {

@@ -40,6 +40,10 @@ store::Folder experiment_at(const std::filesystem::path& path);
 /// The name under which a live head knows the experiment in this folder.
 std::string entry_name(const store::Folder& folder);
 
+/// Has a request carried out once, by the folder's head or, if there is none, in the folder itself. A head
+/// may start or die meanwhile. Returns the request's trials. Throws InputError if it is wrong.
+std::vector<TrialId> steer(const store::Folder& folder, core::RequestRecord request);
+
 /// Opens an experiment for reading. If its head is live on another host, as with a folder on NFS, that head
 /// is asked for a copy: SQLite cannot share a database between hosts.
 store::Reader open_reader(const store::Folder& folder);

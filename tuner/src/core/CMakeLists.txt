@@ -1,5 +1,6 @@
 ratchet_library(
   core
+  adaptation.cpp
   appetite.cpp
   arbiter.cpp
   attempt.cpp
@@ -7,7 +8,9 @@ ratchet_library(
   attempt_reports.cpp
   attempt_starter.cpp
   checkpoint_table.cpp
+  conclusions.cpp
   dispatcher.cpp
+  editor.cpp
   ending.cpp
   event_log.cpp
   experiment_core.cpp
@@ -23,6 +26,7 @@ ratchet_library(
   placements.cpp
   pool.cpp
   repeater.cpp
+  retelling.cpp
   reviewer.cpp
   revisions.cpp
   rules.cpp
@@ -31,6 +35,7 @@ ratchet_library(
   searcher_host.cpp
   shared_files.cpp
   stagnation.cpp
+  steering.cpp
   trial.cpp
   trial_table.cpp
   waiting.cpp
@@ -39,4 +44,4 @@ ratchet_library(
   worker_sessions.cpp)
 target_include_directories(ratchet_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
-target_link_libraries(ratchet_core PUBLIC ratchet::logic ratchet::schedulers PRIVATE fmt::fmt)
+target_link_libraries(ratchet_core PUBLIC ratchet::logic ratchet::schedulers PRIVATE ratchet::experiment fmt::fmt)

@@ -22,7 +22,7 @@ std::int64_t most_configs(const Experiment& settings) {
 Appetite::Appetite(const Rules& rules, const TrialTable& trials, const Placements& placements,
                    const IterationBudget& budget, const SchedulerDriver& scheduler,
                    const SearcherDriver& searcher, const FailurePatterns& patterns, const Repeater& repeater,
-                   const Stagnation& stagnation)
+                   const Stagnation& stagnation, std::int64_t first_since_change)
     : rules_(rules),
       trials_(trials),
       placements_(placements),
@@ -32,15 +32,18 @@ Appetite::Appetite(const Rules& rules, const TrialTable& trials, const Placement
       patterns_(patterns),
       repeater_(repeater),
       stagnation_(stagnation),
-      most_configs_(most_configs(rules.settings)) {}
+      most_configs_(most_configs(rules.settings)),
+      first_since_change_(first_since_change) {}
 
 std::int64_t Appetite::samples_left() const {
   if (searcher_.is_exhausted() || stagnation_.is_out_of_patience()) return 0;
   return std::max<std::int64_t>(rules_.settings.num_samples.value_or(kUnlimited) - trials_.samples(), 0);
 }
 
+// The trials of an earlier space may all lie outside this one.
 std::int64_t Appetite::configs_left() const {
-  return std::max<std::int64_t>(most_configs_ - trials_.samples(), 0);
+  return std::max<std::int64_t>(
+      most_configs_ - std::max<std::int64_t>(trials_.samples() - first_since_change_, 0), 0);
 }
 
 std::optional<TrialId> Appetite::next_repeat() const {

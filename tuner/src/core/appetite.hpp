@@ -17,7 +17,8 @@ class Appetite {
  public:
   Appetite(const Rules& rules, const TrialTable& trials, const Placements& placements,
            const IterationBudget& budget, const SchedulerDriver& scheduler, const SearcherDriver& searcher,
-           const FailurePatterns& patterns, const Repeater& repeater, const Stagnation& stagnation);
+           const FailurePatterns& patterns, const Repeater& repeater, const Stagnation& stagnation,
+           std::int64_t first_since_change);
 
   bool has_budget() const { return budget_.available(); }
   /// Its trials all fail in one way, so no new one should be made.
@@ -45,6 +46,7 @@ class Appetite {
   const Repeater& repeater_;
   const Stagnation& stagnation_;
   std::int64_t most_configs_;
+  std::int64_t first_since_change_;
 };
 
 }  // namespace ratchet::core

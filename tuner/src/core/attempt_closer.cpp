@@ -37,7 +37,7 @@ Circumstances AttemptCloser::circumstances_of(const Trial& trial) const {
   return {.begun = !attempt.record().waiting,
           .hand_back = attempt.hand_back_reason(),
           .verdict = trial.record().verdict,
-          .met_stop = logic::completes(rules_.plan.stops, trial.progress()),
+          .met_stop = logic::completes(rules_.stops_of(trial.record()), trial.progress()),
           .is_script = rules_.is_script(),
           .restoring = attempt.nodes().front().restoring.has_value(),
           .saved = checkpoint != nullptr && checkpoint->attempt == attempt.id(),

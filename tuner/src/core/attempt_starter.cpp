@@ -30,14 +30,16 @@ void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
   leases_.extend(trial);
   trials_.save(trial);
   trials_.save_attempt(attempt.record());
-  nodes_.start(attempt, {.experiment = journal_.id(),
-                         .trial = static_cast<std::int64_t>(trial.id()),
-                         .config = record.config,
-                         .seed = record.seed,
-                         .progress = record.progress,
-                         .best = trials_.score_to_beat(),
-                         .revision = revision_.number,
-                         .front = checkpoints_.safe_front()});
+  nodes_.start(attempt,
+               {.experiment = journal_.id(),
+                .trial = static_cast<std::int64_t>(trial.id()),
+                .config = rules_.config_of(record),
+                .seed = record.seed,
+                .progress = record.progress,
+                .best = trials_.score_to_beat(),
+                .revision = revision_.number,
+                .front = checkpoints_.safe_front()},
+               record.extended_to > 0 ? std::optional(rules_.stops_of(record)) : std::nullopt);
   note_restart(trial, reached);
 }
 

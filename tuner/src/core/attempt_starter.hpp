@@ -9,10 +9,11 @@ namespace ratchet::core {
 /// Opens attempts: new ones, and those that an earlier head left open.
 class AttemptStarter {
  public:
-  AttemptStarter(const Clock& clock, Tokens& tokens, const Pool& pool, const RevisionRecord& revision,
-                 Journal& journal, TrialTable& trials, const CheckpointTable& checkpoints,
-                 Histories& histories, Leases& leases, NodeControl& nodes)
-      : clock_(clock),
+  AttemptStarter(const Rules& rules, const Clock& clock, Tokens& tokens, const Pool& pool,
+                 const RevisionRecord& revision, Journal& journal, TrialTable& trials,
+                 const CheckpointTable& checkpoints, Histories& histories, Leases& leases, NodeControl& nodes)
+      : rules_(rules),
+        clock_(clock),
         tokens_(tokens),
         pool_(pool),
         revision_(revision),
@@ -35,6 +36,7 @@ class AttemptStarter {
  private:
   void note_restart(const Trial& trial, std::int64_t reached);
 
+  const Rules& rules_;
   const Clock& clock_;
   Tokens& tokens_;
   const Pool& pool_;

@@ -56,9 +56,13 @@ void EventLog::replace(const Replacement& replacement) {
           .parent = replacement.parent});
 }
 
+void EventLog::adopt(const TrialRecord& trial) {
+  record({0, Kind::adopt, trial.id}, &trial);
+  record({0, Kind::start, trial.id}, &trial);
+}
+
 void EventLog::clone(const TrialRecord& clone, TrialId replaced) {
-  record({0, Kind::adopt, clone.id}, &clone);
-  record({0, Kind::start, clone.id}, &clone);
+  adopt(clone);
   record({.kind = Kind::clone,
           .trial = clone.id,
           .iteration = clone.inherited,

@@ -22,6 +22,8 @@ class EventLog {
   void pause(const Outcome& reached);
   void resume(TrialId trial);
   void replace(const Replacement& replacement);
+  /// For a trial that the searcher did not suggest.
+  void adopt(const TrialRecord& trial);
   void clone(const TrialRecord& clone, TrialId replaced);
   void repeat(const TrialRecord& repeat);
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/conclusions.hpp"
 #include "core/invariants.hpp"
 #include "core/revisions.hpp"
 #include "core/waiting.hpp"
@@ -32,14 +33,6 @@ SchedulerDriver::Factory scheduler_factory(const Experiment& settings) {
   return std::bind_front(make_scheduler, settings.scheduler, experiment::space_of(settings), seed);
 }
 
-/// Whether the searcher or the scheduler that these options describe differs from that of the last run.
-bool has_changed(const Opening& opening, auto Experiment::*options) {
-  const Experiment& now = opening.settings;
-  const std::optional<Experiment>& before = opening.previous;
-  return before && (before->seed != now.seed || before->space != now.space || before->where != now.where ||
-                    (*before).*options != now.*options);
-}
-
 /// A user's scheduler may have new rules under the same settings. Only repeating all of its calls shows
 /// whether it would still pause the trials that are paused.
 bool may_strand_trials(const Stored& stored, const Experiment& settings) {
@@ -53,15 +46,6 @@ CheckpointTable::Retention retention_of(const Rules& rules) {
   if (rules.has_repeats()) return {checkpoint.keep};
   return {checkpoint.keep, checkpoint.keep_trials, !rules.plan.objective.further.empty(),
           rules.plan.objective.by_last};
-}
-
-/// How long a trial's step and its save may outlast the time budget before they are taken for hung.
-Seconds patience_with(const Trial& trial) {
-  constexpr Seconds kLeast = 20;
-  const AttemptRecord& attempt = trial.attempt().record();
-  const Seconds step = std::max(trial.progress().last.seconds,
-                                attempt.step_seconds / static_cast<double>(attempt.results + 1));
-  return kLeast + 2 * (step + attempt.save_seconds);
 }
 
 }  // namespace
@@ -79,27 +63,23 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       placements_(head.pool, rules_.demand.nodes),
       budget_(rules_.settings.budget.iterations),
       scheduler_(scheduler_factory(rules_.settings), experiment::space_of(rules_.settings),
-                 has_changed(opening, &Experiment::scheduler) || opening.relearns ||
-                     may_strand_trials(opening.stored, rules_.settings),
-                 opening.stored, journal_),
+                 opening.relearns || may_strand_trials(opening.stored, rules_.settings), opening.stored,
+                 journal_),
       searcher_(searcher_factory(rules_.settings), experiment::space_of(rules_.settings),
-                has_changed(opening, &Experiment::search), scheduler_.scheduler().rungs(),
-                opening.stored.searcher, clock_, journal_, head.io),
+                scheduler_.scheduler().rungs(), opening.stored.searcher, clock_, journal_, head.io),
       stagnation_(rules_.settings.patience.trials, opening.stored),
       events_(opening.stored, journal_, scheduler_, searcher_, stagnation_),
       repeater_(rules_, scheduler_.scheduler().judges(), journal_, trials_, placements_, budget_),
       health_(pool_),
       revision_(opening.stored.revision.value_or(RevisionRecord())),
-      requests_(std::move(opening.stored.requests)),
       histories_(rules_.is_script() ? std::optional(std::move(opening.stored.losses)) : std::nullopt,
                  journal_, budget_, checkpoints_, events_, agenda_),
       lifecycle_(rules_, journal_, trials_, histories_, checkpoints_, events_, scheduler_, patterns_,
                  repeater_),
       nodes_(rules_.plan, head.pool, placements_, checkpoints_, head.sessions),
-      leases_(rules_.plan.stops, trials_, scheduler_.scheduler(), events_, budget_, placements_, nodes_,
-              agenda_),
-      starter_(clock_, head.tokens, pool_, revision_, journal_, trials_, checkpoints_, histories_, leases_,
-               nodes_),
+      leases_(rules_, trials_, scheduler_.scheduler(), events_, budget_, placements_, nodes_, agenda_),
+      starter_(rules_, clock_, head.tokens, pool_, revision_, journal_, trials_, checkpoints_, histories_,
+               leases_, nodes_),
       reports_(rules_, clock_, journal_, trials_, histories_, checkpoints_, leases_, nodes_, patterns_,
                health_),
       interruptions_(rules_.plan.stops, clock_, pool_, checkpoints_, nodes_, agenda_),
@@ -109,36 +89,40 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       workers_(clock_, placements_, trials_, starter_, reports_, interruptions_, nodes_, lifecycle_,
                failures_, health_, reviewer_),
       appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_, repeater_,
-                stagnation_),
+                stagnation_, journal_.record().first_since_change),
       dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
                   failures_, health_, checkpoints_, journal_, trials_, events_, lifecycle_, starter_,
                   reviewer_),
+      steering_(std::move(opening.stored.requests), rules_, clock_, pool_, searcher_, checkpoints_, journal_,
+                trials_, lifecycle_, interruptions_, agenda_),
+      phase_(opening.purpose == Opening::Purpose::edit ? Phase::edited : Phase::running),
       attach_by_(clock_.now + head.sessions.timeout()),
       explain_at_(clock_.now + kQuietWait) {
   ExperimentRecord& record = journal_.edit();
-  record.state = ExperimentState::running;
-  record.error.clear();
+  if (phase_ == Phase::running) {
+    record.state = ExperimentState::running;
+    record.error.clear();
+  }
   record.waiting.clear();
   for (const std::string& name : opening.stored.workers) journal_.writes().workers[name].reset();
 
   if (opening.stored.revision) journal_.writes().revisions.push_back(revision_);
+  for (std::string& change : opening.changes) journal_.note(Note::Kind::worker, std::move(change));
   if (!opening.remark.empty()) journal_.note(Note::Kind::warning, std::move(opening.remark));
-  take_up(opening.stored, opening.relearns);
+  take_up(opening);
   if (!opening.refusal.empty()) wind_down(ExperimentState::failed, std::move(opening.refusal));
   if (rules_.settings.workdir == Experiment::Workdir::shared) record.clash.clear();
   if (!record.clash.empty()) wind_down(ExperimentState::failed, explain_clash(record.clash));
-  for (RequestRecord& request : requests_) {
-    if (!request.done_at) apply(request);
-  }
+  apply_requests();
   // Pruning comes last, when it is known which trials go on and which checkpoints their clones need.
   for (Trial& trial : trials_) {
-    if (trial.is<Trial::Ended>())
-      checkpoints_.retire(trial.id(), standing_of(trial.record(), rules_.plan.objective));
+    if (trial.is<Trial::Ended>()) lifecycle_.retire(trial);
     reviewer_.review(trial);
   }
 }
 
-void ExperimentCore::take_up(Stored& stored, bool relearns) {
+void ExperimentCore::take_up(Opening& opening) {
+  Stored& stored = opening.stored;
   searcher_.take_up(stored);
   // A large experiment is never in memory twice.
   for (; !stored.trials.empty(); stored.trials.pop_front())
@@ -152,13 +136,14 @@ void ExperimentCore::take_up(Stored& stored, bool relearns) {
     }
     // A local worker ended with its head. An attempt that had not started may be fetching a checkpoint that
     // only the old head lent, and it has done no work that this head knows of.
-    const bool is_lost = attempt.local || attempt.program.empty() || relearns;
+    const bool is_lost = opening.purpose != Opening::Purpose::go_on &&
+                         (attempt.local || attempt.program.empty() || opening.relearns);
     starter_.take_up(trial, std::move(attempt), rules_.demand.nodes);
     if (is_lost) interruptions_.on_node_lost(trial, 0, AttemptEnding::Kind::head_lost);
   }
   for (Trial& trial : trials_) {
-    if (relearns) trials_.save(trial);
-    lifecycle_.revive(trial);
+    if (opening.relearns) trials_.save(trial);
+    if (phase_ != Phase::edited) lifecycle_.revive(trial);
   }
 }
 
@@ -179,37 +164,91 @@ ExperimentView::Placement ExperimentCore::placement(TrialId id) const {
 
 void ExperimentCore::interrupt() {
   attach_by_ = clock_.now;
+  is_interrupted_ = true;
   wind_down(ExperimentState::interrupted);
 }
 
-void ExperimentCore::request(RequestRecord::Kind kind) {
-  if (phase_ < Phase::closing) apply(add_request(requests_, kind, clock_.unix_time));
+const RequestRecord* ExperimentCore::request(RequestRecord asked) {
+  if (const RequestRecord* known = steering_.find(asked.token)) return known;
+  const bool is_open = phase_ == Phase::running || phase_ == Phase::edited ||
+                       (asked.kind == RequestRecord::Kind::cancel && phase_ < Phase::closing);
+  if (!is_open) return nullptr;
+  const RequestRecord& accepted = steering_.accept(std::move(asked));
+  apply_requests();
+  if (phase_ == Phase::edited) conclude_edit();
+  if (phase_ == Phase::running && steering_.needs_opening()) begin_handover();
+  return &accepted;
 }
 
-void ExperimentCore::apply(RequestRecord& request) {
-  switch (request.kind) {
-    case RequestRecord::Kind::cancel:  // It is done when the experiment closes.
-      journal_.writes().requests.push_back(request);
-      interrupt();
-      for (const TrialId id : placements_.trials())
-        interruptions_.hand_back(trials_.at(id), EndReason::cancelled, kCancelPatience);
-      return;
-    case RequestRecord::Kind::retry_failed:
-      for (Trial& trial : trials_) {
-        if (trial.record().state != TrialState::failed || trial.record().outdated) continue;
-        lifecycle_.reopen(trial);
-        agenda_.add({trial.id()});
-      }
-      return mark_done(request);
+void ExperimentCore::apply_requests() {
+  steering_.apply();
+  if (!steering_.is_cancelled()) return;  // That is done when the experiment closes.
+  interrupt();
+  for (const TrialId id : placements_.trials())
+    interruptions_.hand_back(trials_.at(id), EndReason::cancelled, kCancelPatience);
+}
+
+// No worker will come to hand an attempt back. The others stay open for the next head.
+void ExperimentCore::conclude_edit() {
+  while (const std::optional<TrialId> due = agenda_.take_due(clock_.now, false))
+    reviewer_.review(trials_.at(*due));
+  for (const TrialId id : std::set(placements_.trials())) {
+    if (trials_.at(id).attempt().is_leaving()) interruptions_.on_absence(trials_.at(id));
+    reviewer_.review(trials_.at(id));
   }
+  ExperimentRecord& record = journal_.edit();
+  if (totals().in_state(TrialState::pending) > 0 || record.state == ExperimentState::running) {
+    record.state = ExperimentState::interrupted;
+    record.error.clear();
+  }
+  if (steering_.is_cancelled() && record.state == ExperimentState::interrupted) {
+    lifecycle_.cancel_all();
+    record.error = "it was cancelled";
+  }
+  steering_.finish_cancel();
 }
 
-void ExperimentCore::mark_done(RequestRecord& request) {
-  request.done_at = clock_.unix_time;
-  journal_.writes().requests.push_back(request);
+void ExperimentCore::begin_handover() {
+  phase_ = steering_.changes_limits() ? Phase::pausing : Phase::handing_over;
+  if (phase_ == Phase::handing_over) return;
+  for (const TrialId id : placements_.trials()) interruptions_.hand_back(trials_.at(id), EndReason::paused);
 }
 
-bool ExperimentCore::is_cancelled() const { return has_open_request(requests_, RequestRecord::Kind::cancel); }
+Seconds ExperimentCore::advance_handover() {
+  if (placements_.empty()) phase_ = Phase::handing_over;
+  const Seconds wake_at = std::min(agenda_.next_at(), checkpoints_.flush());
+  if (phase_ == Phase::handing_over && is_settled() && awaited_edits_ != journal_.edits())
+    gate_.then([this, edits = awaited_edits_ = journal_.edits()] { committed_edits_ = edits; });
+  return wake_at;
+}
+
+ExperimentCore::Handover ExperimentCore::hand_over() {
+  Handover handover{.has_worked = has_worked_, .is_interrupted = is_interrupted_};
+  for (const TrialId id : placements_.trials()) {
+    for (const Attempt::Node& node : trials_.at(id).attempt().nodes()) {
+      const std::optional<SlotId> slot = placements_.slot_of(node.token);
+      if (!slot || !node.worker) continue;
+      handover.nodes.push_back(
+          {*node.worker,
+           {.attempt = node.token, .slot = *slot, .resources = pool_.slot(*slot).granted},
+           node.restoring.has_value()});
+      placements_.vacate(node.token);
+    }
+  }
+  return handover;
+}
+
+void ExperimentCore::take_over(const Handover& handover) {
+  has_worked_ = handover.has_worked;
+  for (const Handover::Node& node : handover.nodes) {
+    const std::optional<TrialId> id = trial_of(node.held.attempt);
+    if (!id) continue;
+    Attempt& attempt = trials_.at(*id).attempt();
+    if (nodes_.attach(attempt, node.worker, node.held) && node.is_restoring)
+      nodes_.begin_restore(attempt.node(attempt.rank_of(node.held.attempt)), *id);
+  }
+  if (handover.is_interrupted) wind_down(ExperimentState::interrupted);
+}
 
 std::optional<Claim> ExperimentCore::claim() const {
   if (phase_ != Phase::running) return std::nullopt;
@@ -222,13 +261,14 @@ std::optional<Claim> ExperimentCore::claim() const {
   return claim;
 }
 
-void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named) {
+void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named, bool is_news) {
   if (phase_ >= Phase::closing) return;
   const std::string& name = pool_.worker(worker).name;
   const msg::Machine& machine = pool_.worker(worker).machine;
   journal_.writes().workers[name] = {name, machine.host, machine.pid, machine.resources, machine.spot};
   journal_.edit().workers_named = workers_named;
   record_machine(worker);
+  if (!is_news) return;
   if (!machine.local)
     journal_.note(Note::Kind::worker, fmt::format("worker {} joined from {}", name, machine.host), {}, name);
   if (machine.resources.total(kGpu) > 0 && rules_.demand.each.total(kGpu) == 0 &&
@@ -298,6 +338,8 @@ void ExperimentCore::on_lost(WorkerId worker, const std::string& why) {
 
 std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId token,
                                                   const msg::ToHead& message) {
+  // The worker says it again in its next session, which begins when the experiment has been reopened.
+  if (phase_ == Phase::handing_over && !std::holds_alternative<msg::Log>(message)) return trial_of(token);
   const std::optional<TrialId> trial = workers_.on_message(worker, token, message);
   if (!trial) return trial;
   if (const auto* ended = std::get_if<msg::Ended>(&message)) {
@@ -353,7 +395,8 @@ void ExperimentCore::excuse_pause(Seconds seconds) {
 }
 
 Seconds ExperimentCore::review() {
-  if (phase_ >= Phase::closing) return kForever;
+  if (phase_ >= Phase::closing || phase_ == Phase::edited) return kForever;
+  if (steering_.is_waiting()) apply_requests();
   if (clock_.now >= attach_by_) {
     attach_by_ = kForever;
     workers_.give_up_on_absent();
@@ -386,7 +429,8 @@ void ExperimentCore::replace_trials() {
 }
 
 Seconds ExperimentCore::advance(Award* award, const Supply& supply) {
-  if (phase_ >= Phase::closing) return kForever;
+  if (phase_ >= Phase::closing || phase_ == Phase::edited) return kForever;
+  if (phase_ == Phase::pausing || phase_ == Phase::handing_over) return advance_handover();
   Seconds wake_at = kForever;
   if (phase_ == Phase::running) {
     if (award != nullptr) {
@@ -443,7 +487,9 @@ Seconds ExperimentCore::explain_wait(const Award* award, const Supply& supply) {
 }
 
 void ExperimentCore::wind_down(ExperimentState outcome, std::string error) {
-  const bool was_running = phase_ == Phase::running;
+  if (phase_ == Phase::handing_over || phase_ == Phase::edited)
+    return;  // The next core finds the cause again.
+  const bool was_running = phase_ <= Phase::pausing;
   // A spent budget does not make a success of a run that fails while its trials are being saved.
   if (!was_running && (outcome != ExperimentState::failed || outcome_ != ExperimentState::finished)) return;
   outcome_ = outcome;
@@ -465,32 +511,14 @@ bool ExperimentCore::is_out_of_time() const {
 
 bool ExperimentCore::is_quiet() const {
   return placements_.empty() && failures_.empty() && checkpoints_.idle() && !searcher_.is_asking() &&
-         scheduler_.clone_orders().empty();
-}
-
-std::string ExperimentCore::why_no_answer() const {
-  const Objective& objective = rules_.plan.objective;
-  if (totals().successes() == 0) return "no trial succeeded";
-  const std::vector<Evidence> configs = evidence();
-  if (objective.metric.empty() ||
-      (!totals().ranking().empty() && (configs.empty() || configs.front().criteria.eligible())))
-    return {};
-  const auto has_value = [](const Trial& trial) {
-    return trial.progress().best_loss.value_or(kForever) < kForever;
-  };
-  if (!objective.has_criteria() || std::none_of(trials_.begin(), trials_.end(), has_value))
-    return fmt::format("no trial has a finite `{}`", objective.metric);
-  return fmt::format("no result {}; `ratchet best` shows the nearest",
-                     objective.limits.empty() ? "has every objective" : "is within the limits");
+         scheduler_.clone_orders().empty() && !steering_.is_waiting();
 }
 
 void ExperimentCore::close() {
   phase_ = Phase::closing;
-  const bool cancelled = is_cancelled();
+  const bool cancelled = steering_.is_cancelled();
   cancelled ? lifecycle_.cancel_all() : lifecycle_.suspend_all();
-  for (RequestRecord& request : requests_) {
-    if (!request.done_at) mark_done(request);
-  }
+  steering_.finish_cancel();
   if (outcome_ == ExperimentState::finished) {
     if (stagnation_.is_out_of_patience() && has_worked_) {
       journal_.note(Note::Kind::worker,
@@ -498,8 +526,10 @@ void ExperimentCore::close() {
                                 rules_.settings.patience.trials.value_or(0)));
     }
     for (const TrialId id : repeater_.take_outranked(true)) checkpoints_.outrank(id);
-    error_ = why_no_answer();
+    error_ = why_no_answer(*this);
     if (!error_.empty()) outcome_ = ExperimentState::failed;
+    for (std::string& hint : has_worked_ ? crowded_edges(*this) : std::vector<std::string>())
+      journal_.note(Note::Kind::worker, std::move(hint));
   }
   const auto has_completed = [&](TrialId id) {
     return trials_.at(id).record().state == TrialState::completed;

@@ -4,6 +4,7 @@
 #include "core/experiment_view.hpp"
 #include "core/opening.hpp"
 #include "core/shared_files.hpp"
+#include "core/steering.hpp"
 #include "core/supply.hpp"
 #include "core/worker_events.hpp"
 
@@ -43,18 +44,37 @@ class ExperimentCore final : public ExperimentView {
   std::vector<Evidence> evidence() const override { return repeater_.ranking(); }
   const TrialRecord& trial(TrialId id) const override { return trials_.at(id).record(); }
   std::optional<std::int64_t> checkpoint_iteration(TrialId id) const override;
+  bool awaits_reopening() const override {
+    return phase_ == Phase::handing_over && is_settled() && committed_edits_ == journal_.edits();
+  }
   const std::set<TrialId>& placed_trials() const override { return placements_.trials(); }
   Placement placement(TrialId id) const override;
   std::optional<TrialId> trial_of(AttemptId token) const { return placements_.trial_of(token); }
 
   /// Has every running trial saved, and then ends as interrupted.
   void interrupt();
-  /// Stores a request, and applies it. One that comes when the experiment is closing has nothing to act on.
-  void request(RequestRecord::Kind kind);
+  /// See `HeadCore::request`.
+  const RequestRecord* request(RequestRecord asked);
+
+  /// What passes from a core that awaits reopening to the one that takes its place.
+  struct Handover {
+    struct Node {
+      WorkerId worker{};
+      msg::HeldAttempt held;
+      bool is_restoring = false;
+    };
+    std::vector<Node> nodes;
+    bool has_worked = false;
+    bool is_interrupted = false;
+  };
+
+  /// It gives up its slots, and must then be destroyed.
+  Handover hand_over();
+  void take_over(const Handover& handover);
   /// There is none unless it still places trials. Its `turn` is left to the caller.
   std::optional<Claim> claim() const;
 
-  void on_joined(WorkerId worker, std::int64_t workers_named);
+  void on_joined(WorkerId worker, std::int64_t workers_named, bool is_news = true);
   bool attach(WorkerId worker, const msg::HeldAttempt& held) { return workers_.attach(worker, held); }
   void release_unlisted(WorkerId worker, const msg::Hello& hello) {
     workers_.release_unlisted(worker, hello);
@@ -89,13 +109,23 @@ class ExperimentCore final : public ExperimentView {
   const std::map<SlotId, std::int64_t>& slots() const { return placements_.slots(); }
 
  private:
-  enum class Phase { running, winding_down, closing, over };
+  enum class Phase {
+    running,
+    pausing,       ///< it has its trials saved, and will then hand over
+    handing_over,  ///< it takes no more results, so that all that it knows comes to be committed
+    edited,        ///< see `Opening::Purpose::edit`
+    winding_down,
+    closing,
+    over,
+  };
 
-  void take_up(Stored& stored, bool relearns);
-  void apply(RequestRecord& request);
+  void take_up(Opening& opening);
+  void apply_requests();
+  void conclude_edit();
+  void begin_handover();
+  Seconds advance_handover();
+  bool is_settled() const { return checkpoints_.idle() && !searcher_.is_asking() && !steering_.is_waiting(); }
   void record_machine(WorkerId worker);
-  void mark_done(RequestRecord& request);
-  bool is_cancelled() const;
   void wind_down(ExperimentState outcome, std::string error = {});
   void check_sharing(WorkerId worker, const msg::Rewritten& write);
   void replace_trials();
@@ -103,7 +133,6 @@ class ExperimentCore final : public ExperimentView {
   Seconds check_limits();
   Seconds explain_wait(const Award* award, const Supply& supply);
   bool is_quiet() const;
-  std::string why_no_answer() const;
   void close();
 
   const Clock& clock_;
@@ -129,7 +158,6 @@ class ExperimentCore final : public ExperimentView {
   RevisionRecord revision_;
   SharedFiles shared_files_;
   Agenda agenda_;
-  std::vector<RequestRecord> requests_;
 
   // The parts that act on it.
   Histories histories_;
@@ -144,12 +172,17 @@ class ExperimentCore final : public ExperimentView {
   WorkerEvents workers_;
   Appetite appetite_;
   Dispatcher dispatcher_;
+  Steering steering_;
 
-  Phase phase_ = Phase::running;
+  Phase phase_;
   ExperimentState outcome_ = ExperimentState::finished;
   std::string error_;
   bool has_worked_ = false;
   bool cannot_save_ = false;
+  bool is_interrupted_ = false;
+  // While it hands over: the journal's edits as of the last commit that it has asked for, and that is done.
+  std::int64_t awaited_edits_ = -1;
+  std::int64_t committed_edits_ = -1;
   Seconds attach_by_;  ///< for the workers of attempts from before a restart
   Seconds explain_at_;
   Seconds record_time_at_ = 0;

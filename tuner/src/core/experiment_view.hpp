@@ -40,13 +40,16 @@ class ExperimentView {
   virtual std::int64_t worker_count() const = 0;
 
   virtual std::int64_t trial_count() const = 0;
-  /// Counts the trials that are neither clones nor repeats.
+  /// See `TrialRecord::is_sample`.
   virtual std::int64_t sample_count() const = 0;
   virtual const TrialTotals& totals() const = 0;
   /// Empty without repeats.
   virtual std::vector<Evidence> evidence() const = 0;
   virtual const TrialRecord& trial(TrialId id) const = 0;
   virtual std::optional<std::int64_t> checkpoint_iteration(TrialId id) const = 0;
+  /// Whether a request waits for `HeadCore::reopen`, and all else of the experiment is committed.
+  virtual bool awaits_reopening() const = 0;
+
   virtual const std::set<TrialId>& placed_trials() const = 0;
   /// The trial must be placed.
   virtual Placement placement(TrialId id) const = 0;

@@ -126,23 +126,43 @@ bool HeadCore::commit() {
   return true;
 }
 
-const ExperimentView& HeadCore::open(Opening opening) {
+ExperimentCore& HeadCore::create(Opening opening) {
   const ExperimentId id = opening.id;
-  workers_named_ = std::max(workers_named_, opening.stored.experiment.workers_named);
-  for (const MachineRecord& machine : opening.stored.machines) inactive_.emplace(machine.name, machine);
+  const bool is_news = opening.purpose == Opening::Purpose::run;
   const ExperimentCore::Shared shared{io_, clock_, tokens_, gate_, sessions_, pool_, kept_};
+  experiments_.erase(id);
   ExperimentCore& experiment =
       *(experiments_[id] = std::make_unique<ExperimentCore>(shared, std::move(opening)));
-  turns_[id] = next_turn_++;
-  for (const auto& [worker, ignored] : pool_.workers()) experiment.on_joined(worker, workers_named_);
+  for (const auto& [worker, ignored] : pool_.workers()) experiment.on_joined(worker, workers_named_, is_news);
   return experiment;
+}
+
+const ExperimentView& HeadCore::open(Opening opening) {
+  workers_named_ = std::max(workers_named_, opening.stored.experiment.workers_named);
+  for (const MachineRecord& machine : opening.stored.machines) inactive_.emplace(machine.name, machine);
+  turns_[opening.id] = next_turn_++;
+  return create(std::move(opening));
+}
+
+// In their new sessions the workers get the new plan, and repeat whatever the old core did not store.
+void HeadCore::reopen(ExperimentId id, Opening opening) {
+  const Program& program = experiments_.at(id)->rules().plan.program;
+  opening.id = id;
+  opening.files = program.files;
+  opening.job = program.job;
+  opening.purpose = Opening::Purpose::go_on;
+  const ExperimentCore::Handover handover = experiments_.at(id)->hand_over();
+  sessions_.break_off_all();
+  create(std::move(opening)).take_over(handover);
 }
 
 const ExperimentView& HeadCore::experiment(ExperimentId id) const { return *experiments_.at(id); }
 
 void HeadCore::interrupt(ExperimentId id) { experiments_.at(id)->interrupt(); }
 
-void HeadCore::request(ExperimentId id, RequestRecord::Kind kind) { experiments_.at(id)->request(kind); }
+const RequestRecord* HeadCore::request(ExperimentId id, RequestRecord asked) {
+  return experiments_.at(id)->request(std::move(asked));
+}
 
 void HeadCore::revise(ExperimentId id, Revision parts) { experiments_.at(id)->revise(std::move(parts)); }
 

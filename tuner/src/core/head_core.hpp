@@ -28,14 +28,20 @@ class HeadCore {
   /// Places trials, starts a commit and sends what may be sent. Returns the time by which to call it again.
   Seconds flush();
 
-  // Experiments. A view lasts until its experiment is closed.
+  // Experiments. A view lasts until its experiment is closed or reopened.
 
   const ExperimentView& open(Opening opening);
   const ExperimentView& experiment(ExperimentId id) const;
   /// Has every running trial saved, and then ends the experiment as interrupted.
   void interrupt(ExperimentId id);
-  /// Stores a user's request, and applies it. Acknowledge it through `after_commit`.
-  void request(ExperimentId id, RequestRecord::Kind kind);
+  /// Stores a user's request, and applies it as soon as it can; or finds the one that has its token.
+  /// Acknowledge it through `after_commit`. It is null if the experiment is ending or about to be reopened,
+  /// so that the asker must try again. Throws InputError, and then nothing has changed.
+  const RequestRecord* request(ExperimentId id, RequestRecord asked);
+
+  /// Puts a new core in the place of one that `awaits_reopening`. Its trials go on running meanwhile. The
+  /// opening is made from the store, as for a new head.
+  void reopen(ExperimentId id, Opening opening);
   /// The experiment's code has changed while it runs.
   void revise(ExperimentId id, Revision parts);
   /// Runs `action` once all that has happened so far is durable.
@@ -91,6 +97,7 @@ class HeadCore {
   void check_invariants() const;
 
  private:
+  ExperimentCore& create(Opening opening);
   void greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello& hello);
   std::string name_for(const msg::Hello& hello);
   void deliver(WorkerId worker, const msg::ToHead& message);

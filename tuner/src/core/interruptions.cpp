@@ -15,6 +15,14 @@ constexpr Seconds kFinalSave = 15;
 
 }  // namespace
 
+Seconds patience_with(const Trial& trial) {
+  constexpr Seconds kLeast = 20;
+  const AttemptRecord& attempt = trial.attempt().record();
+  const Seconds step = std::max(trial.progress().last.seconds,
+                                attempt.step_seconds / static_cast<double>(attempt.results + 1));
+  return kLeast + 2 * (step + attempt.save_seconds);
+}
+
 void Interruptions::hand_back(Trial& trial, EndReason reason, Seconds patience) {
   Attempt& attempt = trial.attempt();
   if (attempt.hand_back(reason)) nodes_.tell(attempt, msg::HandBack{attempt.id()});

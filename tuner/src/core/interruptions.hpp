@@ -6,6 +6,9 @@
 
 namespace ratchet::core {
 
+/// How long a trial's step and its save may take before they are taken for hung, when it has to end.
+Seconds patience_with(const Trial& trial);
+
 /// Handles whatever cuts an attempt short from outside: the head wants its slot back, a worker is lost, a
 /// checkpoint does not arrive, or one of several nodes ends before the others.
 class Interruptions {

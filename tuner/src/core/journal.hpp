@@ -28,8 +28,12 @@ class Journal {
     stopped_ = true;
   }
 
+  /// It grows with everything that is written.
+  std::int64_t edits() const { return edits_; }
+
   Writes& writes() {
     dirty_ = true;
+    ++edits_;
     gate_.commit_soon();
     return writes_;
   }
@@ -83,6 +87,7 @@ class Journal {
   Seconds clock_offset_;
   bool stopped_ = false;
   bool dirty_ = false;
+  std::int64_t edits_ = 0;
   Writes writes_;
   std::set<Warning> warned_;
 };

@@ -4,6 +4,7 @@
 #include "core/budget.hpp"
 #include "core/event_log.hpp"
 #include "core/node_control.hpp"
+#include "core/rules.hpp"
 #include "core/trial_table.hpp"
 
 namespace ratchet::core {
@@ -12,9 +13,9 @@ namespace ratchet::core {
 /// iteration budget allows. There the trial is judged, and it gets a further lease or is told to finish.
 class Leases {
  public:
-  Leases(const Stops& stops, TrialTable& trials, const Scheduler& scheduler, EventLog& events,
+  Leases(const Rules& rules, TrialTable& trials, const Scheduler& scheduler, EventLog& events,
          IterationBudget& budget, const Placements& placements, NodeControl& nodes, Agenda& agenda)
-      : stops_(stops),
+      : rules_(rules),
         trials_(trials),
         scheduler_(scheduler),
         events_(events),
@@ -35,7 +36,7 @@ class Leases {
   void release(Attempt& attempt) { budget_.release(attempt.take_reserved(attempt.reserved())); }
 
  private:
-  const Stops& stops_;
+  const Rules& rules_;
   TrialTable& trials_;
   const Scheduler& scheduler_;
   EventLog& events_;

@@ -42,6 +42,16 @@ Trial& Lifecycle::create_repeat(TrialId first) {
   return trial;
 }
 
+Trial& Lifecycle::create_added(std::string config) {
+  const TrialId id{trials_.size()};
+  Trial& trial =
+      trials_.add({.id = id, .config = std::move(config), .seed = rules_.seed_of(id), .added = true});
+  trials_.save(trial);
+  repeater_.follow(trial.record());
+  events_.adopt(trial.record());
+  return trial;
+}
+
 Trial& Lifecycle::create_clone(SchedulerDriver::CloneOrder order) {
   const TrialId id{trials_.size()};
   TrialRecord record{.id = id,
@@ -74,15 +84,19 @@ void Lifecycle::take_up(TrialRecord record) {
 }
 
 void Lifecycle::revive(Trial& trial) {
+  if (trial.is_held()) return;
   if (trial.is<Trial::Suspended>() || trial.is<Trial::Cancelled>() ||
       (trial.is<Trial::Paused>() && !scheduler_.holds(trial.id())))
     return resume(trial);
   const TrialRecord& record = trial.record();
   const bool has_exited = rules_.is_script() && record.verdict == Verdict::stop;
   // `stop` may have grown, perhaps under a head that died before it could act on that.
-  if (record.state == TrialState::completed && !has_exited && !record.outdated &&
-      checkpoints_.newest(trial.id()) != nullptr && !logic::completes(rules_.plan.stops, record.progress))
-    reopen(trial);
+  if (record.state != TrialState::completed || has_exited || record.outdated || record.forgotten ||
+      checkpoints_.newest(trial.id()) == nullptr || logic::completes(rules_.plan.stops, record.progress) ||
+      (record.extended_to > 0 && rules_.plan.stops.iteration == kNever))
+    return;
+  if (record.extended_to > 0) trial.extend_to(0);
+  reopen(trial);
 }
 
 bool Lifecycle::is_out_of_retries(const Trial& trial) const {
@@ -91,7 +105,7 @@ bool Lifecycle::is_out_of_retries(const Trial& trial) const {
 
 bool Lifecycle::is_decided_at(const Trial& trial, const Progress& progress) const {
   return (trial.record().verdict != Verdict::none && progress.iteration() >= trial.record().judged) ||
-         logic::completes(rules_.plan.stops, progress);
+         logic::completes(rules_.stops_of(trial.record()), progress);
 }
 
 Readiness Lifecycle::readiness_of(const Trial& trial) const {
@@ -99,7 +113,8 @@ Readiness Lifecycle::readiness_of(const Trial& trial) const {
     const AttemptEnding* ending = trial.attempt().ending();
     return ending != nullptr && !ending->is_finish() ? Readiness::recovering : Readiness::none;
   }
-  if (!trial.is<Trial::Pending>() || is_out_of_retries(trial)) return Readiness::none;
+  if (!trial.is<Trial::Pending>() || is_out_of_retries(trial) || trial.record().wish != Wish::none)
+    return Readiness::none;
   if (!checkpoints_.restorable(trial.id())) return Readiness::recovering;
   const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
   return checkpoint != nullptr && is_decided_at(trial, checkpoint->progress) ? Readiness::none
@@ -118,17 +133,37 @@ void Lifecycle::settle(Trial& trial) {
   }
   // An attempt can be lost after its final checkpoint has arrived. Another step would overshoot.
   const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
-  if (checkpoint != nullptr && is_decided_at(trial, checkpoint->progress) &&
-      checkpoints_.settle(trial.id())) {
+  const bool is_decided = checkpoint != nullptr && is_decided_at(trial, checkpoint->progress);
+  if ((!is_decided && record.wish == Wish::none) || !checkpoints_.settle(trial.id())) return;
+  if (is_decided) {
     histories_.roll_back(trial);
     conclude(trial, false);
   }
+  if (trial.is<Trial::Pending>() && record.wish != Wish::none) grant_wish(trial);
+}
+
+// To the searcher and the scheduler, a trial that a user has paused is cancelled, so that no other waits for
+// it.
+void Lifecycle::grant_wish(Trial& trial) {
+  if (trial.record().wish == Wish::stop) {
+    trial.stop_early();
+    return record_end(trial, Ending::early_stopped);
+  }
+  trial.suspend();
+  events_.end(outcome_of(trial.record(), Ending::cancelled, rules_.plan.objective));
+  note_pause(trial);
+  trials_.save(trial);
 }
 
 void Lifecycle::conclude(Trial& trial, bool exited) {
   const Progress& progress = trial.progress();
   const std::string& metric = rules_.plan.objective.metric;
-  if (exited || logic::completes(rules_.plan.stops, progress)) {
+  const bool is_over = exited || logic::completes(rules_.stops_of(trial.record()), progress);
+  // A trial that was extended, but not as far as the others run, has not run to its end.
+  const bool falls_short = is_over && !exited && trial.record().extended_to > 0 &&
+                           rules_.plan.stops.iteration < kNever &&
+                           !logic::completes(rules_.plan.stops, progress);
+  if (is_over && !falls_short) {
     if (metric.empty() || progress.last_loss) {
       trial.complete(exited);
       return record_end(trial, Ending::completed);
@@ -137,11 +172,11 @@ void Lifecycle::conclude(Trial& trial, bool exited) {
                 fmt::format("it never reported `{}`; it reported {}", metric, reported_names(progress.last)),
                 "");
   }
-  if (trial.record().verdict == Verdict::stop) {
+  if (trial.record().verdict == Verdict::stop || falls_short) {
     trial.stop_early();
     return record_end(trial, Ending::early_stopped);
   }
-  if (trial.record().verdict == Verdict::pause) {
+  if (trial.record().verdict == Verdict::pause && trial.record().wish == Wish::none) {
     trial.pause();
     events_.pause(outcome_of(trial.record(), Ending::early_stopped, rules_.plan.objective));
     note_pause(trial);
@@ -199,7 +234,7 @@ void Lifecycle::record_end(Trial& trial, Ending ending) {
     if (const double violation = trial.progress().best_criteria.violation();
         violation > 0 && violation < kForever)
       text += ", outside the limits";
-    if (logic::is_out_of_patience(rules_.plan.stops, trial.progress()))
+    if (logic::is_out_of_patience(rules_.stops_of(trial.record()), trial.progress()))
       text += fmt::format("; its last gain was at iteration {}", trial.progress().gained_at);
     if (const auto& first = trial.record().repeat_of)
       text += fmt::format("; it repeats trial {}", static_cast<std::int64_t>(*first));
@@ -210,7 +245,13 @@ void Lifecycle::record_end(Trial& trial, Ending ending) {
   trials_.save(trial);
   events_.end(outcome_of(trial.record(), ending, objective));
   repeater_.follow(trial.record());
-  checkpoints_.retire(trial.id(), standing_of(trial.record(), objective));
+  retire(trial);
+}
+
+// A forgotten trial is not ranked, and loses nothing, so that it can be taken back.
+void Lifecycle::retire(const Trial& trial) {
+  if (!trial.record().forgotten)
+    checkpoints_.retire(trial.id(), standing_of(trial.record(), rules_.plan.objective));
 }
 
 void Lifecycle::show_failure(TrialId trial, const std::string& what, const std::string& cause,
@@ -230,7 +271,9 @@ void Lifecycle::replace(const Replacement& replacement) {
 }
 
 void Lifecycle::resume(Trial& trial) {
+  if (trial.is<Trial::Pending>() || trial.is<Trial::Placed>() || trial.is<Trial::Ended>()) return;
   if (trial.is<Trial::Paused>()) events_.resume(trial.id());
+  if (trial.is_held()) events_.rollback(trial.id(), trial.iteration());
   trial.resume();
   trials_.save(trial);
 }
@@ -262,6 +305,7 @@ void Lifecycle::suspend_all() {
 
 void Lifecycle::cancel_all() {
   for (Trial& trial : trials_) {
+    if (trial.is<Trial::Suspended>() && !trial.is_held()) trial.resume();
     if (!trial.is<Trial::Pending>()) continue;
     trial.cancel();
     trials_.save(trial);

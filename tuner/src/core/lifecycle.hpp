@@ -28,6 +28,7 @@ class Lifecycle {
   Trial& create(const Config& config);
   Trial& create_clone(SchedulerDriver::CloneOrder order);
   Trial& create_repeat(TrialId first);
+  Trial& create_added(std::string config);
   /// Adds a stored trial, as it is.
   void take_up(TrialRecord record);
   /// Lets a stored trial go on if this run is to: it was only suspended, or `stop` has grown, or the present
@@ -47,8 +48,12 @@ class Lifecycle {
             const std::string& worker);
   /// Ends a paused trial, and orders its clone.
   void replace(const Replacement& replacement);
+  /// Makes a paused, suspended or cancelled trial pending. It does nothing to any other.
   void resume(Trial& trial);
-  /// Takes back the end of a failed or completed trial.
+  /// Has an ended trial keep only the checkpoints that its rank earns it.
+  void retire(const Trial& trial);
+
+  /// Takes back the end of a trial.
   void reopen(Trial& trial);
   /// The experiment stops, so no trial stays pending.
   void suspend_all();
@@ -65,6 +70,7 @@ class Lifecycle {
   void take_back_failure(Trial& trial);
 
  private:
+  void grant_wish(Trial& trial);
   bool is_decided_at(const Trial& trial, const Progress& progress) const;
   void record_end(Trial& trial, Ending ending);
   void note_pause(const Trial& trial);

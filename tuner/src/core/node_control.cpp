@@ -15,7 +15,7 @@ void NodeControl::seat(Attempt& attempt, const NodeSlots& slots) {
   }
 }
 
-void NodeControl::start(Attempt& attempt, msg::Start order) {
+void NodeControl::start(Attempt& attempt, msg::Start order, const std::optional<Stops>& own_stops) {
   const TrialId trial = attempt.record().trial;
   const NodeSlots slots = placements_.slots_of(attempt);
   if (slots.size() > 1) {
@@ -32,14 +32,25 @@ void NodeControl::start(Attempt& attempt, msg::Start order) {
     order.resources = slot.granted;
     order.node.rank = static_cast<std::int64_t>(rank);
     order.lease = rank == 0 ? attempt.record().lease : std::numeric_limits<std::int64_t>::max();
-    if (const CheckpointRecord* checkpoint = checkpoints_.newest(trial)) {
-      node.restoring = checkpoint->name;
-      order.memo = checkpoint->memo;
-      order.restore = checkpoints_.begin_restore(trial, node.token);
-    }
+    order.restore = begin_restore(node, trial);
+    if (order.restore) order.memo = checkpoints_.newest(trial)->memo;
     sessions_.share(slot.worker, plan_);
+    // An attempt keeps the plan that its worker had when it started.
+    if (own_stops) {
+      Plan own = plan_;
+      own.stops = *own_stops;
+      sessions_.send(slot.worker, std::move(own));
+    }
     sessions_.send(slot.worker, order);
+    if (own_stops) sessions_.send(slot.worker, plan_);
   }
+}
+
+std::optional<Contents> NodeControl::begin_restore(Attempt::Node& node, TrialId trial) {
+  const CheckpointRecord* checkpoint = checkpoints_.newest(trial);
+  if (checkpoint == nullptr) return std::nullopt;
+  node.restoring = checkpoint->name;
+  return checkpoints_.begin_restore(trial, node.token);
 }
 
 bool NodeControl::attach(Attempt& attempt, WorkerId worker, const msg::HeldAttempt& held) {

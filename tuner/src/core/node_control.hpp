@@ -20,7 +20,12 @@ class NodeControl {
   /// Puts each node into its slot.
   void seat(Attempt& attempt, const NodeSlots& slots);
   /// Sends each node its own version of the order, with the trial's newest checkpoint.
-  void start(Attempt& attempt, msg::Start order);
+  /// `own_stops` take the place of the plan's.
+  void start(Attempt& attempt, msg::Start order, const std::optional<Stops>& own_stops);
+
+  /// Keeps the trial's newest checkpoint at hand for the node, until `end_restore`. Returns it, if there is
+  /// one.
+  std::optional<Contents> begin_restore(Attempt::Node& node, TrialId trial);
   /// Gives a node to a worker that lists it in its `Hello`. False if that worker cannot rightly have it.
   bool attach(Attempt& attempt, WorkerId worker, const msg::HeldAttempt& held);
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <ratchet/experiment.hpp>
 
@@ -11,6 +12,12 @@ namespace ratchet::core {
 
 /// All that is needed to run an experiment, new or resumed.
 struct Opening {
+  enum class Purpose {
+    run,
+    go_on,  ///< the same head had it open until now, so its attempts are all alive
+    edit,   ///< no head runs it; it takes requests, and places no trial
+  };
+
   ExperimentId id{};    ///< random
   Experiment settings;  ///< with a seed
   std::optional<Contents> files;
@@ -20,6 +27,10 @@ struct Opening {
   std::string refusal;                 ///< if not empty, the experiment fails at once for this reason
   std::string remark;                  ///< a warning about the revision with which it goes on
   bool relearns = false;               ///< some trials of `stored` have just been marked as outdated
+  Purpose purpose = Purpose::run;
+  std::vector<std::string> changes;  ///< a sentence for each way in which `settings` differ
+  /// What `adapt` has done to `stored`. It is committed with the settings, before the experiment is opened.
+  std::optional<Writes> adaptation;
 };
 
 }  // namespace ratchet::core

@@ -22,7 +22,7 @@ inline Repeats repeats_for(const Experiment& settings, bool is_eager = false) {
 
 /// Takes a trial in any state, any number of times. A clone has no config of its own to repeat.
 inline void tell(Repeats& repeats, const TrialRecord& trial, const Objective& objective) {
-  if (trial.outdated || trial.parent) return;
+  if (trial.outdated || trial.forgotten || trial.parent) return;
   repeats.on_start(trial.id, trial.repeat_of);
   if (!has_ended(trial.state) || trial.state == TrialState::cancelled) return;
   const Ending ending = trial.state == TrialState::completed       ? Ending::completed

@@ -24,6 +24,9 @@ enum class EndReason { finished, paused, notice, worker_lost, head_lost, failed,
 /// What the scheduler has decided about a trial. A script that exits has stopped itself.
 enum class Verdict { none, stop, pause };
 
+/// What a user has asked of a trial, in place of the scheduler. It stays when it has been carried out.
+enum class Wish { none, stop, pause };
+
 inline bool has_ended(TrialState state) {
   return state != TrialState::pending && state != TrialState::running && state != TrialState::paused;
 }
@@ -38,6 +41,9 @@ struct ExperimentRecord {
   std::int64_t workers_named = 0;
   std::string clash;      ///< names a file that its trials have shared, so that no result can be trusted
   double counted_at = 0;  ///< the Unix time as of which `elapsed` holds
+
+  /// The trials before this one were chosen under another space or searcher, or under other limits.
+  std::int64_t first_since_change = 0;
 
   bool operator==(const ExperimentRecord&) const = default;
 };
@@ -64,14 +70,22 @@ struct TrialRecord {
   bool outdated = false;             ///< its results are of older code, and only guide the search
   std::optional<TrialId> repeat_of;  ///< the first trial that had its config
 
+  Wish wish = Wish::none;
+  bool added = false;            ///< a user gave its config
+  bool forgotten = false;        ///< a user keeps it out of `best` and of every model
+  std::int64_t extended_to = 0;  ///< unless 0, it trains to this iteration, and nothing else ends it
+
+  /// Whether it counts towards `num_samples`.
+  bool is_sample() const { return !parent && !repeat_of && !added; }
+  bool may_be_best() const { return !infeasible && !outdated && !forgotten; }
+
   bool operator==(const TrialRecord&) const = default;
 };
 
 /// What the trial is ranked by among the others.
 inline Score standing_of(const TrialRecord& trial, const Objective& objective) {
-  return trial.infeasible || trial.outdated
-             ? Score()
-             : objective.score_of(trial.progress, trial.state == TrialState::completed);
+  return trial.may_be_best() ? objective.score_of(trial.progress, trial.state == TrialState::completed)
+                             : Score();
 }
 
 struct AttemptRecord {
@@ -184,7 +198,8 @@ struct Event {
   Criteria best_criteria;
 };
 
-/// A searcher's or a scheduler's state after the events up to `order`.
+/// A searcher's or a scheduler's state after the events up to `order`. A searcher's has an order but no bytes
+/// if another searcher had those events, or if they have been revised since.
 struct Snapshot {
   std::int64_t order = 0;
   std::string bytes;
@@ -199,12 +214,21 @@ inline bool is_snapshot_due(std::int64_t order, std::int64_t saved_order) {
 /// Something that a user has asked of an experiment. It is stored before it is acknowledged. Whichever head
 /// finds it open applies it, and marks it as done in the transaction that completes its effect.
 struct RequestRecord {
-  enum class Kind { cancel, retry_failed };
+  enum class Kind { cancel, retry_failed, set, add, stop, pause, resume, forget, unforget, extend, repeat };
 
   std::int64_t id = 0;  ///< from 0, in the order of asking
   Kind kind = Kind::cancel;
   double asked_at = 0;
   std::optional<double> done_at;
+
+  /// Random, or 0. A command that has heard no answer asks again with the same, and nothing is done twice.
+  std::uint64_t token = 0;
+  std::vector<TrialId> trials;     ///< that it concerns; once `add` or `repeat` is done, those that it made
+  std::vector<std::string> words;  ///< the assignments of `set`, or the config of `add` as JSON
+  std::int64_t count = 0;          ///< the iteration of `extend`, or the runs of `repeat`
+
+  /// These change what the searcher and the scheduler are made from, so the experiment is opened again.
+  bool needs_opening() const { return kind == Kind::set || kind == Kind::forget || kind == Kind::unforget; }
 
   bool operator==(const RequestRecord&) const = default;
 };
@@ -217,6 +241,25 @@ inline RequestRecord& add_request(std::vector<RequestRecord>& all, RequestRecord
 inline bool has_open_request(const std::vector<RequestRecord>& all, RequestRecord::Kind kind) {
   return std::ranges::any_of(all, [&](const RequestRecord& one) { return one.kind == kind && !one.done_at; });
 }
+
+/// The changes of `ratchet set` that are in force.
+struct Amendments {
+  std::string given;  ///< the settings without them, as YAML; empty if there are none
+  std::vector<std::string> assignments;
+
+  bool operator==(const Amendments&) const = default;
+};
+
+/// A trial of another experiment, copied in for `learn_from`.
+struct Lesson {
+  std::string source;  ///< as the settings name it
+  TrialId trial{};
+  std::string config;  ///< JSON
+  /// The best loss up to each of these iterations. The last is the trial's own last.
+  std::vector<std::int64_t> iterations;
+  std::vector<double> losses;
+  Ending ending = Ending::completed;
+};
 
 /// Something that happened, for people to read.
 struct Note {

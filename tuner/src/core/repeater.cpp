@@ -21,7 +21,8 @@ void Repeater::follow(const TrialRecord& trial) {
   tell(repeats_, trial, rules_.plan.objective);
   has_changed_ = true;
   keeping_.erase(trial.id);
-  if (has_ended(trial.state) && trial.state != TrialState::cancelled) keeping_.insert(trial.id);
+  if (has_ended(trial.state) && trial.state != TrialState::cancelled && !trial.forgotten)
+    keeping_.insert(trial.id);
   const auto before = completed_.extract(trial.id);
   Cost cost = before.empty() ? Cost() : before.mapped();
   total_ = {total_.iterations - cost.iterations, total_.seconds - cost.seconds};

@@ -11,6 +11,8 @@ void Reviewer::review(Trial& trial) {
 void Reviewer::review_attempt(Trial& trial) {
   interruptions_.enforce_deadline(trial);
   Attempt& attempt = trial.attempt();
+  if (const Wish wish = trial.record().wish; wish != Wish::none && !attempt.is_leaving())
+    interruptions_.hand_back(trial, EndReason::paused, wish == Wish::stop ? patience_with(trial) : kForever);
   if (const AttemptEnding* ending = attempt.ending()) {
     leases_.release(attempt);
     closer_.close(trial, AttemptEnding(*ending));

@@ -18,7 +18,7 @@ Milli to_milli(double amount) {
   return amount > 0 ? std::max<Milli>(milli, 1) : 0;
 }
 
-Stops stops_of(const Experiment& experiment) {
+Stops stops_in(const Experiment& experiment) {
   constexpr double kMostIterations = 1e18;
   Stops stops{.patience = experiment.patience.iterations};
   stops.iteration = experiment.scheduler.max_t.value_or(stops.iteration);
@@ -50,7 +50,7 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
           .program = {settings.trainable, settings.folder.string(), settings.env, std::move(files),
                       settings.reuse_runners && !settings.resources.memory},
           .objective = experiment::objective_of(settings),
-          .stops = stops_of(settings),
+          .stops = stops_in(settings),
           .cadence = settings.checkpoint.cadence,
           .every = settings.checkpoint.every,
           .step_timeout = settings.step_timeout ? settings.step_timeout->count() : kForever,
@@ -67,6 +67,12 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
   Script& script = plan.program.script.emplace(
       Script{settings.command, {}, settings.metrics, settings.checkpoint.dir, settings.checkpoint.saved});
   for (const Parameter& parameter : settings.space.parameters) script.parameters.push_back(parameter.name);
+}
+
+std::string Rules::config_of(const TrialRecord& trial) const {
+  const auto is_newer = [](const Parameter& parameter) { return parameter.was.has_value(); };
+  if (std::ranges::none_of(settings.space.parameters, is_newer)) return trial.config;
+  return settings.space.with_earlier_values(Config::from_json(trial.config)).to_json();
 }
 
 // Each step is a bijection on 31 bits.

@@ -19,16 +19,21 @@ Event::Action stored_form(Decision::Action action) {
 
 }  // namespace
 
-SchedulerDriver::SchedulerDriver(const Factory& factory, const Space& space, bool has_changed,
+SchedulerDriver::SchedulerDriver(const Factory& factory, const Space& space, bool may_have_changed,
                                  const Stored& stored, Journal& journal)
-    : journal_(journal), scheduler_(factory()), rules_(space), trials_(std::ssize(stored.trials)) {
-  if (has_changed) {
+    : journal_(journal),
+      scheduler_(factory()),
+      space_(space),
+      rules_(space),
+      trials_(std::ssize(stored.trials)) {
+  if (may_have_changed) {
     journal_.writes().scheduler = Snapshot{};
   } else if (!stored.scheduler.bytes.empty() && load(factory, stored.scheduler)) {
     saved_order_ = stored.scheduler.order;
   }
   for (const TrialRecord& trial : stored.trials) {
     if (trial.outdated || trial.repeat_of) unseen_.insert(trial.id);
+    if (trial.forgotten) forgotten_.insert(trial.id);
   }
   for (const Event& event : stored.events) {
     if (is_unseen(event)) continue;
@@ -53,8 +58,15 @@ bool SchedulerDriver::load(const Factory& factory, const Snapshot& snapshot) {
   }
 }
 
+// A forgotten trial ranks last, so that no other is stopped for it or cloned from it.
+Report SchedulerDriver::told(const Event& report) const {
+  Report told = as_report(report);
+  if (forgotten_.contains(report.trial)) told.loss = told.best_loss = kForever;
+  return told;
+}
+
 void SchedulerDriver::repeat_report(const Event& report) {
-  const Decision::Action answer = scheduler_->on_report(as_report(report)).action;
+  const Decision::Action answer = scheduler_->on_report(told(report)).action;
   if (report.action == Event::Action::proceed && answer != Decision::Action::proceed)
     scheduler_->on_overruled(report.trial, answer);
   dissents_.erase(report.trial);
@@ -63,7 +75,7 @@ void SchedulerDriver::repeat_report(const Event& report) {
 }
 
 void SchedulerDriver::judge(Event& report, bool may_clone) {
-  const Decision decision = scheduler_->on_report(as_report(report));
+  const Decision decision = scheduler_->on_report(told(report));
   dissents_.erase(report.trial);
   report.action = stored_form(decision.action);
   if (report.action == Event::Action::clone && (!may_clone || replaced_.contains(report.trial)))
@@ -90,7 +102,7 @@ void SchedulerDriver::tell(const Event& event, const TrialRecord* trial) {
 void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
   switch (event.kind) {
     case Kind::start:
-      return scheduler_->on_start(event.trial, Config::from_json(trial->config));
+      return scheduler_->on_start(event.trial, space_.with_earlier_values(Config::from_json(trial->config)));
     case Kind::rollback:
       return scheduler_->on_rollback(event.trial, event.iteration);
     case Kind::end:

@@ -27,7 +27,7 @@ class SchedulerDriver {
     std::string config;  ///< JSON
   };
 
-  SchedulerDriver(const Factory& factory, const Space& space, bool has_changed, const Stored& stored,
+  SchedulerDriver(const Factory& factory, const Space& space, bool may_have_changed, const Stored& stored,
                   Journal& journal);
 
   const Scheduler& scheduler() const { return *scheduler_; }
@@ -49,6 +49,7 @@ class SchedulerDriver {
   bool is_unseen(const Event& event) const {
     return event.kind != Event::Kind::advice && unseen_.contains(event.trial);
   }
+  Report told(const Event& report) const;
   void repeat_report(const Event& report);
   void call(const Event& event, const TrialRecord* trial);
   void track_clones(const Event& event);
@@ -57,6 +58,7 @@ class SchedulerDriver {
 
   Journal& journal_;
   std::unique_ptr<Scheduler> scheduler_;
+  Space space_;
   ConfigRules rules_;
   std::int64_t saved_order_ = 0;
   std::int64_t trials_ = 0;  ///< that have started
@@ -67,6 +69,7 @@ class SchedulerDriver {
   /// The scheduler hears nothing of repeats, nor of trials of older code, against which new results are not
   /// to be held.
   std::set<TrialId> unseen_;
+  std::set<TrialId> forgotten_;
 };
 
 }  // namespace ratchet::core

@@ -11,14 +11,26 @@ constexpr std::size_t kLargestBatch = 10'000;
 /// A restarted head repeats the suggestions since the searcher's snapshot. This bounds the time that takes.
 constexpr Seconds kMostUnsavedThought = 1;
 
-bool is_only_for_scheduler(const Event& event) {
-  return event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start ||
-         event.kind == Kind::advice;
+std::vector<Observation> observations_of(const std::vector<Lesson>& lessons) {
+  std::vector<Observation> all;
+  std::map<std::string, std::int64_t> sources;
+  for (const Lesson& lesson : lessons) {
+    Observation& seen = all.emplace_back(Observation{
+        .trial = lesson.trial,
+        .config = Config::from_json(lesson.config),
+        .outcome = Outcome{lesson.trial, lesson.ending, lesson.iterations.back(), lesson.losses.back()},
+        .own = false,
+        .source = sources.try_emplace(lesson.source, std::ssize(sources)).first->second});
+    for (std::size_t index = 0; index + 1 < lesson.losses.size(); ++index)
+      seen.curve.push_back(
+          {lesson.trial, lesson.iterations[index], lesson.losses[index], lesson.losses[index]});
+  }
+  return all;
 }
 
 }  // namespace
 
-SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space, bool has_changed,
+SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space,
                                std::vector<std::int64_t> rungs, const Snapshot& snapshot, const Clock& clock,
                                Journal& journal, SearcherIo& io)
     : clock_(clock),
@@ -27,29 +39,39 @@ SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space
       host_(std::make_shared<SearcherHost>(std::move(factory), space)),
       learns_(host_->learns()) {
   if (learns_) rungs_ = std::move(rungs);
-  if (has_changed) {
-    journal_.writes().searcher = Snapshot{};
-    next_.snapshot = true;
-  }
-  next_.past = {!has_changed, has_changed ? Snapshot{} : snapshot};
-  saved_order_ = next_.past->snapshot.order;
+  const bool is_same_searcher = snapshot.order == 0 || !snapshot.bytes.empty();
+  next_.snapshot = !is_same_searcher;
+  next_.past = {is_same_searcher, snapshot};
+  saved_order_ = snapshot.order;
 }
 
 void SearcherDriver::take_up(Stored& stored) {
   if (!next_.past) throw std::logic_error("the searcher was asked before it had heard the past");
   SearchPast& past = *next_.past;
-  for (const TrialRecord& trial : stored.trials) past.metrics.push_back(trial.progress.last.metrics);
+  for (const TrialRecord& trial : stored.trials) {
+    past.metrics.push_back(trial.forgotten ? "" : trial.progress.last.metrics);
+    if (trial.forgotten) forgotten_.insert(trial.id);
+  }
+  past.lessons = observations_of(stored.lessons);
+  past.has_changed = stored.experiment.first_since_change > 0;
   past.events = std::move(stored.events);
-  std::erase_if(past.events, is_only_for_scheduler);
+  std::erase_if(past.events, [this](const Event& event) { return is_withheld(event); });
   for (Event& event : past.events)
     prepare(event, stored.trials.at(static_cast<std::size_t>(event.trial)).config);
 }
 
 void SearcherDriver::tell(const Event& event, const std::string& config) {
-  if (!is_only_for_scheduler(event)) prepare(next_.events.emplace_back(event), config);
+  if (!is_withheld(event)) prepare(next_.events.emplace_back(event), config);
+}
+
+bool SearcherDriver::is_withheld(const Event& event) const {
+  return event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start ||
+         event.kind == Kind::advice || (event.kind == Kind::report && forgotten_.contains(event.trial));
 }
 
 void SearcherDriver::prepare(Event& event, const std::string& config) {
+  if (event.kind == Kind::end && forgotten_.contains(event.trial))
+    event = {event.order, Kind::end, event.trial, event.iteration, kForever, kForever, Ending::cancelled};
   if (event.kind == Kind::suggest || event.kind == Kind::adopt) event.bytes = config;
   if (event.kind != Kind::report && event.kind != Kind::end) return;
   informed_ = true;

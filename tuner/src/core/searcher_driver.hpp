@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/journal.hpp"
 #include "core/searcher_host.hpp"
 
@@ -9,9 +11,8 @@ namespace ratchet::core {
 class SearcherDriver {
  public:
   /// `rungs` are those for which the scheduler takes advice.
-  SearcherDriver(SearcherHost::Factory factory, const Space& space, bool has_changed,
-                 std::vector<std::int64_t> rungs, const Snapshot& snapshot, const Clock& clock,
-                 Journal& journal, SearcherIo& io);
+  SearcherDriver(SearcherHost::Factory factory, const Space& space, std::vector<std::int64_t> rungs,
+                 const Snapshot& snapshot, const Clock& clock, Journal& journal, SearcherIo& io);
   /// Takes the stored events, for the searcher to hear before the first question.
   void take_up(Stored& stored);
 
@@ -41,6 +42,7 @@ class SearcherDriver {
     Seconds asked_at = 0;
   };
 
+  bool is_withheld(const Event& event) const;
   void prepare(Event& event, const std::string& config);
 
   const Clock& clock_;
@@ -50,6 +52,7 @@ class SearcherDriver {
   bool learns_;
   std::vector<std::int64_t> rungs_;
 
+  std::set<TrialId> forgotten_;
   Question next_;
   std::optional<OpenQuestion> open_;
   bool exhausted_ = false;

@@ -1,5 +1,6 @@
 #include "core/searcher_host.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <stdexcept>
 #include <utility>
@@ -67,12 +68,42 @@ std::optional<Config> SearcherHost::suggest(TrialId trial) {
 // is handed the trials as data.
 void SearcherHost::take_up(const SearchPast& past) {
   const bool has_snapshot = !past.snapshot.bytes.empty();
-  if (!past.same_searcher || (has_snapshot && !load(past.snapshot))) {
-    for (const Observation& observation : observations_of(past)) searcher_->observe(observation);
+  const bool goes_on = past.same_searcher && (!has_snapshot || load(past.snapshot));
+  teach(past);
+  if (!goes_on) {
+    for (Observation& observation : observations_of(past)) {
+      observation.config = space_.with_earlier_values(std::move(observation.config));
+      searcher_->observe(observation);
+    }
     return;
   }
   for (const Event& event : past.events) {
     if (!has_snapshot || event.order > past.snapshot.order) repeat(event);
+  }
+}
+
+// A trial that had another value for what is now a constant solved another problem. So it guides the search
+// as a trial of another experiment does.
+void SearcherHost::teach(const SearchPast& past) {
+  constexpr std::int64_t kEarlierSpace = -1;
+  for (const Observation& lesson : past.lessons) searcher_->observe(lesson);
+  if (!past.has_changed) return;
+  std::vector<Space> constants;
+  for (const Parameter& parameter : space_.parameters) {
+    if (Space alone{{{parameter.name, parameter.domain}}}; alone.size() == 1)
+      constants.push_back(std::move(alone));
+  }
+  if (constants.empty()) return;
+  for (Observation& observation : observations_of(past)) {
+    observation.config = space_.with_earlier_values(std::move(observation.config));
+    const auto differs = [&](const Space& constant) {
+      const std::string& name = constant.parameters.front().name;
+      const Value* value = observation.config.find(name);
+      return value != nullptr && !constant.problems_with({{name, *value}}).empty();
+    };
+    observation.own = false;
+    observation.source = kEarlierSpace;
+    if (std::ranges::any_of(constants, differs)) searcher_->observe(observation);
   }
 }
 
@@ -92,7 +123,7 @@ void SearcherHost::repeat(const Event& event) {
       suggest(event.trial);  // It changes the searcher's state, but the stored config stands.
       [[fallthrough]];
     case Kind::adopt:
-      searcher_->on_start(event.trial, Config::from_json(event.bytes));
+      searcher_->on_start(event.trial, space_.with_earlier_values(Config::from_json(event.bytes)));
       if (event.parent) searcher_->on_repeat(event.trial, *event.parent);
       return;
     case Kind::report:

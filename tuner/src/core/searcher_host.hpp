@@ -14,11 +14,13 @@ namespace ratchet::core {
 
 /// What earlier heads told the searcher. A `bytes` holds the trial's config in the events that start one.
 struct SearchPast {
-  /// False if another searcher, seed or space made these suggestions.
+  /// False if another searcher, seed or space made these suggestions, or if the events have been revised.
   bool same_searcher = true;
   Snapshot snapshot;
   std::vector<Event> events;
   std::vector<std::string> metrics;  ///< of each trial's newest result, as JSON
+  std::vector<Observation> lessons;  ///< of other experiments
+  bool has_changed = false;          ///< some trials may be of an earlier space
 };
 
 /// A batch of work for the searcher.
@@ -46,19 +48,21 @@ class SearcherHost {
 
   /// A config that breaks a rule of `space` is passed over, since a user's searcher may not know the rules.
   explicit SearcherHost(Factory factory, const Space& space = {})
-      : factory_(std::move(factory)), searcher_(factory_()), rules_(space) {}
+      : factory_(std::move(factory)), searcher_(factory_()), space_(space), rules_(space) {}
 
   bool learns() const { return searcher_->learns(); }
   Answer answer(const Question& question);
 
  private:
   void take_up(const SearchPast& past);
+  void teach(const SearchPast& past);
   bool load(const Snapshot& snapshot);
   void repeat(const Event& event);
   std::optional<Config> suggest(TrialId trial);
 
   Factory factory_;
   std::unique_ptr<Searcher> searcher_;
+  Space space_;
   ConfigRules rules_;
 };
 

@@ -2,9 +2,10 @@
 
 namespace ratchet::core {
 
-Stagnation::Stagnation(std::optional<std::int64_t> patience, const Stored& stored) : patience_(patience) {
+Stagnation::Stagnation(std::optional<std::int64_t> patience, const Stored& stored)
+    : patience_(patience), first_since_change_{stored.experiment.first_since_change} {
   for (const TrialRecord& trial : stored.trials) {
-    if (trial.outdated) uncounted_.insert(trial.id);
+    if (trial.outdated || trial.forgotten) uncounted_.insert(trial.id);
   }
   for (const Event& event : stored.events) hear(event);
 }
@@ -25,7 +26,7 @@ void Stagnation::hear(const Event& event) {
   point.push_back(event.criteria.violation());
   if ((is_eligible || (has_value && !has_eligible_)) && front_.offer(std::move(point))) {
     fruitless_.clear();
-  } else {
+  } else if (event.trial >= first_since_change_) {
     fruitless_.insert(event.trial);
   }
   has_eligible_ = has_eligible_ || is_eligible;

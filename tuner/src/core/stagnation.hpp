@@ -19,7 +19,8 @@ class Stagnation {
 
  private:
   std::optional<std::int64_t> patience_;
-  std::set<TrialId> uncounted_;  ///< repeats, and trials of older code
+  TrialId first_since_change_;   ///< a changed search gets its full patience
+  std::set<TrialId> uncounted_;  ///< repeats, forgotten trials, and those of older code
   Front<int> front_;             ///< the violation is its last loss
   bool has_eligible_ = false;
   std::set<TrialId> fruitless_;

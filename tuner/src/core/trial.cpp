@@ -86,6 +86,7 @@ void Trial::pause() {
 
 void Trial::suspend() {
   expect<Pending>("be suspended");
+  record_.verdict = Verdict::none;
   enter(Suspended{});
 }
 
@@ -103,6 +104,7 @@ void Trial::resume() {
 void Trial::end(TrialState as, std::string error) {
   expect<Pending>("end");
   record_.error = std::move(error);
+  if (as != TrialState::early_stopped) record_.wish = Wish::none;
   enter(Ended{as});
 }
 
@@ -130,6 +132,13 @@ void Trial::reopen() {
   record_.error.clear();
   record_.infeasible = false;
   enter(Pending{});
+}
+
+void Trial::extend_to(std::int64_t iteration) {
+  expect<Pending, Placed, Ended>("be extended");
+  record_.extended_to = iteration;
+  record_.verdict = Verdict::none;
+  record_.wish = Wish::none;
 }
 
 void Trial::add_result(const Result& result) {

@@ -19,7 +19,8 @@ class Trial {
   };
   /// The scheduler has paused it, and only the scheduler resumes it.
   struct Paused {};
-  /// It was pending when its experiment stopped. Users see it as paused. The next run resumes it.
+  /// It was pending when its experiment stopped, and the next run resumes it. Or a user has paused it, and
+  /// only a user resumes it. Both are shown as paused.
   struct Suspended {};
   /// The same, after `ratchet cancel`.
   struct Cancelled {};
@@ -44,8 +45,12 @@ class Trial {
   const Attempt& attempt() const;
   /// It has nothing to restore, and has never run.
   bool is_fresh() const { return record_.attempts == 0 && !record_.parent; }
-  /// The scheduler never hears of a repeat, since runs can be compared only if they are equally long.
-  bool is_repeat() const { return record_.repeat_of.has_value(); }
+  /// The scheduler never judges a repeat, since runs can be compared only if they are equally long. Nor does
+  /// it judge a trial that a user has extended.
+  bool is_judged() const { return !record_.repeat_of && record_.extended_to == 0; }
+
+  /// Whether a user has paused it.
+  bool is_held() const { return is<Suspended>() && record_.wish == Wish::pause; }
   /// Its failures, and those that may yet prove to be preemptions.
   std::int64_t possible_failures() const { return record_.failures + suspected_failures_; }
   /// The state that users see for its phase.
@@ -61,7 +66,7 @@ class Trial {
   AttemptRecord end_attempt(const AttemptOutcome& outcome);
   /// Pending to Paused.
   void pause();
-  /// Pending to Suspended.
+  /// Pending to Suspended. The scheduler gives its verdict again when the trial goes on.
   void suspend();
   /// Pending to Cancelled.
   void cancel();
@@ -75,6 +80,12 @@ class Trial {
   void replace();
   /// Ended to Pending, with all of its retries.
   void reopen();
+
+  // What users ask. A review then makes the transitions.
+
+  void set_wish(Wish wish) { record_.wish = wish; }
+  /// It voids the scheduler's verdict and any wish. With 0 the trial follows `stop` again.
+  void extend_to(std::int64_t iteration);
 
   // Its history.
 

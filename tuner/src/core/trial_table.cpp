@@ -10,7 +10,7 @@ TrialTotals::Entry TrialTable::entry_of(const TrialRecord& record) const {
 }
 
 Trial& TrialTable::add(TrialRecord record) {
-  if (!record.parent && !record.repeat_of) ++samples_;
+  if (record.is_sample()) ++samples_;
   Trial& trial = trials_.emplace_back(std::move(record));
   totals_.add(trial.id(), counted_.emplace_back(entry_of(trial.record())));
   raise_bar(counted_.back());

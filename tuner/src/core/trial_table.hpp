@@ -32,7 +32,7 @@ class TrialTable {
   void set_readiness(TrialId trial, Readiness readiness);
 
   std::int64_t size() const { return std::ssize(trials_); }
-  /// Counts the trials that are neither clones nor repeats.
+  /// See `TrialRecord::is_sample`.
   std::int64_t samples() const { return samples_; }
   Trial& at(TrialId id) { return trials_.at(static_cast<std::size_t>(id)); }
   const Trial& at(TrialId id) const { return trials_.at(static_cast<std::size_t>(id)); }

@@ -38,6 +38,13 @@ void WorkerSessions::close(WorkerId worker) {
   links_.erase(found);
 }
 
+void WorkerSessions::break_off_all() {
+  for (auto& [worker, link] : links_) {
+    link.session.break_off();
+    list(worker, link);
+  }
+}
+
 std::optional<WorkerId> WorkerSessions::worker_on(msg::Route route) const {
   const auto found = routes_.find(route);
   return found == routes_.end() ? std::nullopt : std::optional(found->second);

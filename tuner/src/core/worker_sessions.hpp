@@ -27,6 +27,9 @@ class WorkerSessions {
   bool admit(msg::Route route, const msg::Stamp& stamp);
   void close(WorkerId worker);
 
+  /// Has every worker open a new session. Until then nothing passes either way, and none counts as lost.
+  void break_off_all();
+
   std::optional<WorkerId> worker_on(msg::Route route) const;
   std::optional<msg::Route> route_of(WorkerId worker) const;
 

@@ -51,6 +51,12 @@ struct Writes {
   std::vector<RequestRecord> requests;
   std::vector<RevisionRecord> revisions;
   std::vector<MachineRecord> machines;  ///< applied in order
+
+  // Only a change of settings writes these.
+  std::optional<Amendments> amendments;
+  std::optional<std::vector<Lesson>> lessons;  ///< in place of all
+  bool replaces_events = false;                ///< `events` take the place of all
+  std::optional<Objective> reassessment;       ///< every stored result gets its criteria from this
 };
 
 /// What a head needs from the store to go on.
@@ -68,6 +74,8 @@ struct Stored {
   std::map<TrialId, LossHistory> losses;
   std::optional<RevisionRecord> revision;  ///< the newest
   std::vector<MachineRecord> machines;     ///< only those that are not active
+  Amendments amendments;
+  std::vector<Lesson> lessons;  ///< those of a source are together
 };
 
 }  // namespace ratchet::core

@@ -33,6 +33,7 @@ set(scripts
     trial.js
     overview.js
     queue.js
+    comparison.js
     main.js)
 set(styles theme.css layout.css plots.css)
 list(TRANSFORM scripts PREPEND page/)

@@ -11,7 +11,7 @@
 #include "dashboard/archive.hpp"
 #include "dashboard/page.hpp"
 #include "json/writer.hpp"
-#include "report/queue.hpp"
+#include "report/comparison.hpp"
 #include "store/queue_file.hpp"
 
 namespace ratchet::dashboard {
@@ -40,7 +40,9 @@ TrialId trial_of(const Request& request) {
   return TrialId{*id};
 }
 
-store::Folder folder_of(const fs::path& dir, const Request& request) {
+store::Folder folder_of(const std::vector<fs::path>& dirs, const Request& request) {
+  if (dirs.size() > 1) return store::Folder(dirs.at(number<std::size_t>(request, "experiment").value_or(0)));
+  const fs::path& dir = dirs.front();
   if (!store::is_head_folder(dir)) return store::Folder(dir);
   const std::string name = request["experiment"];
   if (std::ranges::count(store::read_queue(dir), name, &store::QueueEntry::name) == 0)
@@ -48,10 +50,12 @@ store::Folder folder_of(const fs::path& dir, const Request& request) {
   return store::Folder(dir / name);
 }
 
-std::string queue_of(const fs::path& dir) {
-  if (!store::is_head_folder(dir)) return "null";
+/// The list from which the page lets its user choose an experiment, if there is one.
+std::string queue_of(const std::vector<fs::path>& dirs) {
+  if (dirs.size() == 1 && !store::is_head_folder(dirs.front())) return "null";
   std::ostringstream text;
-  report::queue_json(dir, control::open_reader, text);
+  dirs.size() > 1 ? report::comparison_json(dirs, control::open_reader, text)
+                  : report::queue_json(dirs.front(), control::open_reader, text);
   return text.str();
 }
 
@@ -87,7 +91,7 @@ Response download(const store::Folder& folder, const Request& request) {
           .stream = [archive] { return archive->next(); }};
 }
 
-Response route(const fs::path& dir, const Request& request) {
+Response route(const std::vector<fs::path>& dirs, const Request& request) {
   const std::string& path = request.path;
   if (path == "/") {
     Page page = make_page();
@@ -96,9 +100,9 @@ Response route(const fs::path& dir, const Request& request) {
             std::move(page.html),
             {{"Content-Security-Policy", page.policy + "; frame-ancestors 'none'"}}};
   }
-  if (path == "/queue") return json_response(queue_of(dir));
+  if (path == "/queue") return json_response(queue_of(dirs));
 
-  const store::Folder folder = folder_of(dir, request);
+  const store::Folder folder = folder_of(dirs, request);
   if (path == "/summary") return json_response(summary_of(folder));
   if (path == "/log") return json_response(log_json(folder, trial_of(request), kLogBytes));
   if (path == "/checkpoint") return download(folder, request);
@@ -120,9 +124,9 @@ Response route(const fs::path& dir, const Request& request) {
 
 }  // namespace
 
-Response answer(const fs::path& dir, const Request& request) {
+Response answer(const std::vector<fs::path>& dirs, const Request& request) {
   try {
-    return route(dir, request);
+    return route(dirs, request);
   } catch (const std::exception& error) {
     const bool is_the_askers = dynamic_cast<const InputError*>(&error) != nullptr;
     return {is_the_askers ? 404 : 500, "text/plain; charset=utf-8", std::string(error.what()) + '\n'};

@@ -24,22 +24,24 @@ bool same_secret(std::string_view given, std::string_view secret) {
   return differences == 0;
 }
 
-Response guarded(const std::filesystem::path& dir, const std::string& token, const Request& request) {
+Response guarded(const std::vector<std::filesystem::path>& dirs, const std::string& token,
+                 const Request& request) {
   if (!is_loopback(request.host))
     return {403, "text/plain", "The dashboard answers only to localhost and 127.0.0.1.\n"};
   if (!same_secret(request["token"], token))
     return {403, "text/plain", "Open the whole address that Ratchet printed, with its token.\n"};
   if (request.method != "GET") return {405, "text/plain", "The dashboard only reads.\n", {{"Allow", "GET"}}};
-  return answer(dir, request);
+  return answer(dirs, request);
 }
 
 }  // namespace
 
-Server::Server(const std::filesystem::path& dir, int port) : token_(new_secret()) {
+Server::Server(std::vector<std::filesystem::path> dirs, int port) : token_(new_secret()) {
+  for (std::filesystem::path& dir : dirs) dir = absolute(dir);
   require_charts();
   listener_ =
-      std::make_unique<Listener>(port, [folder = absolute(dir), token = token_](const Request& request) {
-        Response response = guarded(folder, token, request);
+      std::make_unique<Listener>(port, [folders = std::move(dirs), token = token_](const Request& request) {
+        Response response = guarded(folders, token, request);
         response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
                                                          {"Cross-Origin-Resource-Policy", "same-origin"},
                                                          {"Referrer-Policy", "no-referrer"},

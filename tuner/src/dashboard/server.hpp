@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace ratchet::dashboard {
 
@@ -11,9 +12,10 @@ class Listener;
 /// Serves the dashboard on loopback for as long as it lives, from threads of its own that take no signals.
 class Server {
  public:
-  /// `dir` is an experiment's folder or a lasting head's, and need not exist yet. Port 0 picks a free one.
+  /// A single folder is an experiment's or a lasting head's, and need not exist yet. Several are experiments'
+  /// that are compared. Port 0 picks a free one.
   /// Throws InputError if the port cannot be had, or if this build has no Chart.js.
-  Server(const std::filesystem::path& dir, int port);
+  Server(std::vector<std::filesystem::path> dirs, int port);
   ~Server();
 
   /// With the token that every request needs.

@@ -3,6 +3,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 
 ratchet_library(
   experiment
+  assignments.cpp
   check_files.cpp
   describe.cpp
   document/builder.cpp

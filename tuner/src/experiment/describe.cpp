@@ -204,6 +204,15 @@ std::string placement(const Experiment& experiment) {
   return parts.empty() ? "" : "It " + joined(parts, "and");
 }
 
+std::string sources(const Experiment& experiment) {
+  if (experiment.learn_from.empty()) return {};
+  const SearchType type = experiment.search.type;
+  const std::string names = document::shortened(joined(experiment.learn_from, "and"), 400);
+  return experiment.own_searcher || type == SearchType::bayes || type == SearchType::tpe
+             ? "The search learns from " + names
+             : "Warning: only `bayes` and `tpe` can learn from " + names;
+}
+
 std::string exposure(const Experiment& experiment) {
   const bool preemptible =
       experiment.spot.value_or(false) || experiment.priority == Experiment::Priority::low;
@@ -219,8 +228,8 @@ std::string exposure(const Experiment& experiment) {
 std::string describe(const Experiment& experiment) {
   std::string text;
   for (const std::string& line :
-       {aim(experiment), limits(experiment), rules(experiment), repetition(experiment), share(experiment),
-        ending(experiment),
+       {aim(experiment), limits(experiment), rules(experiment), repetition(experiment), sources(experiment),
+        share(experiment), ending(experiment),
         experiment.own_scheduler ? "The program's own scheduler judges the trials"
                                  : judging(experiment.scheduler),
         spending(experiment.budget), stagnation(experiment), recovery(experiment), timeouts(experiment),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <ratchet/experiment.hpp>
 
 #include "messages/objective.hpp"
@@ -17,6 +19,12 @@ inline Objective objective_of(const Experiment& settings) {
       objective.further.push_back({aim.metric, aim.mode == Experiment::Mode::max});
   }
   return objective;
+}
+
+inline bool has_other_limits(const Experiment& one, const Experiment& other) {
+  return !std::ranges::equal(one.require, other.require, [](const auto& limit, const auto& twin) {
+    return limit.metric == twin.metric && limit.at_most == twin.at_most && limit.at_least == twin.at_least;
+  });
 }
 
 /// The space, with the rules of `where`.

@@ -22,15 +22,23 @@ Experiment from_yaml(std::string_view text, const std::string& origin);
 /// of another type.
 Experiment from_stored(std::string_view text, const std::string& origin);
 
-/// The settings with which an experiment goes on: `next`, with the stored seed if it has none, and the stored
-/// commit of each git import that is unchanged. Throws InputError, naming each key, if a change would make
-/// the old results mean something else. Another order of the keys in `space` is no change: the stored
-/// order stays.
+/// The settings with which an experiment goes on: `next`, with the stored seed and each stored `was` where it
+/// has none, and the stored commit of each git import that is unchanged. Throws InputError, naming each key
+/// and the choices, for a change under which the old results would have no meaning. Another order of the keys
+/// in `space` is no change: the stored order stays, and new parameters follow.
 Experiment resumed(const Experiment& stored, Experiment next);
+
+/// A sentence for each setting that has changed, with what that means for the old results. It leaves out
+/// what belongs to the revision.
+std::vector<std::string> describe_changes(const Experiment& stored, const Experiment& next);
 
 /// Throws InputError unless `next` has its own searcher and scheduler just where the stored settings had
 /// them.
 void check_own_parts(std::string_view stored_yaml, const Experiment& next);
+
+/// For editing a folder whose program is not at hand: sets `own_searcher` and `own_scheduler` where the
+/// stored settings had them, to parts that decide nothing.
+void stand_in_for_own_parts(std::string_view stored_yaml, Experiment& settings);
 
 /// Throws InputError if an entry of `files` is missing or outside the folder, or if the trainable is to run
 /// on this machine and cannot. A bare name is looked for in PATH, which `env` may set.

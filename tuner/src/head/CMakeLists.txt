@@ -4,7 +4,9 @@ ratchet_library(
   checkpoint_files.cpp
   control_server.cpp
   fleet.cpp
+  folder_editor.cpp
   head.cpp
+  lessons.cpp
   local_workers.cpp
   log_files.cpp
   pins.cpp

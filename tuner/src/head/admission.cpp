@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "core/adaptation.hpp"
 #include "core/revisions.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/settings.hpp"
+#include "head/lessons.hpp"
 #include "head/pins.hpp"
 #include "head/revision.hpp"
 #include "head/shipped_files.hpp"
@@ -30,7 +32,7 @@ void outdate_trials(core::Opening& opening) {
   std::int64_t samples = 0;
   for (core::TrialRecord& trial : stored.trials) {
     trial.outdated = trial.outdated || trial.progress.iteration() > 0 || trial.parent;
-    if (!trial.parent && (trial.outdated || core::has_ended(trial.state))) ++samples;
+    if (trial.is_sample() && (trial.outdated || core::has_ended(trial.state))) ++samples;
   }
   if (samples >= opening.settings.num_samples.value_or(samples + 1)) {
     throw InputError(
@@ -68,6 +70,22 @@ void settle_revision(core::Opening& opening, const store::Folder& folder, Experi
                                                 : ", and its results are ranked with the old ones");
 }
 
+void adapt(core::Opening& opening, store::Store& store, std::vector<core::Lesson> lessons) {
+  const core::HistoryReader read_history = std::bind_front(&store::Store::for_each_result_of, &store);
+  core::adapt(opening, read_history, os::unix_time(), std::move(lessons));
+  if (opening.settings.command.empty()) return;
+  if (!opening.adaptation || !opening.adaptation->reassessment) {
+    opening.stored.losses = store.load_losses();
+    return;
+  }
+  for (const core::TrialRecord& trial : opening.stored.trials) {
+    read_history(trial.id, [&](Result result) {
+      opening.adaptation->reassessment->reassess(result);
+      if (result.loss) opening.stored.losses[trial.id].add(result.iteration, *result.loss, result.criteria);
+    });
+  }
+}
+
 }  // namespace
 
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster) {
@@ -92,20 +110,37 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
   return "resources.cluster is " + ticked(resources.cluster) + ", but it runs on " + ticked(cluster->name);
 }
 
+std::vector<core::Lesson> first_lessons(const Experiment& settings, const store::Folder& folder, bool fresh) {
+  return fresh || !std::filesystem::exists(folder.database()) ? read_new_lessons(settings, {})
+                                                              : std::vector<core::Lesson>();
+}
+
+core::Opening reopening_of(Experiment settings, store::Store& store) {
+  core::Opening opening{.settings = settings, .stored = store.load(), .previous = std::move(settings)};
+  core::settle_settings(opening, false);
+  adapt(opening, store, {});
+  if (opening.adaptation) store_settings(opening, store);
+  return opening;
+}
+
+void keep_results(core::Opening& opening, const store::Folder& folder) {
+  settle_revision(opening, folder, Experiment::OnChange::keep);
+}
+
 core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
-                         bool retry_failed, bool is_restart) {
+                         bool retry_failed, std::vector<core::Lesson> lessons) {
   core::Opening opening;
   if (const std::optional<std::string> stored = store.settings()) {
     experiment::check_own_parts(*stored, settings);
     opening.previous = experiment::from_stored(*stored, folder.settings().string());
-    settings = experiment::resumed(*opening.previous, std::move(settings));
   }
-  if (!settings.seed) settings.seed = os::random_bits() >> 33;
+  opening.settings = std::move(settings);
   opening.stored = store.load();
+  core::settle_settings(opening, true);
+  if (!opening.settings.seed) opening.settings.seed = os::random_bits() >> 33;
+  if (lessons.empty()) lessons = read_new_lessons(opening.settings, opening.stored.lessons);
   if (retry_failed)
     core::add_request(opening.stored.requests, core::RequestRecord::Kind::retry_failed, os::unix_time());
-  if (!settings.command.empty()) opening.stored.losses = store.load_losses();
-  opening.settings = std::move(settings);
   if (opening.previous) opening.previous->on_change = opening.settings.on_change;
   if (is_done_job(opening) && opening.previous &&
       experiment::to_yaml(*opening.previous) != experiment::to_yaml(opening.settings)) {
@@ -115,10 +150,9 @@ core::Opening opening_of(Experiment settings, store::Store& store, const store::
                      (failed ? ", and --retry-failed from its checkpoint" : ""));
   }
   using OnChange = Experiment::OnChange;
-  settle_revision(
-      opening, folder,
-      is_restart ? OnChange::keep
-                 : opening.settings.on_change.value_or(retry_failed ? OnChange::keep : OnChange::refuse));
+  adapt(opening, store, std::move(lessons));
+  settle_revision(opening, folder,
+                  opening.settings.on_change.value_or(retry_failed ? OnChange::keep : OnChange::refuse));
   return opening;
 }
 
@@ -140,7 +174,7 @@ std::optional<transfer::LocalFolder> prepare(core::Opening& opening, store::Stor
     opening.refusal = error.what();
   }
   opening.job = experiment::job_spec(opening.settings);
-  replace_settings(opening.previous, opening.settings, store, folder);
+  replace_settings(opening, store, folder);
   std::filesystem::remove_all(folder.staging());
   std::filesystem::create_directory(folder.staging());
   if (!ship_files || opening.settings.files.empty()) return std::nullopt;

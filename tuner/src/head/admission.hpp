@@ -17,11 +17,21 @@ namespace ratchet::head {
 /// Fills in `resources` from its preset. Returns a remark for the user, or nothing. Throws InputError.
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
 
-/// Loads what the store has, and settles the settings with which it goes on. `retry_failed` adds that
-/// request, which is not committed yet, and neither is a new revision. `is_restart` is for an entry that a
-/// lasting head takes up. Throws InputError.
+/// Reads the sources of `learn_from` if the experiment is new, so that a wrong one is refused before any
+/// folder is made or moved. Throws InputError.
+std::vector<core::Lesson> first_lessons(const Experiment& settings, const store::Folder& folder, bool fresh);
+
+/// Loads what the store has, and settles the settings with which it goes on. Nothing is committed yet, and
+/// `retry_failed` adds that request. Throws InputError.
 core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
-                         bool retry_failed, bool is_restart = false);
+                         bool retry_failed, std::vector<core::Lesson> lessons);
+
+/// The same for settings that are the stored ones, with what the store cannot hold. It commits the open
+/// requests that need an opening, and does not look at the code.
+core::Opening reopening_of(Experiment settings, store::Store& store);
+
+/// For an entry that a lasting head takes up: a change of its code begins a new revision.
+void keep_results(core::Opening& opening, const store::Folder& folder);
 
 /// Whether it is a job that has ended, and will not run again.
 bool is_done_job(const core::Opening& opening);

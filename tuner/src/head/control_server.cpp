@@ -56,6 +56,10 @@ std::optional<Reply> ControlServer::answer(msg::Route route, const Request& requ
             core_.after_commit([this, route] { listener_.send(route, encode(Reply{})); });
             return std::nullopt;
           },
+          [&](const SteerRequest& asked) -> Answer {
+            steer(route, asked);
+            return std::nullopt;
+          },
           [&](const CopyRequest& asked) -> Answer {
             reply_with_copy(route, owner_.find(asked.name).folder);
             return std::nullopt;
@@ -75,8 +79,16 @@ Reply ControlServer::evict(const EvictRequest& request) {
 void ControlServer::cancel(msg::Route route, const std::string& name) {
   owner_.cancel(name);
   if (const std::optional<ExperimentId> id = owner_.find(name).id)
-    core_.request(*id, core::RequestRecord::Kind::cancel);
+    core_.request(*id, {.kind = core::RequestRecord::Kind::cancel});
   core_.after_commit([this, route] { listener_.send(route, encode(Reply{})); });
+}
+
+void ControlServer::steer(msg::Route route, const SteerRequest& request) {
+  const std::optional<ExperimentId> id = owner_.find(request.name).id;
+  const core::RequestRecord* stored = id ? core_.request(*id, request.record) : nullptr;
+  Reply reply;
+  if (stored != nullptr && stored->done_at) reply.steered = stored->trials;
+  core_.after_commit([this, route, reply] { listener_.send(route, encode(reply)); });
 }
 
 AttemptId ControlServer::attempt_for(const ExecRequest& request) {

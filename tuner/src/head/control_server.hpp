@@ -51,6 +51,7 @@ class ControlServer {
   std::optional<Reply> answer(msg::Route route, const Request& request);
   Reply evict(const EvictRequest& request);
   void cancel(msg::Route route, const std::string& name);
+  void steer(msg::Route route, const SteerRequest& request);
   AttemptId attempt_for(const ExecRequest& request);
   void reply_with_copy(msg::Route route, const store::Folder& folder);
 

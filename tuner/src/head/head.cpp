@@ -3,6 +3,7 @@
 #include <system_error>
 #include <utility>
 
+#include "head/admission.hpp"
 #include "head/log_files.hpp"
 #include "head/revision.hpp"
 #include "head/set_aside.hpp"
@@ -46,6 +47,7 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, 
   loop.around_tasks([this] { core_.set_time(read_clock()); },
                     [this] {
                       alarm_.set(core_.flush());
+                      reopen_changed();
                       events_.on_turn();
                     });
 }
@@ -82,6 +84,17 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
   return core_.open(std::move(opening));
 }
 
+// The store of an experiment that awaits this is in no other thread's hands.
+void Head::reopen_changed() {
+  for (const auto& [id, hosted] : hosted_) {
+    if (hosted->is_closed || !core_.experiment(id).awaits_reopening()) continue;
+    core::Opening opening = reopening_of(core_.experiment(id).rules().settings, *hosted->store);
+    core_.set_time(read_clock());
+    core_.reopen(id, std::move(opening));
+    alarm_.set_in(0);
+  }
+}
+
 void Head::watch_code(ExperimentId experiment, const Experiment& settings) {
   constexpr Seconds kInterval = 0.2;
   Hosted& hosted = *hosted_.at(experiment);
@@ -100,6 +113,7 @@ void Head::watch_code(ExperimentId experiment, const Experiment& settings) {
 
 void Head::close(ExperimentId experiment, os::Task then) {
   hosted_.at(experiment)->code_timer.reset();
+  hosted_.at(experiment)->is_closed = true;
   core_.close(experiment);
   lender_.withdraw(files_id(experiment));
   for (const auto& [worker, ignored] : core_.pool().workers()) {

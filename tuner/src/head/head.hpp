@@ -67,6 +67,7 @@ class Head final : private core::HeadIo {
     os::TaskThread publishing;
     os::TaskThread thinking;
     std::optional<os::Timer> code_timer;
+    bool is_closed = false;
   };
 
   void send(msg::Route route, const msg::HeadFrame& frame) override { listener_.send(route, frame); }
@@ -89,6 +90,7 @@ class Head final : private core::HeadIo {
   void clean(std::filesystem::path path);
   /// Tells the core of each change to the code, for as long as the experiment is open.
   void watch_code(ExperimentId experiment, const Experiment& settings);
+  void reopen_changed();
   void finish_removal(ExperimentId experiment);
   void warn(ExperimentId experiment, std::string text);
 

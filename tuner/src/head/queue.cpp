@@ -7,6 +7,7 @@
 #include "experiment/settings.hpp"
 #include "head/admission.hpp"
 #include "head/head_process.hpp"
+#include "head/stored_credentials.hpp"
 #include "os/machine.hpp"
 #include "store/enum_names.hpp"
 #include "store/lock.hpp"
@@ -120,10 +121,12 @@ class Queue final : ControlServer::Owner {
     experiment::check_files(settings, !process_.has_remote_workers());
 
     const store::Folder folder(root_ / name);
+    std::vector<core::Lesson> lessons = first_lessons(settings, folder, request.fresh);
     if (request.fresh) move_aside(folder);
     store::Store::check(folder);
     auto live = std::make_unique<Live>(process_.loop(), folder.root());
-    live->opening = opening_of(std::move(settings), *live->store, folder, request.retry_failed);
+    live->opening =
+        opening_of(std::move(settings), *live->store, folder, request.retry_failed, std::move(lessons));
     const auto is_ended = [&](const QueueEntry& old) {
       return old.name == name && old.ended && old.error.empty();
     };
@@ -131,6 +134,7 @@ class Queue final : ControlServer::Owner {
       return "It has ended already, so nothing runs; --fresh starts it again, and --retry-failed goes on "
              "after a failure.\n";
     remarks = experiment::describe(live->opening.settings) + (remarks.empty() ? "" : remarks + ".\n");
+    for (const std::string& change : live->opening.changes) remarks += change + ".\n";
     if (!live->opening.remark.empty()) remarks += "Note that " + live->opening.remark + ".\n";
     if (!live->opening.stored.trials.empty())
       remarks += "It has run before, and goes on from there; --fresh starts it again.\n";
@@ -147,7 +151,7 @@ class Queue final : ControlServer::Owner {
     }
     writes.requests = live->opening.stored.requests;
     if (const auto& revision = live->opening.stored.revision) writes.revisions.push_back(*revision);
-    live->store->set_settings(experiment::to_yaml(live->opening.settings));
+    store_settings(live->opening, *live->store);
     live->store->commit(writes);
 
     std::vector<QueueEntry> entries = entries_;
@@ -171,7 +175,8 @@ class Queue final : ControlServer::Owner {
           experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
       settings.folder = entry.folder;
       if (!settings.secrets.empty()) reread_secrets(entry, settings);
-      live->opening = opening_of(std::move(settings), *live->store, live->folder, false, true);
+      live->opening = reopening_of(std::move(settings), *live->store);
+      keep_results(live->opening, live->folder);
       // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
       if (!live->opening.stored.attempts.empty()) return open_now(entry, std::move(live));
       begin(entry, std::move(live));

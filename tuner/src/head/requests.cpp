@@ -4,6 +4,7 @@
 
 #include "json/tree.hpp"
 #include "messages/overloaded.hpp"
+#include "store/enum_names.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -37,6 +38,12 @@ msg::Request encode(const Request& request) {
                     {"fresh", submit.fresh},
                     {"retry_failed", submit.retry_failed}};
       },
+      [](const SteerRequest& steer) {
+        const core::RequestRecord& record = steer.record;
+        return Json{{"ask", "steer"},        {"name", steer.name},      {"kind", store::name_of(record.kind)},
+                    {"token", record.token}, {"trials", record.trials}, {"words", record.words},
+                    {"count", record.count}};
+      },
       [](const DrainRequest& drain) {
         return Json{{"ask", "drain"}, {"name", drain.worker}};
       },
@@ -63,6 +70,16 @@ Request decode(const msg::Request& request) {
   if (ask == "copy") return CopyRequest{name};
   if (ask == "drain") return DrainRequest{name};
   if (ask == "cancel") return CancelRequest{name};
+  if (ask == "steer") {
+    const auto kind = store::named<core::RequestRecord::Kind>(json.at("kind").get<std::string>());
+    if (kind)
+      return SteerRequest{name,
+                          {.kind = *kind,
+                           .token = json.at("token"),
+                           .trials = json.at("trials"),
+                           .words = json.at("words"),
+                           .count = json.at("count")}};
+  }
   if (ask == "exec") {
     const auto trial = json.at("trial").get<std::int64_t>();
     return ExecRequest{name, trial < 0 ? std::nullopt : std::optional(trial)};
@@ -76,6 +93,7 @@ Request decode(const msg::Request& request) {
 msg::Reply encode(const Reply& reply) {
   Json json{{"error", reply.error},     {"present", reply.present}, {"copy", reply.copy},
             {"attempt", reply.attempt}, {"remarks", reply.remarks}, {"bad_input", reply.bad_input}};
+  if (reply.steered) json["steered"] = *reply.steered;
   if (const auto& eviction = reply.eviction) {
     Json trials = Json::array();
     for (const auto& trial : eviction->victim.trials)
@@ -98,6 +116,7 @@ Reply decode(const msg::Reply& reply) {
                 json.value("attempt", AttemptId{}),
                 json.value("remarks", ""),
                 json.value("bad_input", false)};
+  if (json.contains("steered")) decoded.steered = json.at("steered").get<std::vector<TrialId>>();
   if (!json.contains("eviction")) return decoded;
   const Json& fields = json.at("eviction");
   Eviction& eviction = decoded.eviction.emplace(Eviction{{fields.at("worker").get<WorkerId>(), {}},

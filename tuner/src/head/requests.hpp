@@ -51,9 +51,15 @@ struct DrainRequest {
   std::string worker;
 };
 
+/// From `ratchet set` and `ratchet trial`. It is asked again, with the same token, until it is done.
+struct SteerRequest {
+  std::string name;
+  core::RequestRecord record;
+};
+
 /// A head with a single experiment of its own ignores names.
 using Request = std::variant<EvictRequest, PresenceRequest, CopyRequest, ExecRequest, SubmitRequest,
-                             CancelRequest, DrainRequest>;
+                             CancelRequest, DrainRequest, SteerRequest>;
 
 struct Eviction {
   core::HeadCore::Victim victim;
@@ -69,8 +75,9 @@ struct Reply {
   bool present = false;
   std::string copy;  ///< a file in the folder's `staging`, which the asker removes
   AttemptId attempt{};
-  std::string remarks;     ///< lines for the user
-  bool bad_input = false;  ///< is what `error` is about
+  std::string remarks;                          ///< lines for the user
+  bool bad_input = false;                       ///< is what `error` is about
+  std::optional<std::vector<TrialId>> steered;  ///< the trials of a `SteerRequest`, once it is done
 };
 
 // Decoding throws std::exception.

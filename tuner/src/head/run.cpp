@@ -38,18 +38,18 @@ std::vector<msg::Machine> checked_machines(const Experiment& experiment, const R
 
 /// What commands find in a head that has one experiment.
 struct SoleOwner final : ControlServer::Owner {
-  explicit SoleOwner(const store::Folder& its_folder) : folder(its_folder) {}
+  SoleOwner(const store::Folder& its_folder, std::string its_name)
+      : folder(its_folder), name(std::move(its_name)) {}
 
-  ControlServer::Found find(const std::string& /*name*/) override {
-    return {running->rules().settings.name, folder, running->id()};
-  }
+  ControlServer::Found find(const std::string& /*name*/) override { return {name, folder, id}; }
   std::string submit(const SubmitRequest& /*request*/) override {
     throw InputError("this head runs one experiment; `ratchet head` starts one with a queue");
   }
   void cancel(const std::string& /*name*/) override { cancelled = true; }
 
   const store::Folder& folder;
-  const core::ExperimentView* running = nullptr;
+  std::string name;
+  ExperimentId id{};
   bool cancelled = false;
 };
 
@@ -76,6 +76,7 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   const std::string remark = apply_cluster(experiment, options.cluster.get());
   const std::vector<msg::Machine> machines = checked_machines(experiment, options);
   const store::Folder folder(options.dir);
+  std::vector<core::Lesson> lessons = first_lessons(experiment, folder, options.fresh);
   const std::optional<fs::path> aside = options.fresh ? move_aside(folder) : std::nullopt;
   store::Store::check(folder);
   if (fs::exists(folder.root() / "simulation.json"))
@@ -83,24 +84,27 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
                      " holds a simulation, whose results are not real; use --fresh, or another --dir");
   const store::Lock lock(folder);
 
-  SoleOwner owner(folder);
-  const core::ExperimentView*& running = owner.running;
-  const std::string name = experiment.name;
+  SoleOwner owner(folder, experiment.name);
   std::optional<HeadProcess> made;
+  const auto running = [&]() -> const core::ExperimentView& {
+    return made->head().core().experiment(owner.id);
+  };
   const auto on_turn = [&] {
     core::HeadCore& core = made->head().core();
-    if (owner.cancelled || (made->signal() != 0 && running->is_over())) core.release_environments(name);
-    if (running->is_over() && core.kept_environments().empty()) made->loop().stop();
+    if (owner.cancelled || (made->signal() != 0 && running().is_over()))
+      core.release_environments(owner.name);
+    if (running().is_over() && core.kept_environments().empty()) made->loop().stop();
   };
   const auto on_note = [&](ExperimentId /*experiment*/, const core::Note& note) { observer.on_note(note); };
   // Its workers start up while the store opens.
   HeadProcess& process = made.emplace(
       options, machines, experiment.worker_timeout.count(), owner,
       HeadProcess::Events{
-          {on_note, on_turn}, say, [&] { made->head().core().interrupt(running->id()); }, observer.on_abort});
+          {on_note, on_turn}, say, [&] { made->head().core().interrupt(owner.id); }, observer.on_abort});
 
   auto store = std::make_unique<store::Store>(folder);
-  core::Opening opening = opening_of(std::move(experiment), *store, folder, options.retry_failed);
+  core::Opening opening =
+      opening_of(std::move(experiment), *store, folder, options.retry_failed, std::move(lessons));
   // A head that was killed may have acknowledged this, and then it is carried out now.
   owner.cancelled = core::has_open_request(opening.stored.requests, core::RequestRecord::Kind::cancel);
   process.listen();
@@ -108,22 +112,22 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   observer.on_start(opening.settings, !opening.stored.trials.empty());
   if (aside) say("the old folder is now " + aside->string());
   if (!remark.empty()) say(remark);
-  running = &process.head().open(folder, std::move(store), std::move(opening), std::move(files));
+  owner.id = process.head().open(folder, std::move(store), std::move(opening), std::move(files)).id();
   process.admit_workers(folder.root() / "cluster");
 
   os::Timer progress(process.loop(), [&] {
-    observer.on_progress(*running);
-    if (!running->is_over()) progress.set_in(kProgressInterval);
+    observer.on_progress(running());
+    if (!running().is_over()) progress.set_in(kProgressInterval);
   });
   progress.set_in(kProgressInterval);
-  observer.on_progress(*running);
+  observer.on_progress(running());
   process.loop().run();
 
-  const core::ExperimentRecord& record = running->record();
+  const core::ExperimentRecord& record = running().record();
   process.finish(record.state != core::ExperimentState::interrupted || owner.cancelled);
-  observer.on_progress(*running);
-  return {record.state, record.error, process.signal(), running->totals().in_state(core::TrialState::failed),
-          running->has_worked()};
+  observer.on_progress(running());
+  return {record.state, record.error, process.signal(), running().totals().in_state(core::TrialState::failed),
+          running().has_worked()};
 }
 
 }  // namespace ratchet::head

@@ -26,11 +26,16 @@ void redact_file(const fs::path& path, const job::Redactor& redactor) {
 
 }  // namespace
 
-void replace_settings(const std::optional<Experiment>& previous, const Experiment& settings,
-                      store::Store& store, const store::Folder& folder) {
+void store_settings(core::Opening& opening, store::Store& store) {
+  const std::string yaml = experiment::to_yaml(opening.settings);
+  const std::optional<core::Writes> adaptation = std::exchange(opening.adaptation, std::nullopt);
+  adaptation ? store.commit(*adaptation, yaml) : store.set_settings(yaml);
+}
+
+void replace_settings(core::Opening& opening, store::Store& store, const store::Folder& folder) {
+  const std::optional<Experiment>& previous = opening.previous;
   const auto has_value = [](const auto& secret) { return !secret.second.empty(); };
-  if (!previous || std::ranges::none_of(previous->secrets, has_value))
-    return store.set_settings(experiment::to_yaml(settings));
+  if (!previous || std::ranges::none_of(previous->secrets, has_value)) return store_settings(opening, store);
 
   // The logs come first, because only the old settings say what to look for after a kill.
   const job::Redactor redactor(previous->secrets, {});
@@ -38,7 +43,7 @@ void replace_settings(const std::optional<Experiment>& previous, const Experimen
     redact_file(folder.log(TrialId{id}), redactor);
     redact_file(folder.older_log(TrialId{id}), redactor);
   }
-  store.set_settings(experiment::to_yaml(settings));
+  store_settings(opening, store);
   store.erase_unused_pages();
 }
 

@@ -10,6 +10,8 @@ ratchet_library(
   best.cpp
   best_copy.cpp
   best_output.cpp
+  cells.cpp
+  comparison.cpp
   csv.cpp
   filter.cpp
   jsonl.cpp
@@ -19,6 +21,7 @@ ratchet_library(
   metrics.cpp
   names.cpp
   note_queue.cpp
+  per_trial.cpp
   pick.cpp
   picker.cpp
   progress_view.cpp

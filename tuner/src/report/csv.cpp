@@ -1,5 +1,3 @@
-#include <csv.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -7,6 +5,7 @@
 #include <vector>
 
 #include "json/writer.hpp"
+#include "report/cells.hpp"
 #include "report/export.hpp"
 #include "report/marks.hpp"
 #include "report/metrics.hpp"
@@ -29,25 +28,6 @@ class Columns {
   std::unordered_map<std::string, std::size_t> indices_;
   std::vector<std::string> names_;
 };
-
-/// Spreadsheets run a cell that starts like a formula, quoted or not, unless an apostrophe comes first. Some
-/// also split cells at `;`, a tab or a space.
-std::string text_cell(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(" \n");
-  const bool is_like_formula = start != std::string_view::npos &&
-                               std::string_view("=+-@\t\r").find(text[start]) != std::string_view::npos;
-  std::string cell = (is_like_formula ? "'" : "") + std::string(text);
-  const bool needs_quotes = text.empty() || text.find_first_of(",;\"\t\r\n ") != std::string_view::npos;
-  if (!needs_quotes) return cell;
-  std::string quoted(::csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
-  ::csv_write(quoted.data(), quoted.size(), cell.data(), cell.size());
-  return quoted;
-}
-
-std::string value_cell(const Value& value) {
-  if (const auto* text = value.as<std::string>()) return text_cell(*text);
-  return value.as<Value::List>() != nullptr ? text_cell(value.to_json()) : value.to_json();
-}
 
 std::string metric_heading(const std::string& name, const Marks& marks) {
   const bool is_taken = name.empty() || name == "trial" || name == "iteration" ||

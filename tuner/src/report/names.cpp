@@ -18,6 +18,8 @@ bool is_control(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+}  // namespace
+
 std::string short_value(const Value& value) {
   if (const auto* number = value.as<double>()) return fmt::format("{:.4g}", *number);
   if (const auto* text = value.as<std::string>(); text != nullptr && !text->empty()) return *text;
@@ -27,8 +29,6 @@ std::string short_value(const Value& value) {
   for (const Value& item : *list) items.append(items.empty() ? "" : ",").append(short_value(item));
   return "[" + items + "]";
 }
-
-}  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -74,6 +74,14 @@ std::string reason_for(const core::TrialRecord& trial, const std::string& waitin
                        std::optional<std::int64_t> patience) {
   using State = core::TrialState;
   if (trial.outdated) return "its results are of older code, and only guide the search";
+  if (trial.forgotten) return "`ratchet trial forget` keeps it out of `best` and the model";
+  if (trial.wish != core::Wish::none && (trial.state == State::early_stopped || trial.state == State::paused))
+    return fmt::format("{} by the user at iteration {}, with `ratchet trial {}`",
+                       trial.wish == core::Wish::stop ? "stopped" : "paused", trial.progress.iteration(),
+                       name_of(trial.wish));
+  if (trial.extended_to > 0 && core::has_ended(trial.state) && trial.state != State::cancelled &&
+      !trial.infeasible)
+    return fmt::format("`ratchet trial extend` had it train to iteration {}", trial.extended_to);
   if (trial.state == State::completed && logic::is_out_of_patience({.patience = patience}, trial.progress))
     return fmt::format("its patience was spent, with no gain since iteration {}", trial.progress.gained_at);
   if (trial.state == State::early_stopped)

@@ -21,6 +21,9 @@ using TrialCounts = std::array<std::int64_t, store::count_of<core::TrialState>()
 /// spelled out, as \n or \x1b.
 std::string printable(std::string_view text);
 
+/// Such as 0.0123, adam or [64,32].
+std::string short_value(const Value& value);
+
 /// Such as `lr=0.0123 optimiser=adam hidden=[64,32]`, with floats rounded. It is printable.
 std::string short_config(std::string_view json);
 

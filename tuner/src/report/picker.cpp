@@ -159,9 +159,7 @@ std::optional<Pick> Picker::nearest() {
   std::optional<Result> result;
   const std::vector<Evidence>& evidence = reader_.evidence();
   reader_.for_each_trial([&](const core::TrialRecord& trial) {
-    if (trial.infeasible || trial.outdated ||
-        (!evidence.empty() && trial.id != evidence.front().runs.front()))
-      return;
+    if (!trial.may_be_best() || (!evidence.empty() && trial.id != evidence.front().runs.front())) return;
     std::optional<Result> own = ranked_result(reader_, trial);
     const auto distance = [](const Result& of) {
       return distance_from_eligible(of.loss.value_or(kForever), of.criteria);

@@ -18,6 +18,11 @@ void results_json(const store::Folder& folder, store::Reader& reader, std::ostre
 /// A header, and then a row for each result in that same order.
 void results_csv(const store::Folder& folder, store::Reader& reader, std::ostream& out);
 
+// The same three with a row for each trial: its state, its config, and the value that it is ranked by.
+void trials_jsonl(const store::Folder& folder, store::Reader& reader, std::ostream& out);
+void trials_json(const store::Folder& folder, store::Reader& reader, std::ostream& out);
+void trials_csv(const store::Folder& folder, store::Reader& reader, std::ostream& out);
+
 /// An event file in `to`/trial_<id> for each trial. It replaces those of an earlier export, and nothing else.
 void results_tensorboard(const store::Folder& folder, store::Reader& reader, const std::filesystem::path& to);
 

@@ -58,6 +58,7 @@ void append_trial(json::Writer& out, store::Reader& reader, const Marks& marks,
   }
   member(out, "repeat_of",
          trial.repeat_of ? std::optional(static_cast<std::int64_t>(*trial.repeat_of)) : std::nullopt);
+  member(out, "forgotten", trial.forgotten);
   member(out, "diverged_at", reader.diverged_at(trial));
   member(out, "revision", trial.revision);
   member(out, "seed", trial.seed);

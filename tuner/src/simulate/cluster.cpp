@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/adaptation.hpp"
+#include "core/editor.hpp"
+
 namespace ratchet::simulate {
 
 using Chore = Conditions::Chore;
@@ -28,6 +31,33 @@ Head& Cluster::start_lasting_head(Seconds worker_timeout) {
   }
   for (const auto& [pid, worker] : living_) dial(*worker);
   return started;
+}
+
+core::Opening Cluster::opening_of(Folder& of, const Experiment& settings, bool from_file) {
+  core::Opening opening{.settings = settings, .stored = of.database.load(), .previous = of.settings};
+  core::settle_settings(opening, from_file);
+  const auto read_history = [&](TrialId trial, const std::function<void(const Result&)>& visit) {
+    for (const Database::Row& row : of.database.history(trial)) visit(row.result);
+  };
+  core::adapt(opening, read_history, timeline.clock().unix_time);
+  of.settings = opening.settings;
+  if (opening.adaptation) {
+    of.database.commit(*opening.adaptation);
+    of.synced_settings = of.settings;
+  }
+  witness.on_opening(opening);
+  return opening;
+}
+
+void Cluster::edit(const core::RequestRecord& request) {
+  for (bool is_done = false; !is_done;) {
+    const core::Edit edit = core::edit(opening_of(folder, folder.settings.value_or(Experiment()), false),
+                                       request, timeline.clock().unix_time);
+    witness.before_commit(edit.writes);
+    folder.database.commit(edit.writes);
+    witness.after_commit(edit.writes);
+    is_done = edit.request.done_at.has_value();
+  }
 }
 
 Entry& Cluster::submit(Experiment settings) {

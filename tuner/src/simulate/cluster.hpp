@@ -35,6 +35,9 @@ class Cluster {
   Head& start_head(const Experiment& settings, bool retry_failed = false);
   /// Runs the entries of the queue that have not ended, and those that are submitted later.
   Head& start_lasting_head(Seconds worker_timeout);
+  /// Carries out a request in `folder`, while there is no head. Throws InputError for a wrong one.
+  void edit(const core::RequestRecord& request);
+
   Entry& submit(Experiment settings);
   void cancel(Entry& entry);
   /// Null unless one is alive.
@@ -52,6 +55,9 @@ class Cluster {
   void hang_up(Worker& worker);
 
   // For heads and workers.
+
+  /// Settles the settings as `core::settle_settings` does, and commits the adaptation.
+  core::Opening opening_of(Folder& of, const Experiment& settings, bool from_file);
 
   void send(msg::Route route, const msg::HeadFrame& frame);
   void send(const Worker& worker, const msg::WorkerFrame& frame);

@@ -52,6 +52,7 @@ void Database::commit(const core::Writes& writes) {
   merge(attempts, writes.attempts);
   merge(checkpoints, writes.checkpoints);
   merge(workers, writes.workers);
+  if (writes.replaces_events) events.clear();
   events.insert(events.end(), writes.events.begin(), writes.events.end());
   notes.insert(notes.end(), writes.notes.begin(), writes.notes.end());
   for (const core::RequestRecord& request : writes.requests) {
@@ -63,6 +64,12 @@ void Database::commit(const core::Writes& writes) {
   for (const core::MachineRecord& machine : writes.machines) machines[machine.name] = machine;
   if (writes.searcher) searcher = *writes.searcher;
   if (writes.scheduler) scheduler = *writes.scheduler;
+  if (writes.amendments) amendments = *writes.amendments;
+  if (writes.lessons) lessons = *writes.lessons;
+  if (!writes.reassessment) return;
+  for (std::vector<Row>& rows : histories) {
+    for (Row& row : rows) writes.reassessment->reassess(row.result);
+  }
 }
 
 core::Stored Database::load() const {
@@ -72,7 +79,9 @@ core::Stored Database::load() const {
                       .searcher = searcher,
                       .scheduler = scheduler,
                       .requests = requests,
-                      .revision = revision};
+                      .revision = revision,
+                      .amendments = amendments,
+                      .lessons = lessons};
   for (const auto& [name, machine] : machines) {
     if (machine.health != core::Health::active) stored.machines.push_back(machine);
   }
@@ -94,7 +103,8 @@ core::Writes Database::everything() const {
                       .searcher = searcher,
                       .scheduler = scheduler,
                       .notes = notes,
-                      .requests = requests};
+                      .requests = requests,
+                      .lessons = lessons};
   for (const auto& [name, machine] : machines) writes.machines.push_back(machine);
   for (const core::TrialRecord& record : trials) {
     writes.trials[record.id] = record;

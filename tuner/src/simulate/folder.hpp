@@ -31,6 +31,8 @@ struct Database {
   std::vector<core::RequestRecord> requests;
   std::optional<core::RevisionRecord> revision;
   std::map<std::string, core::MachineRecord> machines;
+  core::Amendments amendments;
+  std::vector<core::Lesson> lessons;
 
   void commit(const core::Writes& writes);
   core::Stored load() const;

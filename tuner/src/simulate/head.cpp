@@ -37,25 +37,34 @@ ExperimentId Head::open(Folder& folder, const Experiment& settings, bool retry_f
   const ExperimentId id{next_id_++};
   folders_[id] = &folder;
   folder.sweep();
-  core::Stored stored = folder.database.load();
+  core::Opening opening = cluster_.opening_of(folder, settings, true);
+  opening.id = id;
   if (retry_failed)
-    core::add_request(stored.requests, Request::retry_failed, cluster_.timeline.clock().unix_time);
-  core_->open({id, settings, std::nullopt, std::move(stored), std::exchange(folder.settings, settings)});
+    core::add_request(opening.stored.requests, Request::retry_failed, cluster_.timeline.clock().unix_time);
+  core_->open(std::move(opening));
   return id;
+}
+
+void Head::reopen_changed() {
+  for (const auto& [id, folder] : folders_) {
+    if ((id != sole_ && !entries_.contains(id)) || !core_->experiment(id).awaits_reopening()) continue;
+    core::Opening opening = cluster_.opening_of(*folder, folder->settings.value_or(Experiment()), false);
+    tell([&, experiment = id](core::HeadCore& core) { core.reopen(experiment, std::move(opening)); });
+  }
 }
 
 void Head::open(Entry& entry) {
   post(0, [this, &entry] {
     const ExperimentId id = open(entry.folder, entry.settings, false);
     entries_[id] = &entry;
-    if (entry.cancelled) core_->request(id, Request::cancel);
+    if (entry.cancelled) core_->request(id, {.kind = Request::cancel});
   });
 }
 
 void Head::cancel(const Entry& entry) {
   post(0, [this, &entry] {
     for (const auto& [id, open] : entries_) {
-      if (open == &entry) core_->request(id, Request::cancel);
+      if (open == &entry) core_->request(id, {.kind = Request::cancel});
     }
     core_->release_environments(entry.settings.name);
   });
@@ -81,6 +90,7 @@ void Head::begin_turn(const core::Clock& clock) { core_->set_time(clock); }
 
 Seconds Head::end_turn() {
   close_ended_entries();
+  reopen_changed();
   if (sole_ && core_->experiment(*sole_).is_over() && !std::exchange(leaving_, true)) {
     expect(intakes_.empty() && arrived_.empty() && lent_.empty(), "the head left a transfer behind");
     if (cluster_.folder.database.experiment.state != core::ExperimentState::interrupted)
@@ -90,6 +100,7 @@ Seconds Head::end_turn() {
   Seconds wake_at = kForever;
   cluster_.witness.around_head(Witness::Turn::flush, [&] { wake_at = core_->flush(); });
   cluster_.witness.inspect(*core_);
+  if (sole_ && core_->experiment(*sole_).awaits_reopening()) wake_at = cluster_.timeline.now();
   return wake_at;
 }
 
@@ -102,10 +113,16 @@ void Head::revise(core::Revision parts) {
       0, [id = sole_.value(), parts = std::move(parts)](core::HeadCore& core) { core.revise(id, parts); });
 }
 
-void Head::request(Request kind, Action on_reply) {
-  tell_after(0, [id = sole_.value(), kind, reply = std::move(on_reply)](core::HeadCore& core) {
-    core.request(id, kind);
-    core.after_commit(reply);
+void Head::request(core::RequestRecord asked, std::function<void(Reply)> on_reply) {
+  tell_after(0, [id = sole_.value(), asked = std::move(asked),
+                 on_reply = std::move(on_reply)](core::HeadCore& core) {
+    try {
+      const core::RequestRecord* stored = core.request(id, asked);
+      const Reply reply = stored != nullptr && stored->done_at ? Reply::done : Reply::ask_again;
+      core.after_commit([on_reply, reply] { on_reply(reply); });
+    } catch (const InputError&) {
+      on_reply(Reply::refused);
+    }
   });
 }
 

@@ -33,8 +33,10 @@ class Head final : public Process, private core::HeadIo {
   void interrupt();
   /// The head has found this code in the project.
   void revise(core::Revision parts);
+  enum class Reply { done, ask_again, refused };
+
   /// A command asks this of the head of `ratchet run`.
-  void request(core::RequestRecord::Kind kind, Action on_reply);
+  void request(core::RequestRecord asked, std::function<void(Reply)> on_reply);
   void kill(bool power_loss);
 
   /// What a worker gets if it fetches this now.
@@ -46,6 +48,7 @@ class Head final : public Process, private core::HeadIo {
   void begin_turn(const core::Clock& clock) override;
   Seconds end_turn() override;
   ExperimentId open(Folder& folder, const Experiment& settings, bool retry_failed);
+  void reopen_changed();
   void close_ended_entries();
   void tell_after(Seconds delay, std::function<void(core::HeadCore&)> call);
   void fetch(ExperimentId experiment, const core::Intake& intake);

@@ -30,7 +30,8 @@ class Replay final : Workload, Conditions, Witness {
         luck_(~settings.seed.value_or(0)),
         cluster_(*this, *this, *this, settings.seed.value_or(0), origin) {}
 
-  Replayed run() {
+  Replayed run(std::vector<core::Lesson> lessons) {
+    cluster_.folder.database.lessons = std::move(lessons);
     cluster_.start_head(settings_);
     for (std::int64_t i = 0; i < fleet_.workers; ++i) start_worker();
     while (cluster_.head() != nullptr) cluster_.timeline.advance();
@@ -147,8 +148,8 @@ Experiment fitted_to(const std::vector<Curve>& curves, Experiment settings) {
 }
 
 Replayed replay(const Experiment& settings, const std::vector<Curve>& curves, const Fleet& fleet,
-                double origin) {
-  return Replay(settings, curves, fleet, origin).run();
+                double origin, std::vector<core::Lesson> lessons) {
+  return Replay(settings, curves, fleet, origin).run(std::move(lessons));
 }
 
 }  // namespace ratchet::simulate

@@ -32,6 +32,6 @@ Experiment fitted_to(const std::vector<Curve>& curves, Experiment settings);
 /// Runs a whole experiment, from the Unix time `origin`. Networks, disks and the searcher take no time. The
 /// settings must be fitted, and have a seed. Throws std::runtime_error if preemption lets no trial advance.
 Replayed replay(const Experiment& settings, const std::vector<Curve>& curves, const Fleet& fleet,
-                double origin);
+                double origin, std::vector<core::Lesson> lessons);
 
 }  // namespace ratchet::simulate

@@ -59,7 +59,7 @@ void Worker::send(const msg::WorkerFrame& frame) {
   if (alive()) cluster_.send(*this, frame);
 }
 
-void Worker::launch(const Plan& /*plan*/, const msg::Start& start) {
+void Worker::launch(const std::shared_ptr<const Plan>& /*plan*/, const msg::Start& start) {
   holdings_[start.attempt].runner = std::make_shared<Runner>(cluster_, *this, start);
   cluster_.witness.on_launch(*this, start);
   runner(start.attempt).launch();

@@ -46,7 +46,7 @@ class Worker final : public Process, private logic::WorkerIo {
   Runner& runner(AttemptId attempt);
 
   void send(const msg::WorkerFrame& frame) override;
-  void launch(const Plan& plan, const msg::Start& start) override;
+  void launch(const std::shared_ptr<const Plan>& plan, const msg::Start& start) override;
   void run(AttemptId attempt, const logic::RunOrder& order) override { runner(attempt).run(order); }
   void halt(AttemptId attempt) override { runner(attempt).halt(); }
   void save(AttemptId attempt, std::int64_t number) override;

@@ -6,7 +6,7 @@
 
 #include <ratchet/metrics.hpp>
 
-#include "core/writes.hpp"
+#include "core/opening.hpp"
 #include "logic/worker_io.hpp"
 
 namespace ratchet::core {
@@ -94,6 +94,8 @@ class Witness {
   /// At the end of each turn of a head or a worker.
   virtual void inspect(const core::HeadCore& /*core*/) {}
   virtual void inspect(const logic::WorkerCore& /*core*/) {}
+  /// A head opens the experiment, or opens it again. The adaptation has been committed.
+  virtual void on_opening(const core::Opening& /*opening*/) {}
   virtual void before_commit(const core::Writes& /*writes*/) {}
   virtual void after_commit(const core::Writes& /*writes*/) {}
   virtual void on_removed(const core::CheckpointName& /*name*/) {}

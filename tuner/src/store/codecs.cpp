@@ -102,25 +102,29 @@ std::string Codec<Criteria>::encode(const Criteria& criteria) {
   if (criteria.empty()) return {};
   std::vector<double> numbers = criteria.losses(static_cast<double>(criteria.further_losses().size()));
   numbers.insert(numbers.end(), criteria.excesses().begin(), criteria.excesses().end());
-  std::string blob;
-  for (const double number : numbers) {
-    const std::uint64_t word = htole64(std::bit_cast<std::uint64_t>(number));
-    blob.append(reinterpret_cast<const char*>(&word), sizeof word);
-  }
-  return blob;
+  return Codec<std::vector<double>>::encode(numbers);
 }
 
 Criteria Codec<Criteria>::decode(std::string_view blob) {
   if (blob.empty()) return {};
-  std::vector<double> numbers;
-  for (std::uint64_t word = 0; blob.size() >= sizeof word; blob.remove_prefix(sizeof word)) {
-    std::memcpy(&word, blob.data(), sizeof word);
-    numbers.push_back(std::bit_cast<double>(le64toh(word)));
-  }
-  const bool is_whole = blob.empty() && numbers[0] >= 0 && numbers[0] < static_cast<double>(numbers.size());
+  const std::vector<double> numbers = Codec<std::vector<double>>::decode(blob);
+  const bool is_whole = numbers[0] >= 0 && numbers[0] < static_cast<double>(numbers.size());
   if (!is_whole) throw std::runtime_error("the experiment's database has a result with damaged criteria");
   const auto excesses = numbers.begin() + 1 + static_cast<std::ptrdiff_t>(numbers[0]);
   return Criteria({numbers.begin() + 1, excesses}, {excesses, numbers.end()});
+}
+
+std::string Codec<std::vector<std::string>>::encode(const std::vector<std::string>& texts) {
+  std::string blob;
+  for (const std::string& text : texts) blob.append(text).push_back('\0');
+  return blob;
+}
+
+std::vector<std::string> Codec<std::vector<std::string>>::decode(std::string_view blob) {
+  std::vector<std::string> texts;
+  std::istringstream all{std::string(blob)};
+  for (std::string text; std::getline(all, text, '\0');) texts.push_back(text);
+  return texts;
 }
 
 std::string MapCodec::encode(const std::map<std::string, std::string>& entries) {

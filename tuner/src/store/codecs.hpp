@@ -1,9 +1,15 @@
 #pragma once
 
+#include <endian.h>
+
+#include <bit>
+#include <cstring>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <ratchet/criteria.hpp>
 
@@ -31,8 +37,42 @@ struct Codec<Resources> {
   static Resources decode(std::string_view text);
 };
 
-/// Nothing if they are empty. Otherwise the number of further losses, those losses and then the excesses,
-/// each as a little-endian 64-bit float.
+/// Each item as a little-endian 64-bit word.
+template <class Item>
+requires(std::is_scalar_v<Item> && sizeof(Item) == 8) struct Codec<std::vector<Item>> {
+  static constexpr const char* kType = "BLOB";
+
+  static std::string encode(const std::vector<Item>& items) {
+    std::string blob;
+    for (const Item item : items) {
+      const std::uint64_t word = htole64(std::bit_cast<std::uint64_t>(item));
+      blob.append(reinterpret_cast<const char*>(&word), sizeof word);
+    }
+    return blob;
+  }
+
+  static std::vector<Item> decode(std::string_view blob) {
+    if (blob.size() % sizeof(Item) != 0)
+      throw std::runtime_error("the experiment's database has a damaged list");
+    std::vector<Item> items;
+    for (std::uint64_t word = 0; !blob.empty(); blob.remove_prefix(sizeof word)) {
+      std::memcpy(&word, blob.data(), sizeof word);
+      items.push_back(std::bit_cast<Item>(le64toh(word)));
+    }
+    return items;
+  }
+};
+
+/// Each text is ended by a NUL.
+template <>
+struct Codec<std::vector<std::string>> {
+  static constexpr const char* kType = "BLOB";
+  static std::string encode(const std::vector<std::string>& texts);
+  static std::vector<std::string> decode(std::string_view blob);
+};
+
+/// Nothing if they are empty. Otherwise a list of floats: the number of further losses, those losses, and
+/// then the excesses.
 template <>
 struct Codec<Criteria> {
   static constexpr const char* kType = "BLOB";

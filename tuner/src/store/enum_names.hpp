@@ -65,6 +65,15 @@ constexpr std::string_view name_of(core::Verdict value) {
   return {};
 }
 
+constexpr std::string_view name_of(core::Wish value) {
+  switch (value) {
+    case core::Wish::none: return "none";
+    case core::Wish::stop: return "stop";
+    case core::Wish::pause: return "pause";
+  }
+  return {};
+}
+
 constexpr std::string_view name_of(core::Event::Kind value) {
   switch (value) {
     case core::Event::Kind::suggest: return "suggest";
@@ -96,6 +105,15 @@ constexpr std::string_view name_of(core::RequestRecord::Kind value) {
   switch (value) {
     case core::RequestRecord::Kind::cancel: return "cancel";
     case core::RequestRecord::Kind::retry_failed: return "retry_failed";
+    case core::RequestRecord::Kind::set: return "set";
+    case core::RequestRecord::Kind::add: return "add";
+    case core::RequestRecord::Kind::stop: return "stop";
+    case core::RequestRecord::Kind::pause: return "pause";
+    case core::RequestRecord::Kind::resume: return "resume";
+    case core::RequestRecord::Kind::forget: return "forget";
+    case core::RequestRecord::Kind::unforget: return "unforget";
+    case core::RequestRecord::Kind::extend: return "extend";
+    case core::RequestRecord::Kind::repeat: return "repeat";
   }
   return {};
 }

@@ -75,6 +75,7 @@ void columns(Is<Standing> auto& row, const auto& column) {
   column("state", row.trial.state);
   column("infeasible", row.trial.infeasible);
   column("outdated", row.trial.outdated);
+  column("forgotten", row.trial.forgotten);
   column("last_loss", row.trial.progress.last_loss);
   column("best_loss", row.trial.progress.best_loss);
   column("last_criteria", row.trial.progress.last_criteria);
@@ -302,6 +303,23 @@ std::optional<std::int64_t> Reader::diverged_at(const core::TrialRecord& trial) 
                    sound)
       .value_or(Result{})
       .iteration;
+}
+
+// Every format has these columns.
+std::map<TrialId, std::map<std::int64_t, double>> Reader::reported_losses(
+    const std::vector<TrialId>& trials) {
+  std::string ids = "-1";
+  for (const TrialId id : trials) ids += "," + std::to_string(static_cast<std::int64_t>(id));
+  sqlite::Query rows = database_.query(
+      "SELECT trial, iteration, best_loss FROM main.events WHERE kind = 'report' AND trial IN (" + ids +
+      ") ORDER BY position");
+  std::map<TrialId, std::map<std::int64_t, double>> losses;
+  while (rows.next()) {
+    std::map<std::int64_t, double>& curve = losses[TrialId{rows.integer()}];
+    const std::int64_t iteration = rows.integer();
+    curve[iteration] = rows.real();
+  }
+  return losses;
 }
 
 bool Reader::has_checkpoints() { return database_.integer("SELECT EXISTS (SELECT 1 FROM checkpoints)") != 0; }

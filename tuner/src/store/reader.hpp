@@ -90,6 +90,9 @@ class Reader {
 
   /// The iteration from which the objective has not been finite; none if its newest value is.
   std::optional<std::int64_t> diverged_at(const core::TrialRecord& trial);
+  /// For each of these trials, its best loss up to each iteration at which the scheduler judged it.
+  std::map<TrialId, std::map<std::int64_t, double>> reported_losses(const std::vector<TrialId>& trials);
+
   bool has_checkpoints();
 
   /// Oldest first.

@@ -81,6 +81,7 @@ void write_records(Connection& database, const core::Writes& writes) {
     attempt ? kAttempts.replace(database, *attempt) : kAttempts.remove(database, key.first, key.second);
   for (const auto& [name, worker] : writes.workers)
     worker ? kWorkers.replace(database, *worker) : kWorkers.remove(database, name);
+  if (writes.replaces_events) database.execute("DELETE FROM events");
   for (const core::Event& event : writes.events) kEvents.replace(database, event);
   for (const core::Note& note : writes.notes) kNotes.insert(database, note);
   for (const core::RequestRecord& request : writes.requests) kRequests.replace(database, request);
@@ -88,6 +89,21 @@ void write_records(Connection& database, const core::Writes& writes) {
   for (const core::MachineRecord& machine : writes.machines) kMachines.replace(database, machine);
   if (writes.searcher) kSnapshots.replace(database, {SnapshotRow::Of::searcher, *writes.searcher});
   if (writes.scheduler) kSnapshots.replace(database, {SnapshotRow::Of::scheduler, *writes.scheduler});
+}
+
+void write_adaptation(Connection& database, const core::Writes& writes) {
+  if (writes.amendments) kAmendments.replace(database, {.amendments = *writes.amendments});
+  if (writes.lessons) {
+    database.execute("DELETE FROM lessons");
+    for (const core::Lesson& lesson : *writes.lessons) kLessons.insert(database, lesson);
+  }
+  if (!writes.reassessment) return;
+  const auto reassess = [&](ResultRow& row) {
+    writes.reassessment->reassess(row.result);
+    run(database, "UPDATE results SET criteria = ? WHERE trial = ? AND iteration = ?", row.result.criteria,
+        row.trial, row.result.iteration);
+  };
+  kResults.for_each(database, reassess, "");
 }
 
 }  // namespace
@@ -142,6 +158,10 @@ void Store::set_settings(const std::string& yaml) {
   }
   database_.execute("PRAGMA synchronous = FULL");
 
+  mirror_settings(yaml);
+}
+
+void Store::mirror_settings(const std::string& yaml) const {
   const fs::path draft = folder_.settings().concat(".partial");
   write_file(draft, yaml);
   fs::rename(draft, folder_.settings());
@@ -161,7 +181,9 @@ core::Stored Store::load() {
       .scheduler = snapshot(SnapshotRow::Of::scheduler),
       .requests = kRequests.all(database_, "ORDER BY id"),
       .revision = kRevisions.one(database_, "ORDER BY number DESC LIMIT 1"),
-      .machines = kMachines.all(database_, "WHERE health != ?", core::Health::active)};
+      .machines = kMachines.all(database_, "WHERE health != ?", core::Health::active),
+      .amendments = kAmendments.one(database_, "").value_or(AmendmentsRow{}).amendments,
+      .lessons = kLessons.all(database_, "ORDER BY rowid")};
   const auto keep = [&](const core::TrialRecord& trial) { stored.trials.push_back(trial); };
   kTrials.for_each(database_, keep, "ORDER BY id");
   // The core finds a trial by its index.
@@ -189,13 +211,20 @@ std::map<TrialId, core::LossHistory> Store::load_losses() {
   return losses;
 }
 
-void Store::commit(const core::Writes& writes) {
+void Store::for_each_result_of(TrialId trial, const std::function<void(const Result&)>& visit) {
+  kResults.for_each<Result>(database_, visit, "WHERE trial = ? ORDER BY iteration", trial);
+}
+
+void Store::commit(const core::Writes& writes, const std::optional<std::string>& settings) {
   if (!std::exchange(has_committed_, true)) migrate(database_);
   sqlite::Transaction transaction(database_);
   write_records(database_, writes);
   write_history(database_, writes);
   write_checkpoints(database_, writes);
+  write_adaptation(database_, writes);
+  if (settings) kSettings.replace(database_, {.yaml = *settings});
   transaction.commit();
+  if (settings) mirror_settings(*settings);
   if (folders_synced_.valid()) folders_synced_.get();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <future>
 #include <optional>
 #include <string>
@@ -35,10 +36,15 @@ class Store {
   /// `Stored::losses`, which `load` leaves out: it reads every result.
   std::map<TrialId, core::LossHistory> load_losses();
 
-  /// All or nothing, and durable on return.
-  void commit(const core::Writes& writes);
+  /// By iteration.
+  void for_each_result_of(TrialId trial, const std::function<void(const Result&)>& visit);
+
+  /// All or nothing, and durable on return. `settings` are as for `set_settings`.
+  void commit(const core::Writes& writes, const std::optional<std::string>& settings = {});
 
  private:
+  void mirror_settings(const std::string& yaml) const;
+
   Folder folder_;
   mutable sqlite::Connection database_;
   bool has_committed_ = false;

@@ -34,6 +34,7 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("results_recorded", row.record.results_recorded);
   column("workers_named", row.record.workers_named);
   column("counted_at", row.record.counted_at, Since{2, "0"});
+  column("first_since_change", row.record.first_since_change, Since{2, "0"});
   column("waiting", row.record.waiting);
   column("error", row.record.error);
   column("clash", row.record.clash, Since{2, "''"});
@@ -86,6 +87,10 @@ void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("revision", trial.revision, Since{2, "0"});
   column("outdated", trial.outdated, Since{2, "0"});
   column("repeat_of", trial.repeat_of, Since{2});
+  column("wish", trial.wish, Since{2, "'none'"});
+  column("added", trial.added, Since{2, "0"});
+  column("forgotten", trial.forgotten, Since{2, "0"});
+  column("extended_to", trial.extended_to, Since{2, "0"});
   columns(trial.progress, column);
   column("config", trial.config);
   column("error", trial.error);
@@ -248,6 +253,10 @@ void columns(Is<core::RequestRecord> auto& request, const auto& column) {
   column("kind", request.kind);
   column("asked_at", request.asked_at);
   column("done_at", request.done_at);
+  column("token", request.token);
+  column("count", request.count);
+  column("trials", request.trials);
+  column("words", request.words);
 }
 
 inline constexpr Table<core::RequestRecord> kRequests{{.name = "requests", .key = "id", .since = 2}};
@@ -269,11 +278,35 @@ void columns(Is<core::MachineRecord> auto& machine, const auto& column) {
 inline constexpr Table<core::MachineRecord> kMachines{
     {.name = "machines", .key = "name", .clustered = true, .since = 2}};
 
+struct AmendmentsRow {
+  std::int64_t id = 0;  ///< there is only one
+  core::Amendments amendments;
+};
+
+void columns(Is<AmendmentsRow> auto& row, const auto& column) {
+  column("id", row.id);
+  column("assignments", row.amendments.assignments);
+  column("given", row.amendments.given);
+}
+
+inline constexpr Table<AmendmentsRow> kAmendments{{.name = "amendments", .key = "id", .since = 2}};
+
+void columns(Is<core::Lesson> auto& lesson, const auto& column) {
+  column("source", lesson.source);
+  column("trial", lesson.trial);
+  column("ending", lesson.ending);
+  column("iterations", lesson.iterations);
+  column("losses", lesson.losses);
+  column("config", lesson.config);
+}
+
+inline constexpr Table<core::Lesson> kLessons{{.name = "lessons", .since = 2}};
+
 inline std::vector<TableLayout> all_tables() {
-  return {kSettings.layout(),  kExperiment.layout(),  kTrials.layout(), kAttempts.layout(),
-          kResults.layout(),   kCheckpoints.layout(), kSaves.layout(),  kWorkers.layout(),
-          kEvents.layout(),    kSnapshots.layout(),   kNotes.layout(),  kRequests.layout(),
-          kRevisions.layout(), kMachines.layout()};
+  return {kSettings.layout(),  kExperiment.layout(),  kTrials.layout(),     kAttempts.layout(),
+          kResults.layout(),   kCheckpoints.layout(), kSaves.layout(),      kWorkers.layout(),
+          kEvents.layout(),    kSnapshots.layout(),   kNotes.layout(),      kRequests.layout(),
+          kRevisions.layout(), kMachines.layout(),    kAmendments.layout(), kLessons.layout()};
 }
 
 inline std::optional<std::string> read_settings(sqlite::Connection& database) {

@@ -12,7 +12,7 @@ let timer = 0;
 function showHeader(name, state, tabs) {
   const { experiment, view } = place();
   const queue = experiment != null && [
-    html("a", { href: "#" }, "Queue"),
+    html("a", { href: "#" }, "Experiments"),
     html("span", { class: "hint" }, "/"),
   ];
   fill(document.getElementById("title"), queue, html("h1", {}, name), state && badge(state));
@@ -31,6 +31,7 @@ async function lookUp() {
   const { experiment, view, trial } = place();
   // A folder that is still empty may become either.
   const queue = experiment == null && isHead !== false ? await ask("queue") : null;
+  if (queue?.experiments) return { answer: queue, header: ["Comparison", null, []], make: comparisonView };
   if (queue)
     return { answer: queue, header: ["Queue", queue.running ? "running" : "stopped", []], make: queueView };
 

@@ -73,6 +73,29 @@ struct Override {
 
 }  // namespace
 
+const Node* target_of(const Node& root, std::string_view assignment) {
+  const Node* node = &root;
+  for (std::string_view path = assignment.substr(0, assignment.find('='));
+       !path.empty() && node->kind != Node::Kind::list;) {
+    const Entry* entry = node->find(first_key(*node, path));
+    if (entry == nullptr) return nullptr;
+    node = entry->value.get();
+    path.remove_prefix(std::min(entry->key.size() + 1, path.size()));
+  }
+  return node;
+}
+
+bool says_the_same(const Node* one, const Node* other) {
+  if (one == nullptr || other == nullptr) return one == other;
+  const auto is_in_other = [&](const Entry& entry) {
+    const Entry* twin = other->find(entry.key);
+    return twin != nullptr && says_the_same(entry.value.get(), twin->value.get());
+  };
+  return one->text == other->text && one->entries.size() == other->entries.size() &&
+         std::ranges::all_of(one->entries, is_in_other) &&
+         std::ranges::equal(one->items, other->items, says_the_same, &NodePtr::get, &NodePtr::get);
+}
+
 NodePtr with_override(const NodePtr& root, const std::string& assignment,
                       std::span<const std::string_view> typed_keys, Errors& errors) {
   const Place flag{std::make_shared<std::string>("--set " + shortened(assignment))};

@@ -35,7 +35,8 @@ struct Form {
 
 enum class OnResume {
   may_change,
-  fixed,  ///< the old results, or what the searcher and the scheduler remember, depend on it
+  between_runs,  ///< it says what runs or where, so `ratchet set` cannot change it
+  fixed,         ///< the old results depend on it
 };
 
 struct Key {

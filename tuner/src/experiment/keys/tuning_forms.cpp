@@ -31,13 +31,15 @@ Settings domain(const Constant& constant) { return {{"type", "constant"}, {"valu
 std::string parameter_yaml(const Parameter& parameter) {
   const auto* constant = std::get_if<Constant>(&parameter.domain);
   // Bare text with a bracket could be taken for another tool's code.
-  if (constant != nullptr && parameter.when.empty() && yaml(constant->value).find('(') == std::string::npos)
+  if (constant != nullptr && parameter.when.empty() && !parameter.was &&
+      yaml(constant->value).find('(') == std::string::npos)
     return yaml(constant->value);
   Settings settings = std::visit([](const auto& held) { return domain(held); }, parameter.domain);
   Settings when;
   for (const Condition& condition : parameter.when)
     when.push_back({condition.parameter, yaml(condition.values)});
   settings.push_back({"when", inline_map(when)});
+  settings.push_back({"was", yaml(parameter.was)});
   return inline_map(settings);
 }
 

@@ -3,6 +3,7 @@
 #include "experiment/document/parse.hpp"
 #include "experiment/keys/key.hpp"
 #include "experiment/read/relations.hpp"
+#include "experiment/read/whole.hpp"
 #include "experiment/settings.hpp"
 
 namespace ratchet::experiment {
@@ -50,7 +51,8 @@ Field root_of(const document::Node& document, document::Errors& errors) {
   return root;
 }
 
-/// `defaults` has the default name and the folder.
+}  // namespace
+
 Experiment read_experiment(const document::Node& document, document::Errors& errors, Experiment defaults,
                            bool needs_trainable) {
   const Field root = root_of(document, errors);
@@ -69,7 +71,16 @@ document::NodePtr parse_written(std::string_view text, const std::string& origin
   return document::parse(text, {std::make_shared<std::string>(origin), 1, 1}, errors, kRoomy);
 }
 
-}  // namespace
+document::NodePtr with_overrides(document::NodePtr root, const std::vector<std::string>& overrides,
+                                 document::Errors& errors) {
+  std::vector<std::string_view> typed;
+  for (const Key& key : top_level().keys) {
+    if (key.section() != nullptr && key.section()->is_typed()) typed.push_back(key.name);
+  }
+  for (const std::string& assignment : overrides)
+    root = document::with_override(root, assignment, typed, errors);
+  return root;
+}
 
 Experiment from_yaml(std::string_view text, const std::string& origin) {
   document::Errors errors;
@@ -91,14 +102,9 @@ Experiment from_stored(std::string_view text, const std::string& origin) {
 
 ratchet::Experiment ratchet::Experiment::load(const std::filesystem::path& path,
                                               const std::vector<std::string>& overrides, Purpose purpose) {
-  std::vector<std::string_view> typed;
-  for (const experiment::Key& key : experiment::top_level().keys) {
-    if (key.section() != nullptr && key.section()->is_typed()) typed.push_back(key.name);
-  }
   document::Errors errors;
-  document::NodePtr root = document::parse_file(path, errors);
-  for (const std::string& assignment : overrides)
-    root = document::with_override(root, assignment, typed, errors);
+  const document::NodePtr root =
+      experiment::with_overrides(document::parse_file(path, errors), overrides, errors);
   Experiment defaults;
   defaults.name = path.stem().string();
   defaults.folder = std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());

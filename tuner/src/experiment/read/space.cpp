@@ -53,7 +53,7 @@ Range read_range(const Field& field) {
       return number.number();
     }
   };
-  field.allow_keys({"type", "low", "high", "log", "step", "when"}, kKeyHints);
+  field.allow_keys({"type", "low", "high", "log", "step", "when", "was"}, kKeyHints);
   Range range;
   range.low = read(field["low"].require("give the lowest value to try")).value_or(0);
   range.high = read(field["high"].require("give the highest value to try")).value_or(0);
@@ -63,7 +63,7 @@ Range read_range(const Field& field) {
 }
 
 Choice read_choice(const Field& field) {
-  field.allow_keys({"type", "values", "when"}, kKeyHints);
+  field.allow_keys({"type", "values", "when", "was"}, kKeyHints);
   const Field values = field["values"].require("list what to choose from, as in `values: [sgd, adam]`");
   if (values && !values.is_list()) values.refuse("it must be a list, such as [sgd, adam]");
   const auto list = values.is_list() ? values.value() : std::nullopt;
@@ -71,7 +71,7 @@ Choice read_choice(const Field& field) {
 }
 
 Constant read_constant(const Field& field) {
-  field.allow_keys({"type", "value", "when"}, kKeyHints);
+  field.allow_keys({"type", "value", "when", "was"}, kKeyHints);
   const Field value = field["value"].require("give the value that every trial gets");
   return {value ? value.value().value_or(Value()) : Value()};
 }
@@ -87,6 +87,23 @@ std::span<const Value> listed_values(const Parameter* parameter) {
   if (const auto* constant = std::get_if<Constant>(&parameter->domain)) return {&constant->value, 1};
   if (const auto* choice = std::get_if<Choice>(&parameter->domain)) return choice->values;
   return {};
+}
+
+/// `yes` is text, unless the parameter is a boolean.
+std::optional<Value> value_among(std::span<const Value> values, const Field& field) {
+  const auto is_boolean = [](const Value& value) { return value.as<bool>() != nullptr; };
+  if (!field && std::ranges::any_of(values, &Value::is_null)) return Value(nullptr);
+  if (field && !values.empty() && std::ranges::all_of(values, is_boolean)) return field.boolean();
+  return field.value();
+}
+
+/// It need not be in the domain, but a range takes only a number, and only a choice that lists null takes
+/// that.
+std::optional<Value> read_was(const Field& field, const Parameter& parameter) {
+  if (std::ranges::count(field.entries({}), "was", &Field::key) == 0) return std::nullopt;
+  if (std::holds_alternative<Float>(parameter.domain)) return field["was"].number();
+  if (std::holds_alternative<Int>(parameter.domain)) return field["was"].integer();
+  return value_among(listed_values(&parameter), field["was"]);
 }
 
 /// A list means any of its items, unless only the whole list is a value of the parameter.
@@ -170,7 +187,7 @@ std::optional<Parameter> read_parameter(const Field& field) {
   const std::size_t mistakes = field.mistakes();
   const auto type = field["type"].word(kTypes, kTypeHints);
   if (!type) {
-    field.allow_keys({"type", "low", "high", "log", "step", "values", "value", "when"}, kKeyHints);
+    field.allow_keys({"type", "low", "high", "log", "step", "values", "value", "when", "was"}, kKeyHints);
     field["type"].require("write `float`, `int` or `choice`; parameters cannot be nested");
     return std::nullopt;
   }
@@ -179,6 +196,7 @@ std::optional<Parameter> read_parameter(const Field& field) {
   if (type == Type::integer) parameter.domain = read_range<Int>(field);
   if (type == Type::choice) parameter.domain = read_choice(field);
   if (type == Type::constant) parameter.domain = read_constant(field);
+  parameter.was = read_was(field, parameter);
   return field.mistakes() == mistakes ? std::optional(parameter) : std::nullopt;
 }
 
@@ -190,11 +208,7 @@ std::vector<Field> SpaceAsRead::parameters_in(const Field& field, std::string_vi
 }
 
 std::optional<Value> SpaceAsRead::value_for(std::string_view name, const Field& field) const {
-  const auto values = listed_values(find(sound, name));
-  const auto is_boolean = [](const Value& value) { return value.as<bool>() != nullptr; };
-  if (!field && std::ranges::any_of(values, &Value::is_null)) return Value(nullptr);
-  if (field && !values.empty() && std::ranges::all_of(values, is_boolean)) return field.boolean();
-  return field.value();
+  return value_among(listed_values(find(sound, name)), field);
 }
 
 void read_space(const Field& field, Draft& draft) {

@@ -1,0 +1,143 @@
+// `ratchet set` and `ratchet trial`.
+
+#include <algorithm>
+#include <charconv>
+#include <iostream>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "control/client.hpp"
+#include "experiment/assignments.hpp"
+#include "experiment/objective.hpp"
+#include "experiment/settings.hpp"
+#include "json/writer.hpp"
+#include "os/machine.hpp"
+#include "report/best.hpp"
+#include "report/names.hpp"
+#include "store/lock.hpp"
+#include "store/queue_file.hpp"
+
+namespace ratchet::cli {
+namespace {
+
+using Kind = core::RequestRecord::Kind;
+
+/// A lasting head's own folder stands for no entry here, since a change must not reach the wrong one.
+store::Folder folder_of(const std::filesystem::path& dir) {
+  if (store::is_head_folder(dir))
+    throw InputError(dir.string() + " is a head's folder; name an entry of it, as in " +
+                     (dir / "NAME").string());
+  return store::Folder(dir);
+}
+
+std::vector<TrialId> trials_named(store::Reader& reader, const std::vector<std::string>& words) {
+  if (words.empty()) throw InputError("name a trial by its id, by a range such as 0-14, or as `best`");
+  std::set<TrialId> trials;
+  for (const std::string& word : words) {
+    if (word == "best") {
+      trials.insert(report::find_best(reader).trial);
+      continue;
+    }
+    const char* end = word.data() + word.size();
+    std::uint32_t first = 0;
+    auto parsed = std::from_chars(word.data(), end, first);
+    std::uint32_t last = first;
+    if (parsed.ec == std::errc() && parsed.ptr != end && *parsed.ptr == '-')
+      parsed = std::from_chars(parsed.ptr + 1, end, last);
+    if (parsed.ec != std::errc() || parsed.ptr != end || last < first)
+      throw InputError("`" + report::printable(word) +
+                       "` is no trial; give an id, a range such as 0-14, or `best`");
+    if (last >= reader.trial_count())
+      throw InputError(fmt::format("there is no trial {}; the experiment has {}", last,
+                                   report::counted(reader.trial_count(), "trial")));
+    for (std::int64_t id = first; id <= last; ++id) trials.insert(TrialId{id});
+  }
+  return {trials.begin(), trials.end()};
+}
+
+/// What the user leaves out is as in the best trial, wherever that suits the rest, and otherwise drawn.
+Config config_for(store::Reader& reader, const std::vector<std::string>& assignments) {
+  const Space space = experiment::space_of(reader.settings());
+  if (assignments.empty() && space.size() != 1)
+    throw InputError("give the config, or some of it, as in lr=0.01");
+  Config config = experiment::partial_config(space, assignments);
+  for (const core::TrialRecord& best : reader.best_trials(1)) {
+    for (const auto& [name, value] : space.with_earlier_values(Config::from_json(best.config))) {
+      Config grown = config;
+      grown.set(name, value);
+      if (!config.contains(name) && space.problems_with(grown).empty()) config = std::move(grown);
+    }
+  }
+  return make_searcher({SearchType::random, {config}}, space, os::random_bits())
+      ->suggest({})
+      .value_or(config);
+}
+
+core::RequestRecord request_of(const TrialCommand& command, store::Reader reader) {
+  const Kind kind = store::named<Kind>(command.action).value_or(Kind::add);
+  if (command.to.has_value() != (kind == Kind::extend)) throw InputError("--to N and `extend` go together");
+  if (command.times && kind != Kind::repeat) throw InputError("--times is only for `repeat`");
+  if (command.undo && kind != Kind::forget) throw InputError("--undo is only for `forget`");
+  if (kind == Kind::add) return {.kind = kind, .words = {config_for(reader, command.words).to_json()}};
+  return {.kind = command.undo ? Kind::unforget : kind,
+          .trials = trials_named(reader, command.words),
+          .count = command.to.value_or(command.times.value_or(1))};
+}
+
+std::string outcome_of(const core::RequestRecord& request) {
+  if (request.kind == Kind::stop) return "stops";
+  if (request.kind == Kind::pause) return "pauses";
+  if (request.kind == Kind::resume) return "goes on";
+  if (request.kind == Kind::extend) return fmt::format("trains to iteration {}", request.count);
+  return request.kind == Kind::forget ? "is forgotten" : "counts again";
+}
+
+void mention_next_run(const store::Folder& folder) {
+  if (!store::owner_of(folder))
+    std::cerr
+        << "The experiment is not running; its next `ratchet run` or `ratchet submit` does the training.\n";
+}
+
+}  // namespace
+
+int execute(const SetCommand& command) {
+  const store::Folder folder = folder_of(command.dir);
+  const Experiment before = control::open_reader(folder).settings();
+  control::steer(folder, {.kind = Kind::set, .words = command.assignments});
+  const std::vector<std::string> changes =
+      experiment::describe_changes(before, control::open_reader(folder).settings());
+  if (command.json) {
+    std::cout << json::object("changes", changes) << '\n';
+  } else {
+    for (const std::string& change : changes) std::cout << change << '\n';
+    if (changes.empty()) std::cout << "nothing has changed\n";
+  }
+  if (!changes.empty()) mention_next_run(folder);
+  return 0;
+}
+
+int execute(const TrialCommand& command) {
+  const store::Folder folder = folder_of(command.dir);
+  const core::RequestRecord request = request_of(command, control::open_reader(folder));
+  std::vector<std::int64_t> ids;
+  for (const TrialId id : control::steer(folder, request)) ids.push_back(static_cast<std::int64_t>(id));
+  const bool makes_trials = request.kind == Kind::add || request.kind == Kind::repeat;
+  if (request.kind == Kind::add)
+    std::cerr << "Its config is " << report::short_config(request.words.front()) << ".\n";
+  if (command.json && request.kind == Kind::add) {
+    std::cout << json::object("trial", ids.front(), "trials", ids, "config", json::Raw{request.words.front()})
+              << '\n';
+  } else if (command.json) {
+    std::cout << json::object("trials", ids) << '\n';
+  } else {
+    for (const std::int64_t id : ids)
+      std::cout << (makes_trials ? std::to_string(id) : fmt::format("trial {} {}", id, outcome_of(request)))
+                << '\n';
+  }
+  if (makes_trials || request.kind == Kind::resume || request.kind == Kind::extend) mention_next_run(folder);
+  return 0;
+}
+
+}  // namespace ratchet::cli

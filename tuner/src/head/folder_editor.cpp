@@ -1,0 +1,31 @@
+#include "head/folder_editor.hpp"
+
+#include "core/editor.hpp"
+#include "experiment/settings.hpp"
+#include "head/admission.hpp"
+#include "os/loop.hpp"
+#include "store/lock.hpp"
+
+namespace ratchet::head {
+
+std::optional<std::vector<TrialId>> edit_folder(const store::Folder& folder,
+                                                const core::RequestRecord& request) {
+  std::optional<store::Lock> lock;
+  try {
+    lock.emplace(folder);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  store::Store store(folder);
+  // A request that needs an opening is stored in the first round, and carried out in the second.
+  while (true) {
+    const std::string yaml = store.settings().value_or("");
+    Experiment settings = experiment::from_stored(yaml, folder.settings().string());
+    experiment::stand_in_for_own_parts(yaml, settings);
+    const core::Edit edit = core::edit(reopening_of(std::move(settings), store), request, os::unix_time());
+    store.commit(edit.writes);
+    if (edit.request.done_at) return edit.request.trials;
+  }
+}
+
+}  // namespace ratchet::head
