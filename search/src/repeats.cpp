@@ -22,8 +22,9 @@ struct Repeats::Weighing {
 
 void Repeats::on_start(TrialId trial, std::optional<TrialId> repeat_of) {
   const auto known = firsts_.find(repeat_of.value_or(trial));
-  const TrialId first =
-      firsts_.try_emplace(trial, known != firsts_.end() ? known->second : trial).first->second;
+  TrialId first = known != firsts_.end() ? known->second : trial;
+  if (known == firsts_.end() && repeat_of) first = stand_ins_.try_emplace(*repeat_of, trial).first->second;
+  first = firsts_.try_emplace(trial, first).first->second;
   configs_[first][trial].reset();
   update(first);
 }

@@ -10,9 +10,9 @@ from processes import wait_for
 
 
 class Served(Case):
-    def serve(self, folder=None):
+    def serve(self, *folders):
         """Starts `ratchet dashboard`, and keeps its `address`."""
-        self.server = self.start("dashboard", folder or self.dir)
+        self.server = self.start("dashboard", *(folders or [self.dir]))
         wait_for(lambda: "\n" in self.server.out or self.server.status is not None, "the address")
         self.address = self.server.out.splitlines()[0]
 

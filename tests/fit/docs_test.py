@@ -42,6 +42,18 @@ class Docs(Case):
         script.write_text(script.read_text().replace("self.velocity = json.loads", "_ = json.loads"))
         self.assertIn("`loss` is not reproduced", self.ratchet("validate", "sweep.yaml", expect=1).err)
 
+    def test_changing_an_experiment(self):
+        self.follow("changing.md")
+        self.dir = self.root / "ratchet-results/sweep"
+        trials = self.status()["trials"]
+        self.assertEqual([list(t["config"]) for t in trials], [["lr"]] * 16 + [["lr", "decay"]] * 9)
+        self.assertEqual([t["id"] for t in trials if t["forgotten"]], [0, 1])
+        self.assertEqual((self.best()["trial"], self.best()["iteration"]), (24, 10))
+        self.assertEqual(len((self.root / "trials.csv").read_text().splitlines()), 26)
+        self.dir = self.root / "ratchet-results/next"
+        self.assertLess(self.best()["value"], 0.25 + 0.1)
+        self.assertIn(blocks("changing.md", "text")[0], self.ratchet("run", "sweep.yaml", "--fresh").err)
+
     def test_coming_from_optuna_and_ray(self):
         self.follow("from-ray-and-optuna.md")
         self.dir = self.root / "ratchet-results/study"

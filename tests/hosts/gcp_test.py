@@ -72,6 +72,7 @@ class Gcp(GcpCase):
         self.assertEqual(len((self.root / "results.csv").read_text().splitlines()), 7)
         self.ratchet("logs", self.cluster_file, 9, expect=2)
         self.check_dashboard()
+        self.check_steering()
         self.check_exec_and_cancel()
         self.check_shipped_files()
 
@@ -100,6 +101,14 @@ class Gcp(GcpCase):
         self.write(steps=1, name="shipped", trainable=None, command="sh code/train.sh", files=["code/"])
         status = self.ask("submit", self.file, "--head", self.cluster_file, "--wait")
         self.assertEqual(status["trials"][0]["metrics"]["loss"], 0.5)
+
+    def check_steering(self):
+        entry = self.cluster_file / "tune"
+        self.assertIn("max_failures is `7`", self.ask("set", entry, "max_failures=7")["changes"][0])
+        self.assertEqual(self.ask("trial", "forget", entry, "best")["trials"], [0])
+        self.assertIsNone(self.ask("compare", entry, entry)["experiments"][1]["best"])
+        self.ratchet("trial", "forget", entry, 0, "--undo")
+        self.ratchet("trial", "stop", entry, 0, expect=2)
 
     def check_exec_and_cancel(self):
         job = self.project / "job.yaml"

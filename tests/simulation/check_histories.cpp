@@ -73,7 +73,7 @@ class Histories final : public Check {
     const bool used_up =
         std::ssize(store.trials) >= seen.settings.space.size() ||
         (!seen.settings.where.empty() && 4 * samples >= 3 * seen.settings.space.size().value_or(0)) ||
-        samples >= seen.settings.patience.trials.value_or(wanted);
+        std::ssize(store.trials) >= seen.settings.patience.trials.value_or(kNever);
     require(samples == wanted || (samples < wanted && (cut_short || used_up)), "Finishes: {} samples of {}",
             samples, wanted);
   }

@@ -18,8 +18,10 @@ inline std::optional<Losses> true_losses(const Experiment& settings, const Resul
   const Metrics metrics = Metrics::from_json(result.metrics);
   const double loss = metrics.find("loss").value_or(kForever);
   const double cost = metrics.find("cost").value_or(kForever);
-  if (!std::isfinite(loss) || (!settings.require.empty() && cost > settings.require.front().at_most))
-    return std::nullopt;
+  const auto is_outside = [&](const Experiment::Limit& limit) {
+    return cost > limit.at_most || cost < limit.at_least;
+  };
+  if (!std::isfinite(loss) || std::ranges::any_of(settings.require, is_outside)) return std::nullopt;
   Losses losses{settings.mode == Experiment::Mode::max ? -loss : loss};
   if (!settings.objectives.empty()) losses.push_back(cost);
   return losses.back() < kForever ? std::optional(losses) : std::nullopt;

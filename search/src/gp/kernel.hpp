@@ -24,9 +24,12 @@ using Eigen::VectorXd;
 // 1 - |x - x'|. It learns each parameter's own effect from few trials. The slopes of a prediction leave it
 // out.
 
+/// Categories count from here, far above any position, and the one before this is for none of them.
+inline constexpr double kFirstCategory = 1024;
+
 /// Where losses were observed, one a row.
 struct Sites {
-  /// A feature is a position in [0, 1], or the whole number of a category.
+  /// A feature is a position, which is in [0, 1] inside its range; or the number of a category.
   MatrixXd features;
   std::vector<std::int64_t> trials;
   std::vector<Index> levels;  ///< into `lags`
@@ -95,7 +98,9 @@ class Kernel {
 };
 
 /// The squared distance along one feature. Two categories are as far apart as the ends of a range.
-inline auto squared_gaps(const auto& column, double x) { return (column.array() - x).square().min(1.0); }
+inline auto squared_gaps(const auto& column, double x) {
+  return (column.array() - x).square().min(x >= kFirstCategory - 1 ? 1.0 : kFirstCategory * kFirstCategory);
+}
 
 /// The covariance matrix of some sites, and its derivatives.
 class Covariance {

@@ -10,7 +10,7 @@ gp::VectorXd features_of(const Layout& layout, const Point& point) {
   for (const std::size_t index : layout.varying()) {
     const Axis& axis = layout.axis(index);
     if (axis.categorical()) {
-      features[feature++] = absent(point[index]) ? -1 : point[index];
+      features[feature++] = gp::kFirstCategory + (absent(point[index]) ? -1 : point[index]);
     } else {
       features[feature++] = absent(point[index]) ? 0.5 : axis.to_unit(point[index]);
     }

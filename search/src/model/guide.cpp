@@ -22,7 +22,7 @@ constexpr int kCandidates = 192;
 /// Predicts a source's final losses.
 class Guide::SourceModel {
  public:
-  SourceModel(const Layout& layout, const Source& source) : is_known_(source.is_known) {
+  SourceModel(const Layout& layout, const Source& source) : is_known_(source.is_known), unknown_(features_of(layout, Point(layout.size(), kAbsent))) {
     const auto observe = [&, ranked = source.history.ranked()](std::size_t most) {
       return Observations::of(layout, ranked, source.history.last_iteration(), most);
     };
@@ -42,7 +42,7 @@ class Guide::SourceModel {
   /// In units of the spread between random configs. A parameter that the source lacks makes no difference.
   double predict(gp::VectorXd features) const {
     for (gp::Index feature = 0; feature < features.size(); ++feature) {
-      if (!is_known_[feature]) features[feature] = 0.5;
+      if (!is_known_[feature]) features[feature] = unknown_[feature];
     }
     return surrogate_->process().mean(features) / spread_;
   }
@@ -67,6 +67,7 @@ class Guide::SourceModel {
 
  private:
   std::vector<bool> is_known_;
+  gp::VectorXd unknown_;  ///< the features of a config that has no parameter
   std::optional<Surrogate> surrogate_;
   double spread_ = 1;
 };

@@ -91,9 +91,10 @@ double Axis::to_unit(double coordinate) const {
 std::optional<double> Axis::unit_of(const Value& value) const {
   const std::optional<double> number = as_number(value);
   if (categorical() || !number) return std::nullopt;
+  constexpr double kFurthest = 500;
   if (log_ && *number <= 0) return -1;
   const double low = integers_ ? static_cast<double>(integers_->low) : low_;
-  return std::clamp(to_unit(continuous() ? *number : (*number - low) / step_), -1.0, 2.0);
+  return std::clamp(to_unit(continuous() ? *number : (*number - low) / step_), -kFurthest, kFurthest);
 }
 
 Value Axis::value(double coordinate) const {

@@ -30,8 +30,8 @@ class Axis {
   /// None if the value is not in the domain. A whole float stands for the integer, and the reverse.
   std::optional<double> coordinate(const Value& value) const;
 
-  /// The unit position that a value of a range has, or would have if the range went on. It is at most one
-  /// length of the range outside. None for a choice, and for a value that is no number.
+  /// The unit position that a value of a range has, or would have if the range went on. Zero lies one
+  /// length below a log range. None for a choice, and for a value that is no number.
   std::optional<double> unit_of(const Value& value) const;
 
  private:

@@ -85,6 +85,7 @@ std::vector<std::string> crowded_edges(const ExperimentView& experiment) {
     if (!trial.repeat_of && (configs.size() < kLeaders || ++rank % (1 + ranking.size() / kMostConfigs) == 0))
       configs.push_back(Config::from_json(experiment.rules().config_of(trial)));
   }
+  if (configs.empty()) return {};
   std::vector<std::string> hints;
   for (const Parameter& parameter : experiment.rules().settings.space.parameters) {
     const std::optional<Range> range = range_of(parameter);

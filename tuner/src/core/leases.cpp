@@ -69,6 +69,8 @@ bool Leases::extend(Trial& trial) {
 void Leases::honour(Trial& trial) {
   Attempt& attempt = trial.attempt();
   const std::int64_t lease = attempt.record().lease;
+  // The scheduler may be a new one, but the worker will not wait for its decisions before that.
+  attempt.set_decision_at(std::max(attempt.decision_at(), lease));
   attempt.set_lease(std::min(lease, rules_.stops_of(trial.record()).iteration),
                     budget_.honour(lease - trial.iteration()));
 }

@@ -30,7 +30,8 @@ Trial& Lifecycle::create(const Config& config) {
   return trial;
 }
 
-Trial& Lifecycle::create_repeat(TrialId first) {
+Trial& Lifecycle::create_repeat(TrialId of) {
+  const TrialId first = trials_.at(of).record().repeat_of.value_or(of);
   const TrialId id{trials_.size()};
   Trial& trial = trials_.add({.id = id,
                               .config = trials_.at(first).record().config,

@@ -27,7 +27,7 @@ class Lifecycle {
 
   Trial& create(const Config& config);
   Trial& create_clone(SchedulerDriver::CloneOrder order);
-  Trial& create_repeat(TrialId first);
+  Trial& create_repeat(TrialId of);
   Trial& create_added(std::string config);
   /// Adds a stored trial, as it is.
   void take_up(TrialRecord record);

@@ -115,9 +115,8 @@ void Steering::carry_out(RequestRecord& request) {
     request.trials = {lifecycle_.create_added(request.words.at(0)).id()};
   } else if (request.kind == Kind::repeat) {
     for (const TrialId id : std::exchange(request.trials, {})) {
-      const TrialId first = trials_.at(id).record().repeat_of.value_or(id);
       for (std::int64_t run = 0; run < request.count; ++run)
-        request.trials.push_back(lifecycle_.create_repeat(first).id());
+        request.trials.push_back(lifecycle_.create_repeat(id).id());
     }
   } else {
     for (const TrialId id : request.trials) {
