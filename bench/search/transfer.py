@@ -38,7 +38,10 @@ class Task:
         """Writes the table with each config's curve swapped for another's."""
         ranked = sorted(range(len(self.rows)), key=self.bests.__getitem__)
         others = ranked[::-1] if kind == "reversed" else random.Random(0).sample(ranked, len(ranked))
-        rows = [self.rows[own][: self.first] + self.rows[other][self.first :] for own, other in zip(ranked, others)]
+        rows = [
+            self.rows[own][: self.first] + self.rows[other][self.first :]
+            for own, other in zip(ranked, others)
+        ]
         with to.open("w", newline="") as file:
             csv.writer(file).writerows([self.header, *rows])
         return to
@@ -50,7 +53,17 @@ def ratchet(*words: object) -> str:
 
 def simulate(task: Task, table: Path, folder: Path, *settings: str) -> None:
     flags = [f"--set={setting}" for setting in settings]
-    ratchet("simulate", task.table.with_suffix(".yaml"), "--curves", table, "--dir", folder, "--workers", 4, *flags)
+    ratchet(
+        "simulate",
+        task.table.with_suffix(".yaml"),
+        "--curves",
+        table,
+        "--dir",
+        folder,
+        "--workers",
+        4,
+        *flags,
+    )
 
 
 def make_source(task: Task, kind: str, folder: Path) -> None:
@@ -61,7 +74,15 @@ def make_source(task: Task, kind: str, folder: Path) -> None:
 
 def regrets(task: Task, sources: list[Path], seed: int, folder: Path) -> list[float]:
     learn_from = json.dumps([str(source) for source in sources])
-    simulate(task, task.table, folder, *SETTINGS, f"budget.iterations={MARKS[-1]}", f"seed={seed}", f"learn_from={learn_from}")
+    simulate(
+        task,
+        task.table,
+        folder,
+        *SETTINGS,
+        f"budget.iterations={MARKS[-1]}",
+        f"seed={seed}",
+        f"learn_from={learn_from}",
+    )
     metric = json.loads(ratchet("status", folder, "--json"))["metric"]
     losses = [json.loads(line)["metrics"][metric] for line in ratchet("results", folder).splitlines()]
     shutil.rmtree(folder)
@@ -73,7 +94,9 @@ def measure(tasks: list[Task], kind: str, seeds: range, root: Path) -> None:
         return root / f"{task.table.stem}-{kind}"
 
     def run(task: Task, seed: int) -> list[float]:
-        others = random.Random(f"{task.table.stem} {seed}").sample([t for t in tasks if t is not task], SOURCES)
+        others = random.Random(f"{task.table.stem} {seed}").sample(
+            [t for t in tasks if t is not task], SOURCES
+        )
         sources = [] if kind == "none" else [source(other) for other in others]
         return regrets(task, sources, seed, root / f"{task.table.stem}-run-{seed}")
 
@@ -94,14 +117,23 @@ def time_start(task: Task, root: Path) -> None:
     seconds = []
     for sources in ([], [str(root / f"large-{copy}") for copy in range(10)]):
         began = time.monotonic()
-        simulate(task, task.table, root / f"start-{len(sources)}", *SETTINGS, "num_samples=4", f"learn_from={json.dumps(sources)}")
+        simulate(
+            task,
+            task.table,
+            root / f"start-{len(sources)}",
+            *SETTINGS,
+            "num_samples=4",
+            f"learn_from={json.dumps(sources)}",
+        )
         seconds.append(time.monotonic() - began)
     print(f"Ten sources of 10,000 trials add {seconds[1] - seconds[0]:.1f} s to the start.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", type=Path, help="at least four TASK.csv, each beside its TASK.yaml")
+    parser.add_argument(
+        "tables", nargs="+", type=Path, help="at least four TASK.csv, each beside its TASK.yaml"
+    )
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--kinds", nargs="*", choices=KINDS, default=KINDS)

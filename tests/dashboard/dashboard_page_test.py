@@ -56,6 +56,20 @@ class Page(Served):
         addresses = {url for url in requested(self.browser) if not url.startswith("data:")}
         self.assertTrue(addresses and all(url.startswith(origin) for url in addresses), addresses)
 
+    def test_several_folders_are_compared(self):
+        other = self.root / "other"
+        self.write(space=X, num_samples=2, name="<b>first")
+        self.run_head()
+        self.write(space=X, num_samples=3)
+        self.ratchet("run", self.file, "--dir", other)
+        self.serve(self.dir, other)
+        self.browser.get(self.address)
+        self.shows("<b>first", "[aria-label=Experiments] a")
+        self.shows(json.dumps(self.best()["config"]["x"])[:8], "[aria-label=Experiments]")
+        self.go("experiment=1&view=trials", "[aria-label=Trials] td")
+        self.assertEqual(len(self.texts("[aria-label=Trials] td:first-child a")), 3)
+        self.assert_clean(self.address.split("?")[0])
+
     def test_a_run_with_kills_is_shown_as_it_goes(self):
         scheduler = {"type": "asha", "grace_period": 10, "reduction_factor": 2}
         self.write(steps=12, space=X, scheduler=scheduler, checkpoint={"every": 4})

@@ -58,7 +58,8 @@ class Changes(StepperCase):
         self.run_head("--set", "space.y.was=b")
         self.assertIn("nothing left to do", self.run_head().err)
         self.assertEqual(
-            self.of_trials("config"), [{"x": x} for x in (1, 2, 3, 4, 0.5)] + [{"x": x, "y": "a"} for x in (4, 3, 0.5)]
+            self.of_trials("config"),
+            [{"x": x} for x in (1, 2, 3, 4, 0.5)] + [{"x": x, "y": "a"} for x in (4, 3, 0.5)],
         )
 
     def test_an_old_trial_that_goes_on_is_given_what_it_had(self):
@@ -66,10 +67,14 @@ class Changes(StepperCase):
         self.run_head()
         self.stepper("x", steps=2, space={"y": 1} | span(0, 1, was=7))
         self.run_head()
-        self.assertEqual([(r["config"], r["metrics"]["loss"]) for r in self.results()], [({"y": 1}, 0), ({"y": 1}, 7)])
+        self.assertEqual(
+            [(r["config"], r["metrics"]["loss"]) for r in self.results()], [({"y": 1}, 0), ({"y": 1}, 7)]
+        )
 
     def test_a_parameter_that_no_old_trial_would_have_needs_no_was(self):
-        self.stepper("x", search="grid", trials=None, space={"kind": {"type": "choice", "values": ["a", "b"]}})
+        self.stepper(
+            "x", search="grid", trials=None, space={"kind": {"type": "choice", "values": ["a", "b"]}}
+        )
         self.run_head()
         depth = {"type": "int", "low": 1, "high": 2, "when": {"kind": "c"}}
         self.run_head("--set", "space.kind.values=[a, b, c]", "--set", f"space.depth={json.dumps(depth)}")
@@ -79,7 +84,11 @@ class Changes(StepperCase):
         self.stepper("x", trials=2, space=X | {"y": 1})
         self.run_head()
         before = self.status()
-        for change, advice in [("mode=max", "learn_from"), ("metric=other", "--fresh"), ("space.y=", "constant")]:
+        for change, advice in [
+            ("mode=max", "learn_from"),
+            ("metric=other", "--fresh"),
+            ("space.y=", "constant"),
+        ]:
             self.assertIn(advice, self.run_head("--set", change, expect=2).err)
         self.assertEqual(self.status(), before)
 
@@ -94,18 +103,29 @@ class Changes(StepperCase):
     def test_a_new_scheduler_judges_by_the_old_results(self):
         self.stepper("x + 1 / n", trials=8, steps=4)
         self.run_head()
-        self.run_head("--set", "scheduler=asha", "--set", "search.first=[{x: 0.99}]", "--set", "num_samples=9")
+        self.run_head(
+            "--set", "scheduler=asha", "--set", "search.first=[{x: 0.99}]", "--set", "num_samples=9"
+        )
         self.assertEqual([self.trial(8)[field] for field in ("state", "iteration")], ["early_stopped", 1])
 
     def test_new_limits_judge_every_old_result(self):
-        self.stepper("x + 1 / n", trials=8, steps=3, more="{'size': n - x}", scheduler=PROMOTE, search="bayes")
+        self.stepper(
+            "x + 1 / n", trials=8, steps=3, more="{'size': n - x}", scheduler=PROMOTE, search="bayes"
+        )
         self.run_head("--set", "checkpoint={every: 1, keep: 3}")
         for limit, trials in [(0.6, 10), (1.9, 12), (None, 12)]:
-            self.run_head("--set", f"require={{size: {{at_most: {limit}}}}}" if limit else "require=", "--set", f"num_samples={trials}")
+            self.run_head(
+                "--set",
+                f"require={{size: {{at_most: {limit}}}}}" if limit else "require=",
+                "--set",
+                f"num_samples={trials}",
+            )
             within = [r["metrics"]["loss"] for r in self.results() if r["metrics"]["size"] <= (limit or 9)]
             best = self.best()
             self.assertEqual((best.get("unsaved") or best)["value"], min(within))
-            self.assertEqual(min(value for value in self.of_trials("value") if value is not None), min(within))
+            self.assertEqual(
+                min(value for value in self.of_trials("value") if value is not None), min(within)
+            )
 
 
 class Sources(StepperCase):
@@ -118,7 +138,9 @@ class Sources(StepperCase):
         other = {"metric": "score", "mode": "max", "more": "{'score': 900 - 500 * abs(x - 0.8)}"}
         source = self.source("old", "0", space=span(0.5, 1) | {"theirs": X["x"]}, **other)
         before = digest(source)
-        self.stepper("abs(x - 0.8)", trials=3, search="tpe", space=span(-5, 5) | {"ours": X["x"]}, learn_from=["old"])
+        self.stepper(
+            "abs(x - 0.8)", trials=3, search="tpe", space=span(-5, 5) | {"ours": X["x"]}, learn_from=["old"]
+        )
         self.run_head()
         self.assertEqual(digest(source), before)
         self.assertLess(self.best()["value"], 0.1)
@@ -151,7 +173,10 @@ class Sources(StepperCase):
         self.ratchet("compare", source, self.root / "missing", expect=2)
 
         text = self.ratchet("results", self.dir, "--per", "trial", "--format", "csv").out
-        rows = [(row["state"], float(row["value"]), row["config/note"]) for row in csv.DictReader(io.StringIO(text))]
+        rows = [
+            (row["state"], float(row["value"]), row["config/note"])
+            for row in csv.DictReader(io.StringIO(text))
+        ]
         self.assertEqual(rows, [("completed", value, "'=1+1") for value in self.of_trials("value")])
         rows = json.loads(self.ratchet("results", self.dir, "--per", "trial", "--json").out)
         self.assertEqual([row["config"] for row in rows], self.of_trials("config"))

@@ -24,7 +24,12 @@ class Steering(Case):
 
     def test_set_disturbs_no_running_trial(self):
         head, cue = self.start_held()
-        changes = ["num_samples=5", "space.x={type: float, low: 2, high: 3}", "search=sobol", "max_concurrent=1"]
+        changes = [
+            "num_samples=5",
+            "space.x={type: float, low: 2, high: 3}",
+            "search=sobol",
+            "max_concurrent=1",
+        ]
         self.assertIn("num_samples is `5`, but was `2`", self.ratchet("set", self.dir, *changes).out)
         cue.remove()
         head.wait(0)
@@ -166,7 +171,9 @@ class Steering(Case):
         self.run_head()
         self.order("extend", 1, "--to", 5)
         self.run_head()
-        self.assertEqual([r["metrics"]["loss"] for r in self.results() if r["trial"] == 1], [99, 98, 97, 96, 95])
+        self.assertEqual(
+            [r["metrics"]["loss"] for r in self.results() if r["trial"] == 1], [99, 98, 97, 96, 95]
+        )
         self.assertEqual(self.states(), [("completed", 3), ("completed", 5)])
 
     def test_an_entry_of_a_lasting_head(self):
@@ -184,7 +191,9 @@ class Steering(Case):
         head.signal(signal.SIGKILL)
         head.wait(None)
         self.ratchet("cancel", pool, "tune")
-        self.assertEqual(json.loads(self.ratchet("queue", pool, "--json").out)["entries"][0]["state"], "cancelled")
+        self.assertEqual(
+            json.loads(self.ratchet("queue", pool, "--json").out)["entries"][0]["state"], "cancelled"
+        )
         cue.remove()
         self.start("head", "--dir", pool, "--workers", 1)
         self.ratchet("submit", self.file, "--head", pool, "--wait")

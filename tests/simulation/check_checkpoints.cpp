@@ -122,7 +122,9 @@ class Checkpoints final : public Check {
       best = std::min(best, score_of(*row));
     }
     require(
-        newer >= (core::has_ended(trial.state) || trial.extended_to > 0 ? 1 : seen.settings.checkpoint.keep) && best <= score_of(gone),
+        newer >=
+                (core::has_ended(trial.state) || trial.extended_to > 0 ? 1 : seen.settings.checkpoint.keep) &&
+            best <= score_of(gone),
         "Retention: checkpoint {} of trial {} was among its newest, or its best", gone.name.iteration,
         number(trial.id));
   }

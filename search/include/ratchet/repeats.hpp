@@ -68,7 +68,7 @@ class Repeats {
   bool is_eager_;
   std::map<TrialId, Runs> configs_;                   ///< by first trial
   std::map<TrialId, TrialId> firsts_;                 ///< of every trial
-  std::map<TrialId, TrialId> stand_ins_;  ///< for first trials that it was not told of
+  std::map<TrialId, TrialId> stand_ins_;              ///< for first trials that it was not told of
   std::set<TrialId> owed_;                            ///< configs that have had fewer runs than `times_`
   mutable std::shared_ptr<const Weighing> weighing_;  ///< until something changes
 };

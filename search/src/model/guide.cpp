@@ -15,14 +15,36 @@ constexpr std::size_t kMostToPredictFrom = 400;
 constexpr std::size_t kMostToFitTo = 160;
 constexpr int kTypicalDraws = 128;
 constexpr std::size_t kMostCompared = 128;
+
+/// Before any result, a source is trusted as if it had agreed this well on so many trials.
+constexpr double kPriorAgreement = 0.7;
+constexpr double kPriorTrials = 4;
+
+// The share of trials that the sources choose rises from 0 at the least agreement to the most share. It has
+// halved after `kHalfLife` trials.
+constexpr double kLeastAgreement = 0.1;
+constexpr double kMostShare = 0.7;
+constexpr double kHalfLife = 45;
+
+// Candidates lie around many of a source's best trials, and apart from tried ones. The very best config of
+// one task is seldom that of another.
 constexpr int kCandidates = 192;
+constexpr std::size_t kLeaders = 48;
+constexpr double kWidestStep = 0.5;
+constexpr double kSpacing = 0.8;
+
+double share_of_trials(double agreement, std::size_t trials) {
+  const double age = static_cast<double>(trials) / kHalfLife;
+  return std::min(kMostShare, 2 * (agreement - kLeastAgreement)) / (1 + age * age);
+}
 
 }  // namespace
 
 /// Predicts a source's final losses.
 class Guide::SourceModel {
  public:
-  SourceModel(const Layout& layout, const Source& source) : is_known_(source.is_known), unknown_(features_of(layout, Point(layout.size(), kAbsent))) {
+  SourceModel(const Layout& layout, const Source& source)
+      : is_known_(source.is_known), unknown_(features_of(layout, Point(layout.size(), kAbsent))) {
     const auto observe = [&, ranked = source.history.ranked()](std::size_t most) {
       return Observations::of(layout, ranked, source.history.last_iteration(), most);
     };
@@ -47,7 +69,8 @@ class Guide::SourceModel {
     return surrogate_->process().mean(features) / spread_;
   }
 
-  /// The mean product of the differences that it predicts between two trials and the sign of those seen.
+  /// From -1 to 1: how far it puts pairs of these trials in their order. A pair counts by the difference that
+  /// it predicts.
   double agreement(const Layout& layout, const std::vector<const History::Entry*>& ranked) const {
     const std::size_t stride = 1 + ranked.size() / kMostCompared;
     std::vector<double> predicted;
@@ -62,7 +85,7 @@ class Guide::SourceModel {
       }
     }
     const double count = static_cast<double>(predicted.size());
-    return (count * agreeing / std::max(all, 1e-9) + 4 * 0.7) / (count + 4);
+    return (count * agreeing / std::max(all, 1e-9) + kPriorTrials * kPriorAgreement) / (count + kPriorTrials);
   }
 
  private:
@@ -100,17 +123,15 @@ std::optional<Point> Guide::propose(const Layout& layout, const CriteriaHistorie
     if (source.model->surrogate() == nullptr) continue;
     const double agreement = source.model->agreement(layout, ranked);
     trust = std::max(trust, agreement);
-    if (agreement > 0)
-      voices.emplace_back(source.model.get(),
-                          std::pow(agreement, 2) * std::pow(-std::log(1 - random.uniform()), 1));
+    // The weights are drawn, so that each source leads now and then.
+    const double luck = -std::log(1 - random.uniform());
+    if (agreement > 0) voices.emplace_back(source.model.get(), std::pow(agreement * luck, 2) + 1e-12);
   }
-  const auto trials = static_cast<double>(own[0].records().size());
-  if (random.uniform() >= std::min(0.8, 2 * (trust - 0.1)) / (1 + std::pow(trials / 30, 2)))
-    return std::nullopt;
+  if (random.uniform() >= share_of_trials(trust, own[0].records().size())) return std::nullopt;
 
   double total = 0;
   for (const auto& [model, weight] : voices) total += weight;
-  const Spacing spacing(layout, own[0], own[0].records().empty() ? 0 : 0.5, random);
+  const Spacing spacing(layout, own[0], own[0].records().empty() ? 0 : kSpacing, random);
   const gp::Index size = std::ssize(layout.varying());
   const gp::Box everywhere{gp::VectorXd::Zero(size), gp::VectorXd::Ones(size)};
   std::optional<Point> best;
@@ -118,8 +139,8 @@ std::optional<Point> Guide::propose(const Layout& layout, const CriteriaHistorie
   for (int candidate = 0; candidate < kCandidates; ++candidate) {
     const Surrogate& from = *voices[random.below(voices.size())].first->surrogate();
     const Point& leader =
-        *from.ranking()[random.below(std::min<std::size_t>(from.ranking().size(), 16))].point;
-    Point point = jiggled(layout, leader, 0.1 * random.uniform(), from.lengths(), everywhere, random);
+        *from.ranking()[random.below(std::min<std::size_t>(from.ranking().size(), kLeaders))].point;
+    Point point = jiggled(layout, leader, kWidestStep * random.uniform(), from.lengths(), everywhere, random);
     if (own[0].tried(point) || !layout.allows(point)) continue;
     const gp::VectorXd features = features_of(layout, point);
     double loss = -spacing.log_novelty(features);
