@@ -36,11 +36,12 @@ class Changes(StepperCase):
 
     def test_trials_outside_a_range_guide_the_model(self):
         grid = {"x": {"type": "choice", "values": [0, 0.2, 0.39, 0.61, 0.8, 1]}}
-        self.stepper("(x - 0.45) ** 2", trials=6, search="grid", space=grid)
-        self.run_head()
-        self.stepper("(x - 0.45) ** 2", trials=7, search="bayes", space=span(0.4, 0.6))
-        self.run_head()
-        self.assertAlmostEqual(self.trial(6)["config"]["x"], 0.45, delta=0.02)
+        for best in (0.42, 0.58):
+            self.stepper(f"(x - {best}) ** 2", trials=6, search="grid", space=grid)
+            self.run_head("--fresh")
+            self.stepper(f"(x - {best}) ** 2", trials=7, search="bayes", space=span(0.4, 0.6))
+            self.run_head()
+            self.assertAlmostEqual(self.trial(6)["config"]["x"], best, delta=0.04)
 
     def test_a_grid_runs_only_its_new_points(self):
         def grid(*values, **more):
@@ -70,6 +71,8 @@ class Changes(StepperCase):
         self.assertEqual(
             [(r["config"], r["metrics"]["loss"]) for r in self.results()], [({"y": 1}, 0), ({"y": 1}, 7)]
         )
+        self.ratchet("trial", "repeat", self.dir, 0)
+        self.assertEqual([self.best()["config"], self.trial(1)["config"]], [{"y": 1, "x": 7}] * 2)
 
     def test_a_parameter_that_no_old_trial_would_have_needs_no_was(self):
         self.stepper(

@@ -291,7 +291,7 @@ class NewSettings(Case):
         changes = {
             "metric": "metric=state",
             "mode": "mode=max",
-            "space.x": "space.x.high=2",
+            "space.x": "space.x=",
             "seed": "seed=2",
         }
         for key, change in changes.items():

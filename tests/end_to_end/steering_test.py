@@ -57,6 +57,36 @@ class Steering(Case):
         self.run_head()
         self.assert_completed(3, 2)
 
+    def test_only_a_new_flag_overrules_a_set(self):
+        self.write(1, space=X)
+        self.run_head("--set", "max_failures=5")
+        self.ratchet("set", self.dir, "max_failures=6", "num_samples=3", "scheduler=asha")
+        self.ratchet(
+            "set", self.dir, "scheduler.reduction_factor=2", "space.y={type: int, low: 0, high: 1, was: 0}"
+        )
+        self.write(1, space=X, scheduler="median")
+        for _ in range(2):
+            self.run_head("--set", "max_failures=5", "--set", "num_samples=1", "--set", "space.y.high=4")
+            settings = (self.dir / "experiment.yaml").read_text()
+            for line in ("max_failures: 6", "num_samples: 1", "type: median", "low: 0, high: 4"):
+                self.assertIn(line, settings)
+
+    def test_a_run_checks_the_resources_that_were_set(self):
+        self.write(1)
+        self.run_head()
+        self.ratchet("set", self.dir, "resources.cpu=9999")
+        self.assertIn("9999 CPUs", self.run_head(workers=None, expect=2).err)
+        self.run_head("--set", "resources.cpu=1", workers=None)
+
+    def test_forgetting_the_best_forgets_all_its_runs(self):
+        self.write(1, num_samples=2, space=X, repeats=2)
+        self.run_head()
+        config = self.best()["config"]
+        self.order("forget", "best")
+        self.run_head()
+        self.assertEqual([t["forgotten"] for t in self.status()["trials"]].count(True), 2)
+        self.assertNotEqual(self.best()["config"], config)
+
     def test_a_wrong_request_changes_nothing(self):
         head, cue = self.start_held()
         wrong = [
@@ -70,6 +100,7 @@ class Steering(Case):
             (("trial", "stop", self.dir, "0-2"), "no trial 2"),
             (("trial", "stop", self.dir, "1-0"), "range"),
             (("trial", "extend", self.dir, 0, "--to", 0), "already"),
+            (("trial", "extend", self.dir, 0, "--to", 5), "trial 0"),
             (("trial", "repeat", self.dir, 0, "--times", 10**9), "at most"),
         ]
         settings = (self.dir / "experiment.yaml").read_text()
@@ -198,6 +229,8 @@ class Steering(Case):
         self.start("head", "--dir", pool, "--workers", 1)
         self.ratchet("submit", self.file, "--head", pool, "--wait")
         self.assert_completed(3, 6)
+        self.order("add", "x=0.4")
+        self.wait_for_trial(3, state="completed")
 
 
 if __name__ == "__main__":

@@ -168,17 +168,27 @@ TEST_CASE_METHOD(Files, "a change that would make old results mean something els
            {"mode=max", "mode is `max`, but was `min`"},
            {"score=last", "score is `last`"},
            {"seed=8", "seed is `8`, but was `7`"},
+       }) {
+    const std::string refusal = refusal_of([&] { resumed(stored, load(kSweep, {row.first})); });
+    CHECK_THAT(refusal, Says(row.second) && Says("--fresh"));
+    CHECK(std::ranges::count(refusal, '\n') == 1);
+  }
+}
+
+TEST_CASE_METHOD(Files, "a change that keeps the old results is named by its key") {
+  const Experiment stored = load(kSweep, {"seed=7"});
+  for (const auto& row : std::vector<Row>{
            {"space.lr.high=1", "space.lr is `{type: float, low: 1e-06, high: 1, log: true}`"},
-           {"space.batch=", "space.batch is left out, but was `64`"},
            {"space.depth=3", "space.depth is `3`, but was left out"},
            {"search=random", "search.type is `random`"},
            {"search.first=[{lr: 0.1}]", "search.first is"},
            {"scheduler=fifo", "scheduler.type is `fifo`"},
            {"scheduler.grace_period=4", "scheduler.grace_period is `4`"},
        }) {
-    const std::string refusal = refusal_of([&] { resumed(stored, load(kSweep, {row.first})); });
-    CHECK_THAT(refusal, Says(row.second) && Says("--fresh"));
-    CHECK(std::ranges::count(refusal, '\n') == 1);
+    const std::vector<std::string> changes =
+        describe_changes(stored, resumed(stored, load(kSweep, {row.first})));
+    REQUIRE(changes.size() == 1);
+    CHECK_THAT(changes.front(), Says(row.second));
   }
 }
 

@@ -91,7 +91,7 @@ TEST_CASE("status gives every field of a running experiment") {
       {"id": 0, "state": "running", "config": {"lr": 0.01}, "iteration": 2, "checkpoint_iteration": 1,
        "metrics": {"accuracy": 0.5, "loss": null, "training_iteration": 2, "time_this_iter_s": 0.5,
                    "time_total_s": 1, "timestamp": 1000000002},
-       "value": 0.75, "seed": 18446744073709551615, "failures": 0, "preemptions": 1, "error": null, "parent": null, "repeat_of": null,
+       "value": 0.75, "seed": 18446744073709551615, "failures": 0, "preemptions": 1, "error": null, "parent": null, "repeat_of": null, "forgotten": false,
        "diverged_at": null, "reason": null, "revision": 0,
        "attempts": [
          {"worker": "w0", "from_iteration": 0, "to_iteration": 4, "end": "worker_lost", "cause": "silent",
@@ -101,7 +101,7 @@ TEST_CASE("status gives every field of a running experiment") {
        "cost": {"preemptions": 1, "steps_repeated": 3, "seconds_repeated": 1.5, "step_seconds": 3,
                 "save_seconds": 1, "save_share": 0.25}},
       {"id": 1, "state": "pending", "config": {}, "iteration": 0, "checkpoint_iteration": null, "metrics": {},
-       "value": null, "seed": 0, "failures": 0, "preemptions": 0, "error": null, "parent": null, "repeat_of": null, "attempts": [],
+       "value": null, "seed": 0, "failures": 0, "preemptions": 0, "error": null, "parent": null, "repeat_of": null, "forgotten": false, "attempts": [],
        "diverged_at": null, "reason": "no worker has room", "revision": 0,
        "cost": {"preemptions": 0, "steps_repeated": 0, "seconds_repeated": 0, "step_seconds": 0,
                 "save_seconds": 0, "save_share": 0}}],

@@ -23,8 +23,8 @@ class Goals final : public Check {
       }
       if (!trial.repeat_of) continue;
       const core::TrialRecord& first = store.trial(*trial.repeat_of);
-      require(first.config == trial.config && first.seed != trial.seed && !first.repeat_of &&
-                  trial.verdict == core::Verdict::none,
+      require(trial.config.starts_with(first.config.substr(0, first.config.size() - 1)) &&
+                  first.seed != trial.seed && !first.repeat_of && trial.verdict == core::Verdict::none,
               "Repeats: trial {} is no plain run of the config of trial {}", number(id), number(first.id));
     }
   }

@@ -28,12 +28,13 @@ constexpr double kHalfLife = 45;
 
 // Candidates lie around many of a source's best trials, and apart from tried ones. The very best config of
 // one task is seldom that of another.
-constexpr int kCandidates = 192;
+constexpr std::size_t kCandidates = 192;
 constexpr std::size_t kLeaders = 48;
 constexpr double kWidestStep = 0.5;
 constexpr double kSpacing = 0.8;
 
 double share_of_trials(double agreement, std::size_t trials) {
+  if (trials == 0) return 1;
   const double age = static_cast<double>(trials) / kHalfLife;
   return std::min(kMostShare, 2 * (agreement - kLeastAgreement)) / (1 + age * age);
 }
@@ -127,7 +128,8 @@ std::optional<Point> Guide::propose(const Layout& layout, const CriteriaHistorie
     const double luck = -std::log(1 - random.uniform());
     if (agreement > 0) voices.emplace_back(source.model.get(), std::pow(agreement * luck, 2) + 1e-12);
   }
-  if (random.uniform() >= share_of_trials(trust, own[0].records().size())) return std::nullopt;
+  if (voices.empty() || random.uniform() >= share_of_trials(trust, own[0].records().size()))
+    return std::nullopt;
 
   double total = 0;
   for (const auto& [model, weight] : voices) total += weight;
@@ -136,11 +138,14 @@ std::optional<Point> Guide::propose(const Layout& layout, const CriteriaHistorie
   const gp::Box everywhere{gp::VectorXd::Zero(size), gp::VectorXd::Ones(size)};
   std::optional<Point> best;
   double lowest = std::numeric_limits<double>::infinity();
-  for (int candidate = 0; candidate < kCandidates; ++candidate) {
-    const Surrogate& from = *voices[random.below(voices.size())].first->surrogate();
-    const Point& leader =
-        *from.ranking()[random.below(std::min<std::size_t>(from.ranking().size(), kLeaders))].point;
-    Point point = jiggled(layout, leader, kWidestStep * random.uniform(), from.lengths(), everywhere, random);
+  for (std::size_t candidate = 0; candidate < kCandidates; ++candidate) {
+    // The first candidates are the sources' own best configs.
+    const Surrogate& from = *voices[candidate % voices.size()].first->surrogate();
+    Point point = *from.ranking().front().point;
+    if (candidate >= voices.size()) {
+      const Point& leader = *from.ranking()[random.below(std::min(from.ranking().size(), kLeaders))].point;
+      point = jiggled(layout, leader, kWidestStep * random.uniform(), from.lengths(), everywhere, random);
+    }
     if (own[0].tried(point) || !layout.allows(point)) continue;
     const gp::VectorXd features = features_of(layout, point);
     double loss = -spacing.log_novelty(features);

@@ -7,7 +7,9 @@
 
 #include "cli/commands.hpp"
 #include "control/client.hpp"
+#include "experiment/assignments.hpp"
 #include "experiment/settings.hpp"
+#include "head/admission.hpp"
 #include "json/writer.hpp"
 #include "report/names.hpp"
 #include "store/lock.hpp"
@@ -77,7 +79,8 @@ bool cancel_in_queue(const fs::path& head, const std::string& name) {
   const store::Lock lock{store::Folder(head)};
   entries = store::read_queue(head);
   store::QueueEntry& entry = *std::ranges::find(entries, name, &store::QueueEntry::name);
-  if (entry.ended || !cancel_in_folder(store::Folder(head / name))) return entry.cancelled;
+  if (entry.cancelled || !entry.error.empty() || !cancel_in_folder(store::Folder(head / name)))
+    return entry.cancelled;
   entry.ended = entry.cancelled = true;
   store::write_queue(head, entries);
   return true;
@@ -86,12 +89,18 @@ bool cancel_in_queue(const fs::path& head, const std::string& name) {
 }  // namespace
 
 int execute(const SubmitCommand& command) {
-  const Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
-  const head::SubmitRequest request{
-      experiment::to_yaml(settings), settings.secrets, absolute(command.file), settings.folder, command.fresh,
-      command.retry_failed};
+  const store::Folder entry_folder(command.head / experiment::name_in(command.file, command.overrides));
+  const auto [settings, flags] = head::load_given(command.file, command.overrides,
+                                                  command.fresh ? std::nullopt : std::optional(entry_folder));
+  const head::SubmitRequest request{experiment::to_yaml(settings),
+                                    settings.secrets,
+                                    absolute(command.file),
+                                    settings.folder,
+                                    command.fresh,
+                                    command.retry_failed,
+                                    flags};
   std::cerr << ask(command.head, request, how_to_start(command.head)).remarks;
-  const fs::path dir = store::Folder(command.head / settings.name).root();
+  const fs::path dir = entry_folder.root();
   if (!command.json) std::cout << report::printable(dir.string()) << std::endl;
   if (!command.wait) {
     if (command.json) std::cout << json::object("name", settings.name, "folder", dir.native()) << '\n';

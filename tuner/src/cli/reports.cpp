@@ -55,6 +55,11 @@ int execute(const BestCommand& command) {
 }
 
 int execute(const CompareCommand& command) {
+  for (const std::filesystem::path& dir : command.dirs) {
+    if (store::is_head_folder(dir))
+      throw InputError(dir.string() + " is a head's folder; name its entries, as in " +
+                       (dir / "NAME").string());
+  }
   (command.json ? report::comparison_json : report::comparison_text)(command.dirs, control::open_reader,
                                                                      std::cout);
   return 0;

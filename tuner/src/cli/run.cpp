@@ -8,7 +8,9 @@
 
 #include "cli/commands.hpp"
 #include "dashboard/server.hpp"
+#include "experiment/assignments.hpp"
 #include "experiment/cluster/cluster_file.hpp"
+#include "head/admission.hpp"
 #include "head/queue.hpp"
 #include "providers/hosts.hpp"
 #include "report/names.hpp"
@@ -54,9 +56,14 @@ std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const s
 }  // namespace
 
 int execute(const RunCommand& command) {
-  Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
-  head::RunOptions options = options_of(
-      command, command.dir.empty() ? std::filesystem::path("ratchet-results") / settings.name : command.dir);
+  const std::filesystem::path dir =
+      command.dir.empty()
+          ? std::filesystem::path("ratchet-results") / experiment::name_in(command.file, command.overrides)
+          : command.dir;
+  auto [settings, flags] = head::load_given(command.file, command.overrides,
+                                            command.fresh ? std::nullopt : std::optional(store::Folder(dir)));
+  head::RunOptions options = options_of(command, dir);
+  options.flags = std::move(flags);
   options.fresh = command.fresh;
   options.retry_failed = command.retry_failed;
   const auto dashboard = dashboard_for(command, options.dir);

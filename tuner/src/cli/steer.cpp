@@ -32,12 +32,19 @@ store::Folder folder_of(const std::filesystem::path& dir) {
   return store::Folder(dir);
 }
 
-std::vector<TrialId> trials_named(store::Reader& reader, const std::vector<std::string>& words) {
+/// With `whole_config`, `best` stands for all the runs of a repeated config.
+std::vector<TrialId> trials_named(store::Reader& reader, const std::vector<std::string>& words,
+                                  bool whole_config) {
   if (words.empty()) throw InputError("name a trial by its id, by a range such as 0-14, or as `best`");
   std::set<TrialId> trials;
   for (const std::string& word : words) {
     if (word == "best") {
-      trials.insert(report::find_best(reader).trial);
+      const TrialId best = report::find_best(reader).trial;
+      trials.insert(best);
+      for (const Evidence& config : reader.evidence()) {
+        if (whole_config && std::ranges::count(config.runs, best) > 0)
+          trials.insert(config.runs.begin(), config.runs.end());
+      }
       continue;
     }
     const char* end = word.data() + word.size();
@@ -82,7 +89,7 @@ core::RequestRecord request_of(const TrialCommand& command, store::Reader reader
   if (command.undo && kind != Kind::forget) throw InputError("--undo is only for `forget`");
   if (kind == Kind::add) return {.kind = kind, .words = {config_for(reader, command.words).to_json()}};
   return {.kind = command.undo ? Kind::unforget : kind,
-          .trials = trials_named(reader, command.words),
+          .trials = trials_named(reader, command.words, kind == Kind::forget),
           .count = command.to.value_or(command.times.value_or(1))};
 }
 
@@ -94,10 +101,20 @@ std::string outcome_of(const core::RequestRecord& request) {
   return request.kind == Kind::forget ? "is forgotten" : "counts again";
 }
 
-void mention_next_run(const store::Folder& folder) {
-  if (!store::owner_of(folder))
-    std::cerr
-        << "The experiment is not running; its next `ratchet run` or `ratchet submit` does the training.\n";
+/// For a request that may need training. A lasting head that is live opens an ended entry again.
+void have_it_trained(const store::Folder& folder) {
+  constexpr Seconds kPatience = 120;
+  const store::Folder above(weakly_canonical(folder.root()).parent_path());
+  if (store::owner_of(folder)) return;
+  if (store::is_head_folder(above.root()) && store::owner_of(above)) {
+    const std::vector<store::QueueEntry> entries = store::read_queue(above.root());
+    const auto entry = std::ranges::find(entries, control::entry_name(folder), &store::QueueEntry::name);
+    if (entry != entries.end() && !entry->cancelled && entry->error.empty() &&
+        control::Client(above).ask(head::WakeRequest{entry->name}, kPatience))
+      return;
+  }
+  std::cerr
+      << "The experiment is not running; its next `ratchet run` or `ratchet submit` does any training.\n";
 }
 
 }  // namespace
@@ -114,7 +131,7 @@ int execute(const SetCommand& command) {
     for (const std::string& change : changes) std::cout << change << '\n';
     if (changes.empty()) std::cout << "nothing has changed\n";
   }
-  if (!changes.empty()) mention_next_run(folder);
+  if (!changes.empty()) have_it_trained(folder);
   return 0;
 }
 
@@ -136,7 +153,7 @@ int execute(const TrialCommand& command) {
       std::cout << (makes_trials ? std::to_string(id) : fmt::format("trial {} {}", id, outcome_of(request)))
                 << '\n';
   }
-  if (makes_trials || request.kind == Kind::resume || request.kind == Kind::extend) mention_next_run(folder);
+  if (makes_trials || request.kind == Kind::resume || request.kind == Kind::extend) have_it_trained(folder);
   return 0;
 }
 

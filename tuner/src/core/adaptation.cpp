@@ -68,24 +68,34 @@ void require_earlier_values(const Space& space, const TrialRecord& trial) {
                   document::one_line(missing.front()->name), static_cast<std::int64_t>(trial.id)));
 }
 
-void settle_settings(Opening& opening, bool from_file) {
-  if (!opening.previous) return;
-  const Amendments& before = opening.stored.amendments;
-  Amendments now = before;
-  std::vector<std::string> unapplied;
-  for (const RequestRecord& request : opening.stored.requests) {
-    if (request.kind == Kind::set && !request.done_at)
-      unapplied.insert(unapplied.end(), request.words.begin(), request.words.end());
+Amendments amendments_for(Amendments before, const Experiment& given, const Flags& flags) {
+  std::vector<std::string>& assignments = before.assignments;
+  if (!before.given.empty())
+    experiment::drop_overruled(assignments, experiment::from_stored(before.given, "the settings"), given);
+  for (const std::string& flag : flags.on_file) {
+    if (!before.flags.has(flag)) experiment::drop_replaced(assignments, flag);
   }
-  now.assignments.insert(now.assignments.end(), unapplied.begin(), unapplied.end());
-  if (now.given.empty() && !unapplied.empty()) now.given = experiment::to_yaml(*opening.previous);
-  if (from_file && !now.assignments.empty()) {
-    unapplied = experiment::not_overruled(now.assignments, experiment::from_stored(now.given, "the settings"),
-                                          opening.settings);
-    now = {unapplied.empty() ? "" : experiment::to_yaml(opening.settings), unapplied};
+  for (const std::string& flag : flags.on_assignments) {
+    if (!before.flags.has(flag)) experiment::add_assignment(assignments, flag);
+  }
+  return {assignments.empty() ? "" : experiment::to_yaml(given), assignments, flags};
+}
+
+void settle_settings(Opening& opening, const std::optional<Flags>& flags) {
+  Amendments now = opening.stored.amendments;
+  std::vector<std::string> unapplied = open_assignments(opening.stored.requests);
+  for (const std::string& assignment : unapplied) experiment::add_assignment(now.assignments, assignment);
+  if (now.given.empty() && !unapplied.empty() && opening.previous)
+    now.given = experiment::to_yaml(*opening.previous);
+  if (flags) {
+    now = amendments_for(std::move(now), opening.settings, *flags);
+    unapplied = now.assignments;
     if (!unapplied.empty())
       opening.changes.push_back("still in force from `ratchet set`: " + listed(unapplied));
   }
+  if (now != opening.stored.amendments)
+    writes_of(opening).amendments = opening.stored.amendments = std::move(now);
+  if (!opening.previous) return;
   try {
     opening.settings = experiment::with_assignments(std::move(opening.settings), unapplied);
   } catch (const InputError& error) {
@@ -93,13 +103,12 @@ void settle_settings(Opening& opening, bool from_file) {
                      "`; give those keys new values in the file or with --set");
   }
   opening.settings = experiment::resumed(*opening.previous, std::move(opening.settings));
-  if (from_file && opening.settings.space != opening.previous->space) {
+  if (flags && opening.settings.space != opening.previous->space) {
     for (const TrialRecord& trial : opening.stored.trials)
       require_earlier_values(opening.settings.space, trial);
   }
   std::ranges::move(experiment::describe_changes(*opening.previous, opening.settings),
                     std::back_inserter(opening.changes));
-  if (now != before) writes_of(opening).amendments = opening.stored.amendments = std::move(now);
 }
 
 void adapt(Opening& opening, const HistoryReader& read_history, double unix_time,

@@ -34,7 +34,7 @@ Trial& Lifecycle::create_repeat(TrialId of) {
   const TrialId first = trials_.at(of).record().repeat_of.value_or(of);
   const TrialId id{trials_.size()};
   Trial& trial = trials_.add({.id = id,
-                              .config = trials_.at(first).record().config,
+                              .config = rules_.config_of(trials_.at(first).record()),
                               .seed = rules_.seed_of(id),
                               .repeat_of = first});
   trials_.save(trial);
@@ -93,8 +93,7 @@ void Lifecycle::revive(Trial& trial) {
   const bool has_exited = rules_.is_script() && record.verdict == Verdict::stop;
   // `stop` may have grown, perhaps under a head that died before it could act on that.
   if (record.state != TrialState::completed || has_exited || record.outdated || record.forgotten ||
-      checkpoints_.newest(trial.id()) == nullptr || logic::completes(rules_.plan.stops, record.progress) ||
-      (record.extended_to > 0 && rules_.plan.stops.iteration == kNever))
+      checkpoints_.newest(trial.id()) == nullptr || logic::completes(rules_.plan.stops, record.progress))
     return;
   if (record.extended_to > 0) trial.extend_to(0);
   reopen(trial);
@@ -161,9 +160,8 @@ void Lifecycle::conclude(Trial& trial, bool exited) {
   const std::string& metric = rules_.plan.objective.metric;
   const bool is_over = exited || logic::completes(rules_.stops_of(trial.record()), progress);
   // A trial that was extended, but not as far as the others run, has not run to its end.
-  const bool falls_short = is_over && !exited && trial.record().extended_to > 0 &&
-                           rules_.plan.stops.iteration < kNever &&
-                           !logic::completes(rules_.plan.stops, progress);
+  const bool falls_short =
+      is_over && !exited && trial.record().extended_to > 0 && !logic::completes(rules_.plan.stops, progress);
   if (is_over && !falls_short) {
     if (metric.empty() || progress.last_loss) {
       trial.complete(exited);

@@ -242,10 +242,33 @@ inline bool has_open_request(const std::vector<RequestRecord>& all, RequestRecor
   return std::ranges::any_of(all, [&](const RequestRecord& one) { return one.kind == kind && !one.done_at; });
 }
 
-/// The changes of `ratchet set` that are in force.
+inline std::vector<std::string> open_assignments(const std::vector<RequestRecord>& all) {
+  std::vector<std::string> assignments;
+  for (const RequestRecord& request : all) {
+    if (request.kind == RequestRecord::Kind::set && !request.done_at)
+      assignments.insert(assignments.end(), request.words.begin(), request.words.end());
+  }
+  return assignments;
+}
+
+/// A run's `--set` flags, for the keys that `ratchet set` can change too.
+struct Flags {
+  std::vector<std::string> on_file;
+  /// These change a part of what `ratchet set` gave as a whole, so they were not applied to the file.
+  std::vector<std::string> on_assignments;
+
+  bool has(const std::string& flag) const {
+    return std::ranges::count(on_file, flag) + std::ranges::count(on_assignments, flag) > 0;
+  }
+
+  bool operator==(const Flags&) const = default;
+};
+
+/// The changes of `ratchet set` that are in force, and what shows whether a later run overrules them.
 struct Amendments {
   std::string given;  ///< the settings without them, as YAML; empty if there are none
   std::vector<std::string> assignments;
+  Flags flags;  ///< of the last run
 
   bool operator==(const Amendments&) const = default;
 };

@@ -78,6 +78,9 @@ std::string Steering::obstacle_to_extending(const Trial& trial, std::int64_t ite
   const TrialRecord& record = trial.record();
   if (iteration <= trial.iteration())
     return fmt::format("is at iteration {} already; give --to a later one", trial.iteration());
+  const bool is_under_way = !trial.is<Trial::Ended>() && !trial.is<Trial::Paused>() && !trial.is_held();
+  if (is_under_way && iteration < rules_.stops_of(record).iteration)
+    return "has not ended, and may get further than that by itself; extend it when it has ended or paused";
   if (record.outdated) return "is of older code; `ratchet trial repeat` trains its config with today's";
   if (record.state == TrialState::failed) return "has failed; --retry-failed gives it another go";
   if (record.state == TrialState::completed &&

@@ -25,25 +25,28 @@ document::NodePtr document_of(Experiment settings, document::Errors& errors) {
   return parse_written(to_yaml(settings), "experiment.yaml", errors);
 }
 
-void refuse_if_between_runs(const Section& section, std::string_view path, const std::string& assignment) {
+std::string key_of(const std::string& assignment) { return assignment.substr(0, assignment.find('=')); }
+
+bool is_inside(const std::string& key, const std::string& outer) { return key.starts_with(outer + '.'); }
+
+bool is_settable_in(const Section& section, std::string_view path) {
   const std::string_view name = path.substr(0, path.find('.'));
   const auto key = std::ranges::find(section.keys, name, &Key::name);
-  if (key == section.keys.end()) return;
-  if (key->on_resume == OnResume::between_runs) {
-    throw InputError(document::one_line(document::ticked(assignment)) + " cannot be set here, since " +
-                     document::ticked(name) +
-                     " is settled when a run starts; change the file, and run or submit it again");
-  }
-  if (key->section() != nullptr && name != path)
-    refuse_if_between_runs(*key->section(), path.substr(name.size() + 1), assignment);
+  if (key == section.keys.end()) return true;
+  if (key->section() == nullptr || name == path) return key->on_resume != OnResume::between_runs;
+  return is_settable_in(*key->section(), path.substr(name.size() + 1));
 }
 
 }  // namespace
 
+bool is_settable(const std::string& assignment) { return is_settable_in(top_level(), key_of(assignment)); }
+
 Experiment with_assignments(Experiment settings, const std::vector<std::string>& assignments) {
   if (assignments.empty()) return settings;
-  for (const std::string& assignment : assignments)
-    refuse_if_between_runs(top_level(), assignment.substr(0, assignment.find('=')), assignment);
+  if (const auto wrong = std::ranges::find_if_not(assignments, is_settable); wrong != assignments.end()) {
+    throw InputError(document::one_line(document::ticked(key_of(*wrong))) +
+                     " is settled when a run starts; change the file, and run or submit it again");
+  }
   document::Errors errors;
   const document::NodePtr root = with_overrides(document_of(settings, errors), assignments, errors);
   Experiment changed = read_experiment(*root, errors, {.folder = settings.folder}, false);
@@ -56,16 +59,43 @@ Experiment with_assignments(Experiment settings, const std::vector<std::string>&
   return changed;
 }
 
-std::vector<std::string> not_overruled(std::vector<std::string> assignments, const Experiment& before,
-                                       const Experiment& now) {
+// Another type of scheduler has other options.
+void drop_replaced(std::vector<std::string>& assignments, const std::string& flag) {
+  const std::string key = key_of(flag);
+  const bool is_type = key == "scheduler.type";
+  std::erase_if(assignments, [&](const std::string& old) {
+    return key_of(old) == key || is_inside(key_of(old), is_type ? "scheduler" : key);
+  });
+}
+
+void add_assignment(std::vector<std::string>& assignments, const std::string& assignment) {
+  drop_replaced(assignments, assignment);
+  assignments.push_back(assignment);
+}
+
+bool refines_any(const std::string& assignment, const std::vector<std::string>& others) {
+  return std::ranges::any_of(
+      others, [&](const std::string& other) { return is_inside(key_of(assignment), key_of(other)); });
+}
+
+void drop_overruled(std::vector<std::string>& assignments, const Experiment& before, const Experiment& now) {
   document::Errors errors;
   const document::NodePtr old_root = document_of(before, errors);
   const document::NodePtr new_root = document_of(now, errors);
-  std::erase_if(assignments, [&](const std::string& assignment) {
-    return !document::says_the_same(document::target_of(*old_root, assignment),
-                                    document::target_of(*new_root, assignment));
-  });
-  return assignments;
+  const auto has_changed = [&](const std::string& key) {
+    return !document::says_the_same(document::target_of(*old_root, key), document::target_of(*new_root, key));
+  };
+  for (const std::string& assignment : std::vector(assignments)) {
+    if (has_changed(key_of(assignment))) drop_replaced(assignments, assignment);
+  }
+  if (has_changed("scheduler.type")) drop_replaced(assignments, "scheduler");
+}
+
+std::string name_in(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+  document::Errors errors;
+  const document::NodePtr root = with_overrides(document::parse_file(file, errors), overrides, errors);
+  const document::Entry* name = root->find("name");
+  return name != nullptr && !name->value->text.empty() ? name->value->text : file.stem().string();
 }
 
 Config partial_config(const Space& space, const std::vector<std::string>& assignments) {

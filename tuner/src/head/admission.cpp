@@ -4,6 +4,7 @@
 
 #include "core/adaptation.hpp"
 #include "core/revisions.hpp"
+#include "experiment/assignments.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/settings.hpp"
 #include "head/lessons.hpp"
@@ -13,6 +14,7 @@
 #include "head/stored_credentials.hpp"
 #include "os/machine.hpp"
 #include "providers/cluster.hpp"
+#include "store/reader.hpp"
 
 namespace ratchet::head {
 
@@ -86,7 +88,42 @@ void adapt(core::Opening& opening, store::Store& store, std::vector<core::Lesson
   }
 }
 
+/// A folder that cannot be read has none here. Opening it will say what is wrong.
+core::Amendments amendments_in(const store::Folder& folder) {
+  try {
+    return std::filesystem::exists(folder.database()) ? store::Reader(folder).amendments()
+                                                      : core::Amendments();
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
 }  // namespace
+
+Given load_given(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                 const std::optional<store::Folder>& folder) {
+  const core::Amendments stored = folder && !overrides.empty() ? amendments_in(*folder) : core::Amendments();
+  core::Flags flags;
+  std::vector<std::string> on_file;
+  for (const std::string& flag : overrides) {
+    if (experiment::refines_any(flag, stored.assignments) &&
+        std::ranges::count(stored.flags.on_file, flag) == 0) {
+      flags.on_assignments.push_back(flag);
+      continue;
+    }
+    on_file.push_back(flag);
+    if (experiment::is_settable(flag)) flags.on_file.push_back(flag);
+  }
+  return {Experiment::load(file, on_file, Experiment::Purpose::run), std::move(flags)};
+}
+
+Experiment::Resources resources_in(const store::Folder& folder, const Experiment& settings,
+                                   const core::Flags& flags) {
+  std::vector<std::string> assignments =
+      core::amendments_for(amendments_in(folder), settings, flags).assignments;
+  std::erase_if(assignments, [](const std::string& one) { return !one.starts_with("resources"); });
+  return experiment::with_assignments(settings, assignments).resources;
+}
 
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster) {
   Experiment::Resources& resources = settings.resources;
@@ -117,7 +154,7 @@ std::vector<core::Lesson> first_lessons(const Experiment& settings, const store:
 
 core::Opening reopening_of(Experiment settings, store::Store& store) {
   core::Opening opening{.settings = settings, .stored = store.load(), .previous = std::move(settings)};
-  core::settle_settings(opening, false);
+  core::settle_settings(opening, std::nullopt);
   adapt(opening, store, {});
   if (opening.adaptation) store_settings(opening, store);
   return opening;
@@ -127,16 +164,16 @@ void keep_results(core::Opening& opening, const store::Folder& folder) {
   settle_revision(opening, folder, Experiment::OnChange::keep);
 }
 
-core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
-                         bool retry_failed, std::vector<core::Lesson> lessons) {
+core::Opening opening_of(Given given, store::Store& store, const store::Folder& folder, bool retry_failed,
+                         std::vector<core::Lesson> lessons) {
   core::Opening opening;
   if (const std::optional<std::string> stored = store.settings()) {
-    experiment::check_own_parts(*stored, settings);
+    experiment::check_own_parts(*stored, given.settings);
     opening.previous = experiment::from_stored(*stored, folder.settings().string());
   }
-  opening.settings = std::move(settings);
+  opening.settings = std::move(given.settings);
   opening.stored = store.load();
-  core::settle_settings(opening, true);
+  core::settle_settings(opening, given.flags);
   if (!opening.settings.seed) opening.settings.seed = os::random_bits() >> 33;
   if (lessons.empty()) lessons = read_new_lessons(opening.settings, opening.stored.lessons);
   if (retry_failed)

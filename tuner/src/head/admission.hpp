@@ -17,14 +17,29 @@ namespace ratchet::head {
 /// Fills in `resources` from its preset. Returns a remark for the user, or nothing. Throws InputError.
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
 
+/// An experiment file as a run or a submission gives it.
+struct Given {
+  Experiment settings;
+  core::Flags flags;
+};
+
+/// Loads a file with its `--set` flags, for the experiment in `folder`; or, with none, for a new one. Throws
+/// InputError.
+Given load_given(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                 const std::optional<store::Folder>& folder);
+
+/// What each trial will take, once the assignments of `ratchet set` are applied. It needs no lock.
+Experiment::Resources resources_in(const store::Folder& folder, const Experiment& settings,
+                                   const core::Flags& flags);
+
 /// Reads the sources of `learn_from` if the experiment is new, so that a wrong one is refused before any
 /// folder is made or moved. Throws InputError.
 std::vector<core::Lesson> first_lessons(const Experiment& settings, const store::Folder& folder, bool fresh);
 
 /// Loads what the store has, and settles the settings with which it goes on. Nothing is committed yet, and
 /// `retry_failed` adds that request. Throws InputError.
-core::Opening opening_of(Experiment settings, store::Store& store, const store::Folder& folder,
-                         bool retry_failed, std::vector<core::Lesson> lessons);
+core::Opening opening_of(Given given, store::Store& store, const store::Folder& folder, bool retry_failed,
+                         std::vector<core::Lesson> lessons);
 
 /// The same for settings that are the stored ones, with what the store cannot hold. It commits the open
 /// requests that need an opening, and does not look at the code.

@@ -125,8 +125,8 @@ class Queue final : ControlServer::Owner {
     if (request.fresh) move_aside(folder);
     store::Store::check(folder);
     auto live = std::make_unique<Live>(process_.loop(), folder.root());
-    live->opening =
-        opening_of(std::move(settings), *live->store, folder, request.retry_failed, std::move(lessons));
+    live->opening = opening_of({std::move(settings), request.flags}, *live->store, folder,
+                               request.retry_failed, std::move(lessons));
     const auto is_ended = [&](const QueueEntry& old) {
       return old.name == name && old.ended && old.error.empty();
     };
@@ -165,7 +165,17 @@ class Queue final : ControlServer::Owner {
     return remarks;
   }
 
-  /// For an entry of an earlier head.
+  void wake(const std::string& name) override {
+    QueueEntry& entry = entry_of(name);
+    if (!entry.ended || entry.cancelled || !entry.error.empty() || live_.contains(name) ||
+        process_.signal() != 0)
+      return;
+    entry.ended = false;
+    take_up(entry);
+    save();
+  }
+
+  /// For an entry of an earlier head, or one that has been woken.
   void take_up(QueueEntry& entry) {
     try {
       if (!fs::exists(root_ / entry.name)) throw std::runtime_error("its folder is gone");

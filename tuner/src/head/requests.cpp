@@ -10,6 +10,7 @@ namespace ratchet::head {
 namespace {
 
 using Json = nlohmann::json;
+using Words = std::vector<std::string>;
 
 std::string text_of(const Json& tree) { return json::dump(tree); }
 
@@ -36,13 +37,18 @@ msg::Request encode(const Request& request) {
                     {"file", submit.file},
                     {"folder", submit.folder},
                     {"fresh", submit.fresh},
-                    {"retry_failed", submit.retry_failed}};
+                    {"retry_failed", submit.retry_failed},
+                    {"flags_on_file", submit.flags.on_file},
+                    {"flags_on_assignments", submit.flags.on_assignments}};
       },
       [](const SteerRequest& steer) {
         const core::RequestRecord& record = steer.record;
         return Json{{"ask", "steer"},        {"name", steer.name},      {"kind", store::name_of(record.kind)},
                     {"token", record.token}, {"trials", record.trials}, {"words", record.words},
                     {"count", record.count}};
+      },
+      [](const WakeRequest& wake) {
+        return Json{{"ask", "wake"}, {"name", wake.name}};
       },
       [](const DrainRequest& drain) {
         return Json{{"ask", "drain"}, {"name", drain.worker}};
@@ -68,6 +74,7 @@ Request decode(const msg::Request& request) {
   if (ask == "presence")
     return PresenceRequest{json.at("worker").get<WorkerId>(), json.at("pid").get<std::int64_t>()};
   if (ask == "copy") return CopyRequest{name};
+  if (ask == "wake") return WakeRequest{name};
   if (ask == "drain") return DrainRequest{name};
   if (ask == "cancel") return CancelRequest{name};
   if (ask == "steer") {
@@ -85,8 +92,13 @@ Request decode(const msg::Request& request) {
     return ExecRequest{name, trial < 0 ? std::nullopt : std::optional(trial)};
   }
   if (ask == "submit")
-    return SubmitRequest{json.at("settings"), json.at("secrets"), json.at("file"),
-                         json.at("folder"),   json.at("fresh"),   json.at("retry_failed")};
+    return SubmitRequest{json.at("settings"),
+                         json.at("secrets"),
+                         json.at("file"),
+                         json.at("folder"),
+                         json.at("fresh"),
+                         json.at("retry_failed"),
+                         {json.value("flags_on_file", Words()), json.value("flags_on_assignments", Words())}};
   throw std::invalid_argument("the head does not know that request; is it of an older release?");
 }
 

@@ -41,6 +41,7 @@ struct SubmitRequest {
   std::string folder;
   bool fresh = false;
   bool retry_failed = false;
+  core::Flags flags;
 };
 
 struct CancelRequest {
@@ -57,9 +58,14 @@ struct SteerRequest {
   core::RequestRecord record;
 };
 
+/// An entry that has ended was given more to do in its folder.
+struct WakeRequest {
+  std::string name;
+};
+
 /// A head with a single experiment of its own ignores names.
 using Request = std::variant<EvictRequest, PresenceRequest, CopyRequest, ExecRequest, SubmitRequest,
-                             CancelRequest, DrainRequest, SteerRequest>;
+                             CancelRequest, DrainRequest, SteerRequest, WakeRequest>;
 
 struct Eviction {
   core::HeadCore::Victim victim;

@@ -16,7 +16,9 @@ namespace fs = std::filesystem;
 
 constexpr Seconds kProgressInterval = 0.25;
 
-std::vector<msg::Machine> checked_machines(const Experiment& experiment, const RunOptions& options) {
+std::vector<msg::Machine> checked_machines(Experiment experiment, const RunOptions& options) {
+  if (!options.fresh)
+    experiment.resources = resources_in(store::Folder(options.dir), experiment, options.flags);
   const Demand demand = core::demand_of(experiment);
   std::vector<msg::Machine> machines =
       local_machines(options.cluster ? options.workers.value_or(0) : options.workers, demand.each);
@@ -45,6 +47,7 @@ struct SoleOwner final : ControlServer::Owner {
   std::string submit(const SubmitRequest& /*request*/) override {
     throw InputError("this head runs one experiment; `ratchet head` starts one with a queue");
   }
+  void wake(const std::string& /*name*/) override {}
   void cancel(const std::string& /*name*/) override { cancelled = true; }
 
   const store::Folder& folder;
@@ -103,8 +106,8 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
           {on_note, on_turn}, say, [&] { made->head().core().interrupt(owner.id); }, observer.on_abort});
 
   auto store = std::make_unique<store::Store>(folder);
-  core::Opening opening =
-      opening_of(std::move(experiment), *store, folder, options.retry_failed, std::move(lessons));
+  core::Opening opening = opening_of({std::move(experiment), options.flags}, *store, folder,
+                                     options.retry_failed, std::move(lessons));
   // A head that was killed may have acknowledged this, and then it is carried out now.
   owner.cancelled = core::has_open_request(opening.stored.requests, core::RequestRecord::Kind::cancel);
   process.listen();

@@ -42,6 +42,7 @@ struct RunOptions {
   /// For an executable that is not `ratchet`: changes the command of each local worker.
   std::function<void(os::Spawn&)> adapt_worker;
   std::shared_ptr<const providers::Cluster> cluster;
+  core::Flags flags;  ///< with which the settings were loaded
 };
 
 /// Whoever shows a run. All calls come from the head's loop, and must not block.

@@ -122,6 +122,13 @@ Best find_best(store::Reader& reader, const Selection& selection) {
     if (last.loss.value_or(kForever) < best.score.loss && !metrics_of(last).contains(name))
       best.lacking = name;
   }
+  const auto complete = [&](Pick& pick) {
+    pick.config = reader.settings().space.with_earlier_values(Config::from_json(pick.config)).to_json();
+  };
+  complete(best);
+  if (best.unsaved) complete(*best.unsaved);
+  std::ranges::for_each(best.front, complete);
+  std::ranges::for_each(best.top, complete);
   best.is_chosen = selection.trial.has_value();
   best.newest_revision = reader.newest_revision();
   return best;

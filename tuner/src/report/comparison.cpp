@@ -110,8 +110,7 @@ void comparison_text(const std::vector<fs::path>& dirs, const Open& open, std::o
   }
   for (const std::string& name : names) {
     add("  " + name, [&](const Column& one) {
-      const Config config =
-          one.best ? one.settings.space.with_earlier_values(Config::from_json(one.best->config)) : Config();
+      const Config config = one.best ? Config::from_json(one.best->config) : Config();
       return config.contains(name) ? short_value(config.at(name)) : "";
     });
   }

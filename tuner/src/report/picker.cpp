@@ -21,7 +21,9 @@ Picker::Picker(store::Reader& reader, const std::string& where)
 Picker::~Picker() = default;
 
 bool Picker::admits(const core::TrialRecord& trial, const Result& result) const {
-  return !filter_->is_set() || filter_->passes(Config::from_json(trial.config), metrics_of(result));
+  return !filter_->is_set() ||
+         filter_->passes(reader_.settings().space.with_earlier_values(Config::from_json(trial.config)),
+                         metrics_of(result));
 }
 
 std::optional<Pick> Picker::of_trial(const core::TrialRecord& trial, Among among, bool is_filtered) {

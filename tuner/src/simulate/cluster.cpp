@@ -35,7 +35,7 @@ Head& Cluster::start_lasting_head(Seconds worker_timeout) {
 
 core::Opening Cluster::opening_of(Folder& of, const Experiment& settings, bool from_file) {
   core::Opening opening{.settings = settings, .stored = of.database.load(), .previous = of.settings};
-  core::settle_settings(opening, from_file);
+  core::settle_settings(opening, from_file ? std::optional(core::Flags()) : std::nullopt);
   const auto read_history = [&](TrialId trial, const std::function<void(const Result&)>& visit) {
     for (const Database::Row& row : of.database.history(trial)) visit(row.result);
   };

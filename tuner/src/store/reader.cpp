@@ -139,6 +139,13 @@ bool Reader::has_open_cancel() {
   return core::has_open_request(kRequests.all(database_, ""), core::RequestRecord::Kind::cancel);
 }
 
+core::Amendments Reader::amendments() {
+  core::Amendments amendments = kAmendments.one(database_, "").value_or(AmendmentsRow{}).amendments;
+  for (const std::string& assignment : core::open_assignments(kRequests.all(database_, "ORDER BY id")))
+    amendments.assignments.push_back(assignment);
+  return amendments;
+}
+
 std::int64_t Reader::newest_revision() { return database_.integer("SELECT max(number) FROM revisions"); }
 
 TimeSpent Reader::time_spent() {

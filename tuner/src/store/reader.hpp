@@ -54,6 +54,9 @@ class Reader {
   TimeSpent time_spent();
   /// Whether a `cancel` was answered, but no head has carried it out yet.
   bool has_open_cancel();
+  /// With the assignments of the requests that no head has applied yet.
+  core::Amendments amendments();
+
   std::int64_t newest_revision();
 
   std::int64_t trial_count();

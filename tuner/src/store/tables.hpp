@@ -286,6 +286,8 @@ struct AmendmentsRow {
 void columns(Is<AmendmentsRow> auto& row, const auto& column) {
   column("id", row.id);
   column("assignments", row.amendments.assignments);
+  column("flags_on_file", row.amendments.flags.on_file);
+  column("flags_on_assignments", row.amendments.flags.on_assignments);
   column("given", row.amendments.given);
 }
 
