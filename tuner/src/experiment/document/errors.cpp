@@ -9,7 +9,7 @@ namespace ratchet::document {
 namespace {
 
 constexpr std::size_t kMostMistakes = 100;
-constexpr std::size_t kLongestMessage = 600;
+constexpr std::size_t kLongestMessage = 800;
 
 }  // namespace
 
