@@ -115,12 +115,13 @@ def time_start(task: Task, root: Path) -> None:
     for copy in range(10):
         (root / f"large-{copy}").symlink_to(large)
     seconds = []
-    for sources in ([], [str(root / f"large-{copy}") for copy in range(10)]):
+    for count in (0, 10):
+        sources = [str(root / f"large-{copy}") for copy in range(count)]
         began = time.monotonic()
         simulate(
             task,
             task.table,
-            root / f"start-{len(sources)}",
+            root / f"start-{count}",
             *SETTINGS,
             "num_samples=4",
             f"learn_from={json.dumps(sources)}",

@@ -100,7 +100,7 @@ int execute(const SubmitCommand& command) {
                                     command.retry_failed,
                                     flags};
   std::cerr << ask(command.head, request, how_to_start(command.head)).remarks;
-  const fs::path dir = entry_folder.root();
+  const fs::path& dir = entry_folder.root();
   if (!command.json) std::cout << report::printable(dir.string()) << std::endl;
   if (!command.wait) {
     if (command.json) std::cout << json::object("name", settings.name, "folder", dir.native()) << '\n';

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "experiment/objective.hpp"
 
@@ -67,8 +68,12 @@ class Reteller {
   };
 
   void retell(TrialRecord& trial, const std::vector<std::size_t>& events) {
-    const auto checkpoints = std::ranges::equal_range(
-        stored_.checkpoints, trial.id, {}, [](const CheckpointRecord& record) { return record.name.trial; });
+    const auto first_from = [&](std::int64_t id) {
+      return std::ranges::lower_bound(stored_.checkpoints, CheckpointName{TrialId{id}}, {},
+                                      &CheckpointRecord::name);
+    };
+    const auto id = static_cast<std::int64_t>(trial.id);
+    const std::span checkpoints(first_from(id), first_from(id + 1));
     std::set<std::int64_t> wanted;
     for (const std::size_t index : events) wanted.insert(stored_.events[index].iteration);
     for (const CheckpointRecord& checkpoint : checkpoints) wanted.insert(checkpoint.name.iteration);

@@ -153,7 +153,8 @@ std::vector<core::Lesson> first_lessons(const Experiment& settings, const store:
 }
 
 core::Opening reopening_of(Experiment settings, store::Store& store) {
-  core::Opening opening{.settings = settings, .stored = store.load(), .previous = std::move(settings)};
+  core::Opening opening{.settings = std::move(settings), .stored = store.load()};
+  opening.previous = opening.settings;
   core::settle_settings(opening, std::nullopt);
   adapt(opening, store, {});
   if (opening.adaptation) store_settings(opening, store);
