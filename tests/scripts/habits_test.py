@@ -48,21 +48,23 @@ class Saves(ScriptCase):
         self.assert_right("time.sleep(0.4); x > 1 and save(x); RESULT")
 
     def test_each_run_has_its_own_order_of_callbacks_as_in_xgboost(self):
-        for saves_first in (True, False):
+        for saves_first, preempted_at in ((True, 5), (False, 5), (True, 2)):
             body = f"""
                 start = stored() + 1
                 before = (start == 1) == {saves_first}
                 for x in range(start, 11):
                     time.sleep(0.4)
-                    before and x > start and save(x)
+                    before and x > start and save(str(x).ljust(5000))
                     print(f"val_loss={{abs(x - 8)}}")
-                    not before and x > start and save(x)
-                    x == 5 and preempt_once()
+                    not before and x > start and save(str(x).ljust(5000))
+                    x == {preempted_at} and (time.sleep(0.2), preempt_once())
                 """
             self.script(body, metrics=PRINTS)
             (self.project / "mark").unlink(missing_ok=True)
             self.run_head("--fresh")
-            self.assertEqual((self.history(), self.best_model()), ([abs(x - 8) for x in range(1, 11)], "8"))
+            self.assertEqual(self.history(), [abs(x - 8) for x in range(1, 11)])
+            self.assertEqual(int(self.best_model()), 8)
+            self.assertEqual(self.trial()["attempts"][1]["from_iteration"], preempted_at)
 
     def test_its_output_passes_through_a_pipe(self):
         self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")

@@ -193,7 +193,7 @@ Habit::Verdict Habit::from_memory(const Family& family, const Habits::Family& kn
   if (known.side == Side::after && known_lead_ >= 0 && 4 * known_lead_ < shortest_step_ &&
       2 * tally_.last_thing > tally_.all)
     return {Side::before};
-  if (known.side == Side::before && known.changes && !known.shaky && !family.first_positions.empty() &&
+  if (known.side == Side::before && !known.shaky && !family.first_positions.empty() &&
       family.first_positions.front() > 1 && 2 * tally_.at_once > tally_.all)
     return {Side::after};
   return {known.side, known.shaky};
