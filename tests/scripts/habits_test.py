@@ -48,7 +48,15 @@ class Saves(ScriptCase):
         self.assert_right("time.sleep(0.4); x > 1 and save(x); RESULT")
 
     def test_each_run_has_its_own_order_of_callbacks_as_in_xgboost(self):
-        for saves_first, preempted_at in ((True, 5), (False, 5), (True, 2)):
+        cases = (
+            (True, 5, 0),
+            (False, 5, 0),
+            (True, 2, 0),
+            (True, 4, 0.04),
+            (True, 4, 0.15),
+            (False, 4, 0.04),
+        )
+        for saves_first, preempted_at, pause in cases:
             body = f"""
                 start = stored() + 1
                 before = (start == 1) == {saves_first}
@@ -56,7 +64,7 @@ class Saves(ScriptCase):
                     time.sleep(0.4)
                     before and x > start and save(str(x).ljust(5000))
                     print(f"val_loss={{abs(x - 8)}}")
-                    not before and x > start and save(str(x).ljust(5000))
+                    not before and x > start and (time.sleep({pause}), save(str(x).ljust(5000)))
                     x == {preempted_at} and (time.sleep(0.2), preempt_once())
                 """
             self.script(body, metrics=PRINTS)

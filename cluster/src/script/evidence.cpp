@@ -27,7 +27,7 @@ Evidence::Evidence(const Habits& known, Side declared, Mark start, bool trusts_f
       habit_(history_, declared, start.iteration, trusts_first_files),
       is_restored_(start.iteration > 0),
       learnt_(known) {
-  habit_.assume_lead(known.lead);
+  habit_.assume_place(known.place);
   if (known.astride) habit_.assume_astride();
   if (known.drifts) habit_.assume_drifting();
 }
@@ -370,6 +370,7 @@ bool Evidence::awaits_save(Seconds patience_if_stateless) const {
 
 Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_later) const {
   Habits habits = learnt_;
+  habits.place = habit_.place();
   habits.astride = habit_.is_astride();
   habits.drifts = habit_.is_drifting();
   habits.families.clear();

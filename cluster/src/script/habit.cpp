@@ -125,6 +125,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   const bool is_open = position == history_.results();
   if (position == 0 || lead == kForever || (is_open && tally.all > 0)) return;
   ++tally.all;
+  measure_place(position, tally);
   if (!is_open) measure_drift(position, lead, lag, tally);
   if (!is_open && shortest_step_ > kQuickestStep && lead > shortest_step_ / 2 && lag < shortest_step_ / 8 &&
       lead < 1.5 * first_step_)
@@ -162,6 +163,30 @@ void Habit::measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tall
        (main.first_positions.empty() || main.first_positions.front() > 0 || iterations_before_ > 0));
 }
 
+void Habit::measure_place(std::int64_t position, Tally& tally) const {
+  if (primary_ == nullptr) return;
+  const Family& main = history_.families().at(*primary_);
+  if (std::ranges::count(main.writes, position, &Write::position) != 1) return;
+  const Write& write = *std::ranges::find(main.writes, position, &Write::position);
+  Seconds step = lead_of(write) + lag_of(write);
+  if (position == history_.results()) step = std::max(step, shortest_step_);
+  if (step == kForever || step < kQuickestStep) return;
+  const double share = lead_of(write) / step;
+  ++tally.placed;
+  tally.shares += share;
+  const bool saved_after = main.known && main.known->side == Side::after;
+  const double move = saved_after ? share - known_place_.share : known_place_.share - share;
+  if (move > 0.25) ++tally.moved;
+  if (move > 0.5) ++tally.moved_far;
+}
+
+Habits::Place Habit::place() const {
+  if (primary_ == nullptr || tally_.placed == 0) return known_place_;
+  const std::vector<std::int64_t>& positions = history_.families().at(*primary_).first_positions;
+  if (positions.empty()) return known_place_;
+  return {positions.front(), tally_.shares / static_cast<double>(tally_.placed)};
+}
+
 bool Habit::may_have_followed_line(const Write& write) const {
   if (!is_relayed_ || write.position == history_.results()) return false;
   const Seconds lead = lead_of(write);
@@ -187,16 +212,17 @@ Habit::Verdict Habit::verdict_on(const Family& family) const {
   return family.first_positions.front() == 0 ? from_the_start(family) : from_later_on(family);
 }
 
-// XGBoost keeps its callbacks in a set, so each process has an order of its own. What an earlier run has
-// shown therefore yields to times that leave no doubt, and that it cannot have had itself.
+// XGBoost keeps its callbacks in a set, so each process has an order of its own. A run with the other order
+// shows that twice: its first save comes one result later or earlier than that of the remembered run, and its
+// saves come at another point of the iteration.
 Habit::Verdict Habit::from_memory(const Family& family, const Habits::Family& known) const {
-  if (known.side == Side::after && known_lead_ >= 0 && 4 * known_lead_ < shortest_step_ &&
-      2 * tally_.last_thing > tally_.all)
-    return {Side::before};
-  if (known.side == Side::before && !known.shaky && !family.first_positions.empty() &&
-      family.first_positions.front() > 1 && 2 * tally_.at_once > tally_.all)
-    return {Side::after};
-  return {known.side, known.shaky};
+  const bool saved_after = known.side == Side::after;
+  const bool has_shifted = known_place_.first >= 0 && !family.first_positions.empty() &&
+                           family.first_positions.front() == known_place_.first + (saved_after ? -1 : 1);
+  if (!has_shifted || known.shaky || 2 * tally_.moved <= tally_.placed) return {known.side, known.shaky};
+  const std::int64_t fewest = shortest_step_ < kLeastPause ? 2 : 1;
+  if (2 * tally_.moved_far <= tally_.placed || tally_.moved_far < fewest) return {Side::automatic};
+  return {saved_after ? Side::before : Side::after};
 }
 
 // State that is there at the first result was saved before it. The exception is a script that saves once

@@ -37,8 +37,10 @@ class Habit {
   void on_first_iteration() { iterations_before_ = 0; }
   /// Output passes through another process, so a line may arrive after a write that followed it.
   void on_relayed() { is_relayed_ = true; }
-  /// An earlier run of the script has saved at most this long after its results; negative if unknown.
-  void assume_lead(Seconds lead) { known_lead_ = lead; }
+  /// An earlier run of the script has saved there.
+  void assume_place(Habits::Place place) { known_place_ = place; }
+  /// Where this run saves, or else where the earlier one did.
+  Habits::Place place() const;
   /// Counts the writes at this position for good, before they are forgotten.
   void absorb(std::int64_t position) { count(position, absorbed_); }
 
@@ -86,6 +88,11 @@ class Habit {
     std::int64_t last_thing = 0;  ///< an iteration's time has passed before them, and next to none after
     std::int64_t at_once = 0;     ///< they follow that result with no time for training
     std::int64_t long_wait = 0;   ///< and the next result comes seconds later
+    std::int64_t placed = 0;      ///< it is known what share of the iteration's time had passed at the save
+    double shares = 0;            ///< the sum of those
+    std::int64_t moved =
+        0;  ///< the share differs by a quarter from the earlier run's, towards the other side
+    std::int64_t moved_far = 0;  ///< by a half
     Range leads;
     Range lags;
     Range steps;
@@ -97,6 +104,7 @@ class Habit {
   bool may_be_new_log(const Family& family) const;
   void count(std::int64_t position, Tally& tally) const;
   void measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const;
+  void measure_place(std::int64_t position, Tally& tally) const;
   Seconds computing_after(std::int64_t result) const;
   bool may_have_followed_line(const Write& write) const;
   bool saves_last_thing() const;
@@ -112,7 +120,7 @@ class Habit {
   bool trusts_first_files_;
   bool has_exited_ = false;
   bool is_relayed_ = false;
-  Seconds known_lead_ = -1;
+  Habits::Place known_place_;
   Seconds now_ = 0;
   Seconds first_step_ = 0;
   Seconds shortest_step_ = kForever;

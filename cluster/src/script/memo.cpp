@@ -6,7 +6,8 @@ namespace ratchet::script {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits::Family, iteration, size, side, changes, presumed,
                                                 shaky)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits, families, lead, gap, trails, astride, drifts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits::Place, first, share)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits, families, place, lead, gap, trails, astride, drifts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Labels::Stretch, iteration, count, label, stride)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Labels, are_iterations, stretches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memo, habits, labels, first_result, is_flat, is_mid_step)

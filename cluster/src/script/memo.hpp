@@ -29,7 +29,14 @@ struct Habits {
     bool shaky = false;     ///< `side` would be wrong if its first save came before any training
   };
 
+  /// Where among its results one run has saved.
+  struct Place {
+    std::int64_t first = -1;  ///< the position of its first save; negative if unknown
+    double share = 0;         ///< the mean part of an iteration's time that had passed at a save
+  };
+
   std::map<std::string, Family> families;
+  Place place;
   Seconds lead = -1;     ///< the longest time from a result to a save that belongs to it; negative if unknown
   Seconds gap = -1;      ///< the longest pause inside such a save
   bool trails = false;   ///< some of an iteration's files are written after its result
