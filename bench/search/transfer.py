@@ -19,6 +19,8 @@ MARKS = (125, 250, 500)
 KINDS = ("none", "true", "shuffled", "reversed")
 SOURCES = 3
 SOURCE_ITERATIONS = 1000
+# A source is one run, with luck of its own, so the sources are made anew after so many seeds.
+SEEDS_FOR_EACH_SOURCE = 5
 
 
 class Task:
@@ -90,18 +92,19 @@ def regrets(task: Task, sources: list[Path], seed: int, folder: Path) -> list[fl
 
 
 def measure(tasks: list[Task], kind: str, seeds: range, root: Path) -> None:
-    def source(task: Task) -> Path:
-        return root / f"{task.table.stem}-{kind}"
+    def source(task: Task, seed: int) -> Path:
+        return root / f"{task.table.stem}-{kind}-{seed // SEEDS_FOR_EACH_SOURCE}"
 
     def run(task: Task, seed: int) -> list[float]:
         others = random.Random(f"{task.table.stem} {seed}").sample(
             [t for t in tasks if t is not task], SOURCES
         )
-        sources = [] if kind == "none" else [source(other) for other in others]
+        sources = [] if kind == "none" else [source(other, seed) for other in others]
         return regrets(task, sources, seed, root / f"{task.table.stem}-run-{seed}")
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda task: make_source(task, kind, source(task)), [] if kind == "none" else tasks))
+        wanted = {source(task, seed): task for task in tasks for seed in seeds if kind != "none"}
+        list(pool.map(lambda folder: make_source(wanted[folder], kind, folder), wanted))
         runs = [list(pool.map(run, [task] * len(seeds), seeds)) for task in tasks]
     by_mark = [[statistics.mean(run[mark] for run in own) for own in runs] for mark in range(len(MARKS))]
     cells = [f"{statistics.mean(means):.3f} ({statistics.geometric_mean(means):.3f})" for means in by_mark]
