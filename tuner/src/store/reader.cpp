@@ -188,7 +188,19 @@ std::vector<Ranked<TrialId>> Reader::ranking(std::int64_t limit) {
     const Score score = core::standing_of(standing.trial, objective_);
     if (score.eligible()) ranking.push_back({score, standing.trial.id});
   };
-  kTrials.for_each<Standing>(database_, enter, "");
+  // Mostly the lowest losses settle it, and the other rows need not be read.
+  if (evidence().empty() && objective_.further.empty()) {
+    const std::string loss = objective_.by_last ? "last_loss" : "best_loss";
+    kTrials.for_each<Standing>(
+        database_, enter,
+        "WHERE id IN (SELECT id FROM trials WHERE " + loss + " NOT NULL ORDER BY " + loss + ", id LIMIT ?)",
+        limit);
+    std::erase_if(ranking, [](const Ranked<TrialId>& one) { return one.score.is_cut_short; });
+  }
+  if (std::ssize(ranking) < limit) {
+    ranking.clear();
+    kTrials.for_each<Standing>(database_, enter, "");
+  }
   std::map<TrialId, std::size_t> places;
   for (std::size_t place = 0; place < evidence().size(); ++place) {
     const Evidence& config = evidence()[place];
