@@ -81,6 +81,16 @@ class Commands(Case):
                 self.assertEqual(command.out, "")
         self.assertFalse(nowhere.exists() or (self.root / "ratchet-results").exists())
 
+    def test_the_file_may_be_a_pipe(self):
+        self.write(steps=2)
+        reading, writing = os.pipe()
+        os.write(writing, self.file.read_bytes())
+        os.close(writing)
+        with open(reading) as pipe:
+            self.ratchet("run", "/dev/stdin", "--set", "name=piped", stdin=pipe)
+        self.dir = self.root / "ratchet-results/piped"
+        self.assert_completed(1, 2)
+
     def test_strict_exits_1_if_any_trial_failed(self):
         self.write(num_samples=2, max_failures=0)
         self.probe.cue("throw", trial=0)

@@ -7,7 +7,6 @@
 
 #include "cli/commands.hpp"
 #include "control/client.hpp"
-#include "experiment/assignments.hpp"
 #include "experiment/settings.hpp"
 #include "head/admission.hpp"
 #include "json/writer.hpp"
@@ -89,9 +88,10 @@ bool cancel_in_queue(const fs::path& head, const std::string& name) {
 }  // namespace
 
 int execute(const SubmitCommand& command) {
-  const store::Folder entry_folder(command.head / experiment::name_in(command.file, command.overrides));
-  const auto [settings, flags] = head::load_given(command.file, command.overrides,
-                                                  command.fresh ? std::nullopt : std::optional(entry_folder));
+  const experiment::ExperimentFile file(command.file);
+  const store::Folder entry_folder(command.head / file.name(command.overrides));
+  const auto [settings, flags] =
+      head::load_given(file, command.overrides, command.fresh ? std::nullopt : std::optional(entry_folder));
   const head::SubmitRequest request{experiment::to_yaml(settings),
                                     settings.secrets,
                                     absolute(command.file),

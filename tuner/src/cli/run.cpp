@@ -8,7 +8,6 @@
 
 #include "cli/commands.hpp"
 #include "dashboard/server.hpp"
-#include "experiment/assignments.hpp"
 #include "experiment/cluster/cluster_file.hpp"
 #include "head/admission.hpp"
 #include "head/queue.hpp"
@@ -56,11 +55,11 @@ std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const s
 }  // namespace
 
 int execute(const RunCommand& command) {
+  const experiment::ExperimentFile file(command.file);
   const std::filesystem::path dir =
-      command.dir.empty()
-          ? std::filesystem::path("ratchet-results") / experiment::name_in(command.file, command.overrides)
-          : command.dir;
-  auto [settings, flags] = head::load_given(command.file, command.overrides,
+      command.dir.empty() ? std::filesystem::path("ratchet-results") / file.name(command.overrides)
+                          : command.dir;
+  auto [settings, flags] = head::load_given(file, command.overrides,
                                             command.fresh ? std::nullopt : std::optional(store::Folder(dir)));
   head::RunOptions options = options_of(command, dir);
   options.flags = std::move(flags);

@@ -91,13 +91,6 @@ void drop_overruled(std::vector<std::string>& assignments, const Experiment& bef
   if (has_changed("scheduler.type")) drop_replaced(assignments, "scheduler");
 }
 
-std::string name_in(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  document::Errors errors;
-  const document::NodePtr root = with_overrides(document::parse_file(file, errors), overrides, errors);
-  const document::Entry* name = root->find("name");
-  return name != nullptr && !name->value->text.empty() ? name->value->text : file.stem().string();
-}
-
 Config partial_config(const Space& space, const std::vector<std::string>& assignments) {
   document::Errors errors;
   SpaceAsRead known{space};

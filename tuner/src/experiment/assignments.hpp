@@ -28,9 +28,6 @@ void drop_overruled(std::vector<std::string>& assignments, const Experiment& bef
 /// Whether `ratchet set` may change its key. No such key holds a secret.
 bool is_settable(const std::string& assignment);
 
-/// The `name` that `Experiment::load` would give, even if the file has mistakes.
-std::string name_in(const std::filesystem::path& file, const std::vector<std::string>& overrides);
-
 /// Reads values for some parameters of the space. Throws InputError.
 Config partial_config(const Space& space, const std::vector<std::string>& assignments);
 

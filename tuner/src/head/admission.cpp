@@ -100,7 +100,7 @@ core::Amendments amendments_in(const store::Folder& folder) {
 
 }  // namespace
 
-Given load_given(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+Given load_given(const experiment::ExperimentFile& file, const std::vector<std::string>& overrides,
                  const std::optional<store::Folder>& folder) {
   const core::Amendments stored = folder && !overrides.empty() ? amendments_in(*folder) : core::Amendments();
   core::Flags flags;
@@ -114,7 +114,7 @@ Given load_given(const std::filesystem::path& file, const std::vector<std::strin
     on_file.push_back(flag);
     if (experiment::is_settable(flag)) flags.on_file.push_back(flag);
   }
-  return {Experiment::load(file, on_file, Experiment::Purpose::run), std::move(flags)};
+  return {file.load(on_file, Experiment::Purpose::run), std::move(flags)};
 }
 
 Experiment::Resources resources_in(const store::Folder& folder, const Experiment& settings,

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/opening.hpp"
+#include "experiment/experiment_file.hpp"
 #include "os/command.hpp"
 #include "store/store.hpp"
 #include "transfer/folder_writer.hpp"
@@ -25,7 +26,7 @@ struct Given {
 
 /// Loads a file with its `--set` flags, for the experiment in `folder`; or, with none, for a new one. Throws
 /// InputError.
-Given load_given(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+Given load_given(const experiment::ExperimentFile& file, const std::vector<std::string>& overrides,
                  const std::optional<store::Folder>& folder);
 
 /// What each trial will take, once the assignments of `ratchet set` are applied. It needs no lock.

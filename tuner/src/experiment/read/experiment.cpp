@@ -1,6 +1,7 @@
 // Reads a whole experiment file by the table of keys: as a user typed it, or as it was stored.
 #include "experiment/document/overrides.hpp"
 #include "experiment/document/parse.hpp"
+#include "experiment/experiment_file.hpp"
 #include "experiment/keys/key.hpp"
 #include "experiment/read/relations.hpp"
 #include "experiment/read/whole.hpp"
@@ -98,15 +99,29 @@ Experiment from_stored(std::string_view text, const std::string& origin) {
   return experiment;
 }
 
+ExperimentFile::ExperimentFile(std::filesystem::path path)
+    : path_(std::move(path)), root_(document::parse_file(path_, errors_)) {}
+
+std::string ExperimentFile::name(const std::vector<std::string>& overrides) const {
+  document::Errors errors;
+  const document::NodePtr root = with_overrides(root_, overrides, errors);
+  const document::Entry* name = root->find("name");
+  return name != nullptr && !name->value->text.empty() ? name->value->text : path_.stem().string();
+}
+
+Experiment ExperimentFile::load(const std::vector<std::string>& overrides,
+                                Experiment::Purpose purpose) const {
+  document::Errors errors = errors_;
+  const document::NodePtr root = with_overrides(root_, overrides, errors);
+  Experiment defaults;
+  defaults.name = path_.stem().string();
+  defaults.folder = std::filesystem::weakly_canonical(std::filesystem::absolute(path_).parent_path());
+  return read_experiment(*root, errors, std::move(defaults), purpose == Experiment::Purpose::run);
+}
+
 }  // namespace ratchet::experiment
 
 ratchet::Experiment ratchet::Experiment::load(const std::filesystem::path& path,
                                               const std::vector<std::string>& overrides, Purpose purpose) {
-  document::Errors errors;
-  const document::NodePtr root =
-      experiment::with_overrides(document::parse_file(path, errors), overrides, errors);
-  Experiment defaults;
-  defaults.name = path.stem().string();
-  defaults.folder = std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());
-  return experiment::read_experiment(*root, errors, std::move(defaults), purpose == Purpose::run);
+  return experiment::ExperimentFile(path).load(overrides, purpose);
 }
