@@ -221,6 +221,14 @@ class Queue(Case):
         self.wait_for_entry("tune", "finished")
         self.assertEqual(ends(self.trial()), ["worker_lost", "finished"])
 
+    def test_an_entry_that_is_woken_has_the_secrets_of_its_flags(self):
+        self.start_queue()
+        job = self.job("again", 'test "${#PGPASSWORD}" = 8', max_failures=0)
+        self.ratchet("submit", job, "--head", self.head, "--wait", "--set", "env.PGPASSWORD=FAKE-one")
+        self.dir = self.head / "again"
+        self.ratchet("trial", "repeat", self.dir, 0)
+        self.wait_for_trial(1, state="completed")
+
     def test_a_secret_reaches_the_job_and_no_file_of_the_head(self):
         head = self.start_queue(workers=0)
         self.submit(

@@ -1,15 +1,17 @@
 """The gcp provider, on a mock of Compute Engine."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 import urllib.request
 from pathlib import Path
 
 import yaml
 from compute_engine import ComputeEngine, discovery, misfits
-from harness import PROBE, ends, main
+from harness import PROBE, X, ends, main
 from machines import HostContract, LaptopCase, Metadata, network_of
-from processes import wait_for
+from processes import matching, wait_for
 
 RAY_FILE = Path(__file__).with_name("gcp-cluster.yaml")
 
@@ -74,6 +76,7 @@ class Gcp(GcpCase):
         self.check_dashboard()
         self.check_steering()
         self.check_exec_and_cancel()
+        self.check_learning()
         self.check_shipped_files()
 
         copy = shutil.copytree(self.project, self.root / "copy") / self.cluster_file.name
@@ -94,6 +97,20 @@ class Gcp(GcpCase):
             with opener.open(url) as page:
                 self.assertIn(b"<html", page.read())
         dashboard.kill()
+
+    def check_learning(self):
+        script = {"trainable": None, "command": "ratchet report loss={x}", "space": X, "search": "bayes"}
+        self.write(steps=1, name="old", num_samples=4, env={"PGPASSWORD": "FAKE-one"}, **script)
+        self.ratchet("run", self.file, "--dir", self.project / "old", "--workers", 1)
+        with contextlib.closing(sqlite3.connect(self.project / "old/experiment.db")) as database, database:
+            database.execute("UPDATE settings SET yaml = replace(yaml, '{secret: true}', 'FAKE-one')")
+        self.write(steps=1, name="learner", learn_from=["old"], **script)
+        status = self.ask("submit", self.file, "--head", self.cluster_file, "--wait")
+        self.assertLessEqual(
+            status["trials"][0]["config"]["x"], self.ask("best", self.project / "old")["value"]
+        )
+        sent = matching(self.root, "machines/*/home/.ratchet/**/projects/learner/old/experiment.db")
+        self.assertEqual([b"FAKE-one" in path.read_bytes() for path in sent], [False])
 
     def check_shipped_files(self):
         (self.project / "code").mkdir()

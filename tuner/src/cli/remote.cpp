@@ -21,6 +21,7 @@
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
 #include "providers/ownership.hpp"
+#include "store/reader.hpp"
 #include "store/store.hpp"
 
 namespace ratchet::cli {
@@ -152,6 +153,15 @@ int free_port() {
   return ntohs(address.sin_port);
 }
 
+/// Format 1 kept some credentials among its settings.
+void copy_without_secrets(const store::Folder& from, const store::Folder& to) {
+  const std::string settings = experiment::to_yaml(store::Reader(from).settings());
+  store::copy_database(from, to.database());
+  store::Store copy(to);
+  copy.set_settings(settings);
+  copy.erase_unused_pages();
+}
+
 /// Copies the experiment file and its `files`. Returns the file's path there.
 fs::path ship(const Remote& remote, const SubmitCommand& command) {
   const Experiment experiment = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
@@ -174,9 +184,10 @@ fs::path ship(const Remote& remote, const SubmitCommand& command) {
     const fs::path there = (project / source).lexically_normal();
     if (!fs::exists(folder.database()) || !there.native().starts_with((project / "").native())) continue;
     const os::Scratch scratch(scratch_folder({}));
-    store::copy_database(folder, scratch.path() / "copy");
+    const store::Folder copy(scratch.path());
+    copy_without_secrets(folder, copy);
     host.run("umask 077; mkdir -p " + os::shell_word(there.string()));
-    host.send(scratch.path() / "copy", store::Folder(there).database(), {});
+    host.send(copy.database(), store::Folder(there).database(), {});
   }
   return project / command.file.filename();
 }

@@ -159,6 +159,7 @@ class Queue final : ControlServer::Owner {
     entries.push_back({name, holds_secrets(request) ? request.file : "", request.folder, os::unix_time()});
     store::write_queue(root_, entries);
     entries_ = std::move(entries);
+    secrets_[name] = request.secrets;
     core().release_environments(name);
     say(name, "submitted");
     begin(entries_.back(), std::move(live));
@@ -184,7 +185,11 @@ class Queue final : ControlServer::Owner {
       Experiment settings =
           experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
       settings.folder = entry.folder;
-      if (!settings.secrets.empty()) reread_secrets(entry, settings);
+      if (const auto given = secrets_.find(entry.name); given != secrets_.end()) {
+        settings.secrets = given->second;
+      } else if (!settings.secrets.empty()) {
+        reread_secrets(entry, settings);
+      }
       live->opening = reopening_of(std::move(settings), *live->store);
       keep_results(live->opening, live->folder);
       // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
@@ -301,6 +306,7 @@ class Queue final : ControlServer::Owner {
   fs::path root_;
   std::vector<QueueEntry> entries_;
   std::map<std::string, std::vector<std::int64_t>> kept_;
+  std::map<std::string, decltype(Experiment::secrets)> secrets_;  ///< of what was submitted to this head
   std::string opening_name_;  ///< of the experiment that was opened last, which speaks before it has an id
   HeadProcess process_;
   std::map<std::string, std::unique_ptr<Live>> live_;
