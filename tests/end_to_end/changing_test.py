@@ -164,6 +164,7 @@ class Sources(StepperCase):
             self.stepper("x", learn_from=[name])
             self.assertIn(cause, self.run_head(expect=2).err)
             self.assertFalse(self.dir.exists())
+            self.assertIn(cause, self.ratchet("validate", self.file, expect=None).err)
 
     def test_experiments_and_trials_side_by_side(self):
         source = self.source("old", "x")

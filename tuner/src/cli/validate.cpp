@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "experiment/settings.hpp"
+#include "head/lessons.hpp"
 #include "json/writer.hpp"
 #include "report/names.hpp"
 #include "validate/validation.hpp"
@@ -137,6 +138,11 @@ int execute(const ValidateCommand& command) {
   const Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
   experiment::check_files(settings, true);
   if (!command.json) std::cout << experiment::describe(settings) << std::endl;
+  try {
+    head::read_new_lessons(settings, {});
+  } catch (const InputError& error) {  // An experiment that has copied a source no longer needs it.
+    std::cerr << "warning: a first run would be refused: " << error.what() << '\n';
+  }
 
   Check worst;
   std::vector<Check> checks;
