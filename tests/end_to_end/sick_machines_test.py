@@ -11,6 +11,7 @@ from stepper_case import StepperCase
 
 NEEDS_DATA = "open(os.environ['DATA']).close() or time.sleep(0.3) or x"
 TWO = {"search": "grid", "space": {"x": {"type": "choice", "values": [0, 1]}}}
+THREE = {"search": "grid", "space": {"x": {"type": "choice", "values": [0, 1, 2, 3]}}}
 
 
 class SickMachines(StepperCase):
@@ -40,6 +41,33 @@ class SickMachines(StepperCase):
             self.start_worker(env={"DATA": "/missing"})
         head.wait()
         self.assertEqual(self.of_trials("state"), ["completed"] * 6)
+
+    def test_a_sick_machine_fails_no_trial_across_an_upheaval(self):
+        def kill_head():
+            head.kill()
+            return self.listen()
+
+        upheavals = {
+            "restart": kill_head,
+            "set": lambda: self.ratchet("set", self.dir, "max_concurrent=3") and head,
+            "loss": lambda: sick.kill() or head,
+        }
+        for name, upheaval in upheavals.items():
+            self.dir = self.root / name
+            loss = f"time.sleep(600 if x == 2 and os.environ['DATA'] == '/missing' else 0) or {NEEDS_DATA}"
+            self.stepper(loss, 3, max_failures=1, **THREE)
+            head = self.listen()
+            sick = self.start_worker("--name", "sick", env={"DATA": "/missing"})
+            self.wait_for_status(
+                lambda _: self.of_trials("state") == ["failed", "failed", "running"], "failures"
+            )
+            head = upheaval()
+            self.start_worker("--name", "sound", env={"DATA": os.devnull})
+            self.ratchet("trial", "add", self.dir, "x=3")
+            self.wait_for_status(lambda _: self.of_trials("state")[:2] == ["completed"] * 2, "forgiveness")
+            sick.kill()
+            head.wait()
+            self.assertEqual(self.of_trials("state"), ["completed"] * 4)
 
     def test_the_last_worker_that_can_ever_join_is_not_drained(self):
         self.write()

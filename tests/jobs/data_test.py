@@ -150,6 +150,15 @@ class Folders(JobCase):
         texts = [(self.project / name / "x").read_text() for name in ("a/0", "b-0", "a/1", "b-1")]
         self.assertEqual(texts, ["1\n", "1\n", "2\n", "2\n"])
 
+    def test_a_trial_that_a_user_stops_is_exported(self):
+        self.job("echo so far > /out/model; echo begun; sleep 600", export={"/out": "kept"})
+        head = self.start_head()
+        self.wait_for_log("begun")
+        self.ratchet("trial", "stop", self.dir, 0)
+        head.wait(expect=1)
+        self.assertEqual(self.trial()["state"], "early_stopped")
+        self.assertEqual((self.project / "kept/model").read_text(), "so far\n")
+
     def assert_exports_survive_a_kill(self, folder, exported, **settings):
         script = f"STATE={folder}/n; ls -A {folder}; ln -sf /etc/hostname /out/away" + COUNTER
         script = script.replace("ratchet report", 'touch "/out/plot-$n"; ratchet report')

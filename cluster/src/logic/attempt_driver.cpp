@@ -68,6 +68,11 @@ void AttemptDriver::leave(Departure reason) {
   advance();
 }
 
+void AttemptDriver::on_hand_back(bool ends_trial) {
+  is_stopped_by_user_ = ends_trial;
+  leave(Departure::handed_back);
+}
+
 // If a further node stopped by itself, node 0 would hang in the middle of a step, unsaved. So it runs on
 // until the head, which hears of the notice too, has had node 0 saved.
 void AttemptDriver::on_notice() {
@@ -179,8 +184,8 @@ void AttemptDriver::advance() {
   if (!is<phase::BetweenOrders>()) return;
   if (must_wind_down() && !is_save_due()) return wind_down();
   // Outputs go before the final save, since a trial that has that save is not run again.
-  if (departure_ >= Departure::told_to_finish && !must_wind_down() && plan_->delivers &&
-      start_.node.rank == 0 && !delivery_) {
+  if ((departure_ >= Departure::told_to_finish || is_stopped_by_user_) && !must_wind_down() &&
+      plan_->delivers && start_.node.rank == 0 && !delivery_) {
     enter(phase::Delivering{});
     link_.io.deliver(start_.attempt);
   } else if (is_save_due()) {

@@ -34,6 +34,7 @@ class AttemptDriver {
   void launch();
   /// Ends the attempt as soon as it is saved.
   void leave(Departure reason);
+  void on_hand_back(bool ends_trial);
   void on_notice();
   void on_keep(const msg::Keep& keep);
   void on_lease(std::int64_t until);
@@ -118,6 +119,7 @@ class AttemptDriver {
   std::optional<std::string> program_;  ///< from when a runner has taken it
   std::optional<Departure> departure_;
   bool has_notice_ = false;
+  bool is_stopped_by_user_ = false;
   bool last_was_best_ = false;
   bool script_settled_ = false;
   bool has_vacated_ = false;

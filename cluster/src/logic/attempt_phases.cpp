@@ -29,9 +29,10 @@ ReportedEnding ending_of(const phase::Any& phase, const EndingFacts& facts) {
                         std::holds_alternative<phase::Saving>(phase) ? "save()" : "setup() or load()",
                         hook_limit(facts.step_timeout))};
   }
+  if (!facts.delivery_problem.empty()) return {How::finished, facts.delivery_problem};
   if (facts.departure == Departure::handed_back) return {How::handed_back};
   if (facts.departure == Departure::notice) return {How::notice};
-  return {How::finished, facts.delivery_problem};
+  return {How::finished};
 }
 
 }  // namespace ratchet::logic

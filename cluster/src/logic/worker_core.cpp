@@ -144,9 +144,7 @@ void WorkerCore::obey(const msg::ToWorker& message) {
       [](AttemptDriver& attempt, const msg::Durable& durable) { attempt.on_durable(durable.number); },
       [](AttemptDriver& attempt, const msg::Keep& keep) { attempt.on_keep(keep); },
       [](AttemptDriver& attempt, const msg::Finish& /*finish*/) { attempt.leave(Departure::told_to_finish); },
-      [](AttemptDriver& attempt, const msg::HandBack& /*hand_back*/) {
-        attempt.leave(Departure::handed_back);
-      }};
+      [](AttemptDriver& attempt, const msg::HandBack& order) { attempt.on_hand_back(order.ends_trial); }};
   std::visit(Overloaded{[this](const msg::Welcome& order) { welcome(order); },
                         [this](const Plan& plan) { plans_[plan.experiment] = std::make_shared<Plan>(plan); },
                         [this](const msg::Start& order) { start(order); },

@@ -84,6 +84,7 @@ struct Finish {
 /// Save and end as soon as possible, in the middle of a step if the trainable can.
 struct HandBack {
   AttemptId attempt{};
+  bool ends_trial = false;  ///< so its outputs are uploaded
 };
 
 /// Kill the attempt if it still runs, and forget it. This also acknowledges `Ended`.

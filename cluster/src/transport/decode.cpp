@@ -298,8 +298,8 @@ msg::ToWorker get(const pb::ToWorker& in) {
       return msg::Durable{attempt, count(in.durable())};
     case pb::ToWorker::kFinish:
       return msg::Finish{attempt};
-    case pb::ToWorker::kHandBack:
-      return msg::HandBack{attempt};
+    case pb::ToWorker::kHandBackEndsTrial:
+      return msg::HandBack{attempt, in.hand_back_ends_trial()};
     case pb::ToWorker::kDropTrialGoesOn:
       return msg::Drop{attempt, in.drop_trial_goes_on()};
     case pb::ToWorker::kLogged:

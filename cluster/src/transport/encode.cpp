@@ -192,7 +192,7 @@ void put(pb::ToWorker* out, const msg::Lease& lease) { out->set_lease_until(leas
 void put(pb::ToWorker* out, const msg::Received& received) { out->set_received(received.number); }
 void put(pb::ToWorker* out, const msg::Durable& durable) { out->set_durable(durable.number); }
 void put(pb::ToWorker* out, const msg::Finish& /*message*/) { out->mutable_finish(); }
-void put(pb::ToWorker* out, const msg::HandBack& /*message*/) { out->mutable_hand_back(); }
+void put(pb::ToWorker* out, const msg::HandBack& order) { out->set_hand_back_ends_trial(order.ends_trial); }
 void put(pb::ToWorker* out, const msg::Drop& drop) { out->set_drop_trial_goes_on(drop.trial_goes_on); }
 void put(pb::ToWorker* out, const msg::Logged& /*message*/) { out->mutable_logged(); }
 void put(pb::ToWorker* out, const msg::Evict& evict) { out->set_evict_hard(evict.hard); }

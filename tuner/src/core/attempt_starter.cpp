@@ -73,7 +73,8 @@ bool AttemptStarter::attach(Trial& trial, WorkerId worker, const msg::HeldAttemp
                                    checkpoints_.safe_front()});
   nodes_.tell(attempt, msg::Lease{attempt.id(), attempt.record().lease});
   if (trial.record().verdict != Verdict::none) nodes_.tell(attempt, msg::Finish{attempt.id()});
-  if (attempt.hand_back_reason()) nodes_.tell(attempt, msg::HandBack{attempt.id()});
+  if (attempt.hand_back_reason())
+    nodes_.tell(attempt, msg::HandBack{attempt.id(), trial.record().wish == Wish::stop});
   return true;
 }
 

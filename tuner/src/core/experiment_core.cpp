@@ -70,8 +70,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       stagnation_(rules_.settings.patience.trials, opening.stored),
       events_(opening.stored, journal_, scheduler_, searcher_, stagnation_),
       repeater_(rules_, scheduler_.scheduler().judges(), journal_, trials_, placements_, budget_),
-      health_(pool_),
       revision_(opening.stored.revision.value_or(RevisionRecord())),
+      health_(pool_, journal_, revision_, std::move(opening.stored.track_records)),
       histories_(rules_.is_script() ? std::optional(std::move(opening.stored.losses)) : std::nullopt,
                  journal_, budget_, checkpoints_, events_, agenda_),
       lifecycle_(rules_, journal_, trials_, histories_, checkpoints_, events_, scheduler_, patterns_,
@@ -82,7 +82,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                leases_, nodes_),
       reports_(rules_, clock_, journal_, trials_, histories_, checkpoints_, leases_, nodes_, patterns_,
                health_),
-      interruptions_(rules_.plan.stops, clock_, pool_, checkpoints_, nodes_, agenda_),
+      interruptions_(rules_.plan, clock_, pool_, checkpoints_, nodes_, agenda_),
       closer_(rules_, clock_, pool_, placements_, journal_, trials_, checkpoints_, nodes_, lifecycle_,
               failures_, health_, kept_, agenda_),
       reviewer_(trials_, interruptions_, leases_, nodes_, closer_, lifecycle_),
@@ -181,6 +181,7 @@ const RequestRecord* ExperimentCore::request(RequestRecord asked) {
 }
 
 void ExperimentCore::apply_requests() {
+  if (steering_.retries_failed()) health_.forget_failures();
   steering_.apply();
   if (!steering_.is_cancelled()) return;  // That is done when the experiment closes.
   interrupt();
@@ -268,6 +269,7 @@ void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named, bool
   journal_.writes().workers[name] = {name, machine.host, machine.pid, machine.resources, machine.spot};
   journal_.edit().workers_named = workers_named;
   record_machine(worker);
+  health_.on_joined();
   if (!is_news) return;
   if (!machine.local)
     journal_.note(Note::Kind::worker, fmt::format("worker {} joined from {}", name, machine.host), {}, name);

@@ -154,8 +154,8 @@ class ExperimentCore final : public ExperimentView {
   Repeater repeater_;
   PendingFailures failures_;
   FailurePatterns patterns_;
-  WorkerHealth health_;
   RevisionRecord revision_;
+  WorkerHealth health_;
   SharedFiles shared_files_;
   Agenda agenda_;
 

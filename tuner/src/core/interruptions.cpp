@@ -25,10 +25,19 @@ Seconds patience_with(const Trial& trial) {
 
 void Interruptions::hand_back(Trial& trial, EndReason reason, Seconds patience) {
   Attempt& attempt = trial.attempt();
-  if (attempt.hand_back(reason)) nodes_.tell(attempt, msg::HandBack{attempt.id()});
+  if (attempt.hand_back(reason))
+    nodes_.tell(attempt, msg::HandBack{attempt.id(), trial.record().wish == Wish::stop});
   // The first node may have ended already, and the others cannot be saved.
   if (attempt.awaits_further_nodes()) patience = 0;
   if (patience < kForever) set_deadline(trial, {Kind::handed_back}, patience);
+}
+
+// An upload may take any time, and the final save comes after it.
+void Interruptions::follow_wish(Trial& trial) {
+  const Wish wish = trial.record().wish;
+  if (wish == Wish::none || trial.attempt().is_leaving()) return;
+  hand_back(trial, EndReason::paused,
+            wish == Wish::stop && !plan_.delivers ? patience_with(trial) : kForever);
 }
 
 void Interruptions::set_deadline(Trial& trial, AttemptEnding ending, Seconds patience) {
@@ -102,7 +111,7 @@ void Interruptions::break_up(Trial& trial, AttemptEnding ending) {
   }
   const std::optional<WorkerId> worker = attempt.worker();
   const bool is_saving = attempt.is_leaving() || trial.record().verdict != Verdict::none ||
-                         logic::completes(stops_, trial.progress()) ||
+                         logic::completes(plan_.stops, trial.progress()) ||
                          (worker && !pool_.takes_trials(*worker));
   const Seconds patience = is_saving ? kFinalSave : ending.kind == Kind::failed ? kNewsDelay : 0;
   set_deadline(trial, std::move(ending), patience);

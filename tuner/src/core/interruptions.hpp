@@ -13,17 +13,14 @@ Seconds patience_with(const Trial& trial);
 /// checkpoint does not arrive, or one of several nodes ends before the others.
 class Interruptions {
  public:
-  Interruptions(const Stops& stops, const Clock& clock, const Pool& pool, CheckpointTable& checkpoints,
+  Interruptions(const Plan& plan, const Clock& clock, const Pool& pool, CheckpointTable& checkpoints,
                 NodeControl& nodes, Agenda& agenda)
-      : stops_(stops),
-        clock_(clock),
-        pool_(pool),
-        checkpoints_(checkpoints),
-        nodes_(nodes),
-        agenda_(agenda) {}
+      : plan_(plan), clock_(clock), pool_(pool), checkpoints_(checkpoints), nodes_(nodes), agenda_(agenda) {}
 
   /// Has the trial saved, and then ends its attempt for this reason. After `patience` it is ended unsaved.
   void hand_back(Trial& trial, EndReason reason, Seconds patience = kForever);
+  /// Asks for the attempt back if a user has stopped or paused its trial.
+  void follow_wish(Trial& trial);
   /// Closes the attempt if its deadline has come.
   void enforce_deadline(Trial& trial);
 
@@ -41,7 +38,7 @@ class Interruptions {
   void set_deadline(Trial& trial, AttemptEnding ending, Seconds patience);
   void break_up(Trial& trial, AttemptEnding ending);
 
-  const Stops& stops_;
+  const Plan& plan_;
   const Clock& clock_;
   const Pool& pool_;
   CheckpointTable& checkpoints_;

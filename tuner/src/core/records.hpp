@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -153,6 +154,21 @@ struct MachineRecord {
   std::string reason;  ///< why it is not active
 
   bool operator==(const MachineRecord&) const = default;
+};
+
+/// How the trials of one revision have fared on one worker process. See `WorkerHealth`.
+struct TrackRecord {
+  WorkerId worker{};
+  bool local = false;
+  std::int64_t revision = 0;
+  bool has_done_well = false;  ///< it has concluded an attempt
+  std::set<TrialId> forgiven;  ///< failures there have been taken back
+
+  // The rest is since the last attempt that it concluded.
+  std::map<TrialId, std::int64_t> failed_at;  ///< the last iteration that each trial reached there
+  std::set<TrialId> passed_elsewhere;
+  std::vector<TrialId> confirmed;  ///< once for each failure that counts against the trial
+  std::string cause;               ///< of the last failure
 };
 
 /// A worker that is attached now.

@@ -50,7 +50,8 @@ class Reteller {
       events.push_back(std::move(stored_.events[index]));
     }
     for (std::int64_t order = 0; Event & event : events) event.order = ++order;
-    writes_.events = stored_.events = std::move(events);
+    stored_.events.assign(events.begin(), events.end());
+    writes_.events = std::move(events);
     writes_.replaces_events = true;
     if (has_new_limits_) writes_.reassessment = objective_;
   }

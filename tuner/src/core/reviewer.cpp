@@ -11,8 +11,7 @@ void Reviewer::review(Trial& trial) {
 void Reviewer::review_attempt(Trial& trial) {
   interruptions_.enforce_deadline(trial);
   Attempt& attempt = trial.attempt();
-  if (const Wish wish = trial.record().wish; wish != Wish::none && !attempt.is_leaving())
-    interruptions_.hand_back(trial, EndReason::paused, wish == Wish::stop ? patience_with(trial) : kForever);
+  interruptions_.follow_wish(trial);
   if (const AttemptEnding* ending = attempt.ending()) {
     leases_.release(attempt);
     closer_.close(trial, AttemptEnding(*ending));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -17,7 +18,7 @@ struct SearchPast {
   /// False if another searcher, seed or space made these suggestions, or if the events have been revised.
   bool same_searcher = true;
   Snapshot snapshot;
-  std::vector<Event> events;
+  std::deque<Event> events;
   std::vector<std::string> metrics;  ///< of each trial's newest result, as JSON
   std::vector<Observation> lessons;  ///< of other experiments
   bool has_changed = false;          ///< some trials may be of an earlier space

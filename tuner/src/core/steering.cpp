@@ -16,6 +16,12 @@ using Kind = RequestRecord::Kind;
 
 constexpr std::int64_t kMostNewTrials = 10'000;
 
+bool may_be_tried(const Experiment& settings, const std::string& json) {
+  const Config config = Config::from_json(json);
+  const Space space = experiment::space_of(settings);
+  return space.problems_with(config).empty() && !ConfigRules(space).broken_by(config);
+}
+
 }  // namespace
 
 const RequestRecord* Steering::find(std::uint64_t token) const {
@@ -24,9 +30,7 @@ const RequestRecord* Steering::find(std::uint64_t token) const {
 }
 
 const RequestRecord& Steering::accept(RequestRecord asked) {
-  if (asked.kind == Kind::add &&
-      (asked.words.size() != 1 ||
-       !rules_.settings.space.problems_with(Config::from_json(asked.words[0])).empty()))
+  if (asked.kind == Kind::add && (asked.words.size() != 1 || !may_be_tried(rules_.settings, asked.words[0])))
     throw InputError("that config is not in the space; has the space just changed?");
   if (asked.kind == Kind::repeat &&
       (asked.count < 1 || asked.count > kMostNewTrials / std::max<std::int64_t>(std::ssize(asked.trials), 1)))

@@ -34,6 +34,7 @@ class Steering {
   void apply();
 
   bool is_cancelled() const { return has_open_request(requests_, RequestRecord::Kind::cancel); }
+  bool retries_failed() const { return has_open_request(requests_, RequestRecord::Kind::retry_failed); }
   bool needs_opening() const { return needs_opening_; }
   /// Whether the running attempts must end before that opening, since their workers follow the old limits.
   bool changes_limits() const { return changes_limits_; }

@@ -6,13 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "core/journal.hpp"
 #include "core/pool.hpp"
 #include "core/records.hpp"
 
 namespace ratchet::core {
 
 /// Tells a worker's faults from a trial's, by where one experiment's trials fail and where they succeed. It
-/// acts on nothing. A head's local workers count as one machine, since they fare alike.
+/// acts on nothing. A head's local workers count as one machine, since they fare alike. The evidence is
+/// stored, and failures that count are remembered after their worker has gone.
 class WorkerHealth {
  public:
   /// A worker that is to be set aside, and why.
@@ -21,7 +23,9 @@ class WorkerHealth {
     std::string reason;
   };
 
-  explicit WorkerHealth(const Pool& pool) : pool_(pool) {}
+  /// Stored records of another revision say nothing about this one, and are dropped.
+  WorkerHealth(const Pool& pool, Journal& journal, const RevisionRecord& revision,
+               std::vector<TrackRecord> stored);
 
   /// The attempt has failed, which is not confirmed yet.
   void on_failure(WorkerId worker, const AttemptRecord& attempt);
@@ -29,7 +33,10 @@ class WorkerHealth {
   void on_confirmed(WorkerId worker, const AttemptRecord& attempt);
   /// The trial has reached this iteration there, or has `concluded` an attempt.
   void on_progress(WorkerId worker, TrialId trial, std::int64_t iteration, bool concluded);
+  void on_joined() { has_news_ = true; }
   void on_lost(WorkerId worker);
+  /// The user has mended something, so the failures so far say nothing about any worker.
+  void forget_failures();
 
   /// The workers on which the trial has failed, with the other workers of their machine.
   std::set<WorkerId> failed_on(TrialId trial) const;
@@ -45,22 +52,19 @@ class WorkerHealth {
   std::vector<TrialId> take_failures(WorkerId worker);
 
  private:
-  /// Since the last attempt that it concluded.
-  struct Record {
-    std::map<TrialId, std::int64_t> failed_at;  ///< the last iteration that each trial reached there
-    std::set<TrialId> passed_elsewhere;
-    std::vector<TrialId> confirmed;
-    std::string cause;
-    bool has_done_well = false;  ///< at any time
-  };
-
+  TrackRecord& record_of(WorkerId worker);
+  void save(TrackRecord& record);
+  void clear_failures(TrackRecord& record);
+  bool is_local(WorkerId worker) const;
   bool are_one_machine(WorkerId one, WorkerId other) const;
   bool has_failed_only_on(WorkerId worker, TrialId trial) const;
   bool does_well_elsewhere(WorkerId worker) const;
-  std::string reason_to_set_aside(WorkerId worker, const Record& record) const;
+  std::string reason_to_set_aside(WorkerId worker, const TrackRecord& record) const;
 
   const Pool& pool_;
-  std::map<WorkerId, Record> records_;
+  Journal& journal_;
+  const RevisionRecord& revision_;
+  std::map<WorkerId, TrackRecord> records_;
   std::set<WorkerId> suspects_;  ///< those whose record has a failure
   std::set<TrialId> forgiven_;   ///< their failures alone are no evidence again
   bool has_news_ = false;

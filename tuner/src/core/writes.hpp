@@ -44,6 +44,7 @@ struct Writes {
   std::vector<std::variant<Append, Truncate, Inherit>> history;  ///< applied in order
   std::map<CheckpointName, std::optional<CheckpointRecord>> checkpoints;
   std::map<std::string, std::optional<WorkerRecord>> workers;
+  std::map<WorkerId, std::optional<TrackRecord>> track_records;
   std::vector<Event> events;  ///< not always in order
   std::optional<Snapshot> searcher;
   std::optional<Snapshot> scheduler;
@@ -66,14 +67,15 @@ struct Stored {
   std::vector<AttemptRecord> attempts;        ///< only those that have no end, or an unconfirmed one
   std::vector<CheckpointRecord> checkpoints;  ///< by name
   std::vector<std::string> workers;
-  std::vector<Event> events;  ///< all, in order
-  Snapshot searcher;          ///< order 0 and no bytes if there is none
+  std::deque<Event> events;  ///< all, in order
+  Snapshot searcher;         ///< order 0 and no bytes if there is none
   Snapshot scheduler;
   std::vector<RequestRecord> requests;  ///< request N at index N
   /// Only for an experiment with a `command`.
   std::map<TrialId, LossHistory> losses;
   std::optional<RevisionRecord> revision;  ///< the newest
   std::vector<MachineRecord> machines;     ///< only those that are not active
+  std::vector<TrackRecord> track_records;
   Amendments amendments;
   std::vector<Lesson> lessons;  ///< those of a source are together
 };

@@ -52,6 +52,7 @@ void Database::commit(const core::Writes& writes) {
   merge(attempts, writes.attempts);
   merge(checkpoints, writes.checkpoints);
   merge(workers, writes.workers);
+  merge(track_records, writes.track_records);
   if (writes.replaces_events) events.clear();
   events.insert(events.end(), writes.events.begin(), writes.events.end());
   notes.insert(notes.end(), writes.notes.begin(), writes.notes.end());
@@ -75,7 +76,7 @@ void Database::commit(const core::Writes& writes) {
 core::Stored Database::load() const {
   core::Stored stored{.experiment = experiment,
                       .trials = {trials.begin(), trials.end()},
-                      .events = events,
+                      .events = {events.begin(), events.end()},
                       .searcher = searcher,
                       .scheduler = scheduler,
                       .requests = requests,
@@ -89,6 +90,7 @@ core::Stored Database::load() const {
     if (!attempt.end || attempt.unconfirmed) stored.attempts.push_back(attempt);
   }
   for (const auto& [name, checkpoint] : checkpoints) stored.checkpoints.push_back(checkpoint);
+  for (const auto& [worker, record] : track_records) stored.track_records.push_back(record);
   for (const auto& [name, worker] : workers) stored.workers.push_back(name);
   std::ranges::sort(stored.events, {}, &core::Event::order);
   return stored;

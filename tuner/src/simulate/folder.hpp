@@ -31,6 +31,7 @@ struct Database {
   std::vector<core::RequestRecord> requests;
   std::optional<core::RevisionRecord> revision;
   std::map<std::string, core::MachineRecord> machines;
+  std::map<WorkerId, core::TrackRecord> track_records;
   core::Amendments amendments;
   std::vector<core::Lesson> lessons;
 

@@ -114,6 +114,29 @@ Criteria Codec<Criteria>::decode(std::string_view blob) {
   return Criteria({numbers.begin() + 1, excesses}, {excesses, numbers.end()});
 }
 
+std::string Codec<std::set<TrialId>>::encode(const std::set<TrialId>& trials) {
+  return Codec<std::vector<TrialId>>::encode({trials.begin(), trials.end()});
+}
+
+std::set<TrialId> Codec<std::set<TrialId>>::decode(std::string_view blob) {
+  const std::vector<TrialId> trials = Codec<std::vector<TrialId>>::decode(blob);
+  return {trials.begin(), trials.end()};
+}
+
+std::string Codec<std::map<TrialId, std::int64_t>>::encode(const std::map<TrialId, std::int64_t>& numbers) {
+  std::vector<std::int64_t> words;
+  for (const auto& [trial, number] : numbers)
+    words.insert(words.end(), {static_cast<std::int64_t>(trial), number});
+  return Codec<std::vector<std::int64_t>>::encode(words);
+}
+
+std::map<TrialId, std::int64_t> Codec<std::map<TrialId, std::int64_t>>::decode(std::string_view blob) {
+  const std::vector<std::int64_t> words = Codec<std::vector<std::int64_t>>::decode(blob);
+  std::map<TrialId, std::int64_t> numbers;
+  for (std::size_t i = 1; i < words.size(); i += 2) numbers[TrialId{words[i - 1]}] = words[i];
+  return numbers;
+}
+
 std::string Codec<std::vector<std::string>>::encode(const std::vector<std::string>& texts) {
   std::string blob;
   for (const std::string& text : texts) blob.append(text).push_back('\0');

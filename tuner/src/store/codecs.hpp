@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 
 #include <ratchet/criteria.hpp>
 
+#include "messages/ids.hpp"
 #include "messages/manifest.hpp"
 #include "messages/resources.hpp"
 #include "store/table.hpp"
@@ -61,6 +63,22 @@ requires(std::is_scalar_v<Item> && sizeof(Item) == 8) struct Codec<std::vector<I
     }
     return items;
   }
+};
+
+/// As a list.
+template <>
+struct Codec<std::set<TrialId>> {
+  static constexpr const char* kType = "BLOB";
+  static std::string encode(const std::set<TrialId>& trials);
+  static std::set<TrialId> decode(std::string_view blob);
+};
+
+/// As a list, with trials and their numbers in turn.
+template <>
+struct Codec<std::map<TrialId, std::int64_t>> {
+  static constexpr const char* kType = "BLOB";
+  static std::string encode(const std::map<TrialId, std::int64_t>& numbers);
+  static std::map<TrialId, std::int64_t> decode(std::string_view blob);
 };
 
 /// Each text is ended by a NUL.

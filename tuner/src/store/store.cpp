@@ -81,6 +81,8 @@ void write_records(Connection& database, const core::Writes& writes) {
     attempt ? kAttempts.replace(database, *attempt) : kAttempts.remove(database, key.first, key.second);
   for (const auto& [name, worker] : writes.workers)
     worker ? kWorkers.replace(database, *worker) : kWorkers.remove(database, name);
+  for (const auto& [worker, record] : writes.track_records)
+    record ? kTrackRecords.replace(database, *record) : kTrackRecords.remove(database, worker);
   if (writes.replaces_events) database.execute("DELETE FROM events");
   for (const core::Event& event : writes.events) kEvents.replace(database, event);
   for (const core::Note& note : writes.notes) kNotes.insert(database, note);
@@ -176,16 +178,17 @@ core::Stored Store::load() {
   core::Stored stored{
       .experiment = read_experiment(database_),
       .attempts = kAttempts.all(database_, "WHERE ending IS NULL OR unconfirmed ORDER BY trial, number"),
-      .events = kEvents.all(database_, "ORDER BY position"),
       .searcher = snapshot(SnapshotRow::Of::searcher),
       .scheduler = snapshot(SnapshotRow::Of::scheduler),
       .requests = kRequests.all(database_, "ORDER BY id"),
       .revision = kRevisions.one(database_, "ORDER BY number DESC LIMIT 1"),
       .machines = kMachines.all(database_, "WHERE health != ?", core::Health::active),
+      .track_records = kTrackRecords.all(database_, ""),
       .amendments = kAmendments.one(database_, "").value_or(AmendmentsRow{}).amendments,
       .lessons = kLessons.all(database_, "ORDER BY rowid")};
-  const auto keep = [&](const core::TrialRecord& trial) { stored.trials.push_back(trial); };
-  kTrials.for_each(database_, keep, "ORDER BY id");
+  const auto into = [](auto& rows) { return [&rows](const auto& row) { rows.push_back(row); }; };
+  kEvents.for_each(database_, into(stored.events), "ORDER BY position");
+  kTrials.for_each(database_, into(stored.trials), "ORDER BY id");
   // The core finds a trial by its index.
   if (!stored.trials.empty() && static_cast<std::size_t>(stored.trials.back().id) != stored.trials.size() - 1)
     throw std::runtime_error(folder_.database().string() + " is damaged: some of its trials are missing");

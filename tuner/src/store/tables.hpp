@@ -278,6 +278,21 @@ void columns(Is<core::MachineRecord> auto& machine, const auto& column) {
 inline constexpr Table<core::MachineRecord> kMachines{
     {.name = "machines", .key = "name", .clustered = true, .since = 2}};
 
+void columns(Is<core::TrackRecord> auto& record, const auto& column) {
+  column("worker", record.worker);
+  column("local", record.local);
+  column("revision", record.revision);
+  column("has_done_well", record.has_done_well);
+  column("forgiven", record.forgiven);
+  column("failed_at", record.failed_at);
+  column("passed_elsewhere", record.passed_elsewhere);
+  column("confirmed", record.confirmed);
+  column("cause", record.cause);
+}
+
+inline constexpr Table<core::TrackRecord> kTrackRecords{
+    {.name = "track_records", .key = "worker", .since = 2}};
+
 struct AmendmentsRow {
   std::int64_t id = 0;  ///< there is only one
   core::Amendments amendments;
@@ -305,10 +320,11 @@ void columns(Is<core::Lesson> auto& lesson, const auto& column) {
 inline constexpr Table<core::Lesson> kLessons{{.name = "lessons", .since = 2}};
 
 inline std::vector<TableLayout> all_tables() {
-  return {kSettings.layout(),  kExperiment.layout(),  kTrials.layout(),     kAttempts.layout(),
-          kResults.layout(),   kCheckpoints.layout(), kSaves.layout(),      kWorkers.layout(),
-          kEvents.layout(),    kSnapshots.layout(),   kNotes.layout(),      kRequests.layout(),
-          kRevisions.layout(), kMachines.layout(),    kAmendments.layout(), kLessons.layout()};
+  return {kSettings.layout(),  kExperiment.layout(),  kTrials.layout(),       kAttempts.layout(),
+          kResults.layout(),   kCheckpoints.layout(), kSaves.layout(),        kWorkers.layout(),
+          kEvents.layout(),    kSnapshots.layout(),   kNotes.layout(),        kRequests.layout(),
+          kRevisions.layout(), kMachines.layout(),    kTrackRecords.layout(), kAmendments.layout(),
+          kLessons.layout()};
 }
 
 inline std::optional<std::string> read_settings(sqlite::Connection& database) {
