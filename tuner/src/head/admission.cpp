@@ -45,33 +45,6 @@ void outdate_trials(core::Opening& opening) {
   opening.relearns = true;
 }
 
-void settle_revision(core::Opening& opening, const store::Folder& folder, Experiment::OnChange choice) {
-  using OnChange = Experiment::OnChange;
-  std::optional<core::RevisionRecord>& known = opening.stored.revision;
-  core::Revision now = RevisionWatch(opening.settings).revision();
-  if (!known || !core::is_change(known->parts, now) || !has_results(opening.stored)) {
-    known = {known ? known->number : 0, std::move(now)};
-    return;
-  }
-  const std::string changes = document::one_line(core::changes_between(known->parts, now));
-  if (choice == OnChange::refuse || is_done_job(opening)) {
-    throw InputError(
-        "the results in " + folder.root().string() + " come from other code; it differs in " + changes +
-        (is_done_job(opening)
-             ? "\nthe job has ended; --fresh runs it from the start, and another `name` beside the old one"
-             : "\nchoose: --keep-results ranks old and new results together; --relearn lets the old ones "
-               "guide "
-               "the search, but never be best; --fresh starts again; `on_change` makes a choice for good\n"
-               "if this is another project, give it another `name` or --dir"));
-  }
-  known = {known->number + 1, std::move(now)};
-  if (choice == OnChange::relearn) outdate_trials(opening);
-  opening.remark = "the code has changed, in " + changes + "; this is revision " +
-                   std::to_string(known->number) +
-                   (choice == OnChange::relearn ? ", and the old results only guide the search"
-                                                : ", and its results are ranked with the old ones");
-}
-
 void adapt(core::Opening& opening, store::Store& store, std::vector<core::Lesson> lessons) {
   const core::HistoryReader read_history = std::bind_front(&store::Store::for_each_result_of, &store);
   core::adapt(opening, read_history, os::unix_time(), std::move(lessons));
@@ -99,6 +72,33 @@ core::Amendments amendments_in(const store::Folder& folder) {
 }
 
 }  // namespace
+
+void settle_revision(core::Opening& opening, const store::Folder& folder, Experiment::OnChange choice) {
+  using OnChange = Experiment::OnChange;
+  std::optional<core::RevisionRecord>& known = opening.stored.revision;
+  core::Revision now = RevisionWatch(opening.settings).revision();
+  if (!known || !core::is_change(known->parts, now) || !has_results(opening.stored)) {
+    known = {known ? known->number : 0, std::move(now)};
+    return;
+  }
+  const std::string changes = document::one_line(core::changes_between(known->parts, now));
+  if (choice == OnChange::refuse || is_done_job(opening)) {
+    throw InputError(
+        "the results in " + folder.root().string() + " come from other code; it differs in " + changes +
+        (is_done_job(opening)
+             ? "\nthe job has ended; --fresh runs it from the start, and another `name` beside the old one"
+             : "\nchoose: --keep-results ranks old and new results together; --relearn lets the old ones "
+               "guide "
+               "the search, but never be best; --fresh starts again; `on_change` makes a choice for good\n"
+               "if this is another project, give it another `name` or --dir"));
+  }
+  known = {known->number + 1, std::move(now)};
+  if (choice == OnChange::relearn) outdate_trials(opening);
+  opening.remark = "the code has changed, in " + changes + "; this is revision " +
+                   std::to_string(known->number) +
+                   (choice == OnChange::relearn ? ", and the old results only guide the search"
+                                                : ", and its results are ranked with the old ones");
+}
 
 Given load_given(const experiment::ExperimentFile& file, const std::vector<std::string>& overrides,
                  const std::optional<store::Folder>& folder) {
@@ -159,10 +159,6 @@ core::Opening reopening_of(Experiment settings, store::Store& store) {
   adapt(opening, store, {});
   if (opening.adaptation) store_settings(opening, store);
   return opening;
-}
-
-void keep_results(core::Opening& opening, const store::Folder& folder) {
-  settle_revision(opening, folder, Experiment::OnChange::keep);
 }
 
 core::Opening opening_of(Given given, store::Store& store, const store::Folder& folder, bool retry_failed,

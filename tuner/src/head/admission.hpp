@@ -46,8 +46,8 @@ core::Opening opening_of(Given given, store::Store& store, const store::Folder& 
 /// requests that need an opening, and does not look at the code.
 core::Opening reopening_of(Experiment settings, store::Store& store);
 
-/// For an entry that a lasting head takes up: a change of its code begins a new revision.
-void keep_results(core::Opening& opening, const store::Folder& folder);
+/// Looks at the code, and deals with a change as `choice` says. Throws InputError if that is to refuse.
+void settle_revision(core::Opening& opening, const store::Folder& folder, Experiment::OnChange choice);
 
 /// Whether it is a job that has ended, and will not run again.
 bool is_done_job(const core::Opening& opening);

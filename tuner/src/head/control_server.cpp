@@ -60,10 +60,7 @@ std::optional<Reply> ControlServer::answer(msg::Route route, const Request& requ
             steer(route, asked);
             return std::nullopt;
           },
-          [&](const WakeRequest& asked) -> Answer {
-            owner_.wake(asked.name);
-            return Reply{};
-          },
+          [&](const WakeRequest& asked) -> Answer { return Reply{.remarks = owner_.wake(asked.name)}; },
           [&](const CopyRequest& asked) -> Answer {
             reply_with_copy(route, owner_.find(asked.name).folder);
             return std::nullopt;

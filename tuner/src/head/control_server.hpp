@@ -28,8 +28,8 @@ class ControlServer {
     virtual Found find(const std::string& name) = 0;
     /// Returns remarks for the user.
     virtual std::string submit(const SubmitRequest& request) = 0;
-    /// Opens an entry again that has ended, unless it was cancelled.
-    virtual void wake(const std::string& name) = 0;
+    /// Opens an entry again that has ended, unless it was cancelled. Returns remarks for the user.
+    virtual std::string wake(const std::string& name) = 0;
 
     /// Does whatever a cancellation needs besides the request to a running experiment, which follows.
     virtual void cancel(const std::string& name) = 0;

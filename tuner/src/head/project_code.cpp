@@ -19,6 +19,7 @@ using Words = std::set<std::string, std::less<>>;
 /// A folder with more entries holds data.
 constexpr std::size_t kMostEntries = 5000;
 constexpr std::size_t kMostFolders = 500;
+constexpr std::size_t kMostNames = 1000;
 constexpr std::uintmax_t kLargestSettings = 1 << 20;
 constexpr std::size_t kNone = std::string_view::npos;
 
@@ -114,6 +115,30 @@ class CodeSearch {
     for (const char* usual : {".", "src", "lib"}) take_folder(project_ / usual);
   }
 
+  /// A parameter may have this value, which may be a file's name or a part of one. Values come before
+  /// commands.
+  void take_value(const std::string& value) {
+    take_arguments(value);
+    if (values_.size() < kMostNames) values_.insert(value);
+  }
+
+  /// The words that may be paths. One with braces, as in `configs/{model}.yaml`, also stands for what the
+  /// parameters' values make of it.
+  std::vector<std::string> paths_named_in(std::string_view text) const {
+    std::vector<std::string> paths = paths_in(text);
+    std::vector<std::string> filled = words_of(text, "_.-/+@~{}[]");
+    for (std::size_t next = 0, given = filled.size(); next < std::min(filled.size(), kMostNames); ++next) {
+      const std::string word = filled[next];
+      const std::size_t open = word.find('{');
+      const std::size_t close = word.find('}', open);
+      if (close == kNone && next >= given) paths.push_back(word);
+      if (close == kNone) continue;
+      for (const std::string& value : values_)
+        filled.push_back(word.substr(0, open) + value + word.substr(close + 1));
+    }
+    return paths;
+  }
+
   void take_command(const std::vector<std::string>& words, fs::path workdir) {
     std::string before;
     for (const std::string& word : words) {
@@ -163,6 +188,7 @@ class CodeSearch {
   }
 
   std::vector<fs::path> finish() {
+    for (const std::string& value : values_) take_mention(project_ / value, false);
     for (std::size_t known = 0; known != files_.size() + folders_.size() + modules_.size();) {
       known = files_.size() + folders_.size() + modules_.size();
       if (imports_by_name_) take_modules(arguments_);
@@ -181,7 +207,7 @@ class CodeSearch {
   }
 
   void note_writes(std::string_view text) {
-    for (const std::string& word : paths_in(text)) written_.insert(fs::path(word).filename());
+    for (const std::string& word : paths_named_in(text)) written_.insert(fs::path(word).filename());
   }
 
   bool is_own(const fs::path& path) const { return path.native().starts_with((project_ / "").native()); }
@@ -205,13 +231,13 @@ class CodeSearch {
       if (start == kNone || statement[start] == '#') continue;
       const auto has = [&](std::string_view text) { return statement.find(text) != kNone; };
       if (is_import(statement)) take_modules(statement);
-      imports_by_name_ = imports_by_name_ ||
-                         has_any(statement, {"import_module", "__import__", "instantiate(", "config_name"});
+      imports_by_name_ = imports_by_name_ || has_any(statement, {"import_module", "__import__",
+                                                                 "instantiate(", "locate(", "config_name"});
       if (has("iter_modules") || has("walk_packages")) whole_folders_.insert(file.parent_path());
       if (statement.find_first_of("\"'") != kNone)
         take_arguments(statement.substr(statement.find_first_of("\"'")));
 
-      const std::vector<std::string> words = paths_in(statement);
+      const std::vector<std::string> words = paths_named_in(statement);
       if (!is_python) note_writes_of_command(statement);
       if (has_any(statement, {"\"w", "'w", ".write", "dump(", "save("})) note_writes(statement);
       // A script may also write a copy of itself, or name another in its documentation.
@@ -283,6 +309,7 @@ class CodeSearch {
   std::set<fs::path> files_;
   Words modules_;
   Words libraries_;
+  Words values_;
   Words written_;          ///< the names of files that a script seems to write
   std::string arguments_;  ///< of the commands, the scripts' quoted texts, and their settings
   bool imports_by_name_ = false;
@@ -293,6 +320,14 @@ class CodeSearch {
 std::vector<fs::path> code_of(const Experiment& settings) {
   const fs::path project = (settings.folder / "").lexically_normal().parent_path();
   CodeSearch search(project);
+  const auto take_value = [&](const Value& value) {
+    if (const auto* text = value.as<std::string>()) search.take_value(*text);
+  };
+  for (const Parameter& parameter : settings.space.parameters) {
+    if (const auto* choice = std::get_if<Choice>(&parameter.domain))
+      std::ranges::for_each(choice->values, take_value);
+    if (const auto* constant = std::get_if<Constant>(&parameter.domain)) take_value(constant->value);
+  }
   for (const auto& [name, value] : settings.env) {
     if (name != "PYTHONPATH" && name != "LD_LIBRARY_PATH") continue;
     for (const std::string& folder : paths_in(value)) search.take_folder(project / folder);
@@ -305,16 +340,8 @@ std::vector<fs::path> code_of(const Experiment& settings) {
   std::vector<Experiment::Step> steps = settings.run;
   steps.push_back({settings.command});
   for (const Experiment::Step& step : steps) {
-    search.take_command(paths_in(step.command), step.workdir);
+    search.take_command(search.paths_named_in(step.command), step.workdir);
     search.note_writes_of_command(step.command);
-  }
-  const auto take_value = [&](const Value& value) {
-    if (const auto* text = value.as<std::string>()) search.take_arguments(*text);
-  };
-  for (const Parameter& parameter : settings.space.parameters) {
-    if (const auto* choice = std::get_if<Choice>(&parameter.domain))
-      std::ranges::for_each(choice->values, take_value);
-    if (const auto* constant = std::get_if<Constant>(&parameter.domain)) take_value(constant->value);
   }
   return search.finish();
 }

@@ -166,32 +166,48 @@ class Queue final : ControlServer::Owner {
     return remarks;
   }
 
-  void wake(const std::string& name) override {
+  // It had ended, so a change of its code is one between runs.
+  std::string wake(const std::string& name) override {
     QueueEntry& entry = entry_of(name);
     if (!entry.ended || entry.cancelled || !entry.error.empty() || live_.contains(name) ||
         process_.signal() != 0)
-      return;
+      return {};
+    std::unique_ptr<Live> live;
+    try {
+      live = load(entry);
+      settle_revision(live->opening, live->folder,
+                      live->opening.settings.on_change.value_or(Experiment::OnChange::refuse));
+    } catch (const std::exception& error) {
+      return std::string("Nothing is trained until it is submitted again, since ") + error.what() + '\n';
+    }
+    const std::string remark = live->opening.remark;
     entry.ended = false;
-    take_up(entry);
+    begin(entry, std::move(live));
     save();
+    return remark.empty() ? "" : "Note that " + remark + ".\n";
   }
 
-  /// For an entry of an earlier head, or one that has been woken.
+  std::unique_ptr<Live> load(const QueueEntry& entry) {
+    if (!fs::exists(root_ / entry.name)) throw std::runtime_error("its folder is gone");
+    store::Store::check(store::Folder(root_ / entry.name));
+    auto live = std::make_unique<Live>(process_.loop(), root_ / entry.name);
+    Experiment settings =
+        experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
+    settings.folder = entry.folder;
+    if (const auto given = secrets_.find(entry.name); given != secrets_.end()) {
+      settings.secrets = given->second;
+    } else if (!settings.secrets.empty()) {
+      reread_secrets(entry, settings);
+    }
+    live->opening = reopening_of(std::move(settings), *live->store);
+    return live;
+  }
+
+  /// For an entry of an earlier head.
   void take_up(QueueEntry& entry) {
     try {
-      if (!fs::exists(root_ / entry.name)) throw std::runtime_error("its folder is gone");
-      store::Store::check(store::Folder(root_ / entry.name));
-      auto live = std::make_unique<Live>(process_.loop(), root_ / entry.name);
-      Experiment settings =
-          experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
-      settings.folder = entry.folder;
-      if (const auto given = secrets_.find(entry.name); given != secrets_.end()) {
-        settings.secrets = given->second;
-      } else if (!settings.secrets.empty()) {
-        reread_secrets(entry, settings);
-      }
-      live->opening = reopening_of(std::move(settings), *live->store);
-      keep_results(live->opening, live->folder);
+      std::unique_ptr<Live> live = load(entry);
+      settle_revision(live->opening, live->folder, Experiment::OnChange::keep);
       // At once: its workers are about to call, and would be told to drop attempts that no experiment knows.
       if (!live->opening.stored.attempts.empty()) return open_now(entry, std::move(live));
       begin(entry, std::move(live));

@@ -47,7 +47,7 @@ struct SoleOwner final : ControlServer::Owner {
   std::string submit(const SubmitRequest& /*request*/) override {
     throw InputError("this head runs one experiment; `ratchet head` starts one with a queue");
   }
-  void wake(const std::string& /*name*/) override {}
+  std::string wake(const std::string& /*name*/) override { return {}; }
   void cancel(const std::string& /*name*/) override { cancelled = true; }
 
   const store::Folder& folder;
