@@ -66,8 +66,30 @@ class Answer(StepperCase):
             clones = [trial for trial in self.status()["trials"] if trial["parent"] is not None]
             self.assertEqual([clone["attempts"][0]["from_iteration"] for clone in clones], [5, 10])
 
+    def test_an_inherited_result_has_the_config_that_trained_it(self):
+        self.stepper("x + n", 4, 6, scheduler={"type": "pbt", "perturbation_interval": 3})
+        self.run_head()
+        parent = self.best()
+        clone = next(trial for trial in self.status()["trials"] if trial["parent"] is not None)
+        inherited = self.best("--trial", clone["id"])
+        self.assertEqual(inherited["config"], self.trial(clone["parent"])["config"])
+        self.ratchet("trial", "forget", self.dir, parent["trial"])
+        self.assertGreater(self.best()["value"], parent["value"])
+
+    def test_a_scheduler_that_pauses_refuses_a_trainable_that_cannot_save(self):
+        for scheduler in (
+            {"type": "asha", "variant": "promote"},
+            {"type": "pbt", "perturbation_interval": 2},
+        ):
+            self.stepper("x + 1 / n", 4, 9, scheduler=scheduler)
+            source = (self.project / "train.py").read_text()
+            (self.project / "train.py").write_text(
+                source.replace("def save", "def a").replace("def load", "def b")
+            )
+            self.assertIn("the trainable has no save()", self.run_head("--fresh", expect=1).err)
+
     def test_a_seed_fixes_a_search_of_one_trial_at_a_time(self):
-        for search in ("bayes", "tpe"):
+        for search in ("bayes", "tpe", "sobol", "random"):
             self.stepper("(x - 0.3) ** 2 + 1 / n", 16, 4, search=search, scheduler="asha", max_concurrent=1)
             runs = set()
             for _ in range(3):
@@ -123,6 +145,34 @@ class Revisions(StepperCase):
             (self.project / name).write_text("CHANGED = True")
             self.assertIn(name, self.run_head(expect=2).err)
 
+    def test_code_may_be_named_through_a_parameter(self):
+        ways = {
+            "configs/big.yaml": ("python3 main.py configs/{model}.yaml", ""),
+            "train_big.py": ("python3 train_{model}.py; python3 main.py", ""),
+            "configs/big.json": ("python3 main.py", "model = 'big'\nopen(f'configs/{model}.json')\n"),
+            "configs/other.yaml": ("python3 main.py {args}", ""),
+        }
+        (self.project / "configs").mkdir()
+        for name, (command, code) in ways.items():
+            (self.project / name).touch()
+            (self.project / "main.py").write_text(code + "print('loss=1')")
+            space = {"model": {"type": "choice", "values": ["big"]}, "more": "configs/other.yaml"}
+            self.write(trainable=None, command=command, metrics={"loss": "loss=(.)"}, space=space)
+            self.run_head("--fresh")
+            (self.project / name).write_text("1")
+            self.assertIn(name, self.run_head(expect=2).err)
+
+    def test_an_ended_entry_is_not_woken_with_other_code(self):
+        pool = self.root / "pool"
+        self.dir = pool / "tune"
+        self.start("head", "--dir", pool, "--workers", 1).says("add work with")
+        self.ratchet("submit", self.file, "--head", pool, "--wait")
+        self.scaled(0.01)
+        self.assertIn("it differs in model.py", self.ratchet("trial", "add", self.dir, "x=0.5").err)
+        self.assertEqual(self.of_trials("state"), ["completed", "completed", "pending"])
+        self.ratchet("submit", self.file, "--head", pool, "--wait", "--keep-results")
+        self.assertEqual(self.of_trials("revision"), [0, 0, 1])
+
     def test_a_scripts_own_settings_are_code_but_what_it_writes_is_not(self):
         files = {
             "base.toml": "",
@@ -172,6 +222,7 @@ print("loss=1")
     def test_another_environment_or_another_project_is_a_change(self):
         self.run_head()
         self.assertIn("`env.SPLIT`", self.run_head("--set", "env.SPLIT=test", expect=2).err)
+        self.assertIn("`image`", self.run_head("--set", "image=other", expect=2).err)
         other = shutil.copytree(self.project, self.root / "other")
         (other / "train.py").write_text((other / "train.py").read_text().replace("1 + x", "1 - x"))
         self.assertIn("train.py", self.ratchet("run", other / "tune.json", "--dir", self.dir, expect=2).err)

@@ -26,14 +26,29 @@ bool Picker::admits(const core::TrialRecord& trial, const Result& result) const 
                          metrics_of(result));
 }
 
+// A result that a clone has inherited was trained with its ancestor's config, and is forgotten with that
+// trial.
+std::optional<Pick> Picker::pick_from(const core::TrialRecord& trial, const Result& result,
+                                      bool is_filtered) {
+  core::TrialRecord origin = trial;
+  while (origin.parent && result.iteration <= origin.inherited)
+    origin = reader_.trial(*origin.parent).value_or(core::TrialRecord());
+  if ((origin.id != trial.id && origin.forgotten) || (is_filtered && !admits(origin, result)))
+    return std::nullopt;
+  Pick pick = pick_of(objective_, trial, result);
+  pick.config = std::move(origin.config);
+  return pick;
+}
+
 std::optional<Pick> Picker::of_trial(const core::TrialRecord& trial, Among among, bool is_filtered) {
   std::optional<Pick> best;
   const auto consider = [&](const Result& result) {
     const Score score = Score::of(result);
-    const bool takes = score.eligible() && (!best || objective_.supersedes(score, best->score)) &&
-                       (!is_filtered || admits(trial, result));
-    if (takes) best = pick_of(objective_, trial, result);
-    return takes;
+    if (!score.eligible() || (best && !objective_.supersedes(score, best->score))) return false;
+    std::optional<Pick> pick = pick_from(trial, result, is_filtered);
+    if (!pick) return false;
+    best = std::move(pick);
+    return true;
   };
   if (among == Among::saved) {
     for (core::CheckpointRecord& checkpoint : reader_.checkpoints(trial.id)) {
@@ -44,7 +59,8 @@ std::optional<Pick> Picker::of_trial(const core::TrialRecord& trial, Among among
     // out.
     if (best && objective_.by_last && is_filtered && filter_->is_set() && !of_trial(trial, Among::all, true))
       best.reset();
-  } else if (is_filtered && filter_->is_set() && !objective_.by_last) {
+  } else if (((is_filtered && filter_->is_set()) || trial.progress.best_iteration <= trial.inherited) &&
+             !objective_.by_last) {
     reader_.for_each_result_of(trial.id, consider);
   } else if (const std::optional<Result> result = ranked_result(reader_, trial)) {
     consider(*result);
@@ -133,11 +149,12 @@ std::vector<Pick> Picker::front() {
       const core::TrialRecord trial = reader_.trial(id).value_or(core::TrialRecord());
       const auto consider = [&, is_short = score.is_cut_short](const Result& result) {
         const Score own = Score::of(result);
-        if (!own.eligible() || is_short != is_cut_short.value_or(is_short) || front.covers(own.losses()) ||
-            !admits(trial, result))
+        if (!own.eligible() || is_short != is_cut_short.value_or(is_short) || front.covers(own.losses()))
           return;
+        std::optional<Pick> pick = pick_from(trial, result, true);
+        if (!pick) return;
         is_cut_short = is_short;
-        front.offer(own.losses(), pick_of(objective_, trial, result));
+        front.offer(own.losses(), std::move(*pick));
       };
       if (objective_.by_last) {
         if (among == Among::saved) consider(ranked_result(reader_, trial).value_or(Result()));

@@ -37,6 +37,7 @@ class Picker {
   void add_model(Pick& pick);
 
  private:
+  std::optional<Pick> pick_from(const core::TrialRecord& trial, const Result& result, bool is_filtered);
   bool admits(const core::TrialRecord& trial, const Result& result) const;
   std::optional<Pick> of_trial(const core::TrialRecord& trial, Among among, bool is_filtered);
   std::optional<Pick> of_config(const Evidence& evidence, Among among);
