@@ -1,5 +1,6 @@
 """`import`, `mount` and `export`, with real git, rclone and an S3 server."""
 
+import json
 import os
 import re
 import shutil
@@ -7,7 +8,7 @@ import ssl
 import unittest
 from pathlib import Path
 
-from harness import main
+from harness import X, main
 from job_case import COUNTER, JobCase
 from processes import wait_for
 from s3 import KEYS, S3, WEED
@@ -149,6 +150,29 @@ class Folders(JobCase):
         self.run_head()
         texts = [(self.project / name / "x").read_text() for name in ("a/0", "b-0", "a/1", "b-1")]
         self.assertEqual(texts, ["1\n", "1\n", "2\n", "2\n"])
+
+    def test_exports_are_those_of_the_last_result_though_the_script_runs_on(self):
+        export = 'echo "$n" > /out/model; echo "$n" >> /out/train.log'
+        results = {'ratchet report loss="-$n"': {}, 'echo "loss=-$n"': {"metrics": {"loss": "loss=(.*)"}}}
+        for result, keys in results.items():
+            for loop in (f"{export}; {result}", f"{result}; {export}"):
+                for save in ('echo "$n" > {checkpoint_dir}/n', "true"):
+                    settings = {
+                        "command": f"for n in 1 2 3 4 5 6 7 8; do sleep 0.2; {save}; {loop}; done",
+                        "export": {"/out": "kept"},
+                        "stop": {"training_iteration": 3},
+                        "metric": "loss",
+                        "mode": "min",
+                        "num_samples": 2,
+                        "space": X,
+                    }
+                    self.file.write_text(json.dumps(settings | keys))
+                    shutil.rmtree(self.project / "kept", ignore_errors=True)
+                    self.run_head("--fresh")
+                    models = [*self.project.glob("kept/*/model")]
+                    models += self.dir.glob("trials/*/checkpoints/3/.ratchet-exports/out/model")
+                    self.assertEqual([m.read_text() for m in models], ["3\n"] * (2 if save == "true" else 4))
+                    self.assertTrue((self.project / "kept/0/train.log").read_text().startswith("1\n2\n"))
 
     def test_a_trial_that_a_user_stops_is_exported(self):
         self.job("echo so far > /out/model; echo begun; sleep 600", export={"/out": "kept"})

@@ -74,6 +74,51 @@ class Saves(ScriptCase):
             self.assertEqual(int(self.best_model()), 8)
             self.assertEqual(self.trial()["attempts"][1]["from_iteration"], preempted_at)
 
+    def test_it_saves_only_at_its_end_and_may_go_back_to_its_best_weights(self):
+        body = """
+            for x in range(1, 7):
+                time.sleep(0.05); print(f"val_loss={abs(x - 3)}")
+            """
+        self.script(body + "save(6)", metrics=PRINTS)
+        self.run_head()
+        self.assertEqual((self.best()["checkpoint_value"], self.best_model()), (3, "6"))
+        self.script(body + "stopper = dict(restore_best_weights=True); save(3)", metrics=PRINTS)
+        self.run_head("--fresh")
+        best = self.best()
+        self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), (0, None, "3"))
+
+    def test_it_prints_only_its_last_epoch_and_keeps_only_its_best(self):
+        body = """
+            for x in range(1, 7):
+                time.sleep(0.2)
+                x <= 3 and (save(x, f"epoch={x}.ckpt"), (folder / f"epoch={x - 1}.ckpt").unlink(True))
+            print("val_loss=3")
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual((self.best()["checkpoint_value"], self.best_model("epoch=3.ckpt")), (None, "3"))
+
+    def test_it_saves_every_second_epoch_before_a_long_evaluation(self):
+        body = """
+            for x in range(1, 9):
+                time.sleep(0.08); x % 2 or save(x); time.sleep(0.7); print(f"val_loss={abs(x - 4)}")
+            """
+        self.script(body, metrics=PRINTS)
+        self.assertIn("checkpoint: {saved: before}", self.run_head(expect=1).err)
+
+    def test_it_evaluates_its_restored_model_before_it_trains(self):
+        body = """
+            print(f"epoch {stored()} val_loss={abs(stored() - 4)}")
+            for x in range(stored() + 1, 7):
+                time.sleep(0.3); save(x); print(f"epoch {x} val_loss={abs(x - 4)}")
+                x == 4 and (time.sleep(0.2), preempt_once())
+            """
+        for metrics in (NUMBERED, PRINTS):
+            self.script(body, metrics=metrics)
+            (self.project / "mark").unlink(missing_ok=True)
+            self.run_head("--fresh")
+            self.assertEqual((self.history(), self.best_model()), ([4, 3, 2, 1, 0, 1, 2], "4"))
+
     def test_its_output_passes_through_a_pipe(self):
         self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")
 

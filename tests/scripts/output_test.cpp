@@ -39,6 +39,19 @@ TEST_CASE("each line with the objective is a result, whatever its value and its 
   CHECK(results_of(kLabelled, "epoch 3 val_loss=1\nepoch 3 val_loss=1\n") == "3:1 3:1");
 }
 
+TEST_CASE("a line that sums up the best value is no result") {
+  CHECK(results_of(kPlain, "val_loss=2.15\nNew best val_loss=2.15\nval_loss=3\nBest val_loss=2.1\n") ==
+        "2.15 3");
+  CHECK(results_of(kPlain, "val_loss=2\n[best] val_loss=1\n") == "2 1");
+  CHECK(results_of(kPlain, "best val_loss=2\nbest val_loss=2\n") == "2 2");
+}
+
+TEST_CASE("a later evaluation under the same label is a result of its own") {
+  const std::string last = "\n\r 50%\x1b[Aepoch 6 val_loss=1.264\n";
+  CHECK(results_of(kLabelled, last + "\r100%\nepoch 6 val_loss=1.24228\n") == "6:1.264 6:1.24228");
+  CHECK(results_of(kLabelled, last + "\r100%\nepoch 6 val_loss=1.26431\n") == "6:1.26431");
+}
+
 TEST_CASE("colours, titles and links are no part of a line") {
   CHECK(results_of(kPlain, "\x1b]0;val_loss=9\aval_loss \x1b[1;36m0.5\x1b(B\x1b[0m\n") == "0.5");
 }

@@ -120,6 +120,15 @@ class UsersFiles(ScriptCase):
             (self.best_model("out/best.pt"), (self.root / "disk/best.pt").stat().st_size), ("1", 20 << 20)
         )
 
+    def test_a_trial_that_goes_on_from_the_model_of_the_one_before_is_stopped(self):
+        body = """
+            model = pathlib.Path("checkpoint.pt")
+            x = int(model.read_text()) if model.exists() else 0
+            time.sleep(0.2); model.write_text(str(x + 1)); print(f"val_loss={x}")
+            """
+        self.script(body, metrics=PRINTS, **EIGHT)
+        self.assertIn("checkpoint.pt", self.run_head(workers=1, expect=1).err)
+
     def test_it_is_no_clash_to_take_turns_to_append_or_only_to_write(self):
         self.script(self.SHARER, "{x}", metrics=PRINTS, **EIGHT)
         (self.project / "out").mkdir()

@@ -49,6 +49,9 @@ class FolderLayout {
   Path root() const { return work_dir_ / "root"; }
   /// Holds the relative places, among links to what is in the project.
   Path here() const { return work_dir_ / "here"; }
+  /// While one of these exists, it has the exports as of the result that is being saved, or of the last one.
+  Path exports_for_checkpoint() const { return work_dir_ / "exports-for-checkpoint"; }
+  Path exports_for_upload() const { return work_dir_ / "exports-for-upload"; }
   /// A place on the worker.
   Path own(const Path& place) const;
 

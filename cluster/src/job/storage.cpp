@@ -186,9 +186,10 @@ void Storage::add_exports_to(const Path& checkpoint) const {
   for (const fs::path& place : outermost(launch_.spec.exports)) {
     const fs::path carried = checkpoint / kCarriedExports / place.relative_path();
     fs::create_directories(carried);
+    const fs::path source = export_in(layout_.exports_for_checkpoint(), place);
     // A checkpoint can hold no pipe, and no link that leaves it. The trial may remove a file meanwhile.
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(layout_.own(place))) {
-      const fs::path name = entry.path().lexically_relative(layout_.own(place));
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source)) {
+      const fs::path name = entry.path().lexically_relative(source);
       if (is_state(layout_.workdir(place) / name)) continue;
       const fs::path target = carried / name;
       std::error_code error;
@@ -215,13 +216,17 @@ void Storage::take_exports_from(const Path& checkpoint) const {
   fs::remove_all(checkpoint / kCarriedExports);
 }
 
+fs::path Storage::export_in(const Path& held, const Path& place) const {
+  return fs::exists(held / place.relative_path()) ? held / place.relative_path() : layout_.own(place);
+}
+
 void Storage::upload(const Data& output) const {
+  const fs::path source = export_in(layout_.exports_for_upload(), output.place);
   const Url url = Url::parse(output.url);
-  if (url.kind != Url::Kind::local)
-    return rclone(url, {"copy", "--links", layout_.own(output.place), rclone_path(url)});
+  if (url.kind != Url::Kind::local) return rclone(url, {"copy", "--links", source, rclone_path(url)});
   const fs::path target = normal(fs::path(launch_.origin) / url.target);
   fs::create_directories(target);
-  copy(layout_.own(output.place), target);
+  copy(source, target);
 }
 
 std::string Storage::shelter() const {
@@ -236,7 +241,7 @@ std::string Storage::shelter() const {
     for (const fs::path& place : outermost(launch_.spec.exports)) {
       const fs::path kept = folder / place.relative_path();
       fs::create_directories(kept);
-      copy(layout_.own(place), kept);
+      copy(export_in(layout_.exports_for_upload(), place), kept);
     }
   } catch (const std::runtime_error& error) {
     return std::string("nor could the outputs be kept: ") + error.what();

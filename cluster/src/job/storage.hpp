@@ -40,6 +40,7 @@ class Storage {
   void check_out(const Data& import, const Url& url, const Path& folder) const;
   void mount(const Data& mount) const;
   void link_project(const Path& part) const;
+  Path export_in(const Path& held, const Path& place) const;
   void upload(const Data& output) const;
   std::string shelter() const;
   void copy(const Path& from, const Path& into) const;

@@ -100,11 +100,12 @@ struct Vacated {
 /// comes before the `Ended` of any attempt on this worker that could have written the file.
 struct Rewritten {
   AttemptId attempt{};
-  std::string path;           ///< absolute
-  std::int64_t modified = 0;  ///< tells this write from others
-  bool was_read = false;      ///< the file has been replaced, and also read
-  bool overlaps = false;      ///< this worker runs several of the experiment's trials
-  bool is_model = false;      ///< by its name
+  std::string path;             ///< absolute
+  std::int64_t modified = 0;    ///< tells this write from others
+  bool was_read = false;        ///< the file has been replaced, and also read
+  bool overlaps = false;        ///< this worker runs several of the experiment's trials
+  bool is_model = false;        ///< by its name
+  bool was_read_first = false;  ///< an attempt has read what an earlier one left, before this write
 };
 
 /// The trainable has no `save`.
@@ -124,8 +125,9 @@ struct Ended {
     failed,
     timed_out,
     infeasible,
-    refused,  ///< its script cannot be understood, so the run must stop and ask the user
-    unable,   ///< the worker has had trouble of its own, such as a lost scratch folder
+    refused,   ///< its script cannot be understood, so the run must stop and ask the user
+    unable,    ///< the worker has had trouble of its own, such as a lost scratch folder
+    gpu_full,  ///< it ran out of memory on a GPU of its own, so it is infeasible if that GPU is sound
   };
 
   AttemptId attempt{};

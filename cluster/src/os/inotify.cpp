@@ -12,9 +12,9 @@ namespace ratchet::os {
 
 Inotify::Inotify() : descriptor_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
 
-bool Inotify::watch(const std::filesystem::path& path, std::string name, std::uint32_t mask) {
+bool Inotify::watch(const std::filesystem::path& path, std::string name, std::uint32_t mask, int tree) {
   const int watch = ::inotify_add_watch(descriptor_.get(), path.c_str(), mask);
-  if (watch >= 0) names_[watch] = std::move(name);
+  if (watch >= 0) names_[watch][tree] = std::move(name);
   return watch >= 0;
 }
 
@@ -29,10 +29,11 @@ std::vector<Inotify::Event> Inotify::take() {
     inotify_event head{};
     for (std::size_t at = 0; at < size; at += sizeof head + head.len) {
       std::memcpy(&head, &buffer.at(at), sizeof head);
-      const auto name = names_.find(head.wd);
-      if (name == names_.end()) continue;
-      events.push_back({head.mask, name->second + (head.len > 0 ? &buffer.at(at + sizeof head) : "")});
-      if ((head.mask & IN_IGNORED) != 0) names_.erase(name);
+      const auto names = names_.find(head.wd);
+      if (names == names_.end()) continue;
+      for (const auto& [tree, name] : names->second)
+        events.push_back({head.mask, name + (head.len > 0 ? &buffer.at(at + sizeof head) : "")});
+      if ((head.mask & IN_IGNORED) != 0) names_.erase(names);
     }
     if (size + kLargestEvent <= buffer.size()) break;
   }

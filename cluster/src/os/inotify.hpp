@@ -26,13 +26,14 @@ class Inotify {
   int descriptor() const { return descriptor_.get(); }
 
   /// Adds a watch, or changes one. For a folder, `name` is empty or ends with a slash. False if it cannot.
-  bool watch(const std::filesystem::path& path, std::string name, std::uint32_t mask);
+  /// A folder that is in several `tree`s gives each event once for each of its names.
+  bool watch(const std::filesystem::path& path, std::string name, std::uint32_t mask, int tree = 0);
   /// All that have happened, in order. It never blocks.
   std::vector<Event> take();
 
  private:
   Descriptor descriptor_;
-  std::map<int, std::string> names_;
+  std::map<int, std::map<int, std::string>> names_;  ///< by watch and tree
 };
 
 }  // namespace ratchet::os

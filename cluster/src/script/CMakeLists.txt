@@ -9,6 +9,7 @@ target_link_libraries(ratchet_script_syntax PUBLIC ratchet::messages ratchet::va
 ratchet_library(
   script_core
   evidence.cpp
+  export_trail.cpp
   file_names.cpp
   habit.cpp
   memo.cpp
@@ -21,7 +22,9 @@ target_link_libraries(ratchet_script_core PUBLIC ratchet::logic ratchet::script_
 
 ratchet_library(
   script
+  best_weights.cpp
   command_sequence.cpp
+  export_folders.cpp
   fixed_folder.cpp
   private_folder.cpp
   report_socket.cpp
@@ -34,4 +37,4 @@ target_include_directories(ratchet_script PRIVATE ${PROJECT_SOURCE_DIR}/trainabl
 target_link_libraries(
   ratchet_script
   PUBLIC ratchet::job_spec ratchet::script_core ratchet::transfer
-  PRIVATE ratchet::json ratchet::trainable fmt::fmt)
+  PRIVATE ratchet::json ratchet::trainable fmt::fmt $<BUILD_INTERFACE:Boost::headers>)

@@ -146,6 +146,12 @@ std::optional<Evidence::Match> Evidence::match_of(std::int64_t result, Side side
                *window.carrier, window.is_mid_step, habit_.is_drifting()};
 }
 
+bool Evidence::may_hold_best_weights(std::int64_t result) const {
+  const Family& main = primary();
+  return restores_best_ && result > 1 && result == history_.results() && main.saves == 1 &&
+         main.last_saved == result;
+}
+
 bool Evidence::saves_afterwards() const {
   return verdict_.side == Side::after || learnt_.trails || habit_.is_astride();
 }
@@ -212,6 +218,7 @@ void Evidence::review(Seconds now) {
   }
   for (auto& [result, candidate] : candidates_) {
     candidate.match.reset();
+    if (may_hold_best_weights(result)) continue;
     for (const std::optional<Match>* match : {&candidate.if_before, &candidate.if_after}) {
       if (*match && has_grounds(**match) && is_whole(result, kFirstRest)) candidate.match = *match;
     }
@@ -316,6 +323,17 @@ SnapshotId Evidence::last_settled_snapshot() const {
   return later == snapshots_.begin() ? 0 : std::prev(later)->id;
 }
 
+SnapshotId Evidence::newest_up_to(std::int64_t result, Side side) const {
+  const std::int64_t closes = has_state() ? window_of(result, side).closes : history_.unsettled_since();
+  const auto later = std::ranges::lower_bound(snapshots_, closes, {}, &Snapshot::to);
+  return later == snapshots_.begin() ? 0 : std::prev(later)->id;
+}
+
+bool Evidence::is_state(const std::string& path) const {
+  const auto family = history_.families().find(family_of(path));
+  return family != history_.families().end() && habit_.is_state(family->second);
+}
+
 bool Evidence::wants_snapshot() const {
   const std::int64_t newest = snapshots_.empty() ? 0 : snapshots_.back().from;
   return history_.changed_at().order > newest && !history_.is_being_written();
@@ -333,7 +351,7 @@ bool Evidence::is_firm() const {
 
 bool Evidence::is_current_at(std::int64_t result) const {
   if (!has_state() || result == 0) return true;
-  if (window_of(result, verdict_.side).is_mid_step) return false;
+  if (window_of(result, verdict_.side).is_mid_step || may_hold_best_weights(result)) return false;
   bool is_current = false;
   for_each_state_write([&](const std::string& /*name*/, const Family& family, const Write& write) {
     is_current = is_current || (habit_.is_weighty(family) &&

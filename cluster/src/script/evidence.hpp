@@ -41,6 +41,8 @@ class Evidence {
   WriteHistory& history() { return history_; }
   const WriteHistory& history() const { return history_; }
   void on_relayed() { habit_.on_relayed(); }
+  /// The script goes back to its best weights at its end, so a save that it makes only then is no result's.
+  void assume_best_weights() { restores_best_ = true; }
   void on_state_read() { has_read_state_ = true; }
   /// A result is that of iteration 1, so the script has not gone on from a restored checkpoint.
   void on_first_iteration();
@@ -56,12 +58,19 @@ class Evidence {
   const std::map<std::int64_t, Candidate>& candidates() const { return candidates_; }
   /// Forgets an old result's candidate. A recent one comes back with the next review.
   void forget(std::int64_t result) { candidates_.erase(result); }
+  void forget_up_to(std::int64_t result) {
+    candidates_.erase(candidates_.begin(), candidates_.upper_bound(result));
+  }
   bool stands(const Match& match) const;
   /// A whole save that was made inside the iteration after the last result, if there is one.
   std::optional<SnapshotId> mid_step() const;
 
   /// The last one before the writes that cannot be judged yet; 0 if there is none.
   SnapshotId last_settled_snapshot() const;
+  /// The newest that holds no write of a later result, if the script saves on this side; 0 if there is none.
+  SnapshotId newest_up_to(std::int64_t result, Side side) const;
+  Side side() const { return verdict_.side; }
+  bool is_state(const std::string& path) const;
   /// A snapshot now may be of use.
   bool wants_snapshot() const;
   /// The script has saved before each of its results, so there is no need to watch it between them.
@@ -108,6 +117,7 @@ class Evidence {
   std::optional<Match> match_of(std::int64_t result, Side side) const;
   bool has_grounds(const Match& match) const;
   std::int64_t iteration_of(const Family& family, const Write& write) const;
+  bool may_hold_best_weights(std::int64_t result) const;
   bool saves_afterwards() const;
   bool is_whole(std::int64_t result, Seconds first_rest) const;
   void learn_from(std::int64_t position);
@@ -127,6 +137,7 @@ class Evidence {
   std::map<std::string, std::int64_t> saved_at_;  ///< the iteration of each family's last forgotten write
   bool has_exited_ = false;
   bool has_read_state_ = false;
+  bool restores_best_ = false;
 };
 
 /// Ends every message that asks for `checkpoint.saved`.

@@ -73,6 +73,11 @@ bool is_model_name(std::string_view path) {
            !is_record_name(path)));
 }
 
+bool counts_progress(std::string_view path) {
+  const std::vector<std::string> words = words_of(path);
+  return has_any(words, {"epoch", "step"}) && !has_any(words, {"rank", "shard", "part", "of"});
+}
+
 bool is_best_name(std::string_view path) {
   return has_any(words_of(path.substr(0, path.find('/'))), {"best"}) || has_any(words_of(path), {"best"});
 }

@@ -24,4 +24,7 @@ bool is_best_name(std::string_view path);
 /// Of a folder, such as `checkpoints`.
 bool is_output_name(std::string_view path);
 
+/// Its numbers say how far training has got, as in `epoch=5.ckpt`, and not which part of a save it is.
+bool counts_progress(std::string_view path);
+
 }  // namespace ratchet::script

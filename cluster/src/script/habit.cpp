@@ -257,8 +257,12 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   if (hugged == Side::before && !family.writes.empty() && lead_of(family.writes.back()) > 4 * first_step_ &&
       positions[0] == 1 && history_.results() == 2)
     return {Side::after};
-  if (hugged != Side::automatic) return {hugged};
   const Side periodic = side_by_period(family);
+  // Each save may have followed a short training and come before a long evaluation.
+  const bool may_have_trained =
+      tally_.leads.least < kForever && tally_.leads.least > kLeastPause && 2 * tally_.at_once < tally_.all;
+  if (hugged == Side::after && periodic == Side::before && may_have_trained) return {Side::automatic};
+  if (hugged != Side::automatic) return {hugged};
   return {periodic != Side::automatic ? periodic : side_by_end(family)};
 }
 

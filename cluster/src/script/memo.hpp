@@ -64,6 +64,7 @@ struct Memo {
   std::string first_result;  ///< the trial's, as JSON
   bool is_flat = false;      ///< the checkpoint's own result is the same
   bool is_mid_step = false;
+  std::string value;  ///< the objective of the checkpoint's own result, if the result before had another
 
   std::string to_json() const;
   /// Text that cannot be read gives an empty memo, which only means that the habits are found out again.

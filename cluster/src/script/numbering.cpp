@@ -90,6 +90,10 @@ std::int64_t Numbering::next(std::optional<double> label) {
   return iteration_;
 }
 
+bool Numbering::was_last(double label) const {
+  return !stretches_.empty() && near(label, last_label(stretches_.back()));
+}
+
 Labels Numbering::labels_up_to(std::int64_t iteration) const {
   Labels labels{iteration < parted_at_};
   for (Stretch stretch : stretches_) {

@@ -22,6 +22,7 @@ class Numbering {
   std::int64_t first(std::optional<double> label, const Resumption& resumption);
   std::int64_t next(std::optional<double> label);
 
+  bool was_last(double label) const;
   Labels labels_up_to(std::int64_t iteration) const;
 
  private:

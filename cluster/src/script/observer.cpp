@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "script/file_names.hpp"
 
 namespace ratchet::script {
@@ -28,11 +30,15 @@ Observer::Observer(const Terms& terms, ScriptIo& io)
       evidence_(terms.is_restored ? terms.memo.habits : terms.lessons.habits, terms.declared,
                 {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),
       rows_{{0, {terms.iteration}}},
-      first_result_(terms.memo.first_result) {}
+      first_result_(terms.memo.first_result) {
+  if (terms.restores_best_weights) evidence_.assume_best_weights();
+  if (io.exports() != nullptr) exports_.emplace(*io.exports(), terms.declared, *evidence_.history().mark(0));
+}
 
 void Observer::on_resumed() {
   step_began_at_ = io_.now();
   evidence_.history().on_resumed(step_began_at_);
+  if (exports_) exports_->evidence().history().on_resumed(step_began_at_);
 }
 
 bool Observer::is_watched() const {
@@ -78,6 +84,10 @@ void Observer::take_signs() {
       if (!is_record_name(sign.path)) touched_at_ = order_;
       look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
       if (results() == 0 && terms_.is_restored) touched_.insert(std::move(sign.path));
+    } else if (sign.kind == Sign::Kind::touched_export) {
+      if (exports_) exports_->evidence().history().on_touch(sign.path, moment());
+      if (!is_record_name(sign.path)) touched_at_ = order_;
+      look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
     } else if (!touched_.contains(sign.path)) {
       (sign.kind == Sign::Kind::read ? read_ : opened_).insert(std::move(sign.path));
     }
@@ -89,10 +99,13 @@ void Observer::look() {
   if (!terms_.saves) return;
   const Seconds began_at = io_.now();
   const std::vector<FileChange> changes = io_.look();
+  const std::vector<FileChange> exported = exports_ ? io_.exports()->look() : std::vector<FileChange>();
   take_signs();
   const Moment at = moment();
+  if (exports_) exports_->on_look(exported, at);
   looked_at_ = at.order;
-  look_cost_ = changes.empty() ? at.time - began_at : std::min(look_cost_, at.time - began_at);
+  look_cost_ =
+      changes.empty() && exported.empty() ? at.time - began_at : std::min(look_cost_, at.time - began_at);
   look_at_ = at.time + std::max(kLookInterval, 50 * look_cost_);
 
   WriteHistory& history = evidence_.history();
@@ -125,8 +138,8 @@ bool Observer::observe(bool may_read) {
 }
 
 Seconds Observer::next_look() const {
-  const bool needs_no_watching =
-      !is_watched() && (evidence_.is_steady() || results() == 0) && signalled_at_ == Moment::kNever;
+  const bool needs_no_watching = !is_watched() && ((evidence_.is_steady() && !exports_) || results() == 0) &&
+                                 signalled_at_ == Moment::kNever;
   return !terms_.saves || needs_no_watching ? kForever : look_at_;
 }
 
@@ -135,7 +148,10 @@ void Observer::take(OutputReader::Findings findings) {
     if (problems_shown_++ < kMostProblems) io_.log(problem);
   }
   const auto count = std::ranges::count(findings.reports, false, &Reading::amends);
-  if (count > 0 && results() < 2 && terms_.saves && io_.is_output_relayed()) evidence_.on_relayed();
+  if (count > 0 && results() < 2 && terms_.saves && io_.is_output_relayed()) {
+    evidence_.on_relayed();
+    if (exports_) exports_->evidence().on_relayed();
+  }
   if (count > 0) look();
   for (auto report = findings.reports.begin(); report != findings.reports.end(); ++report) {
     const auto shares_piece = [&](const Reading& other) {
@@ -156,8 +172,28 @@ Score score_of(const Row& row, const Objective& objective) {
 
 }  // namespace
 
+std::string Observer::value_of(const Metrics& metrics) const {
+  const std::optional<double> value = metrics.find(terms_.objective.metric);
+  return value ? fmt::format("{}", *value) : "";
+}
+
+// Some scripts evaluate their model before they train. After a restore that gives the checkpoint's result
+// again.
+bool Observer::evaluates_checkpoint(const Reading& first) const {
+  if (terms_.memo.value.empty() || value_of(first.metrics) != terms_.memo.value ||
+      evidence_.history().has_changed_known_state())
+    return false;
+  const auto saves_first = [](const auto& family) { return family.second.side == Side::before; };
+  return first.label ? numbering_.was_last(*first.label)
+                     : std::ranges::any_of(terms_.memo.habits.families, saves_first);
+}
+
 void Observer::add(Reading report, bool is_crowded) {
   const std::string& objective = terms_.objective.metric;
+  if (results() == 0 && (has_evaluated_checkpoint_ ? report.amends : evaluates_checkpoint(report))) {
+    has_evaluated_checkpoint_ = true;
+    return;
+  }
   if (report.amends || (is_last(results()) && !objective.empty() && !report.metrics.contains(objective))) {
     Row& amended = rows_.at(results());
     for (const auto& [name, value] : report.metrics) amended.metrics[name] = value;
@@ -184,6 +220,7 @@ void Observer::add(Reading report, bool is_crowded) {
   Mark mark{report.at, report.at.time, iteration, is_crowded};
   if (terms_.saves && results() < kTimedResults) mark.processor_seconds = io_.processor_seconds();
   evidence_.history().on_result(mark);
+  if (exports_) exports_->evidence().history().on_result(mark);
   news_.push_back({results()});
   if (last_result_ == 0) best_.improve_to(score);
   if (is_final && last_result_ == 0) last_result_ = results();
@@ -226,14 +263,30 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
 
 void Observer::review(bool may_copy) {
   if (!terms_.saves) return;
+  review_exports();
   WriteHistory& history = evidence_.history();
   // A snapshot reads the restored files, which must not pass for the script's own reading.
   const bool may_be_loading = terms_.is_restored && results() == 0 && !history.has_changed_known_state();
   if (may_copy && !may_be_loading && !is_free() && evidence_.wants_snapshot()) snapshot_now();
-  std::int64_t horizon = std::min(reader_.unsettled_since(), output_at_ ? output_at_->order : Moment::kNever);
-  if (signalled_at_ > history.mark(results())->at.order) horizon = std::min(horizon, signalled_at_);
-  history.settle_until(horizon);
+  history.settle_until(horizon());
   evidence_.review(io_.now());
+}
+
+void Observer::review_exports() {
+  if (!exports_) return;
+  if (exports_->wants_copy()) {
+    exports_->copy();
+    look();
+  }
+  exports_->review(horizon(), io_.now());
+}
+
+/// No result that is still to come has a lower order.
+std::int64_t Observer::horizon() const {
+  const std::int64_t unread =
+      std::min(reader_.unsettled_since(), output_at_ ? output_at_->order : Moment::kNever);
+  return signalled_at_ > evidence_.history().mark(results())->at.order ? std::min(unread, signalled_at_)
+                                                                       : unread;
 }
 
 std::optional<SnapshotId> Observer::snapshot_now() {
@@ -266,8 +319,14 @@ void Observer::keep_only(const std::set<SnapshotId>& snapshots, std::int64_t fir
 std::string Observer::memo_of(std::int64_t result, bool is_later, bool is_mid_step) const {
   const std::int64_t iteration = row(result).iteration;
   const bool is_flat = result == 0 ? terms_.memo.is_flat : row(result).metrics.to_json() == first_result_;
-  return Memo{evidence_.habits_at(result, iteration, is_later), numbering_.labels_up_to(iteration),
-              first_result_, is_flat, is_mid_step}
+  std::string value = result == 0 || is_mid_step ? "" : value_of(row(result).metrics);
+  if (rows_.contains(result - 1) && value == value_of(row(result - 1).metrics)) value.clear();
+  return Memo{evidence_.habits_at(result, iteration, is_later),
+              numbering_.labels_up_to(iteration),
+              first_result_,
+              is_flat,
+              is_mid_step,
+              std::move(value)}
       .to_json();
 }
 

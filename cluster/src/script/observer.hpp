@@ -5,6 +5,7 @@
 #include <set>
 
 #include "messages/plan.hpp"
+#include "script/export_trail.hpp"
 #include "script/numbering.hpp"
 #include "script/output_reader.hpp"
 #include "script/script_io.hpp"
@@ -18,6 +19,7 @@ struct Terms {
   Side declared = Side::automatic;
   bool saves = true;
   bool is_first_node = true;
+  bool restores_best_weights = false;
   Stops stops;
   Seconds step_timeout = kForever;
   /// For so long after a clean exit, a notice shows that a shutdown script had told it to quit.
@@ -63,6 +65,8 @@ class Observer {
   void look();
   /// Judges the evidence, after a snapshot if `may_copy` and one would be of use.
   void review(bool may_copy);
+  /// The same for the exports.
+  void review_exports();
   /// A snapshot of the folder as the last look found it.
   std::optional<SnapshotId> snapshot_now();
   /// When `observe` is next due.
@@ -74,6 +78,8 @@ class Observer {
   std::deque<News>& news() { return news_; }
   Evidence& evidence() { return evidence_; }
   const Evidence& evidence() const { return evidence_; }
+  /// Null unless it has exports to follow.
+  ExportTrail* exports() { return exports_ ? &*exports_ : nullptr; }
   const OutputReader& reader() const { return reader_; }
   /// It runs freely, and never waits in `report`.
   bool is_watched() const;
@@ -105,8 +111,11 @@ class Observer {
  private:
   Moment moment() { return {++order_, io_.now()}; }
   void take_signs();
+  std::int64_t horizon() const;
   void take(OutputReader::Findings findings);
   void add(Reading report, bool is_crowded);
+  std::string value_of(const Metrics& metrics) const;
+  bool evaluates_checkpoint(const Reading& first) const;
   Numbering::Resumption resumption(const Reading& first);
 
   const Terms& terms_;
@@ -114,6 +123,7 @@ class Observer {
   OutputReader reader_;
   Numbering numbering_;
   Evidence evidence_;
+  std::optional<ExportTrail> exports_;
   std::map<std::int64_t, Row> rows_;
   std::deque<News> news_;
   std::string first_result_;
@@ -129,6 +139,7 @@ class Observer {
   Seconds look_cost_ = 0;
   Seconds changed_at_ = 0;
   bool has_reported_ = false;
+  bool has_evaluated_checkpoint_ = false;
   int problems_shown_ = 0;
 
   std::set<SnapshotId> held_;

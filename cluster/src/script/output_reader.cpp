@@ -39,6 +39,26 @@ bool search(std::string_view text, const boost::regex& regex, boost::cmatch& fou
 
 bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
 
+/// Whether the two are one number, printed to more or fewer digits.
+bool agree(double one, double other) {
+  constexpr int kMostDigits = 17;
+  for (int digits = 1; digits <= kMostDigits; ++digits) {
+    const auto rounds_to = [&](double from, double to) {
+      return leading_number(fmt::format("{:.{}g}", from, digits)) == to;
+    };
+    if (rounds_to(one, other) || rounds_to(other, one)) return true;
+  }
+  return same(one, other);
+}
+
+/// For the text in front of a number, such as "Done. Best val_loss=".
+bool calls_it_best(std::string_view before) {
+  static const boost::regex best(R"((?<![a-z])best(?![a-z])[^\d,;|)]*$)", boost::regex::icase);
+  constexpr std::size_t kReach = 40;
+  boost::cmatch found;
+  return search(before.substr(before.size() - std::min(before.size(), kReach)), best, found);
+}
+
 void merge(Metrics& into, const Metrics& more) {
   for (const auto& [name, value] : more) into[name] = value;
 }
@@ -106,6 +126,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
   std::optional<double> found;
   std::optional<double> rival;
   std::string unclear;
+  bool is_called_best = false;
   try {
     for (boost::cregex_iterator each(line.data(), line.data() + line.size(), pattern.regex), end; each != end;
          ++each) {
@@ -120,6 +141,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
       } else {
         (found && !same(*found, *number) ? rival : found) = number;
         at = draw.moment_of(group.first);
+        is_called_best = pattern.name == objective_ && calls_it_best({line.data(), group.first});
       }
     }
   } catch (const std::runtime_error&) {  // The library gives up on a match that would take too long.
@@ -141,7 +163,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
     pattern.first_line = line.substr(0, kLongestQuote);
     pattern.first_value = *found;
   }
-  return found ? std::optional(Match{*found, at}) : std::nullopt;
+  return found ? std::optional(Match{*found, at, is_called_best}) : std::nullopt;
 }
 
 void OutputReader::on_draw(const Terminal::Draw& draw) {
@@ -153,6 +175,9 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
     if (found && pattern.name == kLabelName && std::isfinite(found->value)) report.label = found->value;
   }
   const bool has_objective = !matches.empty() && matches.back().first->name == objective_;
+  if (has_objective && results_ == 0 && !held_)
+    are_results_called_best_ = matches.back().second.is_called_best;
+  if (has_objective && sums_up(matches.back().second)) return;
   if (report.label) take_label(*report.label, has_objective);
   for (const auto& [pattern, found] : matches) {
     if (!has_objective) {
@@ -169,6 +194,11 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
   row_ = draw.row;
 }
 
+bool OutputReader::sums_up(const Match& objective) const {
+  return objective.is_called_best && !are_results_called_best_ &&
+         (agree(objective.value, lowest_) || agree(objective.value, highest_));
+}
+
 void OutputReader::take_label(double label, bool has_objective) {
   if (held_ && !held_->label && !has_objective) {
     label_side_ = Side::after;
@@ -181,7 +211,7 @@ void OutputReader::take_label(double label, bool has_objective) {
 }
 
 void OutputReader::take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw) {
-  const auto [value, at] = found;
+  const auto [value, at, is_called_best] = found;
   const std::int64_t seen = results_ + (held_ ? 1 : 0);
   if (pattern.side == Side::unknown) {
     const bool next_has_begun = !gathered_.empty() || label_.has_value();
@@ -221,6 +251,11 @@ bool OutputReader::is_drawn_again(double value, const Terminal::Draw& draw) cons
 void OutputReader::take_objective(Reading report, const Terminal::Draw& draw) {
   const double value = report.metrics.at(objective_);
   const bool has_own_label = report.label.has_value();
+  lowest_ = std::fmin(lowest_, value);
+  highest_ = std::fmax(highest_, value);
+  if (held_ && holds_whole_line_ && !draw.is_redrawn && !agree(value, held_->metrics.at(objective_)))
+    give_held();
+  holds_whole_line_ = false;
   if (held_ && held_->label && (has_own_label || (draw.is_redrawn && draw.row == objective_row_))) {
     merge(held_->metrics, std::exchange(gathered_, {}));
     merge(held_->metrics, report.metrics);
@@ -241,6 +276,7 @@ void OutputReader::take_objective(Reading report, const Terminal::Draw& draw) {
   const bool may_change = draw.is_redrawn && (has_own_label || !draw.ends_line);
   if (report.label ? may_change : label_side_ != Side::before) {
     held_ = std::move(report);
+    holds_whole_line_ = draw.ends_line;
   } else {
     give(std::move(report));
   }

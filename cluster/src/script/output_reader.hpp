@@ -44,12 +44,14 @@ class OutputReader {
   struct Match {
     double value = 0;
     Moment at;  ///< Whatever is added to its line later does not change this.
+    bool is_called_best = false;
   };
   enum class Side { unknown, before, after };
 
   void on_draw(const Terminal::Draw& draw);
   std::optional<Match> match(Pattern& pattern, const Terminal::Draw& draw);
   bool shows_other_label(std::string_view text, double label) const;
+  bool sums_up(const Match& objective) const;
   void take_label(double label, bool has_objective);
   void take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw);
   void take_objective(Reading report, const Terminal::Draw& draw);
@@ -69,7 +71,11 @@ class OutputReader {
   Side label_side_ = Side::unknown;
   /// A result that waits for its label, or for the last value that is drawn under its label.
   std::optional<Reading> held_;
+  bool holds_whole_line_ = false;  ///< `held_` was printed once, as a line, so it is no progress bar
+  bool are_results_called_best_ = false;
   std::optional<Reading> last_;
+  double lowest_ = kForever;  ///< of the objective
+  double highest_ = -kForever;
   std::int64_t results_ = 0;
   std::int64_t objective_row_ = -1;
   std::int64_t row_ = -1;        ///< of the last draw

@@ -50,7 +50,8 @@ std::optional<ScriptCore::Checkpoint> ScriptCore::on_save() {
   if (activity_ == Activity::in_report && !interrupted_ && !settled_) refresh(true);
   if (!offers_.has_due() || offers_.must_withdraw()) return std::nullopt;
   const Offers::Offer offer = offers_.take();
-  const Row& row = observer_.row(offer.result);
+  const Row row = observer_.row(offer.result);
+  hold_exports(ExportIo::Purpose::checkpoint, offer.result);
   return Checkpoint{
       offer.snapshot,
       {row.iteration, row.metrics, row.seconds, observer_.row(sent_).total_seconds - row.total_seconds,
@@ -189,7 +190,7 @@ void ScriptCore::wind_down() {
   if (activity_ == Activity::exited) return conclude();
   if (interrupted_) return awaits_handler() ? go_on() : settle(false);
   refresh(true);
-  if (awaits_finish() || awaits_save()) return go_on();
+  if (awaits_finish() || awaits_save() || awaits_export()) return go_on();
   if (!should_interrupt()) return settle(false);
   observer_.on_signal();
   refresh(true);
@@ -230,6 +231,20 @@ bool ScriptCore::awaits_save() {
   if (activity_ == Activity::in_report) observer_.review(false);
   const Seconds patience = lessons_.saves_nothing_unasked ? 0 : kFirstSavePatience;
   return evidence.awaits_save(patience);
+}
+
+bool ScriptCore::awaits_export() {
+  ExportTrail* exports = observer_.exports();
+  if (exports == nullptr || leaving_->why == Leave::hand_back || waited() >= terms_.step_timeout)
+    return false;
+  Evidence& evidence = exports->evidence();
+  if (evidence.is_undecided()) return observer_.results() < leaving_->results + kMostExtraResults;
+  if (observer_.results() > sent_) return false;
+  if (activity_ == Activity::in_report) {
+    evidence.history().on_resumed(io_.now());
+    observer_.review_exports();
+  }
+  return evidence.awaits_save(sent_ == 1 ? kFirstSavePatience : 0);
 }
 
 bool ScriptCore::should_interrupt() const {
@@ -307,6 +322,19 @@ void ScriptCore::keep_folder(bool is_own_end) {
     offers_.add_last({results, *snapshot, !is_whole || results == 0});
 }
 
+/// False if there is no telling which exports are this result's.
+bool ScriptCore::hold_exports(ExportIo::Purpose purpose, std::int64_t result) {
+  ExportTrail* exports = observer_.exports();
+  if (exports == nullptr) return true;
+  io_.exports()->release(purpose);
+  // What a script leaves when it exits after its last result is that result's, such as a final model.
+  const bool is_last_word = activity_ == Activity::exited && result == observer_.results() && !interrupted_;
+  if (is_last_word || result == 0) return true;
+  if (purpose == ExportIo::Purpose::upload) observer_.look();
+  observer_.review_exports();
+  return exports->hold(purpose, result);
+}
+
 void ScriptCore::settle(bool finished) {
   const Evidence& evidence = observer_.evidence();
   if (terms_.saves && !interrupted_ && activity_ != Activity::exited && !observer_.is_free())
@@ -317,6 +345,10 @@ void ScriptCore::settle(bool finished) {
                             !terms_.objective.by_last && offers_.leaves_best_in_doubt(sent_);
   if (best_depends || (goes_on && evidence.is_in_doubt() && !offers_.covers(sent_)))
     throw Ambiguity(fmt::format("{}; {}", evidence.describe(), kAskForSide));
+  if (!hold_exports(ExportIo::Purpose::upload, sent_) && leaving_ && leaving_->why != Leave::hand_back &&
+      observer_.results() > sent_)
+    throw Ambiguity(
+        fmt::format("in its exports, {}; {}", observer_.exports()->evidence().describe(), kAskForSide));
   if (leaving_ && sent_ > 0 && !evidence.has_state() && !finished) {
     lessons_.saves_nothing_unasked = lessons_.habits.families.empty();
     if (interrupted_) lessons_.saves_nothing_if_asked = !observer_.handler_save();

@@ -82,11 +82,13 @@ class ScriptCore {
   bool is_finishing() const;
   bool awaits_finish();
   bool awaits_save();
+  bool awaits_export();
   bool should_interrupt() const;
   bool awaits_handler();
   void conclude();
   bool awaits_grace();
   void keep_folder(bool is_own_end);
+  bool hold_exports(ExportIo::Purpose purpose, std::int64_t result);
   void settle(bool finished);
 
   bool has_met_stop() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,32 @@ struct Sign {
   enum class Kind {
     output,   ///< a piece of it can be read now
     touched,  ///< it has begun to write this file, or has made this folder
-    opened,   ///< these two come only until the first result of a restored attempt
+    touched_export,
+    opened,  ///< these two come only until the first result of a restored attempt
     read,
   };
 
   Kind kind = Kind::output;
   std::string path;
+};
+
+/// What an `ExportTrail` asks of the exports. The first three are as for the script's own folder.
+class ExportIo {
+ public:
+  enum class Purpose { checkpoint, upload };
+  using IsState = std::function<bool(const std::string& path)>;
+
+  virtual ~ExportIo() = default;
+
+  virtual std::vector<FileChange> look() = 0;
+  virtual bool take_snapshot(SnapshotId id) = 0;
+  virtual void drop_snapshot(SnapshotId id) = 0;
+
+  /// From now on, the exports for this purpose are the state in that snapshot, with the logs and other files
+  /// that are there now.
+  virtual void hold(Purpose purpose, SnapshotId id, const IsState& is_state) = 0;
+  /// From now on, they are taken as they are.
+  virtual void release(Purpose purpose) = 0;
 };
 
 /// What a `ScriptCore` asks of the script and its folder. No call may call back into the core.
@@ -49,6 +70,9 @@ class ScriptIo {
   /// Copies what the last look found. False if that is nothing, or if a file has gone since.
   virtual bool take_snapshot(SnapshotId id) = 0;
   virtual void drop_snapshot(SnapshotId id) = 0;
+
+  /// Null unless it has exports and an objective.
+  virtual ExportIo* exports() { return nullptr; }
 
   /// A line for the trial's log.
   virtual void log(const std::string& text) = 0;

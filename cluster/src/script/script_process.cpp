@@ -113,7 +113,11 @@ ScriptProcess::ScriptProcess(const Setup& setup, const runner::TrialSettings& tr
                trial.iteration > 0),
       listener_(work_dir_ / "socket"),
       commands_(commands_of(setup, trial, folder_.path())),
-      signals_(os::catch_signals({SIGINT, SIGTERM, SIGCHLD})) {}
+      signals_(os::catch_signals({SIGINT, SIGTERM, SIGCHLD})) {
+  if (setup.exports.folders.empty()) return;
+  exports_.emplace(setup.exports, work_dir_);
+  watcher_.watch_exports(exports_->path(), exports_->names());
+}
 
 bool ScriptProcess::wait(ScriptCore& core, int other, Seconds until) {
   const bool is_followed = core.follows_script();

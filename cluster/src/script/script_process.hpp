@@ -5,6 +5,7 @@
 
 #include "runner/trial.hpp"
 #include "script/command_sequence.hpp"
+#include "script/export_folders.hpp"
 #include "script/fixed_folder.hpp"
 #include "script/report_socket.hpp"
 #include "script/script_core.hpp"
@@ -39,6 +40,7 @@ class ScriptProcess final : public ScriptIo {
   std::vector<FileChange> look() override;
   bool take_snapshot(SnapshotId id) override;
   void drop_snapshot(SnapshotId id) override;
+  ExportIo* exports() override { return exports_ ? &*exports_ : nullptr; }
   void log(const std::string& text) override;
 
  private:
@@ -51,6 +53,7 @@ class ScriptProcess final : public ScriptIo {
   std::filesystem::path work_dir_;
   std::optional<FixedFolder> fixed_;
   StateFolder folder_;
+  std::optional<ExportFolders> exports_;
   SignWatcher watcher_;
   ReportListener listener_;
   CommandSequence commands_;

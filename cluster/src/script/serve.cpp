@@ -13,6 +13,7 @@
 #include "json/writer.hpp"
 #include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
+#include "script/best_weights.hpp"
 #include "script/script_process.hpp"
 
 namespace ratchet::script {
@@ -77,6 +78,7 @@ class ScriptRunner final : public WorkerLink {
                         .declared = setup_.script.saved,
                         .saves = setup_.saves,
                         .is_first_node = setup_.node.rank == 0,
+                        .restores_best_weights = restores_best_weights(setup_),
                         .stops = setup_.stops,
                         .step_timeout = setup_.step_timeout,
                         .grace = setup_.grace,

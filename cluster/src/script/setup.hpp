@@ -14,6 +14,14 @@ inline constexpr std::string_view kRootWord = "ratchet_job_folder";
 
 /// What the runner of a script is told when it starts.
 struct Setup {
+  /// The exports to follow; see `ExportTrail`. The job's proxy takes them from where they are held, if they
+  /// are.
+  struct Exports {
+    std::map<std::string, std::string> folders;  ///< by name
+    std::string held_for_checkpoint;
+    std::string held_for_upload;
+  };
+
   Script script;
   Objective objective;
   Stops stops;
@@ -28,6 +36,7 @@ struct Setup {
   std::string root;
   /// Folders that are part of its checkpoints, by their names there.
   std::map<std::string, std::string> outputs;
+  Exports exports;
   std::int64_t processes = 1;
   msg::Node node;
 

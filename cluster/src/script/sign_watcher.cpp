@@ -53,7 +53,8 @@ SignWatcher::SignWatcher(const fs::path& pipe, const fs::path& folder, std::set<
 }
 
 void SignWatcher::watch_tree(const std::string& prefix) {
-  if (!inotify_ || !inotify_->watch(folder_ / prefix, prefix, kWrites | (watches_reads_ ? kReads : 0)))
+  const int tree = prefix.starts_with('/') ? 1 : 0;
+  if (!inotify_ || !inotify_->watch(folder_ / prefix, prefix, kWrites | (watches_reads_ ? kReads : 0), tree))
     return;
   std::error_code gone;
   for (fs::directory_iterator found(folder_ / prefix, gone), end; !gone && found != end;
@@ -63,6 +64,11 @@ void SignWatcher::watch_tree(const std::string& prefix) {
     if (found->is_directory(unknown) && (!found->is_symlink(unknown) || grafts_.contains(name)))
       watch_tree(name + '/');
   }
+}
+
+void SignWatcher::watch_exports(const fs::path& folder, const std::set<std::string>& links) {
+  exports_ = folder / "";
+  for (const std::string& link : links) watch_tree(exports_ + link + '/');
 }
 
 bool SignWatcher::end_watch_for_reads() {
@@ -86,6 +92,11 @@ std::vector<Sign> SignWatcher::take_signs() {
 
 void SignWatcher::take_event(const os::Inotify::Event& event, std::vector<Sign>& signs) {
   const auto has = [&](std::uint32_t bits) { return (event.mask & bits) != 0; };
+  const bool is_export = event.path.starts_with('/');
+  const auto touch = [&] {
+    signs.push_back(is_export ? Sign{Sign::Kind::touched_export, event.path.substr(exports_.size())}
+                              : Sign{Sign::Kind::touched, event.path});
+  };
   if (event.path == kPipeName) {
     is_announced_ = true;
     expect_event_by_ = kForever;
@@ -93,15 +104,16 @@ void SignWatcher::take_event(const os::Inotify::Event& event, std::vector<Sign>&
     signs.push_back({Sign::Kind::output});
   } else if (has(IN_ISDIR)) {
     if (!has(IN_CREATE | IN_MOVED_TO)) return;
-    signs.push_back({Sign::Kind::touched, event.path});
+    touch();
     watch_tree(event.path + '/');
   } else if (has(kReads)) {
-    if (watches_reads_) signs.push_back({has(IN_OPEN) ? Sign::Kind::opened : Sign::Kind::read, event.path});
+    if (watches_reads_ && !is_export)
+      signs.push_back({has(IN_OPEN) ? Sign::Kind::opened : Sign::Kind::read, event.path});
   } else if (has(IN_CLOSE_WRITE)) {
     being_written_.erase(event.path);
   } else {
     const bool begins = has(IN_CREATE | IN_MODIFY) && being_written_.insert(event.path).second;
-    if (begins || has(IN_CREATE | IN_MOVED_TO)) signs.push_back({Sign::Kind::touched, event.path});
+    if (begins || has(IN_CREATE | IN_MOVED_TO)) touch();
   }
 }
 

@@ -23,6 +23,9 @@ class SignWatcher {
   SignWatcher(const std::filesystem::path& pipe, const std::filesystem::path& folder,
               std::set<std::string> grafts, bool watches_reads);
 
+  /// Adds a folder in which these links count as folders. They may overlap with the script's own folder.
+  void watch_exports(const std::filesystem::path& folder, const std::set<std::string>& links);
+
   /// For the script; -1 if there is no output.
   int output() const { return write_end_.get(); }
   /// The descriptors to poll, each of which may be -1, and the time by which to ask again in any case.
@@ -46,6 +49,7 @@ class SignWatcher {
   bool has_unannounced_output();
 
   std::filesystem::path folder_;
+  std::string exports_;  ///< with a slash at its end. Its files go by their whole paths
   std::set<std::string> grafts_;
   std::optional<os::Inotify> inotify_;
   os::Descriptor read_end_;

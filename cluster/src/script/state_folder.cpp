@@ -161,7 +161,11 @@ bool StateFolder::copy_to(const fs::path& to, const fs::path& last_copy) {
   if (std::ranges::count(manifest, Kind::folder, &ManifestEntry::kind) == std::ssize(manifest)) return false;
   if (const std::optional<std::string> problem = problem_with(manifest))
     throw std::runtime_error("its checkpoint cannot be used: " + *problem);
+  return copy_as_it_is(to, last_copy);
+}
 
+bool StateFolder::copy_as_it_is(const fs::path& to, const fs::path& last_copy) {
+  const Manifest manifest = manifest_of(listing_);
   fs::create_directory(to);
   for (const ManifestEntry& entry : manifest) {
     if (transfer::create_unless_file(to, entry)) continue;

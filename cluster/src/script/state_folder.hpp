@@ -41,6 +41,8 @@ class StateFolder {
   /// only linked, if `last_copy` still has it. False if there is nothing to copy, or a file has gone. Throws
   /// std::runtime_error, naming it, for a link that leaves the folder.
   bool copy_to(const std::filesystem::path& to, const std::filesystem::path& last_copy);
+  /// The same for a folder that is no checkpoint, so that any link is copied as it is.
+  bool copy_as_it_is(const std::filesystem::path& to, const std::filesystem::path& last_copy);
 
   /// What is in a folder now, but for devices, pipes and sockets.
   static Listing list(const std::filesystem::path& folder, const std::set<std::string>& grafts = {});

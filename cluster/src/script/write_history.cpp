@@ -20,7 +20,7 @@ std::string_view folder_of(std::string_view path) { return path.substr(0, path.r
 
 /// Whether this path begins another save. Files side by side, such as shards, are parts of one.
 bool begins_anew(const Write& last, const std::string& path) {
-  return last.paths.contains(path) ||
+  return last.paths.contains(path) || counts_progress(path) ||
          std::ranges::mismatch(folder_of(path), folder_of(*last.paths.begin())).in1 != folder_of(path).end();
 }
 

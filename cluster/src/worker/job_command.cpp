@@ -21,9 +21,12 @@ void place_script(script::Setup& setup, const job::Launch& launch) {
     setup.steps.push_back(std::move(step));
   }
   if (!setup.script.dir.empty()) setup.script.dir = layout.last_workdir() / layout.rewrite(setup.script.dir);
-  if (!launch.saves_exports) return;
+  std::map<std::string, std::string> exports;
   for (const fs::path& place : job::outermost(launch.spec.exports))
-    setup.outputs[place.relative_path()] = layout.own(place);
+    exports[place.relative_path()] = layout.own(place);
+  if (setup.saves && !setup.objective.metric.empty() && setup.node.rank == 0)
+    setup.exports = {exports, layout.exports_for_checkpoint(), layout.exports_for_upload()};
+  if (launch.saves_exports) setup.outputs = std::move(exports);
 }
 
 /// An engine numbers the devices that it passes in from 0.

@@ -82,6 +82,7 @@ void WorkdirWatcher::watch_tree(const std::string& prefix) {
 void WorkdirWatcher::add(AttemptId attempt) {
   take_events();
   attempts_.insert(attempt);
+  ++turn_;
 }
 
 void WorkdirWatcher::remove(AttemptId attempt) {
@@ -98,6 +99,7 @@ void WorkdirWatcher::take_events() {
     if ((mask & (IN_ISDIR | IN_IGNORED)) != 0 || attempts_.empty()) continue;
     const auto known = files_.find(path);
     if ((mask & IN_CLOSE_NOWRITE) != 0) {
+      if (known != files_.end() && known->second.turn < turn_) known->second.is_taken_over = true;
       if (known != files_.end() && !std::exchange(known->second.was_read, true)) news_.insert(path);
       continue;
     }
@@ -115,8 +117,9 @@ void WorkdirWatcher::take_events() {
     const auto size = static_cast<std::uint64_t>(status.st_size);
     const std::int64_t modified = os::nanoseconds(status.st_ctim);
     if (modified == file.modified) continue;
-    file = {size, modified, file.was_replaced || size <= file.size, file.was_read, file.writes + 1};
-    if (file.was_replaced || file.writes <= kWritesOfLog) news_.insert(path);
+    file = {size,  modified, file.was_replaced || size <= file.size,   file.was_read, file.writes + 1,
+            turn_, false,    file.was_read_first || file.is_taken_over};
+    if (file.was_replaced || file.was_read_first || file.writes <= kWritesOfLog) news_.insert(path);
   }
   if (!had_news && !news_.empty()) timer_.set_in(kDelay);
 }
@@ -127,7 +130,7 @@ void WorkdirWatcher::tell_news() {
     if (file == files_.end() || attempts_.empty()) continue;
     tell_({*attempts_.begin(), (folder_ / path).lexically_normal(), file->second.modified,
            file->second.was_replaced && file->second.was_read, attempts_.size() > 1,
-           script::is_model_name(path)});
+           script::is_model_name(path), std::exchange(file->second.was_read_first, false)});
   }
 }
 

@@ -35,6 +35,9 @@ class WorkdirWatcher {
     bool was_replaced = false;  ///< so it does not only grow
     bool was_read = false;
     std::int64_t writes = 0;
+    std::int64_t turn = 0;        ///< of its last write
+    bool is_taken_over = false;   ///< it has been read in a later turn
+    bool was_read_first = false;  ///< and then written, which has not been told yet
   };
 
   void listen(os::Loop& loop);
@@ -48,6 +51,7 @@ class WorkdirWatcher {
   std::function<void(msg::Rewritten)> tell_;
   os::Inotify inotify_;
   std::size_t folders_ = 0;
+  std::int64_t turn_ = 0;  ///< counts the attempts that have begun
   std::set<std::string> written_in_;
   std::set<AttemptId> attempts_;
   std::map<std::string, File> files_;

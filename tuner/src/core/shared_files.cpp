@@ -14,7 +14,12 @@ bool SharedFiles::on_rewritten(WorkerId worker, const std::string& host, const m
       file.overlaps || write.overlaps || (write.modified == file.modified && worker != file.witness);
   file.was_read = file.was_read || write.was_read;
   file.is_model = write.is_model;
+  // A trial has gone on from the model that another one left.
+  const bool is_from_another =
+      std::ranges::none_of(file.last_suspects, [&](TrialId trial) { return suspects.contains(trial); });
+  if (write.was_read_first && write.is_model && !file.last_suspects.empty() && is_from_another) return true;
   // Only the first word of a write counts. A later one may come when its writer has ended.
+  if (write.modified > file.modified || file.last_suspects.empty()) file.last_suspects = suspects;
   if (write.modified > file.modified) {
     std::erase_if(file.suspects, [&](TrialId trial) { return !suspects.contains(trial); });
     file.modified = write.modified;
@@ -38,7 +43,7 @@ std::optional<std::string> SharedFiles::model_in_common(
 
 std::string explain_clash(const std::string& path) {
   return "several trials write and read " + path +
-         " while they overlap, so their results cannot be trusted; write `workdir: private` to give each "
+         ", so their results cannot be trusted; write `workdir: private` to give each "
          "trial a folder of its own, move any old copy of that file out of the project, and start again with "
          "--fresh. If sharing that file is safe, write "
          "`workdir: shared`";

@@ -15,7 +15,8 @@ namespace ratchet::core {
 
 /// Finds a file that trials write and read under one name while they overlap. Nobody knows which process
 /// wrote a file, but it was one of the trials that ran at the time. So once no trial has run during all of a
-/// file's writes, the file has several writers.
+/// file's writes, the file has several writers. Trials that take turns share a model only if one reads what
+/// another has left, and then rewrites it.
 class SharedFiles {
  public:
   /// `suspects` are all the trials that can have made this write. Returns whether the file is shared.
@@ -33,6 +34,7 @@ class SharedFiles {
     bool overlaps = false;
     bool was_read = false;
     bool is_model = false;
+    std::set<TrialId> last_suspects;  ///< of its newest write
   };
 
   std::map<std::pair<std::string, std::string>, File> files_;  ///< by host and path
