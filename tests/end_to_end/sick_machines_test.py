@@ -11,7 +11,7 @@ from stepper_case import StepperCase
 
 NEEDS_DATA = "open(os.environ['DATA']).close() or time.sleep(0.3) or x"
 TWO = {"search": "grid", "space": {"x": {"type": "choice", "values": [0, 1]}}}
-THREE = {"search": "grid", "space": {"x": {"type": "choice", "values": [0, 1, 2, 3]}}}
+FOUR = {"search": "grid", "space": {"x": {"type": "choice", "values": [0, 1, 2, 3]}}}
 
 
 class SickMachines(StepperCase):
@@ -50,12 +50,13 @@ class SickMachines(StepperCase):
         upheavals = {
             "restart": kill_head,
             "set": lambda: self.ratchet("set", self.dir, "max_concurrent=3") and head,
+            "more-retries": lambda: self.ratchet("set", self.dir, "max_failures=9") and head,
             "loss": lambda: sick.kill() or head,
         }
         for name, upheaval in upheavals.items():
             self.dir = self.root / name
             loss = f"time.sleep(600 if x == 2 and os.environ['DATA'] == '/missing' else 0) or {NEEDS_DATA}"
-            self.stepper(loss, 3, max_failures=1, **THREE)
+            self.stepper(loss, 3, max_failures=1, **FOUR)
             head = self.listen()
             sick = self.start_worker("--name", "sick", env={"DATA": "/missing"})
             self.wait_for_status(
@@ -68,6 +69,50 @@ class SickMachines(StepperCase):
             sick.kill()
             head.wait()
             self.assertEqual(self.of_trials("state"), ["completed"] * 4)
+
+    def assert_sick_worker_fails_no_trial(self, *words):
+        head = self.listen()
+        self.start_worker("--name", "sick", *words, env={"DATA": "/missing"})
+        self.wait_for_trial(state="failed")
+        self.start_worker("--name", "sound", *words, env={"DATA": os.devnull})
+        self.assertIn("worker sick is set aside", head.wait().err)
+        self.assertEqual(self.of_trials("state"), ["completed"] * 6)
+
+    def test_a_sick_machine_fails_no_trial_when_another_process_holds_its_gpu(self):
+        full = "exec('raise RuntimeError(\"CUDA out of memory\")')"
+        self.stepper(
+            f"time.sleep(0.5) or (x if os.path.exists(os.environ['DATA']) else {full})",
+            6,
+            resources={"gpu": 1},
+        )
+        self.assert_sick_worker_fails_no_trial("--gpus", "0")
+
+    def test_a_config_that_fills_a_sound_gpu_is_infeasible(self):
+        self.stepper(
+            "exec('raise RuntimeError(\"CUDA out of memory\")') if x else 1", 2, resources={"gpu": 1}, **TWO
+        )
+        head = self.listen()
+        self.start_worker("--gpus", "0")
+        self.assertIn("trial 1 is infeasible: it ran out of GPU memory", head.wait().err)
+        self.assertEqual(ends(self.trial(1)), ["failed"])
+
+    def test_a_sick_machine_fails_no_trial_though_its_script_exits_with_0(self):
+        command = 'sleep 0.5; if [ -e "$DATA" ]; then ratchet report loss={x}; else echo no data; fi'
+        self.stepper("", 6, trainable=None, command=command)
+        self.assert_sick_worker_fails_no_trial()
+
+    def test_a_sick_machine_fails_no_trial_though_it_had_done_well_and_has_gone(self):
+        loss = f"1 if x == 0 else time.sleep(600 if x == 3 and os.environ['DATA'] == '/missing' else 0) or {NEEDS_DATA}"
+        self.stepper(loss, 4, max_failures=1, **FOUR)
+        head = self.listen()
+        sick = self.start_worker(env={"DATA": "/missing"})
+        self.wait_for_status(
+            lambda _: self.of_trials("state")[1:] == ["failed", "failed", "running"], "failures"
+        )
+        sick.kill()
+        self.start_worker(env={"DATA": os.devnull})
+        head.wait()
+        self.assertEqual(self.of_trials("state"), ["completed"] * 4)
 
     def test_the_last_worker_that_can_ever_join_is_not_drained(self):
         self.write()

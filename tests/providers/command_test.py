@@ -35,6 +35,18 @@ class Commands(Contract, Case):
         head.wait()
         self.assert_completed(1, 6)
 
+    def test_a_sick_worker_is_replaced_but_none_for_a_typo(self):
+        start = "echo >>../starts; if mkdir ../first 2>/dev/null; then export SICK=1; fi; " + ENGINE["start"]
+        commands = {'sleep 0.3; test -z "$SICK"; ratchet report loss={x}': 0, "pyhton train.py {x}": 1}
+        for command, status in commands.items():
+            self.dir = self.root / f"ends-with-{status}"
+            self.write(steps=1, trainable=None, command=command, num_samples=30, space=X, max_failures=1)
+            (self.root / "starts").write_text("")
+            self.launch(self.cluster_with({"start": start})).wait(status)
+            states = {trial["state"] for trial in self.status()["trials"]}
+            self.assertEqual(states, {"failed" if status else "completed"})
+            self.assertEqual(len((self.root / "starts").read_text()), 2 if status else 3)
+
     def test_an_idle_worker_is_given_back_during_the_run(self):
         self.write(steps=2, num_samples=2, space=X)
         cues = [self.probe.cue("hold", step=2, trial=trial) for trial in (0, 1)]

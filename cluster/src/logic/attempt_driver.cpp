@@ -343,8 +343,8 @@ void AttemptDriver::end(std::optional<Breakdown> breakdown, bool is_overdue) {
 
 void AttemptDriver::end_as(ReportedEnding ending) {
   using How = msg::Ended::How;
-  const bool failure =
-      ending.how == How::failed || ending.how == How::timed_out || ending.how == How::infeasible;
+  const bool failure = ending.how == How::failed || ending.how == How::timed_out ||
+                       ending.how == How::infeasible || ending.how == How::gpu_full;
   enter(phase::Over{{start_.attempt, ending.how, std::move(ending.cause), failure ? log_.tail() : "",
                      link_.now - launched_at_, save_seconds_, departure_ == Departure::exited}});
   report_end();

@@ -233,7 +233,7 @@ msg::ToHead get(const pb::ToHead& in) {
     case pb::ToHead::kEnded: {
       const pb::Ended& ended = in.ended();
       return msg::Ended{attempt,
-                        one_of(ended.how(), msg::Ended::How::unable),
+                        one_of(ended.how(), msg::Ended::How::gpu_full),
                         ended.cause(),
                         ended.log_tail(),
                         span(ended.seconds()),

@@ -30,7 +30,8 @@ struct Diagnosis {
 bool tells_of_full_gpu(std::string_view text) {
   return text.find("CUDA out of memory") != std::string_view::npos ||
          text.find("CUDA error: out of memory") != std::string_view::npos ||
-         text.find("RESOURCE_EXHAUSTED") != std::string_view::npos;
+         text.find("RESOURCE_EXHAUSTED: Out of memory") != std::string_view::npos ||
+         text.find("OOM when allocating") != std::string_view::npos;
 }
 
 Diagnosis diagnose(const std::exception_ptr& thrown) {
@@ -384,7 +385,7 @@ void Attempt::fail(logic::Breakdown breakdown, bool out_of_room, bool may_stay) 
   const bool has_own_gpu = start_.resources.total(kGpu) >= kWhole;
   if (breakdown.how == How::failed && has_own_gpu && plan_->rejects_out_of_memory &&
       (has_filled_gpu_ || tells_of_full_gpu(breakdown.cause)))
-    breakdown = {How::infeasible, "it ran out of GPU memory: " + breakdown.cause};
+    breakdown = {How::gpu_full, "it ran out of GPU memory: " + breakdown.cause};
   if (breakdown.how == How::failed && (out_of_room || services_.cache.nearly_full())) {
     breakdown = {How::no_room, "the worker's disk is full"};
     services_.cache.await_room(id_, [&core = services_.core] { core.on_room(); });

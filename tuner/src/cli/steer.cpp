@@ -101,6 +101,17 @@ std::string outcome_of(const core::RequestRecord& request) {
   return request.kind == Kind::forget ? "is forgotten" : "counts again";
 }
 
+/// Only a running trial has a worker that can upload its exports.
+void tell_of_exports(store::Reader reader, const std::vector<TrialId>& stopped) {
+  for (const TrialId id : reader.settings().exports.empty() ? std::vector<TrialId>() : stopped) {
+    const core::TrialRecord trial = reader.trial(id).value_or(core::TrialRecord());
+    if (trial.state != core::TrialState::running && !core::has_ended(trial.state) && trial.attempts > 0)
+      std::cerr << fmt::format(
+          "Trial {} is not running, so nothing is uploaded; its exports are in its checkpoint.\n",
+          static_cast<std::int64_t>(id));
+  }
+}
+
 /// For a request that may need training. A lasting head that is live opens an ended entry again.
 void have_it_trained(const store::Folder& folder) {
   constexpr Seconds kPatience = 120;
@@ -109,9 +120,12 @@ void have_it_trained(const store::Folder& folder) {
   if (store::is_head_folder(above.root()) && store::owner_of(above)) {
     const std::vector<store::QueueEntry> entries = store::read_queue(above.root());
     const auto entry = std::ranges::find(entries, control::entry_name(folder), &store::QueueEntry::name);
-    if (entry != entries.end() && !entry->cancelled && entry->error.empty() &&
-        control::Client(above).ask(head::WakeRequest{entry->name}, kPatience))
+    const bool may_wake = entry != entries.end() && !entry->cancelled && entry->error.empty();
+    if (const auto reply =
+            may_wake ? control::Client(above).ask(head::WakeRequest{entry->name}, kPatience) : std::nullopt) {
+      std::cerr << reply->remarks;
       return;
+    }
   }
   std::cerr
       << "The experiment is not running; its next `ratchet run` or `ratchet submit` does any training.\n";
@@ -138,6 +152,7 @@ int execute(const SetCommand& command) {
 int execute(const TrialCommand& command) {
   const store::Folder folder = folder_of(command.dir);
   const core::RequestRecord request = request_of(command, control::open_reader(folder));
+  if (request.kind == Kind::stop) tell_of_exports(control::open_reader(folder), request.trials);
   std::vector<std::int64_t> ids;
   for (const TrialId id : control::steer(folder, request)) ids.push_back(static_cast<std::int64_t>(id));
   const bool makes_trials = request.kind == Kind::add || request.kind == Kind::repeat;

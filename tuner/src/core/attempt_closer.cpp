@@ -44,6 +44,7 @@ Circumstances AttemptCloser::circumstances_of(const Trial& trial) const {
           .has_worker = worker.has_value(),
           .worker_closed = worker && !pool_.takes_trials(*worker),
           .node_has_notice = std::ranges::any_of(attempt.nodes(), is_unsound),
+          .worker_is_proven = worker && health_.is_proven(*worker),
           .rejects_timeouts = rules_.settings.on_timeout == Experiment::OnTimeout::reject,
           .strikes = trial.record().strikes};
 }
@@ -81,17 +82,13 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
     case Effect::set_back:
       return;
     case Effect::concluded:
-      for (const WorkerId worker : attempt.workers())
-        health_.on_progress(worker, trial.id(), trial.iteration(), true);
-      if (!record.cause.empty())
-        journal_.note_on(trial.id(), Note::Kind::warning, "is paused, but " + record.cause, record.worker);
-      return lifecycle_.conclude(trial, attempt.ending()->kind == AttemptEnding::Kind::exited);
+      return conclude(trial, attempt, record);
     case Effect::worker_unable:
       if (const auto worker = attempt.worker()) health_.on_failure(*worker, record);
-      return journal_.note_on(
-          trial.id(), Note::Kind::warning,
-          fmt::format("could not run on {}, which is no failure of its own: {}", record.worker, record.cause),
-          record.worker);
+      return journal_.note_on(trial.id(), Note::Kind::warning,
+                              fmt::format("could not run on {}, which does not count as its failure: {}",
+                                          record.worker, record.cause),
+                              record.worker);
     case Effect::undelivered:
       return lifecycle_.fail(trial, Ending::completed, "failed", record.cause, record.worker);
     case Effect::preempted:
@@ -102,6 +99,7 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
                                           record.from_iteration, record.cause));
     case Effect::rejected:
       trial.count_failure();
+      if (attempt.ending()->kind == AttemptEnding::Kind::gpu_full) hold_against_worker(attempt, record);
       return lifecycle_.fail(trial, Ending::infeasible, "is infeasible", record.cause, record.worker);
     case Effect::suspected:
       record.unconfirmed = true;
@@ -110,6 +108,29 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
         health_.on_failure(workers.front(), record);
       lifecycle_.note_suspected_failure(trial, record.cause);
       return failures_.open(attempt.workers(), clock_.now, record);
+  }
+}
+
+void AttemptCloser::conclude(Trial& trial, const Attempt& attempt, AttemptRecord record) {
+  if (!record.cause.empty())
+    journal_.note_on(trial.id(), Note::Kind::warning, "is paused, but " + record.cause, record.worker);
+  lifecycle_.conclude(trial, attempt.ending()->kind == AttemptEnding::Kind::exited);
+  if (trial.record().state != TrialState::failed) {
+    for (const WorkerId worker : attempt.workers())
+      health_.on_progress(worker, trial.id(), trial.iteration(), true);
+    return;
+  }
+  // A script that finds no data may say so and exit with 0.
+  trial.count_failure();
+  record.cause = trial.record().error;
+  hold_against_worker(attempt, record);
+}
+
+/// For a failure that has no retry. It is taken back if the worker proves to be sick.
+void AttemptCloser::hold_against_worker(const Attempt& attempt, const AttemptRecord& record) {
+  if (const auto workers = attempt.workers(); workers.size() == 1) {
+    health_.on_failure(workers.front(), record);
+    health_.on_confirmed(workers.front(), record);
   }
 }
 

@@ -102,8 +102,9 @@ std::optional<NodeSlots> Dispatcher::slots_for(const Trial& trial, Award* award)
       if (pool_.has_others(rules_.demand, doubtful)) failed = std::move(doubtful);
     }
     if (std::optional<NodeSlots> slots = take_slots(award, failed)) return slots;
-    if (trial.possible_failures() >= rules_.settings.max_failures && pool_.has_others(rules_.demand, failed))
-      return std::nullopt;
+    const bool may_be_last = trial.possible_failures() >= rules_.settings.max_failures ||
+                             trial.record().strikes > 0 || health_.is_forgiven(trial.id());
+    if (may_be_last && pool_.has_others(rules_.demand, failed)) return std::nullopt;
   }
   return take_slots(award, shunned);
 }

@@ -26,6 +26,7 @@ Kind kind_of(const msg::Ended& ended) {
     case How::infeasible: return Kind::infeasible;
     case How::refused: return Kind::refused;
     case How::unable: return Kind::unable;
+    case How::gpu_full: return Kind::gpu_full;
   }
   // clang-format on
   throw std::logic_error("an attempt ended in an unknown way");
@@ -64,6 +65,9 @@ Judgement judge(const AttemptEnding& ending, const Circumstances& at) {
       return {Effect::set_back, EndReason::cancelled};
     case Kind::unable:  // Trouble that follows a trial around is the trial's.
       return at.strikes < 2 ? Judgement{Effect::worker_unable, EndReason::cancelled} : judge_failure(at);
+    case Kind::gpu_full:  // Another process may hold the GPU's memory.
+      return at.worker_is_proven || at.strikes > 0 ? Judgement{Effect::rejected, EndReason::failed}
+                                                   : Judgement{Effect::worker_unable, EndReason::cancelled};
     case Kind::head_lost:
       return {Effect::set_back, EndReason::head_lost};
     case Kind::notice:
@@ -89,7 +93,9 @@ Strikes strikes_after(Kind kind, const Circumstances& at) {
   if (kind == Kind::head_lost) return Strikes::keep;
   // A script that exits as if it were signalled, while its worker has no notice, may do so for ever.
   const bool by_itself = kind == Kind::notice && at.is_script && !at.worker_closed;
-  return kind == Kind::worker_vanished || kind == Kind::unable || by_itself ? Strikes::add : Strikes::reset;
+  return kind == Kind::worker_vanished || kind == Kind::unable || kind == Kind::gpu_full || by_itself
+             ? Strikes::add
+             : Strikes::reset;
 }
 
 }  // namespace

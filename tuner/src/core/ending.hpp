@@ -24,6 +24,7 @@ struct AttemptEnding {
     infeasible,
     refused,
     unable,
+    gpu_full,
     // The head found it out.
     partner_left,     ///< a further node ended in good order before the first one did
     worker_vanished,  ///< one of its workers was lost without warning
@@ -56,8 +57,9 @@ struct Circumstances {
   bool restoring = false;  ///< it had a checkpoint to load, and had not started yet
   bool saved = false;      ///< the trial's newest checkpoint is its own
   bool has_worker = true;
-  bool worker_closed = false;    ///< its worker is still there, but takes no more trials
-  bool node_has_notice = false;  ///< or has been set aside
+  bool worker_closed = false;     ///< its worker is still there, but takes no more trials
+  bool node_has_notice = false;   ///< or has been set aside
+  bool worker_is_proven = false;  ///< it has concluded an attempt, and none has failed there since
   bool rejects_timeouts = false;
   std::int64_t strikes = 0;
 };

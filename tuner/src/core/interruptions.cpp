@@ -91,7 +91,7 @@ void Interruptions::on_further_node_ended(Trial& trial, const msg::Ended& ended)
   if (node.dismissed) return;
   const AttemptEnding ending = AttemptEnding::of(ended);
   if (ending.kind == Kind::failed || ending.kind == Kind::timed_out || ending.kind == Kind::infeasible ||
-      ending.kind == Kind::damaged) {
+      ending.kind == Kind::gpu_full || ending.kind == Kind::damaged) {
     break_up(trial, {Kind::failed, "on node " + std::to_string(rank) + ", " + ending.cause});
   } else if (!ending.is_finish()) {
     break_up(trial, {Kind::partner_left});

@@ -327,8 +327,7 @@ void Lifecycle::confirm_failure(Trial& trial, AttemptRecord attempt) {
 
 void Lifecycle::take_back_failure(Trial& trial) {
   patterns_.on_forgiven(trial.id());
-  if (trial.record().state == TrialState::failed && trial.record().failures > rules_.settings.max_failures)
-    return reopen(trial);
+  if (trial.record().state == TrialState::failed) return reopen(trial);
   trial.take_back_failure();
   trials_.save(trial);
 }

@@ -11,8 +11,8 @@ namespace {
 /// One trial that passes on its second try may only be flaky. A worker that has done well gets one more
 /// doubt.
 constexpr std::size_t kFewestPassed = 2;
-/// Trials that have no retry can show nothing elsewhere, so there must be enough to rule out bad configs.
-constexpr std::ptrdiff_t kFewestFailed = 5;
+/// On a worker that has done well, a shorter run of failures is more likely one of bad configs.
+constexpr std::size_t kFewestFailures = 4;
 
 }  // namespace
 
@@ -20,7 +20,9 @@ WorkerHealth::WorkerHealth(const Pool& pool, Journal& journal, const RevisionRec
                            std::vector<TrackRecord> stored)
     : pool_(pool), journal_(journal), revision_(revision) {
   for (TrackRecord& record : stored) {
-    if (record.revision != revision.number) {
+    const bool has_ended =
+        record.local && record.failed_at.empty() && !pool.workers().contains(record.worker);
+    if (record.revision != revision.number || has_ended) {
       journal_.writes().track_records[record.worker].reset();
       continue;
     }
@@ -118,30 +120,37 @@ std::set<WorkerId> WorkerHealth::unproven() const {
   return workers;
 }
 
-bool WorkerHealth::has_failed_only_on(WorkerId worker, TrialId trial) const {
-  const auto is_here = [&](WorkerId other) { return are_one_machine(worker, other); };
-  return !forgiven_.contains(trial) && std::ranges::all_of(failed_on(trial), is_here);
+bool WorkerHealth::is_proven(WorkerId worker) const {
+  const auto found = records_.find(worker);
+  return found != records_.end() && found->second.has_done_well && found->second.failed_at.empty();
 }
 
 bool WorkerHealth::does_well_elsewhere(WorkerId worker) const {
-  return std::ranges::any_of(records_, [&](const auto& other) {
-    return other.second.has_done_well && other.second.failed_at.empty() &&
-           pool_.workers().contains(other.first) && !are_one_machine(worker, other.first);
+  return std::ranges::any_of(pool_.workers(), [&](const auto& other) {
+    return is_proven(other.first) && !are_one_machine(worker, other.first);
   });
+}
+
+bool WorkerHealth::is_doubtful(const TrackRecord& record, TrialId trial, std::int64_t failures) const {
+  if (failures == 0 || forgiven_.contains(trial)) return false;
+  const std::size_t trials = record.failed_at.size();
+  if (record.has_done_well) {
+    return std::ranges::count(record.confirmed, trial) >= failures && trials > 1 &&
+           trials * static_cast<std::size_t>(failures) >= kFewestFailures;
+  }
+  const auto has_done_well = [&](WorkerId other) {
+    return records_.contains(other) && records_.at(other).has_done_well;
+  };
+  return (trials > 1 || failures > 1) && std::ranges::none_of(failed_on(trial), has_done_well);
 }
 
 std::vector<TrialId> WorkerHealth::take_doubtful(const std::function<std::int64_t(TrialId)>& final_failures) {
   std::vector<TrialId> doubtful;
   for (const WorkerId worker : suspects_) {
     TrackRecord& record = records_.at(worker);
-    if (record.has_done_well || record.confirmed.empty() || !does_well_elsewhere(worker)) continue;
+    if (record.confirmed.empty() || !does_well_elsewhere(worker)) continue;
     for (const TrialId trial : std::set(record.confirmed.begin(), record.confirmed.end())) {
-      const auto has_done_well = [&](WorkerId other) {
-        return records_.contains(other) && records_.at(other).has_done_well;
-      };
-      if (final_failures(trial) < (record.failed_at.size() > 1 ? 1 : 2) || forgiven_.contains(trial) ||
-          std::ranges::any_of(failed_on(trial), has_done_well))
-        continue;
+      if (!is_doubtful(record, trial, final_failures(trial))) continue;
       std::erase(record.confirmed, trial);
       record.forgiven.insert(trial);
       forgiven_.insert(trial);
@@ -152,25 +161,16 @@ std::vector<TrialId> WorkerHealth::take_doubtful(const std::function<std::int64_
   return doubtful;
 }
 
-std::string WorkerHealth::reason_to_set_aside(WorkerId worker, const TrackRecord& record) const {
-  if (record.passed_elsewhere.size() >= kFewestPassed + (record.has_done_well ? 1 : 0))
-    return fmt::format("{} trials failed there and passed on another worker: {}",
-                       record.passed_elsewhere.size(), record.cause);
-  if (record.has_done_well || std::ssize(record.failed_at) < kFewestFailed) return {};
-  const auto failed = std::ranges::count_if(
-      record.failed_at, [&](const auto& failure) { return has_failed_only_on(worker, failure.first); });
-  if (failed < kFewestFailed || !does_well_elsewhere(worker)) return {};
-  return fmt::format("all {} trials failed there, while trials pass on another worker: {}",
-                     record.failed_at.size(), record.cause);
-}
-
 std::vector<WorkerHealth::Diagnosis> WorkerHealth::take_diagnoses() {
   std::vector<Diagnosis> diagnoses;
   if (!std::exchange(has_news_, false)) return diagnoses;
   for (const WorkerId worker : suspects_) {
-    if (!pool_.workers().contains(worker) || pool_.worker(worker).health != Health::active) continue;
-    if (std::string reason = reason_to_set_aside(worker, records_.at(worker)); !reason.empty())
-      diagnoses.push_back({worker, std::move(reason)});
+    const TrackRecord& record = records_.at(worker);
+    if (!pool_.workers().contains(worker) || pool_.worker(worker).health != Health::active ||
+        record.passed_elsewhere.size() < kFewestPassed + (record.has_done_well ? 1 : 0))
+      continue;
+    diagnoses.push_back({worker, fmt::format("{} trials failed there and passed on another worker: {}",
+                                             record.passed_elsewhere.size(), record.cause)});
   }
   return diagnoses;
 }

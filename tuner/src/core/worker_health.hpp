@@ -38,15 +38,18 @@ class WorkerHealth {
   /// The user has mended something, so the failures so far say nothing about any worker.
   void forget_failures();
 
+  /// It has concluded an attempt, and none has failed there since.
+  bool is_proven(WorkerId worker) const;
+  /// The trial has had its failures taken back, which happens only once.
+  bool is_forgiven(TrialId trial) const { return forgiven_.contains(trial); }
   /// The workers on which the trial has failed, with the other workers of their machine.
   std::set<WorkerId> failed_on(TrialId trial) const;
   /// The workers on which trials have failed, and none has passed.
   std::set<WorkerId> unproven() const;
   /// The workers that the evidence has newly shown to be sick.
   std::vector<Diagnosis> take_diagnoses();
-  /// The trials that have failed for good, but only on machines that keep failing and where nothing has
-  /// passed, while trials pass on another. None is named twice. `final_failures` is 0 for a trial that has
-  /// not failed.
+  /// The trials that have failed for good, but only on machines that keep failing, while trials pass on
+  /// another. None is named twice. `final_failures` is 0 for a trial that has not failed.
   std::vector<TrialId> take_doubtful(const std::function<std::int64_t(TrialId)>& final_failures);
   /// The trials whose failures there were confirmed since it last did well, once for each failure.
   std::vector<TrialId> take_failures(WorkerId worker);
@@ -57,9 +60,8 @@ class WorkerHealth {
   void clear_failures(TrackRecord& record);
   bool is_local(WorkerId worker) const;
   bool are_one_machine(WorkerId one, WorkerId other) const;
-  bool has_failed_only_on(WorkerId worker, TrialId trial) const;
+  bool is_doubtful(const TrackRecord& record, TrialId trial, std::int64_t failures) const;
   bool does_well_elsewhere(WorkerId worker) const;
-  std::string reason_to_set_aside(WorkerId worker, const TrackRecord& record) const;
 
   const Pool& pool_;
   Journal& journal_;
