@@ -35,7 +35,8 @@ class Memory final : public Check {
               "The head may die too: trial {} has become another", number(id));
       const bool extended = last_iteration(seen.settings) > last_iteration(seen.scenario.settings) &&
                             old.progress.iteration() < last_iteration(seen.settings);
-      const bool may_forgive = seen.scenario.machines.size() > 1 || seen.scenario.trainable.flakiness > 0;
+      const bool may_forgive = seen.scenario.machines.size() > 1 || seen.scenario.trainable.flakiness > 0 ||
+                               seen.scenario.fault_count > 0;
       const bool may_reopen = (old.state == TrialState::failed && (may_retry_ || may_forgive)) ||
                               (old.state == TrialState::completed && extended);
       require(!core::has_ended(old.state) || may_reopen ||

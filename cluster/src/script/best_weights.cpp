@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 bool says_so(std::istream&& lines) {
   static const boost::regex way(
       R"(^[^#]*(?:(?:restore_best_weights|save_best|load_best_model_at_end|use_best_model)[\s=]+True)"
-      R"(|(?:load_state_dict|set_weights|load_weights|load_from_checkpoint)\(.*best|\.early_stopping\())");
+      R"(|(?:load_state_dict|set_weights|load_weights|load_from_checkpoint)\(.*best|\.early_stopping\()"
+      R"(|deepcopy\(.*state_dict))");
   constexpr std::size_t kLongestLine = 1000;
   for (std::string line; std::getline(lines, line);) {
     if (line.size() < kLongestLine && boost::regex_search(line, way)) return true;

@@ -65,6 +65,7 @@ void AttemptCloser::close(Trial& trial, const AttemptEnding& ending) {
   record.ended_at = clock_.unix_time;
   record.cause = attempt.ending()->cause;
   carry_out(outcome, trial, attempt, record);
+  if (trial.record().state == TrialState::failed) judge_final_failure(trial, attempt, record);
   outcome.effect == Effect::uncounted ? trials_.forget_attempt(record) : trials_.save_attempt(record);
   trials_.save(trial);
 
@@ -99,7 +100,6 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
                                           record.from_iteration, record.cause));
     case Effect::rejected:
       trial.count_failure();
-      if (attempt.ending()->kind == AttemptEnding::Kind::gpu_full) hold_against_worker(attempt, record);
       return lifecycle_.fail(trial, Ending::infeasible, "is infeasible", record.cause, record.worker);
     case Effect::suspected:
       record.unconfirmed = true;
@@ -111,27 +111,26 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
   }
 }
 
-void AttemptCloser::conclude(Trial& trial, const Attempt& attempt, AttemptRecord record) {
+void AttemptCloser::conclude(Trial& trial, const Attempt& attempt, const AttemptRecord& record) {
   if (!record.cause.empty())
     journal_.note_on(trial.id(), Note::Kind::warning, "is paused, but " + record.cause, record.worker);
   lifecycle_.conclude(trial, attempt.ending()->kind == AttemptEnding::Kind::exited);
-  if (trial.record().state != TrialState::failed) {
-    for (const WorkerId worker : attempt.workers())
-      health_.on_progress(worker, trial.id(), trial.iteration(), true);
-    return;
-  }
-  // A script that finds no data may say so and exit with 0.
-  trial.count_failure();
-  record.cause = trial.record().error;
-  hold_against_worker(attempt, record);
+  if (trial.record().state == TrialState::failed && trial.iteration() == 0) return;
+  for (const WorkerId worker : attempt.workers())
+    health_.on_progress(worker, trial.id(), trial.iteration(), true);
 }
 
-/// For a failure that has no retry. It is taken back if the worker proves to be sick.
-void AttemptCloser::hold_against_worker(const Attempt& attempt, const AttemptRecord& record) {
-  if (const auto workers = attempt.workers(); workers.size() == 1) {
-    health_.on_failure(workers.front(), record);
-    health_.on_confirmed(workers.front(), record);
-  }
+// Of the failures that have no retry, two may be the worker's: a full GPU, and a script that finds no data,
+// says so and exits with 0. They are taken back if it proves to be sick.
+void AttemptCloser::judge_final_failure(const Trial& trial, const Attempt& attempt, AttemptRecord record) {
+  const AttemptEnding& ending = *attempt.ending();
+  const bool is_silent = ending.is_finish() && ending.cause.empty() && trial.iteration() == 0;
+  const std::vector<WorkerId> workers = attempt.workers();
+  if (workers.size() != 1 || (!is_silent && ending.kind != AttemptEnding::Kind::gpu_full))
+    return health_.on_own_failure(trial.id());
+  record.cause = trial.record().error;
+  health_.on_failure(workers.front(), record);
+  health_.on_confirmed(workers.front(), record);
 }
 
 void AttemptCloser::count_preemption(Trial& trial, const AttemptRecord& record) {

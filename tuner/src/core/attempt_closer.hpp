@@ -35,8 +35,8 @@ class AttemptCloser {
   bool is_over(Trial& trial, const AttemptEnding& ending);
   Circumstances circumstances_of(const Trial& trial) const;
   void carry_out(const AttemptOutcome& outcome, Trial& trial, const Attempt& attempt, AttemptRecord& record);
-  void conclude(Trial& trial, const Attempt& attempt, AttemptRecord record);
-  void hold_against_worker(const Attempt& attempt, const AttemptRecord& record);
+  void conclude(Trial& trial, const Attempt& attempt, const AttemptRecord& record);
+  void judge_final_failure(const Trial& trial, const Attempt& attempt, AttemptRecord record);
   void count_preemption(Trial& trial, const AttemptRecord& record);
   void keep_environment(const AttemptRecord& record, SlotId id, Pool::Slot slot);
 

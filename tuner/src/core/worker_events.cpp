@@ -105,7 +105,7 @@ void WorkerEvents::forgive_sick(WorkerId worker) {
 void WorkerEvents::retry_doubtful() {
   const auto final_failures = [&](TrialId id) {
     const TrialRecord& trial = trials_.at(id).record();
-    return trial.state == TrialState::failed ? trial.failures : 0;
+    return trial.state == TrialState::failed ? std::max<std::int64_t>(trial.failures, 1) : 0;
   };
   for (const TrialId id : health_.take_doubtful(final_failures)) {
     lifecycle_.take_back_failure(trials_.at(id));

@@ -76,6 +76,12 @@ void WorkerHealth::on_confirmed(WorkerId worker, const AttemptRecord& attempt) {
   save(found->second);
 }
 
+void WorkerHealth::on_own_failure(TrialId trial) {
+  for (const WorkerId suspect : suspects_) {
+    if (std::erase(records_.at(suspect).confirmed, trial) > 0) save(records_.at(suspect));
+  }
+}
+
 void WorkerHealth::on_progress(WorkerId worker, TrialId trial, std::int64_t iteration, bool concluded) {
   for (const WorkerId suspect : suspects_) {
     TrackRecord& record = records_.at(suspect);

@@ -31,6 +31,8 @@ class WorkerHealth {
   void on_failure(WorkerId worker, const AttemptRecord& attempt);
   /// It now counts against its trial.
   void on_confirmed(WorkerId worker, const AttemptRecord& attempt);
+  /// It has failed for good for a reason of its own, so it would gain nothing by being forgiven.
+  void on_own_failure(TrialId trial);
   /// The trial has reached this iteration there, or has `concluded` an attempt.
   void on_progress(WorkerId worker, TrialId trial, std::int64_t iteration, bool concluded);
   void on_joined() { has_news_ = true; }
