@@ -21,3 +21,10 @@ function(ratchet_library name)
     target_include_directories(ratchet_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
 endfunction()
+
+# Code that runs once in a while is built for size: every worker is sent the executable, and holds it in memory.
+function(ratchet_build_for_size)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(ratchet_${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endforeach()
+endfunction()

@@ -19,7 +19,8 @@ void Hasher::add(std::string_view bytes) { XXH3_128bits_update(state_.get(), byt
 
 std::uint64_t Hasher::add_file(const std::filesystem::path& path) {
   const os::File file(path, O_RDONLY);
-  std::string buffer(std::min<std::uint64_t>(file.size() + 1, kChunkBytes), '\0');
+  constexpr std::uint64_t kReadBytes = 64 << 10;
+  std::string buffer(std::min(file.size() + 1, kReadBytes), '\0');
   std::uint64_t size = 0;
   while (const std::size_t count = file.read_at(size, buffer.data(), buffer.size())) {
     add({buffer.data(), count});

@@ -150,6 +150,7 @@ void Attempt::watch_workdir() {
     return;
   std::shared_ptr<WorkdirWatcher>& shared = services_.watchers[plan_->experiment];
   if (!shared) {
+    services_.watchers_place = {};
     shared = std::make_shared<WorkdirWatcher>(
         services_.loop, plan_->program, folder_,
         [&core = services_.core](msg::Rewritten write) { core.on_rewritten(std::move(write)); });

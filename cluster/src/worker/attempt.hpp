@@ -27,6 +27,9 @@ struct WorkerServices {
   /// What each experiment's last script has taught; see `script::Lessons`.
   std::map<ExperimentId, std::string> lessons;
   std::map<ExperimentId, std::shared_ptr<WorkdirWatcher>> watchers;
+  /// Keeps a low descriptor free for the first watcher. Linux closes a killed process's descriptors from the
+  /// highest down, and closing a watch takes milliseconds, for which the head would not see the socket close.
+  os::Descriptor& watchers_place;
 };
 
 /// Carries out `WorkerIo`'s orders for one attempt, and gives the core its answers. Destroying it kills its

@@ -1,5 +1,6 @@
 #include "worker/worker.hpp"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -53,7 +54,9 @@ class Worker final : public logic::WorkerIo {
         cache_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
         experiment_caches_(loop_, cache_, [this](ExperimentId experiment) { forget_experiment(experiment); }),
         runners_(loop_, CommandBuilder(options_.python_module, grace_of(options_))),
-        services_{loop_, core_, cache_, runners_, options_.machine.local, warn, name_of(options_.notice)},
+        services_{
+            loop_, core_, cache_,         runners_, options_.machine.local, warn, name_of(options_.notice),
+            {},    {},    watchers_place_},
         alarm_(loop_, [] {}) {
     loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
                        [this] { alarm_.set(core_.flush()); });
@@ -169,6 +172,7 @@ class Worker final : public logic::WorkerIo {
   }
 
   Options options_;
+  os::Descriptor watchers_place_{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
   os::Loop loop_;
   os::Loop::Subscription signals_;
   logic::WorkerCore core_;

@@ -21,6 +21,7 @@ add_executable(
   worker.cpp)
 ratchet_defaults(ratchet_cli)
 set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_link_options(ratchet_cli PRIVATE LINKER:--gc-sections)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   ratchet_cli

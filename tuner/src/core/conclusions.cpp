@@ -60,7 +60,7 @@ std::string why_no_answer(const ExperimentView& experiment) {
   if (experiment.totals().successes() == 0) return "no trial succeeded";
   const std::vector<Evidence> configs = experiment.evidence();
   if (objective.metric.empty() ||
-      (!experiment.totals().ranking().empty() && (configs.empty() || configs.front().criteria.eligible())))
+      (!experiment.ranking(1).empty() && (configs.empty() || configs.front().criteria.eligible())))
     return {};
   bool has_value = false;
   for (std::int64_t id = 0; id < experiment.trial_count(); ++id) {
@@ -77,11 +77,12 @@ std::string why_no_answer(const ExperimentView& experiment) {
 
 std::vector<std::string> crowded_edges(const ExperimentView& experiment) {
   constexpr std::size_t kMostConfigs = 300;
-  const auto& ranking = experiment.totals().ranking();
-  if (ranking.empty() || !ranking.begin()->score.beats(ranking.rbegin()->score)) return {};
+  const std::vector<TrialId> ranking = experiment.ranking(experiment.trial_count());
+  if (ranking.empty() || !experiment.score_of(ranking.front()).beats(experiment.score_of(ranking.back())))
+    return {};
   std::vector<Config> configs;
-  for (std::size_t rank = 0; const Ranked<TrialId>& next : ranking) {
-    const TrialRecord& trial = experiment.trial(next.id);
+  for (std::size_t rank = 0; const TrialId id : ranking) {
+    const TrialRecord& trial = experiment.trial(id);
     if (!trial.repeat_of && (configs.size() < kLeaders || ++rank % (1 + ranking.size() / kMostConfigs) == 0))
       configs.push_back(Config::from_json(experiment.rules().config_of(trial)));
   }

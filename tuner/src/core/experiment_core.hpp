@@ -41,6 +41,8 @@ class ExperimentCore final : public ExperimentView {
   std::int64_t trial_count() const override { return trials_.size(); }
   std::int64_t sample_count() const override { return trials_.samples(); }
   const TrialTotals& totals() const override { return trials_.totals(); }
+  std::vector<TrialId> ranking(std::int64_t limit) const override { return trials_.ranking(limit); }
+  const Score& score_of(TrialId id) const override { return trials_.score_of(id); }
   std::vector<Evidence> evidence() const override { return repeater_.ranking(); }
   const TrialRecord& trial(TrialId id) const override { return trials_.at(id).record(); }
   std::optional<std::int64_t> checkpoint_iteration(TrialId id) const override;

@@ -43,6 +43,9 @@ class ExperimentView {
   /// See `TrialRecord::is_sample`.
   virtual std::int64_t sample_count() const = 0;
   virtual const TrialTotals& totals() const = 0;
+  /// Up to `limit` trials with an eligible score, the best first.
+  virtual std::vector<TrialId> ranking(std::int64_t limit) const = 0;
+  virtual const Score& score_of(TrialId id) const = 0;
   /// Empty without repeats.
   virtual std::vector<Evidence> evidence() const = 0;
   virtual const TrialRecord& trial(TrialId id) const = 0;

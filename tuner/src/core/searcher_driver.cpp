@@ -1,6 +1,7 @@
 #include "core/searcher_driver.hpp"
 
 #include <stdexcept>
+#include <utility>
 
 namespace ratchet::core {
 namespace {
@@ -48,14 +49,18 @@ SearcherDriver::SearcherDriver(SearcherHost::Factory factory, const Space& space
 void SearcherDriver::take_up(Stored& stored) {
   if (!next_.past) throw std::logic_error("the searcher was asked before it had heard the past");
   SearchPast& past = *next_.past;
-  for (const TrialRecord& trial : stored.trials) {
-    past.metrics.push_back(trial.forgotten ? "" : trial.progress.last.metrics);
-    if (trial.forgotten) forgotten_.insert(trial.id);
-  }
   past.lessons = observations_of(stored.lessons);
   past.has_changed = stored.experiment.first_since_change > 0;
   past.events = std::move(stored.events);
-  std::erase_if(past.events, [this](const Event& event) { return is_withheld(event); });
+  // What a snapshot covers is dropped at once, since the events of a large experiment take much memory.
+  const bool is_loaded = !past.has_changed && !past.snapshot.bytes.empty() && host_->load(past.snapshot);
+  const std::int64_t covered = is_loaded ? std::exchange(past.snapshot, {}).order : 0;
+  for (const TrialRecord& trial : stored.trials) {
+    if (!is_loaded) past.metrics.push_back(trial.forgotten ? "" : trial.progress.last.metrics);
+    if (trial.forgotten) forgotten_.insert(trial.id);
+  }
+  std::erase_if(past.events,
+                [&](const Event& event) { return event.order <= covered || is_withheld(event); });
   for (Event& event : past.events)
     prepare(event, stored.trials.at(static_cast<std::size_t>(event.trial)).config);
 }

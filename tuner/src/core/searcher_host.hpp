@@ -17,7 +17,7 @@ namespace ratchet::core {
 struct SearchPast {
   /// False if another searcher, seed or space made these suggestions, or if the events have been revised.
   bool same_searcher = true;
-  Snapshot snapshot;
+  Snapshot snapshot;  ///< empty if the searcher has loaded it already, and the events are those since
   std::deque<Event> events;
   std::vector<std::string> metrics;  ///< of each trial's newest result, as JSON
   std::vector<Observation> lessons;  ///< of other experiments
@@ -52,12 +52,13 @@ class SearcherHost {
       : factory_(std::move(factory)), searcher_(factory_()), space_(space), rules_(space) {}
 
   bool learns() const { return searcher_->learns(); }
+  /// False if the searcher cannot use it. It is quick, and may be called on the loop before any question.
+  bool load(const Snapshot& snapshot);
   Answer answer(const Question& question);
 
  private:
   void take_up(const SearchPast& past);
   void teach(const SearchPast& past);
-  bool load(const Snapshot& snapshot);
   void repeat(const Event& event);
   std::optional<Config> suggest(TrialId trial);
 

@@ -42,6 +42,9 @@ class TrialTable {
   auto end() const { return trials_.end(); }
 
   const TrialTotals& totals() const { return totals_; }
+  const Score& score_of(TrialId id) const { return counted_.at(static_cast<std::size_t>(id)).score; }
+  /// Up to `limit` trials with an eligible score, the best first. It walks all trials.
+  std::vector<TrialId> ranking(std::int64_t limit) const;
   /// A result that does not beat this can never be the experiment's best, so it need not be saved. It is
   /// the best score of an ended trial, since any other may yet prove infeasible.
   const Score& score_to_beat() const { return bar_; }

@@ -2,8 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <set>
-#include <utility>
 
 #include "core/records.hpp"
 #include "messages/objective.hpp"
@@ -22,23 +20,14 @@ class TrialTotals {
     bool has_results = false;
   };
 
-  void add(TrialId trial, const Entry& entry) {
-    count(entry, 1);
-    if (entry.score.eligible()) ranking_.insert({entry.score, trial});
-  }
-
-  void remove(TrialId trial, const Entry& entry) {
-    count(entry, -1);
-    if (entry.score.eligible()) ranking_.erase({entry.score, trial});
-  }
+  void add(const Entry& entry) { count(entry, 1); }
+  void remove(const Entry& entry) { count(entry, -1); }
 
   std::int64_t in_state(TrialState state) const { return states_.at(static_cast<std::size_t>(state)); }
   std::int64_t preemptions() const { return preemptions_; }
   std::int64_t steps_repeated() const { return steps_repeated_; }
   /// Trials that have results and have not failed.
   std::int64_t successes() const { return successes_; }
-  /// Trials with an eligible score, the best first.
-  const std::set<Ranked<TrialId>>& ranking() const { return ranking_; }
 
  private:
   void count(const Entry& entry, std::int64_t sign) {
@@ -52,7 +41,6 @@ class TrialTotals {
   std::int64_t preemptions_ = 0;
   std::int64_t steps_repeated_ = 0;
   std::int64_t successes_ = 0;
-  std::set<Ranked<TrialId>> ranking_;
 };
 
 }  // namespace ratchet::core

@@ -260,7 +260,7 @@ class CodeSearch {
 
   // A program holds the names of its libraries as text, and the folders in which it looks for them.
   void read_binary(const fs::path& file) {
-    std::istringstream texts(contents_of(file));
+    std::ifstream texts(file, std::ios::binary);
     for (std::string text; std::getline(texts, text, '\0');) {
       if (text.find(".so") != kNone) libraries_.insert(text.substr(text.rfind('/') + 1));
       if (!text.starts_with("$ORIGIN") && text.find(project_.native()) == kNone) continue;

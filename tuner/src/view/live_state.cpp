@@ -79,9 +79,10 @@ std::vector<Leader> leaders_of(const core::ExperimentView& experiment, bool is_f
     leaders.emplace_back(config.first, std::move(mean));
   }
   Front<int> front;
-  for (const auto& [score, id] : experiment.totals().ranking()) {
+  for (const TrialId id : experiment.ranking(is_front ? experiment.trial_count()
+                                                      : std::int64_t{report::LiveState::kBestShown})) {
     if (is_full() || !configs.empty()) break;
-    if (!is_front || front.offer(score.losses())) leaders.emplace_back(id, "");
+    if (!is_front || front.offer(experiment.score_of(id).losses())) leaders.emplace_back(id, "");
   }
   return leaders;
 }
