@@ -174,6 +174,22 @@ class Folders(JobCase):
                     self.assertEqual([m.read_text() for m in models], ["3\n"] * (2 if save == "true" else 4))
                     self.assertTrue((self.project / "kept/0/train.log").read_text().startswith("1\n2\n"))
 
+    def test_following_the_exports_is_not_taken_for_the_script_reading_its_state(self):
+        loop = "for n in 1 2 3 4; do sleep 0.2; echo $n > /out/state/n; echo loss=$n; "
+        loop += 'if [ $n = 3 ] && mkdir "$ONCE"; then sleep 0.2; kill $$; fi; done'
+        settings = {
+            "command": "mkdir -p /out/state; " + loop,
+            "metrics": {"loss": "loss=(.*)"},
+            "metric": "loss",
+        }
+        settings |= {"mode": "min", "export": {"/out": "kept"}, "env": {"ONCE": str(self.go)}}
+        self.file.write_text(
+            json.dumps({"run": settings.pop("command"), "checkpoint": {"dir": "/out/state"}} | settings)
+        )
+        self.run_head()
+        self.assertEqual(len(self.trial()["attempts"]), 2)
+        self.assertEqual([result["metrics"]["loss"] for result in self.results()], [1, 2, 3, 4])
+
     def test_a_trial_that_a_user_stops_is_exported(self):
         self.job("echo so far > /out/model; echo begun; sleep 600", export={"/out": "kept"})
         head = self.start_head()

@@ -110,7 +110,7 @@ class Saves(ScriptCase):
         body = """
             print(f"epoch {stored()} val_loss={abs(stored() - 4)}")
             for x in range(stored() + 1, 7):
-                time.sleep(0.3); save(x); print(f"epoch {x} val_loss={abs(x - 4)}")
+                compute(0.5); save(x); print(f"epoch {x} val_loss={abs(x - 4)}")
                 x == 4 and (time.sleep(0.2), preempt_once())
             """
         for metrics in (NUMBERED, PRINTS):

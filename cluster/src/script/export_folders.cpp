@@ -36,7 +36,9 @@ void link_entry(const fs::path& from, const ManifestEntry& entry, const fs::path
 ExportFolders::ExportFolders(const Setup::Exports& exports, const fs::path& work_dir)
     : exports_(exports),
       names_(names_of(exports)),
-      folder_(link_all(exports, work_dir / "exports"), names_, {}) {}
+      folder_(link_all(exports, work_dir / "exports"), names_, {}) {
+  folder_.copy_as_it_is(place_of(kFirstSnapshot), {});
+}
 
 fs::path ExportFolders::place_of(SnapshotId id) const { return path().native() + '-' + std::to_string(id); }
 

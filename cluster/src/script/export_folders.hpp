@@ -12,6 +12,7 @@ namespace ratchet::script {
 /// An attempt's real exports, seen as one folder that has each under its name.
 class ExportFolders final : public ExportIo {
  public:
+  /// It reads them, which must not pass for the script's own reading, so make it before that is watched.
   ExportFolders(const Setup::Exports& exports, const std::filesystem::path& work_dir);
 
   const std::filesystem::path& path() const { return folder_.path(); }

@@ -12,8 +12,7 @@ constexpr std::int64_t kRecentResults = 4;
 
 ExportTrail::ExportTrail(ExportIo& io, Side declared, Mark start)
     : io_(io), evidence_({}, declared, start, false) {
-  copy();
-  on_look({}, start.at);
+  evidence_.on_snapshot(newest_, 0, 0);
 }
 
 void ExportTrail::on_look(const std::vector<FileChange>& changes, Moment at) {
@@ -44,12 +43,14 @@ void ExportTrail::review(std::int64_t horizon, Seconds now) {
   });
 }
 
-bool ExportTrail::hold(ExportIo::Purpose purpose, std::int64_t result) {
-  const Side side = evidence_.side();
-  const SnapshotId id = evidence_.newest_up_to(result, side);
-  if (side == Side::automatic && id != evidence_.newest_up_to(result, Side::after)) return false;
+bool ExportTrail::is_in_doubt_about(std::int64_t result) const {
+  return evidence_.side() == Side::automatic &&
+         evidence_.newest_up_to(result, Side::before) != evidence_.newest_up_to(result, Side::after);
+}
+
+void ExportTrail::hold(ExportIo::Purpose purpose, std::int64_t result) {
+  const SnapshotId id = *copies_.lower_bound(evidence_.newest_up_to(result, evidence_.side()));
   io_.hold(purpose, id, [this](const std::string& path) { return evidence_.is_state(path); });
-  return true;
 }
 
 }  // namespace ratchet::script

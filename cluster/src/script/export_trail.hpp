@@ -28,15 +28,16 @@ class ExportTrail {
   /// Judges the evidence. No result that is still to come has an order below `horizon`.
   void review(std::int64_t horizon, Seconds now);
 
-  /// Sets the exports of this result aside. False, with nothing set aside, if the evidence cannot tell them
-  /// from those of the next.
-  bool hold(ExportIo::Purpose purpose, std::int64_t result);
+  /// Whether the evidence cannot tell this result's exports from those of the next.
+  bool is_in_doubt_about(std::int64_t result) const;
+  /// Sets the exports of this result aside.
+  void hold(ExportIo::Purpose purpose, std::int64_t result);
 
  private:
   ExportIo& io_;
   Evidence evidence_;
-  std::set<SnapshotId> copies_;
-  SnapshotId newest_ = 0;
+  SnapshotId newest_ = ExportIo::kFirstSnapshot;
+  std::set<SnapshotId> copies_{newest_};
   std::int64_t looked_at_ = 0;
   std::optional<std::int64_t> copied_at_;  ///< until the look that follows the newest copy
 };

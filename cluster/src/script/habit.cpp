@@ -132,7 +132,10 @@ void Habit::count(std::int64_t position, Tally& tally) const {
     ++tally.last_thing;
   if (shortest_step_ < kNoTraining) return;  // Then any longer pause is the machine's.
   if (hugs(lead, lag)) ++tally.after;
-  if (hugs(lag, lead) && !is_open) ++tally.before;
+  if (hugs(lag, lead) && !is_open) {
+    ++tally.before;
+    if (computing_after(position) > kLeastComputing + lead / 8) tally.computes_first = true;
+  }
   if (lag > 2 && lag > 50 * lead) ++tally.long_wait;
   if (!hugs(lead, lag) || lead >= std::max(kNoTraining, lag / 25)) return;
   ++tally.at_once;
@@ -250,13 +253,11 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
     // It saves every iteration, and had not at the first result. But XGBoost skips its first save.
     if (saves_last_thing()) return {Side::before};
-    const bool is_shaky = hugged == Side::before;
-    return {is_shaky && side_by_end(family) == Side::before ? Side::before : Side::after, is_shaky};
+    return hugged == Side::before ? after_long_waits(family) : Verdict{Side::after};
   }
-  // A wait that is longer than the whole first iteration cannot have been training.
   if (hugged == Side::before && !family.writes.empty() && lead_of(family.writes.back()) > 4 * first_step_ &&
       positions[0] == 1 && history_.results() == 2)
-    return {Side::after};
+    return after_long_waits(family);
   const Side periodic = side_by_period(family);
   // Each save may have followed a short training and come before a long evaluation.
   const bool may_have_trained =
@@ -264,6 +265,15 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   if (hugged == Side::after && periodic == Side::before && may_have_trained) return {Side::automatic};
   if (hugged != Side::automatic) return {hugged};
   return {periodic != Side::automatic ? periodic : side_by_end(family)};
+}
+
+// Its saves come just before its results, and longer after the result before than its whole first iteration
+// took. Either it is slow to save, or its first result was of an untrained model. The second is likely only
+// if it computes meanwhile, and sure if there is no time to train after the save.
+Habit::Verdict Habit::after_long_waits(const Family& family) const {
+  if (const Side side = side_by_end(family); side != Side::automatic) return {side, true};
+  if (!tally_.computes_first) return {Side::after, true};
+  return {tally_.lags.least < kNoTraining ? Side::before : Side::automatic};
 }
 
 // A script that saves every fifth iteration does so at 5 and 10, or at 1 and 6 if it counts from 0.

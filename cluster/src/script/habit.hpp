@@ -96,6 +96,7 @@ class Habit {
     Range leads;
     Range lags;
     Range steps;
+    bool computes_first = false;       ///< between a result and a write that hugs the next
     bool computes_afterwards = false;  ///< between a write that came at once and the next result
     bool is_astride = false;
     bool is_drifting = false;
@@ -111,6 +112,7 @@ class Habit {
   Verdict from_memory(const Family& family, const Habits::Family& known) const;
   Verdict from_the_start(const Family& family) const;
   Verdict from_later_on(const Family& family) const;
+  Verdict after_long_waits(const Family& family) const;
   Side side_by_period(const Family& family) const;
   Side side_by_end(const Family& family) const;
 

@@ -263,10 +263,10 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
 
 void Observer::review(bool may_copy) {
   if (!terms_.saves) return;
-  review_exports();
   WriteHistory& history = evidence_.history();
   // A snapshot reads the restored files, which must not pass for the script's own reading.
   const bool may_be_loading = terms_.is_restored && results() == 0 && !history.has_changed_known_state();
+  if (!may_be_loading) review_exports();
   if (may_copy && !may_be_loading && !is_free() && evidence_.wants_snapshot()) snapshot_now();
   history.settle_until(horizon());
   evidence_.review(io_.now());

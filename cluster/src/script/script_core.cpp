@@ -238,7 +238,7 @@ bool ScriptCore::awaits_export() {
   if (exports == nullptr || leaving_->why == Leave::hand_back || waited() >= terms_.step_timeout)
     return false;
   Evidence& evidence = exports->evidence();
-  if (evidence.is_undecided()) return observer_.results() < leaving_->results + kMostExtraResults;
+  if (exports->is_in_doubt_about(sent_)) return observer_.results() < leaving_->results + kMostExtraResults;
   if (observer_.results() > sent_) return false;
   if (activity_ == Activity::in_report) {
     evidence.history().on_resumed(io_.now());
@@ -332,7 +332,9 @@ bool ScriptCore::hold_exports(ExportIo::Purpose purpose, std::int64_t result) {
   if (is_last_word || result == 0) return true;
   if (purpose == ExportIo::Purpose::upload) observer_.look();
   observer_.review_exports();
-  return exports->hold(purpose, result);
+  if (exports->is_in_doubt_about(result)) return false;
+  exports->hold(purpose, result);
+  return true;
 }
 
 void ScriptCore::settle(bool finished) {

@@ -29,6 +29,9 @@ class ExportIo {
   enum class Purpose { checkpoint, upload };
   using IsState = std::function<bool(const std::string& path)>;
 
+  /// This one is of the exports as they were at the start, and is there unasked.
+  static constexpr SnapshotId kFirstSnapshot = 1;
+
   virtual ~ExportIo() = default;
 
   virtual std::vector<FileChange> look() = 0;

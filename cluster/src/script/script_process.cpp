@@ -68,6 +68,11 @@ StateFolder own_folder_of(const Setup& setup, const runner::TrialSettings& trial
           setup.runs_in_state ? mirror_project(fs::current_path(), setup.state) : std::set<std::string>()};
 }
 
+std::optional<ExportFolders> exports_of(const Setup& setup, const runner::TrialSettings& trial) {
+  if (setup.exports.folders.empty()) return std::nullopt;
+  return ExportFolders(setup.exports, trial.work_dir);
+}
+
 CommandSequence commands_of(Setup setup, const runner::TrialSettings& trial, const fs::path& state) {
   os::Environment environment = os::this_environment();
   environment["RATCHET_CONFIG"] = trial.config.to_json();
@@ -108,15 +113,14 @@ ScriptProcess::ScriptProcess(const Setup& setup, const runner::TrialSettings& tr
     : work_dir_(trial.work_dir),
       fixed_(fixed_folder_of(setup, trial)),
       folder_(fixed_ ? StateFolder(fixed_->path(), {}, {}) : own_folder_of(setup, trial)),
+      exports_(exports_of(setup, trial)),
       watcher_(setup.script.patterns.empty() ? "" : work_dir_ / "output",
                setup.saves || trial.iteration > 0 ? folder_.path() : "", grafts_of(setup),
                trial.iteration > 0),
       listener_(work_dir_ / "socket"),
       commands_(commands_of(setup, trial, folder_.path())),
       signals_(os::catch_signals({SIGINT, SIGTERM, SIGCHLD})) {
-  if (setup.exports.folders.empty()) return;
-  exports_.emplace(setup.exports, work_dir_);
-  watcher_.watch_exports(exports_->path(), exports_->names());
+  if (exports_) watcher_.watch_exports(exports_->path(), exports_->names());
 }
 
 bool ScriptProcess::wait(ScriptCore& core, int other, Seconds until) {
