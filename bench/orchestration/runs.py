@@ -55,7 +55,7 @@ class Run:
     def __init__(self, folder: Path, config: dict[str, Any], settings: dict[str, Any]) -> None:
         self.ledger_file = folder / "ledger"
         self.ledger_file.touch()
-        # The ledger is no part of the workload, so it stays out of the folder that is watched for shared files.
+        # The ledger is no part of the workload, so it stays out of the folder in which trials are watched.
         self.file = folder / "project/bench.json"
         self.file.parent.mkdir()
         self.dir = folder / "results"

@@ -102,7 +102,8 @@ class SickMachines(StepperCase):
         self.assert_sick_worker_fails_no_trial()
 
     def test_a_sick_machine_fails_no_trial_though_it_had_done_well_and_has_gone(self):
-        loss = f"1 if x == 0 else time.sleep(600 if x == 3 and os.environ['DATA'] == '/missing' else 0) or {NEEDS_DATA}"
+        hang = "time.sleep(600 if x == 3 and os.environ['DATA'] == '/missing' else 0)"
+        loss = f"1 if x == 0 else {hang} or {NEEDS_DATA}"
         self.stepper(loss, 4, max_failures=1, **FOUR)
         head = self.listen()
         sick = self.start_worker(env={"DATA": "/missing"})
