@@ -1,7 +1,9 @@
 #include "script/best_weights.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include <boost/regex.hpp>
@@ -11,14 +13,35 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool says_so(std::istream&& lines) {
+constexpr std::size_t kLongestLine = 1000;
+constexpr std::size_t kMostFiles = 500;
+
+bool goes_back_to_best(const std::string& line) {
   static const boost::regex way(
       R"(^[^#]*(?:(?:restore_best_weights|save_best|load_best_model_at_end|use_best_model)[\s=]+True)"
       R"(|(?:load_state_dict|set_weights|load_weights|load_from_checkpoint)\(.*best|\.early_stopping\()"
       R"(|deepcopy\(.*state_dict))");
-  constexpr std::size_t kLongestLine = 1000;
+  return boost::regex_search(line, way);
+}
+
+/// Reads a command or a script, and then the scripts that it runs and the modules that it imports.
+bool says_so(std::istream&& lines, const fs::path& folder, const fs::path& workdir,
+             std::set<fs::path>& seen) {
+  static const boost::regex named(
+      R"(^[^#]*?(?:([\w./-]+\.(?:py|sh))\b|(?:^\s*import|^\s*from|\s-m)\s+\.?([\w.]+)))");
   for (std::string line; std::getline(lines, line);) {
-    if (line.size() < kLongestLine && boost::regex_search(line, way)) return true;
+    if (line.size() >= kLongestLine) continue;
+    if (goes_back_to_best(line)) return true;
+    for (boost::smatch found; boost::regex_search(line, found, named); line = found.suffix().str()) {
+      std::string module = found.str(2);
+      std::ranges::replace(module, '.', '/');
+      for (const fs::path& place : {folder, workdir}) {
+        const fs::path file = (place / (found[1].matched ? found.str(1) : module + ".py")).lexically_normal();
+        if (seen.size() < kMostFiles && seen.insert(file).second &&
+            says_so(std::ifstream(file), file.parent_path(), workdir, seen))
+          return true;
+      }
+    }
   }
   return false;
 }
@@ -28,15 +51,10 @@ bool says_so(std::istream&& lines) {
 bool restores_best_weights(const Setup& setup) {
   std::vector<job::Step> steps = setup.steps;
   steps.push_back({setup.script.command});
-  for (const job::Step& step : steps) {
-    if (says_so(std::istringstream(step.command))) return true;
-    std::istringstream words(step.command);
-    for (std::string word; words >> word;) {
-      std::erase_if(word, [](char letter) { return letter == '"' || letter == '\'' || letter == ';'; });
-      if (word.ends_with(".py") && says_so(std::ifstream(fs::path(step.workdir) / word))) return true;
-    }
-  }
-  return false;
+  std::set<fs::path> seen;
+  return std::ranges::any_of(steps, [&](const job::Step& step) {
+    return says_so(std::istringstream(step.command), step.workdir, step.workdir, seen);
+  });
 }
 
 }  // namespace ratchet::script

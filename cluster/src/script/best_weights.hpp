@@ -4,7 +4,7 @@
 
 namespace ratchet::script {
 
-/// Whether a script that the commands name goes back to its best weights when its training ends, in one of
+/// Whether the code that the commands run goes back to its best weights when its training ends, in one of
 /// the ways that frameworks teach. Nothing that it writes or prints need show that.
 bool restores_best_weights(const Setup& setup);
 
