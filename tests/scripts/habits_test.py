@@ -120,6 +120,19 @@ class Saves(ScriptCase):
             self.run_head("--fresh")
             self.assertEqual((self.history(), self.best_model()), ([4, 3, 2, 1, 0, 1, 2], "4"))
 
+    def test_it_evaluates_first_and_then_waits_for_a_training_elsewhere(self):
+        body = """
+            print("val_loss=9")
+            for x in range(1, 9):
+                time.sleep(0.5); save(x); print(f"val_loss={abs(x - 3)}")
+            """
+        settings = {"metrics": PRINTS, "stop": {"training_iteration": 6}}
+        self.script(body, **settings)
+        self.assertIn("checkpoint: {saved: before}", self.run_head(expect=1).err)
+        self.script(body, checkpoint={"saved": "before"}, **settings)
+        self.run_head("--fresh")
+        self.assertEqual(self.best_model(), "3")
+
     def test_its_output_passes_through_a_pipe(self):
         self.assert_right("time.sleep(0.4); RESULT; save(x)", "| tee -i copy.log")
 

@@ -268,12 +268,11 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
 }
 
 // Its saves come just before its results, and longer after the result before than its whole first iteration
-// took. Either it is slow to save, or its first result was of an untrained model. The second is likely only
-// if it computes meanwhile, and sure if there is no time to train after the save.
+// took. Either it is slow to save, or its first result was of an untrained model. The second is sure if it
+// computes meanwhile and has no time to train after the save. Waiting shows nothing: it may train elsewhere.
 Habit::Verdict Habit::after_long_waits(const Family& family) const {
   if (const Side side = side_by_end(family); side != Side::automatic) return {side, true};
-  if (!tally_.computes_first) return {Side::after, true};
-  return {tally_.lags.least < kNoTraining ? Side::before : Side::automatic};
+  return {tally_.computes_first && tally_.lags.least < kNoTraining ? Side::before : Side::automatic};
 }
 
 // A script that saves every fifth iteration does so at 5 and 10, or at 1 and 6 if it counts from 0.
