@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 #include "script/script_io.hpp"
 #include "script/setup.hpp"
