@@ -89,8 +89,10 @@ class Answer(StepperCase):
             self.assertIn("the trainable has no save()", self.run_head("--fresh", expect=1).err)
 
     def test_a_seed_fixes_a_search_of_one_trial_at_a_time(self):
-        for search in ("bayes", "tpe", "sobol", "random"):
-            self.stepper("(x - 0.3) ** 2 + 1 / n", 16, 4, search=search, scheduler="asha", max_concurrent=1)
+        grid = {"space": {"x": {"type": "choice", "values": [0.9, 0.1, 0.5, 0.3, 0.7]}}, "num_samples": 5}
+        for search in ("bayes", "tpe", "sobol", "random", "grid"):
+            settings = {"search": search, "scheduler": "asha", "max_concurrent": 1}
+            self.stepper("(x - 0.3) ** 2 + 1 / n", 16, 4, **settings, **(grid if search == "grid" else {}))
             runs = set()
             for _ in range(3):
                 self.run_head("--fresh", workers=2)

@@ -40,6 +40,20 @@ class SetAside(Case):
         self.assertEqual([trial["checkpoint_iteration"] for trial in self.status()["trials"]], [6, 6])
         self.assertNotIn("set aside", self.run_head().err)
 
+    def test_a_database_whose_journal_is_damaged_costs_no_checkpoint(self):
+        self.write(num_samples=1, space=X)
+        cue = self.probe.cue("hold", trial=0, step=3)
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=2)
+        head.kill()
+        cue.remove()
+        saved = contents(self.dir / "trials/0/checkpoints/2")
+        self.assertTrue(saved)
+        journal = self.dir / "experiment.db-wal"
+        journal.write_bytes(b"x" * journal.stat().st_size)
+        self.run_head()
+        self.assertEqual(contents(self.dir / "set-aside/1/trials/0/checkpoints/2"), saved)
+
     def test_a_database_without_trials_replaces_nothing(self):
         self.write(num_samples=2, space=X)
         head = self.listen()
