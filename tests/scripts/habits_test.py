@@ -88,6 +88,24 @@ class Saves(ScriptCase):
         best = self.best()
         self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), (0, None, "3"))
 
+    def test_it_may_go_back_to_its_best_weights_in_words_of_its_own(self):
+        body = """
+            best_loss = 9
+            for x in range(1, 7):
+                time.sleep(0.05); print(f"val_loss={abs(x - 3)}")
+                if abs(x - 3) < best_loss: best_loss, best_x = abs(x - 3), x
+            """
+        for ending, answer in [
+            ("save(best_x)", (0, None, "3")),
+            ("x = best_x; save(x)", (0, None, "3")),
+            ("print('the best was', best_x); lowest = best_loss; save(x)", (3, 3, "6")),
+        ]:
+            with self.subTest(ending):
+                self.script(body + ending, metrics=PRINTS)
+                self.run_head("--fresh")
+                best = self.best()
+                self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
+
     def test_it_prints_only_its_last_epoch_and_keeps_only_its_best(self):
         body = """
             for x in range(1, 7):
@@ -323,6 +341,21 @@ class Saves(ScriptCase):
         self.assertEqual(
             (self.history(), self.trial()["attempts"][1]["from_iteration"]), ([1, 2, 3, 4, 5], 3)
         )
+
+    def test_one_that_saves_only_in_a_handler_ends_a_short_step_first(self):
+        body = """
+            signal.signal(signal.SIGINT, lambda *_: save(x) or sys.exit(0))
+            for x in range(stored() + 1, 6):
+                x == 3 and once() and (project / "holding").touch()
+                time.sleep(1)
+                ratchet.report({"loss": x})
+            """
+        self.script(body)
+        head = self.start_head()
+        self.wait_for_hold()
+        self.ratchet("kill-random-node", self.dir)
+        head.wait()
+        self.assertEqual((self.history(), ends(self.trial())), ([1, 2, 3, 4, 5], ["notice", "finished"]))
 
 
 class Output(ScriptCase):

@@ -77,6 +77,31 @@ TEST_CASE("a bar with labels gives the last value under each") {
   CHECK(results_of(kLabelled, bar, true) == "0:5 1:4");
 }
 
+/// A bar that is drawn five times with each of these texts.
+std::string bar_of(const std::vector<std::string>& texts) {
+  std::string bar;
+  for (const std::string& text : texts) {
+    for (int done = 0; done < 5; ++done) bar += fmt::format("\rEpoch {} {}/5", text, done);
+  }
+  return bar + "\n";
+}
+
+TEST_CASE("an epoch without a validation gives no result, though its bar still shows the last value") {
+  CHECK(results_of(kLabelled, bar_of({"0", "1", "1 val_loss=5", "2 val_loss=5", "3 val_loss=5",
+                                      "3 val_loss=4", "4 val_loss=4", "5 val_loss=4", "6 val_loss=4"})) ==
+        "1:5 3:4 5:4");
+  // This one begins to validate late, and then does so in every epoch.
+  CHECK(results_of(kLabelled, bar_of({"0", "1", "2 val_loss=5", "3 val_loss=4", "4 val_loss=4"})) ==
+        "2:5 3:4 4:4");
+}
+
+TEST_CASE("two validations under one label stop the run, and a running mean does not") {
+  const std::string twice = bar_of({"0", "0 val_loss=5", "0 val_loss=4", "1 val_loss=4", "1 val_loss=3"});
+  CHECK_THROWS_AS(results_of(kLabelled, twice), Ambiguity);
+  CHECK(results_of(kPlain, twice) == "5 4 3");
+  CHECK(results_of(kLabelled, "\rEpoch 0 val_loss=9\rEpoch 0 val_loss=8" + twice) == "0:4 1:3");
+}
+
 TEST_CASE("other metrics belong to the objective that they are printed with") {
   CHECK(results_of(kPlain, "acc=1\nval_loss=5\nacc=2\nval_loss=4\n") == "5,acc=1 4,acc=2");
   CHECK(results_of(kPlain, "val_loss=5\nacc=1\nval_loss=4\nacc=2\n") == "5,acc=1 4,acc=2");

@@ -16,12 +16,20 @@ namespace fs = std::filesystem;
 constexpr std::size_t kLongestLine = 1000;
 constexpr std::size_t kMostFiles = 500;
 
+/// Whether it sets a framework's option for that, or uses a kept best thing which is no score or count.
 bool goes_back_to_best(const std::string& line) {
-  static const boost::regex way(
+  static const boost::regex option(
       R"(^[^#]*(?:(?:restore_best_weights|save_best|load_best_model_at_end|use_best_model)[\s=]+True)"
       R"(|(?:load_state_dict|set_weights|load_weights|load_from_checkpoint)\(.*best|\.early_stopping\()"
-      R"(|deepcopy\(.*state_dict))");
-  return boost::regex_search(line, way);
+      R"(|deepcopy\(.*state_dict|clone.*state_dict\(\)\.items))");
+  static const boost::regex text(R"("[^"]*"|'[^']*'|#.*)");
+  static const boost::regex use(
+      R"((?:(?:^|[;:])\s*(?![\w.]*best)[\w.\[\]:]+\s*=\s*(?:self\.|copy\.\w+\()?)"
+      R"(|(?:save|dump|write|load|restore|set_|copy_|assign)\w*\(.*?)(?<!\w)(?=\w*best))"
+      R"((?!\w*(?:loss|acc|score|val|metric|epoch|iter|step|err|auc|f1|mse|mae|reward|result|is_|path|dir|file)))"
+      R"(\w+(?!\w|\s*[=<>(]))",
+      boost::regex::icase);
+  return boost::regex_search(line, option) || boost::regex_search(boost::regex_replace(line, text, ""), use);
 }
 
 /// Reads a command or a script, and then the scripts that it runs and the modules that it imports.

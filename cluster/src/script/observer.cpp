@@ -25,7 +25,8 @@ constexpr std::int64_t kTimedResults = 4;
 Observer::Observer(const Terms& terms, ScriptIo& io)
     : terms_(terms),
       io_(io),
-      reader_(terms.patterns, terms.objective.metric),
+      reader_(terms.patterns, terms.objective.metric,
+              terms.memo.labels.stretches.empty() ? 0 : terms.memo.labels.stretches.back().stride),
       numbering_(terms.iteration, terms.memo.labels),
       evidence_(terms.is_restored ? terms.memo.habits : terms.lessons.habits, terms.declared,
                 {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),

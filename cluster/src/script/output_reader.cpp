@@ -84,9 +84,11 @@ struct OutputReader::Pattern {
   double first_value = 0;
 };
 
-OutputReader::OutputReader(const std::map<std::string, std::string>& patterns, const std::string& objective)
+OutputReader::OutputReader(const std::map<std::string, std::string>& patterns, const std::string& objective,
+                           double label_stride)
     : objective_(objective),
       terminal_([this](const Terminal::Draw& draw) { on_draw(draw); }),
+      rhythm_(label_stride),
       label_side_(patterns.contains(std::string(kLabelName)) ? Side::unknown : Side::before) {
   for (const auto& [name, pattern] : patterns) patterns_.push_back({name, boost::regex(pattern)});
   std::stable_partition(patterns_.begin(), patterns_.end(),
@@ -188,6 +190,8 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
     report.at = found.at;  // The objective's is the last.
     if (pattern->side == Side::unknown) pattern->side = Side::before;
   }
+  if (has_objective && report.label && draw.is_redrawn)
+    follow_bar(*report.label, matches.back().second.value, draw);
   if (has_objective) take_objective(std::move(report), draw);
   if (has_objective) objective_row_ = draw.row;
   if (!has_objective && draw.row != row_) fresh_row_ = draw.row;
@@ -199,7 +203,19 @@ bool OutputReader::sums_up(const Match& objective) const {
          (agree(objective.value, lowest_) || agree(objective.value, highest_));
 }
 
+void OutputReader::follow_bar(double label, double value, const Terminal::Draw& draw) {
+  static const boost::regex held_out("val|test|dev", boost::regex::icase);
+  if (!rhythm_.on_value(label, value) || !boost::regex_search(patterns_.back().regex.str(), held_out)) return;
+  throw Ambiguity(
+      fmt::format("its progress bar shows a second lasting value of `{}` under one label, in `{}`, so the "
+                  "script seems to "
+                  "validate several times in an epoch; remove the pattern of `training_iteration`, and each "
+                  "value is a result",
+                  objective_, draw.text.substr(0, kLongestQuote)));
+}
+
 void OutputReader::take_label(double label, bool has_objective) {
+  rhythm_.on_label(label);
   if (held_ && !held_->label && !has_objective) {
     label_side_ = Side::after;
     held_->label = label;
@@ -277,6 +293,7 @@ void OutputReader::take_objective(Reading report, const Terminal::Draw& draw) {
   if (report.label ? may_change : label_side_ != Side::before) {
     held_ = std::move(report);
     holds_whole_line_ = draw.ends_line;
+    holds_labelled_bar_ = has_own_label && draw.is_redrawn;
   } else {
     give(std::move(report));
   }
@@ -289,7 +306,11 @@ void OutputReader::give(Reading report) {
 }
 
 void OutputReader::give_held() {
-  if (std::optional<Reading> report = std::exchange(held_, std::nullopt)) give(std::move(*report));
+  std::optional<Reading> report = std::exchange(held_, std::nullopt);
+  if (!report) return;
+  const bool is_same_value = last_ && same(report->metrics.at(objective_), last_->metrics.at(objective_));
+  if (!holds_labelled_bar_ || rhythm_.take_result(report->label.value_or(0), is_same_value))
+    give(std::move(*report));
 }
 
 std::int64_t OutputReader::unsettled_since() const {

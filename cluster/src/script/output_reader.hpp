@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "script/bar_rhythm.hpp"
 #include "script/report.hpp"
 #include "script/terminal.hpp"
 
@@ -17,7 +18,9 @@ std::optional<std::string> problem_with_pattern(const std::string& pattern);
 /// Finds results in the output of a script that cannot be edited. docs/scripts.md has the rules.
 class OutputReader {
  public:
-  OutputReader(const std::map<std::string, std::string>& patterns, const std::string& objective);
+  /// `label_stride` is as `BarRhythm` takes it.
+  OutputReader(const std::map<std::string, std::string>& patterns, const std::string& objective,
+               double label_stride = 0);
   OutputReader(const OutputReader&) = delete;
   OutputReader& operator=(const OutputReader&) = delete;
   ~OutputReader();
@@ -27,7 +30,8 @@ class OutputReader {
     std::vector<std::string> problems;  ///< matches that were left out
   };
 
-  /// Both throw Ambiguity if a pattern matches two different numbers on one line.
+  /// Both throw Ambiguity if a pattern matches two different numbers on one line, or if a bar shows two
+  /// validations under one label.
   Findings read(std::string_view bytes, Moment at);
   /// If the script was cut short, a value that is only the last one drawn again gives no result.
   Findings finish(bool was_cut_short);
@@ -52,6 +56,7 @@ class OutputReader {
   std::optional<Match> match(Pattern& pattern, const Terminal::Draw& draw);
   bool shows_other_label(std::string_view text, double label) const;
   bool sums_up(const Match& objective) const;
+  void follow_bar(double label, double value, const Terminal::Draw& draw);
   void take_label(double label, bool has_objective);
   void take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw);
   void take_objective(Reading report, const Terminal::Draw& draw);
@@ -64,6 +69,7 @@ class OutputReader {
   std::vector<Pattern> patterns_;
   std::string objective_;
   Terminal terminal_;
+  BarRhythm rhythm_;
   Findings findings_;
 
   Metrics gathered_;             ///< for the next result
@@ -72,6 +78,7 @@ class OutputReader {
   /// A result that waits for its label, or for the last value that is drawn under its label.
   std::optional<Reading> held_;
   bool holds_whole_line_ = false;  ///< `held_` was printed once, as a line, so it is no progress bar
+  bool holds_labelled_bar_ = false;
   bool are_results_called_best_ = false;
   std::optional<Reading> last_;
   double lowest_ = kForever;  ///< of the objective

@@ -16,6 +16,8 @@ using How = ScriptCore::Exit::How;
 constexpr std::int64_t kMostExtraResults = 2;
 /// After a result, a script that has saved nothing so far gets this long to begin.
 constexpr Seconds kFirstSavePatience = 1;
+/// A step no longer than this may end before the script gets SIGINT.
+constexpr Seconds kShortStep = 5;
 constexpr Seconds kMetricsPatience = 0.5;
 constexpr Seconds kTick = 0.025;
 
@@ -192,6 +194,7 @@ void ScriptCore::wind_down() {
   refresh(true);
   if (awaits_finish() || awaits_save() || awaits_export()) return go_on();
   if (!should_interrupt()) return settle(false);
+  if (awaits_short_step()) return;
   observer_.on_signal();
   refresh(true);
   interrupted_ = {io_.now(), observer_.results(), activity_ == Activity::in_report};
@@ -229,8 +232,8 @@ bool ScriptCore::awaits_save() {
   // Until it has returned from `report`, it has had no time to save.
   if (activity_ == Activity::in_report) observer_.evidence().history().on_resumed(io_.now());
   if (activity_ == Activity::in_report) observer_.review(false);
-  const Seconds patience = lessons_.saves_nothing_unasked ? 0 : kFirstSavePatience;
-  return evidence.awaits_save(patience);
+  const bool is_patient = !lessons_.saves_nothing_unasked && (leaving_->why != Leave::hand_back || sent_ < 2);
+  return evidence.awaits_save(is_patient ? kFirstSavePatience : 0);
 }
 
 bool ScriptCore::awaits_export() {
@@ -254,6 +257,16 @@ bool ScriptCore::should_interrupt() const {
   if (leaving_->why == Leave::hand_back) return sent_ > 0 || (is_stateless && !leaving_->needs_step);
   return is_stateless && !lessons_.saves_nothing_if_asked &&
          (leaving_->why == Leave::verdict || observer_.results() == sent_);
+}
+
+// A handler that saves inside `report` saves the state of that result, so no iteration is left half done.
+bool ScriptCore::awaits_short_step() const {
+  const Evidence& evidence = observer_.evidence();
+  const Seconds usual = observer_.step_seconds();
+  return activity_ == Activity::running && !observer_.is_watched() && !evidence.has_state() &&
+         leaving_->why != Leave::stop && observer_.results() > 0 && usual < kShortStep &&
+         io_.now() <
+             evidence.history().mark(observer_.results())->resumed_at + std::min(kShortStep, 2 * usual + 0.5);
 }
 
 bool ScriptCore::awaits_handler() {

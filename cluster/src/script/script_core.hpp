@@ -84,6 +84,7 @@ class ScriptCore {
   bool awaits_save();
   bool awaits_export();
   bool should_interrupt() const;
+  bool awaits_short_step() const;
   bool awaits_handler();
   void conclude();
   bool awaits_grace();
