@@ -1,5 +1,6 @@
 # A full sweep on GPUs. On a machine without one, add: --set resources.gpu=0
 trainable: ./fashion_mnist
+files: [fashion_mnist]  # remote workers get the program; they need LibTorch and the data
 metric: mean_accuracy
 mode: max
 num_samples: 20

@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
+#include <iostream>
 #include <map>
 #include <memory>
 #include <string>
@@ -68,6 +70,13 @@ std::int64_t positive(const ratchet::Config& config, const std::string& name, st
   const auto value = config.get(name, fallback);
   if (value < 1) throw ratchet::ConfigError("parameter `" + name + "` must be 1 or more");
   return value;
+}
+
+torch::Device granted_device() {
+  if (torch::cuda::is_available()) return torch::kCUDA;
+  if (const char* granted = std::getenv("CUDA_VISIBLE_DEVICES"); granted != nullptr && *granted != '\0')
+    std::cerr << "warning: this trial was given a GPU, but LibTorch finds none, so it trains on the CPU\n";
+  return torch::kCPU;
 }
 
 class ConvNet : public ratchet::Trainable {
@@ -168,7 +177,7 @@ class ConvNet : public ratchet::Trainable {
     return quickest.count();
   }
 
-  const torch::Device device_ = torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
+  const torch::Device device_ = granted_device();
   Images training_;
   Images validation_;
   std::int64_t batch_size_ = 0;

@@ -104,6 +104,8 @@ class PromotingAsha final : public Scheduler {
     return promotable(true);
   }
 
+  bool resumes_all() const override { return false; }
+
   std::optional<TrialId> paused_to_finish() const override {
     if (const auto trial = promotable(false)) return trial;
     if (!running_.empty()) return std::nullopt;

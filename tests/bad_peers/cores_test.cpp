@@ -288,6 +288,7 @@ class WorkerUnderFire final : logic::WorkerIo {
   void halt(AttemptId attempt) override { REQUIRE(runners_.contains(attempt)); }
   void kill(AttemptId attempt) override { runners_.erase(attempt); }
   void forget(AttemptId attempt, bool /*trial_goes_on*/) override { kill(attempt); }
+  void save_outputs(AttemptId attempt, std::int64_t number) override { save(attempt, number); }
   void deliver(AttemptId attempt) override {
     answer(attempt, [this, attempt] { worker_.on_delivered(attempt, {}); });
   }

@@ -61,6 +61,11 @@ class Host:
         path.mkdir(exist_ok=True)
         self.run("mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", path)
 
+    def own_devices(self):
+        """Gives this host a /dev of its own, in which a test may make the files of GPUs."""
+        copy = "mkdir /run/dev; mount -t tmpfs tmpfs /run/dev; cp -ax /dev/. /run/dev"
+        self.run("sh", "-ec", f"{copy}; mount --bind /run/dev /dev")
+
     def stop_hearing(self, other):
         self.run("nft", f"add element ip firewall unheard {{ {other.address} }}")
 

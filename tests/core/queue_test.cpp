@@ -169,6 +169,19 @@ TEST_CASE("low priority does not yield to what could not run anyway") {
   CHECK(waiting(waits).starts_with("each trial may not use spot workers"));
 }
 
+TEST_CASE("a sweep that may use spot workers leaves the steady one to a job that may not") {
+  SimulatedRun sim;
+  sim.start_worker();
+  sim.start_worker(1, true);
+  const Entry& sweep = sim.cluster.submit(SimulatedRun::entry("sweep", 2, 100));
+  sim.wait(5);
+  Experiment settings = SimulatedRun::entry("job", 1, 10);
+  settings.spot = false;
+  CHECK(sim.finish(sim.cluster.submit(settings)) < 20);
+  sim.finish(sweep);
+  check_history(sweep);
+}
+
 TEST_CASE("a group is placed all or nothing, on different workers") {
   SimulatedRun sim;
   sim.start_worker(4);

@@ -56,6 +56,18 @@ TEST_CASE_METHOD(Files, "a job is read, and is stored without its secrets") {
   CHECK(experiment::job_spec(load(kHead)).empty());
 }
 
+TEST_CASE_METHOD(Files, "a job in VESSL's spellings is read") {
+  const Experiment job = load(R"(
+resources: {preset: gpu-small-spot}
+import: {/code/: {git: {url: git.example.com/team/models.git, ref: main}}}
+env: {HF_TOKEN: {secret: HF_TOKEN}}
+run: train
+)");
+  CHECK(job.spot == true);
+  CHECK(job.imports.at(0).url == "git://git.example.com/team/models.git");
+  CHECK(job.secrets.contains("HF_TOKEN"));
+}
+
 TEST_CASE_METHOD(Files, "a git import keeps its commit until its revision changes") {
   Experiment stored = load(kJob);
   stored.imports[0].commit = stored.imports[1].commit = "1234567";
@@ -68,6 +80,9 @@ TEST_CASE_METHOD(Files, "a git import keeps its commit until its revision change
 TEST_CASE_METHOD(Files, "a job's mistakes are named") {
   const auto [line, message] = GENERATE(table<std::string, std::string>({
       {"import: {/a: 'https://host/x'}", "start with git://"},
+      {"import: {/a: 'volume://store/x'}", "use a bucket"},
+      {"import: {/a: 'hf://huggingface.co/x/y'}", "hf download"},
+      {"env: {A: {secret: B}}", "set `A` on the workers"},
       {"import: {/a: 'git@host:x'}", "start with git://"},
       {"import: {/a: {url: 's3://b', revision: x}}", "only a git import"},
       {"import: {/: x}", "not a folder of the job's own"},

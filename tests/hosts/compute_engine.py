@@ -1,7 +1,7 @@
 """A mock of Compute Engine on loopback, whose VMs are test machines.
 
-It holds each request against Google's discovery document. Every operation needs a second look, and a list
-has one VM on each page.
+It holds each request against Google's discovery document. Every operation needs a second look, a VM is not
+found until its insert is done, a list has one VM on each page, and every seventh request is throttled.
 """
 
 import functools
@@ -27,7 +27,7 @@ TYPES = {
 
 
 class Refusal(Exception):
-    """Its arguments are an HTTP status and a message."""
+    """Its arguments are an HTTP status and a message, and may go on with a reason."""
 
 
 @functools.cache
@@ -70,7 +70,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         try:
             status, body = 200, self.server.engine.serve(self.command, self.path, self.headers, text)
         except Refusal as refusal:
-            status, body = refusal.args[0], {"error": {"code": refusal.args[0], "message": refusal.args[1]}}
+            status, message, *reasons = refusal.args
+            body = {"error": {"code": status, "message": message, "errors": [{"reason": r} for r in reasons]}}
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
@@ -84,14 +85,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class ComputeEngine:
-    """`vms` are by name. `failures` are the errors with which the next inserts will end."""
+    """`vms` are by name. `failures` are the errors with which the next inserts will end, and `throttled` is
+    how many looks at an operation will be refused next. No insert ends while `stalls` is true.
+    """
 
     def __init__(self, case, count):
         discovery()
         self.lock = threading.RLock()
         self.vms, self.machine_of, self.operations = {}, {}, {}
         self.failures, self.bad_requests, self.inserted = [], [], []
-        self.numbers = itertools.count(1)
+        self.numbers, self.requests = itertools.count(1), itertools.count(1)
+        self.inserts, self.full_zones = {}, set()
+        self.stalls, self.throttled = False, 0
         self.token = case.root / "token"
         self.renew_token()
         self.free = list(case.make_machines(count))
@@ -128,6 +133,14 @@ class ComputeEngine:
             self.machine_of[name].cut_power()
             self.vms[name]["status"] = "TERMINATED"
 
+    def preempt(self, name):
+        """The notice is the beginning of the shutdown."""
+        machine = self.machine_of[name]
+        machine.metadata.preempted.set()
+        machine.shut_down()
+        with self.lock:
+            self.vms.get(name, {})["status"] = "TERMINATED"
+
     def serve(self, verb, target, headers, text):
         if headers["Authorization"] != "Bearer " + self.token.read_text().strip():
             raise Refusal(401, "Request had invalid authentication credentials.")
@@ -142,33 +155,49 @@ class ComputeEngine:
             self.bad_requests += faults
             raise Refusal(400, faults[0])
         with self.lock:
+            while self.inserts and not self.stalls:
+                self.boot(*self.inserts.popitem()[1])
+            is_throttled = self.throttled > 0 and "operation" in parameters
+            self.throttled -= is_throttled
+            if is_throttled or next(self.requests) % 7 == 0:
+                raise Refusal(403, "Quota exceeded for quota metric 'Read requests'", "rateLimitExceeded")
             for name, machine in self.machine_of.items():
                 if machine.powered_off and self.vms[name]["status"] == "RUNNING":
                     self.power_off(name)
             return getattr(self, method["id"].split(".", 1)[1].replace(".", "_"))(**parameters)
 
-    def begin(self, kind, finish):
+    def begin(self, kind, error=None):
         name = f"operation-{next(self.numbers)}"
-        self.operations[name] = finish
+        self.operations[name] = error
         return {"name": name, "operationType": kind, "status": "RUNNING"}
 
     def zoneOperations_get(self, operation, **_):
-        error = self.operations.pop(operation)()
+        if operation in self.inserts:
+            return {"name": operation, "status": "RUNNING"}
+        error = self.operations[operation]
         return {"name": operation, "status": "DONE"} | ({"error": {"errors": [error]}} if error else {})
 
     def instances_insert(self, body, zone, **_):
         name = body["name"]
         if name in self.vms:
             raise Refusal(409, f"The resource '{name}' already exists")
-        if not body["machineType"].startswith(f"zones/{zone}/machineTypes/") or not body["networkInterfaces"]:
-            raise Refusal(400, "Invalid value for field 'resource.machineType'")
+        if set(re.findall("zones/([^/]+)", json.dumps(body))) != {zone} or not body["networkInterfaces"]:
+            raise Refusal(400, "Invalid value for a field: it must be in the instance's zone")
         self.inserted.append(body)
+        if zone in self.full_zones:
+            self.failures.append({"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": "The zone is full."})
         if self.failures or not self.free:
             error = (
                 self.failures.pop(0) if self.failures else {"code": "QUOTA_EXCEEDED", "message": "No CPUS."}
             )
-            return self.begin("insert", lambda: error)
-        machine = self.machine_of[name] = self.free.pop(0)
+            return self.begin("insert", error)
+        operation = self.begin("insert")
+        self.inserts[operation["name"]] = (body | {"zone": zone}, self.free.pop(0))
+        return operation
+
+    def boot(self, body, machine):
+        name = body["name"]
+        self.machine_of[name] = machine
         machine.metadata.preempted.clear()
         interface = {"networkIP": machine.address, "accessConfigs": [{"natIP": machine.address}]}
         self.vms[name] = body | {"id": str(next(self.numbers)), "status": "RUNNING"}
@@ -177,19 +206,18 @@ class ComputeEngine:
         machine.admit("\n".join(re.findall("^ubuntu:(.*)", items["ssh-keys"], re.M)))
         if "startup-script" in items:
             machine.spawn("bash", "-c", items["startup-script"])
-        return self.begin("insert", lambda: None)
 
-    def instances_list(self, filter, pageToken="", **_):
+    def instances_list(self, zone, filter, pageToken="", **_):
         wanted = dict(re.findall(r'\(labels\.([\w-]+) = "([\w-]+)"\)', filter))
         names = sorted(n for n, vm in self.vms.items() if wanted.items() <= vm["labels"].items())
-        names = [name for name in names if name > pageToken]
+        names = [name for name in names if name > pageToken and self.vms[name]["zone"] == zone]
         page = {"items": [dict(self.vms[names[0]])]} if names else {}
         return page | ({"nextPageToken": names[0]} if names[1:] else {})
 
-    def instances_delete(self, instance, **_):
-        if instance not in self.vms:
+    def instances_delete(self, instance, zone, **_):
+        if self.vms.get(instance, {}).get("zone") != zone:
             raise Refusal(404, f"The resource '{instance}' was not found")
         del self.vms[instance]
         self.machine_of[instance].wipe()
         self.free.append(self.machine_of.pop(instance))
-        return self.begin("delete", lambda: None)
+        return self.begin("delete")

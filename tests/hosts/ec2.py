@@ -8,10 +8,17 @@ import urllib.parse
 import urllib.request
 from xml.etree import ElementTree
 
-from machines import ENGINES, Metadata, network_of
+from machines import ENGINES, Metadata, network_of, write_program
 from processes import Command
 
 URL = "http://127.0.0.1:5000"
+
+LAGGING = """[ ! -e {lag} ] || case $2 in
+  describe-instances) echo '{{"Reservations": []}}'; exit ;;
+  terminate-instances) echo >>{lag}; echo 'An error occurred (InvalidInstanceID.NotFound)' >&2; exit 254 ;;
+esac
+exec {aws} "$@"
+"""
 
 
 def tags_of(instance):
@@ -19,7 +26,7 @@ def tags_of(instance):
 
 
 class Ec2:
-    """`machine_of` has the running instances, by id."""
+    """`machine_of` has the running instances, by id. While the file `lag` exists, no call finds any."""
 
     def __init__(self, case, count):
         for program in ("aws", "moto_server"):
@@ -28,7 +35,8 @@ class Ec2:
         self.free = list(case.make_machines(count))
         self.laptop = case.laptop
         self.machine_of = {}
-        (case.root / "bin/aws").symlink_to(ENGINES / "bin/aws")
+        self.lag = case.root / "lag"
+        write_program(case.root / "bin/aws", LAGGING.format(lag=self.lag, aws=ENGINES / "bin/aws"))
         case.environment |= {
             "AWS_ACCESS_KEY_ID": "dummy",
             "AWS_SECRET_ACCESS_KEY": "dummy",
@@ -42,6 +50,7 @@ class Ec2:
                 machine.metadata = Metadata()
             case.addCleanup(machine.metadata.close)
             machine.start_sshd()
+            machine.run("sh", "-c", "mount -t tmpfs tmpfs /var/lib; mkdir /var/lib/cloud /var/lib/dpkg")
         self.laptop.run("ip", "route", "add", "default", "dev", "eth0")
         moto.says("Running on")
         self.instances()  # moto sets a region up at its first request
@@ -66,6 +75,12 @@ class Ec2:
 
     def terminate(self, instance):
         self.ask("TerminateInstances", **{"InstanceId.1": instance})
+
+    def reboot(self, instance):
+        """cloud-init does not run the user data again."""
+        machine = self.machine_of[instance]
+        machine.cut_power()
+        machine.spawn("run-parts", "/var/lib/cloud/scripts/per-boot")
 
     def follow(self):
         while not self.closing.wait(0.5):

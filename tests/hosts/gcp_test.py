@@ -32,6 +32,11 @@ class Gcp(GcpCase):
     def test_a_dry_run_prints_sound_requests_and_contacts_nothing(self):
         self.make_machines(0)  # for a network that leads nowhere
         shutil.copy(RAY_FILE, self.cluster_file)
+        self.assertIn(
+            "build/train, which does not", self.ratchet("up", self.cluster_file, "--dry-run", expect=2).err
+        )
+        (self.project / "build").mkdir()
+        (self.project / "build/train").touch()
         command = self.ratchet("up", self.cluster_file, "--dry-run", env={"PATH": self.path})
         self.assertEqual(command.err.count("worker_start_ray_commands"), 1)
         parts = command.out.split("/zones/us-central1-a/instances\n")[1:]
@@ -43,7 +48,8 @@ class Gcp(GcpCase):
         self.assertEqual(worker["scheduling"], scheduling)
         self.assertIn({"key": "install-nvidia-driver", "value": "True"}, worker["metadata"]["items"])
         self.assertIn("--notice gcp", command.out)
-        self.assertEqual([*self.project.iterdir(), *self.home.iterdir()], [self.cluster_file])
+        made = {*self.project.iterdir(), *self.home.iterdir()}
+        self.assertEqual(made, {self.cluster_file, self.project / "build"})
         as_typed = yaml.safe_load(RAY_FILE.read_text())["worker_nodes"]
         self.assertEqual(len(list(misfits(as_typed, discovery()["schemas"]["Instance"], "body"))), 2)
 
@@ -115,8 +121,16 @@ class Gcp(GcpCase):
     def check_shipped_files(self):
         (self.project / "code").mkdir()
         (self.project / "code/train.sh").write_text("ratchet report loss=0.5")
-        self.write(steps=1, name="shipped", trainable=None, command="sh code/train.sh", files=["code/"])
+        self.write(
+            steps=1,
+            name="shipped",
+            trainable=None,
+            command="sh code/train.sh",
+            files=["code/"],
+            env={"HF_TOKEN": {"secret": True}},
+        )
         status = self.ask("submit", self.file, "--head", self.cluster_file, "--wait")
+        self.assertIn("not passed on: HF_TOKEN.", self.commands[-1].err)
         self.assertEqual(status["trials"][0]["metrics"]["loss"], 0.5)
 
     def check_steering(self):
@@ -168,7 +182,7 @@ class Gcp(GcpCase):
         cue.reached()
         self.cloud.renew_token()
         (first,) = self.cloud.names()
-        self.cloud.machine_of[first].metadata.preempted.set()
+        self.cloud.preempt(first)
         head.wait()
         self.assertEqual(ends(self.assert_completed(1, 6)["trials"][0]), ["notice", "finished"])
         self.assertEqual(self.probe.steps(0), [1, 2, 3, 4, 5, 6])

@@ -25,11 +25,16 @@ ENGINES = Path(os.environ.get("RATCHET_ENGINES", Path.home() / ".cache/ratchet-e
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin:/usr/bin")
 CLONE_NEWNET = 0x40000000
 
+APT_LOCK = "/var/lib/dpkg/lock-frontend"
+
 # They come first in PATH, and a machine also has them mounted over the real ones.
 STAND_INS = {
     "sudo": '[ "$1" != -n ] || shift; exec "$@"',
     "shutdown": 'touch "$MACHINE/powered-off"',
-    "apt-get": 'echo "$*" >>"$MACHINE/apt-get.log"',
+    "apt-get": f"""flock -n {APT_LOCK} true || {{ echo 'E: Could not get lock {APT_LOCK}' >&2; exit 100; }}
+echo "$*" >>"$MACHINE/apt-get.log"
+case $* in *install*rsync*) umount /usr/bin/rsync ;; esac""",
+    "systemd-run": r'printf "%s\n" "$@" >"$MACHINE/unit-$$"',
 }
 
 
@@ -85,6 +90,8 @@ class Machine(Host):
         users.write_text(f"ubuntu:*:0:0::{self.home}:/bin/bash\n" + Path("/etc/passwd").read_text())
         (self.folder / "profile").touch()
         covers = {"/etc/passwd": users, "/etc/profile": self.folder / "profile", case.zeromq: "/dev/null"}
+        self.apt_lock = covers[APT_LOCK] = self.folder / "apt-lock"
+        self.apt_lock.touch()
         for program in STAND_INS:
             if real := shutil.which(program, path="/usr/sbin:/usr/bin:/sbin:/bin"):
                 covers[real] = case.root / "bin" / program
@@ -102,6 +109,7 @@ class Machine(Host):
         variables = " ".join(f"{name}={value}" for name, value in self.environment.items())
         lines = [f"HostKey {self.case.root}/host_key", "PidFile none", "StrictModes no", "UsePAM no"]
         lines += ["KexAlgorithms curve25519-sha256", f"SetEnv {variables}", *settings]
+        lines += ['ForceCommand export XDG_SESSION_ID=$PPID; eval "$SSH_ORIGINAL_COMMAND"']  # as logind does
         (self.folder / "sshd_config").write_text("\n".join(lines) + "\n")
         self.sshd = self.spawn(SSHD, "-D", "-e", "-f", self.folder / "sshd_config")
         self.sshd.says("Server listening")
@@ -128,8 +136,28 @@ class Machine(Host):
     def powered_off(self):
         return (self.folder / "powered-off").exists()
 
+    def login_of(self, pid):
+        """The id of the login that a process belongs to, which is the process id of its sshd."""
+        with contextlib.suppress(OSError):
+            found = re.search(rb"\bXDG_SESSION_ID=(\d+)", Path(f"/proc/{pid}/environ").read_bytes())
+            return int(found[1]) if found else pid
+
+    def shut_down(self):
+        """As systemd does: a login gets SIGTERM and SIGHUP once the units that are after it have stopped."""
+        units = "".join(path.read_text() for path in self.folder.glob("unit-*"))
+        held = set(map(int, re.findall(r"session-(\d+)\.scope", units)))
+        doomed = [pid for pid in self.processes() if self.login_of(pid) not in held]
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            send(doomed, number)
+        stops = [self.spawn("sh", "-c", line) for line in re.findall("--property=ExecStop=(.*)", units)]
+        for stop in stops:
+            stop.wait(None)
+        self.cut_power()
+
     def cut_power(self):
         (self.home / ".ssh/authorized_keys").unlink(missing_ok=True)
+        for unit in self.folder.glob("unit-*"):
+            unit.unlink()
         while left := self.processes():
             send(left, signal.SIGKILL)
             wait_until_gone(left)

@@ -39,6 +39,18 @@ class Git(JobCase):
         self.assertEqual(re.findall("first|second", self.log()), ["first", "first"])
         self.assertIn(self.first, (self.dir / "experiment.yaml").read_text())
 
+    def test_submodules_are_fetched_at_their_recorded_commits(self):
+        library = self.root / "library"
+        self.commit(library, version="recorded\n")
+        self.tool(
+            "git", "-c", "protocol.file.allow=always", "submodule", "add", "../library", cwd=self.repository
+        )
+        self.commit(self.repository)
+        self.commit(library, version="later\n")
+        self.job("cat /code/library/version", {"/code": self.url})
+        self.run_head()
+        self.assertIn("recorded\n", self.log())
+
     def test_revisions_and_https(self):
         self.tool(
             "git",
@@ -223,16 +235,22 @@ class Folders(JobCase):
         self.assert_exports_survive_a_kill("/out/state", "kept", checkpoint={"dir": "/out/state", "every": 1})
         self.assertEqual([path.name for path in (self.project / "kept").glob("s*")], ["state"])
 
-    def test_a_failed_upload_keeps_the_outputs(self):
+    def test_a_failed_upload_is_tried_again_and_the_job_is_not(self):
         (self.project / "file").touch()
-        self.job("echo precious > /out/model", export={"/out": "file/out"}, max_failures=3)
-        self.assertIn("kept in the last checkpoint", self.failure())
+        self.job("echo >>runs; echo precious > /out/model", export={"/out": "file/out"}, max_failures=3)
+        self.assertIn("kept in the last checkpoint", self.failure("--set", "checkpoint.every=never"))
         self.assertEqual(len(self.trial()["attempts"]), 1)
         saved = self.dir / "trials/0/checkpoints" / self.checkpoints()[-1]
         self.assertEqual((saved / "out/model").read_text(), "precious\n")
 
-        folder = re.search(r"kept in (\S+) on", self.failure("--set", "checkpoint.every=never"))[1]
-        self.assertEqual(Path(folder, "out/model").read_text(), "precious\n")
+        tries = self.log().count("trying again")
+        head = self.start_head("--retry-failed", "--set", "checkpoint.every=never")
+        wait_for(lambda: self.log().count("trying again") > tries, "another failure")
+        (self.project / "file").unlink()
+        head.wait()
+        self.assertEqual(self.trial()["state"], "completed")
+        self.assertEqual((self.project / "file/out/model").read_text(), "precious\n")
+        self.assertEqual((self.project / "runs").read_text(), "\n")
 
     def test_rclone_may_not_turn_to_a_metadata_service(self):
         """A stand-in for rclone shows what it is told."""

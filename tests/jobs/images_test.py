@@ -112,21 +112,29 @@ class Images(JobCase):
         self.assertRegex(self.failure(), "cannot start the image localhost/nothing:1: .*not known")
 
 
-class Gpus(JobCase):
-    def test_an_engine_is_asked_for_the_jobs_share(self):
-        """Stand-ins for the engines print their arguments."""
+class Engines(JobCase):
+    """Stand-ins for the engines print their arguments, and have no image."""
+
+    def told(self, engine):
+        (self.root / engine).write_text('#!/bin/sh\necho "$@" > "$HOME/told"; exit 1\n')
+        (self.root / engine).chmod(0o755)
+        self.env["RATCHET_CONTAINER_ENGINE"] = str(self.root / engine)
+        self.failure()
+        return (self.root / "told").read_text()
+
+    def test_an_engine_is_asked_for_the_jobs_gpus_by_their_uuids(self):
+        listing = "".join(f"GPU {index}: Tesla T4 (UUID: GPU-{name})\n" for index, name in enumerate("abc"))
+        (self.root / "nvidia-smi").touch(0o755)
+        (self.root / "nvidia-smi").write_text(f"#!/bin/sh\nprintf '{listing}'\n")
+        self.env |= {"CUDA_VISIBLE_DEVICES": "0,2", "PATH": f"{self.root}:{self.env['PATH']}"}
         self.job("true", image=IMAGE, resources={"gpu": 2})
-        self.env["CUDA_VISIBLE_DEVICES"] = "3,5"
-        flags = {
-            "podman": "--device=nvidia.com/gpu=3 --device=nvidia.com/gpu=5",
-            "docker": '--gpus="device=3,5"',
-        }
-        for engine, expected in flags.items():
-            (self.root / engine).write_text('#!/bin/sh\necho "$@" > "$HOME/told"; exit 1\n')
-            (self.root / engine).chmod(0o755)
-            self.env["RATCHET_CONTAINER_ENGINE"] = str(self.root / engine)
-            self.failure()
-            self.assertIn(expected, (self.root / "told").read_text())
+        self.assertIn("--device=nvidia.com/gpu=GPU-a --device=nvidia.com/gpu=GPU-c", self.told("podman"))
+        self.assertIn('--gpus="device=GPU-a,GPU-c"', self.told("docker"))
+
+    def test_podman_gets_the_registry_of_a_short_name(self):
+        self.job("true", image="nvidia/cuda:12.4.1-base")
+        self.assertIn(" docker.io/nvidia/cuda:12.4.1-base ", self.told("podman"))
+        self.assertIn(" nvidia/cuda:12.4.1-base ", self.told("docker"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-ratchet_test(autoscaler SOURCES autoscaler_test.cpp LIBRARIES ratchet::logic)
+ratchet_test(autoscaler SOURCES autoscaler_test.cpp LIBRARIES ratchet::scaling)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.py)
 foreach(test IN LISTS tests)

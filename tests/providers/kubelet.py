@@ -18,6 +18,7 @@ from pathlib import Path
 from processes import Command, alive, descendants, send, wait_for
 
 ENGINES = Path(os.environ.get("RATCHET_ENGINES", Path.home() / ".cache/ratchet-engines")) / "bin"
+LABELS = {"pool": "spot", "topology.kubernetes.io/zone": "b"}
 
 
 def free_ports(count):
@@ -52,6 +53,10 @@ class ApiServer:
         tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=certificate))
         self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
         wait_for(lambda: self.call("GET", ""), "the default namespace")
+        # It refuses a pod that has no limit. No controller runs here, so its status is set by hand.
+        quota = {"hard": {"limits.cpu": "100"}}
+        self.call("POST", "/resourcequotas", {"metadata": {"name": "team"}, "spec": quota})
+        self.call("PATCH", "/resourcequotas/team/status", {"status": quota | {"used": {"limits.cpu": "0"}}})
 
         self.config = folder / "config"
         place = {"server": self.url, "certificate-authority": certificate}
@@ -80,7 +85,7 @@ class ApiServer:
 
 
 class Kubelet(threading.Thread):
-    """Runs each pod's command as a process, on a node with the label pool=spot. It ignores the image."""
+    """Runs each pod's command as a process, on a node with the LABELS. It ignores the image."""
 
     def __init__(self, api, folder, environment):
         super().__init__(daemon=True)
@@ -116,7 +121,7 @@ class Kubelet(threading.Thread):
                 send([self.running[name]], signal.SIGTERM)
             elif not lives or time.monotonic() > self.deadlines[name]:
                 self.api.call("DELETE", f"/pods/{name}?gracePeriodSeconds=0")
-        elif pod["spec"].get("nodeSelector", {}).items() - {("pool", "spot")}:
+        elif pod["spec"].get("nodeSelector", {}).items() - LABELS.items():
             why = {"reason": "Unschedulable", "message": "0/1 nodes match the pod's selector"}
             self.set_status(name, conditions=[{"type": "PodScheduled", "status": "False"} | why])
         elif name not in self.running:

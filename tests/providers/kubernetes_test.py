@@ -41,6 +41,28 @@ class Kubernetes(Contract, Case):
             lambda name: self.api.call("DELETE", f"/pods/{name}?gracePeriodSeconds=0"), "worker_lost"
         )
 
+    def test_a_pod_finds_a_zone_with_room_and_has_its_volumes_and_shared_memory(self):
+        self.write()
+        held = self.probe.cue("hold", step=2)
+        volumes = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "faces"}}]}
+        volumes["volume_mounts"] = [{"name": "data", "mountPath": "/data", "readOnly": True}]
+        types = {"any": {"zones": ["a", "b"], "provider": volumes}}
+        head = self.launch(self.cluster_with(worker=None, worker_types=types))
+        held.reached()
+        (spec,) = (pod["spec"] for pod in self.api.items("pods").values() if pod["spec"].get("nodeName"))
+        sources = {volume.pop("name"): volume for volume in spec["volumes"]}
+        self.assertEqual(
+            {mount["mountPath"]: sources[mount["name"]] for mount in spec["containers"][0]["volumeMounts"]},
+            {
+                "/data": {"persistentVolumeClaim": {"claimName": "faces"}},
+                "/dev/shm": {"emptyDir": {"medium": "Memory"}},
+            },
+        )
+        self.assertEqual([worker["zone"] for worker in self.status()["workers"]], ["b"])
+        held.remove()
+        head.wait()
+        self.assert_all_given_back()
+
     def test_a_pod_that_stays_pending_says_why(self):
         self.write()
         provider = {"node_selector": {"pool": "other"}, "memory": "2Gi", "grace_period": "2m"}

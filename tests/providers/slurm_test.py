@@ -26,6 +26,7 @@ MpiDefault=none
 KillWait=1
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
+TaskProlog={root}/prolog
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
@@ -36,6 +37,17 @@ NodeName=login NodeAddr={address} CPUs=2
 PartitionName=low Nodes=login Default=YES PriorityTier=1 GraceTime=60
 PartitionName=high Nodes=login PriorityTier=2
 PartitionName=closed Nodes=login State=DOWN
+"""
+
+# As a Slurm that has GPUs does for a step without any.
+PROLOG = "#!/bin/sh\necho unset CUDA_VISIBLE_DEVICES\n"
+
+# Stands in for a Slurm of several clusters, which needs a database. Only the cluster `far` has jobs.
+FAR = """#!/bin/bash
+for word; do shift; [ "$word" = --clusters=far ] && far=yes || set -- "$@" "$word"; done
+[ -n "$far" ] || exit 0
+[[ $0 != *squeue ]] || echo 'CLUSTER: far'
+exec "/usr/bin/${0##*/}" "$@"
 """
 
 
@@ -51,7 +63,9 @@ class SlurmCase(Case):
         self.head_flags = ("--advertise", self.host.address)
         self.host.run("sh", "-ec", "mount -t tmpfs -o mode=755 none /run; mount -t tmpfs none /sys/fs/cgroup")
         self.host.run("mkdir", "-p", "/run/munge", "/run/slurm/state", "/run/slurm/spool")
-        (self.root / "slurm.conf").write_text(CONFIG.format(address=self.host.address))
+        (self.root / "slurm.conf").write_text(CONFIG.format(address=self.host.address, root=self.root))
+        (self.root / "prolog").touch(0o755)
+        (self.root / "prolog").write_text(PROLOG)
         (self.root / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self.root / "munge.key").touch(0o600)
         (self.root / "munge.key").write_bytes(os.urandom(64))
@@ -92,6 +106,31 @@ class Slurm(Contract, SlurmCase):
 
     def test_a_trial_resumes_after_its_job_is_killed(self):
         self.assert_survives(lambda name: self.slurm("scancel", "-s", "KILL", "--name", name), "worker_lost")
+
+    def test_a_worker_moves_to_an_open_partition_and_offers_no_gpu_that_it_was_not_given(self):
+        self.host.own_devices()
+        self.host.run("touch", "/dev/nvidiactl", "/dev/nvidia0")
+        self.write()
+        types = {"any": {"cpu": 1, "zones": ["nowhere", "closed", "low"]}}
+        held = self.probe.cue("hold", step=2)
+        self.launch(self.cluster_with(worker=None, worker_types=types))
+        held.reached()
+        self.assertEqual([(w["zone"], w["gpus"]) for w in self.status()["workers"]], [("low", 0)])
+
+    def test_jobs_on_another_cluster_are_found_and_cancelled(self):
+        (self.root / "bin").mkdir()
+        for name in ("sbatch", "squeue", "scancel"):
+            (self.root / "bin" / name).touch(0o755)
+            (self.root / "bin" / name).write_text(FAR)
+        self.environment["PATH"] = f"{self.root}/bin:{os.defpath}"
+        self.write()
+        file = self.cluster_with({"partition": "closed", "flags": ["--clusters=far"]})
+        head = self.launch(file)
+        self.wait_for_words("PartitionDown")
+        head.kill()
+        self.ratchet("down", file)
+        self.environment["PATH"] = os.defpath
+        self.assert_all_given_back()
 
     def test_slurm_s_reasons_are_shown(self):
         self.write()

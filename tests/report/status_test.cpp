@@ -106,9 +106,10 @@ TEST_CASE("status gives every field of a running experiment") {
        "cost": {"preemptions": 0, "steps_repeated": 0, "seconds_repeated": 0, "step_seconds": 0,
                 "save_seconds": 0, "save_share": 0}}],
     "workers": [{"id": "w1", "name": "w1", "host": "node-3", "pid": 4242, "cpus": 1.5, "gpus": 1, "memory_bytes": 0,
-                 "spot": true}]})");
+                 "spot": true, "type": null, "zone": null}]})");
   expected["folder"] = temp.folder().root().string();
   expected["cost"] = expected["trials"][0]["cost"];
+  expected["cost"]["money"] = 0;
   CHECK(status_of(temp).dump(1) == expected.dump(1));
   CHECK_THAT(text_of(report::status_text, temp),
              Says("2 trials: 1 running, 1 pending") && Says("1 preemption; 3 steps (1.5s) repeated; 25.0%") &&

@@ -11,6 +11,7 @@ add_library(
   check_memory.cpp
   check_requests.cpp
   faults.cpp
+  fleet_run.cpp
   main.cpp
   run.cpp
   scenario.cpp

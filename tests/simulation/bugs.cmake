@@ -60,3 +60,15 @@ plant(request_twice tuner/src/core/experiment_core.cpp "Requests"
 plant(old_sessions tuner/src/core/head_core.cpp "(Finishes|Preemption is not failure|Stops|Loses little)"
   [[sessions_.break_off_all();]]
   "")
+
+plant(forgotten_start cluster/src/scaling/roster.cpp "Fleets: (a machine leaks|max_workers)"
+  [[if (!had_machine) machine.price = 0;]]
+  [[return static_cast<void>(machines_.erase(order.name));]])
+
+plant(type_unlimited cluster/src/scaling/autoscaler.cpp "Fleets: max_workers"
+  [[const Types open = with_room(types);]]
+  [[const Types open = types;]])
+
+plant(free_while_headless cluster/src/scaling/roster.cpp "Fleets: the money"
+  [[.paid_until = rental.paid_until};]]
+  [[.paid_until = now_};]])

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::int64_t kLongestStorm = 20'000;
 constexpr std::int64_t kMostEvents = 2'000'000;
+constexpr std::uint64_t kFleetEvery = 4;
 
 /// Plays the user and the provider: starts the head again whenever it ends early, and replaces workers.
 class Run final : private simulate::Witness {
@@ -167,6 +168,7 @@ Verdict run(std::uint64_t seed, bool traced) {
   Verdict verdict;
   try {
     Run(seed, traced).play(verdict);
+    if (seed % kFleetEvery == 0) run_fleet(seed, traced, verdict);
   } catch (const std::exception& error) {
     verdict.broken = error.what();
   }

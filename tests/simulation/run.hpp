@@ -15,4 +15,8 @@ struct Verdict {
 /// Runs the seed's scenario under its faults, lets everything heal, and demands that the experiment finishes.
 Verdict run(std::uint64_t seed, bool traced);
 
+/// The second half of some seeds: another experiment, on machines that an autoscaler rents. Throws a broken
+/// promise.
+void run_fleet(std::uint64_t seed, bool traced, Verdict& verdict);
+
 }  // namespace ratchet::simulation

@@ -25,8 +25,8 @@ constexpr std::array kFaults{"kill a worker",
                              "Ctrl-C",
                              "change the code",
                              "damage a checkpoint"};
-constexpr std::array kToHead{"Hello", "Available", "Started",    "Results", "Offer",    "CannotSave",
-                             "Ended", "Log",       "Withdrawal", "Vacated", "Rewritten"};
+constexpr std::array kToHead{"Hello", "Available", "Started",    "Results", "Offer",     "CannotSave",
+                             "Ended", "Log",       "Withdrawal", "Vacated", "Rewritten", "UnusedGpu"};
 constexpr std::array kToWorker{"Welcome", "Plan",     "Start", "Lease",  "Stored", "Received", "Durable",
                                "Finish",  "HandBack", "Drop",  "Logged", "Evict",  "Dismiss"};
 constexpr std::array kHows{"finished", "handed_back", "notice",     "unstarted", "no_room", "damaged",

@@ -7,7 +7,9 @@
 #include <iterator>
 #include <sstream>
 
+#include "job/image_name.hpp"
 #include "os/command.hpp"
+#include "os/gpus.hpp"
 
 namespace ratchet::job {
 namespace {
@@ -83,11 +85,15 @@ Words container_command(const Launch& launch, const Storage& storage, const fs::
                  "--entrypoint=/bin/sh",
                  limit_flag("nofile", RLIMIT_NOFILE, "/proc/sys/fs/nr_open"),
                  limit_flag("nproc", RLIMIT_NPROC, "/proc/sys/kernel/pid_max")};
-  add_gpus(words, launch.gpus, engine.filename() == "docker");
+  add_gpus(words, os::uuids_of(launch.gpus), engine.filename() == "docker");
   add_volumes(words, launch, storage, bundle);
   std::istringstream flags(environment["RATCHET_CONTAINER_FLAGS"]);
   words.insert(words.end(), std::istream_iterator<std::string>(flags), {});
-  words.insert(words.end(), {launch.spec.image, bundle / "bin/ratchet"});
+  const std::string& image = launch.spec.image;
+  const bool is_unresolved =
+      engine.filename() != "docker" && with_registry(image) != image &&
+      os::run({.argv = {engine, "image", "exists", image}, .in_this_group = true}).status != 0;
+  words.insert(words.end(), {is_unresolved ? with_registry(image) : image, bundle / "bin/ratchet"});
   words.insert(words.end(), arguments.begin(), arguments.end());
   return words;
 }

@@ -24,6 +24,7 @@ struct Launch {
   bool saves_exports = false;  ///< they are its state, which its script's runner watches and saves
   bool carries_exports = false;   ///< its proxy adds them to each checkpoint that its runner saves
   std::string cloud;              ///< whose metadata service the worker was told to use
+  bool only_uploads = false;      ///< it restores outputs that could not be uploaded, and has no runner
   std::vector<std::string> argv;  ///< of the runner, ready to run
   std::string state;              ///< a script's folder, unless it has `checkpoint.dir`
   bool is_script = false;         ///< `argv` is for Ratchet itself

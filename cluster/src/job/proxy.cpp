@@ -68,9 +68,13 @@ class Proxy {
 
   [[noreturn]] void serve() {
     try {
-      storage_.prepare();
-      start_keeper();
-      start_runner();
+      if (launch_.only_uploads) {
+        send(worker_, "{\"event\":\"hello\",\"protocol\":1,\"saves\":false}\n");
+      } else {
+        storage_.prepare();
+        start_keeper();
+        start_runner();
+      }
       while (relay()) {
       }
     } catch (const std::exception& error) {
@@ -163,6 +167,13 @@ class Proxy {
     if (order.at("order") == "save") saving_into_ = order.at("dir").get<std::string>();
   }
 
+  void stand_in_for_runner(const nlohmann::json& order) const {
+    if (order.at("order") == "end") return tell("ended", "");
+    if (order.at("order") != "start") return;
+    storage_.restore_outputs(order.at("restore").get<std::string>());
+    tell("ready", "");
+  }
+
   void complete_save(std::string_view lines) {
     std::istringstream stream{std::string(lines)};
     for (std::string line; std::getline(stream, line);) {
@@ -193,6 +204,11 @@ class Proxy {
       } else if (order == kDismissOrder) {
         process_.reset();
         runner_ = {};
+      } else if (order.starts_with(kSaveOutputsOrder)) {
+        storage_.save_outputs(nlohmann::json::parse(order).at("dir").get<std::string>());
+        tell("saved", "");
+      } else if (launch_.only_uploads) {
+        stand_in_for_runner(nlohmann::json::parse(order));
       } else {
         if (launch_.carries_exports) follow_order(order);
         send(runner_, order);

@@ -10,6 +10,8 @@
 namespace ratchet::job {
 
 inline constexpr std::string_view kDeliverOrder = "{\"order\":\"deliver\"}\n";
+/// How the order begins. It goes on as `save` does.
+inline constexpr std::string_view kSaveOutputsOrder = R"({"order":"save_outputs")";
 inline constexpr std::string_view kDismissOrder = "{\"order\":\"dismiss\"}\n";
 
 /// Runs this process as the proxy of one attempt. `launch` is a `Launch` as JSON.

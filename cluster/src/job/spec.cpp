@@ -10,7 +10,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, name, is_job, steps, image, imports, mo
                                    protect, processes)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, spec, trial, gpus, work_dir, project, origin, state_dir,
-                                   saves_exports, carries_exports, cloud, argv, state, is_script)
+                                   saves_exports, carries_exports, cloud, only_uploads, argv, state,
+                                   is_script)
 
 std::string Launch::to_json() const { return json::dump(nlohmann::json(*this)); }
 

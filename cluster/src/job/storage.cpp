@@ -2,16 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <utility>
 
 #include "job/rclone.hpp"
 #include "os/command.hpp"
-#include "os/machine.hpp"
 
 namespace ratchet::job {
 namespace {
@@ -135,6 +134,11 @@ void Storage::check_out(const Data& import, const Url& url, const Path& folder) 
   if (os::run(git({"cat-file", "-e", import.commit + "^{commit}"})).status != 0)
     throw std::runtime_error("it has no commit " + import.commit);
   os::output_of(git({"checkout", "--quiet", "--detach", import.commit}));
+  // git lets no repository name a local one as its submodule, which only one that is local itself may do
+  // here.
+  const bool is_local = url.target.starts_with("file://");
+  os::output_of(git({"-c", std::string("protocol.file.allow=") + (is_local ? "always" : "user"), "submodule",
+                     "--quiet", "update", "--init", "--recursive"}));
 }
 
 void Storage::mount(const Data& mount) const {
@@ -163,34 +167,55 @@ void Storage::link_project(const Path& part) const {
 }
 
 std::string Storage::deliver() const {
-  std::string problems;
-  for (Data output : launch_.spec.exports) {
-    output.url = url_for_trial(output, launch_);
-    try {
-      upload(output);
-      say("exported " + output.place + " to " + output.url);
-    } catch (const std::runtime_error& error) {
-      problems += "cannot export " + output.place + " to " + output.url + ": " + error.what() + "; ";
-    }
+  constexpr int kTries = 5;  // with 15 seconds between the first and the last
+  std::vector<Data> left = launch_.spec.exports;
+  for (Data& output : left) output.url = url_for_trial(output, launch_);
+  for (int tries = 1;; ++tries) {
+    std::string problems;
+    std::erase_if(left, [&](const Data& output) {
+      try {
+        upload(output);
+        say("exported " + output.place + " to " + output.url);
+        return true;
+      } catch (const std::runtime_error& error) {
+        problems += (problems.empty() ? "" : "; ") +
+                    ("cannot export " + output.place + " to " + output.url + ": " + error.what());
+        return false;
+      }
+    });
+    if (left.empty() || tries == kTries) return problems;
+    say(problems + "; trying again");
+    ::sleep(1U << (tries - 1));
   }
-  return problems.empty() ? "" : problems + shelter();
+}
+
+void Storage::save_outputs(const Path& checkpoint) const {
+  copy_exports(layout_.exports_for_upload(), checkpoint, [](const Path& /*seen*/) { return false; });
+}
+
+void Storage::restore_outputs(const Path& checkpoint) const {
+  fs::create_directories(layout_.exports_for_upload());
+  copy(checkpoint, layout_.exports_for_upload());
 }
 
 void Storage::add_exports_to(const Path& checkpoint) const {
   // What is in `checkpoint.dir` is in the checkpoint already.
   const fs::path state =
       normal(layout_.last_workdir() / layout_.rewrite(with_trial_id(launch_.state_dir, launch_)));
-  const auto is_state = [&](const fs::path& seen) {
-    return !launch_.state_dir.empty() && is_within(seen, state);
-  };
+  copy_exports(layout_.exports_for_checkpoint(), checkpoint / kCarriedExports,
+               [&](const fs::path& seen) { return !launch_.state_dir.empty() && is_within(seen, state); });
+}
+
+void Storage::copy_exports(const Path& held, const Path& into,
+                           const std::function<bool(const Path&)>& leaves_out) const {
   for (const fs::path& place : outermost(launch_.spec.exports)) {
-    const fs::path carried = checkpoint / kCarriedExports / place.relative_path();
+    const fs::path carried = into / place.relative_path();
     fs::create_directories(carried);
-    const fs::path source = export_in(layout_.exports_for_checkpoint(), place);
+    const fs::path source = export_in(held, place);
     // A checkpoint can hold no pipe, and no link that leaves it. The trial may remove a file meanwhile.
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source)) {
       const fs::path name = entry.path().lexically_relative(source);
-      if (is_state(layout_.workdir(place) / name)) continue;
+      if (leaves_out(layout_.workdir(place) / name)) continue;
       const fs::path target = carried / name;
       std::error_code error;
       if (entry.is_symlink(error)) {
@@ -227,26 +252,6 @@ void Storage::upload(const Data& output) const {
   const fs::path target = normal(fs::path(launch_.origin) / url.target);
   fs::create_directories(target);
   copy(source, target);
-}
-
-std::string Storage::shelter() const {
-  const std::string trial = std::to_string(launch_.trial);
-  if (launch_.saves_exports)
-    return "the outputs are kept in the last checkpoint, under trials/" + trial +
-           "/checkpoints in the experiment's folder";
-  std::string folder =
-      layout_.scratch().parent_path() / ("ratchet-outputs-" + launch_.spec.name + '-' + trial + "-XXXXXX");
-  try {
-    if (::mkdtemp(folder.data()) == nullptr) os::throw_errno("cannot make " + folder);
-    for (const fs::path& place : outermost(launch_.spec.exports)) {
-      const fs::path kept = folder / place.relative_path();
-      fs::create_directories(kept);
-      copy(export_in(layout_.exports_for_upload(), place), kept);
-    }
-  } catch (const std::runtime_error& error) {
-    return std::string("nor could the outputs be kept: ") + error.what();
-  }
-  return "the outputs are kept in " + folder + " on " + os::host_name();
 }
 
 // Unlike std::filesystem::copy, cp keeps times, and shares blocks where the file system can.

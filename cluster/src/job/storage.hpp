@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,11 @@ class Storage {
   /// Makes the job's own folder, with its imports and mounts. Throws std::runtime_error with the cause.
   void prepare() const;
 
-  /// Uploads the exports. If that fails, returns why, and where they are kept.
+  /// Uploads the exports, and tries each a few times. If that fails, returns why.
   std::string deliver() const;
+  /// Copies what `deliver` uploads into an empty checkpoint, and takes it from one in a later attempt.
+  void save_outputs(const std::filesystem::path& checkpoint) const;
+  void restore_outputs(const std::filesystem::path& checkpoint) const;
 
   /// Copies the exports into a checkpoint, and takes them out of a restored one. So what a trial wrote there
   /// before it was interrupted is still delivered.
@@ -42,7 +46,9 @@ class Storage {
   void link_project(const Path& part) const;
   Path export_in(const Path& held, const Path& place) const;
   void upload(const Data& output) const;
-  std::string shelter() const;
+  /// `leaves_out` gets each path as the commands see it.
+  void copy_exports(const Path& held, const Path& into,
+                    const std::function<bool(const Path&)>& leaves_out) const;
   void copy(const Path& from, const Path& into) const;
   void rclone(const Url& url, std::vector<std::string> words) const;
 

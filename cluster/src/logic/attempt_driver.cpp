@@ -116,7 +116,12 @@ void AttemptDriver::on_launched(bool saves, std::string program) {
 }
 
 void AttemptDriver::on_ready() {
-  if (is<phase::SettingUp>()) rest();
+  if (!is<phase::SettingUp>()) return;
+  if (msg::holds_outputs(start_.memo)) {
+    script_settled_ = true;
+    depart(start_.memo == msg::kOutputsAfterExit ? Departure::exited : Departure::told_to_finish);
+  }
+  rest();
 }
 
 void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds,
@@ -195,6 +200,11 @@ void AttemptDriver::advance() {
     }
     enter(phase::Saving{link_.now}, hook_limit(plan_->step_timeout));
     link_.io.save(start_.attempt, saves_.begin());
+  } else if (owes_outputs_) {
+    if (!saves_.is_clear()) return;  // They would overtake the last save.
+    owes_outputs_ = false;
+    enter(phase::Saving{link_.now, true});
+    link_.io.save_outputs(start_.attempt, saves_.begin());
   } else if (departure_) {
     enter(phase::Closing{}, kCloseLimit);
     link_.io.close(start_.attempt);
@@ -256,6 +266,11 @@ void AttemptDriver::halt() {
 void AttemptDriver::on_saved(const std::optional<ScriptSave>& of_script) {
   const auto* saving = std::get_if<phase::Saving>(&phase_);
   if (saving == nullptr) return;
+  if (saving->is_of_outputs) {
+    const std::string_view memo = departure_ == Departure::exited ? msg::kOutputsAfterExit : msg::kOutputs;
+    saves_.on_saved({start_.attempt, 0, start_.progress, true, {}, std::string(memo)});
+    return rest();
+  }
   const Seconds cost = link_.now - std::exchange(blocked_since_, std::nullopt).value_or(saving->began_at);
   cadence_.saved(cost);
   save_seconds_ += cost;
@@ -311,6 +326,7 @@ void AttemptDriver::on_unpackable(std::int64_t number, const Breakdown& breakdow
 
 void AttemptDriver::on_delivered(std::string problem) {
   if (!is<phase::Delivering>()) return;
+  owes_outputs_ = !problem.empty() && !msg::holds_outputs(start_.memo);
   delivery_ = std::move(problem);
   rest();
 }
@@ -379,9 +395,11 @@ void AttemptDriver::check_invariants() const {
   };
   require(departure_ || !(is<phase::Delivering>() || is<phase::Closing>()), "closes, but is not leaving");
   require(!is<phase::Closing>() || !saves_.has_unsaved_work(), "closes with unsaved work");
-  require(!is<phase::Saving>() || saves_.is_on(), "saves, but cannot");
+  require(!is<phase::Saving>() || saves_.is_on() || delivery_, "saves, but cannot");
   require(saves_.is_consistent(start_.progress.iteration()), "has a save past its results");
-  require(!is<phase::BetweenOrders>() || (is_save_due() ? awaits_earlier_save() : !departure_ && !may_step()),
+  require(!is<phase::BetweenOrders>() || (is_save_due()   ? awaits_earlier_save()
+                                          : owes_outputs_ ? !saves_.is_clear()
+                                                          : !departure_ && !may_step()),
           "rests, but has something to do");
   require(!is<phase::Over>() || deadline_ == kForever, "is over, but has a deadline");
 }

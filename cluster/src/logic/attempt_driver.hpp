@@ -51,6 +51,7 @@ class AttemptDriver {
   void on_idle(const Idle& idle);
   void on_saved(const std::optional<ScriptSave>& of_script);
   void on_cannot_save();
+  void on_unused_gpu() { link_.tell(msg::UnusedGpu{start_.attempt}, Uplink::kLinger); }
   void on_unchanged();
   void on_packed(std::int64_t number, Contents contents);
   void on_unpackable(std::int64_t number, const Breakdown& breakdown);
@@ -126,6 +127,7 @@ class AttemptDriver {
   std::optional<Seconds> blocked_since_;  ///< a save has been due since then
   Seconds save_seconds_ = 0;
   std::optional<std::string> delivery_;  ///< once it has been tried: what went wrong, if anything
+  bool owes_outputs_ = false;            ///< they could not be uploaded, and the head does not have them
 };
 
 }  // namespace ratchet::logic

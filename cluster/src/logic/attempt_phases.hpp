@@ -27,6 +27,7 @@ struct Stepping {
 };
 struct Saving {
   Seconds began_at = 0;
+  bool is_of_outputs = false;
 };
 /// Its outputs are being uploaded.
 struct Delivering {};

@@ -247,6 +247,10 @@ void WorkerCore::on_cannot_save(AttemptId attempt) {
   if (AttemptDriver* driver = find(attempt)) driver->on_cannot_save();
 }
 
+void WorkerCore::on_unused_gpu(AttemptId attempt) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_unused_gpu();
+}
+
 void WorkerCore::on_unchanged(AttemptId attempt) {
   if (AttemptDriver* driver = find(attempt)) driver->on_unchanged();
 }

@@ -60,6 +60,7 @@ class WorkerCore {
   void on_rewritten(msg::Rewritten write) { link_.tell(std::move(write), Uplink::kLinger); }
   void on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script = {});
   void on_cannot_save(AttemptId attempt);
+  void on_unused_gpu(AttemptId attempt);
   /// A script has written nothing for this iteration. The next save takes the same number.
   void on_unchanged(AttemptId attempt);
   void on_packed(AttemptId attempt, std::int64_t number, Contents contents);

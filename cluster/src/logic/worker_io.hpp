@@ -81,6 +81,8 @@ class WorkerIo {
 
   /// Has the idle runner upload the trial's outputs. Answer: `on_delivered`.
   virtual void deliver(AttemptId attempt) = 0;
+  /// As `save`, but the folder gets the outputs that `deliver` could not upload.
+  virtual void save_outputs(AttemptId attempt, std::int64_t number) = 0;
 
   /// The copies of this checkpoint and earlier ones may go.
   virtual void discard(AttemptId attempt, std::int64_t number) = 0;

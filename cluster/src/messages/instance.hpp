@@ -10,7 +10,8 @@ struct Instance {
 
   std::string name;
   State state = State::pending;
-  std::string detail;  ///< the engine's own words for why it waits or has ended
+  std::string detail;      ///< the engine's own words for why it waits or has ended
+  bool is_queued = false;  ///< it is pending because the engine has no room for it, and costs nothing yet
 };
 
 }  // namespace ratchet

@@ -78,10 +78,4 @@ struct Demand {
   friend auto operator<=>(const Demand&, const Demand&) = default;
 };
 
-/// Trials that could run now, but have no slot.
-struct Need {
-  std::int64_t trials = 0;
-  Demand demand;
-};
-
 }  // namespace ratchet

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Machine {
   std::string instance;  ///< the name under which a provider started it, if one did
   std::string address;   ///< at which other workers reach it; empty on the head's own machine
   std::string name;      ///< from `worker --name`
+  std::string type;      ///< of the cluster file's `worker_types`
+  std::string zone;
 };
 
 /// The names w0, w1 and so on are the head's to give.
@@ -74,6 +77,13 @@ struct Results {
   Seconds save_seconds = 0;  ///< spent so far by this attempt on saving and on waiting to save
 };
 
+/// The memos of a checkpoint that holds no state, but the outputs that could not be uploaded. An attempt that
+/// restores one only uploads them.
+inline constexpr std::string_view kOutputs = "outputs";
+inline constexpr std::string_view kOutputsAfterExit = "outputs after its exit";
+
+inline bool holds_outputs(std::string_view memo) { return memo == kOutputs || memo == kOutputsAfterExit; }
+
 /// A checkpoint. It follows every result that it covers. Unless it is small, it is lent under `upload_id`.
 struct Offer {
   AttemptId attempt{};
@@ -113,6 +123,11 @@ struct CannotSave {
   AttemptId attempt{};
 };
 
+/// The attempt was given a GPU, but its worker has none, or none of its processes has one open.
+struct UnusedGpu {
+  AttemptId attempt{};
+};
+
 /// An attempt's last word. It follows the attempt's results and its final offer.
 struct Ended {
   enum class How {
@@ -146,6 +161,6 @@ struct Log {
 };
 
 using ToHead = std::variant<Hello, Available, Started, Results, Offer, CannotSave, Ended, Log, Withdrawal,
-                            Vacated, Rewritten>;
+                            Vacated, Rewritten, UnusedGpu>;
 
 }  // namespace ratchet::msg

@@ -8,9 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 #include "os/file.hpp"
 
@@ -77,28 +75,6 @@ std::uint64_t usable_memory() {
 }
 
 std::int64_t most_open_files() { return ::sysconf(_SC_OPEN_MAX); }
-
-std::vector<std::string> parse_gpu_list(const std::string& list) {
-  std::vector<std::string> gpus;
-  std::istringstream entries(list);
-  for (std::string entry; std::getline(entries >> std::ws, entry, ',');) {
-    if (entry.empty() || entry.front() == '-' || entry == "NoDevFiles") break;
-    if (std::ranges::count(gpus, entry) == 0) gpus.push_back(entry);
-  }
-  return gpus;
-}
-
-std::vector<std::string> visible_gpus() {
-  if (const char* list = std::getenv("CUDA_VISIBLE_DEVICES")) return parse_gpu_list(list);
-  // CUDA numbers the devices that it can open from 0, whatever their files are called.
-  constexpr int kMostDevices = 64;
-  std::vector<std::string> gpus;
-  for (int minor = 0; minor < kMostDevices; ++minor) {
-    if (::access(("/dev/nvidia" + std::to_string(minor)).c_str(), R_OK | W_OK) == 0)
-      gpus.push_back(std::to_string(gpus.size()));
-  }
-  return gpus;
-}
 
 bool is_bundled() { return fs::read_symlink("/proc/self/exe").filename() == "ld.so"; }
 

@@ -21,12 +21,6 @@ std::uint64_t usable_memory();
 /// How many files this process may have open.
 std::int64_t most_open_files();
 
-/// The devices in CUDA_VISIBLE_DEVICES, or else every NVIDIA GPU that has a device file.
-std::vector<std::string> visible_gpus();
-
-/// Splits "0,1" as CUDA does: the list ends at the first entry that is empty or negative.
-std::vector<std::string> parse_gpu_list(const std::string& list);
-
 /// Whether this process was started from a `bundle`.
 bool is_bundled();
 

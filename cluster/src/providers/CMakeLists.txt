@@ -2,6 +2,7 @@ ratchet_library(
   providers
   aws.cpp
   cloud.cpp
+  cluster.cpp
   command.cpp
   gcp.cpp
   head_node.cpp
@@ -11,11 +12,14 @@ ratchet_library(
   ownership.cpp
   provider.cpp
   provision.cpp
+  scopes.cpp
   slurm.cpp
   ssh.cpp
   stop_all.cpp
+  vm_provider.cpp
+  vm_scripts.cpp
   worker_host.cpp)
 target_link_libraries(
   ratchet_providers
-  PUBLIC ratchet::os ratchet::transport
+  PUBLIC ratchet::os ratchet::scaling ratchet::transport
   PRIVATE ratchet::json ratchet::url fmt::fmt)

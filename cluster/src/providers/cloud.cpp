@@ -4,12 +4,14 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <cmath>
+#include <chrono>
+#include <fstream>
 
 #include <fmt/format.h>
 
-#include "providers/hosts.hpp"
-#include "providers/worker_host.hpp"
+#include "os/loop.hpp"
+#include "os/scratch.hpp"
+#include "providers/provision.hpp"
 
 namespace ratchet::providers {
 namespace {
@@ -18,134 +20,75 @@ namespace fs = std::filesystem;
 using State = Instance::State;
 
 /// A new VM may be missing from a list for this long.
-constexpr Seconds kListLag = 60;
+constexpr Seconds kListLag = 120;
 
 // In the home folder, so that `down` needs no head's folder.
 fs::path key_file(const Cluster& cluster) { return home_folder() / cluster_folder(cluster) / "ssh_key"; }
 
-/// Every head of a cluster has had the same name.
-std::optional<Vm> find_vm(CloudApi& cloud, const std::string& name, VmRole role) {
+std::optional<Vm> find_vm(Cloud& cloud, const std::string& name, VmRole role) {
   for (const Vm& vm : cloud.list(role)) {
     if (vm.name == name && !(vm.deleted && role == VmRole::head)) return vm;
   }
   return std::nullopt;
 }
 
-/// Covers a head that dies before it starts the worker, a reboot, and a user who may not use sudo.
-std::string watchdog(const Cluster& cluster, const std::string& name) {
-  // The brackets keep the pattern from finding itself.
-  const std::string script = fmt::format(
-      "sleep {}; while grep -qsa '[/]{}' /proc/[0-9]*/cmdline; do sleep 60; done; shutdown -h now",
-      std::llround(std::ceil(cluster.hosts.start_timeout)), supervisor_mark(name).substr(1));
-  return "setsid sh -c \"" + script + "\" </dev/null >/dev/null 2>&1 &\n";
+/// Seconds since the note was last written; kForever if there is none.
+Seconds age_of(const fs::path& note) {
+  std::error_code error;
+  const fs::file_time_type written_at = fs::last_write_time(note, error);
+  return error ? kForever
+               : std::chrono::duration<double>(fs::file_time_type::clock::now() - written_at).count();
 }
 
-/// A worker is a VM of its own, and then a process on a host like any other.
-class VmProvider final : public Provider {
- public:
-  explicit VmProvider(Context context) : context_(std::move(context)), cloud_(make_cloud(context_)) {}
-
-  void start(const std::string& name) override {
-    const Cluster& cluster = context_.cluster;
-    if (const std::string fault = missing_mount(cluster); !fault.empty()) throw std::runtime_error(fault);
-    {
-      const std::lock_guard lock(mutex_);
-      worker_hosts_[name] = nullptr;
-    }
-    cloud_->create({name, VmRole::worker, public_key_for(cluster), watchdog(cluster, name)});
-    const Vm vm = await_login(*cloud_, name, VmRole::worker, context_);
-    const std::shared_ptr<WorkerHost> worker_host = worker_host_at(vm);
-    worker_host->reserve(name);
-    {
-      const std::lock_guard lock(mutex_);
-      worker_hosts_[name] = worker_host;
-    }
-    WorkerLaunch launch{.name = name, .flags = notice_flags(), .power_off = true};
-    launch.flags.insert(launch.flags.end(), {"--advertise", vm.internal_address});
-    worker_host->start(std::move(launch));
-  }
-
-  std::vector<Instance> list() override {
-    std::vector<Instance> instances;
-    std::map<std::size_t, std::shared_ptr<WorkerHost>> watched;
-    for (const Vm& vm : cloud_->list(VmRole::worker)) {
-      const std::lock_guard lock(mutex_);
-      const bool known = worker_hosts_.contains(vm.name);
-      if (vm.deleted && !known) continue;
-      instances.push_back(static_cast<const Instance&>(vm));
-      if (vm.state != State::running || !is_own(vm.name, context_)) continue;
-      if (!known) worker_hosts_[vm.name] = worker_host_at(vm);
-      if (worker_hosts_[vm.name]) {
-        watched[instances.size() - 1] = worker_hosts_[vm.name];
-      } else {
-        instances.back() = {vm.name, State::pending, "waiting for ssh"};
-      }
-    }
-    std::vector<WorkerHost*> worker_hosts;
-    for (const auto& [index, worker_host] : watched) worker_hosts.push_back(worker_host.get());
-    const std::vector<WorkerHost::View> views = survey_all(worker_hosts, context_);
-    auto view = views.begin();
-    for (const auto& [index, worker_host] : watched) judge(instances[index], *view++);
-    return instances;
-  }
-
-  void stop(const std::string& name) override {
-    cloud_->remove(name);
-    decltype(worker_hosts_)::node_type removed;  // destroyed after the lock is released
-    const std::lock_guard lock(mutex_);
-    removed = worker_hosts_.extract(name);
-  }
-
-  std::string describe(const std::string& name) const override {
-    return cloud_->describe({name, VmRole::worker, kSomePublicKey, watchdog(context_.cluster, name)}) +
-           describe_launch(context_.cluster, name, notice_flags());
-  }
-
- private:
-  /// A VM that runs is only as good as the worker on it.
-  static void judge(Instance& instance, const WorkerHost::View& view) {
-    const auto worker = std::find_if(view.workers.begin(), view.workers.end(),
-                                     [&instance](const Instance& one) { return one.name == instance.name; });
-    if (worker != view.workers.end()) {
-      instance = *worker;
-    } else if (view.seen) {
-      instance = {instance.name, State::ended, "no worker was started on this VM"};
-    } else if (!view.problem.empty()) {
-      instance = {instance.name, State::pending, view.problem};
-    }
-  }
-
-  std::shared_ptr<WorkerHost> worker_host_at(const Vm& vm) const {
-    return std::make_shared<WorkerHost>(context_,
-                                        host_at(address_of(vm, context_.cluster), vm.id, context_.cluster));
-  }
-
-  std::vector<std::string> notice_flags() const {
-    if (!context_.cluster.spot) return {};
-    const std::string& url = context_.cluster.hosts.notice_url;
-    if (url.empty()) return {"--notice", cloud_->name()};
-    return {"--notice", cloud_->name(), "--notice-url", url};
-  }
-
-  const Context context_;
-  const std::unique_ptr<CloudApi> cloud_;
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<WorkerHost>> worker_hosts_;  ///< null until the VM lets us in
-};
+void write_note(const fs::path& note, const std::string& receipt) {
+  os::File(note, O_WRONLY | O_CREAT | O_TRUNC).write(receipt);
+}
 
 }  // namespace
 
-std::unique_ptr<CloudApi> make_cloud(const Context& context) {
-  return std::holds_alternative<GcpOptions>(context.cluster.provider) ? make_gcp_cloud(context)
-                                                                      : make_aws_cloud(context);
+Cloud::Cloud(const Context& context)
+    : api_(context.cluster.uses<GcpOptions>() ? make_gcp_api(context) : make_aws_api(context)),
+      notes_(home_folder() / cluster_folder(context.cluster) / "requests" / scope_of(context.cluster)),
+      interruption_(context.interruption) {}
+
+void Cloud::create(const VmOrder& order) {
+  const fs::path note = note_of(order.name, order.role);
+  fs::create_directories(note.parent_path());
+  write_note(note, "");
+  try {
+    const std::string receipt = api_->request(order);
+    write_note(note, receipt);
+    write_note(note, api_->await(receipt));
+  } catch (const CloudApi::Refused&) {
+    os::remove_quietly(note);
+    throw;
+  }
 }
 
-std::unique_ptr<Provider> make_gcp(Context context) {
-  return std::make_unique<VmProvider>(std::move(context));
+std::vector<Vm> Cloud::list(VmRole role) {
+  constexpr Seconds kLongestKept = 86'400;
+  std::vector<Vm> vms = api_->list(role);
+  std::error_code none;
+  for (const fs::path& note :
+       std::vector<fs::path>(fs::directory_iterator(notes_ / name_of(role), none), {})) {
+    const std::string name = note.filename();
+    // Every head of a cluster has had the same name.
+    const auto is_it = [&](const Vm& vm) { return vm.name == name && !(vm.deleted && role == VmRole::head); };
+    const Seconds age = age_of(note);
+    if (age < kListLag && std::ranges::none_of(vms, is_it))
+      vms.push_back({{name, State::pending, "being created"}});
+    if (age > kLongestKept) os::remove_quietly(note);
+  }
+  return vms;
 }
 
-std::unique_ptr<Provider> make_aws(Context context) {
-  return std::make_unique<VmProvider>(std::move(context));
+void Cloud::remove(const std::string& name) {
+  const fs::path note =
+      note_of(name, fs::exists(note_of(name, VmRole::head)) ? VmRole::head : VmRole::worker);
+  std::string receipt;
+  std::ifstream(note) >> receipt;
+  while (!api_->remove(name, receipt) && age_of(note) < kListLag) Host().under(interruption_).pause(1);
+  os::remove_quietly(note);
 }
 
 std::string public_key_for(const Cluster& cluster) {
@@ -174,7 +117,7 @@ Host host_at(const std::string& address, const std::string& vm_id, const Cluster
            fmt::format("UserKnownHostsFile=\"{}\"", (key.parent_path() / "known_hosts").string())}};
 }
 
-Vm await_login(CloudApi& cloud, const std::string& name, VmRole role, const Context& context) {
+Vm await_login(Cloud& cloud, const std::string& name, VmRole role, const Context& context) {
   constexpr Seconds kLongestBoot = 600;
   constexpr Seconds kListInterval = 15;  // once it runs: it may be preempted meanwhile
   const Seconds began_at = os::now();
@@ -182,11 +125,19 @@ Vm await_login(CloudApi& cloud, const std::string& name, VmRole role, const Cont
   std::optional<Vm> vm;
   Seconds listed_at = 0;
   for (Seconds pause = 0.25;; pause = std::min(pause * 1.5, 5.0)) {
-    if (!vm || vm->state != State::running || os::now() > listed_at + kListInterval) {
-      vm = find_vm(cloud, name, role);
-      listed_at = os::now();
+    bool is_gone = false;
+    try {
+      if (!vm || vm->state != State::running || os::now() > listed_at + kListInterval) {
+        vm = find_vm(cloud, name, role);
+        listed_at = os::now();
+        is_gone = !vm;
+      }
+    } catch (const os::Interruption::Raised&) {
+      throw;
+    } catch (const std::runtime_error& error) {  // A list that fails says nothing about the VM.
+      problem = error.what();
     }
-    if (!vm && os::now() - began_at > kListLag) throw std::runtime_error("the VM " + name + " is gone");
+    if (is_gone && os::now() - began_at > kListLag) throw std::runtime_error("the VM " + name + " is gone");
     if (vm && vm->state == State::ended) throw std::runtime_error(name + " cannot be used: " + vm->detail);
     if (vm && vm->state == State::running) {
       try {
@@ -205,12 +156,6 @@ Vm await_login(CloudApi& cloud, const std::string& name, VmRole role, const Cont
     }
     Host().under(context.interruption).pause(pause);
   }
-}
-
-std::string boot_script(const std::string& ours, const std::string& theirs) {
-  std::string script = "#!/bin/bash\n" + ours;
-  if (theirs.empty()) return script;
-  return script + "own=$(mktemp)\n" + write_command(theirs, "\"$own\"") + "chmod +x \"$own\"\n\"$own\"\n";
 }
 
 }  // namespace ratchet::providers

@@ -24,6 +24,7 @@ Instance parse_instance(const std::string& line) {
   instance.state = state == "pending" ? Instance::State::pending
                    : state == "ended" ? Instance::State::ended
                                       : Instance::State::running;
+  instance.is_queued = instance.state == Instance::State::pending;
   return instance;
 }
 
@@ -32,10 +33,10 @@ class CommandProvider final : public Provider {
   explicit CommandProvider(Context context)
       : context_(std::move(context)), options_(std::get<CommandOptions>(context_.cluster.provider)) {}
 
-  void start(const std::string& name) override {
-    os::Environment variables = variables_of(name);
+  void start(const std::string& name, const Cluster& cluster) override {
+    os::Environment variables = variables_of(name, cluster);
     variables["RATCHET_JOIN"] = context_.join.value().text();
-    run("start", options_.start, std::move(variables), kLongestStart);
+    run("start", std::get<CommandOptions>(cluster.provider).start, std::move(variables), kLongestStart);
   }
 
   std::vector<Instance> list() override {
@@ -60,17 +61,19 @@ class CommandProvider final : public Provider {
     }
   }
 
-  std::string describe(const std::string& name) const override {
+  std::string describe(const std::string& name, const Cluster& cluster) const override {
     std::string text;
-    for (const auto& [key, value] : variables_of(name)) text += key + '=' + os::shell_word(value) + '\n';
-    return text + options_.start + '\n';
+    for (const auto& [key, value] : variables_of(name, cluster))
+      text += key + '=' + os::shell_word(value) + '\n';
+    return text + std::get<CommandOptions>(cluster.provider).start + '\n';
   }
 
  private:
-  os::Environment variables_of(const std::string& name) const {
-    const Cluster& cluster = context_.cluster;
+  static os::Environment variables_of(const std::string& name, const Cluster& cluster) {
     const std::string arguments = os::shell_words(worker_arguments(cluster, name));
     return {{"RATCHET_INSTANCE", name},
+            {"RATCHET_WORKER_TYPE", cluster.source.type},
+            {"RATCHET_ZONE", cluster.source.zone},
             {"RATCHET_IMAGE", cluster.image},
             {"RATCHET_WORKER",
              setup_script(cluster) + "exec " +

@@ -29,6 +29,9 @@ struct SlurmOptions {
   Seconds grace_period = 120;      ///< from the notice to the time limit
   std::vector<std::string> flags;  ///< for sbatch
   std::string executable;          ///< by default this one
+
+  /// The value of `--clusters` among the flags; empty if they have none.
+  std::string clusters() const;
 };
 
 struct KubernetesOptions {
@@ -46,6 +49,8 @@ struct KubernetesOptions {
   std::string gpu_resource = "nvidia.com/gpu";
   std::map<std::string, std::string> node_selector;
   std::vector<Toleration> tolerations;
+  std::string volumes = "[]";  ///< JSON, as is the next
+  std::string volume_mounts = "[]";
   Seconds grace_period = 30;
   std::string executable = "ratchet";  ///< in the image
 };

@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "json/tree.hpp"
+#include "os/loop.hpp"
 #include "providers/cloud.hpp"
+#include "providers/vm_scripts.hpp"
 #include "url/url.hpp"
 
 namespace ratchet::providers {
@@ -16,9 +18,12 @@ using Json = nlohmann::json;
 using State = Instance::State;
 
 constexpr int kUnauthorized = 401;
+constexpr int kForbidden = 403;
 constexpr int kNotFound = 404;
 constexpr int kTooManyRequests = 429;
 constexpr int kServerError = 500;
+/// The receipt of an insert that is over. Until then it is the name of its operation.
+constexpr const char* kInserted = "inserted";
 
 std::string curl_option(const char* name, const std::string& value) {
   std::string line = std::string(name) + " = \"";
@@ -30,8 +35,17 @@ std::string curl_option(const char* name, const std::string& value) {
 class Api {
  public:
   struct Answer {
-    int status = 0;
+    int status = 0;  ///< 0 if none came
     Json body;
+
+    bool is_throttled() const {
+      const Json::json_pointer reason("/error/errors/0/reason");
+      return status == kTooManyRequests ||
+             (status == kForbidden && body.contains(reason) &&
+              body[reason].dump().find("ateLimitExceeded") != std::string::npos);
+    }
+    /// The request may have been carried out, or not.
+    bool is_unsure() const { return status == 0 || status >= kServerError; }
   };
 
   Api(const GcpOptions& options, const os::Interruption* interruption) : interruption_(interruption) {
@@ -45,13 +59,16 @@ class Api {
 
   Answer ask(const std::string& method, const std::string& path, const std::string& body = {}) {
     constexpr int kTries = 4;
+    constexpr int kTriesIfThrottled = 10;  // A rate limit is for a minute, and these pauses add up to more.
     std::string token = token_after({});
     for (int tries = 1;; ++tries) {
       Answer answer = send(method, path, body, token);
       // A second insert of the same name would be refused, though the first had worked.
-      const bool may_pass =
-          answer.status == kTooManyRequests || (answer.status >= kServerError && method != "POST");
-      if (tries == kTries || !(may_pass || answer.status == kUnauthorized)) return answer;
+      const bool is_throttled = answer.is_throttled();
+      const bool may_pass = is_throttled || (answer.is_unsure() && method != "POST");
+      if (tries >= (is_throttled ? kTriesIfThrottled : kTries) ||
+          !(may_pass || answer.status == kUnauthorized))
+        return answer;
       if (may_pass) pause(0.25 * tries * tries);
       if (!may_pass) token = token_after(token);
     }
@@ -65,11 +82,17 @@ class Api {
                                  : fmt::format("Compute Engine answers with HTTP status {}", answer.status));
   }
 
-  /// A request that was accepted can still fail, for lack of quota or of machines.
+  /// A request that was accepted can still fail, for lack of quota or of machines. That throws `Refused`.
   void finish(Json operation) {
+    constexpr Seconds kLongestSilence = 300;
+    Seconds heard_at = os::now();
     for (Seconds wait = 0.1; operation.value("status", "") != "DONE"; wait = std::min(wait * 2, 3.0)) {
       pause(wait);
-      operation = checked(ask("GET", "operations/" + url::encode(operation.at("name").get<std::string>())));
+      Answer answer = ask("GET", "operations/" + url::encode(operation.at("name").get<std::string>()));
+      if (answer.status == kNotFound) return;  // It ended long ago.
+      if ((answer.is_unsure() || answer.is_throttled()) && os::now() < heard_at + kLongestSilence) continue;
+      operation = checked(std::move(answer));
+      heard_at = os::now();
     }
     if (!operation.contains("error")) return;
     std::string text = "Compute Engine:";
@@ -78,7 +101,7 @@ class Api {
         return;
       text += fmt::format(" {} ({})", error.value("message", ""), error.value("code", ""));
     }
-    throw std::runtime_error(text);
+    throw CloudApi::Refused(text);
   }
 
  private:
@@ -102,13 +125,15 @@ class Api {
                         curl_option("header", "Authorization: Bearer " + token);
     if (!body.empty())
       input += curl_option("header", "Content-Type: application/json") + curl_option("data-raw", body);
-    const std::string out =
-        os::output_of({.argv = {"curl", "--disable", "--silent", "--show-error", "--globoff", "--max-time",
-                                "60", "--write-out", "\n%{http_code}", "--config", "-"},
-                       .input = input,
-                       .interruption = interruption_});
-    const std::size_t last_line = out.rfind('\n');
-    return {std::stoi(out.substr(last_line + 1)), Json::parse(out.substr(0, last_line), nullptr, false)};
+    const os::CommandResult outcome =
+        os::run({.argv = {"curl", "--disable", "--silent", "--show-error", "--globoff", "--max-time", "60",
+                          "--write-out", "\n%{http_code}", "--config", "-"},
+                 .input = input,
+                 .interruption = method == "POST" ? nullptr : interruption_});
+    if (outcome.status != 0) return {0, {{"error", {{"message", outcome.complaint()}}}}};
+    const std::size_t last_line = outcome.out.rfind('\n');
+    return {std::stoi(outcome.out.substr(last_line + 1)),
+            Json::parse(outcome.out.substr(0, last_line), nullptr, false)};
   }
 
   const os::Interruption* interruption_;
@@ -153,10 +178,24 @@ class Gcp final : public CloudApi {
         options_(std::get<GcpOptions>(cluster_.provider)),
         api_(options_, context.interruption) {}
 
-  std::string name() const override { return "gcp"; }
+  std::string request(const VmOrder& order) override {
+    bool is_unsure = false;
+    try {
+      Api::Answer answer = api_.ask("POST", "instances", json::dump(body_of(order)));
+      is_unsure = answer.is_unsure();
+      const Json operation = Api::checked(std::move(answer));
+      if (operation.value("status", "") != "DONE") return operation.at("name").get<std::string>();
+      api_.finish(operation);
+      return kInserted;
+    } catch (const std::runtime_error& error) {
+      if (is_unsure) throw;
+      throw Refused(error.what());
+    }
+  }
 
-  void create(const VmOrder& order) override {
-    api_.finish(Api::checked(api_.ask("POST", "instances", json::dump(body_of(order)))));
+  std::string await(const std::string& receipt) override {
+    if (receipt != kInserted) api_.finish({{"name", receipt}});
+    return kInserted;
   }
 
   std::vector<Vm> list(VmRole role) override {
@@ -175,9 +214,17 @@ class Gcp final : public CloudApi {
     return vms;
   }
 
-  void remove(const std::string& name) override {
+  // A VM that is being inserted cannot be deleted, and is not even found.
+  bool remove(const std::string& name, const std::string& receipt) override {
+    try {
+      if (!receipt.empty()) await(receipt);
+    } catch (const Refused&) {
+      return true;
+    }
     Api::Answer answer = api_.ask("DELETE", "instances/" + url::encode(name));
-    if (answer.status != kNotFound) api_.finish(Api::checked(std::move(answer)));
+    if (answer.status == kNotFound) return !receipt.empty();
+    api_.finish(Api::checked(std::move(answer)));
+    return true;
   }
 
   std::string describe(const VmOrder& order) const override {
@@ -185,17 +232,19 @@ class Gcp final : public CloudApi {
   }
 
  private:
-  /// The API wants a path where people write a name.
-  void qualify(Json& object, const char* key, const std::string& scope) const {
-    if (object.contains(key) && object[key].get<std::string>().find('/') == std::string::npos)
-      object[key] = scope + object[key].get<std::string>();
+  /// The API wants a path where people write a name, and the path must be in the VM's own zone.
+  static void qualify(Json& object, const char* key, const std::string& scope) {
+    if (!object.contains(key)) return;
+    const std::string given = object[key].get<std::string>();
+    if (given.find('/') == std::string::npos ||
+        (given.find("zones/") != std::string::npos && given.find(scope) == std::string::npos))
+      object[key] = scope + given.substr(given.rfind('/') + 1);
   }
 
-  void schedule(Json& body, VmRole role) const {
+  static void schedule(Json& body, bool spot) {
     Json scheduling = Json::object();
     const Json given = body.value("scheduling", Json::object());
     for (const Json& part : given.is_array() ? given : Json::array({given})) scheduling.update(part);
-    const bool spot = role == VmRole::worker && cluster_.spot;
     if (spot && scheduling.value("preemptible", Json()) != true)
       scheduling.emplace("provisioningModel", "SPOT");
     if (spot) scheduling.emplace("automaticRestart", false);
@@ -204,7 +253,7 @@ class Gcp final : public CloudApi {
   }
 
   Json body_of(const VmOrder& order) const {
-    const HostSettings& settings = cluster_.hosts;
+    const HostSettings& settings = order.settings.hosts;
     Json body = Json::parse(order.role == VmRole::head ? settings.head_node : settings.worker_nodes);
     const std::string zone = "zones/" + options_.zone;
     body["name"] = order.name;
@@ -222,13 +271,14 @@ class Gcp final : public CloudApi {
         disk.emplace("autoDelete", true);
       }
     }
-    schedule(body, order.role);
+    schedule(body, order.role == VmRole::worker && order.settings.spot);
     body.emplace("networkInterfaces", Json::parse(R"([{"network": "global/networks/default",
         "accessConfigs": [{"name": "External NAT", "type": "ONE_TO_ONE_NAT"}]}])"));
-    if (order.role == VmRole::head) {  // it creates the workers
-      body.emplace("serviceAccounts", Json::parse(R"([{"email": "default",
-          "scopes": ["https://www.googleapis.com/auth/cloud-platform"]}])"));
-    }
+    // A VM has no account unless it asks for one. A head creates the workers, and those import and export.
+    const std::string scope = order.role == VmRole::head ? "cloud-platform" : "devstorage.read_write";
+    body.emplace("serviceAccounts",
+                 Json::array({{{"email", "default"},
+                               {"scopes", Json::array({"https://www.googleapis.com/auth/" + scope})}}}));
 
     std::string& keys = metadata(body, "ssh-keys");
     keys += fmt::format("{}{}:{}", keys.empty() ? "" : "\n", settings.auth.user, order.public_key);
@@ -248,6 +298,6 @@ class Gcp final : public CloudApi {
 
 }  // namespace
 
-std::unique_ptr<CloudApi> make_gcp_cloud(const Context& context) { return std::make_unique<Gcp>(context); }
+std::unique_ptr<CloudApi> make_gcp_api(const Context& context) { return std::make_unique<Gcp>(context); }
 
 }  // namespace ratchet::providers

@@ -22,24 +22,25 @@ std::string find_head(const RemoteHead& head) {
 
 void start_head(const Host& host, const std::vector<std::string>& command, const fs::path& head) {
   // On a VM, only a login has the cloud's programs in PATH.
+  const std::string start = "exec " + os::shell_words(command);
   host.run(fmt::format(
       R"sh(d={}
 mkdir -p "$d/.cluster" && rm -f "$d/join.json" || exit
 [ ! -e "$d/.cluster/head.log" ] || mv "$d/.cluster/head.log" "$d/.cluster/head.1.log"
-setsid {} -c {} >"$d/.cluster/head.log" 2>&1 &
+setsid sh -c {} >"$d/.cluster/head.log" 2>&1 &
 until [ -e "$d/join.json" ]; do
   kill -0 $! 2>/dev/null || fail "the head did not start: $(last_words "$d/.cluster/head.log")"
   sleep 0.05
 done)sh",
-      shell_word(head.string()), host.is_local() ? "sh" : "$(login_shell)",
-      shell_word((host.is_local() ? "cd " + shell_word(fs::current_path().string()) + "; exec " : "exec ") +
-                 os::shell_words(command))));
+      shell_word(head.string()),
+      shell_word(host.is_local() ? "cd " + shell_word(fs::current_path().string()) + "; " + start
+                                 : as_typed_function() + "exec_as_typed " + shell_word(start))));
 }
 
 fs::path RemoteHead::root() const { return home / cluster_folder(cluster); }
 
 std::string HeadNode::describe() const {
-  return cloud_->describe({name(), VmRole::head, kSomePublicKey}) +
+  return cloud_.describe({name(), VmRole::head, context_.cluster, kSomePublicKey}) +
          describe_provision(context_.cluster, context_.cluster.hosts.head_setup_commands) +
          "start: ratchet head\n";
 }
@@ -50,7 +51,7 @@ bool HeadNode::is_own(const Vm& vm) const {
 }
 
 std::optional<Vm> HeadNode::find() {
-  for (const Vm& vm : cloud_->list(VmRole::head)) {
+  for (const Vm& vm : cloud_.list(VmRole::head)) {
     if (!vm.deleted && is_own(vm)) return vm;
   }
   return std::nullopt;
@@ -58,7 +59,7 @@ std::optional<Vm> HeadNode::find() {
 
 std::vector<std::string> HeadNode::others() {
   std::vector<std::string> names;
-  for (const Vm& vm : cloud_->list(VmRole::head)) {
+  for (const Vm& vm : cloud_.list(VmRole::head)) {
     if (!vm.deleted && !is_own(vm)) names.push_back(vm.name);
   }
   return names;
@@ -81,8 +82,8 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
 
   // With an image, `setup_commands` are meant for it, and the head runs no trial.
   const std::string setup =
-      in_turn(cluster.image.empty() ? cluster.hosts.setup_commands : std::vector<std::string>()) +
-      in_turn(cluster.hosts.head_setup_commands);
+      in_turn(cluster, cluster.image.empty() ? cluster.hosts.setup_commands : std::vector<std::string>()) +
+      in_turn(cluster, cluster.hosts.head_setup_commands);
   const fs::path file = head.root() / "settings" / cluster.file.filename();  // its name may name the cluster
   host.run(fmt::format("mkdir -p {} && ln -sfn {} {} && $(login_shell) -c {} >&2",
                        shell_word(file.parent_path().string()), shell_word(installation.string()),
@@ -98,26 +99,30 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
   return head;
 }
 
-RemoteHead HeadNode::bring_up() {
+RemoteHead HeadNode::bring_up(const std::function<void(const std::string&)>& say) {
   const std::string key = public_key_for(context_.cluster);
   if (const std::optional<Vm> vm = find())
-    return set_up(await_login(*cloud_, vm->name, VmRole::head, context_));
+    return set_up(await_login(cloud_, vm->name, VmRole::head, context_));
   try {
-    cloud_->create({name(), VmRole::head, key});
-  } catch (const std::exception&) {
-    // The name may be taken, by a VM that is not ours to delete.
-    if (HeadNode cleaner({context_.cluster}, cluster_id_); cleaner.find()) cleaner.release(name());
-    throw;
-  }
-  try {
-    return set_up(await_login(*cloud_, name(), VmRole::head, context_));
-  } catch (const std::exception&) {
-    HeadNode({context_.cluster}, cluster_id_).release(name());  // which no interruption ends
+    cloud_.create({name(), VmRole::head, context_.cluster, key});
+    return set_up(await_login(cloud_, name(), VmRole::head, context_));
+  } catch (const CloudApi::Refused&) {
+    throw;  // The name may be taken, by a VM that is not ours to delete.
+  } catch (const std::exception& cause) {
+    const std::string advice = "`ratchet down " + shell_word(context_.cluster.file.string()) + "` deletes it";
+    say("Deleting the VM " + name() + ". If that is cut short, " + advice + '.');
+    try {
+      HeadNode({context_.cluster}, cluster_id_).release(name());  // which no interruption ends
+    } catch (const std::exception& error) {
+      throw std::runtime_error(fmt::format("{}; and the VM {} may still cost money ({}), so see that {}",
+                                           cause.what(), name(), error.what(), advice));
+    }
     throw;
   }
 }
 
 void HeadNode::evacuate(const Vm& vm, const fs::path& folder) const {
+  if (vm.id.empty()) return;  // It is only being created.
   if (vm.state != Instance::State::running) throw std::runtime_error(vm.detail);
   const RemoteHead head = reach(vm);
   const std::string script =

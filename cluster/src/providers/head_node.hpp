@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,21 +39,21 @@ class HeadNode {
       : context_(std::move(context)),
         cluster_id_(std::move(cluster_id)),
         known_vm_(std::move(known_vm)),
-        cloud_(make_cloud(context_)) {}
+        cloud_(context_) {}
 
   std::string name() const { return context_.cluster.name + "-head-" + cluster_id_; }
   std::string describe() const;
 
   /// Does whatever is not done yet, and copies `file_mounts` again. If it fails, it deletes a VM that it
-  /// created.
-  RemoteHead bring_up();
+  /// created, and tells `say` before it does.
+  RemoteHead bring_up(const std::function<void(const std::string&)>& say);
 
   std::optional<Vm> find();
   /// The heads of other clusters with the same name.
   std::vector<std::string> others();
   /// Stops the head, which releases its workers, and copies its folder's experiments into `folder`.
   void evacuate(const Vm& vm, const std::filesystem::path& folder) const;
-  void release(const std::string& vm_name) { cloud_->remove(vm_name); }
+  void release(const std::string& vm_name) { cloud_.remove(vm_name); }
 
  private:
   bool is_own(const Vm& vm) const;
@@ -63,7 +63,7 @@ class HeadNode {
   const Context context_;
   const std::string cluster_id_;
   const std::string known_vm_;
-  const std::unique_ptr<CloudApi> cloud_;
+  Cloud cloud_;
 };
 
 }  // namespace ratchet::providers

@@ -56,6 +56,16 @@ fs::path home_folder() {
   return user->pw_dir;
 }
 
+// What an interactive shell without a terminal says as it starts is of no use.
+std::string as_typed_function(bool in_container) {
+  return std::string(
+             "exec_as_typed() {\n  command -v bash >/dev/null || { eval \"$1\"; exit; }\n  exec bash ") +
+         (in_container ? "--norc" : "-l") + R"sh( -i +m -c '[ ! -r ~/.bashrc ] || . ~/.bashrc
+exec 2>&3 3>&-; cd "$0" && eval "$1"' "$PWD" "$1" 3>&2 2>/dev/null
+}
+)sh";
+}
+
 Host::Host(std::string address, const HostSettings::Auth& auth, std::vector<std::string> options)
     : address_(std::move(address)), options_(std::move(options)) {
   const auto add = [this](const char* flag, const std::string& value) {
@@ -144,7 +154,7 @@ void Host::pause(Seconds seconds) const {
 }
 
 SocketForward::SocketForward(const Host& host, const std::string& remote_socket,
-                             const std::string& local_socket) {
+                             const std::string& local_socket, const std::string& prelude) {
   constexpr Seconds kPatience = 60;
   const os::Descriptor output(::memfd_create("ratchet", MFD_CLOEXEC));
   if (!output) os::throw_errno("cannot make a file in memory");
@@ -157,7 +167,7 @@ SocketForward::SocketForward(const Host& host, const std::string& remote_socket,
   // Through a shared connection, the forwarding would outlive this process. Only ours has to work, and not
   // those of the user's config, so the host checks it.
   const std::string script =
-      "[ -S " + os::shell_word(remote_socket) +
+      prelude + "[ -S " + os::shell_word(remote_socket) +
       " ] || { echo sshd made no socket; exit 1; }; echo ratchet-tunnel-is-open; exec cat";
   ssh_ = os::spawn(
       host.ssh({"-S", "none", "-o", "ExitOnForwardFailure=no", "-R", remote_socket + ':' + local_socket},

@@ -14,6 +14,11 @@ namespace ratchet::providers {
 /// The user's home folder on this machine.
 std::filesystem::path home_folder();
 
+/// Defines the shell function `exec_as_typed COMMAND`, which runs it in the shell's place, as if the user had
+/// logged in and typed it: with ~/.bashrc, which does nothing unless its shell is interactive. A container
+/// has no login, since that would replace its image's PATH.
+std::string as_typed_function(bool in_container = false);
+
 /// A machine that runs scripts: this one, or another through the user's `ssh`. Calls block, and throw
 /// std::runtime_error with the machine's own words.
 class Host {
@@ -67,8 +72,9 @@ class Host {
 /// object or this process.
 class SocketForward {
  public:
-  /// Returns once it is open.
-  SocketForward(const Host& host, const std::string& remote_socket, const std::string& local_socket);
+  /// Returns once it is open. The script `prelude` runs in its login first.
+  SocketForward(const Host& host, const std::string& remote_socket, const std::string& local_socket,
+                const std::string& prelude);
   SocketForward(const SocketForward&) = delete;
   SocketForward& operator=(const SocketForward&) = delete;
   ~SocketForward() { close(); }

@@ -61,7 +61,7 @@ struct GcpOptions {
 
 struct AwsOptions {
   std::string region;
-  std::vector<std::string> zones;  ///< taken in turn
+  std::vector<std::string> zones;  ///< or the ids of subnets; a VM goes into the first
 };
 
 }  // namespace ratchet::providers

@@ -9,10 +9,8 @@ namespace ratchet::providers {
 
 std::unique_ptr<Provider> make_local(Context context);
 std::unique_ptr<Provider> make_ssh(Context context);
-std::unique_ptr<Provider> make_gcp(Context context);
-std::unique_ptr<Provider> make_aws(Context context);
-
-bool hosts_need_listener(const Cluster& cluster);
+/// For `gcp` and `aws`.
+std::unique_ptr<Provider> make_vm_provider(Context context);
 
 /// For a head that `up` has put on a VM: files come from where `up` left them, workers are reached inside the
 /// cloud's network, and nothing refers to the user's own machine.

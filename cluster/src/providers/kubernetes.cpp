@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -36,8 +37,10 @@ Instance instance_of(const Json& pod) {
   if (phase == "Succeeded" || phase == "Failed" || pod.at("metadata").contains("deletionTimestamp"))
     instance.state = Instance::State::ended;
   for (const Json& condition : status.value("conditions", Json::array())) {
-    if (condition.value("type", "") == "PodScheduled" && condition.value("status", "") == "False")
+    if (condition.value("type", "") == "PodScheduled" && condition.value("status", "") == "False") {
       instance.detail = explanation(condition);
+      instance.is_queued = instance.state == Instance::State::pending;
+    }
   }
   for (const Json& container : status.value("containerStatuses", Json::array())) {
     for (const Json& state : container.value("state", Json::object())) {
@@ -60,9 +63,9 @@ class Kubernetes final : public Provider {
       : context_(std::move(context)), options_(std::get<KubernetesOptions>(context_.cluster.provider)) {}
 
   // The pod comes first, so that it can own its Secret. It waits for it.
-  void start(const std::string& name) override {
-    const std::string uid =
-        kubectl({"create", "--filename=-", "--output=jsonpath={.metadata.uid}"}, json::dump(pod(name)));
+  void start(const std::string& name, const Cluster& cluster) override {
+    const std::string uid = kubectl({"create", "--filename=-", "--output=jsonpath={.metadata.uid}"},
+                                    json::dump(pod(name, cluster)));
     kubectl({"create", "--filename=-"}, json::dump(secret(name, uid, context_.join.value().text())));
   }
 
@@ -95,9 +98,9 @@ class Kubernetes final : public Provider {
     kubectl({"delete", "pod/" + name, "secret/" + name, "--ignore-not-found", "--wait=false"});
   }
 
-  std::string describe(const std::string& name) const override {
-    return json::dump(pod(name), 2) + '\n' + json::dump(secret(name, "(the pod's)", "(the head's keys)"), 2) +
-           '\n';
+  std::string describe(const std::string& name, const Cluster& cluster) const override {
+    return json::dump(pod(name, cluster), 2) + '\n' +
+           json::dump(secret(name, "(the pod's)", "(the head's keys)"), 2) + '\n';
   }
 
  private:
@@ -117,11 +120,11 @@ class Kubernetes final : public Provider {
     return secret;
   }
 
-  Json container(const std::string& name) const {
-    const Cluster& cluster = context_.cluster;
+  static Json container(const std::string& name, const Cluster& cluster) {
+    const auto& options = std::get<KubernetesOptions>(cluster.provider);
     const std::string script =
         fmt::format(R"({}exec {} {} --advertise "$RATCHET_POD_IP")", setup_script(cluster),
-                    os::shell_word(options_.executable), os::shell_words(worker_arguments(cluster, name)));
+                    os::shell_word(options.executable), os::shell_words(worker_arguments(cluster, name)));
     Json container = {{"name", "worker"},
                       {"image", cluster.image},
                       {"command", {"/bin/sh", "-c", without_expansion(script)}},
@@ -134,25 +137,37 @@ class Kubernetes final : public Provider {
 
     Json& resources = container["resources"];
     resources["requests"]["cpu"] = fmt::format("{}m", std::llround(cluster.worker.cpu.value_or(1) * kWhole));
-    if (!options_.memory.empty()) resources["limits"]["memory"] = options_.memory;
+    resources["limits"]["cpu"] = resources["requests"]["cpu"];  // a quota on limits refuses a pod without one
+    if (cluster.worker.memory)
+      resources["limits"]["memory"] = fmt::format("{}Ki", *cluster.worker.memory >> 10);
+    if (!options.memory.empty()) resources["limits"]["memory"] = options.memory;
     if (const auto gpus = std::llround(cluster.worker.gpu.value_or(0)); gpus > 0)
-      resources["limits"][options_.gpu_resource] = gpus;
+      resources["limits"][options.gpu_resource] = gpus;
     return container;
   }
 
-  Json pod(const std::string& name) const {
+  Json pod(const std::string& name, const Cluster& cluster) const {
+    const auto& options = std::get<KubernetesOptions>(cluster.provider);
     Json pod = object("Pod", name);
     Json& spec = pod["spec"];
-    spec["containers"][0] = container(name);
+    spec["containers"][0] = container(name, cluster);
+    spec["volumes"] = Json::parse(options.volumes);
+    Json& mounts = spec["containers"][0]["volumeMounts"] = Json::parse(options.volume_mounts);
+    // A pod's own has 64 MB, which data loaders fill at once. This one counts against its memory.
+    if (std::ranges::none_of(mounts,
+                             [](const Json& mount) { return mount.value("mountPath", "") == "/dev/shm"; })) {
+      spec["volumes"].push_back({{"name", "ratchet-shm"}, {"emptyDir", {{"medium", "Memory"}}}});
+      mounts.push_back({{"name", "ratchet-shm"}, {"mountPath", "/dev/shm"}});
+    }
     spec["restartPolicy"] = "Never";
-    spec["terminationGracePeriodSeconds"] = std::llround(std::ceil(options_.grace_period));
+    spec["terminationGracePeriodSeconds"] = std::llround(std::ceil(options.grace_period));
     spec["shareProcessNamespace"] = true;  // so that process 1 is one that reaps what trials leave
-    spec["automountServiceAccountToken"] = !options_.service_account.empty();
-    if (!options_.service_account.empty()) spec["serviceAccountName"] = options_.service_account;
-    for (const std::string& secret : options_.image_pull_secrets)
+    spec["automountServiceAccountToken"] = !options.service_account.empty();
+    if (!options.service_account.empty()) spec["serviceAccountName"] = options.service_account;
+    for (const std::string& secret : options.image_pull_secrets)
       spec["imagePullSecrets"].emplace_back()["name"] = secret;
-    for (const auto& [label, value] : options_.node_selector) spec["nodeSelector"][label] = value;
-    for (const KubernetesOptions::Toleration& toleration : options_.tolerations) {
+    for (const auto& [label, value] : options.node_selector) spec["nodeSelector"][label] = value;
+    for (const KubernetesOptions::Toleration& toleration : options.tolerations) {
       Json& entry = spec["tolerations"].emplace_back(toleration.terms);
       if (toleration.seconds) entry["tolerationSeconds"] = *toleration.seconds;
     }

@@ -1,11 +1,14 @@
 #include "providers/launch.hpp"
 
+#include <algorithm>
 #include <set>
 #include <sstream>
 
 #include <fmt/format.h>
 
+#include "job/image_name.hpp"
 #include "providers/engines.hpp"
+#include "providers/vm_scripts.hpp"
 
 namespace ratchet::providers {
 namespace {
@@ -24,14 +27,23 @@ std::string worker_words(const Cluster& cluster, const std::string& name,
   return os::shell_words(words);
 }
 
+bool awaits_gpus(const Cluster& cluster) { return cluster.is_cloud() && cluster.worker.gpu != 0; }
+
 /// A login may change folder, and so may `setup`, whose variables the worker inherits.
 std::string worker_script(const Cluster& cluster, const WorkerLaunch& launch) {
-  return fmt::format("cd {} || exit\n{}{}{}: >{}\nexec {} {} --join {}\n",
-                     shell_word(launch.start_in.string()), in_turn(cluster.hosts.setup_commands),
-                     in_turn(cluster.hosts.worker_setup_commands), setup_script(cluster),
-                     shell_word((launch.folder / "started").string()),
-                     shell_word((launch.installation / "bin/ratchet").string()),
-                     worker_words(cluster, launch.name, launch.flags), shell_word(launch.join_file.string()));
+  const bool in_container = !cluster.image.empty();
+  std::vector<std::string> commands = cluster.hosts.setup_commands;
+  commands.insert(commands.end(), cluster.hosts.worker_setup_commands.begin(),
+                  cluster.hosts.worker_setup_commands.end());
+  const std::string start =
+      fmt::format("{}{}: >{}\nexec {} {} --join {}\n", setup_script(cluster),
+                  awaits_gpus(cluster) && !in_container ? kAwaitGpus : "",
+                  shell_word((launch.folder / "started").string()),
+                  shell_word((launch.installation / "bin/ratchet").string()),
+                  worker_words(cluster, launch.name, launch.flags), shell_word(launch.join_file.string()));
+  return fmt::format("cd {} || exit\n{}{}", shell_word(launch.start_in.string()),
+                     in_turn(cluster, commands, in_container),
+                     runs_as_typed(cluster) ? "exec_as_typed " + shell_word(start) + '\n' : start);
 }
 
 // The container shares the host's processes, since a process 1 cannot kill itself as `kill-random-node` asks.
@@ -41,20 +53,25 @@ std::string container_command(const Cluster& cluster, const WorkerLaunch& launch
   std::string flags;
   for (const fs::path& path : volumes) flags += " -v " + shell_word(path.string() + ':' + path.string());
   for (const std::string& option : cluster.hosts.run_options) flags.append(" ").append(option);
-  return fmt::format(R"sh(engine={}
+  return fmt::format(R"sh({}engine={}
+image={}
+case $engine in *podman) "$engine" image exists "$image" || image={} ;; esac
 gpus=
+nvidia-smi -L >/dev/null 2>&1
 if [ -e /dev/nvidiactl ]; then
   case $engine in *docker) gpus='--gpus all' ;; *) gpus='--device nvidia.com/gpu=all' ;; esac
 fi
-"$engine" run --rm --name {} --user 0 --network host --uts host --pid host --ipc host $gpus{} --entrypoint sh {} \
+"$engine" run --rm --name {} --user 0 --network host --uts host --pid host --ipc host $gpus{} --entrypoint sh "$image" \
   -c 'exec "$(command -v bash || echo sh)" "$0"' "$d/worker")sh",
-                     container_engine(cluster), shell_word(launch.name), flags, shell_word(cluster.image));
+                     awaits_gpus(cluster) ? kAwaitGpus : "", container_engine(cluster),
+                     shell_word(cluster.image), shell_word(job::with_registry(cluster.image)),
+                     shell_word(launch.name), flags);
 }
 
 // After a failed set-up the machine stays on, so that the head can read why.
 std::string supervisor_script(const Cluster& cluster, const WorkerLaunch& launch) {
   return fmt::format(
-      "d={}\necho $$ >\"$d/pid\"\ntrap : TERM\n{}\necho \"(exit status $?)\"\n{}",
+      "d={}\necho $$ >\"$d/pid\"\ntrap : TERM HUP\n{}\necho \"(exit status $?)\"\n{}",
       shell_word(launch.folder.string()),
       cluster.image.empty() ? R"("$@" "$d/worker")" : container_command(cluster, launch),
       launch.power_off ? "[ ! -e \"$d/started\" ] || sudo -n shutdown -h now >/dev/null 2>&1\n" : "");
@@ -70,17 +87,20 @@ std::string supervisor_mark(const std::string& name) { return '/' + name + "/sup
 
 std::string launch_script(const Cluster& cluster, const WorkerLaunch& launch) {
   // A local worker inherits the head's environment, which a login would replace.
-  const bool is_local = std::holds_alternative<LocalOptions>(cluster.provider);
-  return fmt::format(R"sh(d={}
-{}{}setsid sh "$d/supervise" {} >"$d/log" 2>&1 &
+  const bool is_local = cluster.uses<LocalOptions>();
+  return fmt::format(
+      R"sh(d={}
+{}{}{}setsid sh "$d/supervise" {} >"$d/log" 2>&1 &
 until [ -e "$d/started" ]; do
   kill -0 $! 2>/dev/null || [ -e "$d/started" ] || fail "the worker did not start: $(last_words "$d/log")"
   sleep 0.05
 done)sh",
-                     shell_word(launch.folder.string()),
-                     write_command(worker_script(cluster, launch), "\"$d/worker\""),
-                     write_command(supervisor_script(cluster, launch), "\"$d/supervise\""),
-                     is_local ? "\"$(command -v bash || echo sh)\"" : "$(login_shell)");
+      shell_word(launch.folder.string()), write_command(worker_script(cluster, launch), "\"$d/worker\""),
+      write_command(supervisor_script(cluster, launch), "\"$d/supervise\""),
+      cluster.is_cloud()
+          ? write_command(farewell_script(launch.name), "\"$d/farewell\"") + std::string(kHoldLogin)
+          : "",
+      is_local ? "\"$(command -v bash || echo sh)\"" : "$(login_shell)");
 }
 
 std::string survey_script(const Cluster& cluster) {
@@ -109,8 +129,9 @@ Instance surveyed(const std::string& answer) {
 }
 
 std::string stop_script(const Cluster& cluster, const std::string& name) {
+  const auto has_image = [](const Cluster::Type& type) { return !type.settings.image.empty(); };
   const std::string remove_container =
-      cluster.image.empty()
+      std::ranges::none_of(cluster.types, has_image)
           ? ""
           : fmt::format("\"{}\" rm -f {} >/dev/null 2>&1", container_engine(cluster), shell_word(name));
   return fmt::format(R"sh(d={}/{}

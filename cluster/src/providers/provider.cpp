@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "providers/engines.hpp"
-#include "providers/hosts.hpp"
 
 namespace ratchet::providers {
 namespace {
@@ -15,23 +14,7 @@ namespace {
 /// Each of the parts that follow the cluster's name is this many hexadecimal digits.
 constexpr std::size_t kDigits = 6;
 
-template <class Options>
-bool uses(const Cluster& cluster) {
-  return std::holds_alternative<Options>(cluster.provider);
-}
-
 }  // namespace
-
-std::unique_ptr<Provider> make_provider(Context context) {
-  const Cluster& cluster = context.cluster;
-  if (uses<CommandOptions>(cluster)) return make_command(std::move(context));
-  if (uses<SlurmOptions>(cluster)) return make_slurm(std::move(context));
-  if (uses<KubernetesOptions>(cluster)) return make_kubernetes(std::move(context));
-  if (uses<SshOptions>(cluster)) return make_ssh(std::move(context));
-  if (uses<GcpOptions>(cluster)) return make_gcp(std::move(context));
-  if (uses<AwsOptions>(cluster)) return make_aws(std::move(context));
-  return make_local(std::move(context));
-}
 
 std::string name_digits(std::uint64_t bits) { return fmt::format("{:016x}", bits).substr(16 - kDigits); }
 
@@ -60,14 +43,20 @@ std::string cluster_id_in(const std::string& cluster, const std::string& name) {
 
 std::string setup_script(const Cluster& cluster) {
   std::string script;
+  if (!cluster.source.type.empty()) {
+    script = fmt::format("export RATCHET_WORKER_TYPE={} RATCHET_ZONE={}\n",
+                         os::shell_word(cluster.source.type), os::shell_word(cluster.source.zone));
+  }
   // Not `set -e`, under which `module` and `conda activate` fail.
   for (const std::string& command : cluster.setup) script += "eval " + os::shell_word(command) + " || exit\n";
   return script;
 }
 
 bool needs_listener(const Cluster& cluster) {
-  return uses<CommandOptions>(cluster) || uses<SlurmOptions>(cluster) || uses<KubernetesOptions>(cluster) ||
-         hosts_need_listener(cluster);
+  return cluster.uses<CommandOptions>() || cluster.uses<SlurmOptions>() ||
+         cluster.uses<KubernetesOptions>() ||
+         std::ranges::any_of(cluster.types,
+                             [](const Cluster::Type& type) { return type.settings.hosts.tunnel == false; });
 }
 
 std::vector<std::string> worker_arguments(const Cluster& cluster, const std::string& name) {
@@ -76,6 +65,13 @@ std::vector<std::string> worker_arguments(const Cluster& cluster, const std::str
   if (cluster.worker.cpu) words.insert(words.end(), {"--cpus", fmt::format("{}", *cluster.worker.cpu)});
   if (cluster.worker.gpu)
     words.insert(words.end(), {"--gpu-count", std::to_string(std::llround(*cluster.worker.gpu))});
+  if (cluster.worker.memory)
+    words.insert(words.end(), {"--memory", fmt::format("{}K", *cluster.worker.memory >> 10)});
+  for (const auto& [flag, value] : {std::pair("--type", cluster.source.type),
+                                    {"--zone", cluster.source.zone},
+                                    {"--cloud", cluster.cloud}}) {
+    if (!value.empty()) words.insert(words.end(), {flag, value});
+  }
   if (cluster.spot) words.emplace_back("--spot");
   return words;
 }

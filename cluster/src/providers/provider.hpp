@@ -20,15 +20,21 @@ class Provider {
  public:
   virtual ~Provider() = default;
 
-  /// Starts a worker under a new name, labelled with its cluster. If it throws, the caller stops that name.
-  virtual void start(const std::string& name) = 0;
+  /// `start` has made a machine, which costs money, but no worker runs on it.
+  struct SetUpFailed : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  /// Starts a worker under a new name, labelled with its cluster, which is as `Cluster::at` gives it. If it
+  /// throws, the caller stops that name.
+  virtual void start(const std::string& name, const Cluster& cluster) = 0;
   /// Every worker with this cluster's name, whoever started it, as long as it has left anything to clean up.
   virtual std::vector<Instance> list() = 0;
   /// Releases all that it holds. A name that is gone, or never was, is no error.
   virtual void stop(const std::string& name) = 0;
 
   /// What `start` would create, for people. It contacts nothing, and shows no key.
-  virtual std::string describe(const std::string& name) const = 0;
+  virtual std::string describe(const std::string& name, const Cluster& cluster) const = 0;
 };
 
 struct Context {
@@ -42,7 +48,11 @@ struct Context {
   std::string prefix;  ///< of the names of this head's own workers
 };
 
-std::unique_ptr<Provider> make_provider(Context context);
+/// For all of the cluster's types and zones.
+std::unique_ptr<Provider> make_provider(const Context& context);
+
+/// Workers of the same scope are listed by one call of their engine.
+std::string scope_of(const WorkerSettings& settings);
 
 /// An id as it stands in the name of a machine.
 std::string name_digits(std::uint64_t bits);

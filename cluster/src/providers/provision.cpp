@@ -7,19 +7,13 @@
 #include "os/bundle.hpp"
 #include "os/machine.hpp"
 #include "providers/hosts.hpp"
+#include "providers/vm_scripts.hpp"
 
 namespace ratchet::providers {
 namespace {
 
 namespace fs = std::filesystem;
 using os::shell_word;
-
-// The clouds' stock images come without rsync.
-constexpr std::string_view kInstallRsync = R"sh(
-command -v rsync >/dev/null || {
-  sudo -n apt-get update && sudo -n apt-get -o DPkg::Lock::Timeout=300 install -y rsync || sudo -n yum install -y rsync
-} >/dev/null
-)sh";
 
 /// Marks a bundle as the newest on a host, and removes the old ones. Hosts may share a home folder, so their
 /// processes cannot say which are in use. The script of each worker and the link of each head do. The two
@@ -72,10 +66,19 @@ std::string missing_mount(const Cluster& cluster) {
   return {};
 }
 
-std::string in_turn(const std::vector<std::string>& commands) {
-  std::string script;
+bool runs_as_typed(const Cluster& cluster) {
+  const HostSettings& settings = cluster.hosts;
+  const bool has_commands = !settings.initialization_commands.empty() || !settings.setup_commands.empty() ||
+                            !settings.worker_setup_commands.empty();
+  return cluster.is_cloud() || (cluster.uses<SshOptions>() && has_commands);
+}
+
+std::string in_turn(const Cluster& cluster, const std::vector<std::string>& commands, bool in_container) {
+  const bool awaits_apt = cluster.is_cloud() && !in_container;
+  std::string script = as_typed_function(in_container) + std::string(awaits_apt ? kAwaitApt : "");
   for (const std::string& command : commands) {
-    script += fmt::format("(eval {}) || {{ printf '\\n%s failed with status %s\\n' {} $?; exit 1; }}\n",
+    script += fmt::format("{}({} {}) || {{ printf '\\n%s failed with status %s\\n' {} $?; exit 1; }}\n",
+                          awaits_apt ? "await_apt\n" : "", runs_as_typed(cluster) ? "exec_as_typed" : "eval",
                           shell_word(command), shell_word('`' + command.substr(0, 200) + '`'));
   }
   return script;
@@ -89,13 +92,14 @@ fs::path provision(const Host& host, const HostFacts& facts, const Cluster& clus
                    const std::vector<HostSettings::Mount>& mounts) {
   const HostSettings& settings = cluster.hosts;
   if (!settings.initialization_commands.empty())
-    host.run("$(login_shell) -c " + shell_word("cd\n" + in_turn(settings.initialization_commands)) + " >&2");
+    host.run("$(login_shell) -c " + shell_word("cd\n" + in_turn(cluster, settings.initialization_commands)) +
+             " >&2");
   if (host.is_local()) return cluster.image.empty() ? os::installation() : local_bundle();
 
   check_architecture(host, facts);
   const fs::path bundle = local_bundle();
   fs::path installation = facts.home / ".ratchet" / bundle.filename();
-  std::string script(std::holds_alternative<SshOptions>(cluster.provider) ? "" : kInstallRsync);
+  std::string script(cluster.is_cloud() ? kInstallRsync : "");
   script +=
       "command -v rsync >/dev/null || fail 'it has no rsync; install it, or do so in "
       "initialization_commands'\n";
@@ -131,15 +135,16 @@ std::string describe_provision(const Cluster& cluster, const std::vector<std::st
   return text;
 }
 
-bool hosts_need_listener(const Cluster& cluster) { return cluster.hosts.tunnel == false; }
-
 void move_to_head_node(Cluster& cluster) {
-  HostSettings& settings = cluster.hosts;
-  for (auto* mounts : {&settings.file_mounts, &settings.cluster_synced_files}) {
-    for (HostSettings::Mount& mount : *mounts) mount.local = home_folder() / mount.remote;
-  }
-  settings.auth = {settings.auth.user, settings.auth.port};
-  settings.use_internal_ips = true;
+  const auto adapt = [](HostSettings& settings) {
+    for (auto* mounts : {&settings.file_mounts, &settings.cluster_synced_files}) {
+      for (HostSettings::Mount& mount : *mounts) mount.local = home_folder() / mount.remote;
+    }
+    settings.auth = {settings.auth.user, settings.auth.port};
+    settings.use_internal_ips = true;
+  };
+  adapt(cluster.hosts);
+  for (Cluster::Type& type : cluster.types) adapt(type.settings.hosts);
 }
 
 }  // namespace ratchet::providers

@@ -28,8 +28,13 @@ std::string missing_mount(const Cluster& cluster);
 std::filesystem::path provision(const Host& host, const HostFacts& facts, const Cluster& cluster,
                                 const std::vector<HostSettings::Mount>& mounts);
 
-/// Runs each command in a subshell. The first that fails is named, and ends the script.
-std::string in_turn(const std::vector<std::string>& commands);
+/// Whether the host's commands and its worker run through `exec_as_typed`, as under Ray. That is so on a
+/// cloud, and on an ssh host that has such commands.
+bool runs_as_typed(const Cluster& cluster);
+
+/// Runs each command in a shell of its own. The first that fails is named, and ends the script.
+std::string in_turn(const Cluster& cluster, const std::vector<std::string>& commands,
+                    bool in_container = false);
 
 /// A shell command that writes `text` to the file `word`, which is shell text.
 std::string write_command(const std::string& text, const std::string& word);

@@ -12,7 +12,9 @@ class Local final : public Provider {
  public:
   explicit Local(Context context) : context_(std::move(context)), worker_host_(context_, Host()) {}
 
-  void start(const std::string& name) override { worker_host_.start({name}); }
+  void start(const std::string& name, const Cluster& cluster) override {
+    worker_host_.start(cluster, {name});
+  }
   void stop(const std::string& name) override { worker_host_.stop(name); }
 
   std::vector<Instance> list() override {
@@ -22,8 +24,8 @@ class Local final : public Provider {
     return std::move(view.workers);
   }
 
-  std::string describe(const std::string& name) const override {
-    return "a process on this machine\n" + describe_launch(context_.cluster, name);
+  std::string describe(const std::string& name, const Cluster& cluster) const override {
+    return "a process on this machine\n" + describe_launch(cluster, name);
   }
 
  private:
@@ -56,7 +58,7 @@ class Ssh final : public Provider {
     }
   }
 
-  void start(const std::string& name) override {
+  void start(const std::string& name, const Cluster& cluster) override {
     if (const std::string fault = missing_mount(context_.cluster); !fault.empty())
       throw std::runtime_error(fault);
     WorkerHost* worker_host = reserve(name);
@@ -68,7 +70,7 @@ class Ssh final : public Provider {
       if (os::now() > give_up_at || !any_unknown()) throw std::runtime_error(why_none_is_free());
       worker_hosts_.front()->host().pause(0.05);
     }
-    worker_host->start({.name = name, .flags = {"--advertise", worker_host->host().network_name()}});
+    worker_host->start(cluster, {.name = name, .flags = {"--advertise", worker_host->host().network_name()}});
   }
 
   std::vector<Instance> list() override {
@@ -94,11 +96,11 @@ class Ssh final : public Provider {
     }
   }
 
-  std::string describe(const std::string& name) const override {
+  std::string describe(const std::string& name, const Cluster& cluster) const override {
     std::string text = "a process on one of these hosts, through ssh:";
     for (const WorkerHost* worker_host : worker_hosts_)
       text.append(" ").append(worker_host->host().address());
-    return text + '\n' + describe_launch(context_.cluster, name);
+    return text + '\n' + describe_launch(cluster, name);
   }
 
  private:

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "providers/vm_scripts.hpp"
+
 namespace ratchet::providers {
 namespace {
 
@@ -57,7 +59,9 @@ rm -f "$(cat "$d/socket")/head"
 answer "$(cat "$d/socket")"; answer "$(uname -n)")sh");
     socket_folder = answers.at(0);
     join = {answers.at(1), "ipc://" + socket_folder + "/head"};
-    tunnel = std::make_unique<SocketForward>(host, socket_of(join), socket_of(head));
+    tunnel = std::make_unique<SocketForward>(
+        host, socket_of(join), socket_of(head),
+        context_.cluster.is_cloud() ? "cd\n" + script + std::string(kHoldLogin) : "");
   }
   host.run(script + write_command(join.text(), "\"$d/join.new\"") + R"(mv "$d/join.new" "$d/join.json")");
   const std::lock_guard lock(mutex_);
@@ -72,8 +76,7 @@ bool WorkerHost::is_attached(const std::string& name) {
          (found != attached_.end() && (!found->second || found->second->is_open()));
 }
 
-void WorkerHost::start(WorkerLaunch launch) {
-  const Cluster& cluster = context_.cluster;
+void WorkerHost::start(const Cluster& cluster, WorkerLaunch launch) {
   reserve(launch.name);
   std::vector<HostSettings::Mount> mounts = cluster.hosts.file_mounts;
   for (const HostSettings::Mount& mount : cluster.hosts.cluster_synced_files) {

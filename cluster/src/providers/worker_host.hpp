@@ -32,7 +32,7 @@ class WorkerHost {
   /// Lists the worker from now on, until `stop`.
   void reserve(const std::string& name);
   /// Of `launch`, give the name, the flags and `power_off`.
-  void start(WorkerLaunch launch);
+  void start(const Cluster& cluster, WorkerLaunch launch);
   /// A host that cannot be reached is no error: a worker there has lost its head, and will exit.
   void stop(const std::string& name);
 

@@ -196,7 +196,8 @@ msg::Keep get(AttemptId attempt, const pb::Keep& in) {
 msg::Hello get(const pb::Hello& in) {
   msg::Machine machine{label(in.host()),       count(in.pid()),     get(in.resources()),
                        count(in.max_trials()), in.spot(),           in.local(),
-                       label(in.instance()),   label(in.address()), label(in.given_name())};
+                       label(in.instance()),   label(in.address()), label(in.given_name()),
+                       label(in.type()),       label(in.zone())};
   msg::Hello hello{std::move(machine), label(in.name()), {}};
   for (const pb::HeldAttempt& held : in.attempts()) {
     const AttemptId attempt{held.attempt()};
@@ -246,6 +247,8 @@ msg::ToHead get(const pb::ToHead& in) {
       return get_field<msg::Withdrawal>(in.withdrawal());
     case pb::ToHead::kVacated:
       return msg::Vacated{attempt};
+    case pb::ToHead::kUnusedGpu:
+      return msg::UnusedGpu{attempt};
     case pb::ToHead::kRewritten:
       return get_field<msg::Rewritten>(in.rewritten());
     case pb::ToHead::KIND_NOT_SET:

@@ -108,6 +108,8 @@ void put(pb::ToHead* out, const msg::Hello& hello) {
   body->set_instance(hello.machine.instance);
   body->set_address(hello.machine.address);
   body->set_given_name(hello.machine.name);
+  body->set_type(hello.machine.type);
+  body->set_zone(hello.machine.zone);
   body->set_name(hello.name);
   for (const msg::HeldAttempt& held : hello.attempts) {
     pb::HeldAttempt* next = body->add_attempts();
@@ -152,6 +154,7 @@ void put(pb::ToHead* out, const msg::CannotSave& /*message*/) { out->mutable_can
 void put(pb::ToHead* out, const msg::Withdrawal& message) { put_field(out->mutable_withdrawal(), message); }
 void put(pb::ToHead* out, const msg::Vacated& /*message*/) { out->mutable_vacated(); }
 void put(pb::ToHead* out, const msg::Rewritten& message) { put_field(out->mutable_rewritten(), message); }
+void put(pb::ToHead* out, const msg::UnusedGpu& /*message*/) { out->mutable_unused_gpu(); }
 void put(pb::ToHead* out, const msg::Log& log) { out->set_log(log.bytes); }
 
 void put(pb::ToWorker* out, const msg::Welcome& welcome) {

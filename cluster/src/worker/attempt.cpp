@@ -1,12 +1,15 @@
 #include "worker/attempt.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "job/proxy.hpp"
+#include "os/gpus.hpp"
+#include "os/process_tree.hpp"
 #include "script/private_folder.hpp"
 
 namespace ratchet::worker {
@@ -101,7 +104,8 @@ void Attempt::assign() {
       .project = has_folder_ ? folder_.string() : "",
       .origin = std::filesystem::is_directory(program.folder, unreadable) ? program.folder : "",
       .state_dir = program.script ? program.script->dir : "",
-      .cloud = services_.cloud};
+      .cloud = services_.cloud,
+      .only_uploads = msg::holds_outputs(start_.memo)};
   try {
     launch.spec = job::Spec::from_json(program.job);
   } catch (const std::exception& error) {
@@ -218,7 +222,21 @@ void Attempt::on_no_hello() {
 void Attempt::begin() {
   order(Awaiting::ready, start_order(start_, thread_count(start_.resources), services_.cache.work_dir(id_),
                                      restore_, services_.lessons[plan_->experiment]));
+  if (start_.resources.lists(kGpu) && !msg::holds_outputs(start_.memo) && !os::has_gpu_driver()) {
+    has_checked_gpu_ = true;
+    services_.core.on_unused_gpu(id_);
+  }
   services_.core.on_launched(id_, pooled_.saves.value_or(false), pooled_.program);
+}
+
+// By its first result a framework has opened the driver, unless it has fallen back on the CPU.
+void Attempt::check_gpu_use() {
+  if (std::exchange(has_checked_gpu_, true) || !start_.resources.lists(kGpu) || !pooled_.runner) return;
+  std::vector<pid_t> processes = pooled_.runner->processes();
+  if (pid_t first = 0; assignment_.launch &&
+                       std::ifstream(job::FolderLayout(*assignment_.launch).container_pid_file()) >> first)
+    processes = os::family_of(first);
+  if (!os::may_use_gpu(processes)) services_.core.on_unused_gpu(id_);
 }
 
 void Attempt::order(Awaiting answer, std::string_view text) {
@@ -237,10 +255,10 @@ void Attempt::deliver() { order(Awaiting::delivered, job::kDeliverOrder); }
 
 void Attempt::close() { order(Awaiting::ended, kEndOrder); }
 
-void Attempt::save(std::int64_t number) {
+void Attempt::save(std::int64_t number, bool of_outputs) {
   saving_ = number;
   try {
-    order(Awaiting::saved, save_order(services_.cache.begin_save(id_, number)));
+    order(Awaiting::saved, save_order(services_.cache.begin_save(id_, number), of_outputs));
   } catch (const std::system_error&) {
     services_.loop.post(lifetime_.guard([this, why = diagnose(std::current_exception())] {
       fail({why.how, why.text}, why.out_of_room);
@@ -251,6 +269,7 @@ void Attempt::save(std::int64_t number) {
 // The core may destroy this object in answer to anything, so each case ends with its call.
 void Attempt::on_event(RunnerEvent& event) {
   const auto is = [&](Kind kind, Awaiting awaited) { return event.kind == kind && awaiting_ == awaited; };
+  if (event.kind == Kind::result) check_gpu_use();
   if (plan_->program.script && awaiting_ == Awaiting::idle && on_script_event(event)) return;
   if (is(Kind::result, Awaiting::idle)) {
     if (start_.progress.iteration() + ++results_ > until_)
@@ -271,7 +290,8 @@ void Attempt::on_event(RunnerEvent& event) {
   if (is(Kind::ended, Awaiting::ended)) {
     pooled_.runner->read_output();
     memory_.reset();
-    if (plan_->program.script && start_.node.rank == 0) services_.lessons[plan_->experiment] = event.memo;
+    if (plan_->program.script && start_.node.rank == 0 && !event.memo.empty())
+      services_.lessons[plan_->experiment] = event.memo;
     if (event.reusable && plan_->program.reuse && !assignment_.needs_proxy() &&
         plan_->program.workdir != setting::Workdir::own)
       services_.runners.release(std::move(pooled_));

@@ -23,7 +23,7 @@ struct WorkerServices {
   RunnerPool& runners;
   bool local;  ///< it is on the head's machine, and runs programs where they are
   std::function<void(const std::string&)> warn;
-  std::string cloud;  ///< whose notices it watches for
+  std::string cloud;  ///< whose metadata service it may ask for credentials
   /// What each experiment's last script has taught; see `script::Lessons`.
   std::map<ExperimentId, std::string> lessons;
   std::map<ExperimentId, std::shared_ptr<WorkdirWatcher>> watchers;
@@ -43,7 +43,7 @@ class Attempt {
 
   void run(const logic::RunOrder& steps);
   void halt();
-  void save(std::int64_t number);
+  void save(std::int64_t number, bool of_outputs);
   void deliver();
   void close();
 
@@ -62,6 +62,7 @@ class Attempt {
   void watch_workdir();
   void on_output(std::string_view bytes);
   void guard_memory();
+  void check_gpu_use();
   logic::Breakdown out_of_memory(std::string cause) const;
   void acquire_runner();
   /// Takes the last of the runner's output, and ends it. If `may_stay`, the environment may be kept.
@@ -86,6 +87,7 @@ class Attempt {
   bool has_folder_ = true;
   std::int64_t repairs_before_ = 0;  ///< of the scratch folder
   bool has_filled_gpu_ = false;
+  bool has_checked_gpu_ = false;
   std::optional<StatePlace> state_;
   std::shared_ptr<WorkdirWatcher> watcher_;
   Assignment assignment_;

@@ -52,6 +52,8 @@ CommandBuilder::CommandBuilder(const fs::path& python_module, Seconds grace)
       own_folder_(os::this_executable().parent_path()),
       python_module_(python_module),
       grace_(grace) {
+  // So that a GPU has the number that nvidia-smi, Slurm and the container engines give it.
+  inherited_.emplace("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   inherited_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   for (const auto& [name, value] : inherited_) {
     if (job::holds_credential(name, value)) inherited_credentials_[name] = value;

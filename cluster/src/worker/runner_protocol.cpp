@@ -190,10 +190,10 @@ std::string run_order(const logic::RunOrder& order) {
   return out.take() + '\n';
 }
 
-std::string save_order(const std::filesystem::path& folder) {
+std::string save_order(const std::filesystem::path& folder, bool of_outputs) {
   json::Writer out;
   out.begin_object();
-  members(out, "order", "save", "dir", folder.native());
+  members(out, "order", of_outputs ? "save_outputs" : "save", "dir", folder.native());
   out.end_object();
   return out.take() + '\n';
 }

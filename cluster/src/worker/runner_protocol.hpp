@@ -64,7 +64,7 @@ RunnerEvent parse_event(std::string_view line);
 std::string start_order(const msg::Start& start, std::int64_t cpus, const std::filesystem::path& work_dir,
                         const std::optional<std::filesystem::path>& restore, const std::string& lessons = {});
 std::string run_order(const logic::RunOrder& order);
-std::string save_order(const std::filesystem::path& folder);
+std::string save_order(const std::filesystem::path& folder, bool of_outputs = false);
 inline constexpr std::string_view kHaltOrder = "{\"order\":\"halt\"}\n";
 inline constexpr std::string_view kEndOrder = "{\"order\":\"end\"}\n";
 

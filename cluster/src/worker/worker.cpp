@@ -33,8 +33,12 @@ std::string host_of(const transport::Address& head) {
   return host.substr(0, host.find(']'));
 }
 
-std::string name_of(std::optional<notices::Cloud> cloud) {
-  return cloud == notices::Cloud::aws ? "aws" : cloud == notices::Cloud::gcp ? "gcp" : "";
+/// A login that ends takes its processes with it, so that is a notice too, except under nohup.
+std::vector<int> notice_signals(const Options& options) {
+  struct sigaction hangup {};
+  ::sigaction(SIGHUP, nullptr, &hangup);
+  if (options.machine.local || hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM};
+  return {SIGINT, SIGTERM, SIGHUP};
 }
 
 // A shutdown script may tell a script to save and quit some time before the worker is told. A watcher hears
@@ -46,7 +50,7 @@ class Worker final : public logic::WorkerIo {
  public:
   explicit Worker(Options options)
       : options_(std::move(options)),
-        signals_(loop_.on_signals({SIGINT, SIGTERM}, [this](int signal) { on_signal(signal); })),
+        signals_(loop_.on_signals(notice_signals(options_), [this](int signal) { on_signal(signal); })),
         core_({WorkerId{os::random_bits()}, options_.machine, options_.head_timeout}, *this, os::now()),
         link_(loop_, {options_.address, [this] { on_connected(); }, [this] { on_disconnected(); },
                       [this](msg::Packet packet) { receive(std::move(packet)); },
@@ -54,9 +58,8 @@ class Worker final : public logic::WorkerIo {
         cache_(loop_, options_.scratch, [this](const msg::Packet& packet) { link_.send_bulk(packet); }),
         experiment_caches_(loop_, cache_, [this](ExperimentId experiment) { forget_experiment(experiment); }),
         runners_(loop_, CommandBuilder(options_.python_module, grace_of(options_))),
-        services_{
-            loop_, core_, cache_,         runners_, options_.machine.local, warn, name_of(options_.notice),
-            {},    {},    watchers_place_},
+        services_{loop_, core_,          cache_, runners_, options_.machine.local,
+                  warn,  options_.cloud, {},     {},       watchers_place_},
         alarm_(loop_, [] {}) {
     loop_.around_tasks([this] { core_.set_time(os::now(), os::unix_time()); },
                        [this] { alarm_.set(core_.flush()); });
@@ -86,7 +89,10 @@ class Worker final : public logic::WorkerIo {
 
   void run(AttemptId attempt, const logic::RunOrder& order) override { attempts_.at(attempt)->run(order); }
   void halt(AttemptId attempt) override { attempts_.at(attempt)->halt(); }
-  void save(AttemptId attempt, std::int64_t number) override { attempts_.at(attempt)->save(number); }
+  void save(AttemptId attempt, std::int64_t number) override { attempts_.at(attempt)->save(number, false); }
+  void save_outputs(AttemptId attempt, std::int64_t number) override {
+    attempts_.at(attempt)->save(number, true);
+  }
   void deliver(AttemptId attempt) override { attempts_.at(attempt)->deliver(); }
   void close(AttemptId attempt) override { attempts_.at(attempt)->close(); }
   void discard(AttemptId attempt, std::int64_t number) override { cache_.discard(attempt, number); }

@@ -22,6 +22,7 @@ struct Options {
   std::optional<notices::Cloud> notice;
   std::optional<std::string> notice_url;
   Seconds head_timeout = 600;
+  std::string cloud;  ///< whose metadata service it may ask for credentials
 };
 
 /// Runs trials until the head has no more, or a notice comes. Returns the exit status. Throws

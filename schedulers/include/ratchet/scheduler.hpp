@@ -61,6 +61,10 @@ class Scheduler : public TrialObserver {
   /// its first run. It never changes.
   virtual bool judges() const { return true; }
 
+  /// Whether every trial that it pauses goes on later, or is replaced by a clone. The forecast for a deadline
+  /// then counts the rest of each. It never changes.
+  virtual bool resumes_all() const { return true; }
+
   /// Follows an `on_report` that a restarted head has repeated, if the answer was to hold the trial back
   /// although the trial went on. That happens when an earlier run had other rules. The trial has passed
   /// there.

@@ -9,14 +9,17 @@
 #include <torch/cuda.h>
 #include <torch/nn/module.h>
 #include <torch/nn/pimpl.h>
-#include <torch/optim/optimizer.h>
+#include <torch/optim.h>
 #include <torch/serialize.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -32,7 +35,7 @@ class TorchFiles {
     archive.save_to(next(kind));
   }
 
-  /// The file's tensors go where `present` ones are, whichever device saved them.
+  /// The file's tensors go where the first of `present` is, whichever device saved them.
   torch::serialize::InputArchive read(const std::string& kind, const std::vector<torch::Tensor>& present) {
     torch::serialize::InputArchive archive;
     archive.load_from(next(kind),
@@ -58,8 +61,18 @@ inline void save_part(TorchFiles& files, const torch::nn::Module& model) {
 
 inline void load_part(TorchFiles& files, torch::nn::Module& model) {
   std::vector<torch::Tensor> present = model.parameters();
-  auto archive = files.read("model", present.empty() ? model.buffers() : present);
+  for (const torch::Tensor& buffer : model.buffers()) present.push_back(buffer);
+  std::vector<torch::Device> devices;
+  for (const torch::Tensor& tensor : present) devices.push_back(tensor.device());
+  // An archive loads onto one device, so a module that spans several goes through the CPU's memory.
+  const bool spans =
+      std::adjacent_find(devices.begin(), devices.end(), std::not_equal_to<>()) != devices.end();
+  for (torch::Tensor& tensor : present) {
+    if (spans) tensor.set_data(tensor.cpu());
+  }
+  auto archive = files.read("model", present);
   model.load(archive);
+  for (std::size_t i = 0; spans && i < present.size(); ++i) present[i].set_data(present[i].to(devices[i]));
 }
 
 inline void save_part(TorchFiles& files, const torch::optim::Optimizer& optimizer) {
@@ -72,6 +85,33 @@ inline void save_part(TorchFiles& files, const torch::optim::Optimizer& optimize
   files.write("optimizer", archive);
 }
 
+/// Moves the optimiser's state for a parameter to that parameter's device.
+inline void follow(torch::optim::Optimizer& optimizer, const torch::Tensor& parameter) {
+  namespace optim = torch::optim;
+  // LibTorch 1 has the address as text for a key.
+  const auto key_of = [](auto* tensor, const auto& states) {
+    if constexpr (std::is_pointer_v<typename std::decay_t<decltype(states)>::key_type>) {
+      return static_cast<void*>(tensor);
+    } else {
+      return c10::str(tensor);
+    }
+  };
+  const auto found = optimizer.state().find(key_of(parameter.unsafeGetTensorImpl(), optimizer.state()));
+  if (found == optimizer.state().end()) return;
+  const auto move = [&](auto&... tensors) {
+    ((tensors.defined() ? void(tensors = tensors.to(parameter.device())) : void()), ...);
+  };
+  optim::OptimizerParamState* state = found->second.get();
+  if (auto* sgd = dynamic_cast<optim::SGDParamState*>(state)) move(sgd->momentum_buffer());
+  if (auto* adagrad = dynamic_cast<optim::AdagradParamState*>(state)) move(adagrad->sum());
+  if (auto* adam = dynamic_cast<optim::AdamParamState*>(state))
+    move(adam->exp_avg(), adam->exp_avg_sq(), adam->max_exp_avg_sq());
+  if (auto* adam = dynamic_cast<optim::AdamWParamState*>(state))
+    move(adam->exp_avg(), adam->exp_avg_sq(), adam->max_exp_avg_sq());
+  if (auto* rms = dynamic_cast<optim::RMSpropParamState*>(state))
+    move(rms->square_avg(), rms->momentum_buffer(), rms->grad_avg());
+}
+
 // LibTorch 1 loads none of an optimiser's options, which loses a decayed learning rate. LibTorch 2 loads them
 // all, which undoes a clone's new config. Here both keep the options and carry over the decay.
 inline void load_part(TorchFiles& files, torch::optim::Optimizer& optimizer) {
@@ -80,6 +120,9 @@ inline void load_part(TorchFiles& files, torch::optim::Optimizer& optimizer) {
   for (const auto& group : groups) options.push_back(group.options().clone());
   auto archive = files.read("optimizer", groups.at(0).params());
   optimizer.load(archive);
+  for (const auto& group : groups) {
+    for (const torch::Tensor& parameter : group.params()) follow(optimizer, parameter);
+  }
 
   c10::IValue rates;
   c10::IValue base_rate;

@@ -60,6 +60,7 @@ struct Experiment {
   struct Budget {
     std::optional<Duration> time;
     std::optional<std::int64_t> iterations;
+    std::optional<double> cost;  ///< in the money of the cluster file's prices
   };
 
   struct Resources {
@@ -132,6 +133,7 @@ struct Experiment {
   std::int64_t repeats = 1;  ///< the runs of each config, or `kAutoRepeats`
   Patience patience;
   std::vector<std::string> learn_from;  ///< the folders of other experiments
+  std::optional<Duration> deadline;
 
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }

@@ -59,6 +59,7 @@ void leave_out(fs::path folder, const fs::path& dir) {
 
 Source isolate(Source source, const Experiment& settings, const fs::path& scratch) {
   if (!settings.exports.empty()) source.overrides.push_back(exports_to(settings, scratch / "exports"));
+  if (settings.deadline) source.overrides.emplace_back("deadline=");
   if (settings.termination_protect) source.overrides.emplace_back("termination_protect=false");
 
   // A fixed folder is emptied before each attempt. An absolute one is the job's own under `run` or `image`.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "logic/stops.hpp"
-#include "os/machine.hpp"
+#include "os/gpus.hpp"
 #include "script/state_folder.hpp"
 #include "validate/script_rehearsal.hpp"
 

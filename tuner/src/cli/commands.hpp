@@ -135,6 +135,9 @@ struct SimulateCommand {
   Seconds notice_time = 0;
   Seconds restart_delay = 0;
   std::optional<double> price;
+  std::filesystem::path cluster;
+  double spot_availability = 1;
+  Seconds outage = 3600;
   bool fresh = false;
   bool json = false;
 };
@@ -156,6 +159,9 @@ struct WorkerCommand {
   std::optional<std::int64_t> gpu_count;  ///< likewise, in place of `gpus`
   std::string name;
   std::string memory;
+  std::string type;  ///< from a provider, as are the next two
+  std::string zone;
+  std::string cloud;
 };
 int execute(const WorkerCommand& command);
 
@@ -222,6 +228,7 @@ int execute(const ServeScriptCommand& command);
 struct ValidateCommand {
   std::filesystem::path file;
   std::vector<std::string> overrides;
+  std::filesystem::path cluster;
   std::int64_t configs = 3;
   std::int64_t steps = 3;
   bool json = false;

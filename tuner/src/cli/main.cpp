@@ -138,14 +138,15 @@ class CommandLine {
   }
 
   template <class Number>
-  static void add_amount(CLI::App& app, const std::string& name, Number& amount, const std::string& help) {
+  static CLI::Option* add_amount(CLI::App& app, const std::string& name, Number& amount,
+                                 const std::string& help) {
     const auto store = [&amount, name](const std::string& text) {
       const auto number = document::parse_number(text);
       if (!number || !(number->real >= 0 && number->real <= 1e9))
         throw CLI::ValidationError(name, "`" + text + "` is not a number from 0 to a billion, such as 0.25");
       amount = number->real;
     };
-    app.add_option_function<std::string>(name, store, help)->type_name("X");
+    return app.add_option_function<std::string>(name, store, help)->type_name("X");
   }
 
   template <class Command>
@@ -186,6 +187,7 @@ class CommandLine {
     auto [app, validate] = add<ValidateCommand>(
         "validate", "Check an experiment file, and that its trainable resumes exactly", "fashion.yaml");
     add_file(app, validate);
+    add_path(app, "--cluster", validate.cluster, "Check it against this cluster file, and run nothing");
     const auto count = CLI::Range(1, 1'000'000).description("");
     app.add_option("--configs", validate.configs, "Configs to try (default: 3)")
         ->type_name("N")
@@ -357,6 +359,9 @@ class CommandLine {
     add_path(app, "--join", worker.join, "The join.json in the experiment's folder, or a copy of it");
     app.add_option("--local", worker.local)->group("");
     app.add_option("--instance", worker.instance)->group("");
+    app.add_option("--type", worker.type)->group("");
+    app.add_option("--zone", worker.zone)->group("");
+    app.add_option("--cloud", worker.cloud)->group("");
     app.add_option("--gpu-count", worker.gpu_count)->group("")->check(CLI::Range(0, 1024));
     app.add_option("--advertise", worker.advertise,
                    "The name by which the other nodes of a trial reach this machine")
@@ -448,7 +453,10 @@ class CommandLine {
                                                 "--dir spot --recorded-times --preemption-rate 0.5");
     add_experiment(app, simulate);
     add_path(app, "--curves", simulate.curves, "A CSV table, or an earlier experiment's folder")->required();
+    CLI::Option* cluster =
+        add_path(app, "--cluster", simulate.cluster, "Start workers as this cluster file says");
     app.add_option("--workers", simulate.workers, "Workers with room for one trial each (default: 1)")
+        ->excludes(cluster)
         ->type_name("N")
         ->check(CLI::Range(1, 10'000).description(""));
     CLI::Option* step_time =
@@ -459,8 +467,14 @@ class CommandLine {
     add_amount(app, "--preemption-rate", simulate.preemption_rate, "Preemptions of each worker in an hour");
     add_duration(app, "--notice-time", simulate.notice_time,
                  "From a notice to the worker's end (default: no notice)");
-    add_duration(app, "--restart-delay", simulate.restart_delay, "Until a lost worker's replacement joins");
-    add_amount(app, "--price-per-hour", simulate.price, "Of one worker");
+    add_duration(app, "--restart-delay", simulate.restart_delay, "Until a new worker joins");
+    add_amount(app, "--price-per-hour", simulate.price, "Of one worker")->excludes(cluster);
+    add_amount(app, "--spot-availability", simulate.spot_availability,
+               "Each zone's share of time with spot capacity (default: 1)")
+        ->needs(cluster);
+    add_duration(app, "--outage", simulate.outage,
+                 "The mean length of a zone's time without it (default: 1h)")
+        ->needs(cluster);
   }
 
   CLI::App app_{"Ratchet tunes hyperparameters on machines that may vanish.", "ratchet"};

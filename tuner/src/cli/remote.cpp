@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ratchet/experiment.hpp>
 
@@ -166,6 +167,17 @@ void copy_without_secrets(const store::Folder& from, const store::Folder& to) {
 fs::path ship(const Remote& remote, const SubmitCommand& command) {
   const Experiment experiment = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
   experiment::check_files(experiment, false);
+  std::vector<std::string> unsent;
+  for (const auto& [name, value] : experiment.secrets) {
+    if (value.empty()) unsent.push_back(name);
+  }
+  if (!unsent.empty()) {
+    std::cerr << fmt::format(
+        "warning: none of your environment goes to the cluster, so these variables are not passed on: {}. "
+        "Trials get "
+        "their workers' values; export them in the cluster file's `setup`, or give each a `value`\n",
+        fmt::join(unsent, ", "));
+  }
   const fs::path project = remote.head.root() / "projects" / experiment.name;
   Words parts = experiment.files;
   parts.push_back(command.file.filename());

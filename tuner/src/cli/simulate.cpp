@@ -4,8 +4,11 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "core/rules.hpp"
+#include "experiment/cluster/cluster_file.hpp"
 #include "experiment/duration.hpp"
 #include "experiment/settings.hpp"
+#include "head/admission.hpp"
 #include "head/lessons.hpp"
 #include "head/run.hpp"
 #include "json/writer.hpp"
@@ -42,16 +45,51 @@ void present_bill(const SimulateCommand& command, const simulate::Replayed& repl
                   const store::Folder& folder) {
   const Seconds elapsed = replayed.database.experiment.elapsed;
   const double hours = replayed.worker_seconds / kHour;
-  const double cost = hours * command.price.value_or(0);
-  store::write_file(
-      folder.root() / "simulation.json",
-      json::object("seconds", elapsed, "worker_hours", hours, "preemptions", replayed.preemptions, "cost",
-                   command.price ? std::optional(cost) : std::nullopt) +
-          '\n');
+  std::optional<double> cost;
+  if (command.price) cost = hours * *command.price;
+  if (!command.cluster.empty()) cost = replayed.database.experiment.money;
+  json::Writer out;
+  out.begin_object();
+  members(out, "seconds", elapsed, "worker_hours", hours, "preemptions", replayed.preemptions, "cost", cost);
+  if (!command.cluster.empty()) {
+    out.key("outages").begin_object();
+    for (const auto& [zone, outages] : replayed.outages) {
+      objects_member(out, zone, outages, [&](const simulate::SpotMarket::Outage& outage) {
+        members(out, "from", outage.from, "to",
+                outage.to < kForever ? std::optional(outage.to) : std::nullopt);
+      });
+    }
+    out.end_object();
+  }
+  out.end_object();
+  store::write_file(folder.root() / "simulation.json", out.take() + '\n');
   std::cerr << fmt::format("It would take {} and {:.4g} worker hours, with {} preemption{}{}.\n",
                            experiment::format_duration(Experiment::Duration(std::round(elapsed))), hours,
                            replayed.preemptions, replayed.preemptions == 1 ? "" : "s",
-                           command.price ? fmt::format(", and cost {:.2f}", cost) : "");
+                           cost ? fmt::format(", and cost {:.2f}", *cost) : "");
+}
+
+/// Also gives the settings their preset's resources.
+std::optional<simulate::Cloud::Terms> cloud_of(const SimulateCommand& command, Experiment& settings) {
+  if (command.cluster.empty()) {
+    if (settings.budget.cost)
+      throw InputError(
+          "budget.cost needs the prices of a cluster file; give --cluster, or --set budget.cost=");
+    return std::nullopt;
+  }
+  if (command.spot_availability > 1)
+    throw InputError("--spot-availability is a share of the time, from 0 to 1");
+  if (command.outage < 1) throw InputError("--outage must be at least 1s");
+  const providers::Cluster cluster = experiment::load_cluster(command.cluster);
+  if (const std::string remark = head::apply_cluster(settings, &cluster); !remark.empty())
+    std::cerr << "warning: " << report::printable(remark) << '\n';
+  head::require_fit(settings, cluster);
+  settings.priority = Experiment::Priority::normal;  // No worker would be started for it.
+  return simulate::Cloud::Terms{
+      cluster.policy(),          core::demand_of(settings).each,
+      command.spot_availability, command.outage,
+      command.preemption_rate,   command.notice_time,
+      command.restart_delay,     settings.deadline ? settings.deadline->count() : kForever};
 }
 
 }  // namespace
@@ -63,14 +101,20 @@ int execute(const SimulateCommand& command) {
       simulate::read_curves(command.curves, settings, command.recorded_times);
   std::vector<core::Lesson> lessons = head::read_new_lessons(settings, {});
   settings = simulate::fitted_to(curves, std::move(settings));
+  const std::optional<simulate::Cloud::Terms> cloud = cloud_of(command, settings);
   if (!settings.seed) settings.seed = os::random_bits() >> 33;
   const store::Folder folder(command.dir.empty() ? std::filesystem::path("ratchet-results") / settings.name
                                                  : command.dir);
   if (!command.fresh) refuse_if_taken(folder);
 
   std::cerr << experiment::describe(settings);
-  const simulate::Fleet fleet{command.workers,         command.step_time,   command.checkpoint_cost,
-                              command.preemption_rate, command.notice_time, command.restart_delay};
+  const simulate::Fleet fleet{command.workers,
+                              command.step_time,
+                              command.checkpoint_cost,
+                              command.preemption_rate,
+                              command.notice_time,
+                              command.restart_delay,
+                              cloud};
   const simulate::Replayed replayed =
       simulate::replay(settings, curves, fleet, os::unix_time(), std::move(lessons));
   if (const auto aside = command.fresh ? head::move_aside(folder) : std::nullopt)

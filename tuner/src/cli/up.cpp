@@ -41,6 +41,14 @@ providers::Context context_of(const fs::path& file) {
   return {std::move(cluster), std::move(folder)};
 }
 
+/// The top level of a file without a head's VM need name no zone or region.
+providers::Context context_at_first_source(providers::Context context) {
+  const auto* gcp = std::get_if<providers::GcpOptions>(&context.cluster.provider);
+  if (gcp == nullptr || gcp->zone.empty() || gcp->project.empty())
+    context.cluster = context.cluster.at_every_source().front();
+  return context;
+}
+
 /// Makes an `up` or a `down` wait for another of the same cluster.
 os::File take_turn(const providers::Context& context) {
   fs::create_directories(context.folder);
@@ -71,10 +79,19 @@ std::string plan_of(const providers::Context& context) {
                                ? "a process on this machine, for " + head_folder_for(cluster).string() + '\n'
                                : providers::HeadNode(context, id).describe();
   const std::string example = providers::instance_name(providers::instance_prefix(cluster.name, 0), id, 0);
-  std::string worker = providers::make_provider(context)->describe(example);
-  if (!worker.ends_with('\n')) worker += '\n';
-  return fmt::format("The head:\n{}\nEach of {} to {} workers:\n{}", head, cluster.min_workers,
-                     cluster.max_workers, worker);
+  std::string plan = "The head:\n" + head;
+  for (const Cluster::Type& type : cluster.types) {
+    const scaling::WorkerType& terms = type.terms;
+    std::string worker =
+        providers::make_provider(context)->describe(example, cluster.at({terms.name, terms.zones.front()}));
+    if (!worker.ends_with('\n')) worker += '\n';
+    plan += fmt::format(
+        "\nEach of {} to {} workers{}{}:\n{}", terms.name.empty() ? cluster.min_workers : terms.min_workers,
+        std::min(cluster.max_workers, terms.max_workers),
+        terms.name.empty() ? "" : " of the type " + terms.name,
+        terms.zones.size() > 1 ? fmt::format(", in {}", fmt::join(terms.zones, " or ")) : "", worker);
+  }
+  return plan;
 }
 
 void stop_head_here(const fs::path& head) {
@@ -143,7 +160,9 @@ Machines release_workers(const providers::Context& context) {
       (ownership.owns(instance.name) ? names : others).insert(instance.name);
     if (names.empty()) return {released, others};
     if (os::now() > give_up_at && pause > 0)
-      throw std::runtime_error(*names.begin() + " is still there; run `down` again");
+      throw std::runtime_error(fmt::format("still there: {}; run `down` again", fmt::join(names, ", ")));
+    if (!std::ranges::includes(released, names))
+      say(fmt::format("Releasing {}. If this is cut short, run `down` again.", fmt::join(names, ", ")));
     const auto problems = providers::stop_all(*provider, names);
     if (!problems.empty() && ++failures == kMostFailures)
       throw std::runtime_error("cannot release " + problems.begin()->first + ": " + problems.begin()->second +
@@ -160,12 +179,12 @@ int execute(const UpCommand& command) {
   const Cluster& cluster = context.cluster;
   const fs::path head = head_folder_for(cluster);
   for (const std::string& remark : cluster.remarks) say(remark);
+  if (const std::string fault = providers::missing_mount(cluster); !fault.empty()) throw InputError(fault);
   if (command.dry_run) {
     const std::string plan = plan_of(context);
     std::cout << (command.json ? json::object("head", head.native(), "plan", plan) + '\n' : plan);
     return 0;
   }
-  if (const std::string fault = providers::missing_mount(cluster); !fault.empty()) throw InputError(fault);
 
   const os::File turn = take_turn(context);
   if (const std::optional<fs::path> rival = providers::rival_of(cluster)) {
@@ -183,11 +202,16 @@ int execute(const UpCommand& command) {
   } else {
     context.interruption = interruption_by_signals();
     providers::HeadNode node(context, providers::cluster_id(cluster), remote_vm_of(head));
-    say("Bringing up the VM " + node.name() + "; a new one takes some minutes.");
+    say("Bringing up the VM " + node.name() +
+        "; a new one takes some minutes. It costs money until `ratchet down`.");
     try {
-      const providers::RemoteHead remote = node.bring_up();
+      const providers::RemoteHead remote = node.bring_up(say);
       set_remote_head(head, &remote);
     } catch (const os::Interruption::Raised&) {
+      say("Interrupted. No new VM is left.");
+      return 128 + caught_signal;
+    } catch (const providers::CloudApi::Refused&) {
+      if (caught_signal == 0) throw;
       say("Interrupted. No new VM is left.");
       return 128 + caught_signal;
     }
@@ -206,8 +230,9 @@ int execute(const DownCommand& command) {
 
   // The file may have had a `head_node` when `up` ran.
   std::optional<providers::HeadNode> node;
-  if (owns_head && !context.cluster.hosts.worker_nodes.empty())
-    node.emplace(context, providers::cluster_id(context.cluster), remote_vm_of(head));
+  if (owns_head && context.cluster.is_cloud())
+    node.emplace(context.cluster.hosts.head_node.empty() ? context_at_first_source(context) : context,
+                 providers::cluster_id(context.cluster), remote_vm_of(head));
   const std::optional<providers::Vm> vm = node ? node->find() : std::nullopt;
   std::string not_copied;
   if (vm) {

@@ -6,9 +6,13 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "core/rules.hpp"
+#include "experiment/cluster/cluster_file.hpp"
 #include "experiment/settings.hpp"
+#include "head/admission.hpp"
 #include "head/lessons.hpp"
 #include "json/writer.hpp"
+#include "providers/provision.hpp"
 #include "report/names.hpp"
 #include "validate/validation.hpp"
 
@@ -132,11 +136,38 @@ std::string complaint(const Check& check) {
   return fmt::format("`{}` is not reproduced. {}", printable(check.differences.front().metric), conclusion);
 }
 
+/// Throws InputError if the experiment cannot run on the cluster.
+Check check_fit(Experiment& settings, const std::filesystem::path& file) {
+  const providers::Cluster cluster = experiment::load_cluster(file);
+  Check check{.reason = "only the two files were checked"};
+  check.warnings = cluster.remarks;
+  if (std::string remark = head::apply_cluster(settings, &cluster); !remark.empty())
+    check.warnings.push_back(std::move(remark));
+  head::require_fit(settings, cluster);
+  if (std::string fault = providers::missing_mount(cluster); !fault.empty())
+    check.warnings.push_back(std::move(fault));
+  const Demand demand = core::demand_of(settings);
+  const scaling::Catalogue catalogue = cluster.policy().catalogue;
+  for (const scaling::WorkerType* type : catalogue.fitting(demand)) {
+    const auto is_stated = [&](const Resources::Amount& amount) {
+      return type->resources.lists(amount.name);
+    };
+    check.findings.push_back(
+        (type->name.empty() ? "a worker" : "a worker of the type " + type->name) +
+        (std::ranges::all_of(demand.each.amounts, is_stated)
+             ? " holds " + counted(type->holds(demand), demand.nodes > 1 ? "node" : "trial")
+             : " may hold a trial; the file does not say all that it has"));
+  }
+  return check;
+}
+
 }  // namespace
 
 int execute(const ValidateCommand& command) {
-  const Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
-  experiment::check_files(settings, true);
+  Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::run);
+  experiment::check_files(settings, command.cluster.empty());
+  const std::optional<Check> fit =
+      command.cluster.empty() ? std::nullopt : std::optional(check_fit(settings, command.cluster));
   if (!command.json) std::cout << experiment::describe(settings) << std::endl;
   try {
     head::read_new_lessons(settings, {});
@@ -153,7 +184,9 @@ int execute(const ValidateCommand& command) {
   try {
     const bool has_data = !settings.imports.empty() || !settings.mounts.empty() || !settings.exports.empty();
     const bool is_batch = settings.is_job() || (!settings.command.empty() && settings.metric.empty());
-    if (is_batch || has_data || !settings.image.empty() || settings.nodes > 1) {
+    if (fit) {
+      on_check(*fit);
+    } else if (is_batch || has_data || !settings.image.empty() || settings.nodes > 1) {
       on_check({.reason = "only the file was checked, since a batch job, an image, data or several nodes "
                           "need a worker"});
     } else {

@@ -12,6 +12,7 @@
 
 #include "cli/commands.hpp"
 #include "experiment/size.hpp"
+#include "os/gpus.hpp"
 #include "os/machine.hpp"
 #include "os/process.hpp"
 #include "transport/join_file.hpp"
@@ -42,6 +43,8 @@ msg::Machine machine_of(const WorkerCommand& command) {
         "taken");
   machine.name = command.name;
   machine.instance = command.instance;
+  machine.type = command.type;
+  machine.zone = command.zone;
   machine.address = command.advertise;
   machine.max_trials = command.max_trials;
   machine.spot = command.spot || !command.notice.empty();
@@ -85,7 +88,8 @@ int execute(const WorkerCommand& command) {
   try {
     return worker::run({address, machine_of(command), scratch_folder(command.scratch),
                         os::installation() / "share/ratchet/python", cloud_of(command.notice),
-                        command.notice_url, command.head_timeout});
+                        command.notice_url, command.head_timeout,
+                        command.cloud.empty() ? command.notice : command.cloud});
   } catch (const transport::BadJoinFile& error) {
     throw InputError(error.what());
   } catch (const std::invalid_argument& error) {

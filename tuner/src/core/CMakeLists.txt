@@ -9,12 +9,15 @@ ratchet_library(
   attempt_starter.cpp
   checkpoint_table.cpp
   conclusions.cpp
+  deadline.cpp
   dispatcher.cpp
   editor.cpp
   ending.cpp
   event_log.cpp
   experiment_core.cpp
   failures.cpp
+  fleet_steering.cpp
+  forecast.cpp
   head_core.cpp
   histories.cpp
   interruptions.cpp
@@ -34,6 +37,7 @@ ratchet_library(
   searcher_driver.cpp
   searcher_host.cpp
   shared_files.cpp
+  spending.cpp
   stagnation.cpp
   steering.cpp
   trial.cpp
@@ -44,4 +48,4 @@ ratchet_library(
   worker_sessions.cpp)
 target_include_directories(ratchet_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/..>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>)
-target_link_libraries(ratchet_core PUBLIC ratchet::logic ratchet::schedulers PRIVATE ratchet::experiment fmt::fmt)
+target_link_libraries(ratchet_core PUBLIC ratchet::logic ratchet::scaling ratchet::schedulers PRIVATE ratchet::experiment fmt::fmt)

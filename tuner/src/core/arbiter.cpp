@@ -10,8 +10,14 @@ namespace {
 
 class Deal {
  public:
-  Deal(Tokens& tokens, const std::vector<Claim>& claims)
-      : tokens_(tokens), claims_(claims), awards_(claims.size()) {}
+  Deal(const Pool& pool, Tokens& tokens, const std::vector<Claim>& claims)
+      : tokens_(tokens), claims_(claims), awards_(claims.size()) {
+    if (std::ranges::none_of(pool.workers(), [](const auto& entry) { return entry.second.machine.spot; }))
+      return;
+    for (const auto& [id, worker] : pool.workers()) {
+      if (!worker.machine.spot) steady_.insert(id);
+    }
+  }
 
   std::vector<Award>& awards() { return awards_; }
   std::int64_t unmet(std::size_t index) const {
@@ -20,7 +26,7 @@ class Deal {
 
   /// Serves the claims of one priority in turn, until each is met or does not fit.
   void serve(Pool& pool, bool low, const std::function<void(const Claim&)>& on_starving = {}) {
-    std::set<std::tuple<double, std::uint64_t, std::size_t>> line;
+    std::set<std::tuple<double, bool, std::uint64_t, std::size_t>> line;
     const auto trials_of = [&](std::size_t index) {
       return claims_[index].placed + std::ssize(awards_[index].places);
     };
@@ -28,14 +34,16 @@ class Deal {
       const Claim& claim = claims_[index];
       if (claim.low == low && unmet(index) > 0)
         line.emplace(static_cast<double>(trials_of(index) * claim.demand.nodes) * pool.share_of(claim.demand),
-                     claim.turn, index);
+                     claim.demand.spot && !steady_.empty(), claim.turn, index);
     };
     for (std::size_t index = 0; index < claims_.size(); ++index) line_up(index);
     while (!line.empty()) {
-      const std::size_t index = std::get<2>(line.extract(line.begin()).value());
+      const std::size_t index = std::get<3>(line.extract(line.begin()).value());
       const Claim& claim = claims_[index];
       if (pool.room(claim.demand, 1) > 0) {
-        pool.acquire(awards_[index].places.emplace_back(new_slots(tokens_, claim.demand)), claim.demand);
+        const NodeSlots& slots = awards_[index].places.emplace_back(new_slots(tokens_, claim.demand));
+        if (!claim.demand.spot || steady_.empty() || !pool.acquire(slots, claim.demand, steady_))
+          pool.acquire(slots, claim.demand);
         line_up(index);
       } else if (on_starving && trials_of(index) == 0) {
         on_starving(claim);
@@ -47,6 +55,7 @@ class Deal {
   Tokens& tokens_;
   const std::vector<Claim>& claims_;
   std::vector<Award> awards_;
+  std::set<WorkerId> steady_;  ///< empty unless the pool has spot workers too
 };
 
 /// None unless there are enough for a whole trial. Room on them only grows, so the choice tends to stay.
@@ -105,6 +114,26 @@ std::set<WorkerId> make_room(const Pool& real, Deal& deal, const std::vector<Cla
   return wanted;
 }
 
+/// Has as many trials move from this steady worker to spot ones as `demand` needs room there.
+void clear_for(const Demand& demand, WorkerId worker, const Pool& pool, Deal& deal,
+               const std::vector<Claim>& claims) {
+  Resources free = pool.worker(worker).free;
+  for (std::size_t index = 0; index < claims.size(); ++index) {
+    const auto could_take_them = [&](const auto& entry) {
+      return entry.second.machine.spot && pool.takes_trials(entry.first) &&
+             suits(claims[index].demand, entry.second.machine);
+    };
+    if (std::ranges::none_of(pool.workers(), could_take_them)) continue;
+    for (const Claim::Tenant& tenant : claims[index].movable) {
+      for (const SlotId slot : tenant.slots) {
+        if (pool.slot(slot).worker != worker || free.fits(demand.each)) continue;
+        free.give_back(pool.slot(slot).granted);
+        if (!tenant.leaving) deal.awards()[index].to_yield.push_back(tenant.trial);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 NodeSlots new_slots(Tokens& tokens, const Demand& demand) {
@@ -115,7 +144,7 @@ NodeSlots new_slots(Tokens& tokens, const Demand& demand) {
 
 std::vector<Award> arbitrate(Pool& pool, Tokens& tokens, const std::vector<Claim>& claims,
                              const std::set<WorkerId>& occupied) {
-  Deal deal(tokens, claims);
+  Deal deal(pool, tokens, claims);
   std::set<WorkerId> set_aside;
   const auto reserve_all = [&](bool reserved) {
     for (const WorkerId worker : set_aside) pool.set_reserved(worker, reserved);
@@ -124,6 +153,7 @@ std::vector<Award> arbitrate(Pool& pool, Tokens& tokens, const std::vector<Claim
     for (const WorkerId worker : nearest_to_fitting(pool, claim.demand, occupied)) {
       set_aside.insert(worker);
       pool.set_reserved(worker, true);
+      if (claim.is_starving_for_steady()) clear_for(claim.demand, worker, pool, deal, claims);
     }
   });
   reserve_all(false);

@@ -61,6 +61,7 @@ void AttemptCloser::close(Trial& trial, const AttemptEnding& ending) {
       restored && ending.kind == AttemptEnding::Kind::damaged)
     agenda_.add(checkpoints_.drop(*restored));
   nodes_.close(trial.attempt());
+  drop_spent_checkpoint(trial, attempt, outcome);
   AttemptRecord record = trial.end_attempt(outcome);
   record.ended_at = clock_.unix_time;
   record.cause = attempt.ending()->cause;
@@ -74,6 +75,18 @@ void AttemptCloser::close(Trial& trial, const AttemptEnding& ending) {
       !pool_.has_slot(*slot_id))
     return keep_environment(record, *slot_id, std::move(slot));
   nodes_.tell(attempt, msg::Drop{attempt.id(), !trial.is<Trial::Ended>()});
+}
+
+// Outputs that have been uploaded are of no more use. And a last save says nothing of the upload that came
+// before it, so if its worker is lost before it has said how that went, the trial ends once more.
+void AttemptCloser::drop_spent_checkpoint(const Trial& trial, const Attempt& attempt,
+                                          const AttemptOutcome& outcome) {
+  const CheckpointRecord* newest = checkpoints_.newest(trial.id());
+  if (!rules_.plan.delivers || newest == nullptr) return;
+  const bool is_in_doubt = attempt.ending()->is_loss() && newest->attempt == attempt.id() &&
+                           trial.record().verdict != Verdict::pause && lifecycle_.needs_no_attempt(trial);
+  if (is_in_doubt || (outcome.effect == Effect::concluded && msg::holds_outputs(newest->memo)))
+    agenda_.add(checkpoints_.drop(CheckpointName(newest->name)));
 }
 
 void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const Attempt& attempt,
@@ -91,7 +104,12 @@ void AttemptCloser::carry_out(const AttemptOutcome& outcome, Trial& trial, const
                                           record.worker, record.cause),
                               record.worker);
     case Effect::undelivered:
-      return lifecycle_.fail(trial, Ending::completed, "failed", record.cause, record.worker);
+      return lifecycle_.fail(
+          trial, Ending::completed, "failed",
+          fmt::format("{}; the outputs are kept in the last checkpoint, under trials/{}/checkpoints in the "
+                      "experiment's folder, and --retry-failed uploads them without running it again",
+                      record.cause, static_cast<std::int64_t>(trial.id())),
+          record.worker);
     case Effect::preempted:
       return count_preemption(trial, record);
     case Effect::checkpoint_damaged:

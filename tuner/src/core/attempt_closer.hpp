@@ -34,6 +34,7 @@ class AttemptCloser {
  private:
   bool is_over(Trial& trial, const AttemptEnding& ending);
   Circumstances circumstances_of(const Trial& trial) const;
+  void drop_spent_checkpoint(const Trial& trial, const Attempt& attempt, const AttemptOutcome& outcome);
   void carry_out(const AttemptOutcome& outcome, Trial& trial, const Attempt& attempt, AttemptRecord& record);
   void conclude(Trial& trial, const Attempt& attempt, const AttemptRecord& record);
   void judge_final_failure(const Trial& trial, const Attempt& attempt, AttemptRecord record);

@@ -382,6 +382,7 @@ bool CheckpointTable::retained(const TrialCheckpoints& owned, std::size_t index)
   const bool published = entry.durability == Durability::published;
   if (entry.pins > 0 || entry.durability == Durability::publishing || (!published && !entry.stream))
     return true;
+  if (msg::holds_outputs(entry.record.memo)) return true;
   if (is_on_front(owned, index)) return true;
   if (owned.outranked) return false;
   const Score score = score_of(entry.record);
@@ -390,7 +391,7 @@ bool CheckpointTable::retained(const TrialCheckpoints& owned, std::size_t index)
   for (std::size_t i = 0; i < owned.entries.size(); ++i) {
     const Entry& other = owned.entries[i];
     if (i == index || (published && other.durability != Durability::published)) continue;
-    if (i > index) ++newer;
+    if (i > index && !msg::holds_outputs(other.record.memo)) ++newer;
     if (i < index ? !score.beats(score_of(other.record)) : score_of(other.record).beats(score)) best = false;
   }
   return best || newer < (published && !owned.final_score ? retention_.keep : 1);

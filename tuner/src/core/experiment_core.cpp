@@ -62,6 +62,7 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                    journal_, head.io),
       placements_(head.pool, rules_.demand.nodes),
       budget_(rules_.settings.budget.iterations),
+      spending_(rules_.settings.budget.cost, clock_, journal_),
       scheduler_(scheduler_factory(rules_.settings), experiment::space_of(rules_.settings),
                  opening.relearns || may_strand_trials(opening.stored, rules_.settings), opening.stored,
                  journal_),
@@ -90,6 +91,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                failures_, health_, reviewer_),
       appetite_(rules_, trials_, placements_, budget_, scheduler_, searcher_, patterns_, repeater_,
                 stagnation_, journal_.record().first_since_change),
+      deadline_(rules_, clock_, pool_, trials_, placements_, checkpoints_, budget_, appetite_,
+                scheduler_.scheduler(), journal_),
       dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
                   failures_, health_, checkpoints_, journal_, trials_, events_, lifecycle_, starter_,
                   reviewer_),
@@ -100,6 +103,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
       explain_at_(clock_.now + kQuietWait) {
   ExperimentRecord& record = journal_.edit();
   if (phase_ == Phase::running) {
+    if (record.began_at == 0) record.began_at = clock_.unix_time - record.elapsed;
+    if (record.paid_until == 0) record.paid_until = clock_.unix_time;
     record.state = ExperimentState::running;
     record.error.clear();
   }
@@ -224,7 +229,9 @@ Seconds ExperimentCore::advance_handover() {
 }
 
 ExperimentCore::Handover ExperimentCore::hand_over() {
-  Handover handover{.has_worked = has_worked_, .is_interrupted = is_interrupted_};
+  Handover handover{.has_worked = has_worked_,
+                    .is_interrupted = is_interrupted_,
+                    .unrecorded_money = spending_.money() - journal_.record().money};
   for (const TrialId id : placements_.trials()) {
     for (const Attempt::Node& node : trials_.at(id).attempt().nodes()) {
       const std::optional<SlotId> slot = placements_.slot_of(node.token);
@@ -241,6 +248,7 @@ ExperimentCore::Handover ExperimentCore::hand_over() {
 
 void ExperimentCore::take_over(const Handover& handover) {
   has_worked_ = handover.has_worked;
+  if (handover.unrecorded_money > 0) charge({handover.unrecorded_money});
   for (const Handover::Node& node : handover.nodes) {
     const std::optional<TrialId> id = trial_of(node.held.attempt);
     if (!id) continue;
@@ -262,17 +270,48 @@ std::optional<Claim> ExperimentCore::claim() const {
   return claim;
 }
 
+std::vector<Claim::Tenant> ExperimentCore::movable_trials() const {
+  std::vector<Claim::Tenant> movable;
+  if (!is_placing() || !rules_.demand.spot || rules_.is_low_priority() ||
+      urgency() >= scaling::Urgency::behind)
+    return movable;
+  for (const TrialId id : placements_.trials()) {
+    const Attempt& attempt = trials_.at(id).attempt();
+    if (checkpoints_.newest(id) != nullptr)
+      movable.push_back({id, placements_.slots_of(attempt), attempt.is_leaving()});
+  }
+  return movable;
+}
+
+std::int64_t ExperimentCore::trials_on(WorkerId worker, bool only_leaving) const {
+  return std::ranges::count_if(placements_.trials_on(worker), [&](TrialId id) {
+    const Attempt& attempt = trials_.at(id).attempt();
+    return !attempt.record().waiting && (!only_leaving || attempt.is_leaving());
+  });
+}
+
+void ExperimentCore::move_saved_trials(WorkerId worker) {
+  for (const TrialId id : is_placing() ? placements_.trials_on(worker) : std::vector<TrialId>()) {
+    if (checkpoints_.newest(id) != nullptr) interruptions_.hand_back(trials_.at(id), EndReason::paused);
+  }
+}
+
 void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named, bool is_news) {
   if (phase_ >= Phase::closing) return;
   const std::string& name = pool_.worker(worker).name;
   const msg::Machine& machine = pool_.worker(worker).machine;
-  journal_.writes().workers[name] = {name, machine.host, machine.pid, machine.resources, machine.spot};
+  journal_.writes().workers[name] = {name,         machine.host, machine.pid, machine.resources,
+                                     machine.spot, machine.type, machine.zone};
   journal_.edit().workers_named = workers_named;
   record_machine(worker);
   health_.on_joined();
   if (!is_news) return;
-  if (!machine.local)
-    journal_.note(Note::Kind::worker, fmt::format("worker {} joined from {}", name, machine.host), {}, name);
+  if (!machine.local) {
+    const std::string source = (machine.type.empty() ? "" : " as " + machine.type) +
+                               (machine.zone.empty() ? "" : " in " + machine.zone);
+    journal_.note(Note::Kind::worker, fmt::format("worker {} joined from {}{}", name, machine.host, source),
+                  {}, name);
+  }
   if (machine.resources.total(kGpu) > 0 && rules_.demand.each.total(kGpu) == 0 &&
       journal_.first_time(Journal::Warning::idle_gpus)) {
     journal_.note(
@@ -287,7 +326,7 @@ void ExperimentCore::record_machine(WorkerId worker) {
   journal_.writes().machines.push_back({known.name, known.machine.host, known.health, known.reason});
 }
 
-void ExperimentCore::on_health(WorkerId worker) {
+void ExperimentCore::on_health(WorkerId worker, bool hands_back) {
   if (phase_ >= Phase::closing) return;
   record_machine(worker);
   const Pool::Worker& changed = pool_.worker(worker);
@@ -295,9 +334,9 @@ void ExperimentCore::on_health(WorkerId worker) {
   journal_.note(is_sick ? Note::Kind::warning : Note::Kind::worker,
                 is_sick ? fmt::format("worker {} is set aside, and its failures do not count, since {}",
                                       changed.name, changed.reason)
-                        : fmt::format("worker {} is draining", changed.name),
+                        : fmt::format("worker {} is draining: {}", changed.name, changed.reason),
                 {}, changed.name);
-  is_sick ? workers_.forgive_sick(worker) : workers_.drain(worker);
+  if (hands_back) is_sick ? workers_.forgive_sick(worker) : workers_.drain(worker);
 }
 
 void ExperimentCore::revise(Revision parts) {
@@ -351,6 +390,14 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
                 fmt::format("trial {}: {}", static_cast<std::int64_t>(*trial), ended->cause));
   }
   if (const auto* write = std::get_if<msg::Rewritten>(&message)) check_sharing(worker, *write);
+  if (std::holds_alternative<msg::UnusedGpu>(message) && journal_.first_time(Journal::Warning::unused_gpu)) {
+    journal_.note_on(
+        *trial, Note::Kind::warning,
+        fmt::format("was given a GPU on {}, but has none open, so it seems to train on the CPU; check the "
+                    "driver with `nvidia-smi`, and that its framework is built for GPUs",
+                    pool_.worker(worker).name),
+        pool_.worker(worker).name);
+  }
   if (std::holds_alternative<msg::CannotSave>(message) && !std::exchange(cannot_save_, true))
     journal_.note(Note::Kind::warning,
                   "the trainable has no save(), so a trial that loses its worker starts again");
@@ -430,10 +477,11 @@ void ExperimentCore::replace_trials() {
   }
 }
 
-Seconds ExperimentCore::advance(Award* award, const Supply& supply) {
+Seconds ExperimentCore::advance(Award* award, const Supply& supply, std::int64_t sharers) {
   if (phase_ >= Phase::closing || phase_ == Phase::edited) return kForever;
   if (phase_ == Phase::pausing || phase_ == Phase::handing_over) return advance_handover();
   Seconds wake_at = kForever;
+  if (phase_ == Phase::running && rules_.settings.budget.cost) check_money(supply);
   if (phase_ == Phase::running) {
     if (award != nullptr) {
       for (const TrialId id : award->to_yield) interruptions_.hand_back(trials_.at(id), EndReason::notice);
@@ -441,6 +489,7 @@ Seconds ExperimentCore::advance(Award* award, const Supply& supply) {
     dispatcher_.dispatch(award);
     has_worked_ = has_worked_ || !placements_.empty();
     wake_at = explain_wait(award, supply);
+    if (has_worked_ || appetite_.wanted() > 0) wake_at = std::min(wake_at, deadline_.review(supply, sharers));
   }
   wake_at = std::min({wake_at, agenda_.next_at(), checkpoints_.flush()});
   if (is_quiet() && (phase_ == Phase::winding_down || appetite_.is_drained())) close();
@@ -469,6 +518,16 @@ Seconds ExperimentCore::check_limits() {
     record_time_at_ = clock_.now + kTimeResolution;
   }
   return std::min(clock_.now + left + 1e-6, record_time_at_);
+}
+
+// The running steps must end and be saved while there is money to pay for that.
+void ExperimentCore::check_money(const Supply& supply) {
+  const Seconds left = spending_.time_left(supply);
+  const auto needs_the_rest = [&](TrialId id) { return time_to_leave(trials_.at(id)) >= left; };
+  if (left > 0 && (left == kForever || std::ranges::none_of(placements_.trials(), needs_the_rest))) return;
+  for (const TrialId id : placements_.trials())
+    interruptions_.hand_back(trials_.at(id), EndReason::paused, left + 0.5);
+  wind_down(ExperimentState::finished);
 }
 
 Seconds ExperimentCore::explain_wait(const Award* award, const Supply& supply) {
@@ -541,6 +600,8 @@ void ExperimentCore::close() {
     outcome_ = ExperimentState::failed;
     error_ = explain_clash(journal_.edit().clash = *path);
   }
+  if (has_worked_ && outcome_ == ExperimentState::finished) deadline_.on_finished();
+  spending_.record();
   journal_.stop_clock();
   ExperimentRecord& record = journal_.edit();
   record.state = outcome_;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "core/deadline.hpp"
 #include "core/dispatcher.hpp"
 #include "core/experiment_view.hpp"
 #include "core/opening.hpp"
 #include "core/shared_files.hpp"
+#include "core/spending.hpp"
 #include "core/steering.hpp"
 #include "core/supply.hpp"
 #include "core/worker_events.hpp"
@@ -37,6 +39,7 @@ class ExperimentCore final : public ExperimentView {
     return searcher_.is_exhausted() || stagnation_.is_out_of_patience();
   }
   std::int64_t iterations_spent() const override { return budget_.spent(); }
+  double money() const override { return spending_.money(); }
   std::int64_t worker_count() const override { return std::ssize(pool_.workers()); }
   std::int64_t trial_count() const override { return trials_.size(); }
   std::int64_t sample_count() const override { return trials_.samples(); }
@@ -68,6 +71,7 @@ class ExperimentCore final : public ExperimentView {
     std::vector<Node> nodes;
     bool has_worked = false;
     bool is_interrupted = false;
+    double unrecorded_money = 0;
   };
 
   /// It gives up its slots, and must then be destroyed.
@@ -75,6 +79,15 @@ class ExperimentCore final : public ExperimentView {
   void take_over(const Handover& handover);
   /// There is none unless it still places trials. Its `turn` is left to the caller.
   std::optional<Claim> claim() const;
+  bool is_placing() const { return phase_ == Phase::running; }
+  /// See `Claim::movable`.
+  std::vector<Claim::Tenant> movable_trials() const;
+  scaling::Urgency urgency() const { return deadline_.urgency(); }
+  std::int64_t trials_on(WorkerId worker, bool only_leaving) const;
+  void move_saved_trials(WorkerId worker);
+  void charge(const Bill& bill) {
+    spending_.charge(bill, phase_ < Phase::closing && phase_ != Phase::handing_over);
+  }
 
   void on_joined(WorkerId worker, std::int64_t workers_named, bool is_news = true);
   bool attach(WorkerId worker, const msg::HeldAttempt& held) { return workers_.attach(worker, held); }
@@ -84,7 +97,7 @@ class ExperimentCore final : public ExperimentView {
   void on_heard(WorkerId worker) { workers_.on_heard(worker); }
   void on_availability(WorkerId worker);
   /// The pool has its new health.
-  void on_health(WorkerId worker);
+  void on_health(WorkerId worker, bool hands_back);
   /// The workers that its trials have newly shown to be sick.
   std::vector<WorkerHealth::Diagnosis> take_diagnoses() { return health_.take_diagnoses(); }
   /// Its code has changed while it runs.
@@ -102,8 +115,8 @@ class ExperimentCore final : public ExperimentView {
 
   /// Lets its trials do what has become possible. Returns when to call it again.
   Seconds review();
-  /// Follows `review`, and places trials; see `Dispatcher::dispatch`.
-  Seconds advance(Award* award, const Supply& supply);
+  /// Follows `review`, and places trials; see `Dispatcher::dispatch`. So many experiments share the supply.
+  Seconds advance(Award* award, const Supply& supply, std::int64_t sharers);
   std::optional<Writes> take_writes() { return journal_.take(); }
 
   /// Throws std::logic_error if an invariant is broken; see invariants.hpp.
@@ -133,6 +146,7 @@ class ExperimentCore final : public ExperimentView {
   void replace_trials();
   bool is_out_of_time() const;
   Seconds check_limits();
+  void check_money(const Supply& supply);
   Seconds explain_wait(const Award* award, const Supply& supply);
   bool is_quiet() const;
   void close();
@@ -149,6 +163,7 @@ class ExperimentCore final : public ExperimentView {
   CheckpointTable checkpoints_;
   Placements placements_;
   IterationBudget budget_;
+  Spending spending_;
   SchedulerDriver scheduler_;
   SearcherDriver searcher_;
   Stagnation stagnation_;
@@ -173,6 +188,7 @@ class ExperimentCore final : public ExperimentView {
   Reviewer reviewer_;
   WorkerEvents workers_;
   Appetite appetite_;
+  Deadline deadline_;
   Dispatcher dispatcher_;
   Steering steering_;
 

@@ -37,6 +37,8 @@ class ExperimentView {
   /// Whether no new config will come, since the space or the patience is used up.
   virtual bool is_search_over() const = 0;
   virtual std::int64_t iterations_spent() const = 0;
+  /// What its machines have cost, which may be ahead of its record.
+  virtual double money() const = 0;
   virtual std::int64_t worker_count() const = 0;
 
   virtual std::int64_t trial_count() const = 0;

@@ -1,6 +1,7 @@
 #include "core/head_core.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <fmt/format.h>
@@ -49,7 +50,7 @@ Seconds HeadCore::advance_experiments() {
   }
   for (const auto& [id, experiment] : experiments_) wake_at = std::min(wake_at, experiment->review());
   const auto advance = [&](ExperimentId id, ExperimentCore& experiment, Award* award) {
-    wake_at = std::min(wake_at, experiment.advance(award, supply_));
+    wake_at = std::min(wake_at, experiment.advance(award, supply_, std::ssize(experiments_)));
     if (!experiment.placed_trials().empty()) turns_[id] = next_turn_++;
   };
   if (experiments_.size() == 1) {
@@ -60,6 +61,10 @@ Seconds HeadCore::advance_experiments() {
   std::vector<Claim> claims;
   for (const auto& [id, experiment] : experiments_)
     claims.emplace_back(experiment->claim().value_or(Claim{})).turn = turns_.at(id);
+  if (std::ranges::any_of(claims, [](const Claim& claim) { return claim.is_starving_for_steady(); })) {
+    auto claim = claims.begin();
+    for (const auto& [id, experiment] : experiments_) claim++->movable = experiment->movable_trials();
+  }
   std::vector<Award> awards = arbitrate(pool_, tokens_, claims, kept_.workers());
   auto award = awards.begin();
   for (const auto& [id, experiment] : experiments_) {
@@ -71,21 +76,71 @@ Seconds HeadCore::advance_experiments() {
   return wake_at;
 }
 
-std::vector<Need> HeadCore::needs() const {
-  std::vector<Need> needs;
+std::vector<scaling::Need> HeadCore::needs() const {
+  std::vector<scaling::Need> needs;
   for (const auto& [id, experiment] : experiments_) {
     const std::optional<Claim> claim = experiment->claim();
     if (!claim || claim->low) continue;
     const std::int64_t trials = claim->wanted - pool_.room(claim->demand, claim->wanted);
-    if (trials > 0) needs.push_back({trials, claim->demand});
+    if (trials > 0) needs.push_back({trials, claim->demand, experiment->urgency()});
   }
   return needs;
 }
 
-void HeadCore::set_health(WorkerId worker, Health health, std::string reason) {
+std::vector<scaling::Need> HeadCore::work_on(WorkerId worker, bool only_leaving) const {
+  std::vector<scaling::Need> work;
+  for (const auto& [id, experiment] : experiments_) {
+    const std::int64_t trials = experiment->trials_on(worker, only_leaving);
+    if (trials > 0 && experiment->is_placing() && !experiment->rules().is_low_priority())
+      work.push_back({trials, experiment->rules().demand, experiment->urgency()});
+  }
+  return work;
+}
+
+void HeadCore::charge(const std::vector<scaling::Charge>& charges) {
+  std::map<std::string, WorkerId> workers;
+  for (const auto& [id, worker] : pool_.workers()) {
+    if (experiments_.size() > 1 && !charges.empty()) workers[worker.machine.instance] = id;
+  }
+  std::vector<Bill> bills(experiments_.size());
+  for (const scaling::Charge& charge : charges) {
+    const auto worker = workers.find(charge.instance);
+    std::vector<double> weights;
+    for (const auto& [id, experiment] : experiments_) {
+      const std::int64_t trials = worker == workers.end() ? 0 : experiment->trials_on(worker->second, false);
+      weights.push_back(static_cast<double>(trials) * pool_.share_of(experiment->rules().demand));
+    }
+    if (std::reduce(weights.begin(), weights.end()) == 0) std::ranges::fill(weights, 1);
+    const double total = std::reduce(weights.begin(), weights.end());
+    for (std::size_t index = 0; index < bills.size(); ++index) {
+      const double share = weights[index] / total;
+      bills[index] = {bills[index].amount + share * charge.amount, bills[index].owed + share * charge.owed,
+                      bills[index].price + share * charge.price};
+    }
+  }
+  auto bill = bills.begin();
+  for (const auto& [id, experiment] : experiments_) experiment->charge(*bill++);
+}
+
+double HeadCore::paid_until() const {
+  double latest = experiments_.empty() ? clock_.unix_time : 0;
+  for (const auto& [id, experiment] : experiments_)
+    latest = std::max(latest, experiment->record().paid_until);
+  return latest;
+}
+
+void HeadCore::close_worker(WorkerId worker, std::string reason) {
+  set_health(worker, Health::draining, std::move(reason), false);
+}
+
+void HeadCore::move_saved_trials(WorkerId worker) {
+  for (const auto& [id, experiment] : experiments_) experiment->move_saved_trials(worker);
+}
+
+void HeadCore::set_health(WorkerId worker, Health health, std::string reason, bool hands_back) {
   inactive_[pool_.worker(worker).name] = {.health = health, .reason = reason};
   pool_.set_health(worker, health, std::move(reason));
-  for (const auto& [id, experiment] : experiments_) experiment->on_health(worker);
+  for (const auto& [id, experiment] : experiments_) experiment->on_health(worker, hands_back);
 }
 
 bool HeadCore::drain(const std::string& name) {

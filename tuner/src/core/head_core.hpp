@@ -8,6 +8,7 @@
 #include "core/opening.hpp"
 #include "core/supply.hpp"
 #include "core/tokens.hpp"
+#include "scaling/orders.hpp"
 
 namespace ratchet::core {
 
@@ -67,12 +68,22 @@ class HeadCore {
   /// The worker of an attempt that is open or kept.
   std::optional<WorkerId> worker_of(AttemptId attempt) const;
   /// For an autoscaler. An experiment of low priority needs nothing, since it runs only on what is idle.
-  std::vector<Need> needs() const;
+  std::vector<scaling::Need> needs() const;
+  /// The same for the trials on one worker, or only for those that are leaving it.
+  std::vector<scaling::Need> work_on(WorkerId worker, bool only_leaving) const;
+  /// Shares out each machine's cost among the experiments by their trials on it, and equally if it has none.
+  void charge(const std::vector<scaling::Charge>& charges);
+  /// The Unix time up to which the open experiments have been charged.
+  double paid_until() const;
   /// Whether a provider is starting workers.
   void set_expects_workers(bool expects) { pool_.set_expects_more(expects); }
   void set_supply(Supply supply) { supply_ = std::move(supply); }
   /// Has its trials handed back, and gives it no more. False if no worker has this name.
   bool drain(const std::string& name);
+  /// Gives it no more trials, and leaves it those that it has.
+  void close_worker(WorkerId worker, std::string reason);
+  /// Has those of its trials handed back that are known to save.
+  void move_saved_trials(WorkerId worker);
   /// Tells one worker that there will be no more work for it.
   void retire(WorkerId worker);
   /// Tells every worker, now and whenever one calls, that there will be no more work.
@@ -101,7 +112,7 @@ class HeadCore {
   void greet(msg::Route route, const msg::Stamp& stamp, const msg::Hello& hello);
   std::string name_for(const msg::Hello& hello);
   void deliver(WorkerId worker, const msg::ToHead& message);
-  void set_health(WorkerId worker, Health health, std::string reason);
+  void set_health(WorkerId worker, Health health, std::string reason, bool hands_back = true);
   void lose(WorkerId worker, const std::string& why);
   Seconds advance_experiments();
   /// Returns false if there was nothing to write, so that what waited has been done.

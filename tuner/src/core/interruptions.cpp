@@ -15,12 +15,18 @@ constexpr Seconds kFinalSave = 15;
 
 }  // namespace
 
+Seconds time_to_leave(const Trial& trial) {
+  const AttemptRecord& attempt = trial.attempt().record();
+  const double results = static_cast<double>(attempt.results + 1);
+  const Seconds step = std::max(trial.progress().last.seconds, attempt.step_seconds / results);
+  // Only the time of all its saves is known. One save is taken to be as long as that, but no more than a
+  // minute longer than their mean for each result.
+  return 1.5 * step + std::min(attempt.save_seconds, attempt.save_seconds / results + 60);
+}
+
 Seconds patience_with(const Trial& trial) {
   constexpr Seconds kLeast = 20;
-  const AttemptRecord& attempt = trial.attempt().record();
-  const Seconds step = std::max(trial.progress().last.seconds,
-                                attempt.step_seconds / static_cast<double>(attempt.results + 1));
-  return kLeast + 2 * (step + attempt.save_seconds);
+  return kLeast + 2 * (time_to_leave(trial) + trial.attempt().record().save_seconds);
 }
 
 void Interruptions::hand_back(Trial& trial, EndReason reason, Seconds patience) {

@@ -6,6 +6,8 @@
 
 namespace ratchet::core {
 
+/// How long a placed trial may well take to end its step and save.
+Seconds time_to_leave(const Trial& trial);
 /// How long a trial's step and its save may take before they are taken for hung, when it has to end.
 Seconds patience_with(const Trial& trial);
 

@@ -74,7 +74,16 @@ class Journal {
     gate_.eventually([this, trial, news = std::move(text)] { note_on(trial, Note::Kind::trial, news); });
   }
 
-  enum class Warning { no_objective, unsaved_pause, idle_gpus, blind_search, missing_metric };
+  enum class Warning {
+    no_objective,
+    unsaved_pause,
+    idle_gpus,
+    blind_search,
+    missing_metric,
+    unused_gpu,
+    deadline_at_risk,
+    deadline_missed
+  };
   /// Returns true the first time in this run.
   bool first_time(Warning warning) { return warned_.insert(warning).second; }
 

@@ -103,6 +103,12 @@ bool Lifecycle::is_out_of_retries(const Trial& trial) const {
   return trial.possible_failures() > rules_.settings.max_failures;
 }
 
+bool Lifecycle::needs_no_attempt(const Trial& trial) const {
+  const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
+  return checkpoint != nullptr && !msg::holds_outputs(checkpoint->memo) &&
+         is_decided_at(trial, checkpoint->progress);
+}
+
 bool Lifecycle::is_decided_at(const Trial& trial, const Progress& progress) const {
   return (trial.record().verdict != Verdict::none && progress.iteration() >= trial.record().judged) ||
          logic::completes(rules_.stops_of(trial.record()), progress);
@@ -116,9 +122,7 @@ Readiness Lifecycle::readiness_of(const Trial& trial) const {
   if (!trial.is<Trial::Pending>() || is_out_of_retries(trial) || trial.record().wish != Wish::none)
     return Readiness::none;
   if (!checkpoints_.restorable(trial.id())) return Readiness::recovering;
-  const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
-  return checkpoint != nullptr && is_decided_at(trial, checkpoint->progress) ? Readiness::none
-                                                                             : Readiness::ready;
+  return needs_no_attempt(trial) ? Readiness::none : Readiness::ready;
 }
 
 void Lifecycle::settle(Trial& trial) {
@@ -132,8 +136,7 @@ void Lifecycle::settle(Trial& trial) {
     return record_end(trial, Ending::failed);
   }
   // An attempt can be lost after its final checkpoint has arrived. Another step would overshoot.
-  const CheckpointRecord* checkpoint = checkpoints_.newest(trial.id());
-  const bool is_decided = checkpoint != nullptr && is_decided_at(trial, checkpoint->progress);
+  const bool is_decided = needs_no_attempt(trial);
   if ((!is_decided && record.wish == Wish::none) || !checkpoints_.settle(trial.id())) return;
   if (is_decided) {
     histories_.roll_back(trial);

@@ -38,6 +38,8 @@ class Lifecycle {
   /// Ends or pauses a pending trial that needs no further attempt for that.
   void settle(Trial& trial);
   TrialTable::Readiness readiness_of(const Trial& trial) const;
+  /// Whether it ends or pauses at its newest checkpoint, and has nothing left to upload.
+  bool needs_no_attempt(const Trial& trial) const;
   bool is_out_of_retries(const Trial& trial) const;
 
   /// The trial has finished an attempt, at a stop condition, at a verdict, or because its script has

@@ -46,6 +46,12 @@ struct ExperimentRecord {
   /// The trials before this one were chosen under another space or searcher, or under other limits.
   std::int64_t first_since_change = 0;
 
+  double money = 0;           ///< that its machines have cost
+  double paid_until = 0;      ///< the Unix time as of which `money` holds
+  double began_at = 0;        ///< its deadline counts from here
+  double expected_at = 0;     ///< when its work ended, or the earliest that it can
+  bool has_finished = false;  ///< and has not worked since; more work gets a new deadline
+
   bool operator==(const ExperimentRecord&) const = default;
 };
 
@@ -178,6 +184,8 @@ struct WorkerRecord {
   std::int64_t pid = 0;
   Resources resources;
   bool spot = false;
+  std::string type;
+  std::string zone;
 };
 
 /// One call of the searcher or the scheduler, with the answer. A restarted head repeats the call, but the

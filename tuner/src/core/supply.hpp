@@ -3,14 +3,16 @@
 #include <optional>
 #include <string>
 
-#include "messages/to_head.hpp"
+#include "scaling/catalogue.hpp"
 
 namespace ratchet::core {
 
 /// What a provider adds to the pool.
 struct Supply {
-  std::optional<msg::Machine> machine;  ///< if that is known
-  std::string problem;                  ///< why it adds none just now
+  scaling::Catalogue catalogue;        ///< it has no types if there is no provider
+  std::string problem;                 ///< why it adds none just now
+  std::optional<Seconds> change_over;  ///< from a worker's start until it joins
+  Seconds tick = 0;                    ///< the time between two looks at the fleet
 };
 
 }  // namespace ratchet::core

@@ -14,13 +14,12 @@ std::string why_nothing_runs(const Rules& rules, const Pool& pool, const KeptEnv
   for (const auto& [id, worker] : workers) machines.push_back(&worker.machine);
 
   if (const std::optional<std::string> problem = misfit(demand, machines)) {
-    const std::optional<msg::Machine>& supplied = supply.machine;
-    if (supplied && !suits(demand, *supplied)) {
-      machines.push_back(&*supplied);
-      return "each trial " + misfit(demand, machines).value_or(*problem);
-    }
-    if (!supplied && !machines.empty()) return "each trial " + *problem;
-    return low ? "trials wait for an idle worker; none is started for low priority"
+    if (supply.catalogue.types.empty() && !machines.empty()) return "each trial " + *problem;
+    if (const std::string why = supply.catalogue.misfit(demand); !why.empty())
+      return "no worker of the cluster can hold a trial: " + why;
+    return low ? "trials wait for an idle worker that fits; none is started for low priority, so raise "
+                 "`priority` or "
+                 "the cluster's `min_workers`"
                : "trials wait for a worker to join";
   }
   const auto is_full = [](const auto& entry) { return entry.second.availability == msg::Availability::full; };

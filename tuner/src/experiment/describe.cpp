@@ -141,6 +141,7 @@ std::string spending(const Experiment::Budget& budget) {
   std::vector<std::string> ends;
   if (budget.time) ends.push_back(format_duration(*budget.time));
   if (budget.iterations) ends.push_back(counted(*budget.iterations, "iteration") + " in all");
+  if (budget.cost) ends.push_back("a cost of " + Value(*budget.cost).to_json());
   return ends.empty()
              ? ""
              : "The experiment ends after " + joined(ends, "or") + ", as soon as its trials have saved";
@@ -232,8 +233,11 @@ std::string describe(const Experiment& experiment) {
         share(experiment), ending(experiment),
         experiment.own_scheduler ? "The program's own scheduler judges the trials"
                                  : judging(experiment.scheduler),
-        spending(experiment.budget), stagnation(experiment), recovery(experiment), timeouts(experiment),
-        surroundings(experiment), placement(experiment), exposure(experiment)}) {
+        spending(experiment.budget),
+        experiment.deadline ? "It is to end within " + format_duration(*experiment.deadline) + " of its start"
+                            : "",
+        stagnation(experiment), recovery(experiment), timeouts(experiment), surroundings(experiment),
+        placement(experiment), exposure(experiment)}) {
     if (!line.empty()) text += document::one_line(line) + ".\n";
   }
   return text;

@@ -12,6 +12,7 @@ ratchet_library(
   pins.cpp
   project_code.cpp
   queue.cpp
+  rental_file.cpp
   requests.cpp
   revision.cpp
   run.cpp

@@ -4,6 +4,7 @@
 
 #include "core/adaptation.hpp"
 #include "core/revisions.hpp"
+#include "core/rules.hpp"
 #include "experiment/assignments.hpp"
 #include "experiment/document/wording.hpp"
 #include "experiment/settings.hpp"
@@ -133,7 +134,9 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
       throw InputError(what +
                        ", but presets are in a cluster file, and this head has none; start it with "
                        "--cluster, or give `cpu` and `gpu`");
-    const auto found = cluster->presets.find(resources.preset);
+    auto found = cluster->presets.find(resources.preset);
+    if (found == cluster->presets.end() && resources.preset.ends_with("-spot"))
+      found = cluster->presets.find(resources.preset.substr(0, resources.preset.rfind('-')));
     if (found == cluster->presets.end()) {
       std::vector<std::string> names;
       for (const auto& [name, size] : cluster->presets) names.push_back(ticked(name));
@@ -142,9 +145,37 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
     }
     resources.cpu = found->second.cpu.value_or(1);
     resources.gpu = found->second.gpu.value_or(0);
+    if (found->second.memory) resources.memory = found->second.memory;
   }
-  if (cluster == nullptr || resources.cluster.empty() || resources.cluster == cluster->name) return {};
-  return "resources.cluster is " + ticked(resources.cluster) + ", but it runs on " + ticked(cluster->name);
+  std::vector<std::string> remarks;
+  if (cluster != nullptr && !resources.cluster.empty() && resources.cluster != cluster->name)
+    remarks.push_back("resources.cluster is " + ticked(resources.cluster) + ", but it runs on " +
+                      ticked(cluster->name));
+  const auto has_price = [](const providers::Cluster::Type& type) { return type.terms.price > 0; };
+  if (settings.budget.cost && (cluster == nullptr || std::ranges::none_of(cluster->types, has_price))) {
+    const std::string why =
+        "budget.cost counts the `price` of a cluster file's workers, and here none has one";
+    if (!settings.num_samples && !settings.budget.time && !settings.budget.iterations &&
+        settings.search.type != SearchType::grid)
+      throw InputError(why +
+                       ", so the experiment would never end; give --cluster and its prices, or num_samples");
+    remarks.push_back(why + ", so it limits nothing");
+  }
+  if (settings.deadline && cluster != nullptr) {
+    Demand steady = core::demand_of(settings);
+    steady.spot = false;
+    if (cluster->policy().catalogue.capacity(steady) == 0)
+      remarks.emplace_back(
+          "no steady worker type can hold a trial, so the deadline depends on spot capacity");
+  }
+  return document::joined(remarks, "and");
+}
+
+void require_fit(const Experiment& settings, const providers::Cluster& cluster) {
+  const std::string why = cluster.policy().catalogue.misfit(core::demand_of(settings));
+  if (why.empty()) return;
+  throw InputError("no worker of " + cluster.file.filename().string() + " can hold a trial: " + why +
+                   "; change `resources`, or the cluster's workers");
 }
 
 std::vector<core::Lesson> first_lessons(const Experiment& settings, const store::Folder& folder, bool fresh) {

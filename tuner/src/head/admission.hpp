@@ -17,6 +17,8 @@ namespace ratchet::head {
 
 /// Fills in `resources` from its preset. Returns a remark for the user, or nothing. Throws InputError.
 std::string apply_cluster(Experiment& settings, const providers::Cluster* cluster);
+/// Throws InputError if the cluster can start no worker that holds a trial.
+void require_fit(const Experiment& settings, const providers::Cluster& cluster);
 
 /// An experiment file as a run or a submission gives it.
 struct Given {

@@ -1,14 +1,16 @@
 #include "head/fleet.hpp"
 
-#include <cmath>
+#include <cstdio>
 #include <future>
 #include <list>
 #include <set>
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "logic/autoscaler.hpp"
+#include "core/fleet_steering.hpp"
+#include "head/rental_file.hpp"
 #include "os/machine.hpp"
 #include "providers/ownership.hpp"
 #include "providers/stop_all.hpp"
@@ -16,18 +18,11 @@
 namespace ratchet::head {
 namespace {
 
-using logic::Autoscaler;
-using Kind = Autoscaler::Order::Kind;
+using scaling::Order;
+using Kind = Order::Kind;
 
 constexpr Seconds kTick = 0.1;
 constexpr int kReleaseRounds = 3;
-
-Autoscaler::Policy policy_of(const providers::Cluster& cluster) {
-  Autoscaler::Offer offer{.spot = cluster.spot};
-  if (cluster.worker.cpu) offer.resources = Resources::of_machine(std::llround(*cluster.worker.cpu * kWhole));
-  if (cluster.worker.gpu) offer.resources.add_devices(kGpu, std::llround(*cluster.worker.gpu));
-  return {cluster.min_workers, cluster.max_workers, cluster.upscaling_speed, cluster.idle_timeout, offer};
-}
 
 }  // namespace
 
@@ -39,26 +34,48 @@ class Fleet::State {
         say_(std::move(say)),
         context_(std::move(context)),
         prefix_(providers::instance_prefix(context_.cluster.name, providers::head_id(context_.folder))),
-        autoscaler_(policy_of(context_.cluster),
-                    [this, id = providers::cluster_id(context_.cluster)] {
-                      return providers::instance_name(prefix_, id, os::random_bits());
-                    }),
+        rental_file_(context_.folder),
+        autoscaler_(
+            context_.cluster.policy(),
+            [this, id = providers::cluster_id(context_.cluster)] {
+              return providers::instance_name(prefix_, id, os::random_bits());
+            },
+            own(rental_file_.read(core_.paid_until()))),
         provider_(make_provider(&interruption_)),
         timer_(loop, [this] { tick(); }) {
-    core_.set_supply({machine_of(context_.cluster), {}});
+    core_.set_supply({autoscaler_.catalogue()});
     timer_.set_in(0);
   }
 
-  ~State() { abandon_calls(); }
+  ~State() {
+    if (!is_released_) name_leftovers();
+    abandon_calls();
+  }
+
+  void name_leftovers() const {
+    if (const std::set<std::string> names = held(); !names.empty())
+      std::fputs(fmt::format("ratchet: these workers are left: {}; run this again, or {}\n",
+                             fmt::join(names, ", "), advice())
+                     .c_str(),
+                 stderr);
+  }
 
   void release() {
     timer_.set(kForever);
+    is_released_ = true;
+    const std::set<std::string> names = held();
+    if (!names.empty())
+      say_(fmt::format("giving back {}; if that is cut short, {}", fmt::join(names, ", "), advice()));
     abandon_calls();
+    const std::set<std::string> failed = stop_all(names);
+    core_.charge(autoscaler_.roster().close(os::now(), failed));
+    rental_file_.write(autoscaler_.roster().rentals());
+  }
+
+ private:
+  /// Also stops those of this head that only a list shows. Returns the ones that are left.
+  std::set<std::string> stop_all(std::set<std::string> asked) const {
     const std::unique_ptr<providers::Provider> provider = make_provider(nullptr);
-    const std::vector<std::string> known = autoscaler_.names();
-    if (!known.empty())
-      say_(fmt::format("giving back {} worker{}", known.size(), known.size() > 1 ? "s" : ""));
-    std::set<std::string> asked(known.begin(), known.end());
     std::map<std::string, std::string> failures = providers::stop_all(*provider, asked);
     for (int round = 1; round < kReleaseRounds; ++round) {
       std::set<std::string> left;
@@ -71,17 +88,32 @@ class Fleet::State {
         if (round == 1)
           say_(fmt::format("cannot check that no worker is left: {}; {}", error.what(), advice()));
       }
-      if (left.empty()) return;
+      if (left.empty()) return {};
       if (!failures.empty()) std::this_thread::sleep_for(std::chrono::seconds(round));
       failures = providers::stop_all(*provider, left);
     }
-    for (const auto& [name, reason] : failures)
+    std::set<std::string> left;
+    for (const auto& [name, reason] : failures) {
       say_(fmt::format("cannot give back {}: {}; {}", name, reason, advice()));
+      left.insert(name);
+    }
+    return left;
   }
 
- private:
+  std::set<std::string> held() const {
+    std::set<std::string> names;
+    for (const auto& [name, rental] : autoscaler_.roster().rentals()) names.insert(name);
+    return names;
+  }
+
+  /// A copy of a head's folder names the machines of the original.
+  scaling::Rentals own(scaling::Rentals rentals) const {
+    std::erase_if(rentals, [this](const auto& entry) { return !entry.first.starts_with(prefix_); });
+    return rentals;
+  }
+
   struct Call {
-    Autoscaler::Order order;
+    Order order;
     std::future<std::vector<Instance>> answer;
   };
 
@@ -89,7 +121,7 @@ class Fleet::State {
     providers::Context context = context_;
     context.interruption = interruption;
     context.prefix = prefix_;
-    return providers::make_provider(std::move(context));
+    return providers::make_provider(context);
   }
 
   std::string advice() const {
@@ -110,53 +142,37 @@ class Fleet::State {
 
   void tick() {
     calls_.remove_if([this](Call& call) { return collect(call); });
-    const std::vector<Need> needs = core_.needs();
-    Autoscaler::Workers workers;
-    std::map<std::string, WorkerId> ids;
-    for (const auto& [id, worker] : core_.pool().workers()) {
-      const msg::Machine& machine = worker.machine;
-      ids[machine.instance] = id;
-      const bool is_unwanted = worker.health != core::Health::active && machine.instance.starts_with(prefix_);
-      if (is_unwanted && worker.slots == 0 && !worker.retired) core_.retire(id);
-      workers[machine.instance] = {
-          worker.slots > 0,
-          worker.availability == msg::Availability::leaving || worker.eviction || is_unwanted,
-          {machine.resources, machine.spot}};
-    }
-    for (const Autoscaler::Order& order : autoscaler_.decide(os::now(), needs, workers)) {
-      if (order.kind == Kind::retire) {
-        core_.retire(ids.at(order.name));
-      } else {
-        calls_.push_back({order, std::async(std::launch::async, [this, order] { return carry_out(order); })});
-      }
-    }
-    core_.set_expects_workers(autoscaler_.is_starting_any());
+    const std::vector<Order> orders = core::steer_fleet(core_, autoscaler_, os::now(), kTick);
+    rental_file_.write(autoscaler_.roster().rentals());
+    for (const Order& order : orders)
+      calls_.push_back({order, std::async(std::launch::async, [this, order] { return carry_out(order); })});
     if (const std::string problem = autoscaler_.problem(); problem != problem_) {
       problem_ = problem;
-      core_.set_supply({machine_of(context_.cluster), problem});
-      if (!problem.empty() && needs.empty()) say_(problem);  // trials that wait say it themselves
+      if (!problem.empty() && core_.needs().empty()) say_(problem);  // trials that wait say it themselves
     }
     timer_.set_in(kTick);
   }
 
   /// Off the loop.
-  std::vector<Instance> carry_out(const Autoscaler::Order& order) const {
+  std::vector<Instance> carry_out(const Order& order) const {
     if (order.kind == Kind::list) return own_instances(*provider_);
-    order.kind == Kind::start ? provider_->start(order.name) : provider_->stop(order.name);
+    order.kind == Kind::start ? provider_->start(order.name, context_.cluster.at(order.source))
+                              : provider_->stop(order.name);
     return {};
   }
 
   /// False while the call goes on.
   bool collect(Call& call) {
     if (call.answer.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
-    const Autoscaler::Order& order = call.order;
+    const Order& order = call.order;
     try {
       const std::vector<Instance> instances = call.answer.get();
-      if (order.kind == Kind::list) autoscaler_.on_listed(instances);
-      if (order.kind == Kind::start) autoscaler_.on_started(order.name);
-      if (order.kind == Kind::stop) autoscaler_.on_stopped(order.name);
+      if (order.kind == Kind::list) autoscaler_.roster().on_listed(instances);
+      if (order.kind == Kind::start) autoscaler_.roster().on_started(order.name);
+      if (order.kind == Kind::stop) autoscaler_.roster().on_stopped(order.name);
     } catch (const std::exception& error) {
-      autoscaler_.on_failed(order, error.what());
+      autoscaler_.roster().on_failed(
+          order, error.what(), dynamic_cast<const providers::Provider::SetUpFailed*>(&error) != nullptr);
       if (order.kind == Kind::stop)
         say_(fmt::format("cannot give back {} yet: {}", order.name, error.what()));
     }
@@ -167,7 +183,9 @@ class Fleet::State {
   std::function<void(std::string)> say_;
   providers::Context context_;
   std::string prefix_;
-  Autoscaler autoscaler_;
+  RentalFile rental_file_;
+  scaling::Autoscaler autoscaler_;
+  bool is_released_ = false;
   std::string problem_;
   os::Interruption interruption_;
   std::unique_ptr<providers::Provider> provider_;
@@ -183,12 +201,6 @@ Fleet::~Fleet() = default;
 
 void Fleet::release() { state_->release(); }
 
-std::optional<msg::Machine> machine_of(const providers::Cluster& cluster) {
-  const Autoscaler::Offer offer = policy_of(cluster).offer;
-  if (!offer.resources.lists(kCpu) || !offer.resources.lists(kGpu)) return std::nullopt;
-  msg::Machine machine{.resources = offer.resources, .spot = cluster.spot};
-  machine.resources.add_memory(std::uint64_t{1} << 50);  // Only a worker that joins shows how much it has.
-  return machine;
-}
+void Fleet::name_leftovers() const { state_->name_leftovers(); }
 
 }  // namespace ratchet::head

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "core/head_core.hpp"
@@ -18,19 +17,18 @@ class Fleet {
   /// The context's `interruption` is ignored. `say` is called on the loop, and inside `release`.
   Fleet(os::Loop& loop, core::HeadCore& core, providers::Context context,
         std::function<void(std::string)> say);
-  /// Without `release`, the machines stay for the next head to adopt.
+  /// Without `release`, the machines stay for the next head to adopt, and it names them.
   ~Fleet();
 
   /// Blocks until every machine of this head is given back, and says which could not be. Call it once the
   /// loop has stopped.
   void release();
+  /// For a process that is about to exit: writes the names of the machines that it holds to standard error.
+  void name_leftovers() const;
 
  private:
   class State;
   std::unique_ptr<State> state_;
 };
-
-/// What one worker offers, if the cluster file says.
-std::optional<msg::Machine> machine_of(const providers::Cluster& cluster);
 
 }  // namespace ratchet::head

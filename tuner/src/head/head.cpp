@@ -147,6 +147,16 @@ void Head::finish() {
   for (const auto& [id, hosted] : hosted_) os::remove_quietly(hosted->folder.staging());
 }
 
+void Head::record_money() {
+  for (const auto& [id, hosted] : hosted_) {
+    if (hosted->is_closed || core_.experiment(id).money() == core_.experiment(id).record().money) continue;
+    core::Writes writes{core_.experiment(id).record()};
+    writes.experiment.money = core_.experiment(id).money();
+    writes.experiment.paid_until = os::unix_time();
+    hosted->store->commit(writes);
+  }
+}
+
 void Head::commit(core::Commit commit) {
   std::vector<store::Store*> stores;
   for (const auto& [experiment, writes] : commit) stores.push_back(hosted_.at(experiment)->store.get());

@@ -48,6 +48,8 @@ class Head final : private core::HeadIo {
 
   /// Once its experiments are over: sends what is left to send, and waits for the disk.
   void finish();
+  /// After that, stores what their machines have cost since they ended.
+  void record_money();
 
  private:
   struct Hosted {

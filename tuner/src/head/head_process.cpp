@@ -46,6 +46,7 @@ void HeadProcess::on_signal(int signal) {
   if (signal_ != 0) {
     if (signal != SIGINT) return;
     events_.on_abort();
+    if (fleet_) fleet_->name_leftovers();
     ::_exit(128 + signal);
   }
   signal_ = signal;
@@ -97,6 +98,7 @@ void HeadProcess::finish(bool dismiss) {
   if (!fleet_) return;
   signals_.reset();  // so that Ctrl-C can end a long wait for the engine
   fleet_->release();
+  head_.record_money();
 }
 
 }  // namespace ratchet::head

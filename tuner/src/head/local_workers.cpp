@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "os/gpus.hpp"
 #include "os/machine.hpp"
 
 namespace ratchet::head {

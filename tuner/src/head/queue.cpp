@@ -8,7 +8,7 @@
 #include "head/admission.hpp"
 #include "head/head_process.hpp"
 #include "head/stored_credentials.hpp"
-#include "os/machine.hpp"
+#include "os/gpus.hpp"
 #include "store/enum_names.hpp"
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"

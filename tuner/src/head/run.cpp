@@ -26,14 +26,9 @@ std::vector<msg::Machine> checked_machines(Experiment experiment, const RunOptio
   for (const msg::Machine& machine : machines) all.push_back(&machine);
   const bool runs_here = !machines.empty() && core::suits(demand, machines.front());
 
-  const std::optional<msg::Machine> supplied = options.cluster ? machine_of(*options.cluster) : std::nullopt;
-  if (supplied)
-    all.insert(all.end(), static_cast<std::size_t>(std::min(options.cluster->max_workers, demand.nodes)),
-               &*supplied);
-  if (!options.listen && !all.empty() && (supplied || !options.cluster)) {
-    if (const std::optional<std::string> problem = core::misfit(demand, all))
-      throw InputError("each trial " + *problem);
-  }
+  const std::optional<std::string> problem = options.listen ? std::nullopt : core::misfit(demand, all);
+  if (problem && options.cluster) require_fit(experiment, *options.cluster);
+  if (problem && !options.cluster && !all.empty()) throw InputError("each trial " + *problem);
   experiment::check_files(experiment, runs_here);
   return machines;
 }

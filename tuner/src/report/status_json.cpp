@@ -2,6 +2,7 @@
 
 #include "json/writer.hpp"
 #include "report/cost.hpp"
+#include "report/deadline.hpp"
 #include "report/marks.hpp"
 #include "report/metrics.hpp"
 #include "report/names.hpp"
@@ -13,8 +14,9 @@ namespace {
 
 using json::unless_empty;
 
-void append_cost(json::Writer& out, const Cost& cost) {
+void append_cost(json::Writer& out, const Cost& cost, std::optional<double> money = {}) {
   out.key("cost").begin_object();
+  if (money) member(out, "money", *money);
   member(out, "preemptions", cost.preemptions);
   member(out, "steps_repeated", cost.steps_repeated);
   member(out, "seconds_repeated", cost.seconds_repeated);
@@ -90,6 +92,8 @@ void append_worker(json::Writer& out, const core::WorkerRecord& worker) {
   member(out, "gpus", worker.resources.total(kGpu) / kWhole);
   member(out, "memory_bytes", worker.resources.memory_bytes());
   member(out, "spot", worker.spot);
+  member(out, "type", unless_empty(worker.type));
+  member(out, "zone", unless_empty(worker.zone));
   out.end_object();
 }
 
@@ -113,6 +117,11 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   member(text, "elapsed_seconds", experiment.elapsed);
   member(text, "error", unless_empty(experiment.error));
   member(text, "waiting", unless_empty(experiment.waiting));
+  if (const std::optional<DeadlineState> deadline = deadline_of(settings, experiment)) {
+    text.key("deadline").begin_object();
+    members(text, "at", deadline->at, "expected_at", deadline->expected_at, "missed", deadline->is_missed);
+    text.end_object();
+  }
 
   const Marks marks(reader);
   Cost cost{.time = reader.time_spent()};
@@ -127,7 +136,7 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   text.key("workers").begin_array();
   for (const core::WorkerRecord& worker : reader.workers()) append_worker(text, worker);
   text.end_array();
-  append_cost(text, cost);
+  append_cost(text, cost, experiment.money);
   text.end_object();
   out << text.take() << '\n';
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ostream>
 
@@ -6,6 +7,7 @@
 
 #include "report/best.hpp"
 #include "report/cost.hpp"
+#include "report/deadline.hpp"
 #include "report/names.hpp"
 #include "report/picker.hpp"
 #include "report/status.hpp"
@@ -100,9 +102,12 @@ void print_workers(const std::vector<core::WorkerRecord>& workers, std::ostream&
   std::vector<Row> rows = {{"worker", "host", "pid", "CPUs", "GPUs", ""}};
   for (const core::WorkerRecord& worker : workers) {
     if (rows.size() > kRowsShown) break;
+    std::string kind = worker.spot ? "spot" : "";
+    for (const std::string& part : {worker.type, worker.zone})
+      kind += (kind.empty() || part.empty() ? "" : ", ") + part;
     rows.push_back({printable(worker.name), printable(worker.host), std::to_string(worker.pid),
                     short_number(static_cast<double>(worker.resources.total(kCpu)) / kWhole),
-                    std::to_string(worker.resources.total(kGpu) / kWhole), worker.spot ? "spot" : ""});
+                    std::to_string(worker.resources.total(kGpu) / kWhole), printable(kind)});
   }
   print_table("Workers", rows, "<<>>><", workers.size(), out);
 }
@@ -123,6 +128,20 @@ void print_failures(const Survey& survey, std::ostream& out) {
   }
   if (causes.size() > kCausesShown)
     out << "  and " << counted(causes.size() - kCausesShown, "other cause") << '\n';
+}
+
+void print_deadline(const DeadlineState& deadline, const core::ExperimentRecord& experiment,
+                    std::ostream& out) {
+  const Seconds spare = deadline.at - deadline.expected_at.value_or(0);
+  const std::string margin = short_duration(std::abs(spare));
+  std::string text =
+      deadline.is_missed ? "missed" : "in " + short_duration(deadline.at - experiment.counted_at);
+  if (experiment.has_finished) {
+    text = deadline.is_missed ? "missed by " + margin : "met, with " + margin + " to spare";
+  } else if (deadline.expected_at && spare < 0 && !deadline.is_missed) {
+    text += "; it cannot be met, and will be missed by " + margin + " at least";
+  }
+  out << "Deadline: " << text << '\n';
 }
 
 void print_lines(std::string_view label, std::string_view text, std::ostream& out) {
@@ -154,6 +173,10 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   out << fmt::format("Cost: {}; {} ({}) repeated; {:.1f}% of the time spent saving\n",
                      counted(cost.preemptions, "preemption"), counted(cost.steps_repeated, "step"),
                      short_duration(cost.seconds_repeated), 100 * cost.save_share());
+  if (const std::optional<double> limit = settings.budget.cost; limit || experiment.money > 0)
+    out << "Money: " << short_number(experiment.money) << (limit ? " of " + short_number(*limit) : "")
+        << '\n';
+  if (const auto deadline = deadline_of(settings, experiment)) print_deadline(*deadline, experiment, out);
   print_lines("Waiting: ", experiment.waiting, out);
   print_lines("Error: ", experiment.error, out);
   if (experiment.state == core::ExperimentState::interrupted)

@@ -27,6 +27,8 @@ void workers_json(store::Reader& reader, std::ostream& out) {
     member(text, "host", json::unless_empty(machine.record.host));
     member(text, "state", state_of(machine));
     member(text, "attached", machine.attached.has_value());
+    member(text, "type", json::unless_empty(machine.attached ? machine.attached->type : ""));
+    member(text, "zone", json::unless_empty(machine.attached ? machine.attached->zone : ""));
     member(text, "running", machine.running);
     member(text, "trials", machine.trials);
     member(text, "failures", machine.failures);

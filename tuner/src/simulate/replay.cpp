@@ -18,6 +18,9 @@ namespace {
 constexpr Seconds kHour = 3600;
 /// Of each worker, with no new iteration anywhere.
 constexpr std::int64_t kHopelessPreemptions = 200;
+/// On a cloud, it gives up after as long as this many outages, or at most this long.
+constexpr double kHopelessOutages = 200;
+constexpr Seconds kLongestStall = 30 * 24 * kHour;
 
 class Replay final : Workload, Conditions, Witness {
  public:
@@ -32,10 +35,8 @@ class Replay final : Workload, Conditions, Witness {
 
   Replayed run(std::vector<core::Lesson> lessons) {
     cluster_.folder.database.lessons = std::move(lessons);
-    cluster_.start_head(settings_);
-    for (std::int64_t i = 0; i < fleet_.workers; ++i) start_worker();
-    while (cluster_.head() != nullptr) cluster_.timeline.advance();
-    replayed_.worker_seconds += static_cast<double>(cluster_.workers().size()) * cluster_.timeline.now();
+    Head& head = cluster_.start_head(settings_);
+    fleet_.cloud ? run_on_cloud(head, *fleet_.cloud) : run_on_workers();
     replayed_.short_curves = std::ssize(cut_short_);
     replayed_.reused_curves = nearest_.has_reused();
     replayed_.database = std::move(cluster_.folder.database);
@@ -47,6 +48,36 @@ class Replay final : Workload, Conditions, Witness {
     const Curve* curve = nullptr;
     std::int64_t reached = 0;
   };
+
+  void run_on_workers() {
+    for (std::int64_t i = 0; i < fleet_.workers; ++i) start_worker();
+    while (cluster_.head() != nullptr) cluster_.timeline.advance();
+    replayed_.worker_seconds += static_cast<double>(cluster_.workers().size()) * cluster_.timeline.now();
+  }
+
+  void run_on_cloud(Head& head, const Cloud::Terms& terms) {
+    Cloud& cloud = cloud_.emplace(cluster_, terms, settings_.seed.value_or(0));
+    cloud.serve(head);
+    const Seconds patience =
+        std::min(kLongestStall, kHopelessOutages * std::max(terms.outage, terms.change_over)) +
+        (terms.policy.spot_wait < kForever ? terms.policy.spot_wait : 0) +
+        settings_.deadline.value_or(Experiment::Duration()).count();
+    while (cluster_.head() != nullptr) {
+      cluster_.timeline.advance();
+      if (cluster_.timeline.now() < advanced_at_ + patience + 10 * (longest_step_ + fleet_.checkpoint))
+        continue;
+      throw std::runtime_error(
+          fmt::format("no trial got any further in {:.0f} hours; raise --spot-availability, add a steady "
+                      "worker type, or save more often",
+                      patience / kHour));
+    }
+    cloud.release();
+    replayed_.worker_seconds = cloud.worker_seconds();
+    replayed_.preemptions = cloud.preemptions();
+    replayed_.outages =
+        cloud.outages(std::max(cluster_.timeline.now(), terms.horizon < kForever ? terms.horizon : 0));
+    cluster_.folder.database.experiment.money = cloud.bill();
+  }
 
   // Curves are given out in the order of the trials, wherever those start.
   void after_commit(const core::Writes& writes) override {
@@ -67,6 +98,7 @@ class Replay final : Workload, Conditions, Witness {
     const auto index =
         static_cast<std::size_t>(std::min(iteration, length) - 1);  // a clone may start past it
     Step step{{curve.seconds.empty() ? fleet_.step : curve.seconds[index]}};
+    longest_step_ = std::max(longest_step_, step.call.seconds);
     if (const std::optional<double>& value = curve.values[index]) step.metrics[settings_.metric] = *value;
     if (iteration >= length && iteration < last_iteration_) {
       step.metrics["done"] = 1;
@@ -80,6 +112,7 @@ class Replay final : Workload, Conditions, Witness {
     if (iteration <= trial.reached) return;
     trial.reached = iteration;
     fruitless_ = 0;
+    advanced_at_ = cluster_.timeline.now();
   }
 
   void start_worker() {
@@ -89,8 +122,7 @@ class Replay final : Workload, Conditions, Witness {
     Worker& worker = cluster_.start_worker(std::move(machine));
     replayed_.worker_seconds -= cluster_.timeline.now();
     if (fleet_.preemptions_per_hour == 0) return;
-    const double uniform = static_cast<double>(luck_.next() >> 11) * 0x1p-53;
-    cluster_.timeline.after(-std::log1p(-uniform) * kHour / fleet_.preemptions_per_hour,
+    cluster_.timeline.after(draw_exponential(luck_, kHour / fleet_.preemptions_per_hour),
                             [this, &worker] { preempt(worker); });
   }
 
@@ -105,7 +137,8 @@ class Replay final : Workload, Conditions, Witness {
     cluster_.timeline.after(fleet_.notice, [&worker] { worker.kill(true); });
   }
 
-  void on_exit(Worker& /*worker*/) override {
+  void on_exit(Worker& worker) override {
+    if (cloud_) return cloud_->on_exit(worker);
     replayed_.worker_seconds += cluster_.timeline.now();
     cluster_.timeline.after(fleet_.restart_delay, [this] { start_worker(); });
   }
@@ -117,6 +150,9 @@ class Replay final : Workload, Conditions, Witness {
   Nearest nearest_;
   core::Tokens luck_;
   Cluster cluster_;
+  std::optional<Cloud> cloud_;
+  Seconds advanced_at_ = 0;
+  Seconds longest_step_ = 0;
   std::vector<Trial> trials_;
   std::set<std::int64_t> cut_short_;
   std::int64_t fruitless_ = 0;

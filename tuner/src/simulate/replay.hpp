@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "simulate/cloud.hpp"
 #include "simulate/curves.hpp"
 #include "simulate/folder.hpp"
 
@@ -16,6 +17,8 @@ struct Fleet {
   double preemptions_per_hour = 0;  ///< of each worker, at random
   Seconds notice = 0;
   Seconds restart_delay = 0;  ///< until a lost worker's replacement joins; it is not paid for
+  /// In place of all but `step` and `checkpoint`: machines come and go as an autoscaler decides.
+  std::optional<Cloud::Terms> cloud;
 };
 
 struct Replayed {
@@ -24,6 +27,7 @@ struct Replayed {
   std::int64_t preemptions = 0;   ///< of workers, busy or not
   std::int64_t short_curves = 0;  ///< trials that came to the end of their curve before their `stop`
   bool reused_curves = false;
+  std::map<std::string, std::vector<SpotMarket::Outage>> outages;  ///< by zone, until its end or its deadline
 };
 
 /// The settings, with `stop` no later than the end of the longest curve. Throws InputError.

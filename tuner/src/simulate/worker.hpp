@@ -50,6 +50,7 @@ class Worker final : public Process, private logic::WorkerIo {
   void run(AttemptId attempt, const logic::RunOrder& order) override { runner(attempt).run(order); }
   void halt(AttemptId attempt) override { runner(attempt).halt(); }
   void save(AttemptId attempt, std::int64_t number) override;
+  void save_outputs(AttemptId attempt, std::int64_t number) override { save(attempt, number); }
   void deliver(AttemptId attempt) override {
     post(0, [this, attempt] { core_.on_delivered(attempt, {}); });
   }

@@ -35,6 +35,11 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("workers_named", row.record.workers_named);
   column("counted_at", row.record.counted_at, Since{2, "0"});
   column("first_since_change", row.record.first_since_change, Since{2, "0"});
+  column("money", row.record.money, Since{2, "0"});
+  column("paid_until", row.record.paid_until, Since{2, "0"});
+  column("began_at", row.record.began_at, Since{2, "0"});
+  column("expected_at", row.record.expected_at, Since{2, "0"});
+  column("has_finished", row.record.has_finished, Since{2, "state = 'finished'"});
   column("waiting", row.record.waiting);
   column("error", row.record.error);
   column("clash", row.record.clash, Since{2, "''"});
@@ -187,6 +192,8 @@ void columns(Is<core::WorkerRecord> auto& worker, const auto& column) {
   column("host", worker.host);
   column("pid", worker.pid);
   column("spot", worker.spot);
+  column("type", worker.type, Since{2, "''"});
+  column("zone", worker.zone, Since{2, "''"});
   column("resources", worker.resources,
          Since{2, R"(printf('[["cpu",%d,""],["gpu",%d,""]]', milli_cpus, 1000 * gpus))"});
 }

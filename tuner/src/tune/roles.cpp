@@ -9,7 +9,7 @@
 #include <locale>
 #include <sstream>
 
-#include "os/machine.hpp"
+#include "os/gpus.hpp"
 #include "worker/worker.hpp"
 
 namespace ratchet::roles {

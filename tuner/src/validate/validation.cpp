@@ -10,7 +10,7 @@
 #include "core/rules.hpp"
 #include "experiment/settings.hpp"
 #include "experiment/words.hpp"
-#include "os/machine.hpp"
+#include "os/gpus.hpp"
 #include "script/state_folder.hpp"
 #include "transfer/pack.hpp"
 #include "validate/script_rehearsal.hpp"

@@ -57,6 +57,7 @@ std::optional<double> fraction_done(const core::ExperimentView& experiment,
   }
   if (budget.iterations)
     consider(static_cast<double>(experiment.iterations_spent()), static_cast<double>(*budget.iterations));
+  if (budget.cost) consider(experiment.money(), *budget.cost);
   if (budget.time) consider(experiment.elapsed(), budget.time->count());
   return fraction;
 }

@@ -1,6 +1,9 @@
 ratchet_library(
   cluster_file
   cluster_file.cpp
+  clouds.cpp
   engines.cpp
-  hosts.cpp)
+  fields.cpp
+  hosts.cpp
+  worker_types.cpp)
 target_link_libraries(ratchet_cluster_file PUBLIC ratchet::experiment ratchet::providers)

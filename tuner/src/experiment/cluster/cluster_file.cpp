@@ -1,12 +1,15 @@
 #include "experiment/cluster/cluster_file.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 
 #include "experiment/cluster/engines.hpp"
+#include "experiment/cluster/fields.hpp"
 #include "experiment/cluster/hosts.hpp"
+#include "experiment/cluster/worker_types.hpp"
 #include "experiment/document/parse.hpp"
 #include "experiment/document/wording.hpp"
+#include "experiment/duration.hpp"
 #include "experiment/read/readers.hpp"
 
 namespace ratchet::experiment {
@@ -29,18 +32,21 @@ constexpr std::array<document::Word<Type>, 9> kTypes = {{{"local", Type::local},
 constexpr std::array<Hint, 3> kHints = {{
     {"workers", "write `max_workers`"},
     {"resources", "what one worker offers is `worker: {cpu: 8, gpu: 1}`"},
-    {"available_node_types", "a cluster has one kind of worker: give its node_config as `worker_nodes`"},
+    {"available_node_types", "that is for gcp and aws; write `worker_types`"},
 }};
+
+constexpr std::array<Hint, 3> kTypeHints = {{
+    {"azure", "reach other clouds through `command`"},
+    {"vsphere", "reach other engines through `command`"},
+    {"external", "reach other engines through `command`"},
+}};
+
+enum class CloudName { aws, gcp };
+constexpr std::array<document::Word<CloudName>, 2> kClouds = {
+    {{"aws", CloudName::aws}, {"gcp", CloudName::gcp}}};
 
 /// With the parts that an instance's name adds, it must fit a DNS label.
 constexpr std::size_t kLongestName = 40;
-constexpr std::int64_t kMostWorkers = 10'000;
-
-/// `ours`, unless only Ray's key for the same thing is given.
-Field either(const Field& ours, const Field& rays) {
-  if (ours && rays) rays.fail("says the same as `" + ours.key() + "`; give only one of them");
-  return rays && !ours ? rays : ours;
-}
 
 std::string read_name(const Field& field, const std::filesystem::path& file) {
   std::string name = document::lower_case(field.text().value_or(file.stem().string()));
@@ -55,23 +61,9 @@ std::string read_name(const Field& field, const std::filesystem::path& file) {
   return name;
 }
 
-Cluster::Size read_size(const Field& field) {
-  const Cluster::Size size{field["cpu"].number(), field["gpu"].number()};
-  if (size.cpu && (*size.cpu < 0.001 || *size.cpu > 100'000))
-    field["cpu"].refuse("it must be from 0.001 to 100000");
-  if (size.gpu && (*size.gpu < 0 || *size.gpu > 1000)) field["gpu"].refuse("it must be from 0 to 1000");
-  return size;
-}
-
-void read_sizes(const Field& root, Cluster& cluster) {
-  const Field worker = root["worker"];
-  worker.allow_keys({"cpu", "gpu", "spot"});
-  cluster.worker = read_size(worker);
-  if (const double gpus = cluster.worker.gpu.value_or(0); std::trunc(gpus) != gpus)
-    worker["gpu"].refuse("a worker has whole GPUs; a trial may ask for a part of one");
-  cluster.spot = worker["spot"].boolean().value_or(false);
+void read_presets(const Field& root, Cluster& cluster) {
   for (const Field& preset : root["presets"].entries("{large: {cpu: 8, gpu: 1}}")) {
-    preset.allow_keys({"cpu", "gpu"});
+    preset.allow_keys({"cpu", "gpu", "memory"});
     cluster.presets[preset.key()] = read_size(preset);
   }
 }
@@ -88,15 +80,52 @@ Seconds read_idle_timeout(const Field& root, Seconds fallback) {
   return minutes ? *minutes * 60 : fallback;
 }
 
-void read_scaling(const Field& root, Cluster& cluster) {
-  const auto count = [&root](const char* key) {
-    const auto workers = root[key].integer(0);
-    return workers > kMostWorkers ? root[key].refuse("it must be at most 10000") : workers;
-  };
-  cluster.min_workers = count("min_workers").value_or(0);
-  cluster.max_workers = count("max_workers").value_or(std::max<std::int64_t>(cluster.min_workers, 1));
+/// A host has one worker. Returns how many hosts there are.
+std::int64_t limit_to_hosts(const Field& root, Cluster& cluster) {
+  std::map<std::string, const std::vector<std::string>*> lists;
+  for (Cluster::Type& type : cluster.types) {
+    const std::vector<std::string>& hosts = std::get<providers::SshOptions>(type.settings.provider).hosts;
+    type.terms.max_workers = std::min<std::int64_t>(type.terms.max_workers, std::ssize(hosts));
+    for (const std::string& host : hosts) {
+      if (*lists.emplace(host, &hosts).first->second != hosts)
+        root["worker_types"].fail("has the host " + document::ticked(host) +
+                                  " in two lists; give each type its own");
+    }
+  }
+  return std::ssize(lists);
+}
+
+void read_counts(const Field& root, Cluster& cluster) {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  for (const Cluster::Type& type : cluster.types) {
+    least += type.terms.min_workers;
+    const bool is_limited = type.terms.max_workers < scaling::WorkerType().max_workers;
+    most += is_limited ? type.terms.max_workers : std::max<std::int64_t>(type.terms.min_workers, 1);
+  }
+  cluster.min_workers = read_worker_count(root["min_workers"]).value_or(0);
+  const std::optional<std::int64_t> given = read_worker_count(root["max_workers"]);
+  cluster.max_workers = given.value_or(std::max(cluster.min_workers, most));
   if (cluster.min_workers > cluster.max_workers)
     root["min_workers"].refuse("it must be at most max_workers, " + std::to_string(cluster.max_workers));
+  if (least > cluster.max_workers)
+    root["max_workers"].refuse("the types' min_workers add up to " + std::to_string(least));
+  if (!cluster.uses<providers::SshOptions>()) return;
+  const std::int64_t hosts = limit_to_hosts(root, cluster);
+  if (hosts > 0 && cluster.min_workers > hosts)
+    root["min_workers"].refuse("a host has one worker, and provider.hosts lists " + std::to_string(hosts));
+  cluster.max_workers = std::min(given.value_or(hosts), hosts);
+}
+
+Seconds read_spot_wait(const Field& field, Seconds fallback) {
+  if (field.is("never")) return kForever;
+  const auto time = field.is_scalar() ? parse_duration(field.text().value_or("")) : std::nullopt;
+  if (field && !time) field.refuse("it must be a time such as 10m, or `never`");
+  return time ? time->count() : fallback;
+}
+
+void read_scaling(const Field& root, Cluster& cluster) {
+  cluster.spot_wait = read_spot_wait(root["spot_wait"], cluster.spot_wait);
   cluster.upscaling_speed = root["upscaling_speed"].number().value_or(cluster.upscaling_speed);
   if (cluster.upscaling_speed < 0) root["upscaling_speed"].refuse("it must be at least 0");
   cluster.idle_timeout = read_idle_timeout(root, cluster.idle_timeout);
@@ -109,6 +138,10 @@ Field read_image(const Field& root, Cluster& cluster) {
   docker.allow_keys({"image", "worker_image", "head_image", "container_name", "pull_before_run",
                      "run_options", "head_run_options", "worker_run_options",
                      "disable_automatic_runtime_detection", "disable_shm_size_detection", "use_podman"});
+  pass_over(docker,
+            {"head_image", "head_run_options", "container_name", "pull_before_run",
+             "disable_automatic_runtime_detection", "disable_shm_size_detection"},
+            cluster);
   Field image = either(root["image"], docker["worker_image"] ? docker["worker_image"] : docker["image"]);
   cluster.image = image.text().value_or("");
   return image;
@@ -116,33 +149,46 @@ Field read_image(const Field& root, Cluster& cluster) {
 
 std::vector<std::string_view> keys_for(std::optional<Type> type) {
   std::vector<std::string_view> keys = {"name", "provider", "min_workers", "max_workers", "upscaling_speed"};
-  keys.insert(keys.end(), {"idle_timeout", "head_timeout", "worker", "presets", "setup", "image"});
+  keys.insert(keys.end(), {"idle_timeout", "head_timeout", "worker", "worker_types", "spot_wait", "presets",
+                           "setup", "image", "cloud"});
   keys.insert(keys.end(), {"cluster_name", "idle_timeout_minutes", "docker", "head_start_ray_commands",
-                           "worker_start_ray_commands"});
+                           "worker_start_ray_commands", "no_restart", "metadata"});
   if (type == Type::slurm || type == Type::kubernetes || type == Type::command) return keys;
   for (const std::string_view key : host_keys()) keys.push_back(key);
   return keys;
 }
 
-void read_provider(const Field& root, Type type, const Field& image, Cluster& cluster) {
+providers::WorkerSettings settings_for(Type type) {
+  using namespace providers;
+  // clang-format off
+  switch (type) {
+    case Type::ssh: return {SshOptions()};
+    case Type::slurm: return {SlurmOptions()};
+    case Type::kubernetes: return {KubernetesOptions()};
+    case Type::gcp: return {GcpOptions()};
+    case Type::aws: return {AwsOptions()};
+    case Type::command: return {CommandOptions()};
+    case Type::local: break;
+  }
+  // clang-format on
+  return {};
+}
+
+void read_workers(const Field& root, Type type, const Field& image, Cluster& cluster) {
   // A bare name stands for {type: name}, and has no keys to read.
   const Field provider = root["provider"].is_map() ? root["provider"] : root["provider"]["type"];
-  if (type == Type::command) {
-    cluster.provider = read_command_options(provider);
-  } else if (type == Type::slurm) {
-    cluster.provider = read_slurm_options(provider);
-    if (!cluster.image.empty())
-      image.fail(
-          "cannot be used with Slurm; load what trials need with `setup`, or name a script that "
-          "starts `ratchet` in your container as provider.executable");
-  } else if (type == Type::kubernetes) {
-    cluster.provider = read_kubernetes_options(provider);
-    // A pod would otherwise offer all of its node, which it shares.
-    cluster.worker = {cluster.worker.cpu.value_or(1), cluster.worker.gpu.value_or(0)};
+  cluster.provider = settings_for(type).provider;
+  if (type != Type::command && type != Type::slurm && type != Type::kubernetes) read_hosts(root, cluster);
+  read_provider(provider, cluster, cluster);
+  read_worker_types(root, provider, cluster);
+  if (cluster.is_cloud()) cluster.cloud = document::name_of(type, kTypes);
+  if (type == Type::slurm && !cluster.image.empty())
+    image.fail(
+        "cannot be used with Slurm; load what trials need with `setup`, or name a script that "
+        "starts `ratchet` in your container as provider.executable");
+  const auto lacks_image = [](const Cluster::Type& one) { return one.settings.image.empty(); };
+  if (type == Type::kubernetes && std::ranges::any_of(cluster.types, lacks_image))
     image.require("a pod needs an image that has `ratchet` in it");
-  } else {
-    read_hosts(root, document::name_of(type, kTypes), cluster);
-  }
 }
 
 }  // namespace
@@ -152,7 +198,7 @@ Cluster load_cluster(const std::filesystem::path& path) {
   const document::NodePtr node = document::parse_file(path, errors);
   const Field root(*node, errors);
   const Field type_field = root["provider"].is_map() ? root["provider"]["type"] : root["provider"];
-  const auto type = type_field.word(kTypes);
+  const auto type = type_field.word(kTypes, kTypeHints);
   root.allow_keys(keys_for(type), kHints);
   if (root && !root.is_map()) errors.throw_if_any();
   type_field.require("give local, ssh, slurm, kubernetes, gcp, aws or command");
@@ -162,16 +208,14 @@ Cluster load_cluster(const std::filesystem::path& path) {
       std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path()) / path.filename();
   cluster.name = read_name(either(root["name"], root["cluster_name"]), path);
   read_scaling(root, cluster);
-  read_sizes(root, cluster);
+  read_presets(root, cluster);
+  if (const auto cloud = root["cloud"].word(kClouds)) cluster.cloud = document::name_of(*cloud, kClouds);
   for (const Field& command : root["setup"].items()) cluster.setup.push_back(command.text().value_or(""));
   const Field image = read_image(root, cluster);
-  if (!root["head_start_ray_commands"].items().empty() ||
-      !root["worker_start_ray_commands"].items().empty()) {
-    cluster.remarks.emplace_back(
-        "head_start_ray_commands and worker_start_ray_commands are not run: Ratchet starts its own head and "
-        "workers");
-  }
-  if (type) read_provider(root, *type, image, cluster);
+  pass_over(root, {"head_start_ray_commands", "worker_start_ray_commands", "no_restart", "metadata"},
+            cluster);
+  if (type) read_workers(root, *type, image, cluster);
+  read_counts(root, cluster);
   errors.throw_if_any();
   return cluster;
 }

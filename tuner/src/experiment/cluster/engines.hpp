@@ -1,13 +1,15 @@
 #pragma once
 
 #include "experiment/document/field.hpp"
-#include "providers/engine_options.hpp"
+#include "providers/cluster.hpp"
 
-// Each reads a cluster file's `provider`.
 namespace ratchet::experiment {
 
-providers::CommandOptions read_command_options(const document::Field& provider);
-providers::SlurmOptions read_slurm_options(const document::Field& provider);
-providers::KubernetesOptions read_kubernetes_options(const document::Field& provider);
+/// Reads a `provider`, of the top level or of a worker type, over the options that `settings` has.
+void read_provider(const document::Field& provider, providers::WorkerSettings& settings,
+                   providers::Cluster& cluster);
+
+/// Reports at `provider` each key that a worker needs, and that neither that nor its type has given.
+void require_provider_keys(const document::Field& provider, const providers::WorkerSettings& settings);
 
 }  // namespace ratchet::experiment

@@ -13,7 +13,11 @@ namespace ratchet::experiment {
 /// Their keys at the top level.
 std::vector<std::string_view> host_keys();
 
-/// `cluster` has the keys that every provider shares already.
-void read_hosts(const document::Field& root, const std::string& type, providers::Cluster& cluster);
+/// Reads those keys. The cluster's provider must be chosen.
+void read_hosts(const document::Field& root, providers::Cluster& cluster);
+
+/// Reads the keys of `provider` over those that `settings` has.
+void read_host_provider(const document::Field& provider, providers::WorkerSettings& settings,
+                        providers::Cluster& cluster);
 
 }  // namespace ratchet::experiment

@@ -40,6 +40,9 @@ inline constexpr auto kTopLevelHints = std::to_array<Hint>({
     {"num_nodes", "here that is `nodes`"},
     {"nnodes", "here that is `nodes`"},
     {"interactive", "to work inside a job, set `termination_protect: true` and use `ratchet exec`"},
+    {"ports", "a job shares its worker's network, so it needs none; remove it"},
+    {"service", "Ratchet runs jobs that end, and no services; remove it"},
+    {"message", "here that is `description`"},
     {"time_budget_s", "here that is `budget: {time: 2h}`"},
     {"timeout", "here that is `budget: {time: 2h}` for the experiment, or `step_timeout` for one step"},
     {"reuse_actors", "here that is `reuse_runners`"},
@@ -53,12 +56,16 @@ inline constexpr auto kTopLevelHints = std::to_array<Hint>({
 
 inline constexpr auto kBudgetHints = std::to_array<Hint>({
     {"time_s", "here that is `time`"},
+    {"money", "here that is `cost`"},
+    {"deadline", "that is `deadline`, at the top level"},
     {"time_budget_s", "here that is `time`"},
     {"training_iteration", "here that is `iterations`, summed over all trials"},
     {"trials", "that is `num_samples`, at the top level"},
 });
 
 inline constexpr auto kResourceHints = std::to_array<Hint>({
+    {"node_names", "the cluster file chooses the machines; remove it"},
+    {"accelerators", "here that is `gpu`, a number"},
     {"num_cpus", "here that is `cpu`"},
     {"num_gpus", "here that is `gpu`"},
     {"spot", "that is `spot`, at the top level"},

@@ -111,7 +111,7 @@ Form forms::env() {
         "type": ["string", "number", "boolean", "null", "object"],
         "properties": {
           "value": {"type": ["string", "number", "boolean", "null"]},
-          "secret": {"description": "The value is never stored or shown.", "type": ["boolean", "null"]}},
+          "secret": {"description": "The value is never stored or shown.", "type": ["boolean", "string", "null"]}},
         "additionalProperties": false})"};
 }
 

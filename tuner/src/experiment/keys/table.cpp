@@ -96,11 +96,14 @@ const Section* scheduler() {
 
 const Section* budget() {
   using Budget = Experiment::Budget;
-  static const Section section{{{"time", "Wall-clock time, added up across resumes.",
-                                 plain(duration(), &Experiment::budget, &Budget::time)},
-                                {"iterations", "Summed over all trials.",
-                                 plain(integer(1), &Experiment::budget, &Budget::iterations)}},
-                               kBudgetHints};
+  static const Section section{
+      {{"time", "Wall-clock time, added up across resumes.",
+        plain(duration(), &Experiment::budget, &Budget::time)},
+       {"iterations", "Summed over all trials.", plain(integer(1), &Experiment::budget, &Budget::iterations)},
+       {"cost", "Money, by the prices in the cluster file.",
+        plain(number().read_by(read_cost).with_schema(R"("exclusiveMinimum": 0)"), &Experiment::budget,
+              &Budget::cost)}},
+      kBudgetHints};
   return &section;
 }
 
@@ -117,7 +120,8 @@ const Section* resources() {
           {"memory", "Such as 8G. A trial that takes more is ended.",
            plain(size(), &Experiment::resources, &Resources::memory)},
           {"preset",
-           "A name from the cluster file, in place of the numbers. With .spot, it allows spot workers.",
+           "A name from the cluster file, in place of the numbers. With .spot or -spot, it allows spot "
+           "workers.",
            plain(text().read_by(read_preset), &Experiment::resources, &Resources::preset), kBetweenRuns},
           {"cluster", "The cluster that the file was written for.",
            plain(text(), &Experiment::resources, &Resources::cluster), kBetweenRuns},
@@ -208,6 +212,8 @@ std::vector<Key> tuning_keys() {
        "time_total_s.",
        forms::stop()},
       {"budget", "When the whole experiment ends.", budget()},
+      {"deadline", "How long after its start it is to have ended. Steady workers are used as that needs.",
+       plain(duration(), &Experiment::deadline)},
       {"resources", "What each trial takes.", resources()},
       {"max_failures", "Retries for each trial. Losing a worker does not count.",
        plain(integer(0), &Experiment::max_failures)},

@@ -14,6 +14,11 @@ using Kind = job::Url::Kind;
 
 constexpr std::string_view kMountExample = "{/shared: hostpath:///srv/shared}";
 
+constexpr auto kSourceHints = std::to_array<Hint>({
+    {"credential_name", "git uses the worker's credential helper or ssh key, and the job's `env`; remove it"},
+    {"branch", "here that is `revision`"},
+});
+
 /// What the entries of one of these keys may name.
 struct Sources {
   std::string_view example;
@@ -31,16 +36,31 @@ std::string read_place(const Field& entry) {
   return place;
 }
 
+/// For the URLs of storage that only another platform has.
+std::optional<std::string_view> advice_on(std::string_view url) {
+  if (url.starts_with("hf://"))
+    return "Ratchet does not fetch from Hugging Face; add `hf download REPOSITORY --local-dir FOLDER` to "
+           "`run`";
+  if (url.starts_with("volume://") || url.starts_with("vessl-"))
+    return "Ratchet has no storage of its own; use a bucket (s3:// or gs://), or a folder on the workers "
+           "(hostpath:///path)";
+  return std::nullopt;
+}
+
 std::string read_url(const Field& field, const Sources& sources, bool is_git) {
   std::string text = read_path(field);
   if (!field.is_scalar()) return text;
+  if (is_git && !text.starts_with("git@") && text.find("://") == std::string::npos) text = "git://" + text;
   if (is_git && !text.starts_with("git")) text = "git+" + text;
+  const std::optional<std::string_view> advice = advice_on(text);
   const job::Url url = job::Url::parse(text);
   const bool is_bucket = url.kind == Kind::s3 || url.kind == Kind::gs;
   if (job::without_passwords(text) != text) {
     field.fail(
         "has a password or a token in its URL, which would be stored; give it under `env`, or to git's "
         "credential helper");
+  } else if (advice) {
+    field.refuse(std::string(*advice));
   } else if (std::ranges::count(sources.kinds, url.kind) == 0 || url.target.empty() ||
              url.target.ends_with("://") || text.starts_with("git@")) {
     field.refuse(sources.rule);
@@ -69,7 +89,7 @@ Data read_entry(const Field& entry, const Sources& sources) {
   Data data{read_place(entry)};
   if (entry["git"].is_map()) entry.allow_keys({"git"});
   const Field fields = entry["git"].is_map() ? entry["git"] : entry;
-  if (fields.is_map()) fields.allow_keys({"url", "revision", "ref", "commit"});
+  if (fields.is_map()) fields.allow_keys({"url", "revision", "ref", "commit"}, kSourceHints);
   data.url = read_url((fields.is_map() ? fields["url"] : fields).require(sources.rule), sources,
                       entry["git"].is_map());
   data.revision = read_revision(fields["ref"] ? fields["ref"] : fields["revision"]);

@@ -39,6 +39,17 @@ std::optional<Experiment::Duration> protection_in(const Field& field) {
   return Experiment::Duration(std::numeric_limits<double>::infinity());
 }
 
+/// `secret: NAME` names a stored secret on other platforms. Here each worker's environment is the store.
+bool is_marked_secret(const Field& entry) {
+  const Field mark = entry["secret"];
+  if (!mark.is_scalar() || document::parse_boolean(mark.text().value_or("")))
+    return mark.boolean().value_or(false);
+  if (mark.text() != entry.key())
+    mark.fail("names another secret than its variable; Ratchet stores none, so set " +
+              document::ticked(entry.key()) + " on the workers and write `secret: true`");
+  return true;
+}
+
 }  // namespace
 
 void read_run(const Field& field, Draft& draft) {
@@ -90,7 +101,7 @@ void read_env(const Field& field, Draft& draft) {
       entry.fail("is not the name of a variable; write NAME: value");
     if (entry.is_map()) entry.allow_keys({"value", "secret"});
     const std::string value = (entry.is_map() ? entry["value"] : entry).text().value_or("");
-    const bool secret = entry["secret"].boolean().value_or(false) || job::holds_credential(name, value);
+    const bool secret = is_marked_secret(entry) || job::holds_credential(name, value);
     (secret ? draft.experiment.secrets : draft.experiment.env)[name] = value;
   }
 }

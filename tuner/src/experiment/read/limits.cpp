@@ -85,6 +85,11 @@ void read_stop(const Field& field, Draft& draft) {
   }
 }
 
+std::optional<double> read_cost(const Field& field) {
+  const auto money = field.number();
+  return money && *money <= 0 ? field.refuse("it must be above 0") : money;
+}
+
 std::optional<double> read_cpus(const Field& field) {
   const auto cpus = field.number();
   if (cpus && !is_share(*cpus)) return field.refuse("it must be from 0.001 to 100000");

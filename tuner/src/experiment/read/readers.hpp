@@ -65,6 +65,7 @@ std::string read_path(const Field& field);
 std::string read_image(const Field& field);
 std::string read_preset(const Field& field);
 std::string read_checkpoint_dir(const Field& field);
+std::optional<double> read_cost(const Field& field);
 std::optional<double> read_cpus(const Field& field);
 std::optional<double> read_gpus(const Field& field);
 /// A time above 0.

@@ -69,7 +69,7 @@ void fill_in_num_samples(const Field& root, Experiment& experiment) {
   if (field) return;
   if (experiment.space.size() == 1) {
     experiment.num_samples = 1;
-  } else if (!experiment.budget.time && !experiment.budget.iterations &&
+  } else if (!experiment.budget.time && !experiment.budget.iterations && !experiment.budget.cost &&
              experiment.search.type != SearchType::grid && !root["budget"].has_mistake() &&
              !root["search"].has_mistake()) {
     field.require("say how many trials to run, or give a `budget`, or use `search: grid`");
@@ -82,14 +82,13 @@ void check_scheduler(const Field& field, const SchedulerOptions& options) {
   field.report(options.problems());
 }
 
-/// A preset whose name ends in `.spot` is that preset, with spot workers allowed unless `spot` says
-/// otherwise.
+/// A preset whose name ends in `.spot` or `-spot` allows spot workers, unless `spot` says otherwise. The
+/// second ending stays, since the cluster file may have a preset of that whole name.
 void take_spot_from_preset(Experiment& experiment) {
   constexpr std::string_view kSpot = ".spot";
   std::string& preset = experiment.resources.preset;
-  if (!preset.ends_with(kSpot)) return;
-  preset.resize(preset.size() - kSpot.size());
-  experiment.spot = experiment.spot.value_or(true);
+  if (preset.ends_with(kSpot) || preset.ends_with("-spot")) experiment.spot = experiment.spot.value_or(true);
+  if (preset.ends_with(kSpot)) preset.resize(preset.size() - kSpot.size());
 }
 
 /// A mount is shared, so it must lie in no folder that is emptied or uploaded.

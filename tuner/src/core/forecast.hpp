@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "messages/ids.hpp"
+
+namespace ratchet::core {
+
+/// The training that an experiment still has to do, in seconds of one slot.
+struct WorkLeft {
+  std::vector<Seconds> begun;  ///< the rest of each trial that has results
+  double fresh = 0;            ///< the trials that have none, or are still to be made
+  Seconds each = 0;            ///< of those
+  Seconds overrun = 0;         ///< the last of those may take this much longer than the others
+  Seconds budget = kForever;   ///< the rest of `budget.iterations`, which cuts trials short
+  Seconds step = 0;            ///< of the slowest trial
+
+  /// How long it takes if each trial goes to the first of these slots that is free.
+  Seconds time_on(std::int64_t slots) const;
+};
+
+}  // namespace ratchet::core
