@@ -6,7 +6,6 @@ import re
 import shutil
 import ssl
 import unittest
-from pathlib import Path
 
 from harness import X, main
 from job_case import COUNTER, JobCase
@@ -150,6 +149,11 @@ class Folders(JobCase):
         self.assertEqual((self.root / "shared/b").read_text(), "imported\n")
         self.assertEqual((self.root / "kept/c").read_text(), "result\n")
         self.assertEqual({path.name for path in self.project.iterdir()}, {"inputs", "train.sh", "tune.json"})
+
+    def test_an_absolute_link_inside_an_export_leads_to_the_exported_file(self):
+        self.job("echo weights >/out/model; ln -s $(realpath /out)/model /out/best", export={"/out": "kept"})
+        self.run_head()
+        self.assertEqual(os.readlink(self.project / "kept/best"), "model")
 
     def test_a_missing_mount_is_an_error(self):
         self.job("true", mount={"/shared": f"hostpath://{self.root}/nothing"})

@@ -231,6 +231,54 @@ TEST_CASE("a long wait in an engine's queue counts as a refusal, and costs nothi
   CHECK(fixture.money < 0.3 * 4 / kHour);
 }
 
+TEST_CASE("spot machines that only queue keep no steady one away for long") {
+  ScalerFixture fixture(mixed(1, 5));
+  fixture.full = {"large"};
+  Seconds worked = 0;
+  for (int second = 0; second < 3000; ++second) {
+    for (auto& [name, instance] : fixture.instances) {
+      instance.is_queued = fixture.sources[name].type == "spot";
+      if (!instance.is_queued && !fixture.workers.contains(name)) fixture.join(name, true);
+    }
+    for (auto& [name, worker] : fixture.workers) worker.busy = !worker.is_closed;
+    fixture.needs = {{.trials = fixture.workers.empty() ? 1 : 0}};
+    worked += static_cast<double>(fixture.workers.size());
+    fixture.pass(1);
+  }
+  CHECK(worked > 2200);
+}
+
+TEST_CASE("zones that take their machines straight back are passed over") {
+  ScalerFixture fixture(mixed(1, 30));
+  fixture.full = {"large"};
+  for (int round = 0; round < 20 && fixture.fleet() != "steady;"; ++round) {
+    for (auto& [name, instance] : fixture.instances) fixture.join(name, true);
+    fixture.needs.clear();
+    fixture.pass(10);
+    fixture.workers.clear();
+    for (auto& [name, instance] : fixture.instances) instance.state = State::ended;
+    fixture.needs = {{.trials = 1}};
+    fixture.pass(2);
+  }
+  CHECK(std::ranges::count(fixture.asked, "spotb") >= 2);
+  CHECK(fixture.fleet() == "steady;");
+}
+
+TEST_CASE("with no slack left, a slow spot machine and a small worker give way to large steady ones") {
+  Autoscaler::Policy policy = mixed(2);
+  policy.catalogue.types[0].resources = Resources::of_machine(4 * kWhole);
+  ScalerFixture fixture(policy);
+  fixture.needs = {{.trials = 8}};
+  fixture.pass(1);
+  fixture.join("1", true);
+  CHECK(fixture.pass(100).empty());
+  fixture.needs = {{7, {}, Urgency::critical}};
+  fixture.pass(1);
+  fixture.workers.at("1").busy = false;
+  fixture.pass(2);
+  CHECK(fixture.fleet() == "steady;steady;");
+}
+
 TEST_CASE("a machine is paid for from its start to its release, also while there is no head") {
   ScalerFixture fixture(mixed(2), {{"old", {{"steady", ""}, 1, -kHour}}});
   fixture.instances["old"] = {"old"};

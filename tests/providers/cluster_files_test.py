@@ -15,7 +15,8 @@ READER = "".join(path.read_text() for path in (ROOT / "tuner/src/experiment/clus
 RAY_FILE = """
 cluster_name: sweep
 max_workers: 5
-provider: {type: aws, region: eu-west-1, availability_zone: "eu-west-1a,eu-west-1b", cache_stopped_nodes: True}
+provider:
+  {type: aws, region: eu-west-1, availability_zone: "eu-west-1a,eu-west-1b", cache_stopped_nodes: True}
 docker: {image: "registry.example.com/torch:2", container_name: one, pull_before_run: True}
 available_node_types:
   ray.head.default:

@@ -1,7 +1,9 @@
 """Fleets of several worker types, with real processes on the `command` and `local` providers."""
 
+import contextlib
 import json
 import re
+import sqlite3
 import time
 
 from command_test import ENGINE
@@ -33,6 +35,9 @@ class Fleets(OnCluster, Case):
         self.project = self.file.parent
         for folder in ("jobs", "full", "bill"):
             (self.project / folder).mkdir()
+
+    def start(self, *words, env=None, **options):
+        return super().start(*words, env={"HOME": str(self.root)} | (env or {}), **options)
 
     def holdings(self):
         return {path.name for path in (self.project / "jobs").iterdir()}
@@ -116,6 +121,53 @@ class Fleets(OnCluster, Case):
         self.assertLessEqual(self.bill() - 0.05, money)
         self.assertLessEqual(money, 2 * (time.time() - began_at))
 
+    def test_no_money_is_counted_after_down_or_in_an_engine_s_queue(self):
+        queues = {"start": 'touch "jobs/$RATCHET_INSTANCE"', "stop": 'rm "jobs/$RATCHET_INSTANCE"'}
+        queues["list"] = "for job in $(ls jobs); do echo $job pending no room; done"
+        self.write()
+        head = self.launch(self.cluster_with(queues))
+        self.wait_for_words("no room")
+        wait_for(lambda: (self.dir / "cluster/machines.txt").read_text().endswith(" 0\n"), "a note of it")
+        head.kill()
+        self.age_the_notes()
+        (self.project / "jobs" / self.holdings().pop()).unlink()
+
+        held = self.probe.cue("hold", step=3)
+        file = self.cluster_with()
+        head = self.launch(file)
+        held.reached()
+        head.kill()
+        self.ratchet("down", file)
+        self.age_the_notes()
+        held.remove()
+        self.launch(file).wait()
+        self.assertLess(self.status()["cost"]["money"], self.bill() + 100)
+
+    def age_the_notes(self):
+        """As if there had been no head for an hour."""
+        for path in (self.dir / "cluster/machines.txt", *self.root.glob(".ratchet/*/released-*")):
+            path.write_text(
+                re.sub(r"(?<![\w.-])\d{10}", lambda time: str(int(time[0]) - 3600), path.read_text())
+            )
+        with contextlib.closing(sqlite3.connect(self.dir / "experiment.db")) as database, database:
+            database.execute("UPDATE experiment SET paid_until = paid_until - 3600")
+
+    def test_a_queue_gives_its_machines_back_when_a_cost_budget_ends(self):
+        self.write(budget={"cost": 1000})
+        file = self.cluster_with(idle_timeout="1h")
+        self.start("head", "--dir", self.root / "pool", "--cluster", file, *self.head_flags)
+        wait_for((self.root / "pool/join.json").exists, "the head")
+        self.ratchet("submit", self.file, "--head", self.root / "pool", "--wait")
+        self.assert_all_given_back()
+
+    def test_a_cost_budget_does_not_cut_an_upload_short(self):
+        (self.project / "file").touch()
+        job = {"run": "echo precious >/out/model", "export": {"/out": "file/out"}, "spot": True}
+        self.file.write_text(json.dumps(job | {"budget": {"cost": 30}}))
+        self.launch(self.cluster_with()).wait(1)
+        saved = self.dir / "trials/0/checkpoints" / self.checkpoints()[-1]
+        self.assertEqual((saved / "out/model").read_text(), "precious\n")
+
     def test_a_cost_budget_ends_the_run_with_its_trial_saved_and_a_larger_one_goes_on(self):
         self.write(steps=10000, space={"step_ms": 50}, budget={"cost": 5}, checkpoint={"every": 1000})
         self.launch(self.cluster_with()).wait()
@@ -134,7 +186,7 @@ class Fleets(OnCluster, Case):
         self.write(resources={"cpu": 2})
         file = self.file.with_name("local.yaml")
         file.write_text(json.dumps({"provider": "local", "worker_types": TYPES}))
-        self.start_head("--cluster", file, workers=None, env={"HOME": str(self.root)}).wait()
+        self.start_head("--cluster", file, workers=None).wait()
         self.assertEqual(self.types_used(), ["large"])
         self.assertGreater(self.status()["cost"]["money"], 0)
 

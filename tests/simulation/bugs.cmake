@@ -70,5 +70,5 @@ plant(type_unlimited cluster/src/scaling/autoscaler.cpp "Fleets: max_workers"
   [[const Types open = types;]])
 
 plant(free_while_headless cluster/src/scaling/roster.cpp "Fleets: the money"
-  [[.paid_until = rental.paid_until};]]
+  [[.paid_until = std::min(rental.paid_until, now_)};]]
   [[.paid_until = now_};]])

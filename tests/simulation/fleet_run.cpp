@@ -93,9 +93,11 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
         "{{trainable: x, metric: loss, mode: min, search: random, seed: 1, num_samples: {}, scheduler: {}, "
         "space: {{x: {{type: float, low: 0, high: 1}}}}, stop: {{training_iteration: {}}}, spot: {}",
         samples, dice_.among({"fifo", "asha"}), iterations, dice_.chance(0.9));
-    // Steady workers of one CPU could meet this deadline with time to spare.
-    const std::int64_t slots = terms_.policy.catalogue.max_workers;
-    const Seconds work = kStep * static_cast<double>((samples + slots - 1) / slots * iterations);
+    // Steady workers of the first type could meet this deadline with time to spare.
+    const scaling::Catalogue& catalogue = terms_.policy.catalogue;
+    const std::int64_t slots = catalogue.max_workers * catalogue.types.front().holds({});
+    const std::int64_t rounds = (samples + slots - 1) / slots;
+    const Seconds work = kStep * static_cast<double>(rounds * iterations);
     if (dice_.chance(0.5)) text += fmt::format(", deadline: {}s", 1.5 * work + 6 * terms_.change_over + 60);
     if (dice_.chance(0.2)) text += fmt::format(", budget: {{cost: {}}}", dice_.spread(3, 50));
     return experiment::from_yaml(text + '}', "fleet");

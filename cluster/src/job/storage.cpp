@@ -36,6 +36,20 @@ std::string url_for_trial(const Data& output, const Launch& launch) {
   return with_trial_id(std::move(url), launch);
 }
 
+/// A link into the folder by one of its absolute `names` would lead nowhere in a copy.
+void make_links_relative(const fs::path& folder, const std::vector<fs::path>& names) {
+  std::error_code none;
+  for (const fs::path& link : std::vector<fs::path>(fs::recursive_directory_iterator(folder, none), {})) {
+    const fs::path target = fs::read_symlink(link, none).lexically_normal();
+    const auto name =
+        std::ranges::find_if(names, [&](const fs::path& one) { return is_within(target, one); });
+    if (!target.is_absolute() || name == names.end()) continue;
+    fs::remove(link);
+    fs::create_symlink((folder / target.lexically_relative(*name)).lexically_relative(link.parent_path()),
+                       link);
+  }
+}
+
 }  // namespace
 
 fs::path import_cache(const fs::path& scratch, const Data& import) {
@@ -247,6 +261,8 @@ fs::path Storage::export_in(const Path& held, const Path& place) const {
 
 void Storage::upload(const Data& output) const {
   const fs::path source = export_in(layout_.exports_for_upload(), output.place);
+  make_links_relative(source,
+                      {layout_.workdir(output.place), fs::weakly_canonical(layout_.own(output.place))});
   const Url url = Url::parse(output.url);
   if (url.kind != Url::Kind::local) return rclone(url, {"copy", "--links", source, rclone_path(url)});
   const fs::path target = normal(fs::path(launch_.origin) / url.target);

@@ -12,6 +12,7 @@ ratchet_library(
   ownership.cpp
   provider.cpp
   provision.cpp
+  release_notes.cpp
   scopes.cpp
   slurm.cpp
   ssh.cpp

@@ -43,12 +43,13 @@ std::vector<Order> Autoscaler::decide(Seconds now, std::vector<Need> needs, cons
     grow(lacks);
     keep_minimum();
     make_room(lacks, workers);
+    widen(lacks);
     const bool has_steady_to_replace = return_to_spot(workers);
     shrink(census_.all_held >= catalogue().max_workers &&
            std::ranges::any_of(lacks, [](const Lack& lack) { return lack.nodes > kRounding; }));
     if (!is_searching_) sources_.end_search(now_);
     if (is_searching_ || has_steady_to_replace || census_.departing > 0) sought_at_ = now_;
-    if (now_ > sought_at_ + kSettling) sources_.end_drought();
+    if (now_ > sought_at_ + kSettling && !sources_.shuns_any(now_)) sources_.end_drought();
   }
   roster_.tend(workers, orders_);
   return std::exchange(orders_, {});
@@ -122,7 +123,7 @@ void Autoscaler::assign(Spare& spare, Lack& lack) {
   if (taken < kRounding) return;
   spare.share -= taken / room;
   lack.nodes -= taken;
-  if (spare.machine->is_queued()) leave_queue(spare, lack.need);
+  if (spare.machine->phase == Phase::awaited) stop_waiting(spare, lack.need);
 }
 
 Autoscaler::Types Autoscaler::with_room(Types types) const {
@@ -137,7 +138,14 @@ Autoscaler::Types Autoscaler::with_room(Types types) const {
 Autoscaler::Types Autoscaler::types_for(const Need& need) const {
   Types types = catalogue().fitting(need.demand);
   const auto is_spot = [](const WorkerType* type) { return type->spot; };
-  if (need.urgency == Urgency::critical) std::ranges::stable_partition(types, std::not_fn(is_spot));
+  if (need.urgency == Urgency::critical) {
+    // Small workers must not take the few places that `max_workers` has left.
+    const std::int64_t places = std::max<std::int64_t>(catalogue().max_workers - census_.all_staying, 1);
+    const std::int64_t each = (need.trials + places - 1) / places;
+    std::ranges::stable_sort(types, {}, [&](const WorkerType* type) {
+      return std::pair(type->spot, -std::min(type->holds(need.demand), each));
+    });
+  }
   if (need.urgency >= Urgency::behind) return types;
   const auto is_used_up = [&](const WorkerType* type) {
     const auto staying = census_.staying.find(type->name);
@@ -192,22 +200,27 @@ void Autoscaler::grow(std::vector<Lack>& lacks) {
 }
 
 // An engine with a queue never refuses, so a long wait there counts as a refusal if there is another source.
-void Autoscaler::leave_queue(Spare& spare, const Need& need) {
+// With no slack left, so does a slow boot of a spot machine, if a steady one is to be had.
+void Autoscaler::stop_waiting(Spare& spare, const Need& need) {
   Machine& machine = *spare.machine;
+  const bool is_queued = machine.is_queued();
+  if (!is_queued && (need.urgency != Urgency::critical || !machine.request.spot || machine.adopted)) return;
   Types others = with_room(types_for(need));
+  const bool may_be_steady = machine.request.spot && !std::ranges::all_of(others, &WorkerType::spot);
   if (const WorkerType* own = catalogue().find(machine.request.source.type);
       std::ranges::count(others, own) == 0)
     others.push_back(own);
   const std::optional<Source> other = sources_.choose(others, now_, &machine.request.source);
-  if (!other) return;
+  if (!other || (!is_queued && (catalogue().find(other->type)->spot || sources_.failures(*other) > 0)))
+    return;
   constexpr int kMostDoublings = 12;
-  const bool is_for_steady = machine.request.spot && !catalogue().find(other->type)->spot;
   const int doublings =
-      is_for_steady ? 0 : std::min(2 * sources_.failures(machine.request.source), kMostDoublings);
-  if (now_ < std::max(machine.since, machine.request.asked_at) + std::ldexp(kQueuePatience, doublings))
+      may_be_steady ? 0 : std::min(2 * sources_.failures(machine.request.source), kMostDoublings);
+  const Seconds boot = is_queued ? 0 : 2 * roster_.change_over().value_or(0);
+  if (now_ < std::max(machine.since, machine.request.asked_at) + boot + std::ldexp(kQueuePatience, doublings))
     return;
   machine.adopted = machine.is_probe = false;
-  roster_.give_up(spare.name, machine, "found no room");
+  roster_.give_up(spare.name, machine, is_queued ? "found no room" : "took too long for the deadline");
   spare.share = 0;
 }
 
@@ -252,6 +265,29 @@ void Autoscaler::make_room(const std::vector<Lack>& lacks, const Workers& worker
   }
 }
 
+// With no slack left and no place for another worker, small ones give way to larger steady ones.
+void Autoscaler::widen(const std::vector<Lack>& lacks) {
+  if (census_.all_held < catalogue().max_workers || census_.departing > 0) return;
+  for (const Lack& lack : lacks) {
+    const Types types = lack.need.urgency == Urgency::critical ? with_room(types_for(lack.need)) : Types();
+    const std::optional<Source> source = sources_.choose(types, now_);
+    if (!source || sources_.failures(*source) > 0) continue;
+    const WorkerType& larger = *catalogue().find(source->type);
+    std::int64_t places = larger.spot ? 0 : larger.max_workers - census_.held[larger.name];
+    double nodes = lack.nodes;
+    for (auto& [name, machine] : roster_.machines()) {
+      const std::int64_t held = holds(machine, lack.need.demand);
+      const std::int64_t gain = larger.holds(lack.need.demand) - held;
+      if (places == 0 || nodes < kRounding || held == 0 || gain <= 0 || machine.phase != Phase::working ||
+          !is_above_minimum(machine))
+        continue;
+      drain(name, machine);
+      --places;
+      nodes -= real(gain);
+    }
+  }
+}
+
 /// What a steady worker does, if all of that could be done on a spot one.
 std::optional<Need> Autoscaler::movable_work(const Machine& machine, const Worker& worker) const {
   if (machine.request.spot || !is_above_minimum(machine)) return std::nullopt;
@@ -274,8 +310,11 @@ std::optional<Need> Autoscaler::movable_work(const Machine& machine, const Worke
 // and the steady one goes when that has joined. At the limit, a steady one has to go first, so that is done
 // seldom.
 bool Autoscaler::return_to_spot(const Workers& workers) {
-  const Seconds spacing = std::max({kProbeSpacing * roster_.change_over().value_or(0), kQueuePatience,
-                                    std::min(policy_.spot_wait, 600.0)});
+  // A probe that waited in an engine's queue has cost more than a change-over.
+  if (!probe_cost_ && roster_.joined_at() > probed_at_) probe_cost_ = roster_.joined_at() - probed_at_;
+  const Seconds spacing =
+      std::max({kProbeSpacing * std::max(roster_.change_over().value_or(0), probe_cost_.value_or(0)),
+                kQueuePatience, std::min(policy_.spot_wait, 600.0)});
   const bool is_back = sources_.spot_joined_at() > std::max(sources_.spot_failed_at(), now_ - spacing);
   const bool is_probe_due = now_ >= std::max(probed_at_, sources_.spot_failed_at()) + spacing;
   std::int64_t may_drain = is_back ? kReturnRate * census_.working_spot : is_probe_due ? 1 : 0;
@@ -287,7 +326,12 @@ bool Autoscaler::return_to_spot(const Workers& workers) {
     if (!work) continue;
     has_any = true;
     Types spot = catalogue().fitting(work->demand);
-    std::erase_if(spot, [&](const WorkerType* type) { return !type->spot || type->price > machine.price; });
+    std::erase_if(spot, [&, price = machine.price](const WorkerType* type) {
+      const auto is_shunned = [&](const std::string& zone) {
+        return sources_.is_shunned({type->name, zone}, now_);
+      };
+      return !type->spot || type->price > price || std::ranges::all_of(type->zones, is_shunned);
+    });
     const auto stand_in = std::ranges::find_if(spares_, [&](const Spare& spare) {
       return spare.share == 1 && spare.machine->request.spot && holds(*spare.machine, work->demand) > 0;
     });
@@ -302,6 +346,7 @@ bool Autoscaler::return_to_spot(const Workers& workers) {
     } else if (may_drain > 0 && sources_.choose(with_room(spot), now_)) {
       --may_drain;
       probed_at_ = now_;
+      probe_cost_.reset();
       drain(name, machine);
     }
   }
@@ -334,6 +379,10 @@ void Autoscaler::shrink(bool is_short_of_room) {
     --census_.staying[machine.request.source.type];
     --census_.all_staying;
   }
+}
+
+void Autoscaler::expire_idle() {
+  for (auto& [name, machine] : roster_.machines()) machine.busy_at = -kForever;
 }
 
 bool Autoscaler::is_starting_any() const {

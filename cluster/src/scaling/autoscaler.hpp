@@ -26,6 +26,8 @@ class Autoscaler {
 
   /// `needs` are the trials that could run now, but have no slot.
   std::vector<Order> decide(Seconds now, std::vector<Need> needs, const Workers& workers);
+  /// The workers that are idle now need not wait for `idle_timeout`.
+  void expire_idle();
 
   Roster& roster() { return roster_; }
   const Roster& roster() const { return roster_; }
@@ -74,9 +76,10 @@ class Autoscaler {
   Types with_room(Types types) const;
   Spare* launch(const Types& types, Urgency urgency, bool is_probe = false);
   void grow(std::vector<Lack>& lacks);
-  void leave_queue(Spare& spare, const Need& need);
+  void stop_waiting(Spare& spare, const Need& need);
   void keep_minimum();
   void make_room(const std::vector<Lack>& lacks, const Workers& workers);
+  void widen(const std::vector<Lack>& lacks);
   std::optional<Need> movable_work(const Machine& machine, const Worker& worker) const;
   bool return_to_spot(const Workers& workers);
   void shrink(bool is_short_of_room);
@@ -90,6 +93,7 @@ class Autoscaler {
   Seconds surplus_since_ = kForever;
   Seconds sought_at_ = -kForever;  ///< the last time that a spot worker was of use
   Seconds probed_at_ = -kForever;
+  std::optional<Seconds> probe_cost_ = 0;  ///< from the last probe until a worker joined; none until then
 
   // Of one call of `decide`.
   Seconds now_ = 0;

@@ -54,7 +54,10 @@ std::vector<const WorkerType*> Catalogue::fitting(const Demand& demand) const {
 std::int64_t Catalogue::capacity(const Demand& demand) const {
   std::int64_t workers = 0;
   std::int64_t nodes = 0;
-  for (const WorkerType* type : fitting(demand)) {
+  std::vector<const WorkerType*> largest_first = fitting(demand);
+  std::ranges::stable_sort(largest_first, std::greater(),
+                           [&](const WorkerType* type) { return type->holds(demand); });
+  for (const WorkerType* type : largest_first) {
     const std::int64_t count = std::min(type->max_workers, max_workers - workers);
     workers += count;
     nodes += count * type->holds(demand);

@@ -36,7 +36,7 @@ struct Catalogue {
   const WorkerType* find(const std::string& name) const;
   /// The types that can hold such a trial: the cheapest first, and of equals spot before steady.
   std::vector<const WorkerType*> fitting(const Demand& demand) const;
-  /// How many such trials can run at once, on the cheapest types that fit.
+  /// How many such trials can run at once, at most.
   std::int64_t capacity(const Demand& demand) const;
   /// Why such a trial could never run here. Empty if it might.
   std::string misfit(const Demand& demand) const;

@@ -56,7 +56,8 @@ struct Order {
 struct Rental {
   Source source;
   double price = 0;
-  Seconds paid_until = 0;
+  Seconds paid_until = 0;          ///< kForever while it waits in an engine's queue
+  Seconds released_at = kForever;  ///< by `down`, while there was no head
 };
 using Rentals = std::map<std::string, Rental>;
 

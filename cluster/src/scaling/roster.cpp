@@ -60,6 +60,7 @@ void Roster::welcome(Machine& machine, const Worker& worker) {
     sources_.on_joined(machine.request, now_);
     constexpr double kMemory = 0.8;
     change_over_ = std::max(now_ - machine.request.asked_at, kMemory * change_over_.value_or(0));
+    if (machine.request.spot) machine.young_until = now_ + std::max(60.0, 2 * *change_over_);
   }
   if (machine.adopted && !worker.source.type.empty()) machine.request.source = worker.source;
   for (WorkerType& type : catalogue_.types) {
@@ -77,6 +78,13 @@ void Roster::welcome(Machine& machine, const Worker& worker) {
 void Roster::follow(const std::string& name, Machine& machine, const Worker* worker) {
   if (worker != nullptr && (machine.phase == Phase::awaited || machine.phase == Phase::absent))
     welcome(machine, *worker);
+  if (machine.phase == Phase::working && machine.young_until > -kForever) {
+    const bool is_lost = worker == nullptr || worker->has_notice;
+    const bool is_young = now_ < machine.young_until;
+    if (is_lost && is_young) sources_.on_short_life(machine.request, now_);
+    if (!is_young) sources_.on_long_life(machine.request);
+    if (is_lost || !is_young) machine.young_until = -kForever;
+  }
   if (machine.phase == Phase::working || machine.phase == Phase::draining) {
     if (worker == nullptr) return enter(machine, Phase::absent, kReturnTimeout);
     if (worker->busy) machine.busy_at = now_;
@@ -128,16 +136,17 @@ void Roster::adopt(const std::string& name) {
                      .adopted = true,
                      .phase = has_listed_ ? Phase::unwanted : Phase::awaited,
                      .since = -kForever,
-                     .paid_until = rental.paid_until};
+                     .paid_until = std::min(rental.paid_until, now_)};
 }
 
 // An engine may not list these yet, so each is stopped by its name.
 void Roster::adopt_unlisted() {
   while (!earlier_.empty()) {
-    const std::string name = earlier_.begin()->first;
+    const auto [name, rental] = *earlier_.begin();
     adopt(name);
     Machine& machine = machines_.at(name);
-    machine.paid_until = std::max(machine.paid_until, now_ - head_timeout_);
+    const Seconds unpaid = std::min(rental.released_at, now_) - machine.paid_until;
+    machine.paid_until = now_ - std::clamp(unpaid, 0.0, head_timeout_);
     machine.phase = Phase::unwanted;
   }
 }
@@ -217,7 +226,7 @@ std::string Roster::pending_reason() const {
 Rentals Roster::rentals() const {
   Rentals all = earlier_;
   for (const auto& [name, machine] : machines_)
-    all[name] = {machine.request.source, machine.price, machine.paid_until};
+    all[name] = {machine.request.source, machine.price, machine.is_queued() ? kForever : machine.paid_until};
   return all;
 }
 

@@ -38,8 +38,9 @@ class Roster {
     Seconds paid_until = 0;
     std::optional<Instance> seen;
     Seconds seen_at = 0;
-    Seconds queued_at = -kForever;  ///< the last time that it was seen waiting for room
-    bool is_doomed = false;         ///< it has had a notice, or the engine says that it has ended
+    Seconds queued_at = -kForever;    ///< the last time that it was seen waiting for room
+    Seconds young_until = -kForever;  ///< if it is lost before then, that counts against its source
+    bool is_doomed = false;           ///< it has had a notice, or the engine says that it has ended
     Backoff stops;
 
     bool is_launching() const { return phase <= Phase::awaited; }
@@ -79,6 +80,7 @@ class Roster {
   std::string pending_reason() const;
   /// How long a worker has lately taken from its start until it joined. None before the first.
   std::optional<Seconds> change_over() const { return change_over_; }
+  Seconds joined_at() const { return joined_at_; }
 
   Rentals rentals() const;
   std::vector<Charge> take_charges(Seconds now);

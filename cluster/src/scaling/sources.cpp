@@ -34,9 +34,32 @@ void Sources::on_joined(const Request& request, Seconds now) {
   for (auto& [source, history] : histories_) history.reason.clear();
   Backoff& backoff = histories_[request.source].backoff;
   backoff = {};
-  if (!request.spot) return;
+  if (!request.spot || is_shunned(request.source, now)) return;
   spot_joined_at_ = now;
   if (request.asked_at >= spot_failed_at_) end_drought();
+}
+
+void Sources::on_short_life(const Request& request, Seconds now) {
+  constexpr Seconds kShunned = 600;
+  History& history = histories_[request.source];
+  if (++history.short_lives < 2) return;
+  history.shunned_until = now + kShunned;
+  on_queued(request, now);
+}
+
+void Sources::on_long_life(const Request& request) {
+  History& history = histories_[request.source];
+  history.short_lives = 0;
+  history.shunned_until = -kForever;
+}
+
+bool Sources::is_shunned(const Source& source, Seconds now) const {
+  const auto known = histories_.find(source);
+  return known != histories_.end() && now < known->second.shunned_until;
+}
+
+bool Sources::shuns_any(Seconds now) const {
+  return std::ranges::any_of(histories_, [&](const auto& entry) { return now < entry.second.shunned_until; });
 }
 
 std::optional<Source> Sources::choose(const std::vector<const WorkerType*>& types, Seconds now,
@@ -49,9 +72,11 @@ std::optional<Source> Sources::choose(const std::vector<const WorkerType*>& type
       const auto known = histories_.find(source);
       const Backoff backoff = known == histories_.end() ? Backoff() : known->second.backoff;
       if (now < backoff.until || (except != nullptr && source == *except)) continue;
-      if (backoff.failures == 0 || backoff.failed_at < search_began_at_) return source;
-      if (backoff.failed_at >= oldest) continue;
-      oldest = backoff.failed_at;
+      const bool is_last_resort = is_shunned(source, now);
+      if (!is_last_resort && (backoff.failures == 0 || backoff.failed_at < search_began_at_)) return source;
+      const Seconds failed_at = is_last_resort ? known->second.shunned_until : backoff.failed_at;
+      if (failed_at >= oldest) continue;
+      oldest = failed_at;
       chosen = std::move(source);
     }
   }

@@ -43,6 +43,10 @@ class Sources {
   /// The engine has no room for it yet, but has not refused.
   void on_queued(const Request& request, Seconds now);
   void on_joined(const Request& request, Seconds now);
+  /// Its machine was taken away soon after it had joined, or has outlived that time. After two such losses in
+  /// a row a source is shunned for a while: it is asked only when no other can be.
+  void on_short_life(const Request& request, Seconds now);
+  void on_long_life(const Request& request);
   /// No worker is being sought. The next search begins again with the cheapest source.
   void end_search(Seconds now) { search_began_at_ = now; }
   /// Nothing lacks a spot worker any more.
@@ -54,6 +58,8 @@ class Sources {
                                const Source* except = nullptr) const;
 
   int failures(const Source& source) const;
+  bool is_shunned(const Source& source, Seconds now) const;
+  bool shuns_any(Seconds now) const;
   /// Since when every request for a spot worker has failed; kForever if the last one was met.
   Seconds drought_began_at() const { return drought_began_at_; }
   Seconds spot_failed_at() const { return spot_failed_at_; }
@@ -66,6 +72,8 @@ class Sources {
   struct History {
     Backoff backoff;
     std::string reason;
+    int short_lives = 0;
+    Seconds shunned_until = -kForever;
   };
 
   std::map<Source, History> histories_;

@@ -23,9 +23,14 @@ std::string target_of(const fs::path& folder, const fs::path& link) {
   const fs::path target = fs::read_symlink(folder / link, gone);
   const fs::path direct = target.lexically_normal();
   if (target.is_relative()) return std::ranges::count(target, "..") > 0 ? direct : target;
-  for (const fs::path& root : {fs::absolute(folder), fs::weakly_canonical(folder)}) {
-    const fs::path inside = direct.lexically_relative(root);
-    if (*inside.begin() != "..") return direct.lexically_relative((root / link).parent_path());
+  // A folder on the way may be a link itself, as a job's export is.
+  for (fs::path part = link; !part.empty();) {
+    part = part.parent_path();
+    for (const fs::path& root : {fs::absolute(folder / part), fs::weakly_canonical(folder / part)}) {
+      if (*direct.lexically_relative(root).begin() == "..") continue;
+      return direct.lexically_relative(
+          (root / (part.empty() ? link : link.lexically_relative(part))).parent_path());
+    }
   }
   return target;
 }

@@ -21,6 +21,7 @@
 #include "providers/head_node.hpp"
 #include "providers/ownership.hpp"
 #include "providers/provision.hpp"
+#include "providers/release_notes.hpp"
 #include "providers/stop_all.hpp"
 #include "report/names.hpp"
 #include "store/lock.hpp"
@@ -158,7 +159,10 @@ Machines release_workers(const providers::Context& context) {
     std::set<std::string> others;
     for (const Instance& instance : provider->list())
       (ownership.owns(instance.name) ? names : others).insert(instance.name);
-    if (names.empty()) return {released, others};
+    if (names.empty()) {
+      providers::note_release(context.cluster);
+      return {released, others};
+    }
     if (os::now() > give_up_at && pause > 0)
       throw std::runtime_error(fmt::format("still there: {}; run `down` again", fmt::join(names, ", ")));
     if (!std::ranges::includes(released, names))

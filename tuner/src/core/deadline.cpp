@@ -144,7 +144,8 @@ std::int64_t Deadline::slots(const Supply& supply, std::int64_t sharers, bool st
 // The slack shrinks only while workers are missing. Waiting for spot ones is free until it is nearly used up.
 void Deadline::judge(const WorkLeft& work, std::int64_t slots, Seconds change_over) {
   const Seconds needed = work.time_on(slots) * overhead_;
-  const Seconds slack = time_left() - 1.02 * needed - work.step - 3 * change_over;
+  const Seconds setback = work.step + rules_.settings.worker_timeout.count() + 3 * change_over;
+  const Seconds slack = time_left() - 1.02 * needed - setback;
   const Seconds reserve = 0.04 * needed + 3 * change_over;
   const bool stays_behind = urgency_ >= Urgency::behind && slack < reserve + 4 * change_over;
   urgency_ = slack < 0                         ? Urgency::critical
@@ -203,7 +204,9 @@ Seconds Deadline::review(const Supply& supply, std::int64_t sharers) {
   const std::optional<WorkLeft> work = work_left(seen, Outlook::cautious);
   const bool is_endless = work && work->fresh >= kMostFresh && !settings.budget.iterations;
   if (!work || is_endless) {
-    urgency_ = time_left() < 0 ? Urgency::critical : Urgency::behind;
+    // If a quarter of the time brings no forecast, the work may well need all of the rest.
+    const bool is_late = time_left() < (seen.timed == 0 ? 0.75 * settings.deadline->count() : 0);
+    urgency_ = is_late ? Urgency::critical : Urgency::behind;
     return review_at_;
   }
   const Seconds change_over = supply.change_over.value_or(std::min(300.0, settings.deadline->count() / 20));

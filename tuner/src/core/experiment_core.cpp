@@ -523,10 +523,13 @@ Seconds ExperimentCore::check_limits() {
 // The running steps must end and be saved while there is money to pay for that.
 void ExperimentCore::check_money(const Supply& supply) {
   const Seconds left = spending_.time_left(supply);
-  const auto needs_the_rest = [&](TrialId id) { return time_to_leave(trials_.at(id)) >= left; };
+  // An upload is tried for so long. It is not cut short for money, since that would lose the outputs.
+  const Seconds upload = rules_.plan.delivers ? 20 : 0;
+  const auto needs_the_rest = [&](TrialId id) { return time_to_leave(trials_.at(id)) + upload >= left; };
   if (left > 0 && (left == kForever || std::ranges::none_of(placements_.trials(), needs_the_rest))) return;
   for (const TrialId id : placements_.trials())
-    interruptions_.hand_back(trials_.at(id), EndReason::paused, left + 0.5);
+    interruptions_.hand_back(trials_.at(id), EndReason::paused,
+                             std::max(left + 0.5, upload > 0 ? patience_with(trials_.at(id)) : 0));
   wind_down(ExperimentState::finished);
 }
 

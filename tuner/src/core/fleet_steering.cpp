@@ -28,6 +28,7 @@ std::vector<scaling::Order> steer_fleet(HeadCore& core, scaling::Autoscaler& aut
         may_move ? core.work_on(id, is_closed && !has_notice) : std::vector<scaling::Need>()};
   }
 
+  if (core.take_closed_cost_budget()) autoscaler.expire_idle();
   std::vector<scaling::Order> orders = autoscaler.decide(now, core.needs(), workers);
   std::erase_if(orders, [&](const scaling::Order& order) {
     if (order.kind == Kind::drain)

@@ -222,6 +222,9 @@ const RequestRecord* HeadCore::request(ExperimentId id, RequestRecord asked) {
 void HeadCore::revise(ExperimentId id, Revision parts) { experiments_.at(id)->revise(std::move(parts)); }
 
 void HeadCore::close(ExperimentId id) {
+  if (const auto found = experiments_.find(id);
+      found != experiments_.end() && found->second->rules().settings.budget.cost)
+    has_closed_cost_budget_ = true;
   experiments_.erase(id);
   turns_.erase(id);
 }

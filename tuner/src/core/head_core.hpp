@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "core/experiment_view.hpp"
 #include "core/kept_environments.hpp"
@@ -73,6 +74,8 @@ class HeadCore {
   std::vector<scaling::Need> work_on(WorkerId worker, bool only_leaving) const;
   /// Shares out each machine's cost among the experiments by their trials on it, and equally if it has none.
   void charge(const std::vector<scaling::Charge>& charges);
+  /// Whether an experiment with a `budget.cost` has been closed since the last call.
+  bool take_closed_cost_budget() { return std::exchange(has_closed_cost_budget_, false); }
   /// The Unix time up to which the open experiments have been charged.
   double paid_until() const;
   /// Whether a provider is starting workers.
@@ -135,6 +138,7 @@ class HeadCore {
   Seconds expected_at_ = kForever;
   Seconds lenient_until_ = 0;
   bool dismissed_ = false;
+  bool has_closed_cost_budget_ = false;
 };
 
 }  // namespace ratchet::core

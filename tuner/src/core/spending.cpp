@@ -26,7 +26,7 @@ Seconds Spending::time_left(const Supply& supply) const {
   if (last_.price == 0) return left > 0 ? kForever : 0;
   // An engine that is slow to start a machine is slow to take it back.
   constexpr Seconds kLongestRelease = 120;
-  const Seconds release = std::clamp(supply.change_over.value_or(0) / 2, 1.0, kLongestRelease) + supply.tick;
+  const Seconds release = std::clamp(supply.change_over.value_or(0), 1.0, kLongestRelease) + supply.tick;
   return std::max(0.0, left / last_.price * scaling::kHour - release);
 }
 

@@ -160,6 +160,8 @@ std::string apply_cluster(Experiment& settings, const providers::Cluster* cluste
       throw InputError(why +
                        ", so the experiment would never end; give --cluster and its prices, or num_samples");
     remarks.push_back(why + ", so it limits nothing");
+  } else if (settings.budget.cost && !std::ranges::all_of(cluster->types, has_price)) {
+    remarks.emplace_back("some worker types have no `price`, so budget.cost takes them to be free");
   }
   if (settings.deadline && cluster != nullptr) {
     Demand steady = core::demand_of(settings);

@@ -40,7 +40,7 @@ class Fleet::State {
             [this, id = providers::cluster_id(context_.cluster)] {
               return providers::instance_name(prefix_, id, os::random_bits());
             },
-            own(rental_file_.read(core_.paid_until()))),
+            own(rental_file_.read(context_.cluster, core_.paid_until()))),
         provider_(make_provider(&interruption_)),
         timer_(loop, [this] { tick(); }) {
     core_.set_supply({autoscaler_.catalogue()});

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "providers/cluster.hpp"
 #include "scaling/orders.hpp"
 
 namespace ratchet::head {
@@ -13,7 +14,7 @@ class RentalFile {
   explicit RentalFile(const std::filesystem::path& folder) : path_(folder / "machines.txt") {}
 
   /// Those of an earlier head, which has paid for them until this Unix time.
-  scaling::Rentals read(double paid_until);
+  scaling::Rentals read(const providers::Cluster& cluster, double paid_until);
   /// Does nothing if it has just these machines.
   void write(const scaling::Rentals& rentals);
 

@@ -132,7 +132,9 @@ void Cloud::stop(const std::string& name) {
 std::vector<Instance> Cloud::list() const {
   std::vector<Instance> instances;
   for (const auto& [name, machine] : machines_)
-    instances.push_back({name, machine.has_ended ? Instance::State::ended : Instance::State::running});
+    instances.push_back({name, machine.has_ended           ? Instance::State::ended
+                               : machine.worker != nullptr ? Instance::State::running
+                                                           : Instance::State::pending});
   return instances;
 }
 

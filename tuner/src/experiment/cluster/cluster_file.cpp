@@ -98,7 +98,9 @@ std::int64_t limit_to_hosts(const Field& root, Cluster& cluster) {
 void read_counts(const Field& root, Cluster& cluster) {
   std::int64_t least = 0;
   std::int64_t most = 0;
+  std::int64_t limit = 0;
   for (const Cluster::Type& type : cluster.types) {
+    limit += type.terms.max_workers;
     least += type.terms.min_workers;
     const bool is_limited = type.terms.max_workers < scaling::WorkerType().max_workers;
     most += is_limited ? type.terms.max_workers : std::max<std::int64_t>(type.terms.min_workers, 1);
@@ -108,6 +110,8 @@ void read_counts(const Field& root, Cluster& cluster) {
   cluster.max_workers = given.value_or(std::max(cluster.min_workers, most));
   if (cluster.min_workers > cluster.max_workers)
     root["min_workers"].refuse("it must be at most max_workers, " + std::to_string(cluster.max_workers));
+  if (cluster.min_workers > limit && !cluster.uses<providers::SshOptions>() && !cluster.types.empty())
+    root["min_workers"].refuse("the types' max_workers add up to " + std::to_string(limit));
   if (least > cluster.max_workers)
     root["max_workers"].refuse("the types' min_workers add up to " + std::to_string(least));
   if (!cluster.uses<providers::SshOptions>()) return;
