@@ -23,6 +23,7 @@ class Counter : public ratchet::Trainable {
     step_seconds_ = bystander ? 0.01 : config.get("step_seconds", 0.0);
     steps_ = bystander ? 0 : config.get<std::int64_t>("steps", 0);
     bytes_ = bystander ? 1024 : config.get<std::size_t>("checkpoint_bytes", 1024);
+    learns_ = config.get("learns", false);
     changes_ = config.get("state_changes", true);
     if (!bystander && config.get("ledger_of_bystander_only", false)) ledger_.clear();
     for (const auto& [name, value] : config) {
@@ -39,6 +40,7 @@ class Counter : public ratchet::Trainable {
     const std::int64_t finished = changes_ ? iteration() + 1 : 0;
     std::memcpy(state_.data(), &finished, sizeof finished);
     ratchet::Metrics metrics{{"score", score_ + static_cast<double>(iteration())}};
+    if (learns_) metrics["loss"] = score_ + 1 / static_cast<double>(iteration() + 1);
     if (iteration() + 1 == steps_) metrics["done"] = 1;
     return metrics;
   }
@@ -75,6 +77,7 @@ class Counter : public ratchet::Trainable {
   double score_ = 0;
   std::int64_t steps_ = 0;
   std::size_t bytes_ = 0;
+  bool learns_ = false;
   bool changes_ = true;
   std::string state_;
 };

@@ -165,9 +165,11 @@ int run(int argc, char** argv) {
 
   CLI::App& curves = *app.add_subcommand("curves", "Mean regret on recorded learning curves");
   curves.add_option("folder", settings.curves)->required()->check(CLI::ExistingDirectory);
-  add_choice(
-      curves, "--scheduler", settings.scheduler.type,
-      {{"asha", SchedulerType::asha}, {"median", SchedulerType::median}, {"fifo", SchedulerType::fifo}});
+  add_choice(curves, "--scheduler", settings.scheduler.type,
+             {{"auto", SchedulerType::automatic},
+              {"asha", SchedulerType::asha},
+              {"median", SchedulerType::median},
+              {"fifo", SchedulerType::fifo}});
   add_choice(curves, "--variant", settings.scheduler.variant,
              {{"stop", AshaVariant::stop}, {"promote", AshaVariant::promote}});
   curves.add_flag("!--no-advice", settings.scheduler.advice);

@@ -13,15 +13,19 @@ constexpr std::size_t kWorkers = 4;
 class Replay {
  public:
   Replay(const Table& table, const SearchOptions& search, const SchedulerOptions& scheduling,
-         std::uint64_t seed)
+         std::uint64_t seed, int budget)
       : table_(&table),
         searcher_(make_searcher(search, table.space(), seed)),
         scheduler_(make_scheduler(scheduling, table.space(), seed)),
-        used_(table.rows()) {}
+        used_(table.rows()) {
+    scheduler_->on_means({.iterations = static_cast<double>(budget)});
+  }
 
-  /// Runs one iteration on a worker, and returns the best loss of its trial.
-  double tick(std::optional<TrialId>& worker) {
-    const TrialId id = worker ? *worker : next_trial();
+  /// Runs one iteration on a worker, and returns the best loss of its trial; none if it idles.
+  std::optional<double> tick(std::optional<TrialId>& worker) {
+    if (!worker) worker = next_trial();
+    if (!worker) return std::nullopt;
+    const TrialId id = *worker;
     worker.reset();
     Trial& trial = trials_[static_cast<std::size_t>(id)];
     const std::vector<double>& curve = table_->curve(trial.row);
@@ -43,7 +47,7 @@ class Replay {
     double best = std::numeric_limits<double>::infinity();
   };
 
-  TrialId next_trial() {
+  std::optional<TrialId> next_trial() {
     if (const auto rungs = scheduler_->rungs(); !rungs.empty()) {
       if (const auto advice = searcher_->advise(rungs)) scheduler_->on_advice(*advice);
     }
@@ -52,6 +56,7 @@ class Replay {
       scheduler_->on_resume(*paused);
       return *paused;
     }
+    if (scheduler_->trials_wanted() == 0) return std::nullopt;
     const TrialId id{std::ssize(trials_)};
     const std::optional<Config> config = searcher_->suggest(id);
     if (!config) throw std::runtime_error("the space is used up before the budget is");
@@ -91,12 +96,14 @@ class Replay {
 std::vector<double> replay(const Table& table, const SearchOptions& search, SchedulerOptions scheduling,
                            std::uint64_t seed, int budget) {
   scheduling.max_t = std::ssize(table.curve(0));
-  Replay run(table, search, scheduling, seed);
+  Replay run(table, search, scheduling, seed, budget);
   std::array<std::optional<TrialId>, kWorkers> workers;
   std::vector<double> regrets;
   double best = std::numeric_limits<double>::infinity();
-  while (std::ssize(regrets) < budget) {
-    best = std::min(best, run.tick(workers.at(regrets.size() % kWorkers)));
+  for (std::size_t turn = 0; std::ssize(regrets) < budget; ++turn) {
+    const std::optional<double> loss = run.tick(workers.at(turn % kWorkers));
+    if (!loss) continue;
+    best = std::min(best, *loss);
     regrets.push_back(table.regret(best));
   }
   return regrets;

@@ -9,6 +9,6 @@ space:
   lr_decay: 0.92
   batches_per_iteration: 100
 search: bayes
-scheduler: {type: asha, grace_period: 2, reduction_factor: 2}
+scheduler: auto
 stop: {training_iteration: 16}
 checkpoint: {every: 1}

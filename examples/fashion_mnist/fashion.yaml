@@ -11,7 +11,7 @@ space:
   batches_per_iteration: 50
   data: /usr/share/datasets/fashion-mnist  # or any folder of IDX files, such as KMNIST
 search: bayes
-scheduler: {type: asha, grace_period: 8, reduction_factor: 2}
+scheduler: auto
 stop: {training_iteration: 500}
 resources: {cpu: 2, gpu: 0.5}
 max_failures: 10

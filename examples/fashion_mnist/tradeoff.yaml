@@ -10,5 +10,5 @@ space:
   batches_per_iteration: 100
   measure_latency: true
 search: bayes
-scheduler: {type: asha, grace_period: 2, reduction_factor: 2}
+scheduler: auto
 stop: {training_iteration: 8}

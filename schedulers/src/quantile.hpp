@@ -28,6 +28,9 @@ class Quantile {
     return share == 0 || loss > losses_.last_lower() + share * (losses_.first_upper() - losses_.last_lower());
   }
 
+  /// The highest loss that is not above the quantile. There must be one.
+  double cut() const { return losses_.last_lower(); }
+
   static void fields(auto& self, auto& archive) { archive(self.divisor_, self.any_finite_, self.losses_); }
 
  private:

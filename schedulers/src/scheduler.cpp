@@ -64,6 +64,8 @@ std::unique_ptr<Scheduler> make_scheduler(const SchedulerOptions& options, const
       return schedulers::make_median(options);
     case SchedulerType::pbt:
       return schedulers::make_pbt(options, space, seed);
+    case SchedulerType::automatic:
+      return schedulers::make_auto(options.max_t);
     case SchedulerType::fifo:
       break;
   }

@@ -7,8 +7,8 @@ namespace {
 
 SchedulerOptions any_scheduler() {
   SchedulerOptions options{.grace_period = 2, .reduction_factor = 3, .max_t = 30};
-  options.type =
-      GENERATE(SchedulerType::fifo, SchedulerType::asha, SchedulerType::median, SchedulerType::pbt);
+  options.type = GENERATE(SchedulerType::fifo, SchedulerType::asha, SchedulerType::median, SchedulerType::pbt,
+                          SchedulerType::automatic);
   if (options.type == SchedulerType::asha) {
     options.variant = GENERATE(AshaVariant::stop, AshaVariant::promote);
     options.brackets = GENERATE(1, 2);

@@ -58,13 +58,15 @@ class Histories final : public Check {
         (budget.time && store.experiment.elapsed >= budget.time->count()) ||
         store.experiment.error.starts_with("the first") ||
         (!seen.scenario.saves() && store.experiment.error.starts_with("the scheduler pauses"));
+    const SchedulerOptions& scheduler = seen.settings.scheduler;
+    const bool may_leave_paused = scheduler.type == SchedulerType::automatic ||
+                                  (scheduler.type == SchedulerType::asha && scheduler.pauses());
     std::int64_t samples = 0;
     for (const core::TrialRecord& trial : store.trials) {
       if (trial.is_sample()) ++samples;
-      const bool rests = trial.state == TrialState::paused &&
-                         (trial.wish == core::Wish::pause ||
-                          (trial.verdict == core::Verdict::pause && seen.settings.scheduler.pauses() &&
-                           seen.settings.scheduler.type == SchedulerType::asha));
+      const bool rests =
+          trial.state == TrialState::paused &&
+          (trial.wish == core::Wish::pause || (trial.verdict == core::Verdict::pause && may_leave_paused));
       require(core::has_ended(trial.state) || rests || (cut_short && trial.state != TrialState::running),
               "Finishes: trial {} has not ended", number(trial.id));
       if (trial.state == TrialState::completed && !seen.scenario.is_steered()) require_complete(trial);

@@ -84,13 +84,14 @@ class Memory final : public Check {
 
   Verdict tell_scheduler(const Event& event) {
     const TrialId trial = event.trial;
-    if (event.kind != Kind::advice && store.trial(trial).repeat_of) return Verdict::none;
+    if (event.has_trial() && store.trial(trial).repeat_of) return Verdict::none;
     if (event.kind == Kind::start) scheduler_->on_start(trial, config_of(trial));
     if (event.kind == Kind::rollback) scheduler_->on_rollback(trial, event.iteration);
     if (event.kind == Kind::end) scheduler_->on_end(core::as_outcome(event));
     if (event.kind == Kind::pause) scheduler_->on_pause(trial);
     if (event.kind == Kind::resume) scheduler_->on_resume(trial);
     if (event.kind == Kind::advice) scheduler_->on_advice(Advice::from_string(event.bytes));
+    if (event.kind == Kind::means) scheduler_->on_means(Means::from_string(event.bytes));
     if (event.kind == Kind::clone)
       scheduler_->on_clone(trial, store.trial(trial).parent.value_or(trial), event.iteration);
     if (event.kind != Kind::report) return Verdict::none;

@@ -25,8 +25,9 @@ void draw_algorithms(Dice& dice, Experiment& settings) {
   settings.space.parameters = {{"a", Int{1, dice.among<std::int64_t>({3, 100})}}, {"b", Choice{{"x", "y"}}}};
 
   SchedulerOptions& scheduler = settings.scheduler;
-  scheduler.type = dice.among({SchedulerType::fifo, SchedulerType::fifo, SchedulerType::asha,
-                               SchedulerType::asha, SchedulerType::median, SchedulerType::pbt});
+  scheduler.type =
+      dice.among({SchedulerType::fifo, SchedulerType::fifo, SchedulerType::asha, SchedulerType::asha,
+                  SchedulerType::median, SchedulerType::pbt, SchedulerType::automatic});
   if (scheduler.type == SchedulerType::asha) {
     scheduler.variant = dice.among({AshaVariant::stop, AshaVariant::promote});
     scheduler.reduction_factor = dice.among({2.0, 3.0});

@@ -59,7 +59,10 @@ std::vector<std::string> User::draw_assignments() {
 void User::ask(std::uint64_t token) {
   if (!asking_ || asking_->token != token) return;
   if (simulate::Head* head = cluster_.head()) {
-    head->request(*asking_, [this, token](Reply reply) { on_reply(token, reply); });
+    // A command that has asked again no longer listens to the first answer, and only a refusal could change.
+    head->request(*asking_, [this, token, copy = ++copies_](Reply reply) {
+      if (reply != Reply::refused || copy == copies_) on_reply(token, reply);
+    });
     return cluster_.timeline.after(dice_.spread(0.01, 2), [this, token] { ask(token); });
   }
   try {

@@ -35,6 +35,7 @@ class User {
   Dice dice_;
   std::int64_t left_;
   std::optional<core::RequestRecord> asking_;
+  std::int64_t copies_ = 0;  ///< of requests, that were sent to a head
   std::vector<core::RequestRecord> acknowledged_;
   std::vector<core::RequestRecord> refused_;
 };

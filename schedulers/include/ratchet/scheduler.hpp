@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <ratchet/advice.hpp>
@@ -38,6 +39,27 @@ struct Replacement {
   TrialId trial{};
   TrialId parent{};
   Config config;
+};
+
+/// What an experiment has to spend from its start to its end, and what its trials can do. Time is measured in
+/// the iterations that it allows.
+struct Means {
+  static constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+  double iterations = kUnlimited;  ///< of all trials together
+  double trials = kUnlimited;
+  double span = kUnlimited;  ///< of one trial that trains for all of the time
+  double time_spent = 0;     ///< the share of that time which has passed
+  double start_cost = 0;     ///< of starting a trial, or of pausing and resuming one
+  bool saves = true;         ///< whether a paused trial can go on where it was
+  bool by_last = false;      ///< a trial stands for its last loss, and not its best
+
+  /// One line of ASCII.
+  std::string to_string() const;
+  /// Throws std::invalid_argument.
+  static Means from_string(std::string_view text);
+
+  bool operator==(const Means&) const = default;
 };
 
 /// Decides how long each trial runs. Its calls must be quick: trials wait for them.
@@ -100,9 +122,19 @@ class Scheduler : public TrialObserver {
   /// Should come after each batch of reports and endings that the searcher was told. It is worth most if it
   /// comes before the next `paused_to_resume`, but late advice, or none, is safe.
   virtual void on_advice(const Advice& /*advice*/) {}
+
+  /// Whether it wants `on_means`. If so, it must itself cope with trials that cannot save. It never changes.
+  virtual bool plans() const { return false; }
+  /// Comes before the first trial, and again whenever the means have changed much.
+  virtual void on_means(const Means& /*means*/) {}
+  /// How many new trials may start now. Other slots stay idle, so it must be above 0 if no trial runs.
+  virtual std::int64_t trials_wanted() const { return kNever; }
+  /// A sentence that tells the user what it has chosen to do, which is shown when it changes.
+  virtual std::string choices() const { return {}; }
 };
 
-enum class SchedulerType { fifo, asha, median, pbt };
+/// A file calls the last one `auto`.
+enum class SchedulerType { fifo, asha, median, pbt, automatic };
 
 /// What ASHA does with a trial that is not among the best of its rung.
 enum class AshaVariant {
@@ -147,5 +179,8 @@ struct SchedulerOptions {
 /// Throws std::invalid_argument if the options have problems.
 std::unique_ptr<Scheduler> make_scheduler(const SchedulerOptions& options, const Space& space,
                                           std::uint64_t seed);
+
+/// About how many iterations `auto` would train in all, for so many trials of this length.
+double iterations_under_auto(std::int64_t trials, std::int64_t length);
 
 }  // namespace ratchet

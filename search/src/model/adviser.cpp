@@ -14,6 +14,7 @@ namespace {
 constexpr std::int64_t kNewTrial = -2;
 constexpr int kMostPriceCuts = 8;
 constexpr int kDraws = 32;
+constexpr int kMostAssumed = 32;
 /// What training as much again is expected to gain, as a share of the losses' spread.
 constexpr double kWorthOfDoubling = 0.5;
 /// The least correlation with the final loss at which a rung may stop trials.
@@ -124,7 +125,7 @@ std::vector<Advice::Prospect> worth_resuming(const Layout& layout, const History
   if (options.empty()) return {};
   const double in_hand = loss_in_hand(layout, observations, surrogate);
   const gp::Process before = surrogate.process();
-  surrogate.assume_busy(layout, history);
+  surrogate.assume_busy(layout, history, kMostAssumed);
   const auto fresh =
       Acquisition(layout, history, surrogate, random).best_for_early_stopping(kDraws, 0).untried();
   if (fresh)

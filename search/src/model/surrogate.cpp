@@ -8,8 +8,6 @@
 namespace ratchet::search {
 namespace {
 
-constexpr int kMostAssumed = 256;
-
 using Entries = std::vector<const History::Entry*>;
 
 Entries choose(Entries entries, std::size_t most) {
@@ -95,8 +93,8 @@ Surrogate::Surrogate(const Layout& layout, const Observations& observations,
   std::ranges::stable_sort(ranking_, {}, &Rated::loss);
 }
 
-void Surrogate::assume_busy(const Layout& layout, const History& history) {
-  int left = kMostAssumed;
+void Surrogate::assume_busy(const Layout& layout, const History& history, int most) {
+  int left = most;
   const auto& records = history.records();
   for (auto entry = records.rbegin(); entry != records.rend() && left > 0; ++entry) {
     if (!entry->second.busy()) continue;

@@ -53,7 +53,9 @@ class Surrogate {
   const gp::ArrayXd& lengths() const { return lengths_; }
 
   /// Takes the trials that are training to end as predicted, so that no other is sent to the same place.
-  void assume_busy(const Layout& layout, const History& history);
+  /// It takes the newest `most` of them.
+  void assume_busy(const Layout& layout, const History& history, int most = 256);
+  void assume(const Layout& layout, const Point& point) { process_.assume(features_of(layout, point)); }
 
  private:
   Surrogate(const Layout& layout, const Observations& observations, const gp::VectorXd& hyperparameters,

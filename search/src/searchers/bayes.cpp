@@ -19,6 +19,8 @@ constexpr std::size_t kMostToFitTo = 256;
 constexpr std::int64_t kRefitShare = 12;
 
 constexpr std::size_t kMostFirstTrials = 24;
+constexpr std::size_t kFewTrials = 100;
+constexpr double kShareOfBlind = 1.0 / 3;
 constexpr int kDraws = 128;
 constexpr int kClimbs = 2;
 
@@ -62,8 +64,8 @@ class BayesSearcher final : public LearningSearcher {
     return gp::VectorXd::Map(fit.parameters.data(), std::ssize(fit.parameters));
   }
 
-  std::optional<Point> propose(Memory& memory, Random& random) const override {
-    const auto ranked = histories().ranked();
+  /// None while there are too few results for a model.
+  std::optional<Modelling> modelling_for(const Entries& ranked) const {
     // With early stopping, the precise model expects noise already.
     const auto is_final = [](const History::Entry* entry) { return entry->second.samples.empty(); };
     const bool is_rough =
@@ -72,11 +74,40 @@ class BayesSearcher final : public LearningSearcher {
     if (ranked.size() <
         std::min(is_rough ? std::max<std::size_t>(2 + varying / 2, 4) : 2 + 2 * varying, kMostFirstTrials))
       return std::nullopt;
-    if (is_rough) return propose_tradeoff(ranked, memory, random);
+    return is_rough ? Modelling::rough : Modelling::precise;
+  }
+
+  // A smaller model and a shorter search, since many guesses make up for rough ones.
+  std::vector<Point> propose_batch(Memory& memory, Random& random, std::size_t count) const override {
+    constexpr std::size_t kMostToClimb = 8;
+    const auto ranked = histories().ranked();
+    if (modelling_for(ranked) != Modelling::precise) return {};
+    Fit& fit = memory[key_of(0, Modelling::precise)];
+    const std::optional<Observations> known = learn(ranked, fit, Modelling::precise, kMostToFitTo);
+    if (!known) return {};
+    Surrogate surrogate(layout(), *known, recall(fit));
+    surrogate.assume_busy(layout(), history(), static_cast<int>(count));
+    std::vector<Point> points;
+    for (std::size_t tries = 0; tries < count; ++tries) {
+      Acquisition acquisition(layout(), history(), surrogate, random);
+      const auto point =
+          acquisition.best_for_early_stopping(kDraws / 4, tries < kMostToClimb ? 1 : 0).untried();
+      if (point) surrogate.assume(layout(), points.emplace_back(*point));
+    }
+    return points;
+  }
+
+  std::optional<Point> propose(Memory& memory, Random& random) const override {
+    const auto ranked = histories().ranked();
+    const std::optional<Modelling> how = modelling_for(ranked);
+    if (how != Modelling::precise) return how ? propose_tradeoff(ranked, memory, random) : std::nullopt;
     Fit& fit = memory[key_of(0, Modelling::precise)];
     const std::optional<Observations> known = learn(ranked, fit, Modelling::precise);
     if (!known) return std::nullopt;
     const Observations& observations = *known;
+    // Few early values may mislead the model, and a trial that ignores it costs only a rung.
+    if (!observations.all_final && ranked.size() < kFewTrials && random.uniform() < kShareOfBlind)
+      return std::nullopt;
     Surrogate surrogate(layout(), observations, recall(fit));
     surrogate.assume_busy(layout(), history());
     Acquisition acquisition(layout(), history(), surrogate, random);
@@ -122,9 +153,10 @@ class BayesSearcher final : public LearningSearcher {
   }
 
   /// Brings the fit up to date, and returns what to predict from; none if there is nothing to model.
-  std::optional<Observations> learn(const Entries& ranked, Fit& fit, Modelling how) const {
+  std::optional<Observations> learn(const Entries& ranked, Fit& fit, Modelling how,
+                                    std::size_t most = kMostToPredictFrom) const {
     const std::int64_t last = history().last_iteration();
-    Observations all = Observations::of(layout(), ranked, last, kMostToPredictFrom, how);
+    Observations all = Observations::of(layout(), ranked, last, most, how);
     if (all.losses.size() == 0) return std::nullopt;
     std::int64_t losses = 0;
     for (const auto* entry : ranked) losses += static_cast<std::int64_t>(entry->second.losses());

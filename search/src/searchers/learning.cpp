@@ -9,22 +9,38 @@ namespace ratchet::search {
 namespace {
 
 constexpr int kDraws = 256;
+constexpr std::size_t kManyTrials = 32;
+constexpr std::size_t kLargestBatch = 64;
 
 }  // namespace
 
 LearningSearcher::LearningSearcher(std::string_view kind, const Space& space, std::uint64_t seed)
     : layout_(space),
       seed_(seed),
-      label_(snapshot_label(kind, 4, layout_.fingerprint())),
+      label_(snapshot_label(kind, 5, layout_.fingerprint())),
       sequence_(layout_.varying().size(), seed) {}
 
 std::optional<Config> LearningSearcher::suggest(TrialId trial) {
   Random random = random_for(static_cast<std::int64_t>(trial));
   Random for_guide(seed_, Stream::guide, static_cast<std::int64_t>(trial));
   std::optional<Point> point = guide_.propose(layout_, history_, for_guide);
+  if (!point) point = from_batch(random);
   if (!point) point = propose(memory_, random);
   if (!point) point = any_untried(trial, random);
   return point ? std::optional(layout_.config(*point)) : std::nullopt;
+}
+
+// While a batch is used up, only an eighth as many trials start as are running anyway.
+std::optional<Point> LearningSearcher::from_batch(Random& random) {
+  std::erase_if(batch_, [&](const Point& point) { return history().tried(point); });
+  if (batch_.empty()) {
+    const auto busy = static_cast<std::size_t>(
+        std::ranges::count_if(history().records(), [](const auto& entry) { return entry.second.busy(); }));
+    if (busy < kManyTrials) return std::nullopt;
+    batch_ = propose_batch(memory_, random, std::min(busy / 8, kLargestBatch));
+    std::ranges::reverse(batch_);
+  }
+  return batch_.empty() ? std::nullopt : std::optional(batch_.back());
 }
 
 std::optional<Point> LearningSearcher::any_untried(TrialId trial, Random& random) {
@@ -64,10 +80,12 @@ void LearningSearcher::observe(const Observation& observation) {
   observation.own ? Searcher::observe(observation) : guide_.add(layout_, observation);
 }
 
-std::string LearningSearcher::save() const { return save_snapshot(label_, history_, memory_, repeats_); }
+std::string LearningSearcher::save() const {
+  return save_snapshot(label_, history_, memory_, batch_, repeats_);
+}
 
 void LearningSearcher::load(std::string_view snapshot) {
-  load_snapshot(snapshot, label_, history_, memory_, repeats_);
+  load_snapshot(snapshot, label_, history_, memory_, batch_, repeats_);
 }
 
 }  // namespace ratchet::search

@@ -47,6 +47,11 @@ class LearningSearcher : public Searcher {
 
   /// An untried point that meets the rules; none if the model has too little to go by, or finds none.
   virtual std::optional<Point> propose(Memory& memory, Random& random) const = 0;
+  /// Up to `count` such points from one look at the history, for when many trials run at once; or none.
+  virtual std::vector<Point> propose_batch(Memory& /*memory*/, Random& /*random*/,
+                                           std::size_t /*count*/) const {
+    return {};
+  }
 
   const Layout& layout() const { return layout_; }
   /// Of the first loss.
@@ -56,6 +61,7 @@ class LearningSearcher : public Searcher {
   Random random_for(std::int64_t index) const { return {seed_, Stream::model, index}; }
 
  private:
+  std::optional<Point> from_batch(Random& random);
   std::optional<Point> any_untried(TrialId trial, Random& random);
 
   Layout layout_;
@@ -64,6 +70,7 @@ class LearningSearcher : public Searcher {
   SobolSequence sequence_;
   CriteriaHistories history_;
   Memory memory_;
+  std::vector<Point> batch_;  ///< the next is the last
   Guide guide_;
   std::int64_t repeats_ = 0;
 };

@@ -138,6 +138,9 @@ struct Experiment {
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }
 
+  /// False if its file has no `scheduler`. A run then says what `auto` could save.
+  bool names_scheduler = true;
+
   // Only for `ratchet::tune`; a file has no such keys. If set, they take the place of `search` and
   // `scheduler`. Each call must make a new object that knows nothing yet: a resumed experiment tells it all
   // again.

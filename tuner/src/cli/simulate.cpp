@@ -15,6 +15,7 @@
 #include "os/loop.hpp"
 #include "os/machine.hpp"
 #include "report/names.hpp"
+#include "simulate/nearest.hpp"
 #include "simulate/replay.hpp"
 #include "store/lock.hpp"
 #include "store/store.hpp"
@@ -99,6 +100,8 @@ int execute(const SimulateCommand& command) {
   Experiment settings = Experiment::load(command.file, command.overrides, Experiment::Purpose::simulate);
   const std::vector<simulate::Curve> curves =
       simulate::read_curves(command.curves, settings, command.recorded_times);
+  for (const std::string& remark : simulate::strange_choices(settings.space, curves))
+    std::cerr << "warning: " << report::printable(remark) << '\n';
   std::vector<core::Lesson> lessons = head::read_new_lessons(settings, {});
   settings = simulate::fitted_to(curves, std::move(settings));
   const std::optional<simulate::Cloud::Terms> cloud = cloud_of(command, settings);
@@ -124,6 +127,8 @@ int execute(const SimulateCommand& command) {
   for (const core::Note& note : replayed.database.notes) {
     if (note.kind == core::Note::Kind::warning || note.kind == core::Note::Kind::failure)
       std::cerr << "warning: " << report::printable(note.text) << '\n';
+    if (note.kind == core::Note::Kind::worker && note.worker.empty())
+      std::cerr << report::printable(note.text) << '\n';
   }
   if (replayed.reused_curves)
     std::cerr << "warning: there were more trials than the " << curves.size()

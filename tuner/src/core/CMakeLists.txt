@@ -38,7 +38,7 @@ ratchet_library(
   searcher_host.cpp
   shared_files.cpp
   spending.cpp
-  stagnation.cpp
+  stagnation.cpp stocktaker.cpp
   steering.cpp
   trial.cpp
   trial_table.cpp

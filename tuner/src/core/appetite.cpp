@@ -9,7 +9,7 @@ namespace {
 constexpr std::int64_t kMostWanted = 1 << 20;
 constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
 
-std::int64_t most_configs(const Experiment& settings) {
+std::int64_t configs_in(const Experiment& settings) {
   const bool repeats = settings.own_searcher || settings.search.type == SearchType::random ||
                        settings.search.type == SearchType::sobol;
   const std::int64_t size = repeats ? 0 : settings.space.size().value_or(0);
@@ -32,7 +32,7 @@ Appetite::Appetite(const Rules& rules, const TrialTable& trials, const Placement
       patterns_(patterns),
       repeater_(repeater),
       stagnation_(stagnation),
-      most_configs_(most_configs(rules.settings)),
+      most_configs_(configs_in(rules.settings)),
       first_since_change_(first_since_change) {}
 
 std::int64_t Appetite::samples_left() const {
@@ -44,6 +44,10 @@ std::int64_t Appetite::samples_left() const {
 std::int64_t Appetite::configs_left() const {
   return std::max<std::int64_t>(
       most_configs_ - std::max<std::int64_t>(trials_.samples() - first_since_change_, 0), 0);
+}
+
+double Appetite::most_configs() const {
+  return most_configs_ == kUnlimited ? kForever : static_cast<double>(most_configs_ + first_since_change_);
 }
 
 std::optional<TrialId> Appetite::next_repeat() const {
@@ -58,7 +62,8 @@ std::int64_t Appetite::allowed(std::int64_t limit) const {
 
 std::int64_t Appetite::wanted() const {
   const Scheduler& scheduler = scheduler_.scheduler();
-  std::int64_t count = is_hopeless() ? 0 : std::min({samples_left(), configs_left(), kMostWanted});
+  std::int64_t count =
+      is_hopeless() ? 0 : std::min({samples_left(), configs_left(), kMostWanted, scheduler.trials_wanted()});
   count += trials_.in_line() + (next_repeat() ? std::max<std::int64_t>(rules_.settings.repeats - 1, 1) : 0);
   if (scheduler.paused_to_resume() || (count == 0 && scheduler.paused_to_finish())) ++count;
   return allowed(count);

@@ -26,6 +26,8 @@ class Appetite {
   std::int64_t samples_left() const;
   /// How many more configs the searcher can suggest at most.
   std::int64_t configs_left() const;
+  /// In all; infinite if the space has no end.
+  double most_configs() const;
   /// The trial that the next new one should repeat, if any.
   std::optional<TrialId> next_repeat() const;
   /// How many of `limit` more trials `max_concurrent` and the budget allow now.

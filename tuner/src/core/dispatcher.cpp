@@ -13,6 +13,9 @@ constexpr std::int64_t kDeepest = 64;
 /// One question asks for no more than this, so that the first trials start while the rest are chosen.
 constexpr std::int64_t kMostAsked = 1024;
 constexpr std::int64_t kMostAskedOfModel = 8;
+/// From this many running trials on, a model chooses one in `kAheadShare` more before any slot is free.
+constexpr std::int64_t kManyTrials = 32;
+constexpr std::int64_t kAheadShare = 6;
 
 /// A new head may take up both an attempt that had ended, and the one that was given its room.
 bool is_overbooked(const Pool::Worker& worker) {
@@ -53,6 +56,11 @@ bool Dispatcher::awaits_last_trial() {
   return searcher_.is_asking();
 }
 
+std::int64_t Dispatcher::ahead() const {
+  const std::int64_t running = placements_.concurrency();
+  return running >= kManyTrials && searcher_.learns() && appetite_.has_budget() ? running / kAheadShare : 0;
+}
+
 std::int64_t Dispatcher::room(const Award* award, std::int64_t limit) const {
   limit = appetite_.allowed(limit);
   if (limit == 0) return 0;
@@ -66,6 +74,8 @@ void Dispatcher::fill_slots(Award* award) {
   const auto is_untried = [&](TrialId id) { return !passed_over.contains(id); };
   while (room(award, 1) > 0) {
     const auto next = std::ranges::find_if(ready, is_untried);
+    // A trial that was chosen ahead of need does not overtake the paused ones.
+    if (next != ready.end() && ahead() > 0 && trials_.at(*next).is_fresh() && resume_one()) continue;
     if (next == ready.end()) {
       if (!resume_one() && (!passed_over.empty() || !repeat_one())) break;
     } else if (const std::optional<NodeSlots> slots = slots_for(trials_.at(*next), award)) {
@@ -166,15 +176,16 @@ void Dispatcher::ask(const Award* award) {
   // A few new trials may take the slots that others refuse. More would only feed a sick worker.
   constexpr std::int64_t kMostOvertaken = 2;
   const std::int64_t in_line = trials_.in_line() - std::min(passed_over_, kMostOvertaken);
-  const std::int64_t most = searcher_.learns() ? kMostAskedOfModel : kMostAsked;
+  const std::int64_t most = searcher_.learns() ? std::max(kMostAskedOfModel, ahead() / 2) : kMostAsked;
   const std::int64_t stock = appetite_.has_budget() ? (depth_ - 1) * std::ssize(placements_.slots()) : 0;
-  std::int64_t wanted = room(award, most + in_line) + stock - in_line;
+  std::int64_t wanted = room(award, most + in_line) + stock + ahead() - in_line;
   // A few large questions cost less than many small ones.
-  if (2 * wanted < stock || appetite_.is_hopeless()) wanted = 0;
+  if (2 * wanted < stock || 4 * wanted < ahead() || appetite_.is_hopeless()) wanted = 0;
   // A job has its trial while it waits, and a used-up space is found out without waiting for room.
   if (wanted <= 0 && (rules_.settings.is_job() || (appetite_.configs_left() == 0 && in_line == 0)))
     wanted = 1;
-  const std::int64_t count = std::clamp<std::int64_t>(wanted, 0, std::min(most, appetite_.samples_left()));
+  const std::int64_t count = std::clamp<std::int64_t>(
+      wanted, 0, std::min({most, appetite_.samples_left(), scheduler_.trials_wanted()}));
 
   constexpr std::int64_t kFewSamples = 4;
   const std::int64_t samples = trials_.samples() + count;
@@ -185,7 +196,7 @@ void Dispatcher::ask(const Award* award) {
                               "lower max_concurrent or raise num_samples",
                               samples));
   }
-  events_.ask(TrialId{trials_.size()}, count);
+  events_.ask(TrialId{trials_.size()}, count, std::max<std::int64_t>(3 * ahead(), 1));
 }
 
 void Dispatcher::on_ended(const msg::Ended& ended) {

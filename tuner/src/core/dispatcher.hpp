@@ -42,6 +42,7 @@ class Dispatcher {
   void on_ended(const msg::Ended& ended);
 
  private:
+  std::int64_t ahead() const;
   std::int64_t room(const Award* award, std::int64_t limit) const;
   std::optional<NodeSlots> take_slots(Award* award, const std::set<WorkerId>& shunned);
   std::optional<NodeSlots> slots_for(const Trial& trial, Award* award);

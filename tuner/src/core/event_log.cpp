@@ -48,6 +48,8 @@ void EventLog::pause(const Outcome& reached) { record(event_of(Kind::pause, reac
 
 void EventLog::resume(TrialId trial) { record({0, Kind::resume, trial}); }
 
+void EventLog::means(const Means& means) { record({.kind = Kind::means, .bytes = means.to_string()}); }
+
 void EventLog::replace(const Replacement& replacement) {
   record({.kind = Kind::replace,
           .trial = replacement.trial,
@@ -84,8 +86,8 @@ void EventLog::record(Event event, const TrialRecord* trial) {
 
 // The searcher makes these suggestions before it hears of anything that happens meanwhile, and so must a
 // restarted one. Their places in the order are therefore set aside now.
-void EventLog::ask(TrialId first, std::int64_t count) {
-  searcher_.ask(first, count, order_);
+void EventLog::ask(TrialId first, std::int64_t count, std::int64_t advice_spacing) {
+  searcher_.ask(first, count, order_, advice_spacing);
   order_ += count;
 }
 

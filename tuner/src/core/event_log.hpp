@@ -21,6 +21,7 @@ class EventLog {
   /// `reached` is what its outcome would be if it ended here.
   void pause(const Outcome& reached);
   void resume(TrialId trial);
+  void means(const Means& means);
   void replace(const Replacement& replacement);
   /// For a trial that the searcher did not suggest.
   void adopt(const TrialRecord& trial);
@@ -28,7 +29,7 @@ class EventLog {
   void repeat(const TrialRecord& repeat);
 
   /// See `SearcherDriver::ask`.
-  void ask(TrialId first, std::int64_t count);
+  void ask(TrialId first, std::int64_t count, std::int64_t advice_spacing = 1);
   /// The caller must make a trial of each config, in order, in the same transaction.
   void on_answer(const Answer& answer);
 

@@ -93,6 +93,8 @@ ExperimentCore::ExperimentCore(const Shared& head, Opening opening)
                 stagnation_, journal_.record().first_since_change),
       deadline_(rules_, clock_, pool_, trials_, placements_, checkpoints_, budget_, appetite_,
                 scheduler_.scheduler(), journal_),
+      stocktaker_(rules_, clock_, pool_, trials_, placements_, checkpoints_, appetite_,
+                  scheduler_.scheduler(), events_, journal_),
       dispatcher_(rules_, head.tokens, head.pool, placements_, appetite_, scheduler_.scheduler(), searcher_,
                   failures_, health_, checkpoints_, journal_, trials_, events_, lifecycle_, starter_,
                   reviewer_),
@@ -381,6 +383,11 @@ std::optional<TrialId> ExperimentCore::on_message(WorkerId worker, AttemptId tok
                                                   const msg::ToHead& message) {
   // The worker says it again in its next session, which begins when the experiment has been reopened.
   if (phase_ == Phase::handing_over && !std::holds_alternative<msg::Log>(message)) return trial_of(token);
+  if (const auto* ended = std::get_if<msg::Ended>(&message);
+      ended != nullptr && ended->how == msg::Ended::How::finished) {
+    if (const std::optional<TrialId> id = trial_of(token); id && trials_.at(*id).is<Trial::Placed>())
+      stocktaker_.on_ended(ended->seconds - trials_.at(*id).attempt().record().step_seconds);
+  }
   const std::optional<TrialId> trial = workers_.on_message(worker, token, message);
   if (!trial) return trial;
   if (const auto* ended = std::get_if<msg::Ended>(&message)) {
@@ -465,7 +472,8 @@ Seconds ExperimentCore::review() {
 }
 
 void ExperimentCore::replace_trials() {
-  if (cannot_save_ && totals().in_state(TrialState::paused) > 0 && scheduler_.scheduler().pauses()) {
+  if (cannot_save_ && totals().in_state(TrialState::paused) > 0 && scheduler_.scheduler().pauses() &&
+      !scheduler_.scheduler().plans()) {
     return wind_down(
         ExperimentState::failed,
         "the scheduler pauses trials, but the trainable has no save(), so each would start again; add "
@@ -486,9 +494,10 @@ Seconds ExperimentCore::advance(Award* award, const Supply& supply, std::int64_t
     if (award != nullptr) {
       for (const TrialId id : award->to_yield) interruptions_.hand_back(trials_.at(id), EndReason::notice);
     }
+    const Seconds restock_at = stocktaker_.review(cannot_save_, spending_.time_left(supply));
     dispatcher_.dispatch(award);
     has_worked_ = has_worked_ || !placements_.empty();
-    wake_at = explain_wait(award, supply);
+    wake_at = std::min(restock_at, explain_wait(award, supply));
     if (has_worked_ || appetite_.wanted() > 0) wake_at = std::min(wake_at, deadline_.review(supply, sharers));
   }
   wake_at = std::min({wake_at, agenda_.next_at(), checkpoints_.flush()});

@@ -7,6 +7,7 @@
 #include "core/shared_files.hpp"
 #include "core/spending.hpp"
 #include "core/steering.hpp"
+#include "core/stocktaker.hpp"
 #include "core/supply.hpp"
 #include "core/worker_events.hpp"
 
@@ -189,6 +190,7 @@ class ExperimentCore final : public ExperimentView {
   WorkerEvents workers_;
   Appetite appetite_;
   Deadline deadline_;
+  Stocktaker stocktaker_;
   Dispatcher dispatcher_;
   Steering steering_;
 

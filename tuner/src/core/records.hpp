@@ -203,6 +203,7 @@ struct Event {
     pause,  ///< it has the loss that the trial has reached, unless its `iteration` is 0
     resume,
     advice,   ///< `bytes` holds it
+    means,    ///< to the scheduler; `bytes` holds them
     clone,    ///< to the scheduler, after `start`; `bytes` holds the id of the trial that it replaces
     replace,  ///< the scheduler has named this paused trial; the rest is as for a report's decision to clone
   };
@@ -220,6 +221,8 @@ struct Event {
   std::optional<TrialId> parent;
   Criteria criteria;
   Criteria best_criteria;
+
+  bool has_trial() const { return kind != Kind::advice && kind != Kind::means; }
 };
 
 /// A searcher's or a scheduler's state after the events up to `order`. A searcher's has an order but no bytes

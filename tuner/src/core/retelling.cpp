@@ -40,7 +40,7 @@ class Reteller {
     std::vector<std::vector<std::size_t>> events_of(stored_.trials.size());
     for (std::size_t index = 0; index < stored_.events.size(); ++index) {
       const Event& event = stored_.events[index];
-      if (event.kind != Kind::advice) events_of.at(static_cast<std::size_t>(event.trial)).push_back(index);
+      if (event.has_trial()) events_of.at(static_cast<std::size_t>(event.trial)).push_back(index);
     }
     for (TrialRecord& trial : stored_.trials) retell(trial, events_of[static_cast<std::size_t>(trial.id)]);
     std::vector<Event> events;

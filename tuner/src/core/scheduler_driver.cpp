@@ -42,8 +42,7 @@ SchedulerDriver::SchedulerDriver(const Factory& factory, const Space& space, boo
     if (event.kind == Kind::report) {
       repeat_report(event);
     } else {
-      call(event,
-           event.kind == Kind::advice ? nullptr : &stored.trials.at(static_cast<std::size_t>(event.trial)));
+      call(event, event.has_trial() ? &stored.trials.at(static_cast<std::size_t>(event.trial)) : nullptr);
     }
   }
 }
@@ -120,6 +119,8 @@ void SchedulerDriver::call(const Event& event, const TrialRecord* trial) {
       return;
     case Kind::advice:
       return scheduler_->on_advice(Advice::from_string(event.bytes));
+    case Kind::means:
+      return scheduler_->on_means(Means::from_string(event.bytes));
     case Kind::clone:
       return scheduler_->on_clone(event.trial, trial->parent.value_or(event.trial), event.iteration);
     case Kind::report:

@@ -46,9 +46,7 @@ class SchedulerDriver {
 
  private:
   bool load(const Factory& factory, const Snapshot& snapshot);
-  bool is_unseen(const Event& event) const {
-    return event.kind != Event::Kind::advice && unseen_.contains(event.trial);
-  }
+  bool is_unseen(const Event& event) const { return event.has_trial() && unseen_.contains(event.trial); }
   Report told(const Event& report) const;
   void repeat_report(const Event& report);
   void call(const Event& event, const TrialRecord* trial);

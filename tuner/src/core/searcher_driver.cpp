@@ -71,7 +71,7 @@ void SearcherDriver::tell(const Event& event, const std::string& config) {
 
 bool SearcherDriver::is_withheld(const Event& event) const {
   return event.kind == Kind::clone || event.kind == Kind::replace || event.kind == Kind::start ||
-         event.kind == Kind::advice || (event.kind == Kind::report && forgotten_.contains(event.trial));
+         !event.has_trial() || (event.kind == Kind::report && forgotten_.contains(event.trial));
 }
 
 void SearcherDriver::prepare(Event& event, const std::string& config) {
@@ -80,16 +80,20 @@ void SearcherDriver::prepare(Event& event, const std::string& config) {
   if (event.kind == Kind::suggest || event.kind == Kind::adopt) event.bytes = config;
   if (event.kind != Kind::report && event.kind != Kind::end) return;
   informed_ = true;
-  advice_owed_ = !rungs_.empty();
+  if (!rungs_.empty()) ++unadvised_;
 }
 
-void SearcherDriver::ask(TrialId first, std::int64_t count, std::int64_t order) {
+void SearcherDriver::ask(TrialId first, std::int64_t count, std::int64_t order, std::int64_t advice_spacing) {
   if (open_) throw std::logic_error("the searcher was asked twice at once");
-  if (count == 0 && !advice_owed_ && next_.events.size() < kLargestBatch) return;
+  const bool owes_advice = unadvised_ >= advice_spacing;
+  if (count == 0 && !owes_advice && next_.events.size() < kLargestBatch) return;
   Question question = std::exchange(next_, {});
   question.first = first;
   question.count = count;
-  if (std::exchange(advice_owed_, false)) question.rungs = rungs_;
+  if (owes_advice) {
+    question.rungs = rungs_;
+    unadvised_ = 0;
+  }
   question.snapshot =
       question.snapshot || unsaved_thought_ > kMostUnsavedThought || is_snapshot_due(order, saved_order_);
   if (question.snapshot) {

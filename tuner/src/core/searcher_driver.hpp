@@ -20,7 +20,7 @@ class SearcherDriver {
   bool is_asking() const { return open_.has_value(); }
   /// While it chooses configs, the next trial ids are spoken for.
   bool is_choosing() const { return open_ && open_->count > 0; }
-  bool owes_advice() const { return advice_owed_; }
+  bool owes_advice() const { return unadvised_ > 0; }
   bool is_exhausted() const { return exhausted_; }
   /// Whether the searcher has been told any result.
   bool is_informed() const { return informed_; }
@@ -29,8 +29,9 @@ class SearcherDriver {
   void tell(const Event& event, const std::string& config);
 
   /// Asks for `count` configs, for the trials from `first` on. `order` is that of the newest event. With a
-  /// count of 0 it asks only if the scheduler is owed advice, or if many events have gathered.
-  void ask(TrialId first, std::int64_t count, std::int64_t order);
+  /// count of 0 it asks only if the scheduler is owed advice, or if many events have gathered. Advice is owed
+  /// after `advice_spacing` results.
+  void ask(TrialId first, std::int64_t count, std::int64_t order, std::int64_t advice_spacing = 1);
   /// Stores the suggestions in the `count` places after `order`. Returns the trial of the first one.
   TrialId on_answer(const Answer& answer);
 
@@ -57,7 +58,7 @@ class SearcherDriver {
   std::optional<OpenQuestion> open_;
   bool exhausted_ = false;
   bool informed_ = false;
-  bool advice_owed_ = false;
+  std::int64_t unadvised_ = 0;  ///< results since the last advice, if the scheduler takes any
   std::int64_t saved_order_ = 0;
   Seconds unsaved_thought_ = 0;
 };

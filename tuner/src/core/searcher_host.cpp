@@ -138,6 +138,7 @@ void SearcherHost::repeat(const Event& event) {
       return searcher_->on_resume(event.trial);
     case Kind::start:
     case Kind::advice:
+    case Kind::means:
     case Kind::clone:
     case Kind::replace:
       return;

@@ -131,10 +131,25 @@ std::string judging(const SchedulerOptions& scheduler) {
     case SchedulerType::pbt:
       return "Every " + counted(scheduler.perturbation_interval, "iteration") +
              ", the worst trials are replaced by changed clones of the best";
+    case SchedulerType::automatic:
+      return "The scheduler gives most of the training to the trials that lead, and trains one to its end at "
+             "least";
     case SchedulerType::fifo:
       break;
   }
   return {};
+}
+
+std::string savings(const Experiment& experiment) {
+  const std::int64_t trials = experiment.num_samples.value_or(0);
+  const std::int64_t length = experiment.scheduler.max_t.value_or(0);
+  if (experiment.names_scheduler || experiment.own_scheduler || experiment.metric.empty() || trials < 8 ||
+      length < 5)
+    return {};
+  const double share =
+      iterations_under_auto(trials, length) / static_cast<double>(trials) / static_cast<double>(length);
+  return "No trial ends early; `scheduler: auto` would save about " +
+         format_number(std::floor(100 - 100 * share)) + "% of the training";
 }
 
 std::string spending(const Experiment::Budget& budget) {
@@ -233,7 +248,7 @@ std::string describe(const Experiment& experiment) {
         share(experiment), ending(experiment),
         experiment.own_scheduler ? "The program's own scheduler judges the trials"
                                  : judging(experiment.scheduler),
-        spending(experiment.budget),
+        savings(experiment), spending(experiment.budget),
         experiment.deadline ? "It is to end within " + format_duration(*experiment.deadline) + " of its start"
                             : "",
         stagnation(experiment), recovery(experiment), timeouts(experiment), surroundings(experiment),

@@ -74,6 +74,7 @@ inline constexpr auto kSearchTypes = std::to_array<Word<SearchType>>({
 });
 
 inline constexpr auto kSchedulerTypes = std::to_array<Word<SchedulerType>>({
+    {"auto", SchedulerType::automatic},
     {"fifo", SchedulerType::fifo},
     {"asha", SchedulerType::asha},
     {"median", SchedulerType::median},

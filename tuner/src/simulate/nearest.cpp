@@ -1,9 +1,11 @@
 #include "simulate/nearest.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "experiment/document/scalars.hpp"
+#include "experiment/document/wording.hpp"
 
 namespace ratchet::simulate {
 namespace {
@@ -37,7 +39,40 @@ std::string text_of(const Value& value) {
   return text;
 }
 
+/// The text of the choice's value that this is, in any case if that leaves no doubt; none if there is none.
+std::optional<std::string> as_chosen(const Choice& choice, const Value& value) {
+  const std::string text = text_of(value);
+  std::vector<std::string> alike;
+  for (const Value& listed : choice.values) {
+    std::string own = text_of(listed);
+    if (own == text) return own;
+    if (document::lower_case(own) == document::lower_case(text)) alike.push_back(std::move(own));
+  }
+  return alike.size() == 1 ? std::optional(alike.front()) : std::nullopt;
+}
+
 }  // namespace
+
+std::vector<std::string> strange_choices(const Space& space, const std::vector<Curve>& curves) {
+  constexpr std::size_t kMostNamed = 5;
+  std::vector<std::string> remarks;
+  for (const Parameter& parameter : space.parameters) {
+    const auto* choice = std::get_if<Choice>(&parameter.domain);
+    std::vector<std::string> names;
+    for (const Curve& curve : curves) {
+      const Value* value = curve.config.find(parameter.name);
+      if (choice == nullptr || value == nullptr || names.size() == kMostNamed || as_chosen(*choice, *value))
+        continue;
+      if (std::string name = document::ticked(text_of(*value)); std::ranges::count(names, name) == 0)
+        names.push_back(std::move(name));
+    }
+    if (names.empty()) continue;
+    remarks.push_back("some curves have " + document::joined(names, "or") + " for " +
+                      document::ticked(parameter.name) +
+                      ", which its choice does not list; they are used only where no other is near");
+  }
+  return remarks;
+}
 
 std::optional<std::string> problem_with(const Parameter& parameter, const Value& value) {
   if (!is_range(parameter) || std::isfinite(place_of(parameter, value))) return std::nullopt;
@@ -58,7 +93,10 @@ Nearest::Point Nearest::point_of(const Config& config) {
     } else if (is_range(parameter)) {
       point.push_back(place_of(parameter, *value));
     } else {
-      point.push_back(texts_.emplace(text_of(*value), static_cast<double>(texts_.size())).first->second);
+      const auto* choice = std::get_if<Choice>(&parameter.domain);
+      const std::optional<std::string> chosen = choice != nullptr ? as_chosen(*choice, *value) : std::nullopt;
+      point.push_back(
+          texts_.emplace(chosen.value_or(text_of(*value)), static_cast<double>(texts_.size())).first->second);
     }
   }
   return point;

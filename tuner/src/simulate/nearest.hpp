@@ -45,4 +45,7 @@ class Nearest {
   std::size_t taken_ = 0;
 };
 
+/// Names the values of choices that the curves have and the space does not.
+std::vector<std::string> strange_choices(const Space& space, const std::vector<Curve>& curves);
+
 }  // namespace ratchet::simulate

@@ -85,6 +85,7 @@ constexpr std::string_view name_of(core::Event::Kind value) {
     case core::Event::Kind::pause: return "pause";
     case core::Event::Kind::resume: return "resume";
     case core::Event::Kind::advice: return "advice";
+    case core::Event::Kind::means: return "means";
     case core::Event::Kind::clone: return "clone";
     case core::Event::Kind::replace: return "replace";
   }

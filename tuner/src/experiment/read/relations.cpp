@@ -138,6 +138,7 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   check_commands(root, experiment, draft.space);
   root["search"].report(experiment.search.problems(space_of(experiment)));
   fill_in_num_samples(root, experiment);
+  experiment.names_scheduler = static_cast<bool>(root["scheduler"]);
   fill_in_scheduler(experiment);
   check_scheduler(root["scheduler"], experiment.scheduler);
   take_spot_from_preset(experiment);
