@@ -41,6 +41,18 @@ class Saves(ScriptCase):
     def test_it_saves_after_its_result_beside_a_growing_log(self):
         self.assert_right('time.sleep(0.2); RESULT; print(x, file=open(folder / "curve", "a")); save(x)')
 
+    def test_it_validates_every_other_epoch_and_saves_after_each(self):
+        for seconds, last in ((0.2, 6), (0.2, 2)):
+            body = f"""
+                for x in range(stored() + 1, 9):
+                    time.sleep({seconds})
+                    x % 2 or print(f"epoch {{x}} val_loss={{1 / x}}")
+                    save(x)
+                """
+            self.script(body, metrics=PRINTS | {"training_iteration": r"epoch (\d+)"})
+            self.run_head("--fresh", "--set", f"stop.training_iteration={last}")
+            self.assertEqual(int(self.best_model()), last)
+
     def test_it_evaluates_for_longer_than_it_trains(self):
         self.assert_right("time.sleep(0.1); save(x); time.sleep(0.3); RESULT; time.sleep(0.05)")
 

@@ -228,14 +228,41 @@ Habit::Verdict Habit::from_memory(const Family& family, const Habits::Family& kn
   return {saved_after ? Side::before : Side::after};
 }
 
+/// Whether the first of its saves after most recent results came at once, compared with the save after it.
+bool Habit::follows_results(const Family& family) const {
+  int balance = 0;
+  for (std::size_t index = 0; index + 1 < family.writes.size(); ++index) {
+    const Write& write = family.writes[index];
+    const Write& next = family.writes[index + 1];
+    if (write.position == 0 || next.position != write.position ||
+        (index > 0 && family.writes[index - 1].position == write.position))
+      continue;
+    balance += 4 * lead_of(write) < next.began.time - write.ended.time ? 1 : -1;
+  }
+  return balance > 0;
+}
+
+// A script that validates every other epoch may save after each, and has then saved once by its first result.
+// The next save or result tells.
+bool Habit::may_be_of_earlier_epoch(const Family& family) const {
+  const Mark* first = history_.mark(1);
+  if (history_.results() != 1 || has_exited_ || first == nullptr || first->iteration < iterations_before_ + 2)
+    return false;
+  return std::ranges::none_of(family.writes, [&](const Write& write) {
+    return write.position == 0 && 8 * lag_of(write) < lead_of(write) / static_cast<double>(first->iteration);
+  });
+}
+
 // State that is there at the first result was saved before it. The exception is a script that saves once
 // before it trains at all, and then straight after each result. That is as likely whenever what follows the
 // save may be training: the script computes, or it waits for seconds, as for another machine.
 Habit::Verdict Habit::from_the_start(const Family& family) const {
   const std::vector<std::int64_t>& positions = family.first_positions;
+  const bool saves_at_once = 2 * tally_.at_once > tally_.all;
+  if (family.is_saved_inside_steps && (saves_at_once || follows_results(family))) return {Side::after};
+  if (may_be_of_earlier_epoch(family)) return {Side::automatic};
   if (positions.size() == 1) return {Side::before};
   if (positions[1] == 1) {
-    const bool saves_at_once = 2 * tally_.at_once > tally_.all;
     const bool is_in_doubt =
         2 * tally_.long_wait > tally_.all || (saves_at_once && tally_.computes_afterwards);
     const bool is_shaky = is_in_doubt || saves_at_once;

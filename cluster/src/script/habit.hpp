@@ -110,6 +110,8 @@ class Habit {
   bool may_have_followed_line(const Write& write) const;
   bool saves_last_thing() const;
   Verdict from_memory(const Family& family, const Habits::Family& known) const;
+  bool follows_results(const Family& family) const;
+  bool may_be_of_earlier_epoch(const Family& family) const;
   Verdict from_the_start(const Family& family) const;
   Verdict from_later_on(const Family& family) const;
   Verdict after_long_waits(const Family& family) const;
