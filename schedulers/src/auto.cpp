@@ -93,9 +93,9 @@ class Auto final : public Scheduler {
   }
 
   void on_resume(TrialId trial) override {
-    edit(trial, [](Entry& entry) {
+    edit(trial, [&](Entry& entry) {
       entry.state = State::running;
-      entry.standing.passed = true;
+      pass(entry);
     });
   }
 
@@ -164,12 +164,13 @@ class Auto final : public Scheduler {
 
   std::string save() const override {
     return search::save_snapshot(ladder_.label("auto"), means_.to_string(), entries_, rungs_, running_,
-                                 finished_, spent_, completed_, longest_completed_, furthest_, objectives_);
+                                 finished_, spent_, completed_, longest_completed_, furthest_, objectives_,
+                                 unplanned_);
   }
   void load(std::string_view snapshot) override {
     std::string means;
     search::load_snapshot(snapshot, ladder_.label("auto"), means, entries_, rungs_, running_, finished_,
-                          spent_, completed_, longest_completed_, furthest_, objectives_);
+                          spent_, completed_, longest_completed_, furthest_, objectives_, unplanned_);
     means_ = Means::from_string(means);
   }
 
@@ -209,6 +210,12 @@ class Auto final : public Scheduler {
     if (sign < 0) rungs_[stage].paused.erase({entry.score, trial});
   }
 
+  void pass(Entry& entry) {
+    if (std::exchange(entry.standing.passed, true)) return;
+    double& best = rungs_[entry.rung()].best_passed;
+    best = std::min(best, entry.loss);
+  }
+
   void edit(TrialId trial, const auto& change) {
     const auto found = entries_.find(trial);
     if (found == entries_.end()) return;
@@ -240,7 +247,7 @@ class Auto final : public Scheduler {
     const double rest = std::isinf(means_.iterations) ? 0 : std::max(0.0, means_.iterations - 4.5 * length);
     course.least_finalists =
         std::max(1 + std::floor(0.25 * rest / course.stages.back().cost), real(objectives_));
-    if (!max_t_) ++course.least_finalists;  // for the first trial, which was not chosen
+    course.least_finalists += real(unplanned_ + (max_t_ ? 0 : 1));  // without `max_t`, the first trial is one
     return course;
   }
 
@@ -324,7 +331,8 @@ class Auto final : public Scheduler {
     return std::nullopt;
   }
 
-  /// A paused trial that has done better already than all that ran to their ends.
+  /// A paused trial that has done better already than all that ran to their ends, or than all that left its
+  /// rung.
   std::optional<TrialId> unfinished_leader() const {
     if (!rung(0).contest.trials().empty()) return std::nullopt;
     const auto merit = [&](const auto& pair) {
@@ -334,7 +342,13 @@ class Auto final : public Scheduler {
                        entry.state == State::paused);
     };
     const auto& [trial, entry] = *std::ranges::min_element(entries_, {}, merit);
-    return entry.state == State::paused ? std::optional(trial) : std::nullopt;
+    if (entry.state == State::paused) return trial;
+    // A rung's leader may have come after the rung's places were given out.
+    for (std::size_t index = rungs_.size(); index-- > 0;) {
+      const std::optional<TrialId> waiting = best_paused(index);
+      if (waiting && entries_.at(*waiting).loss < rungs_[index].best_passed) return waiting;
+    }
+    return std::nullopt;
   }
 
   std::optional<TrialId> next_due(const Plan& plan) const {
@@ -409,9 +423,10 @@ class Auto final : public Scheduler {
       rank_again(index);
     }
     const bool passes = goes_on(report, entries_.at(report.trial));
+    if (passes && !means_.saves && index + 2 == course().stages.size()) ++unplanned_;
     rungs_[index].third.add(report.trial, report.loss, report.criteria);
     edit(report.trial, [&](Entry& entry) {
-      entry.standing.passed = passes;
+      if (passes) pass(entry);
       entry.is_told_to_stop = !passes && !means_.saves;
     });
   }
@@ -439,6 +454,7 @@ class Auto final : public Scheduler {
   std::int64_t longest_completed_ = 0;
   std::int64_t furthest_ = 0;  ///< of any report
   std::int64_t objectives_ = 1;
+  std::int64_t unplanned_ = 0;  ///< finalists from a time in which trials seemed not to save
 };
 
 }  // namespace

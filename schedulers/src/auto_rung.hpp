@@ -9,9 +9,10 @@ namespace ratchet::schedulers {
 /// What `auto` knows of one rung, and of the stage of training that leads up to it.
 struct AutoRung {
   std::int64_t entered = 0;  ///< trials that began the stage, less those that came to nothing after the first
-  std::int64_t training = 0;                    ///< in the stage now
-  std::int64_t pausing = 0;                     ///< judged here, and not yet saved
-  std::set<std::pair<double, TrialId>> paused;  ///< by score
+  std::int64_t training = 0;                                     ///< in the stage now
+  std::int64_t pausing = 0;                                      ///< judged here, and not yet saved
+  std::set<std::pair<double, TrialId>> paused;                   ///< by score
+  double best_passed = std::numeric_limits<double>::infinity();  ///< the lowest loss that went on
 
   Quantile quarter{4};
   Cutoff third{3};
@@ -31,8 +32,8 @@ struct AutoRung {
   }
 
   static void fields(auto& self, auto& archive) {
-    archive(self.entered, self.training, self.pausing, self.paused, self.quarter, self.third, self.contest,
-            self.followed, self.relapsed);
+    archive(self.entered, self.training, self.pausing, self.paused, self.best_passed, self.quarter,
+            self.third, self.contest, self.followed, self.relapsed);
   }
 };
 

@@ -74,6 +74,14 @@ class Real(AutoCase):
             self.assertEqual((self.best()["state"], self.best()["iteration"]), ("completed", 12))
             self.assertLess(sum(self.lengths()), 100)
 
+    def test_a_script_that_saves_seldom_has_its_leader_finished(self):
+        self.file.with_name("train.py").write_text(SCRIPT.replace("if saves:", "if epoch % 4 == 0:"))
+        script = {"trainable": None, "command": f"{sys.executable} train.py {{x}} saves", "search": "sobol"}
+        self.write(steps=12, scheduler="auto", space=X, num_samples=None, budget={"iterations": 60}, **script)
+        self.run_head()
+        self.assertEqual(self.best()["state"], "completed")
+        self.assertLess(self.best()["config"]["x"], 0.1)
+
     def test_a_seed_fixes_the_search_of_one_worker(self):
         self.write(
             steps=20, scheduler="auto", search="bayes", space=X, num_samples=None, budget={"iterations": 90}

@@ -26,7 +26,7 @@ class Autoscaler {
 
   /// `needs` are the trials that could run now, but have no slot.
   std::vector<Order> decide(Seconds now, std::vector<Need> needs, const Workers& workers);
-  /// The workers that are idle now need not wait for `idle_timeout`.
+  /// The workers that are idle now, or as they join, need not wait for `idle_timeout`.
   void expire_idle();
 
   Roster& roster() { return roster_; }

@@ -72,7 +72,7 @@ void Roster::welcome(Machine& machine, const Worker& worker) {
   if (machine.is_queued()) machine.paid_until = std::max(machine.paid_until, machine.queued_at);
   machine.seen.reset();
   enter(machine, Phase::working);
-  machine.busy_at = now_;
+  if (machine.busy_at > -kForever) machine.busy_at = now_;
 }
 
 void Roster::follow(const std::string& name, Machine& machine, const Worker* worker) {

@@ -34,7 +34,7 @@ class Roster {
     Phase phase = Phase::starting;
     Seconds since = 0;  ///< in this phase
     Seconds give_up_at = kForever;
-    Seconds busy_at = 0;
+    Seconds busy_at = 0;  ///< -kForever if it is to go as soon as it is idle
     Seconds paid_until = 0;
     std::optional<Instance> seen;
     Seconds seen_at = 0;

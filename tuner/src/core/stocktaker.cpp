@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace ratchet::core {
 namespace {
@@ -90,10 +91,13 @@ Seconds Stocktaker::review(bool cannot_save, Seconds money_lasts) {
       means = *told_;
   }
   if (means != told_) events_.means(told_.emplace(means));
-  constexpr std::size_t kMostSaid = 4;
-  if (said_.size() < kMostSaid && trials_.size() > 0) {
-    if (const auto [text, is_new] = said_.insert(scheduler_.choices()); is_new && !text->empty())
-      journal_.note(Note::Kind::worker, *text);
+  constexpr int kMostSaid = 8;
+  if (times_said_ < kMostSaid && trials_.size() > 0) {
+    const std::string text = scheduler_.choices();
+    if (std::exchange(said_, text) != text && !text.empty()) {
+      journal_.note(Note::Kind::worker, text);
+      ++times_said_;
+    }
   }
   return left < kForever ? review_at_ : kForever;
 }

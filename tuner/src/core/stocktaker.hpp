@@ -48,7 +48,8 @@ class Stocktaker {
   Seconds overhead_ = 0;  ///< of the latest attempts
   std::int64_t attempts_ = 0;
   bool has_saved_ = false;
-  std::set<std::string> said_;
+  std::string said_;
+  int times_said_ = 0;
 };
 
 }  // namespace ratchet::core
