@@ -116,7 +116,7 @@ TEST_CASE("a learning searcher learns from trials that were stopped early") {
     searcher->on_end({TrialId{trial}, Ending::early_stopped, 2, loss});
     near += trial >= 30 && loss < 0.04 ? 1 : 0;
   }
-  CHECK(near >= 9);  // blind: 2.5; a third of these trials are
+  CHECK(near >= 12);  // blind: 2.5
 }
 
 TEST_CASE("a rollback makes a searcher forget what came after it") {

@@ -54,7 +54,7 @@ double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorX
   }
   // Length scales share a prior mean that is itself learnt. So few trials in many dimensions find one common
   // scale, and do not write off parameters by chance.
-  const double length_spread = sites.is_rough ? 0.35 : sites.lags.size() > 1 ? 1 : 0.5;
+  const double length_spread = sites.is_rough ? 0.35 : 0.5;
   const Prior common = prior_of(kFirstLength, sites);
   const Index count = sites.features.cols();
   const double mean = hyperparameters.tail(count).mean();

@@ -19,8 +19,6 @@ constexpr std::size_t kMostToFitTo = 256;
 constexpr std::int64_t kRefitShare = 12;
 
 constexpr std::size_t kMostFirstTrials = 24;
-constexpr std::size_t kFewTrials = 100;
-constexpr double kShareOfBlind = 1.0 / 3;
 constexpr int kDraws = 128;
 constexpr int kClimbs = 2;
 
@@ -105,9 +103,6 @@ class BayesSearcher final : public LearningSearcher {
     const std::optional<Observations> known = learn(ranked, fit, Modelling::precise);
     if (!known) return std::nullopt;
     const Observations& observations = *known;
-    // Few early values may mislead the model, and a trial that ignores it costs only a rung.
-    if (!observations.all_final && ranked.size() < kFewTrials && random.uniform() < kShareOfBlind)
-      return std::nullopt;
     Surrogate surrogate(layout(), observations, recall(fit));
     surrogate.assume_busy(layout(), history());
     Acquisition acquisition(layout(), history(), surrogate, random);
