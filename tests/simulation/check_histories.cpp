@@ -72,10 +72,10 @@ class Histories final : public Check {
       if (trial.state == TrialState::completed && !seen.scenario.is_steered()) require_complete(trial);
     }
     const std::int64_t wanted = seen.settings.num_samples.value_or(0);
-    const bool used_up =
-        std::ssize(store.trials) >= seen.settings.space.size() ||
-        (!seen.settings.where.empty() && 4 * samples >= 3 * seen.settings.space.size().value_or(0)) ||
-        std::ssize(store.trials) >= seen.settings.patience.trials.value_or(kNever);
+    const bool used_up = std::ssize(store.trials) >= seen.settings.space.size() ||
+                         (!seen.settings.where.empty() &&
+                          4 * std::ssize(store.trials) >= 3 * seen.settings.space.size().value_or(0)) ||
+                         std::ssize(store.trials) >= seen.settings.patience.trials.value_or(kNever);
     require(samples == wanted || (samples < wanted && (cut_short || used_up)), "Finishes: {} samples of {}",
             samples, wanted);
   }
