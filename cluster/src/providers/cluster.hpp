@@ -59,6 +59,7 @@ struct Cluster : WorkerSettings {
   std::map<std::string, WorkerSize> presets;
   std::vector<std::string> setup;    ///< shell commands, before each worker
   std::string cloud;                 ///< whose metadata service its workers may ask for credentials
+  std::string mirror;                ///< of its head, as for `--mirror`
   std::vector<std::string> remarks;  ///< about the file, to be said once
 
   /// The cluster as it is for a worker of one of its types, in one zone.

@@ -55,6 +55,13 @@ struct Experiment {
     std::optional<std::int64_t> trials;      ///< in a row without a gain for the experiment
   };
 
+  struct Notify {
+    enum class Event { finished, failed, stalled };
+    std::vector<Event> on;  ///< empty for all of them
+    std::string command;
+    std::optional<Duration> stall_after;
+  };
+
   static constexpr std::int64_t kAutoRepeats = 0;
 
   struct Budget {
@@ -134,6 +141,7 @@ struct Experiment {
   Patience patience;
   std::vector<std::string> learn_from;  ///< the folders of other experiments
   std::optional<Duration> deadline;
+  Notify notify;
 
   /// A batch job has `run`, and no space.
   bool is_job() const { return !run.empty() && space.parameters.empty(); }

@@ -23,6 +23,9 @@ struct TuneOptions {
   bool fresh = false;  ///< moves the old folder aside
   bool retry_failed = false;
   bool quiet = false;  ///< shows no progress on standard error
+  /// A path, or an ssh://, s3:// or gs:// URL, that keeps a copy of `dir`. A missing `dir` is restored from
+  /// it.
+  std::string mirror;
 };
 
 /// An experiment as it was when this object was made.

@@ -241,7 +241,20 @@ inline bool is_snapshot_due(std::int64_t order, std::int64_t saved_order) {
 /// Something that a user has asked of an experiment. It is stored before it is acknowledged. Whichever head
 /// finds it open applies it, and marks it as done in the transaction that completes its effect.
 struct RequestRecord {
-  enum class Kind { cancel, retry_failed, set, add, stop, pause, resume, forget, unforget, extend, repeat };
+  enum class Kind {
+    cancel,
+    retry_failed,
+    set,
+    add,
+    stop,
+    pause,
+    resume,
+    forget,
+    unforget,
+    extend,
+    repeat,
+    prune
+  };
 
   std::int64_t id = 0;  ///< from 0, in the order of asking
   Kind kind = Kind::cancel;

@@ -115,6 +115,7 @@ constexpr std::string_view name_of(core::RequestRecord::Kind value) {
     case core::RequestRecord::Kind::unforget: return "unforget";
     case core::RequestRecord::Kind::extend: return "extend";
     case core::RequestRecord::Kind::repeat: return "repeat";
+    case core::RequestRecord::Kind::prune: return "prune";
   }
   return {};
 }

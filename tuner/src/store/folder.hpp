@@ -24,6 +24,8 @@ class Folder {
   std::filesystem::path lock_file() const { return root_ / "head.lock"; }
   /// For the head's unpublished files.
   std::filesystem::path staging() const { return root_ / "staging"; }
+  /// For what a head knows of its mirror, and what is on its way there or back.
+  std::filesystem::path mirror() const { return root_ / ".mirror"; }
 
   std::filesystem::path trials() const { return root_ / "trials"; }
   std::filesystem::path trial(TrialId id) const {
