@@ -1,4 +1,7 @@
-"""Random faults on a cluster of namespaces. CHAOS_FAULTS and CHAOS_SEED choose the run."""
+"""Random faults on a cluster of namespaces. CHAOS_FAULTS and CHAOS_SEED choose the run.
+
+A fifth of them strike a head that has a mirror.
+"""
 
 import collections
 import copy
@@ -9,6 +12,7 @@ import sys
 import checker
 from cluster import WORKER_TIMEOUT, Cluster, Storm
 from harness import X, Case, main
+from mirror_storm import MirrorStorm
 
 FAULTS = int(os.environ.get("CHAOS_FAULTS", 40))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
@@ -85,10 +89,12 @@ class Chaos(Case):
 
 def load_tests(loader, tests, pattern):
     """Experiment N has the seed CHAOS_SEED + N, so one that fails can be run alone."""
-    return loader.suiteClass(
-        Chaos(seed=SEED + number, faults=min(FAULTS_PER_EXPERIMENT, FAULTS - done))
-        for number, done in enumerate(range(0, FAULTS, FAULTS_PER_EXPERIMENT))
-    )
+    suite = loader.suiteClass()
+    for number, done in enumerate(range(0, FAULTS, FAULTS_PER_EXPERIMENT)):
+        faults = min(FAULTS_PER_EXPERIMENT, FAULTS - done)
+        suite.addTest(Chaos(seed=SEED + number, faults=faults - faults // 5))
+        suite.addTest(MirrorStorm(seed=SEED + number, faults=faults // 5))
+    return suite
 
 
 if __name__ == "__main__":

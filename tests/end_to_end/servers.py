@@ -4,6 +4,7 @@ import contextlib
 import http.server
 import json
 import math
+import select
 import socket
 import socketserver
 import threading
@@ -53,6 +54,26 @@ class Cloud(Server):
         self.preempted = threading.Event()
         super().__init__(self.Handler)
         self.url = f"http://127.0.0.1:{self.port}"
+
+
+class Gate(Server):
+    """Leads to a port of loopback, and hangs up on every caller while `is_open` is false."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError), socket.create_connection(
+                ("127.0.0.1", self.server.target)
+            ) as far:
+                while True:
+                    (source, *_), _, _ = select.select([self.request, far], [], [])
+                    if not (data := source.recv(1 << 16)) or not self.server.is_open:
+                        return
+                    (far if source is self.request else self.request).sendall(data)
+
+    def __init__(self, target):
+        self.target = target
+        self.is_open = True
+        super().__init__(self.Handler)
 
 
 class Relay(Server):

@@ -80,6 +80,27 @@ class Contract(OnCluster):
         self.assertEqual(sum(t["failures"] for t in self.assert_completed(3, 4)["trials"]), 0)
         self.assert_all_given_back()
 
+    def test_a_head_that_is_restored_from_its_mirror_releases_the_old_machines(self):
+        self.write(steps=4)
+        held = self.probe.cue("once", "hang", step=3)
+        file = self.cluster_with(mirror=str(self.root / "mirror"))
+        head = self.launch(file)
+        held.reached()
+        self.wait_for_trial(checkpoint_iteration=2)
+        self.wait_for_status(lambda status: status["mirror"]["lag_seconds"] == 0, "the mirror")
+        old = self.holdings()
+        head.kill()
+        shutil.rmtree(self.dir)
+        held = self.probe.cue("hold", step=4)
+        head = self.launch(file)
+        held.reached()
+        wait_for(lambda: not old & self.holdings(), "the old machine to be given back")
+        held.remove()
+        head.wait()
+        self.assert_completed(1, 4)
+        self.assertEqual(self.probe.steps(0), [1, 2, 3, 4])
+        self.assert_all_given_back()
+
     def abandon_a_worker(self, **keys):
         self.write(steps=4)
         held = self.probe.cue("await_notice", step=2)

@@ -85,7 +85,7 @@ class ApiServer:
 
 
 class Kubelet(threading.Thread):
-    """Runs each pod's command as a process, on a node with the LABELS. It ignores the image."""
+    """Runs each pod's command as a process in a new folder, on a node with the LABELS. It ignores the image."""
 
     def __init__(self, api, folder, environment):
         super().__init__(daemon=True)
@@ -93,6 +93,7 @@ class Kubelet(threading.Thread):
         self.folder = folder
         self.environment = environment
         self.running = {}
+        self.commands = {}
         self.deadlines = {}
         self.done = threading.Event()
         self.start()
@@ -127,11 +128,11 @@ class Kubelet(threading.Thread):
         elif name not in self.running:
             self.launch(name, pod["spec"]["containers"][0])
         elif not lives:
-            self.set_status(name, phase="Failed")
+            self.set_status(name, phase="Succeeded" if self.commands[name].process.poll() == 0 else "Failed")
 
     def launch(self, name, container):
         variables = {}
-        for variable in container["env"]:
+        for variable in container.get("env", []):
             value = "127.0.0.1"
             if source := variable["valueFrom"].get("secretKeyRef"):
                 if not (secret := self.api.call("GET", f"/secrets/{source['name']}")):
@@ -143,4 +144,6 @@ class Kubelet(threading.Thread):
         )
         self.set_status(name, phase="Running")
         argv = [re.sub(r"\$\$", "$", word) for word in container["command"]]
-        self.running[name] = Command(argv, self.folder / name, env=self.environment | variables).pid
+        (disk := self.folder / f"{name}-disk").mkdir()
+        self.commands[name] = Command(argv, self.folder / name, env=self.environment | variables, cwd=disk)
+        self.running[name] = self.commands[name].pid

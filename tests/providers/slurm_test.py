@@ -1,4 +1,4 @@
-"""A real Slurm of one node, on a host made of namespaces."""
+"""A real Slurm on a host made of namespaces."""
 
 import os
 import shutil
@@ -18,9 +18,9 @@ ClusterName=test
 SlurmctldHost=login({address})
 SlurmUser=root
 StateSaveLocation=/run/slurm/state
-SlurmdSpoolDir=/run/slurm/spool
+SlurmdSpoolDir=/run/slurm/spool/%n
 SlurmctldPidFile=/run/slurm/controller.pid
-SlurmdPidFile=/run/slurm/node.pid
+SlurmdPidFile=/run/slurm/%n.pid
 MailProg=/bin/true
 MpiDefault=none
 KillWait=1
@@ -33,10 +33,10 @@ SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
-NodeName=login NodeAddr={address} CPUs=2
-PartitionName=low Nodes=login Default=YES PriorityTier=1 GraceTime=60
-PartitionName=high Nodes=login PriorityTier=2
-PartitionName=closed Nodes=login State=DOWN
+{nodes}
+PartitionName=low Nodes=ALL Default=YES PriorityTier=1 GraceTime=60
+PartitionName=high Nodes=ALL PriorityTier=2
+PartitionName=closed Nodes=ALL State=DOWN
 """
 
 # As a Slurm that has GPUs does for a step without any.
@@ -52,6 +52,8 @@ exec "/usr/bin/${0##*/}" "$@"
 
 
 class SlurmCase(Case):
+    nodes = ("login",)
+
     def setUp(self):
         super().setUp()
         self.environment = {"SLURM_CONF": str(self.root / "slurm.conf"), "HOME": str(self.root)}
@@ -63,7 +65,13 @@ class SlurmCase(Case):
         self.head_flags = ("--advertise", self.host.address)
         self.host.run("sh", "-ec", "mount -t tmpfs -o mode=755 none /run; mount -t tmpfs none /sys/fs/cgroup")
         self.host.run("mkdir", "-p", "/run/munge", "/run/slurm/state", "/run/slurm/spool")
-        (self.root / "slurm.conf").write_text(CONFIG.format(address=self.host.address, root=self.root))
+        nodes = "\n".join(
+            f"NodeName={name} NodeHostname=login NodeAddr={self.host.address} Port={port} CPUs=2"
+            for port, name in enumerate(self.nodes, 6818)
+        )
+        (self.root / "slurm.conf").write_text(
+            CONFIG.format(address=self.host.address, root=self.root, nodes=nodes)
+        )
         (self.root / "prolog").touch(0o755)
         (self.root / "prolog").write_text(PROLOG)
         (self.root / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
@@ -74,11 +82,13 @@ class SlurmCase(Case):
         self.serve(daemons["munged"], "--foreground", "--force", *files)
         wait_for(self.host.path("/run/munge/munge.socket.2").exists, "munged")
         self.serve(daemons["slurmctld"], "-D").says("Running as primary")
-        self.serve(daemons["slurmd"], "-D")
-        wait_for(lambda: "idle" in self.slurm("sinfo"), "the node")
+        self.slurmds = {name: self.serve(daemons["slurmd"], "-D", "-N", name) for name in self.nodes}
+        wait_for(
+            lambda: set(self.slurm("sinfo", "--noheader", "--format=%t").split()) == {"idle"}, "the nodes"
+        )
 
     def serve(self, *argv):
-        stem = self.root / "output" / Path(argv[0]).name
+        stem = self.root / "output" / f"{Path(argv[0]).name}-{len(self.commands)}"
         self.commands.append(Command([*self.host.prefix, *argv], stem, env=os.environ | self.environment))
         return self.commands[-1]
 

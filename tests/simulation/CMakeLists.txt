@@ -13,6 +13,7 @@ add_library(
   faults.cpp
   fleet_run.cpp
   main.cpp
+  mirror_run.cpp
   run.cpp
   scenario.cpp
   trace.cpp
@@ -20,7 +21,7 @@ add_library(
   user.cpp)
 ratchet_defaults(simulation_objects)
 target_include_directories(simulation_objects PRIVATE ..)
-target_link_libraries(simulation_objects PUBLIC ratchet::simulator ratchet::experiment fmt::fmt)
+target_link_libraries(simulation_objects PUBLIC ratchet::simulator ratchet::experiment ratchet::mirror_core fmt::fmt)
 
 add_executable(simulation)
 target_link_libraries(simulation PRIVATE simulation_objects)

@@ -72,3 +72,20 @@ plant(type_unlimited cluster/src/scaling/autoscaler.cpp "Fleets: max_workers"
 plant(free_while_headless cluster/src/scaling/roster.cpp "Fleets: the money"
   [[.paid_until = std::min(rental.paid_until, now_)};]]
   [[.paid_until = now_};]])
+
+plant(segment_first tuner/src/mirror/writer.cpp "The head's disk may go too: (the newest state is not whole|a state lacks)"
+  [[if (!update.objects.empty()) storage_.send(update.objects);]]
+  [[storage_.write(id, record);
+    storage_.send(update.objects);]])
+
+plant(old_head_read tuner/src/mirror/history.cpp "The head's disk may go too: what an old head wrote"
+  [[state > *claim.after]]
+  [[false]])
+
+plant(old_head_prunes tuner/src/mirror/writer.cpp "The head's disk may go too"
+  [[require_highest(term(), storage_);]]
+  "")
+
+plant(old_folder_goes_on tuner/src/mirror/writer.cpp "The head's disk may go too: a head goes on without"
+  [[throw Refused(Refused::Why::behind);]]
+  [[{}]])

@@ -169,6 +169,7 @@ Verdict run(std::uint64_t seed, bool traced) {
   try {
     Run(seed, traced).play(verdict);
     if (seed % kFleetEvery == 0) run_fleet(seed, traced, verdict);
+    run_mirror(seed, traced, verdict);
   } catch (const std::exception& error) {
     verdict.broken = error.what();
   }

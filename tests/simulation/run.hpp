@@ -19,4 +19,7 @@ Verdict run(std::uint64_t seed, bool traced);
 /// promise.
 void run_fleet(std::uint64_t seed, bool traced, Verdict& verdict);
 
+/// A part of every seed: heads take turns on one mirror, and overlap. Throws a broken promise.
+void run_mirror(std::uint64_t seed, bool traced, Verdict& verdict);
+
 }  // namespace ratchet::simulation

@@ -290,7 +290,7 @@ TEST_CASE("copies that are made during commits are consistent") {
 
   const fs::path copy = temp.folder().staging() / "copy.db";
   for (std::size_t results = 0; results < 20;) {
-    store::copy_database(temp.folder(), copy);
+    store::Reader(temp.folder()).copy_to(copy);
     store::Reader reader(temp.folder(), copy);
     const std::int64_t recorded = reader.experiment().results_recorded;
     results = results_in(std::move(reader)).size();

@@ -90,4 +90,11 @@ os::Environment rclone_environment(const Url& url, os::Environment environment, 
   return environment;
 }
 
+// It repeats the cause for each try, and then sums up.
+std::string rclone_complaint(os::CommandResult outcome) {
+  if (const std::size_t summary = outcome.err.rfind("Failed to "); summary != std::string::npos)
+    outcome.err.erase(0, summary);
+  return "rclone: " + outcome.complaint();
+}
+
 }  // namespace ratchet::job

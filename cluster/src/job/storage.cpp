@@ -284,11 +284,7 @@ void Storage::rclone(const Url& url, std::vector<std::string> words) const {
   os::CommandResult outcome = os::run({.argv = std::move(words),
                                        .environment = rclone_environment(url, environment_, launch_.cloud),
                                        .in_this_group = true});
-  if (outcome.status == 0) return;
-  // It repeats the cause for each try, and then sums up.
-  if (const std::size_t summary = outcome.err.rfind("Failed to "); summary != std::string::npos)
-    outcome.err.erase(0, summary);
-  throw std::runtime_error("rclone: " + outcome.complaint());
+  if (outcome.status != 0) throw std::runtime_error(rclone_complaint(std::move(outcome)));
 }
 
 }  // namespace ratchet::job

@@ -4,6 +4,7 @@
 
 #include "providers/ownership.hpp"
 #include "providers/provision.hpp"
+#include "providers/vm_scripts.hpp"
 
 namespace ratchet::providers {
 namespace {
@@ -94,8 +95,11 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
   const Claim claim = claim_of(cluster, cluster_id_);
   host.run("mkdir -p " + shell_word(claim.path.parent_path().string()) + " || exit\n" +
            write_command(claim.text, shell_word(claim.path.string())));
-  start_head(host, {head.program(), "head", "--dir", head.folder(), "--cluster", file, "--on-head-node"},
-             head.folder());
+  std::vector<std::string> command{head.program(), "head", "--dir",         head.folder(),
+                                   "--cluster",    file,   "--on-head-node"};
+  if (!cluster.mirror.empty()) command.push_back("--mirror=" + cluster.mirror);
+  if (cluster.mirror.find("://") != std::string::npos) host.run(install_script("rclone") + ":");
+  start_head(host, command, head.folder());
   return head;
 }
 
@@ -129,13 +133,18 @@ void HeadNode::evacuate(const Vm& vm, const fs::path& folder) const {
       find_head(head) + fmt::format(R"sh(! head_lives || kill "$pid"
 tries=0
 while head_lives; do
-  [ $((tries += 1)) -lt {:.0f} ] || kill -s KILL "$pid"
+  [ $((tries += 1)) -lt {0:.0f} ] || kill -s KILL "$pid"
   sleep 0.1
 done
-[ ! -d {} ] || answer yes)sh",
-                                    kLongestGoodbye * 10, shell_word(head.folder().string()));
-  if (head.host().run(script).empty()) return;
-  head.host().fetch(head.folder() / "", folder, {"--delete", "--exclude=/.*", "--exclude=/*/staging"});
+[ -d {1} ] || exit 0
+rm -rf {2}
+if {3} backup --links {1} {2} >/dev/null 2>&1; then answer {2}; else answer {1}; fi)sh",
+                                    kLongestGoodbye * 10, shell_word(head.folder().string()),
+                                    shell_word((head.root() / "last-copy").string()),
+                                    shell_word(head.program().string()));
+  // A folder that cannot be backed up, as on a full disk, is fetched as the head has left it.
+  for (const fs::path source : head.host().run(script))
+    head.host().fetch(source / "", folder, {"--delete", "--exclude=/.*", "--exclude=/*/staging"});
 }
 
 }  // namespace ratchet::providers

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -41,6 +42,12 @@ std::uint64_t lasting_number(const fs::path& path) {
   os::sync(path);
   os::sync(path.parent_path());
   return number;
+}
+
+std::uint64_t inode_of(const fs::path& path) {
+  struct stat facts {};
+  if (::stat(path.c_str(), &facts) != 0) os::throw_errno(path.string());
+  return facts.st_ino;
 }
 
 /// It is kept in the home folder because a laptop changes its host name, and login nodes share a user.
@@ -88,11 +95,27 @@ std::string cluster_id(const Cluster& cluster) {
 }
 
 std::uint64_t head_id(const fs::path& folder) {
-  const fs::path path = folder / "head-id";
-  const std::uint64_t number = lasting_number(path);
-  struct stat facts {};
-  if (::stat(path.c_str(), &facts) != 0) os::throw_errno(path.string());
-  return number ^ facts.st_ino;
+  const std::uint64_t number = lasting_number(folder / "head-id");
+  return number ^ inode_of(folder / "head-id");
+}
+
+void set_head_ids(const fs::path& folder, std::uint64_t id, const std::set<std::uint64_t>& earlier) {
+  fs::create_directories(folder);
+  os::File others(folder / "earlier-heads", O_WRONLY | O_CREAT | (earlier.empty() ? 0 : O_TRUNC));
+  for (const std::uint64_t other : earlier) others.write(std::to_string(other) + '\n');
+  others.sync();
+  if (fs::exists(folder / "head-id")) return;
+  os::File own(folder / "head-id", O_WRONLY | O_CREAT);
+  own.write(std::to_string(id ^ inode_of(folder / "head-id")) + '\n');
+  own.sync();
+  os::sync(folder);
+}
+
+std::vector<std::string> earlier_prefixes(const std::string& cluster, const fs::path& folder) {
+  std::vector<std::string> prefixes;
+  std::ifstream file(folder / "earlier-heads");
+  for (std::uint64_t id = 0; file >> id;) prefixes.push_back(instance_prefix(cluster, id));
+  return prefixes;
 }
 
 Claim claim_of(const Cluster& cluster, const std::string& id) {
@@ -120,12 +143,15 @@ std::optional<fs::path> rival_of(const Cluster& cluster) {
 }
 
 Ownership::Ownership(const Cluster& cluster) : name_(cluster.name), id_(cluster_id(cluster)) {
-  if (!rival_of(cluster) && fs::exists(provider_folder(cluster) / "head-id"))
-    head_prefix_ = instance_prefix(name_, head_id(provider_folder(cluster)));
+  if (rival_of(cluster) || !fs::exists(provider_folder(cluster) / "head-id")) return;
+  prefixes_ = earlier_prefixes(name_, provider_folder(cluster));
+  prefixes_.push_back(instance_prefix(name_, head_id(provider_folder(cluster))));
 }
 
 bool Ownership::owns(const std::string& instance) const {
-  return cluster_id_in(name_, instance) == id_ || (head_prefix_ && instance.starts_with(*head_prefix_));
+  return cluster_id_in(name_, instance) == id_ ||
+         std::ranges::any_of(prefixes_,
+                             [&](const std::string& prefix) { return instance.starts_with(prefix); });
 }
 
 }  // namespace ratchet::providers

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "providers/cluster.hpp"
 
@@ -21,6 +23,13 @@ std::string cluster_id(const Cluster& cluster);
 /// The same after a restart or a move of a head's provider folder, but different in a copy of it, whose head
 /// would otherwise stop the first one's machines.
 std::uint64_t head_id(const std::filesystem::path& folder);
+
+/// For a head that has announced its id before it had this folder. `earlier` are those of the heads that it
+/// has taken over from, through a mirror.
+void set_head_ids(const std::filesystem::path& folder, std::uint64_t id,
+                  const std::set<std::uint64_t>& earlier);
+/// The beginnings of the names of those heads' machines, which are this head's to release.
+std::vector<std::string> earlier_prefixes(const std::string& cluster, const std::filesystem::path& folder);
 
 /// A file in HEAD that says whose it is, from `up` until `down`.
 struct Claim {
@@ -42,7 +51,7 @@ class Ownership {
  private:
   std::string name_;
   std::string id_;
-  std::optional<std::string> head_prefix_;  ///< of the workers that the head in HEAD has started
+  std::vector<std::string> prefixes_;  ///< of the workers that HEAD's heads have started
 };
 
 }  // namespace ratchet::providers

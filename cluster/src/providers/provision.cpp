@@ -99,7 +99,7 @@ fs::path provision(const Host& host, const HostFacts& facts, const Cluster& clus
   check_architecture(host, facts);
   const fs::path bundle = local_bundle();
   fs::path installation = facts.home / ".ratchet" / bundle.filename();
-  std::string script(cluster.is_cloud() ? kInstallRsync : "");
+  std::string script = cluster.is_cloud() ? install_script("rsync") : "";
   script +=
       "command -v rsync >/dev/null || fail 'it has no rsync; install it, or do so in "
       "initialization_commands'\n";

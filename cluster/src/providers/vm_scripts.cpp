@@ -8,6 +8,21 @@
 
 namespace ratchet::providers {
 
+// A VM updates its packages during the first boot, and `apt-get update` does not wait for its lock.
+std::string install_script(const std::string& program) {
+  return fmt::format(R"sh(
+tries=0
+until command -v {0} >/dev/null; do
+  command -v apt-get >/dev/null || {{ sudo -n yum install -y {0} >/dev/null; break; }}
+  said=$(exec 2>&1; sudo -n apt-get update && sudo -n apt-get -o DPkg::Lock::Timeout=300 install -y {0}) && break
+  case $said in *lock*) [ $((tries += 1)) -lt 300 ] && sleep 2 && continue ;; esac
+  printf '%s\n' "$said" >&2
+  break
+done
+)sh",
+                     program);
+}
+
 std::string farewell_script(const std::string& name) {
   return fmt::format(R"sh(pid=$(cat "${{0%/*}}/pid") || exit 0
 lives() {{ grep -qsaF {} "/proc/$pid/cmdline"; }}

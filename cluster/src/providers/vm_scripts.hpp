@@ -8,18 +8,8 @@
 // Shell text for the ways of a cloud's VMs.
 namespace ratchet::providers {
 
-/// Stock images come without rsync, and update their packages during the first boot. `apt-get update` does
-/// not wait for its lock.
-inline constexpr std::string_view kInstallRsync = R"sh(
-tries=0
-until command -v rsync >/dev/null; do
-  command -v apt-get >/dev/null || { sudo -n yum install -y rsync >/dev/null; break; }
-  said=$(exec 2>&1; sudo -n apt-get update && sudo -n apt-get -o DPkg::Lock::Timeout=300 install -y rsync) && break
-  case $said in *lock*) [ $((tries += 1)) -lt 300 ] && sleep 2 && continue ;; esac
-  printf '%s\n' "$said" >&2
-  break
-done
-)sh";
+/// Installs a program that stock images lack, from the package of the same name.
+std::string install_script(const std::string& program);
 
 /// Defines `await_apt`, which waits for up to ten minutes while some process holds one of apt's locks.
 inline constexpr std::string_view kAwaitApt = R"sh(await_apt() {

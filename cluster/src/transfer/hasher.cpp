@@ -35,4 +35,9 @@ Hash Hasher::finish() {
   return {hash.high64, hash.low64};
 }
 
+Hash hash_of(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.high64, hash.low64};
+}
+
 }  // namespace ratchet::transfer

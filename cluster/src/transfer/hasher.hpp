@@ -25,6 +25,8 @@ class Hasher {
   std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
 };
 
+Hash hash_of(std::string_view bytes);
+
 /// How much of a file is read or sent at once.
 inline constexpr std::size_t kChunkBytes = 512 << 10;
 

@@ -9,6 +9,7 @@ add_executable(
   init.cpp
   kill_random_node.cpp
   main.cpp
+  mirror_reports.cpp
   queue.cpp
   remote.cpp
   reports.cpp
@@ -16,6 +17,7 @@ add_executable(
   scripts.cpp
   simulate.cpp
   steer.cpp
+  storage.cpp
   up.cpp
   validate.cpp
   worker.cpp)

@@ -8,6 +8,10 @@
 
 #include "messages/ids.hpp"
 
+namespace ratchet::report {
+struct Selection;
+}
+
 // Each command's arguments, as main.cpp has parsed them, and the function that carries it out. Those return
 // the exit status, or throw: InputError for bad input, and anything else for a failure.
 namespace ratchet::cli {
@@ -21,6 +25,7 @@ struct HeadFlags {
   std::filesystem::path cluster;
   bool dashboard = false;
   bool on_head_node = false;  ///< `up` has put this head on a machine of its cluster
+  std::string mirror;
 };
 
 struct RunCommand : HeadFlags {
@@ -82,6 +87,22 @@ struct TrialCommand {
 };
 int execute(const TrialCommand& command);
 
+struct BackupCommand {
+  std::filesystem::path dir;  ///< an experiment's folder, or a lasting head's
+  std::string url;
+  bool links = false;  ///< for `down`: the copy shares its files with the folder
+  bool json = false;
+};
+int execute(const BackupCommand& command);
+
+struct PruneCommand {
+  std::filesystem::path dir;
+  std::optional<std::int64_t> keep_trials;
+  bool dry_run = false;
+  bool json = false;
+};
+int execute(const PruneCommand& command);
+
 struct CompareCommand {
   std::vector<std::filesystem::path> dirs;
   bool json = false;
@@ -98,6 +119,7 @@ int execute(const ExecCommand& command);
 struct UpCommand {
   std::filesystem::path file;
   bool dry_run = false;
+  std::string mirror;
   bool json = false;
 };
 int execute(const UpCommand& command);
@@ -171,6 +193,7 @@ std::filesystem::path scratch_folder(const std::filesystem::path& given);
 struct StatusCommand {
   std::filesystem::path dir;
   bool json = false;
+  std::string format;
 };
 int execute(const StatusCommand& command);
 
@@ -196,6 +219,7 @@ struct BestCommand {
   bool json = false;
 };
 int execute(const BestCommand& command);
+report::Selection selection_of(const BestCommand& command);
 
 struct LogsCommand {
   std::filesystem::path dir;

@@ -13,6 +13,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
+#include "cli/mirror_reports.hpp"
 #include "cli/remote.hpp"
 #include "experiment/document/scalars.hpp"
 #include "experiment/duration.hpp"
@@ -40,6 +41,7 @@ int carry_out(Command command) {
   } else if constexpr (
       requires { command.dir; } && !requires { command.file; }) {
     command.dir = head_folder_of(command.dir);
+    if (const std::optional<int> status = read_mirror(command)) return *status;
   }
   if constexpr (requires { forward(command); }) {
     if (const std::optional<int> status = forward(command)) return *status;
@@ -64,6 +66,7 @@ class CommandLine {
     add_workers();
     add_reports();
     add_steering();
+    add_storage();
     add_dashboard();
     add_kill();
     add_queue();
@@ -229,6 +232,14 @@ class CommandLine {
     app.add_flag("--strict", run.strict, "Exit with status 1 if any trial failed");
   }
 
+  static void add_mirror(CLI::App& app, std::string& url) {
+    app.add_option(
+           "--mirror", url,
+           "Keep a copy at this path, or ssh://, s3:// or gs:// URL; a missing folder is restored from it")
+        ->type_name("URL")
+        ->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+  }
+
   static void add_head_flags(CLI::App& app, HeadFlags& flags) {
     app.add_option("--workers", flags.workers,
                    "Local workers with room for one trial each (default: one for the whole machine)")
@@ -241,6 +252,7 @@ class CommandLine {
         ->type_name("HOST");
     add_path(app, "--scratch", flags.scratch,
              "Where local workers keep checkpoints in transit (default: TMPDIR)");
+    add_mirror(app, flags.mirror);
     app.add_flag("--dashboard", flags.dashboard, "Serve the dashboard meanwhile");
     app.add_flag("--on-head-node", flags.on_head_node)->group("");
   }
@@ -299,6 +311,25 @@ class CommandLine {
     add_dirs(compare_app, compare.dirs, "The experiments' folders");
   }
 
+  void add_storage() {
+    auto [backup_app, backup] =
+        add<BackupCommand>("backup", "Make one consistent copy, whether or not it runs",
+                           "ratchet-results/fashion /mnt/backups/fashion-monday");
+    add_path(backup_app, "DIR", backup.dir, "An experiment's folder, or a lasting head's")->required();
+    backup_app.add_option("URL", backup.url, "A new path, or an ssh://, s3:// or gs:// URL")->required();
+    backup_app.add_flag("--links", backup.links)->group("");
+
+    auto [app, prune] =
+        add<PruneCommand>("prune", "Free the checkpoints of ended trials that are not the best",
+                          "ratchet-results/fashion --keep-trials 3 --dry-run");
+    add_dir(app, prune.dir);
+    app.add_option("--keep-trials", prune.keep_trials,
+                   "The best that keep theirs (default: checkpoint.keep_trials, or else 1)")
+        ->type_name("N")
+        ->check(CLI::Range(0, 1'000'000'000).description(""));
+    app.add_flag("--dry-run", prune.dry_run, "Say how much it would free, and free nothing");
+  }
+
   void add_exec() {
     auto [app, exec] = add<ExecCommand>("exec", "Run a command or a shell in a job's environment",
                                         "pool/finetune -- ls /root/output");
@@ -327,6 +358,7 @@ class CommandLine {
         add<UpCommand>("up", "Start a lasting head with its provider", "cluster.yaml --dry-run");
     add_path(up_app, "CLUSTER", up.file, "The cluster file")->required();
     up_app.add_flag("--dry-run", up.dry_run, "Print what would be created, and create nothing");
+    add_mirror(up_app, up.mirror);
 
     auto [down_app, down] =
         add<DownCommand>("down", "Fetch a cluster's experiments, and release its machines", "cluster.yaml");
@@ -391,6 +423,9 @@ class CommandLine {
     auto [status_app, status] = add<StatusCommand>(
         "status", "Show an experiment's trials, and what preemption has cost", "ratchet-results/fashion");
     add_dir(status_app, status.dir);
+    status_app.add_option("--format", status.format, "Default: text")
+        ->transform(CLI::IsMember({"text", "json", "prometheus"}, CLI::ignore_case))
+        ->excludes("--json");
 
     auto [best_app, best] = add<BestCommand>("best", "Show the best config and its checkpoint",
                                              "ratchet-results/fashion --out model");

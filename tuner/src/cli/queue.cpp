@@ -118,8 +118,7 @@ int execute(const QueueCommand& command) {
 }
 
 int execute(const DrainCommand& command) {
-  const fs::path above = weakly_canonical(store::Folder(command.dir).root()).parent_path();
-  ask(store::is_head_folder(above) ? above : command.dir, head::DrainRequest{command.worker}, "");
+  ask(store::head_of(store::Folder(command.dir)).root(), head::DrainRequest{command.worker}, "");
   std::cout << (command.json ? json::object("worker", command.worker, "state", "draining")
                              : report::printable(command.worker) + " hands its trials back, and gets no more")
             << '\n';

@@ -18,12 +18,14 @@
 
 #include "experiment/cluster/cluster_file.hpp"
 #include "experiment/settings.hpp"
+#include "head/stored_credentials.hpp"
 #include "json/writer.hpp"
+#include "mirror/place.hpp"
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
 #include "providers/ownership.hpp"
+#include "report/names.hpp"
 #include "store/reader.hpp"
-#include "store/store.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -82,21 +84,17 @@ class Remote {
       const std::string quoted = json::text_of(path);
       return json ? quoted.substr(1, quoted.size() - 2) : path;
     };
-    const std::string from = shown(remote);
-    const std::string to = shown(local);
-    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-      text.replace(at, from.size(), to);
-    return {status, text};
+    return {status, report::replaced(std::move(text), shown(remote), shown(local))};
   }
 
-  /// Runs it with `--out`, and brings what it wrote back to `out`.
+  /// Runs it with a path as its last word, and brings what it wrote there back to `out`.
   int bring_back(Words words, bool json, const fs::path& out) const {
     const providers::Host host = head.host();
     const fs::path draft =
         host.run("answer \"$(mktemp -d " + os::shell_word((head.root() / "out-XXXXXX").string()) + ")\"")
             .at(0);
     const fs::path made = draft / "out";
-    words.insert(words.end(), {"--out", made});
+    words.push_back(made);
     const auto [status, text] = relay(words, json, made, json ? fs::absolute(out) : out);
     if (status == 0) {
       const bool is_folder =
@@ -144,6 +142,11 @@ std::optional<Remote> common_remote(const std::vector<fs::path>& dirs, Words& wo
   return first;
 }
 
+void require_new_folder(const fs::path& path) {
+  if (fs::exists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
+    throw InputError(path.string() + " exists already; give a new or empty folder");
+}
+
 int free_port() {
   const os::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -152,15 +155,6 @@ int free_port() {
   if (::bind(socket.get(), any, size) != 0 || ::getsockname(socket.get(), any, &size) != 0)
     os::throw_errno("cannot find a free port");
   return ntohs(address.sin_port);
-}
-
-/// Format 1 kept some credentials among its settings.
-void copy_without_secrets(const store::Folder& from, const store::Folder& to) {
-  const std::string settings = experiment::to_yaml(store::Reader(from).settings());
-  store::copy_database(from, to.database());
-  store::Store copy(to);
-  copy.set_settings(settings);
-  copy.erase_unused_pages();
 }
 
 /// Copies the experiment file and its `files`. Returns the file's path there.
@@ -197,7 +191,8 @@ fs::path ship(const Remote& remote, const SubmitCommand& command) {
     if (!fs::exists(folder.database()) || !there.native().starts_with((project / "").native())) continue;
     const os::Scratch scratch(scratch_folder({}));
     const store::Folder copy(scratch.path());
-    copy_without_secrets(folder, copy);
+    store::Reader(folder).copy_to(copy.database());
+    head::remove_stored_credentials(copy);
     host.run("umask 077; mkdir -p " + os::shell_word(there.string()));
     host.send(copy.database(), store::Folder(there).database(), {});
   }
@@ -247,7 +242,29 @@ std::optional<int> forward(const SubmitCommand& command) {
 std::optional<int> forward(const StatusCommand& command) {
   const auto remote = Remote::find(command.dir);
   if (!remote) return std::nullopt;
-  return remote->run({"status", remote->dir}, command.json);
+  Words words = {"status", remote->dir};
+  if (!command.format.empty()) words.push_back("--format=" + command.format);
+  return remote->run(words, command.json);
+}
+
+// A path is one of this machine, and a URL is reached from the head's.
+std::optional<int> forward(const BackupCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  if (command.url.find("://") != std::string::npos)
+    return remote->run({"backup", remote->dir, command.url}, command.json);
+  const fs::path out = mirror::Address::parse(command.url).text;
+  require_new_folder(out);
+  return remote->bring_back({"backup", "--links", remote->dir}, command.json, out);
+}
+
+std::optional<int> forward(const PruneCommand& command) {
+  const auto remote = Remote::find(command.dir);
+  if (!remote) return std::nullopt;
+  Words words = {"prune", remote->dir};
+  if (command.keep_trials) words.push_back("--keep-trials=" + std::to_string(*command.keep_trials));
+  if (command.dry_run) words.emplace_back("--dry-run");
+  return remote->run(words, command.json);
 }
 
 std::optional<int> forward(const WorkersCommand& command) {
@@ -270,8 +287,8 @@ std::optional<int> forward(const BestCommand& command) {
   if (command.trial) words.push_back("--trial=" + std::to_string(*command.trial));
   if (!command.where.empty()) words.push_back("--where=" + command.where);
   if (command.out.empty()) return remote->run(words, command.json);
-  if (fs::exists(command.out) && !(fs::is_directory(command.out) && fs::is_empty(command.out)))
-    throw InputError(command.out.string() + " exists already; give --out a new or empty folder");
+  require_new_folder(command.out);
+  words.emplace_back("--out");
   return remote->bring_back(words, command.json, command.out);
 }
 
@@ -290,7 +307,10 @@ std::optional<int> forward(const ResultsCommand& command) {
   const std::string extension = command.out.extension();
   if (!command.format.empty() || extension == ".csv" || extension == ".html")
     words.push_back("--format=" + (command.format.empty() ? extension.substr(1) : command.format));
-  if (!command.out.empty()) return remote->bring_back(words, command.json, command.out);
+  if (!command.out.empty()) {
+    words.emplace_back("--out");
+    return remote->bring_back(words, command.json, command.out);
+  }
   if (command.format == "tensorboard")
     throw InputError("this experiment is on another machine, so --format tensorboard needs --out");
   return remote->run(words, command.json);

@@ -25,6 +25,8 @@ std::string remote_vm_of(const std::filesystem::path& folder);
 // they return none.
 std::optional<int> forward(const SubmitCommand& command);
 std::optional<int> forward(const StatusCommand& command);
+std::optional<int> forward(const BackupCommand& command);
+std::optional<int> forward(const PruneCommand& command);
 std::optional<int> forward(const WorkersCommand& command);
 std::optional<int> forward(const DrainCommand& command);
 std::optional<int> forward(const BestCommand& command);

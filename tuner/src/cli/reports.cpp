@@ -7,10 +7,12 @@
 #include "dashboard/export.hpp"
 #include "dashboard/page.hpp"
 #include "json/writer.hpp"
+#include "mirror/lineage_file.hpp"
 #include "os/file.hpp"
 #include "report/best.hpp"
 #include "report/comparison.hpp"
 #include "report/logs.hpp"
+#include "report/prometheus.hpp"
 #include "report/results.hpp"
 #include "report/status.hpp"
 #include "report/workers.hpp"
@@ -22,12 +24,29 @@ store::Reopen reopener(const store::Folder& folder) {
   return [&folder] { return control::open_reader(folder); };
 }
 
+/// A restored folder gets its checkpoints one after another, so `best` must not name one that is still to
+/// come.
+void require_models_here(const store::Folder& folder, store::Reader& reader,
+                         const report::Selection& selection) {
+  if (mirror::restoring_from(store::head_of(folder)).empty()) return;
+  const report::Best best = report::find_best(reader, selection);
+  for (const report::Pick& pick : best.top.empty() ? std::vector<report::Pick>{best} : best.top) {
+    if (pick.checkpoint && !exists(folder.checkpoint(pick.checkpoint->name)))
+      mirror::require_restored(folder);
+  }
+}
+
 }  // namespace
 
 int execute(const StatusCommand& command) {
+  if (command.format == "prometheus") {
+    report::status_prometheus({command.dir}, control::open_reader, std::cout);
+    return 0;
+  }
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
-  (command.json ? report::status_json : report::status_text)(folder, reader, std::cout);
+  (command.json || command.format == "json" ? report::status_json : report::status_text)(folder, reader,
+                                                                                         std::cout);
   return 0;
 }
 
@@ -37,12 +56,16 @@ int execute(const WorkersCommand& command) {
   return 0;
 }
 
+report::Selection selection_of(const BestCommand& command) {
+  if (command.top.value_or(1) < 1) throw InputError("--top must be 1 or more");
+  return {command.top, command.trial ? std::optional(TrialId{*command.trial}) : std::nullopt, command.where};
+}
+
 int execute(const BestCommand& command) {
   const store::Folder folder = control::experiment_at(command.dir);
   store::Reader reader = control::open_reader(folder);
-  if (command.top.value_or(1) < 1) throw InputError("--top must be 1 or more");
-  const report::Selection selection{
-      command.top, command.trial ? std::optional(TrialId{*command.trial}) : std::nullopt, command.where};
+  const report::Selection selection = selection_of(command);
+  require_models_here(folder, reader, selection);
   const report::Best best = command.out.empty()
                                 ? report::find_best(reader, selection)
                                 : report::copy_best(folder, reopener(folder), command.out, selection);

@@ -11,6 +11,7 @@
 #include "experiment/cluster/cluster_file.hpp"
 #include "head/admission.hpp"
 #include "head/queue.hpp"
+#include "mirror/archive.hpp"
 #include "providers/hosts.hpp"
 #include "report/names.hpp"
 #include "report/progress_view.hpp"
@@ -39,10 +40,21 @@ head::RunOptions options_of(const HeadFlags& flags, const std::filesystem::path&
     const auto cluster = std::make_shared<providers::Cluster>(experiment::load_cluster(flags.cluster));
     if (flags.on_head_node) providers::move_to_head_node(*cluster);
     options.cluster = cluster;
+    options.mirror = cluster->mirror;
+    // A cloud provider's head may be on a laptop. Any other file that names a cloud says where all of it
+    // runs.
+    if (flags.on_head_node || !cluster->is_cloud()) options.cloud = cluster->cloud;
   } else if (!flags.advertise.empty() && flags.listen.empty()) {
     throw InputError("--advertise needs --listen or --cluster");
   }
+  if (!flags.mirror.empty()) options.mirror = flags.mirror;
   return options;
+}
+
+void require_no_mirror_as_dir(const std::filesystem::path& dir) {
+  if (!dir.empty() && mirror::names_mirror(dir))
+    throw InputError(
+        "--dir must be a folder of the head's own; to go on from a mirror, give that as --mirror");
 }
 
 std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const std::filesystem::path& dir) {
@@ -56,6 +68,7 @@ std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const s
 
 int execute(const RunCommand& command) {
   const experiment::ExperimentFile file(command.file);
+  require_no_mirror_as_dir(command.dir);
   const std::filesystem::path dir =
       command.dir.empty() ? std::filesystem::path("ratchet-results") / file.name(command.overrides)
                           : command.dir;
@@ -79,12 +92,14 @@ int execute(const RunCommand& command) {
   if (!outcome.error.empty()) std::cerr << "ratchet: " << report::printable(outcome.error) << '\n';
   execute(StatusCommand{options.dir, command.json});
 
+  if (!outcome.mirror_problem.empty()) throw std::runtime_error(outcome.mirror_problem);
   if (interrupted) return outcome.signal != 0 ? 128 + outcome.signal : 1;
   return outcome.state == core::ExperimentState::failed || (command.strict && outcome.failed_trials > 0) ? 1
                                                                                                          : 0;
 }
 
 int execute(const HeadCommand& command) {
+  require_no_mirror_as_dir(command.dir);
   const head::RunOptions options = options_of(command, command.dir);
   const auto dashboard = dashboard_for(command, options.dir);
   report::ProgressView view(STDERR_FILENO);

@@ -24,14 +24,6 @@ namespace {
 
 using Kind = core::RequestRecord::Kind;
 
-/// A lasting head's own folder stands for no entry here, since a change must not reach the wrong one.
-store::Folder folder_of(const std::filesystem::path& dir) {
-  if (store::is_head_folder(dir))
-    throw InputError(dir.string() + " is a head's folder; name an entry of it, as in " +
-                     (dir / "NAME").string());
-  return store::Folder(dir);
-}
-
 /// With `whole_config`, `best` stands for all the runs of a repeated config.
 std::vector<TrialId> trials_named(store::Reader& reader, const std::vector<std::string>& words,
                                   bool whole_config) {
@@ -134,7 +126,7 @@ void have_it_trained(const store::Folder& folder) {
 }  // namespace
 
 int execute(const SetCommand& command) {
-  const store::Folder folder = folder_of(command.dir);
+  const store::Folder folder = control::named_experiment(command.dir);
   const Experiment before = control::open_reader(folder).settings();
   control::steer(folder, {.kind = Kind::set, .words = command.assignments});
   const std::vector<std::string> changes =
@@ -150,7 +142,7 @@ int execute(const SetCommand& command) {
 }
 
 int execute(const TrialCommand& command) {
-  const store::Folder folder = folder_of(command.dir);
+  const store::Folder folder = control::named_experiment(command.dir);
   const core::RequestRecord request = request_of(command, control::open_reader(folder));
   if (request.kind == Kind::stop) tell_of_exports(control::open_reader(folder), request.trials);
   std::vector<std::int64_t> ids;

@@ -16,6 +16,7 @@
 #include "cli/remote.hpp"
 #include "experiment/cluster/cluster_file.hpp"
 #include "json/writer.hpp"
+#include "mirror/place.hpp"
 #include "os/machine.hpp"
 #include "os/scratch.hpp"
 #include "providers/head_node.hpp"
@@ -80,7 +81,8 @@ std::string plan_of(const providers::Context& context) {
                                ? "a process on this machine, for " + head_folder_for(cluster).string() + '\n'
                                : providers::HeadNode(context, id).describe();
   const std::string example = providers::instance_name(providers::instance_prefix(cluster.name, 0), id, 0);
-  std::string plan = "The head:\n" + head;
+  std::string plan =
+      "The head:\n" + head + (cluster.mirror.empty() ? "" : "mirror: " + cluster.mirror + '\n');
   for (const Cluster::Type& type : cluster.types) {
     const scaling::WorkerType& terms = type.terms;
     std::string worker =
@@ -180,8 +182,13 @@ Machines release_workers(const providers::Context& context) {
 
 int execute(const UpCommand& command) {
   providers::Context context = context_of(command.file);
+  if (!command.mirror.empty()) context.cluster.mirror = command.mirror;
   const Cluster& cluster = context.cluster;
   const fs::path head = head_folder_for(cluster);
+  const bool is_path =
+      !cluster.mirror.empty() && mirror::Address::parse(cluster.mirror).kind == mirror::Address::Kind::path;
+  if (is_path && !cluster.hosts.head_node.empty() && fs::path(cluster.mirror).is_relative())
+    throw InputError("the head is on a VM, so --mirror must be a URL or an absolute path there");
   for (const std::string& remark : cluster.remarks) say(remark);
   if (const std::string fault = providers::missing_mount(cluster); !fault.empty()) throw InputError(fault);
   if (command.dry_run) {
@@ -201,8 +208,9 @@ int execute(const UpCommand& command) {
   if (store::owner_of(store::Folder(head))) {
     say("Its head is running already, with the settings that it started with.");
   } else if (cluster.hosts.head_node.empty()) {
-    providers::start_head({}, {os::this_executable(), "head", "--dir", head, "--cluster", cluster.file},
-                          head);
+    std::vector<std::string> words{os::this_executable(), "head", "--dir", head, "--cluster", cluster.file};
+    if (!cluster.mirror.empty()) words.push_back("--mirror=" + cluster.mirror);
+    providers::start_head({}, words, head);
   } else {
     context.interruption = interruption_by_signals();
     providers::HeadNode node(context, providers::cluster_id(cluster), remote_vm_of(head));

@@ -14,9 +14,7 @@
 namespace ratchet::control {
 
 transport::JoinFile Client::join_file() const {
-  const std::filesystem::path above = std::filesystem::weakly_canonical(folder_.root()).parent_path();
-  return transport::JoinFile::read(
-      (store::is_head_folder(above) ? store::Folder(above) : folder_).join_file());
+  return transport::JoinFile::read(store::head_of(folder_).join_file());
 }
 
 void Client::connect() {
@@ -62,6 +60,13 @@ store::Folder experiment_at(const std::filesystem::path& path) {
   const std::vector<store::QueueEntry> entries = store::read_queue(path);
   if (entries.empty()) throw InputError("nothing has been submitted to the head in " + path.string());
   return store::Folder(path / entries.back().name);
+}
+
+store::Folder named_experiment(const std::filesystem::path& path) {
+  if (store::is_head_folder(path))
+    throw InputError(path.string() + " is a head's folder; name an entry of it, as in " +
+                     (path / "NAME").string());
+  return store::Folder(path);
 }
 
 std::string entry_name(const store::Folder& folder) {

@@ -37,6 +37,10 @@ class Client {
 /// A lasting head's folder stands for its newest entry. Any other path stays as it is.
 store::Folder experiment_at(const std::filesystem::path& path);
 
+/// The same for a change, which must not reach the wrong entry: it throws InputError for a lasting head's
+/// folder.
+store::Folder named_experiment(const std::filesystem::path& path);
+
 /// The name under which a live head knows the experiment in this folder.
 std::string entry_name(const store::Folder& folder);
 

@@ -38,7 +38,8 @@ ratchet_library(
   searcher_host.cpp
   shared_files.cpp
   spending.cpp
-  stagnation.cpp stocktaker.cpp
+  stagnation.cpp
+  stall_watch.cpp stocktaker.cpp
   steering.cpp
   trial.cpp
   trial_table.cpp

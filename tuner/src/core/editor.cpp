@@ -50,7 +50,11 @@ Edit edit(Opening opening, const RequestRecord& request, double unix_time) {
   core.after_commit([] {});
   core.flush();
   Writes& writes = editor.committed;
-  writes.checkpoints.clear();
+  // Any other pruning waits for a head, which may first take trials up again.
+  const std::set<TrialId> pruned(stored.trials.begin(), stored.trials.end());
+  std::erase_if(writes.checkpoints, [&](const auto& change) {
+    return stored.kind != RequestRecord::Kind::prune || !pruned.contains(change.first.trial);
+  });
   // The scheduler may be a stand-in for a program's own.
   if (writes.scheduler && writes.scheduler->order > 0) writes.scheduler.reset();
   return {std::move(stored), std::move(writes)};

@@ -51,6 +51,7 @@ class Pool {
   void retire(WorkerId id);
   void set_health(WorkerId id, Health health, std::string reason);
   void set_reserved(WorkerId id, bool reserved);
+  bool expects_more() const { return expects_more_; }
   void set_expects_more(bool expects) { expects_more_ = expects; }
 
   const std::map<WorkerId, Worker>& workers() const { return workers_; }

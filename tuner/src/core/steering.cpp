@@ -70,6 +70,8 @@ void Steering::check_settings(const std::vector<std::string>& assignments) {
 std::string Steering::obstacle(const RequestRecord& request, const Trial& trial) const {
   const bool has_ended = trial.is<Trial::Ended>();
   if (request.kind == Kind::stop || request.kind == Kind::pause) return has_ended ? "has ended already" : "";
+  if (request.kind == Kind::prune)
+    return has_ended && !trial.record().forgotten ? "" : "needs its checkpoints again";
   if (request.kind == Kind::resume && has_ended) return "has ended; `ratchet trial extend` trains it further";
   if (request.kind == Kind::resume && trial.record().wish == Wish::none &&
       (trial.is<Trial::Pending>() || trial.is<Trial::Placed>()))
@@ -120,6 +122,10 @@ void Steering::carry_out(RequestRecord& request) {
     }
   } else if (request.kind == Kind::add) {
     request.trials = {lifecycle_.create_added(request.words.at(0)).id()};
+  } else if (request.kind == Kind::prune) {
+    for (const TrialId id : request.trials) {
+      if (obstacle(request, trials_.at(id)).empty()) checkpoints_.outrank(id);
+    }
   } else if (request.kind == Kind::repeat) {
     for (const TrialId id : std::exchange(request.trials, {})) {
       for (std::int64_t run = 0; run < request.count; ++run)

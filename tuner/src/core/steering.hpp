@@ -9,8 +9,8 @@ namespace ratchet::core {
 class Steering {
  public:
   Steering(std::vector<RequestRecord> stored, const Rules& rules, const Clock& clock, const Pool& pool,
-           const SearcherDriver& searcher, const CheckpointTable& checkpoints, Journal& journal,
-           TrialTable& trials, Lifecycle& lifecycle, Interruptions& interruptions, Agenda& agenda)
+           const SearcherDriver& searcher, CheckpointTable& checkpoints, Journal& journal, TrialTable& trials,
+           Lifecycle& lifecycle, Interruptions& interruptions, Agenda& agenda)
       : requests_(std::move(stored)),
         rules_(rules),
         clock_(clock),
@@ -58,7 +58,7 @@ class Steering {
   const Clock& clock_;
   const Pool& pool_;
   const SearcherDriver& searcher_;
-  const CheckpointTable& checkpoints_;
+  CheckpointTable& checkpoints_;
   Journal& journal_;
   TrialTable& trials_;
   Lifecycle& lifecycle_;

@@ -12,6 +12,7 @@
 #include "dashboard/page.hpp"
 #include "json/writer.hpp"
 #include "report/comparison.hpp"
+#include "report/prometheus.hpp"
 #include "store/queue_file.hpp"
 
 namespace ratchet::dashboard {
@@ -99,6 +100,11 @@ Response route(const std::vector<fs::path>& dirs, const Request& request) {
             "text/html; charset=utf-8",
             std::move(page.html),
             {{"Content-Security-Policy", page.policy + "; frame-ancestors 'none'"}}};
+  }
+  if (path == "/metrics") {
+    std::ostringstream text;
+    report::status_prometheus(dirs, control::open_reader, text);
+    return {200, "text/plain; version=0.0.4; charset=utf-8", text.str()};
   }
   if (path == "/queue") return json_response(queue_of(dirs));
 

@@ -1,10 +1,14 @@
 #include "dashboard/server.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include <ratchet/experiment.hpp>
 
 #include "dashboard/http.hpp"
 #include "dashboard/page.hpp"
 #include "dashboard/routes.hpp"
+#include "url/url.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -24,6 +28,16 @@ bool same_secret(std::string_view given, std::string_view secret) {
   return differences == 0;
 }
 
+/// A scraper needs a token that outlasts the server.
+std::string chosen_token() {
+  constexpr std::size_t kShortest = 16;
+  const char* given = std::getenv("RATCHET_DASHBOARD_TOKEN");
+  if (given == nullptr || *given == '\0') return new_secret();
+  if (std::string_view(given).size() < kShortest || url::encode(given) != given)
+    throw InputError("RATCHET_DASHBOARD_TOKEN must have 16 or more letters, digits, hyphens or underscores");
+  return given;
+}
+
 Response guarded(const std::vector<std::filesystem::path>& dirs, const std::string& token,
                  const Request& request) {
   if (!is_loopback(request.host))
@@ -36,7 +50,7 @@ Response guarded(const std::vector<std::filesystem::path>& dirs, const std::stri
 
 }  // namespace
 
-Server::Server(std::vector<std::filesystem::path> dirs, int port) : token_(new_secret()) {
+Server::Server(std::vector<std::filesystem::path> dirs, int port) : token_(chosen_token()) {
   for (std::filesystem::path& dir : dirs) dir = absolute(dir);
   require_charts();
   listener_ =

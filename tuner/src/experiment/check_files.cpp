@@ -84,6 +84,16 @@ void check_files(const Experiment& experiment, bool trainable_runs_here) {
   if (trainable_runs_here && !experiment.trainable.empty() && !may_come_later) {
     note("trainable", experiment.trainable[0], fault_of_program(experiment, experiment.trainable[0]));
   }
+  // Otherwise the slip would show only when nobody is watching. Any other first word is for the shell.
+  const std::string pager =
+      experiment.notify.command.substr(0, experiment.notify.command.find_first_of(" \t\n;|&<>"));
+  if (pager.starts_with("./") && pager.find_first_of("$'\"\\*?") == std::string::npos &&
+      !is_program(experiment.folder / pager)) {
+    note("notify.command", pager,
+         fs::exists(experiment.folder / pager) ? "is not executable; run `chmod +x` on it"
+                                               : "is not in " + ticked(experiment.folder) +
+                                                     "; for a head on another machine, list it in `files`");
+  }
   for (const std::string& file : experiment.files) {
     const bool imported = std::ranges::count(experiment.imports, file, &Experiment::Data::url) > 0;
     note(imported ? "import:" : "files:", file,

@@ -52,6 +52,12 @@ inline constexpr auto kOnChanges = std::to_array<Word<Experiment::OnChange>>({
     {"relearn", Experiment::OnChange::relearn},
 });
 
+inline constexpr auto kNotifyEvents = std::to_array<Word<Experiment::Notify::Event>>({
+    {"finished", Experiment::Notify::Event::finished},
+    {"failed", Experiment::Notify::Event::failed},
+    {"stalled", Experiment::Notify::Event::stalled},
+});
+
 inline constexpr auto kSaveOrders = std::to_array<Word<setting::Saved>>({
     {"auto", setting::Saved::automatic},
     {"before", setting::Saved::before},

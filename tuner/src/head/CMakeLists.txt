@@ -1,14 +1,17 @@
 ratchet_library(
   head
   admission.cpp
+  backup.cpp
   checkpoint_files.cpp
   control_server.cpp
   fleet.cpp
   folder_editor.cpp
   head.cpp
+  head_mirror.cpp
   lessons.cpp
   local_workers.cpp
   log_files.cpp
+  notifier.cpp
   pins.cpp
   project_code.cpp
   queue.cpp
@@ -22,5 +25,5 @@ ratchet_library(
   head_process.cpp)
 target_link_libraries(
   ratchet_head
-  PUBLIC ratchet::core ratchet::providers ratchet::store ratchet::transfer ratchet::transport
-  PRIVATE ratchet::logic ratchet::script fmt::fmt ratchet::json)
+  PUBLIC ratchet::core ratchet::mirror ratchet::providers ratchet::store ratchet::transfer ratchet::transport
+  PRIVATE ratchet::logic ratchet::report ratchet::script fmt::fmt ratchet::json)

@@ -9,7 +9,7 @@
 #include "experiment/document/wording.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
-#include "store/store.hpp"
+#include "store/reader.hpp"
 
 namespace ratchet::head {
 
@@ -124,7 +124,7 @@ void ControlServer::reply_with_copy(msg::Route route, const store::Folder& folde
       std::make_shared<Reply>(Reply{.copy = fmt::format("copy-{:016x}.db", os::random_bits())});
   const auto copy = [folder, reply] {
     try {
-      store::copy_database(folder, folder.staging() / reply->copy);
+      store::Reader(folder).copy_to(folder.staging() / reply->copy);
     } catch (const std::exception& error) {
       reply->error = error.what();
     }

@@ -1,5 +1,6 @@
 #include "head/fleet.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <future>
 #include <list>
@@ -34,6 +35,7 @@ class Fleet::State {
         say_(std::move(say)),
         context_(std::move(context)),
         prefix_(providers::instance_prefix(context_.cluster.name, providers::head_id(context_.folder))),
+        earlier_prefixes_(providers::earlier_prefixes(context_.cluster.name, context_.folder)),
         rental_file_(context_.folder),
         autoscaler_(
             context_.cluster.policy(),
@@ -59,6 +61,8 @@ class Fleet::State {
                      .c_str(),
                  stderr);
   }
+
+  void leave() { is_released_ = true; }
 
   void release() {
     timer_.set(kForever);
@@ -106,9 +110,16 @@ class Fleet::State {
     return names;
   }
 
+  bool is_inherited(const std::string& name) const {
+    return std::ranges::any_of(earlier_prefixes_,
+                               [&](const std::string& prefix) { return name.starts_with(prefix); });
+  }
+
+  bool is_own(const std::string& name) const { return name.starts_with(prefix_) || is_inherited(name); }
+
   /// A copy of a head's folder names the machines of the original.
   scaling::Rentals own(scaling::Rentals rentals) const {
-    std::erase_if(rentals, [this](const auto& entry) { return !entry.first.starts_with(prefix_); });
+    std::erase_if(rentals, [this](const auto& entry) { return !is_own(entry.first); });
     return rentals;
   }
 
@@ -130,8 +141,11 @@ class Fleet::State {
 
   std::vector<Instance> own_instances(providers::Provider& provider) const {
     std::vector<Instance> instances = provider.list();
-    std::erase_if(instances,
-                  [this](const Instance& instance) { return !instance.name.starts_with(prefix_); });
+    std::erase_if(instances, [this](const Instance& instance) { return !is_own(instance.name); });
+    // Its worker has the keys of a head that is lost, so it can never join.
+    for (Instance& instance : instances) {
+      if (is_inherited(instance.name)) instance.state = Instance::State::ended;
+    }
     return instances;
   }
 
@@ -183,6 +197,7 @@ class Fleet::State {
   std::function<void(std::string)> say_;
   providers::Context context_;
   std::string prefix_;
+  std::vector<std::string> earlier_prefixes_;
   RentalFile rental_file_;
   scaling::Autoscaler autoscaler_;
   bool is_released_ = false;
@@ -200,6 +215,8 @@ Fleet::Fleet(os::Loop& loop, core::HeadCore& core, providers::Context context,
 Fleet::~Fleet() = default;
 
 void Fleet::release() { state_->release(); }
+
+void Fleet::leave() { state_->leave(); }
 
 void Fleet::name_leftovers() const { state_->name_leftovers(); }
 

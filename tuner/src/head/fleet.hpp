@@ -23,6 +23,8 @@ class Fleet {
   /// Blocks until every machine of this head is given back, and says which could not be. Call it once the
   /// loop has stopped.
   void release();
+  /// Another head has taken over, and releases the machines.
+  void leave();
   /// For a process that is about to exit: writes the names of the machines that it holds to standard error.
   void name_leftovers() const;
 

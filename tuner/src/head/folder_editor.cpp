@@ -3,7 +3,9 @@
 #include "core/editor.hpp"
 #include "experiment/settings.hpp"
 #include "head/admission.hpp"
+#include "head/checkpoint_files.hpp"
 #include "os/loop.hpp"
+#include "os/scratch.hpp"
 #include "store/lock.hpp"
 
 namespace ratchet::head {
@@ -22,8 +24,17 @@ std::optional<std::vector<TrialId>> edit_folder(const store::Folder& folder,
     const std::string yaml = store.settings().value_or("");
     Experiment settings = experiment::from_stored(yaml, folder.settings().string());
     experiment::stand_in_for_own_parts(yaml, settings);
-    const core::Edit edit = core::edit(reopening_of(std::move(settings), store), request, os::unix_time());
+    core::Opening opening = reopening_of(std::move(settings), store);
+    CheckpointFiles files(folder, opening.stored.checkpoints);
+    const core::Edit edit = core::edit(std::move(opening), request, os::unix_time());
     store.commit(edit.writes);
+    os::remove_quietly(folder.staging());
+    for (const auto& [name, row] : edit.writes.checkpoints) {
+      if (row) continue;
+      std::filesystem::create_directory(folder.staging());
+      files.remove(name);
+      os::remove_quietly(folder.staging());
+    }
     if (edit.request.done_at) return edit.request.trials;
   }
 }

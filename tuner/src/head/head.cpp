@@ -23,9 +23,11 @@ core::Clock read_clock() { return {os::now(), os::unix_time()}; }
 
 }  // namespace
 
-Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, Events events)
+Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, Events events,
+           mirror::Backlog* backlog)
     : loop_(loop),
       events_(std::move(events)),
+      backlog_(backlog),
       socket_folder_(kSocketParent),
       local_endpoint_("ipc://" + (socket_folder_.path() / "head").string()),
       core_(*this, os::random_bits(), worker_timeout, read_clock()),
@@ -53,6 +55,7 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, 
 }
 
 Head::~Head() {
+  if (backlog_ != nullptr) backlog_->give_up();
   local_workers_.reset();
   os::Scratch::sweep(kSocketParent);
 }
@@ -205,12 +208,19 @@ void Head::discard(ExperimentId experiment, TransferId transfer) {
 
 void Head::publish(ExperimentId experiment, std::vector<core::Publication> batch) {
   Hosted& hosted = *hosted_.at(experiment);
-  hosted.publishing.run([&hosted, all = std::move(batch)] { hosted.checkpoints.publish(all); },
-                        [this, experiment] { core_.on_published(experiment); });
+  const auto publish = [&hosted, backlog = backlog_, all = std::move(batch)] {
+    for (const core::Publication& checkpoint : all) {
+      const auto* original = std::get_if<core::CheckpointName>(&checkpoint.source);
+      if (original != nullptr && backlog != nullptr) backlog->await(hosted.folder.checkpoint(*original));
+    }
+    hosted.checkpoints.publish(all);
+  };
+  hosted.publishing.run(publish, [this, experiment] { core_.on_published(experiment); });
 }
 
 void Head::remove(ExperimentId experiment, const core::CheckpointName& name) {
   Hosted& hosted = *hosted_.at(experiment);
+  if (backlog_ != nullptr) backlog_->forget(hosted.folder.checkpoint(name));
   CheckpointFiles::Removed& removed = hosted.removals.emplace_back();
   hosted.publishing.run([&hosted, name, &removed] { removed = hosted.checkpoints.remove(name); },
                         [this, experiment] { finish_removal(experiment); });
@@ -225,7 +235,24 @@ void Head::finish_removal(ExperimentId experiment) {
 }
 
 void Head::lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) {
-  lender_.lend(transfer, {hosted_.at(experiment)->folder.checkpoint(checkpoint.name), checkpoint.manifest});
+  transfer::LocalFolder holding{hosted_.at(experiment)->folder.checkpoint(checkpoint.name),
+                                checkpoint.manifest};
+  if (backlog_ == nullptr || !backlog_->hurry(holding.folder))
+    return lender_.lend(transfer, std::move(holding));
+  awaited_loans_[transfer] = std::move(holding);  // Its worker asks again until it is answered.
+}
+
+void Head::lend_arrived() {
+  std::erase_if(awaited_loans_, [this](const auto& loan) {
+    if (backlog_->has(loan.second.folder)) return false;
+    lender_.lend(loan.first, loan.second);
+    return true;
+  });
+}
+
+void Head::withdraw(TransferId transfer) {
+  awaited_loans_.erase(transfer);
+  lender_.withdraw(transfer);
 }
 
 void Head::think(ExperimentId experiment, std::function<core::Answer()> work) {

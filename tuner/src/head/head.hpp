@@ -10,6 +10,7 @@
 #include "head/checkpoint_files.hpp"
 #include "head/control_server.hpp"
 #include "head/local_workers.hpp"
+#include "mirror/backlog.hpp"
 #include "os/scratch.hpp"
 #include "store/store.hpp"
 #include "transfer/fetcher.hpp"
@@ -28,7 +29,9 @@ class Head final : private core::HeadIo {
     std::function<void()> on_turn;
   };
 
-  Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, Events events);
+  /// `backlog` has the checkpoints that a restored folder still lacks; it may be null.
+  Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, Events events,
+       mirror::Backlog* backlog);
   ~Head() override;
 
   /// The endpoint of its private Unix socket.
@@ -45,6 +48,9 @@ class Head final : private core::HeadIo {
                                    core::Opening opening, std::optional<transfer::LocalFolder> files);
   /// Lets go of an experiment that is over. `then` follows once nothing touches its folder any more.
   void close(ExperimentId experiment, os::Task then);
+
+  /// Lends the checkpoints that were asked for before the backlog had them, and are there now.
+  void lend_arrived();
 
   /// Once its experiments are over: sends what is left to send, and waits for the disk.
   void finish();
@@ -80,7 +86,7 @@ class Head final : private core::HeadIo {
   void publish(ExperimentId experiment, std::vector<core::Publication> batch) override;
   void remove(ExperimentId experiment, const core::CheckpointName& name) override;
   void lend(ExperimentId experiment, TransferId transfer, const core::CheckpointRecord& checkpoint) override;
-  void withdraw(TransferId transfer) override { lender_.withdraw(transfer); }
+  void withdraw(TransferId transfer) override;
   void think(ExperimentId experiment, std::function<core::Answer()> work) override;
   void append_log(ExperimentId experiment, TrialId trial, std::string bytes, WorkerId from) override;
   void announce(ExperimentId experiment, const core::Note& note) override {
@@ -98,6 +104,8 @@ class Head final : private core::HeadIo {
 
   os::Loop& loop_;
   Events events_;
+  mirror::Backlog* backlog_;
+  std::map<TransferId, transfer::LocalFolder> awaited_loans_;
   os::Scratch socket_folder_;
   std::string local_endpoint_;
   core::HeadCore core_;

@@ -31,16 +31,38 @@ bool prepare_process(const RunOptions& options, std::size_t local_workers) {
 }  // namespace
 
 HeadProcess::HeadProcess(const RunOptions& options, const std::vector<msg::Machine>& machines,
-                         Seconds worker_timeout, ControlServer::Owner& owner, Events events)
+                         Seconds worker_timeout, ControlServer::Owner& owner, HeadMirror& mirror,
+                         Events events)
     : options_(options),
+      mirror_(mirror),
       events_(std::move(events)),
       remote_(prepare_process(options, machines.size())),
-      head_(loop_, worker_timeout, owner, events_.head),
+      head_(loop_, worker_timeout, owner, events_.head,
+            mirror.get() != nullptr ? &mirror.get()->backlog() : nullptr),
       workers_(
           head_.start_workers({"worker", "--local", head_.local_endpoint(), "--scratch", options.scratch},
                               machines, options.adapt_worker)),
       signals_(loop_.on_signals(stop_signals(), [this](int signal) { on_signal(signal); })),
-      join_{os::host_name(), head_.local_endpoint()} {}
+      join_{os::host_name(), head_.local_endpoint()},
+      notifier_(events_.warn),
+      rounds_(loop_, [this] { look_around(); }) {}
+
+void HeadProcess::show(const mirror::Mirror::News& news) const {
+  (news.is_warning ? events_.warn : events_.say)(news.text);
+}
+
+void HeadProcess::look_around() {
+  notifier_.review(head_.core());
+  rounds_.set_in(mirror_.get() != nullptr ? 0.25 : 1);
+  if (mirror_.get() == nullptr) return;
+  try {
+    for (const mirror::Mirror::News& news : mirror_.get()->take_news()) show(news);
+  } catch (const mirror::TakenOver&) {
+    if (fleet_) fleet_->leave();
+    throw;
+  }
+  head_.lend_arrived();
+}
 
 void HeadProcess::on_signal(int signal) {
   if (signal_ != 0) {
@@ -80,25 +102,34 @@ void HeadProcess::listen() {
   join_.keys = identity.keys;
 }
 
-void HeadProcess::admit_workers(const std::filesystem::path& provider_folder) {
+void HeadProcess::admit_workers() {
+  mirror_.start(events_.warn);
+  rounds_.set_in(0);
   const std::filesystem::path file = store::Folder(options_.dir).join_file();
   join_.write(file);
   if (options_.cluster) {
     for (const std::string& remark : options_.cluster->remarks) events_.say(remark);
-    fleet_.emplace(loop_, head_.core(), providers::Context{*options_.cluster, provider_folder, join_, file},
+    fleet_.emplace(loop_, head_.core(),
+                   providers::Context{*options_.cluster, mirror_.provider_folder(), join_, file},
                    events_.say);
   } else if (remote_) {
     events_.say("add a machine with: ratchet worker --join " + file.string());
   }
 }
 
-void HeadProcess::finish(bool dismiss) {
+std::string HeadProcess::finish(bool dismiss) {
   if (dismiss) head_.core().dismiss_workers();
   head_.finish();
-  if (!fleet_) return;
-  signals_.reset();  // so that Ctrl-C can end a long wait for the engine
-  fleet_->release();
-  head_.record_money();
+  mirror::Mirror* const mirror = mirror_.get();
+  if (fleet_ || mirror != nullptr) signals_.reset();  // so that Ctrl-C can end a long wait
+  if (fleet_) {
+    if (mirror != nullptr) mirror->hurry();  // This machine may have had its own notice.
+    fleet_->release();
+    head_.record_money();
+  }
+  return mirror != nullptr
+             ? mirror->finish(signal_ == 0, [this](const mirror::Mirror::News& news) { show(news); })
+             : "";
 }
 
 }  // namespace ratchet::head

@@ -7,6 +7,8 @@
 
 #include "head/fleet.hpp"
 #include "head/head.hpp"
+#include "head/head_mirror.hpp"
+#include "head/notifier.hpp"
 #include "head/run.hpp"
 #include "transport/join_file.hpp"
 
@@ -19,6 +21,7 @@ class HeadProcess {
   struct Events {
     Head::Events head;
     std::function<void(std::string)> say;
+    std::function<void(std::string)> warn;
     /// The first signal to stop. Ctrl-C after that calls `on_abort` and exits.
     std::function<void()> on_stop;
     std::function<void()> on_abort;
@@ -26,26 +29,30 @@ class HeadProcess {
 
   /// The caller has locked `options.dir`. Local workers start at once.
   HeadProcess(const RunOptions& options, const std::vector<msg::Machine>& machines, Seconds worker_timeout,
-              ControlServer::Owner& owner, Events events);
+              ControlServer::Owner& owner, HeadMirror& mirror, Events events);
 
   os::Loop& loop() { return loop_; }
   Head& head() { return head_; }
+  Notifier& notifier() { return notifier_; }
   bool has_remote_workers() const { return remote_; }
   /// The signal that stopped it, or 0.
   int signal() const { return signal_; }
 
   /// Throws InputError if it cannot have the address.
   void listen();
-  /// Writes join.json, and lets the provider begin, with its files in `provider_folder`.
-  void admit_workers(const std::filesystem::path& provider_folder);
+  /// Writes join.json, and lets the mirror and the provider begin.
+  void admit_workers();
   /// Once the loop has stopped. A provider's machines are always given back; other workers wait for the next
-  /// head unless they are dismissed.
-  void finish(bool dismiss);
+  /// head unless they are dismissed. Returns why the mirror could not be completed, or nothing.
+  std::string finish(bool dismiss);
 
  private:
   void on_signal(int signal);
+  void show(const mirror::Mirror::News& news) const;
+  void look_around();
 
   const RunOptions& options_;
+  HeadMirror& mirror_;
   Events events_;
   bool remote_;
   int signal_ = 0;
@@ -55,6 +62,8 @@ class HeadProcess {
   os::Loop::Subscription signals_;
   transport::JoinFile join_;
   std::optional<Fleet> fleet_;
+  Notifier notifier_;
+  os::Timer rounds_;
 };
 
 }  // namespace ratchet::head

@@ -12,6 +12,7 @@
 #include "store/enum_names.hpp"
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"
+#include "store/reader.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -37,15 +38,17 @@ bool holds_secrets(const SubmitRequest& request) {
 
 class Queue final : ControlServer::Owner {
  public:
-  Queue(const RunOptions& options, Seconds worker_timeout, const QueueObserver& observer)
+  Queue(const RunOptions& options, Seconds worker_timeout, HeadMirror& mirror, const QueueObserver& observer)
       : options_(options),
+        mirror_(mirror),
         observer_(observer),
         root_(store::Folder(options.dir).root()),
         entries_(store::is_head_folder(root_) ? store::migrate_queue(root_) : std::vector<QueueEntry>()),
-        process_(options, machines_for(options), worker_timeout, *this,
+        process_(options, machines_for(options), worker_timeout, *this, mirror,
                  {{[this](ExperimentId id, const core::Note& note) { observer_(name_of(id), note); },
                    [this] { on_turn(); }},
                   [this](std::string text) { say({}, std::move(text)); },
+                  [this](std::string text) { say({}, std::move(text), core::Note::Kind::warning); },
                   [this] { on_stop(); },
                   [] {}}) {}
 
@@ -53,21 +56,39 @@ class Queue final : ControlServer::Owner {
     process_.listen();
     for (QueueEntry& entry : entries_) {
       entry.kept.clear();
+      if (mirror_.get() != nullptr) prepare_for_mirror(entry);
       if (!entry.ended) take_up(entry);
     }
     save();
-    process_.admit_workers(root_ / ".cluster");
+    process_.admit_workers();
     say({}, "add work with: ratchet submit FILE --head " + root_.string());
-    process_.loop().run();
-    process_.finish(false);
+    try {
+      process_.loop().run();
+    } catch (const mirror::TakenOver&) {
+      throw;
+    } catch (const std::exception& error) {
+      for (const auto& [name, live] : live_) {
+        if (live->id)
+          process_.notifier().tell(Notifier::Event::failed, settings_of(*live->id), live->folder,
+                                   error.what());
+      }
+      process_.notifier().finish();
+      throw;
+    }
+    const std::string mirror_problem = process_.finish(false);
+    process_.notifier().finish();
+    if (!mirror_problem.empty()) throw std::runtime_error(mirror_problem);
     return process_.signal();
   }
 
  private:
   /// An entry that has not ended.
   struct Live {
-    Live(os::Loop& loop, const fs::path& path)
-        : folder(path), lock(folder), store(std::make_unique<store::Store>(folder)), preparing(loop) {}
+    Live(os::Loop& loop, const fs::path& path, const HeadMirror& mirror)
+        : folder(path),
+          lock(folder),
+          store(std::make_unique<store::Store>(folder, mirror.log_for(folder))),
+          preparing(loop) {}
 
     store::Folder folder;
     store::Lock lock;
@@ -80,6 +101,7 @@ class Queue final : ControlServer::Owner {
   };
 
   core::HeadCore& core() { return process_.head().core(); }
+  const Experiment& settings_of(ExperimentId id) { return core().experiment(id).rules().settings; }
   void save() const { store::write_queue(root_, entries_); }
 
   void say(const std::string& name, std::string text,
@@ -122,9 +144,13 @@ class Queue final : ControlServer::Owner {
 
     const store::Folder folder(root_ / name);
     std::vector<core::Lesson> lessons = first_lessons(settings, folder, request.fresh);
+    if (request.fresh && mirror_.get() != nullptr && mirror_.get()->backlog().has_any_in(folder.root()))
+      throw InputError(document::ticked(name) +
+                       " is still being restored from the mirror; --fresh must wait for that");
     if (request.fresh) move_aside(folder);
+    if (mirror_.get() != nullptr && fs::exists(folder.database())) prepare_for_mirror({name});
     store::Store::check(folder);
-    auto live = std::make_unique<Live>(process_.loop(), folder.root());
+    auto live = std::make_unique<Live>(process_.loop(), folder.root(), mirror_);
     live->opening = opening_of({std::move(settings), request.flags}, *live->store, folder,
                                request.retry_failed, std::move(lessons));
     const auto is_ended = [&](const QueueEntry& old) {
@@ -161,6 +187,7 @@ class Queue final : ControlServer::Owner {
     entries_ = std::move(entries);
     secrets_[name] = request.secrets;
     core().release_environments(name);
+    if (mirror_.get() != nullptr) mirror_.get()->hurry();
     say(name, "submitted");
     begin(entries_.back(), std::move(live));
     return remarks;
@@ -189,8 +216,11 @@ class Queue final : ControlServer::Owner {
 
   std::unique_ptr<Live> load(const QueueEntry& entry) {
     if (!fs::exists(root_ / entry.name)) throw std::runtime_error("its folder is gone");
+    if (!fs::exists(entry.folder))
+      throw std::runtime_error("its project, " + entry.folder +
+                               ", is not on this machine; submit it again to go on");
     store::Store::check(store::Folder(root_ / entry.name));
-    auto live = std::make_unique<Live>(process_.loop(), root_ / entry.name);
+    auto live = std::make_unique<Live>(process_.loop(), root_ / entry.name, mirror_);
     Experiment settings =
         experiment::from_stored(live->store->settings().value_or(""), live->folder.settings().string());
     settings.folder = entry.folder;
@@ -201,6 +231,14 @@ class Queue final : ControlServer::Owner {
     }
     live->opening = reopening_of(std::move(settings), *live->store);
     return live;
+  }
+
+  void prepare_for_mirror(const QueueEntry& entry) const {
+    try {
+      remove_stored_credentials(store::Folder(root_ / entry.name));
+    } catch (const std::runtime_error&) {  // The mirror cannot read it either.
+      return;
+    }
   }
 
   /// For an entry of an earlier head.
@@ -215,6 +253,18 @@ class Queue final : ControlServer::Owner {
       entry.ended = true;
       entry.error = error.what();
       say(entry.name, "cannot go on: " + entry.error, core::Note::Kind::failure);
+      tell_of_failure(entry);
+    }
+  }
+
+  void tell_of_failure(const QueueEntry& entry) {
+    const store::Folder folder(root_ / entry.name);
+    try {
+      Experiment settings = store::Reader(folder).settings();
+      settings.folder = fs::exists(entry.folder) ? entry.folder : "";
+      process_.notifier().tell(Notifier::Event::failed, settings, folder, entry.error);
+    } catch (const std::runtime_error&) {  // Nothing says whom to tell.
+      return;
     }
   }
 
@@ -260,6 +310,7 @@ class Queue final : ControlServer::Owner {
     live.id = process_.head()
                   .open(live.folder, std::move(live.store), std::move(live.opening), std::move(live.files))
                   .id();
+    process_.notifier().watch(*live.id, live.folder);
     if (process_.signal() != 0) core().interrupt(*live.id);
   }
 
@@ -292,6 +343,8 @@ class Queue final : ControlServer::Owner {
   void close(const std::string& name, Live& live) {
     const ExperimentId id = std::exchange(live.id, std::nullopt).value_or(ExperimentId{});
     const core::ExperimentRecord record = core().experiment(id).record();
+    process_.notifier().unwatch(id);
+    process_.notifier().tell_of_end(record, settings_of(id), live.folder);
     process_.head().close(id, [this, name, record] {
       live_.erase(name);
       QueueEntry& entry = entry_of(name);
@@ -299,6 +352,7 @@ class Queue final : ControlServer::Owner {
       entry.cancelled = entry.cancelled && interrupted;
       entry.ended = entry.cancelled || !interrupted;
       save();
+      if (mirror_.get() != nullptr) mirror_.get()->hurry();
       say(name,
           std::string(store::name_of(record.state)) + (record.error.empty() ? "" : ": " + record.error));
     });
@@ -318,6 +372,7 @@ class Queue final : ControlServer::Owner {
   }
 
   const RunOptions& options_;
+  HeadMirror& mirror_;
   const QueueObserver& observer_;
   fs::path root_;
   std::vector<QueueEntry> entries_;
@@ -337,8 +392,14 @@ int run_queue(const RunOptions& options, Seconds worker_timeout, const QueueObse
                      " is an experiment's folder; give the head one of its own with --dir");
   if (store::is_head_folder(folder.root()))
     store::read_queue(folder.root());  // a newer one is refused untouched
-  const store::Lock lock(folder);
-  return Queue(options, worker_timeout, observer).run();
+  std::optional<store::Lock> lock;
+  HeadMirror mirror(options, ".cluster", true);
+  if (mirror.get() != nullptr) mirror.get()->inspect({});
+  lock.emplace(folder);
+  mirror.open([&](std::string text) {
+    observer({}, {os::unix_time(), core::Note::Kind::worker, {}, {}, std::move(text)});
+  });
+  return Queue(options, worker_timeout, mirror, observer).run();
 }
 
 }  // namespace ratchet::head

@@ -47,7 +47,7 @@ void RentalFile::write(const scaling::Rentals& rentals) {
     text << name << ' ' << std::quoted(rental.source.type) << ' ' << std::quoted(rental.source.zone) << ' '
          << rental.price << ' ' << started_at_.emplace(name, os::unix_time()).first->second << '\n';
   }
-  store::write_file(path_, text.str());
+  store::replace_file(path_, text.str(), false);
 }
 
 }  // namespace ratchet::head

@@ -13,6 +13,8 @@ class RentalFile {
  public:
   explicit RentalFile(const std::filesystem::path& folder) : path_(folder / "machines.txt") {}
 
+  const std::filesystem::path& path() const { return path_; }
+
   /// Those of an earlier head, which has paid for them until this Unix time.
   scaling::Rentals read(const providers::Cluster& cluster, double paid_until);
   /// Does nothing if it has just these machines.

@@ -7,6 +7,8 @@
 #include "experiment/settings.hpp"
 #include "head/admission.hpp"
 #include "head/head_process.hpp"
+#include "mirror/lineage_file.hpp"
+#include "report/names.hpp"
 #include "store/lock.hpp"
 
 namespace ratchet::head {
@@ -31,6 +33,42 @@ std::vector<msg::Machine> checked_machines(Experiment experiment, const RunOptio
   if (problem && !options.cluster && !all.empty()) throw InputError("each trial " + *problem);
   experiment::check_files(experiment, runs_here);
   return machines;
+}
+
+/// Refuses the copy of a mirrored experiment if the folder that is restored from it would be refused.
+void require_resumable(const Experiment& settings, const RunOptions& options, const store::Folder& copy) {
+  store::Store store(copy);
+  const std::string name = experiment::from_stored(store.settings().value_or(""), options.mirror).name;
+  if (name != settings.name) {
+    throw InputError(
+        fmt::format("the mirror {} is that of the experiment `{}`, and this is `{}`; give each its own place",
+                    options.mirror, name, settings.name));
+  }
+  Experiment without_sources = settings;
+  without_sources.learn_from.clear();
+  try {
+    opening_of({std::move(without_sources), options.flags}, store, copy, options.retry_failed, {});
+  } catch (const InputError& error) {
+    throw InputError(report::replaced(error.what(), copy.root().native(), options.mirror));
+  }
+}
+
+/// Takes the lock if it restores the folder.
+void consult_mirror(HeadMirror& mirror, const Experiment& settings, const RunOptions& options,
+                    std::optional<store::Lock>& lock, const std::function<void(std::string)>& say) {
+  const store::Folder folder(options.dir);
+  if (mirror.get() == nullptr) return;
+  if (options.fresh)
+    return mirror.get()->require_empty("--fresh needs a new one, so that the old experiment keeps its copy");
+  if (mirror::restoring_from(folder).empty()) store::Store::check(folder);
+  bool has_experiment = false;
+  mirror.get()->inspect([&](const store::Folder& copy) {
+    require_resumable(settings, options, copy);
+    has_experiment = true;
+  });
+  if (!has_experiment) return;
+  lock.emplace(folder);
+  mirror.open(say);
 }
 
 /// What commands find in a head that has one experiment.
@@ -71,16 +109,27 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   const auto say = [&](std::string text) {
     observer.on_note({os::unix_time(), core::Note::Kind::worker, {}, {}, std::move(text)});
   };
+  const auto warn = [&](std::string text) {
+    observer.on_note({os::unix_time(), core::Note::Kind::warning, {}, {}, std::move(text)});
+  };
   const std::string remark = apply_cluster(experiment, options.cluster.get());
-  const std::vector<msg::Machine> machines = checked_machines(experiment, options);
+  std::vector<msg::Machine> machines = checked_machines(experiment, options);
   const store::Folder folder(options.dir);
+  std::optional<store::Lock> lock;
+  HeadMirror mirror(options, "cluster", false);
+  consult_mirror(mirror, experiment, options, lock, say);
+  if (lock)
+    machines = checked_machines(experiment, options);  // `ratchet set` may have changed its resources.
   std::vector<core::Lesson> lessons = first_lessons(experiment, folder, options.fresh);
   const std::optional<fs::path> aside = options.fresh ? move_aside(folder) : std::nullopt;
   store::Store::check(folder);
   if (fs::exists(folder.root() / "simulation.json"))
     throw InputError(folder.root().string() +
                      " holds a simulation, whose results are not real; use --fresh, or another --dir");
-  const store::Lock lock(folder);
+  if (!lock) {
+    lock.emplace(folder);
+    mirror.open(say);
+  }
 
   SoleOwner owner(folder, experiment.name);
   std::optional<HeadProcess> made;
@@ -95,12 +144,14 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   };
   const auto on_note = [&](ExperimentId /*experiment*/, const core::Note& note) { observer.on_note(note); };
   // Its workers start up while the store opens.
-  HeadProcess& process = made.emplace(
-      options, machines, experiment.worker_timeout.count(), owner,
-      HeadProcess::Events{
-          {on_note, on_turn}, say, [&] { made->head().core().interrupt(owner.id); }, observer.on_abort});
+  HeadProcess& process = made.emplace(options, machines, experiment.worker_timeout.count(), owner, mirror,
+                                      HeadProcess::Events{{on_note, on_turn},
+                                                          say,
+                                                          warn,
+                                                          [&] { made->head().core().interrupt(owner.id); },
+                                                          observer.on_abort});
 
-  auto store = std::make_unique<store::Store>(folder);
+  auto store = std::make_unique<store::Store>(folder, mirror.log_for(folder));
   core::Opening opening = opening_of({std::move(experiment), options.flags}, *store, folder,
                                      options.retry_failed, std::move(lessons));
   // A head that was killed may have acknowledged this, and then it is carried out now.
@@ -110,8 +161,10 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   observer.on_start(opening.settings, !opening.stored.trials.empty());
   if (aside) say("the old folder is now " + aside->string());
   if (!remark.empty()) say(remark);
+  const core::ExperimentState state_before = opening.stored.experiment.state;
   owner.id = process.head().open(folder, std::move(store), std::move(opening), std::move(files)).id();
-  process.admit_workers(folder.root() / "cluster");
+  process.notifier().watch(owner.id, folder);
+  process.admit_workers();
 
   os::Timer progress(process.loop(), [&] {
     observer.on_progress(running());
@@ -119,13 +172,30 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   });
   progress.set_in(kProgressInterval);
   observer.on_progress(running());
-  process.loop().run();
 
+  std::string mirror_problem;
+  try {
+    process.loop().run();
+    mirror_problem =
+        process.finish(running().record().state != core::ExperimentState::interrupted || owner.cancelled);
+  } catch (const mirror::TakenOver&) {
+    throw;  // The experiment goes on, under the other head.
+  } catch (const std::exception& error) {
+    process.notifier().tell(Notifier::Event::failed, running().rules().settings, folder, error.what());
+    process.notifier().finish();
+    throw;
+  }
   const core::ExperimentRecord& record = running().record();
-  process.finish(record.state != core::ExperimentState::interrupted || owner.cancelled);
+  if (!mirror_problem.empty()) {
+    process.notifier().tell(Notifier::Event::failed, running().rules().settings, folder, mirror_problem);
+  } else if (running().has_worked() || record.state != state_before) {
+    process.notifier().tell_of_end(record, running().rules().settings, folder);
+  }
+  process.notifier().finish();
   observer.on_progress(running());
-  return {record.state, record.error, process.signal(), running().totals().in_state(core::TrialState::failed),
-          running().has_worked()};
+  return {record.state,     record.error,
+          process.signal(), running().totals().in_state(core::TrialState::failed),
+          mirror_problem,   running().has_worked()};
 }
 
 }  // namespace ratchet::head

@@ -43,9 +43,12 @@ struct RunOptions {
   std::function<void(os::Spawn&)> adapt_worker;
   std::shared_ptr<const providers::Cluster> cluster;
   core::Flags flags;  ///< with which the settings were loaded
+  std::string mirror;
+  std::string cloud;  ///< whose metadata service this machine may ask for the mirror's credentials
 };
 
-/// Whoever shows a run. All calls come from the head's loop, and must not block.
+/// Whoever shows a run. All calls come from the head's thread, and must not block. A note may come before
+/// `on_start`.
 struct RunObserver {
   /// The folder is open, and these settings are in force.
   std::function<void(const Experiment&, bool resumed)> on_start;
@@ -61,7 +64,8 @@ struct RunOutcome {
   std::string error;
   int signal = 0;  ///< that interrupted it
   std::int64_t failed_trials = 0;
-  bool worked = false;  ///< false if there was nothing left to do
+  std::string mirror_problem;  ///< why the mirror is not complete
+  bool worked = false;         ///< false if there was nothing left to do
 };
 
 /// For `--fresh`. Returns the old folder's new name, if there was one.

@@ -1,12 +1,11 @@
 #include "head/stored_credentials.hpp"
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
 #include "experiment/settings.hpp"
 #include "job/redactor.hpp"
 #include "store/file.hpp"
+#include "store/reader.hpp"
 
 namespace ratchet::head {
 namespace {
@@ -14,14 +13,12 @@ namespace {
 namespace fs = std::filesystem;
 
 void redact_file(const fs::path& path, const job::Redactor& redactor) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  const std::string clean = redactor.clean(text.view());
-  if (clean == text.view()) return;
-  const fs::path draft = fs::path(path).concat(".partial");
-  store::write_file(draft, clean);
-  os::sync(draft);
-  fs::rename(draft, path);
+  const std::string text = store::read_file(path);
+  if (const std::string clean = redactor.clean(text); clean != text) store::replace_file(path, clean, true);
+}
+
+bool holds_credentials(const Experiment& stored) {
+  return std::ranges::any_of(stored.secrets, [](const auto& secret) { return !secret.second.empty(); });
 }
 
 }  // namespace
@@ -34,8 +31,7 @@ void store_settings(core::Opening& opening, store::Store& store) {
 
 void replace_settings(core::Opening& opening, store::Store& store, const store::Folder& folder) {
   const std::optional<Experiment>& previous = opening.previous;
-  const auto has_value = [](const auto& secret) { return !secret.second.empty(); };
-  if (!previous || std::ranges::none_of(previous->secrets, has_value)) return store_settings(opening, store);
+  if (!previous || !holds_credentials(*previous)) return store_settings(opening, store);
 
   // The logs come first, because only the old settings say what to look for after a kill.
   const job::Redactor redactor(previous->secrets, {});
@@ -45,6 +41,14 @@ void replace_settings(core::Opening& opening, store::Store& store, const store::
   }
   store_settings(opening, store);
   store.erase_unused_pages();
+}
+
+void remove_stored_credentials(const store::Folder& folder) {
+  const Experiment settings = store::Reader(folder).settings();
+  if (!holds_credentials(settings)) return;
+  core::Opening opening{.settings = settings, .previous = settings};
+  store::Store store(folder);
+  replace_settings(opening, store, folder);
 }
 
 }  // namespace ratchet::head

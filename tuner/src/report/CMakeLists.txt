@@ -25,6 +25,8 @@ ratchet_library(
   pick.cpp
   picker.cpp
   progress_view.cpp
+  prometheus.cpp
+  prunable.cpp
   queue.cpp
   status_json.cpp
   status_text.cpp

@@ -20,6 +20,12 @@ bool is_control(char32_t code) {
 
 }  // namespace
 
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
 std::string short_value(const Value& value) {
   if (const auto* number = value.as<double>()) return fmt::format("{:.4g}", *number);
   if (const auto* text = value.as<std::string>(); text != nullptr && !text->empty()) return *text;
@@ -64,6 +70,14 @@ std::string short_duration(Seconds seconds) {
   if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
   if (whole < 86400) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
   return fmt::format("{}d{:02}h", whole / 86400, whole / 3600 % 24);
+}
+
+std::string short_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return counted(static_cast<std::int64_t>(bytes), "byte");
+  double amount = static_cast<double>(bytes) / 1024;
+  const char* unit = "KMGT";
+  for (; amount >= 1024 && unit[1] != '\0'; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}iB", amount, *unit);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

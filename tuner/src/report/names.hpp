@@ -21,6 +21,9 @@ using TrialCounts = std::array<std::int64_t, store::count_of<core::TrialState>()
 /// spelled out, as \n or \x1b.
 std::string printable(std::string_view text);
 
+/// With `to` wherever it had `from`, which is not empty.
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
 /// Such as 0.0123, adam or [64,32].
 std::string short_value(const Value& value);
 
@@ -32,6 +35,9 @@ std::string short_number(double number);
 
 /// Such as 0.4s, 12s, 3m20s or 2h05m.
 std::string short_duration(Seconds seconds);
+
+/// Such as "512 bytes" or "1.5 GiB".
+std::string short_bytes(std::uint64_t bytes);
 
 /// Such as "1 trial" or "2 trials".
 std::string counted(std::int64_t count, std::string_view noun);

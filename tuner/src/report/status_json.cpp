@@ -8,6 +8,7 @@
 #include "report/names.hpp"
 #include "report/pick.hpp"
 #include "report/status.hpp"
+#include "store/mirror_lag.hpp"
 
 namespace ratchet::report {
 namespace {
@@ -120,6 +121,12 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   if (const std::optional<DeadlineState> deadline = deadline_of(settings, experiment)) {
     text.key("deadline").begin_object();
     members(text, "at", deadline->at, "expected_at", deadline->expected_at, "missed", deadline->is_missed);
+    text.end_object();
+  }
+  if (const std::optional<store::MirrorLag> lag = store::mirror_lag(folder, reader)) {
+    text.key("mirror").begin_object();
+    members(text, "url", lag->state.address, "lag_seconds", lag->seconds, "problem",
+            unless_empty(lag->state.problem));
     text.end_object();
   }
 

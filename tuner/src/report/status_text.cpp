@@ -12,6 +12,7 @@
 #include "report/picker.hpp"
 #include "report/status.hpp"
 #include "report/table.hpp"
+#include "store/mirror_lag.hpp"
 #include "store/queue_file.hpp"
 
 namespace ratchet::report {
@@ -177,6 +178,12 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
     out << "Money: " << short_number(experiment.money) << (limit ? " of " + short_number(*limit) : "")
         << '\n';
   if (const auto deadline = deadline_of(settings, experiment)) print_deadline(*deadline, experiment, out);
+  if (const std::optional<store::MirrorLag> lag = store::mirror_lag(folder, reader)) {
+    out << fmt::format(
+        "Mirror: {}, {}{}\n", printable(lag->state.address),
+        lag->seconds > 0 ? "with a lag of " + short_duration(lag->seconds) : "up to date",
+        lag->state.problem.empty() ? "" : "; " + fit(printable(lag->state.problem), kCauseWidth));
+  }
   print_lines("Waiting: ", experiment.waiting, out);
   print_lines("Error: ", experiment.error, out);
   if (experiment.state == core::ExperimentState::interrupted)

@@ -41,4 +41,19 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   file.flush();
 }
 
+void replace_file(const std::filesystem::path& path, std::string_view bytes, bool is_durable) {
+  const std::filesystem::path draft = std::filesystem::path(path).concat(".partial");
+  write_file(draft, bytes);
+  if (is_durable) os::sync(draft);
+  std::filesystem::rename(draft, path);
+  if (is_durable) os::sync(path.parent_path());
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  std::optional<File> file = File::if_present(path);
+  std::string bytes(file ? file->size() : 0, '\0');
+  if (file) bytes.resize(file->read(bytes).size());
+  return bytes;
+}
+
 }  // namespace ratchet::store

@@ -35,4 +35,10 @@ class File : public os::File {
 /// Makes a new file, or replaces what an old one holds. Syncs nothing.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// The same, all or nothing. If `is_durable`, it is on the disk on return.
+void replace_file(const std::filesystem::path& path, std::string_view bytes, bool is_durable);
+
+/// Empty if there is no such file.
+std::string read_file(const std::filesystem::path& path);
+
 }  // namespace ratchet::store

@@ -36,7 +36,7 @@ std::string deletion(const TableShape& table) {
 std::string creation(const TableLayout& table, std::string_view name) {
   std::string parts = joined(
       table.columns, [](const ColumnLayout& column) { return std::string(column.name) + " " + column.type; });
-  if (table.shape.key != nullptr) parts.append(", PRIMARY KEY(").append(table.shape.key).append(")");
+  parts.append(", PRIMARY KEY(").append(table.shape.key).append(")");
   return "CREATE TABLE " + std::string(name) + "(" + parts + ")" +
          (table.shape.clustered ? " WITHOUT ROWID" : "");
 }

@@ -22,9 +22,9 @@ struct ColumnLayout {
 
 struct TableShape {
   const char* name;
-  const char* key = nullptr;  ///< its columns, with commas between them
-  bool clustered = false;     ///< its rows are kept in the order of their key, with no rowid
-  std::int64_t since = 1;     ///< the format that brought it
+  const char* key;         ///< its columns, with commas between them
+  bool clustered = false;  ///< its rows are kept in the order of their key, with no rowid
+  std::int64_t since = 1;  ///< the format that brought it
 };
 
 struct TableLayout {

@@ -1,13 +1,11 @@
 #include "store/queue_file.hpp"
 
-#include <fcntl.h>
-
 #include <fstream>
 
 #include <ratchet/experiment.hpp>
 
 #include "json/tree.hpp"
-#include "os/file.hpp"
+#include "store/file.hpp"
 #include "store/lock.hpp"
 #include "store/store.hpp"
 
@@ -22,7 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr int kQueueFormat = 2;
 
-fs::path file_of(const fs::path& head) { return head / "queue.json"; }
+fs::path file_of(const fs::path& head) { return head / kQueueFile; }
 
 nlohmann::json read_tree(const fs::path& head) {
   std::ifstream file(file_of(head));
@@ -52,9 +50,14 @@ bool is_head_folder(const fs::path& path) {
   return fs::exists(file_of(path), unreadable);
 }
 
+Folder head_of(const Folder& folder) {
+  const fs::path above = weakly_canonical(folder.root()).parent_path();
+  return is_head_folder(above) ? Folder(above) : folder;
+}
+
 bool is_reserved_name(const std::string& name) {
   for (const char* own :
-       {".", "queue.json", "join.json", "head-keys.json", "head.lock", "head.log", "experiment.db"}) {
+       {".", kQueueFile, "join.json", "head-keys.json", "head.lock", "head.log", "experiment.db"}) {
     if (name.starts_with(own)) return true;
   }
   return false;
@@ -91,12 +94,7 @@ std::vector<QueueEntry> migrate_queue(const fs::path& head) {
 
 void write_queue(const fs::path& head, const std::vector<QueueEntry>& entries) {
   const nlohmann::json tree{{"format", kQueueFormat}, {"entries", entries}};
-  const fs::path draft = file_of(head).concat(".new");
-  os::File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  file.write(json::dump(tree, 1) + "\n");
-  file.sync();
-  fs::rename(draft, file_of(head));
-  os::sync(head);
+  replace_file(file_of(head), json::dump(tree, 1) + "\n", true);
 }
 
 }  // namespace ratchet::store

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "store/folder.hpp"
+
 // A lasting head's queue.json. All else about an entry is in its own folder, HEAD/<name>.
 namespace ratchet::store {
 
@@ -19,7 +21,12 @@ struct QueueEntry {
   std::vector<std::int64_t> kept;  ///< trials whose environments are protected
 };
 
+inline constexpr const char* kQueueFile = "queue.json";
+
 bool is_head_folder(const std::filesystem::path& path);
+
+/// The lasting head's folder if this is an entry of one, and otherwise the folder itself.
+Folder head_of(const Folder& folder);
 
 /// Whether an entry of this name would clash with one of the head's own files.
 bool is_reserved_name(const std::string& name);

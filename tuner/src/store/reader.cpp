@@ -344,7 +344,34 @@ std::map<TrialId, std::map<std::int64_t, double>> Reader::reported_losses(
 bool Reader::has_checkpoints() { return database_.integer("SELECT EXISTS (SELECT 1 FROM checkpoints)") != 0; }
 
 void Reader::for_each_note(const std::function<void(const core::Note&)>& visit) {
-  kNotes.for_each(database_, visit, "ORDER BY rowid");
+  kNotes.for_each<core::Note>(database_, visit, "ORDER BY number");
+}
+
+void Reader::for_each_checkpoint(const std::function<void(const core::CheckpointRecord&)>& visit) {
+  kCheckpoints.for_each<core::CheckpointRecord>(database_, visit, "ORDER BY trial, folder_iteration, part");
+}
+
+std::int64_t Reader::stamp() { return read_stamp(database_); }
+
+void Reader::copy_to(const fs::path& path) {
+  const fs::path draft = fs::path(path).concat(".partial");
+  if (path.has_parent_path()) fs::create_directories(path.parent_path());
+  fs::remove(draft);
+  try {
+    Connection copy(draft, Connection::Access::write);
+    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    sqlite3_backup* backup = sqlite3_backup_init(copy.handle(), "main", database_.handle(), "main");
+    if (backup == nullptr) copy.check(sqlite3_errcode(copy.handle()));
+    const int step = sqlite3_backup_step(backup, -1);
+    copy.check(sqlite3_backup_finish(backup));
+    if (step != SQLITE_DONE) database_.check(step);
+    database_.check_unchanged();
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
+  }
+  fs::rename(draft, path);
 }
 
 }  // namespace ratchet::store

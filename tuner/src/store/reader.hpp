@@ -32,7 +32,7 @@ struct TimeSpent {
 /// and it has no workers.
 class Reader {
  public:
-  /// Reads `copy`, made by `copy_database`, in place of the folder's database if it is given. Throws
+  /// Reads `copy`, made by `copy_to`, in place of the folder's database if it is given. Throws
   /// InputError if the folder holds no experiment or one of a newer format, and std::runtime_error if its
   /// head is on another host and there is no copy.
   explicit Reader(const Folder& folder, std::optional<std::filesystem::path> copy = {});
@@ -97,6 +97,13 @@ class Reader {
   std::map<TrialId, std::map<std::int64_t, double>> reported_losses(const std::vector<TrialId>& trials);
 
   bool has_checkpoints();
+  /// Of every trial, by name and without their manifests.
+  void for_each_checkpoint(const std::function<void(const core::CheckpointRecord&)>& visit);
+
+  /// See `Stamp`.
+  std::int64_t stamp();
+  /// Writes the database as this reader sees it into one file, whole or not at all. It syncs nothing.
+  void copy_to(const std::filesystem::path& path);
 
   /// Oldest first.
   void for_each_note(const std::function<void(const core::Note&)>& visit);

@@ -74,8 +74,8 @@ void write_checkpoints(Connection& database, const core::Writes& writes) {
   }
 }
 
-void write_records(Connection& database, const core::Writes& writes) {
-  kExperiment.replace(database, {.record = writes.experiment});
+void write_records(Connection& database, const core::Writes& writes, Stamp stamp) {
+  kExperiment.replace(database, {.record = writes.experiment, .stamp = stamp});
   for (const auto& [id, trial] : writes.trials) kTrials.replace(database, trial);
   for (const auto& [key, attempt] : writes.attempts)
     attempt ? kAttempts.replace(database, *attempt) : kAttempts.remove(database, key.first, key.second);
@@ -85,7 +85,7 @@ void write_records(Connection& database, const core::Writes& writes) {
     record ? kTrackRecords.replace(database, *record) : kTrackRecords.remove(database, worker);
   if (writes.replaces_events) database.execute("DELETE FROM events");
   for (const core::Event& event : writes.events) kEvents.replace(database, event);
-  for (const core::Note& note : writes.notes) kNotes.insert(database, note);
+  for (const core::Note& note : writes.notes) kNotes.insert(database, {note});
   for (const core::RequestRecord& request : writes.requests) kRequests.replace(database, request);
   for (const core::RevisionRecord& revision : writes.revisions) kRevisions.replace(database, revision);
   for (const core::MachineRecord& machine : writes.machines) kMachines.replace(database, machine);
@@ -97,7 +97,7 @@ void write_adaptation(Connection& database, const core::Writes& writes) {
   if (writes.amendments) kAmendments.replace(database, {.amendments = *writes.amendments});
   if (writes.lessons) {
     database.execute("DELETE FROM lessons");
-    for (const core::Lesson& lesson : *writes.lessons) kLessons.insert(database, lesson);
+    for (const core::Lesson& lesson : *writes.lessons) kLessons.insert(database, {lesson});
   }
   if (!writes.reassessment) return;
   const auto reassess = [&](ResultRow& row) {
@@ -121,7 +121,7 @@ void Store::check(const Folder& folder) {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder.root())) {
       const fs::path& path = entry.path();
       if (path == folder.lock_file() || path == folder.database() || path == folder.staging() ||
-          path.filename() == "lost+found")
+          path == folder.mirror() || path.filename() == "lost+found")
         continue;
       if (has_database()) return;  // another head is creating it right now; the lock will say so
       throw InputError(folder.root().string() + " is not an experiment's folder, and not empty: it holds " +
@@ -133,7 +133,8 @@ void Store::check(const Folder& folder) {
   check_header(database);
 }
 
-Store::Store(const Folder& folder) : folder_(folder), database_(open_for_writing(folder)) {
+Store::Store(const Folder& folder, std::shared_ptr<ChangeLog> log)
+    : folder_(folder), database_(open_for_writing(folder)), log_(std::move(log)) {
   prepare(database_);
   view_as_current(database_);
   // The log and its index stay when the head ends, so that a reader never has to create them: it may not be
@@ -145,33 +146,66 @@ Store::Store(const Folder& folder) : folder_(folder), database_(open_for_writing
       "PRAGMA secure_delete = OFF");
   if (database_.integer("SELECT count(*) FROM experiment") == 0)
     folders_synced_ = std::async(std::launch::async, sync_folders_above, folder.root());
+  if (const auto turn = take_turn(); log_) log_->has_store_ = true;
 }
 
-std::optional<std::string> Store::settings() const { return read_settings(database_); }
+Store::~Store() {
+  if (!log_) return;
+  const auto turn = take_turn();
+  log_->end_session();
+  log_->has_store_ = false;
+}
+
+std::unique_lock<std::recursive_mutex> Store::take_turn() const {
+  return log_ ? std::unique_lock(log_->mutex_) : std::unique_lock<std::recursive_mutex>();
+}
+
+// Copies of one database get different stamps, since no two are written in the same microsecond.
+void Store::write(const std::function<void(Stamp)>& changes) {
+  if (!stamp_) {
+    migrate(database_);
+    stamp_ = read_stamp(database_);
+  }
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const Stamp next =
+      std::max<Stamp>(*stamp_ + 1, std::chrono::duration_cast<std::chrono::microseconds>(now).count());
+  if (log_) log_->before_write(database_, *stamp_);
+  sqlite::Transaction transaction(database_);
+  changes(next);
+  transaction.commit();
+  stamp_ = next;
+  if (log_) log_->after_write(next);
+}
+
+std::optional<std::string> Store::settings() const {
+  const auto turn = take_turn();
+  return read_settings(database_);
+}
 
 void Store::set_settings(const std::string& yaml) {
+  const auto turn = take_turn();
   migrate(database_);
   database_.execute("PRAGMA synchronous = NORMAL");
   try {
-    kSettings.replace(database_, {.yaml = yaml});
+    write([&](Stamp stamp) {
+      kSettings.replace(database_, {.yaml = yaml});
+      run(database_, "UPDATE experiment SET stamp = ?", stamp);
+    });
   } catch (...) {
     database_.execute("PRAGMA synchronous = FULL");
     throw;
   }
   database_.execute("PRAGMA synchronous = FULL");
-
-  mirror_settings(yaml);
+  replace_file(folder_.settings(), yaml, false);
 }
 
-void Store::mirror_settings(const std::string& yaml) const {
-  const fs::path draft = folder_.settings().concat(".partial");
-  write_file(draft, yaml);
-  fs::rename(draft, folder_.settings());
+void Store::erase_unused_pages() {
+  const auto turn = take_turn();
+  database_.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
 }
-
-void Store::erase_unused_pages() { database_.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); }
 
 core::Stored Store::load() {
+  const auto turn = take_turn();
   const auto snapshot = [&](SnapshotRow::Of owner) {
     return kSnapshots.one(database_, "WHERE id = ?", owner).value_or(SnapshotRow{}).snapshot;
   };
@@ -185,7 +219,7 @@ core::Stored Store::load() {
       .machines = kMachines.all(database_, "WHERE health != ?", core::Health::active),
       .track_records = kTrackRecords.all(database_, ""),
       .amendments = kAmendments.one(database_, "").value_or(AmendmentsRow{}).amendments,
-      .lessons = kLessons.all(database_, "ORDER BY rowid")};
+      .lessons = kLessons.all<core::Lesson>(database_, "ORDER BY number")};
   const auto into = [](auto& rows) { return [&rows](const auto& row) { rows.push_back(row); }; };
   kEvents.for_each(database_, into(stored.events), "ORDER BY position");
   kTrials.for_each(database_, into(stored.trials), "ORDER BY id");
@@ -201,6 +235,7 @@ core::Stored Store::load() {
 }
 
 std::map<TrialId, core::LossHistory> Store::load_losses() {
+  const auto turn = take_turn();
   std::map<TrialId, core::LossHistory> losses;
   sqlite::Query rows = database_.query(
       "SELECT trial, iteration, loss, criteria FROM results WHERE loss IS NOT NULL ORDER BY trial, "
@@ -215,41 +250,21 @@ std::map<TrialId, core::LossHistory> Store::load_losses() {
 }
 
 void Store::for_each_result_of(TrialId trial, const std::function<void(const Result&)>& visit) {
+  const auto turn = take_turn();
   kResults.for_each<Result>(database_, visit, "WHERE trial = ? ORDER BY iteration", trial);
 }
 
 void Store::commit(const core::Writes& writes, const std::optional<std::string>& settings) {
-  if (!std::exchange(has_committed_, true)) migrate(database_);
-  sqlite::Transaction transaction(database_);
-  write_records(database_, writes);
-  write_history(database_, writes);
-  write_checkpoints(database_, writes);
-  write_adaptation(database_, writes);
-  if (settings) kSettings.replace(database_, {.yaml = *settings});
-  transaction.commit();
-  if (settings) mirror_settings(*settings);
+  const auto turn = take_turn();
+  write([&](Stamp stamp) {
+    write_records(database_, writes, stamp);
+    write_history(database_, writes);
+    write_checkpoints(database_, writes);
+    write_adaptation(database_, writes);
+    if (settings) kSettings.replace(database_, {.yaml = *settings});
+  });
+  if (settings) replace_file(folder_.settings(), *settings, false);
   if (folders_synced_.valid()) folders_synced_.get();
-}
-
-void copy_database(const Folder& folder, const fs::path& to) {
-  const fs::path draft = fs::path(to).concat(".partial");
-  if (to.has_parent_path()) fs::create_directories(to.parent_path());
-  fs::remove(draft);
-  try {
-    Connection source(folder.database(), Connection::Access::read);
-    Connection copy(draft, Connection::Access::write);
-    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
-    sqlite3_backup* backup = sqlite3_backup_init(copy.handle(), "main", source.handle(), "main");
-    if (backup == nullptr) copy.check(sqlite3_errcode(copy.handle()));
-    const int step = sqlite3_backup_step(backup, -1);  // in one step, so from one snapshot
-    copy.check(sqlite3_backup_finish(backup));
-    if (step != SQLITE_DONE) source.check(step);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
-    throw;
-  }
-  fs::rename(draft, to);
 }
 
 }  // namespace ratchet::store

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/writes.hpp"
+#include "store/change_log.hpp"
 #include "store/folder.hpp"
 #include "store/sqlite.hpp"
 
@@ -21,12 +22,16 @@ class Store {
   static void check(const Folder& folder);
 
   /// Opens the database, or creates it. One of an older format is migrated by the first call that writes, so
-  /// a run that is refused for its settings leaves it to the release that wrote it.
-  explicit Store(const Folder& folder);
+  /// a run that is refused for its settings leaves it to the release that wrote it. `log` is told of every
+  /// write.
+  explicit Store(const Folder& folder, std::shared_ptr<ChangeLog> log = {});
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
 
   /// As YAML; none in a new experiment.
   std::optional<std::string> settings() const;
-  /// Also mirrors them to experiment.yaml. They outlive a kill at once, and a power loss from the next
+  /// Also copies them to experiment.yaml. They outlive a kill at once, and a power loss from the next
   /// `commit` on.
   void set_settings(const std::string& yaml);
   /// Rewrites the database and empties its log, so that nothing remains of rows that were replaced.
@@ -43,16 +48,16 @@ class Store {
   void commit(const core::Writes& writes, const std::optional<std::string>& settings = {});
 
  private:
-  void mirror_settings(const std::string& yaml) const;
+  /// The log's taker uses the connection too.
+  std::unique_lock<std::recursive_mutex> take_turn() const;
+  /// Runs `changes` in a transaction, with the database's next stamp.
+  void write(const std::function<void(Stamp)>& changes);
 
   Folder folder_;
   mutable sqlite::Connection database_;
-  bool has_committed_ = false;
+  std::shared_ptr<ChangeLog> log_;
+  std::optional<Stamp> stamp_;        ///< none until the first write
   std::future<void> folders_synced_;  ///< from creation to the first commit
 };
-
-/// Puts a consistent copy of the database at `to`, whole or not at all, for a Reader on another host. It has
-/// a connection of its own, so any thread may call it while the Store commits.
-void copy_database(const Folder& folder, const std::filesystem::path& to);
 
 }  // namespace ratchet::store

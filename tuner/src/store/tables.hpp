@@ -25,6 +25,7 @@ inline constexpr Table<SettingsRow> kSettings{{"settings", "id"}};
 struct ExperimentRow {
   std::int64_t id = 0;  ///< there is only one
   core::ExperimentRecord record;
+  std::int64_t stamp = 0;  ///< see `Stamp`
 };
 
 void columns(Is<ExperimentRow> auto& row, const auto& column) {
@@ -40,6 +41,7 @@ void columns(Is<ExperimentRow> auto& row, const auto& column) {
   column("began_at", row.record.began_at, Since{2, "0"});
   column("expected_at", row.record.expected_at, Since{2, "0"});
   column("has_finished", row.record.has_finished, Since{2, "state = 'finished'"});
+  column("stamp", row.stamp, Since{2, "0"});
   column("waiting", row.record.waiting);
   column("error", row.record.error);
   column("clash", row.record.clash, Since{2, "''"});
@@ -253,7 +255,19 @@ void columns(Is<core::Note> auto& note, const auto& column) {
   column("text", note.text);
 }
 
-inline constexpr Table<core::Note> kNotes{{"notes"}};
+/// A row that has no key of its own. SQLite's change sets pass over a table without one.
+template <class Row>
+struct Numbered {
+  Row row;
+  std::optional<std::int64_t> number;  ///< SQLite gives it the next one
+};
+
+void columns(Is<Numbered<core::Note>> auto& note, const auto& column) {
+  column("number", note.number, Since{2, "rowid"});
+  columns(note.row, column);
+}
+
+inline constexpr Table<Numbered<core::Note>> kNotes{{"notes", "number"}};
 
 void columns(Is<core::RequestRecord> auto& request, const auto& column) {
   column("id", request.id);
@@ -324,7 +338,12 @@ void columns(Is<core::Lesson> auto& lesson, const auto& column) {
   column("config", lesson.config);
 }
 
-inline constexpr Table<core::Lesson> kLessons{{.name = "lessons", .since = 2}};
+void columns(Is<Numbered<core::Lesson>> auto& lesson, const auto& column) {
+  column("number", lesson.number);
+  columns(lesson.row, column);
+}
+
+inline constexpr Table<Numbered<core::Lesson>> kLessons{{.name = "lessons", .key = "number", .since = 2}};
 
 inline std::vector<TableLayout> all_tables() {
   return {kSettings.layout(),  kExperiment.layout(),  kTrials.layout(),       kAttempts.layout(),
@@ -341,6 +360,10 @@ inline std::optional<std::string> read_settings(sqlite::Connection& database) {
 
 inline core::ExperimentRecord read_experiment(sqlite::Connection& database) {
   return kExperiment.one(database, "").value_or(ExperimentRow{}).record;
+}
+
+inline std::int64_t read_stamp(sqlite::Connection& database) {
+  return database.integer("SELECT stamp FROM experiment");
 }
 
 }  // namespace ratchet::store

@@ -103,12 +103,16 @@ Results lead(const std::vector<std::string>& argv, std::size_t call, const Exper
       .scratch = fs::absolute(fs::temp_directory_path()),
       .fresh = options.fresh,
       .retry_failed = options.retry_failed,
-      .adapt_worker = [&](os::Spawn& command) { roles::make_worker_command(command, argv, call); }};
+      .adapt_worker = [&](os::Spawn& command) { roles::make_worker_command(command, argv, call); },
+      .mirror = options.mirror};
   if (roles::is_runner()) return Results(run.dir);  // on its way to a later call
 
   const head::RunOutcome outcome = run_head(std::move(settings), run, options.quiet);
   if (!options.quiet && !outcome.error.empty()) std::cerr << "ratchet: " << outcome.error << '\n';
+  if (outcome.signal == 0 && !outcome.mirror_problem.empty())
+    throw std::runtime_error(outcome.mirror_problem);
   if (outcome.signal != 0) {
+    if (!outcome.mirror_problem.empty()) std::cerr << "ratchet: " << outcome.mirror_problem << '\n';
     if (!options.quiet) std::cerr << "Interrupted. The same program goes on from here.\n";
     std::cout.flush();
     std::fflush(nullptr);

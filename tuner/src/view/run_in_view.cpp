@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "experiment/settings.hpp"
+#include "mirror/mirror.hpp"
 #include "report/progress_view.hpp"
 #include "view/live_state.hpp"
 
@@ -26,11 +27,15 @@ head::RunOutcome run_in_view(Experiment settings, const head::RunOptions& option
     state.elapsed_this_run = state.elapsed - first->elapsed;
     view->update(state);
   };
+  const auto on_note = [&](const core::Note& note) {
+    if (view) return view->note(note);
+    std::cerr << report::printable(note.text) + "\n";
+  };
   try {
-    return head::run(
-        std::move(settings), options,
-        {on_start, [&](const core::Note& note) { view->note(note); }, on_progress, [&] { view->finish(); }});
+    return head::run(std::move(settings), options, {on_start, on_note, on_progress, [&] { view->finish(); }});
   } catch (const InputError&) {
+    throw;
+  } catch (const mirror::TakenOver&) {
     throw;
   } catch (const std::exception& error) {
     if (!view) throw;

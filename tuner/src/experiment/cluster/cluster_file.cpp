@@ -151,10 +151,20 @@ Field read_image(const Field& root, Cluster& cluster) {
   return image;
 }
 
+void read_mirror(const Field& field, Cluster& cluster) {
+  cluster.mirror = field.text().value_or("");
+  const std::string& text = cluster.mirror;
+  if (text.empty() || text.find(':') < text.find('/') || text.starts_with('/') || text.starts_with('~'))
+    return;
+  if (!cluster.hosts.head_node.empty())
+    field.refuse("the head is on a VM, so write a URL or an absolute path there");
+  cluster.mirror = cluster.file.parent_path() / text;
+}
+
 std::vector<std::string_view> keys_for(std::optional<Type> type) {
   std::vector<std::string_view> keys = {"name", "provider", "min_workers", "max_workers", "upscaling_speed"};
   keys.insert(keys.end(), {"idle_timeout", "head_timeout", "worker", "worker_types", "spot_wait", "presets",
-                           "setup", "image", "cloud"});
+                           "setup", "image", "cloud", "mirror"});
   keys.insert(keys.end(), {"cluster_name", "idle_timeout_minutes", "docker", "head_start_ray_commands",
                            "worker_start_ray_commands", "no_restart", "metadata"});
   if (type == Type::slurm || type == Type::kubernetes || type == Type::command) return keys;
@@ -220,6 +230,7 @@ Cluster load_cluster(const std::filesystem::path& path) {
             cluster);
   if (type) read_workers(root, *type, image, cluster);
   read_counts(root, cluster);
+  read_mirror(root["mirror"], cluster);
   errors.throw_if_any();
   return cluster;
 }

@@ -126,4 +126,18 @@ inline constexpr auto kSchedulerHints = std::to_array<Hint>({
     {"eta", "here that is `reduction_factor`"},
 });
 
+inline constexpr auto kNotifyHints = std::to_array<document::Hint>({
+    {"true", "write `on` in quotes; some tools take it for a truth value"},
+    {"events", "write `on`"},
+    {"url", "call it from `command`, as with curl"},
+    {"webhook", "call it from `command`, as with curl"},
+    {"email", "send it from `command`"},
+});
+
+inline constexpr auto kNotifyEventHints = std::to_array<document::Hint>({
+    {"completed", "write `finished`"},
+    {"success", "write `finished`"},
+    {"error", "write `failed`"},
+});
+
 }  // namespace ratchet::experiment

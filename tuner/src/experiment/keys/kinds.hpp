@@ -60,6 +60,26 @@ Kind<T> word(const std::array<document::Word<T>, N>& words, std::span<const Hint
   return {read, read, [&words](T value) { return name_of(value, words); }, R"("enum": [)" + names + "null]"};
 }
 
+/// One of `words`, or a list of them. An empty list is refused, and not written.
+template <class T, std::size_t N>
+Kind<std::vector<T>> words(const std::array<document::Word<T>, N>& words, std::span<const Hint> hints = {}) {
+  const Kind<T> one = word(words, hints);
+  const auto read = [one](const Field& field) {
+    std::vector<T> values;
+    for (const Field& item : field.items()) values.push_back(one.read(item).value_or(T()));
+    if (values.empty()) field.fail("is empty; name one at least, or remove the key");
+    return std::optional(values);
+  };
+  const auto write = [one](const std::vector<T>& values) {
+    std::vector<std::string> names;
+    for (const T value : values) names.push_back(one.write(value));
+    return yaml_unless_empty(names);
+  };
+  return {read, read, write,
+          R"("anyOf": [{)" + one.schema + R"(}, {"type": "array", "minItems": 1, "items": {)" + one.schema +
+              "}}]"};
+}
+
 }  // namespace kinds
 
 /// The form of a plain key. `path` leads to its field, which is a `T` or an optional one, as in

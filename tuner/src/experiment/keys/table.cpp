@@ -160,6 +160,19 @@ const Section* patience() {
   return &section;
 }
 
+const Section* notify() {
+  using Notify = Experiment::Notify;
+  static const Section section{
+      {{"on", "The events to tell of. Default: all.",
+        plain(words(kNotifyEvents, kNotifyEventHints), &Experiment::notify, &Notify::on)},
+       {"command", "A shell command for the head. It gets the event as JSON on standard input.",
+        plain(text(), &Experiment::notify, &Notify::command)},
+       {"stall_after", "How long without a result is a stall.",
+        plain(duration(), &Experiment::notify, &Notify::stall_after)}},
+      kNotifyHints};
+  return &section;
+}
+
 /// With `objectives`, the fields `metric` and `mode` only repeat the first of them.
 bool has_metric(const Experiment& experiment) {
   return !experiment.metric.empty() &&
@@ -214,6 +227,7 @@ std::vector<Key> tuning_keys() {
       {"budget", "When the whole experiment ends.", budget()},
       {"deadline", "How long after its start it is to have ended. Steady workers are used as that needs.",
        plain(duration(), &Experiment::deadline)},
+      {"notify", "Runs a command when the experiment finishes, fails or stalls.", notify()},
       {"resources", "What each trial takes.", resources()},
       {"max_failures", "Retries for each trial. Losing a worker does not count.",
        plain(integer(0), &Experiment::max_failures)},

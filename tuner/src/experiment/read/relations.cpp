@@ -145,6 +145,8 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   check_around_mounts(root, experiment);
   require_objective(root, experiment, draft.space);
   require_checkpoints(root, experiment);
+  if (root["notify"].is_map() && !root["notify"].has_mistake() && !root["notify"].entries({}).empty())
+    root["notify"]["command"].require("give the command that tells you, as in `command: ./page.sh`");
   if (experiment.repeats != 1 && experiment.scheduler.type == SchedulerType::pbt)
     root["repeats"].fail(
         "cannot go with `pbt`, whose results come from a line of configs and not from one; remove it");
