@@ -30,7 +30,8 @@ class Counter : public ratchet::Trainable {
       if (name.starts_with('x')) score_ += config.get<double>(name) * config.get<double>(name);
     }
     state_.resize(std::clamp<std::size_t>(bytes_, sizeof(std::int64_t), kLargestState));
-    std::generate(state_.begin(), state_.end(), std::minstd_rand(1));
+    std::generate(state_.begin(), state_.end(),
+                  std::minstd_rand(config.get("state_differs", false) ? seed() : 1));
   }
 
   ratchet::Metrics step() override {

@@ -5,7 +5,7 @@ import os
 import resource
 import shutil
 
-from harness import ends, main
+from harness import X, ends, main
 from processes import wait_for
 from stepper_case import StepperCase
 
@@ -31,6 +31,21 @@ class SickMachines(StepperCase):
             self.assertEqual(self.of_trials("failures"), [0] * 12)
             self.assertEqual(self.workers()["sick"]["state"], "set_aside")
             self.assertIn("/missing", self.workers()["sick"]["reason"])
+
+    def test_a_sick_machine_does_not_use_up_the_samples_during_a_long_first_trial(self):
+        self.write(steps=2, num_samples=60, space=X, max_failures=0)
+        held = self.probe.cue("hold", trial=0)
+        head = self.listen()
+        self.start_worker()
+        held.reached()
+        self.start_worker(env={"PROBE_SICK": "1"})
+        self.wait_for_status(
+            lambda _: self.of_trials("state").count("pending") >= 2, "trials that pass it by"
+        )
+        self.assertLess(len(self.of_trials("state")), 25)
+        held.remove()
+        head.wait()
+        self.assert_completed(60, 2)
 
     def test_a_sick_machine_fails_no_trial_though_most_machines_are_sick(self):
         self.stepper(NEEDS_DATA, 6)

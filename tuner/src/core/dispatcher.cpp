@@ -116,6 +116,9 @@ std::optional<NodeSlots> Dispatcher::slots_for(const Trial& trial, Award* award)
                              trial.record().strikes > 0 || health_.is_forgiven(trial.id());
     if (may_be_last && pool_.has_others(rules_.demand, failed)) return std::nullopt;
   }
+  if (std::set<WorkerId> failing = health_.failing_unchecked();
+      !failing.empty() && trial.is_fresh() && pool_.has_others(rules_.demand, health_.unproven()))
+    shunned.merge(failing);
   return take_slots(award, shunned);
 }
 

@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t kFewestPassed = 2;
 /// On a worker that has done well, a shorter run of failures is more likely one of bad configs.
 constexpr std::size_t kFewestFailures = 4;
+/// A sick worker fails at once, so it could use up all samples before a sound one has ended its first trial.
+constexpr std::size_t kMostUncheckedFailures = 16;
 
 }  // namespace
 
@@ -123,6 +125,14 @@ std::set<WorkerId> WorkerHealth::failed_on(TrialId trial) const {
 std::set<WorkerId> WorkerHealth::unproven() const {
   std::set<WorkerId> workers = suspects_;
   std::erase_if(workers, [&](WorkerId worker) { return records_.at(worker).has_done_well; });
+  return workers;
+}
+
+std::set<WorkerId> WorkerHealth::failing_unchecked() const {
+  std::set<WorkerId> workers = unproven();
+  std::erase_if(workers, [&](WorkerId worker) {
+    return records_.at(worker).failed_at.size() < kMostUncheckedFailures || does_well_elsewhere(worker);
+  });
   return workers;
 }
 

@@ -48,6 +48,8 @@ class WorkerHealth {
   std::set<WorkerId> failed_on(TrialId trial) const;
   /// The workers on which trials have failed, and none has passed.
   std::set<WorkerId> unproven() const;
+  /// Those of them on which many have failed, as long as no worker has done well to compare them with.
+  std::set<WorkerId> failing_unchecked() const;
   /// The workers that the evidence has newly shown to be sick.
   std::vector<Diagnosis> take_diagnoses();
   /// The trials that have failed for good, but only on machines that keep failing, while trials pass on
