@@ -221,6 +221,19 @@ class Queue(Case):
         self.wait_for_entry("tune", "finished")
         self.assertEqual(ends(self.trial()), ["worker_lost", "finished"])
 
+    def test_a_secret_from_a_flag_does_not_cost_a_new_head_those_of_the_file(self):
+        head = self.start_queue(workers=0)
+        job = self.job(
+            "both",
+            'test "${#PGPASSWORD}:$API_TOKEN" = 8:',
+            env={"PGPASSWORD": "FAKE-one", "API_TOKEN": "FAKE-two"},
+        )
+        self.ratchet("submit", job, "--head", self.head, "--set", "env.API_TOKEN=FAKE-three")
+        head.kill()
+        head = self.start_queue()
+        head.says("no file has API_TOKEN,")
+        head.says("both: finished")
+
     def test_an_entry_that_is_woken_has_the_secrets_of_its_flags(self):
         self.start_queue()
         job = self.job("again", 'test "${#PGPASSWORD}" = 8', max_failures=0)

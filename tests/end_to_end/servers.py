@@ -57,7 +57,7 @@ class Cloud(Server):
 
 
 class Gate(Server):
-    """Leads to a port of loopback, and hangs up on every caller while `is_open` is false."""
+    """Leads to a port of loopback, hangs up while `is_open` is false, and stalls unless `flows` is set."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
@@ -68,11 +68,14 @@ class Gate(Server):
                     (source, *_), _, _ = select.select([self.request, far], [], [])
                     if not (data := source.recv(1 << 16)) or not self.server.is_open:
                         return
+                    self.server.flows.wait()
                     (far if source is self.request else self.request).sendall(data)
 
     def __init__(self, target):
         self.target = target
         self.is_open = True
+        self.flows = threading.Event()
+        self.flows.set()
         super().__init__(self.Handler)
 
 

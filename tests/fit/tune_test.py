@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -40,6 +41,15 @@ class Tune(Case):
 
     def release(self):
         (self.root / "hold").unlink()
+
+    def test_it_goes_on_from_its_mirror(self):
+        program = self.held("mirror")
+        self.wait_for_status(lambda status: status["mirror"]["lag_seconds"] == 0, "the mirror")
+        program.kill()
+        shutil.rmtree(self.dir)
+        self.release()
+        self.assertEqual(self.printed("mirror")["trials"], SUMS)
+        self.assertEqual([attempt["from_iteration"] for attempt in self.trial()["attempts"]], [0, 2])
 
     def test_a_class_is_tuned_and_its_results_can_be_walked(self):
         printed = self.printed("class")

@@ -95,7 +95,9 @@ void sum(int argc, char** argv, const std::string& mode) {
     experiment.own_searcher = [](const auto&...) { return std::make_unique<Countdown>(); };
     experiment.own_scheduler = [](const auto&...) { return std::make_unique<StopTheLast>(); };
   }
-  print(ratchet::tune<Sum>(argc, argv, experiment, {.workers = 1}), "sum");
+  print(
+      ratchet::tune<Sum>(argc, argv, experiment, {.workers = 1, .mirror = mode == "mirror" ? "mirror" : ""}),
+      "sum");
 }
 
 void with_handlers(int argc, char** argv) {

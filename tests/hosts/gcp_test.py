@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import sqlite3
 import urllib.request
@@ -149,6 +150,32 @@ class Gcp(GcpCase):
         wait_for(lambda: self.ratchet(*words, expect=None).status == 3, "the job to run")
         self.assertEqual(self.commands[-1].out, "it's $here\n")
         self.assertTrue(self.ask("cancel", self.cluster_file, "job")["cancelled"])
+
+    def test_a_new_vm_goes_on_with_the_queue_of_a_head_whose_vm_is_gone(self):
+        self.make_cloud(4, min_workers=1, max_workers=1)
+        up = "up", self.cluster_file, "--mirror", self.root / "mirror"
+        self.ratchet(*up)
+        cue = self.probe.cue("once", "hang", step=3)
+        self.dir = self.cluster_file / "tune"
+        self.ratchet("submit", self.file, "--head", self.cluster_file)
+        cue.reached()
+        self.wait_for_trial(checkpoint_iteration=2)
+        self.wait_for_status(lambda status: status["mirror"]["lag_seconds"] == 0, "the mirror")
+        (head,), (worker,) = self.cloud.names("head"), self.cloud.names()
+        self.cloud.instances_delete(head, self.cloud.vms[head]["zone"])
+        for request in matching(self.home, ".ratchet/*/requests/**/*-head-*"):
+            os.utime(request, (0, 0))  # A VM that was asked for a moment ago might just not be listed yet.
+
+        self.ratchet(*up)
+        self.wait_for_trial(state="completed")
+        self.assert_completed(1, 6)
+        self.assertEqual(self.probe.steps(0), [1, 2, 3, 4, 5, 6])
+        wait_for(lambda: worker not in self.cloud.vms, "the old worker to be released")
+        self.assertEqual(self.ask("prune", self.dir)["bytes"], 0)
+        self.ratchet("backup", self.dir, "copy")
+        self.assertEqual(self.ask("results", "copy"), self.ask("results", self.dir))
+        self.ratchet("down", self.cluster_file)
+        self.assertEqual(self.cloud.vms, {})
 
     def test_down_keeps_a_head_that_it_cannot_copy_from(self):
         self.make_cloud(2, min_workers=1)

@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import sqlite3
+from pathlib import Path
 
 from harness import X, main
 from mirror_case import LARGE, Contract, MirrorCase, files_in
@@ -52,6 +53,62 @@ class PathMirror(Contract, MirrorCase):
         self.reconnect()
         self.run_mirrored()
         self.assertEqual(self.ask("results", self.mirror), self.results())
+        events = self.file.with_name("events").read_text().splitlines()
+        self.assertEqual([json.loads(line)["event"] for line in events], ["failed", "finished"])
+
+    def test_an_old_head_stops_when_its_emptied_mirror_is_used_anew(self):
+        self.write(steps=1)
+        self.run_mirrored()
+        self.write(steps=100_000, space={"step_ms": 20})
+        old = self.start_mirrored("--set", "space.step_ms={type: constant, value: 20, was: 0}")
+        self.wait_for_mirror(lambda status: status["trials"][0]["iteration"] > 1, "the second term")
+        old.signal(signal.SIGSTOP)
+        shutil.rmtree(self.mirror)
+        self.dir = self.root / "new"
+        self.write(name="new")
+        self.run_mirrored()
+        old.signal(signal.SIGCONT)
+        old.wait(1)
+        self.assertEqual(self.ask("results", self.mirror), self.results())
+        self.run_mirrored()
+
+    def test_objects_that_vanish_during_a_run_are_sent_again(self):
+        self.write(num_samples=2, space=X | LARGE)
+        held = self.probe.cue("hold", trial=1)
+        head = self.start_mirrored()
+        self.wait_for_mirrored_checkpoint(6)
+        for path in self.objects():
+            path.unlink(missing_ok=True)
+        held.remove()
+        self.assertIn("sent again", head.wait().err)
+        before = files_in(self.dir / "trials")
+        shutil.rmtree(self.dir)
+        self.assertNotIn("damaged", self.run_mirrored().err)
+        self.assertEqual(files_in(self.dir / "trials"), before)
+
+    def test_a_checkpoint_that_proves_damaged_after_the_start_is_dropped(self):
+        self.write(num_samples=2, space=X | LARGE)
+        self.run_mirrored()
+        best = self.best()
+        model = max(files_in(Path(best["checkpoint"])).values(), key=len)
+        (path,) = [path for path in self.objects() if path.read_bytes() == model]
+        path.write_bytes(model[::-1])
+        shutil.rmtree(self.dir)
+        self.assertIn("is lost", self.run_mirrored().err)
+        self.assertEqual(self.best()["unsaved"]["trial"], best["trial"])
+        self.assertEqual(self.model(self.mirror), self.model(self.dir))
+
+    def test_a_head_that_is_refused_its_port_leaves_the_live_one_alone(self):
+        self.write()
+        held = self.probe.cue("hold", step=3)
+        head = self.listen("--mirror", self.mirror, workers=1)
+        self.wait_for_mirrored_checkpoint(2)
+        address = json.loads((self.dir / "join.json").read_text())["address"].removeprefix("tcp://")
+        self.ratchet(
+            "run", self.file, "--dir", "second", "--mirror", self.mirror, "--listen", address, expect=2
+        )
+        held.remove()
+        head.wait()
 
     def test_every_table_is_restored_through_changes_of_settings_and_restarts(self):
         self.write(steps=8, num_samples=6, space=X, scheduler=PROMOTE, search="tpe")
@@ -117,12 +174,19 @@ class PathMirror(Contract, MirrorCase):
     def test_a_mirror_with_no_whole_state_is_not_taken_for_an_empty_one(self):
         self.write()
         self.run_mirrored()
-        shutil.rmtree(self.mirror / "objects")
+        objects = [path.relative_to(self.mirror) for path in self.objects()]
+        for name in objects:
+            (self.mirror / name).unlink()
         before, kept = files_in(self.mirror), self.dir.rename(self.root / "kept")
         self.assertIn("no whole state", self.run_mirrored(expect=1).err)
         self.assertEqual((files_in(self.mirror), self.dir.exists()), (before, False))
+        shutil.rmtree(self.mirror / "states")
+        (self.mirror / next(name for name in objects if not name.name.startswith("00000001-"))).write_bytes(
+            b""
+        )
+        self.assertIn("lost all of its states", self.run_mirrored(expect=1).err)
         kept.rename(self.dir)
-        self.assertIn("sent again", self.run_mirrored().err)
+        self.run_mirrored()
         self.assertEqual(self.model(self.mirror), self.model(self.dir))
 
     def test_what_is_not_this_experiment_s_mirror_is_refused_untouched(self):
@@ -154,6 +218,8 @@ class PathMirror(Contract, MirrorCase):
             (self.dir / "copy", "inside each other"),
             ("host:copy", "write a path"),
             ("s3://key:hush@bucket/a", "not in the URL"),
+            ("s3://bucket//a", "write a path"),
+            ("ssh://host:x/a", "write a path"),
             ("http://bucket/a", "write a path"),
         ]:
             said = self.run_head("--mirror", place, expect=2).err
@@ -171,7 +237,7 @@ class PathMirror(Contract, MirrorCase):
 
     def test_unchanged_files_are_sent_once_and_old_ones_are_pruned(self):
         script = """
-            [ -e "$RATCHET_CHECKPOINT_DIR/frozen" ] || head -c 3000000 /dev/urandom >"$RATCHET_CHECKPOINT_DIR/frozen"
+            head -c 3000000 /dev/urandom >"$RATCHET_CHECKPOINT_DIR/frozen"
             for epoch in 1 2 3 4; do
               until [ -e "go-$epoch" ]; do sleep 0.02; done
               head -c 1000000 /dev/urandom >"$RATCHET_CHECKPOINT_DIR/weights"
@@ -181,13 +247,11 @@ class PathMirror(Contract, MirrorCase):
             trainable=None, command=script, stop=None, checkpoint={"every": 1, "keep": 1, "saved": "before"}
         )
         head = self.start_mirrored()
-        sent = {}
+        sent = set()
         for epoch in range(1, 5):
             self.file.with_name(f"go-{epoch}").touch()
             self.wait_for_mirrored_checkpoint(epoch)
-            sent |= (
-                {name: len(bytes_) for name, bytes_ in files_in(self.mirror).items()} if epoch == 1 else {}
-            )
+            sent = sent or set(files_in(self.mirror))
         head.wait()
         large = {path.relative_to(self.mirror): path.stat().st_size for path in self.objects()}
         large = {name: size for name, size in large.items() if size >= 1_000_000}
@@ -227,6 +291,7 @@ class PathMirror(Contract, MirrorCase):
         self.write(steps=2, name="done", space=LARGE)
         self.ratchet("submit", self.file, "--head", self.dir, "--wait")
         model = self.model(self.dir / "done")
+        self.ratchet("submit", self.file, "--head", self.dir, "--wait", "--fresh")
         held = self.probe.cue("hold", step=4)
         for name in ("running", "waiting"):
             self.write(name=name)
@@ -244,7 +309,8 @@ class PathMirror(Contract, MirrorCase):
         )
         attempts = self.ask("status", self.dir / "running")["trials"][0]["attempts"]
         self.assertEqual([attempt["from_iteration"] for attempt in attempts], [0, 3])
-        self.assertEqual(self.model(self.dir / "done"), model)
+        wait_for((self.dir / "done.old-1/trials/0/checkpoints/2").exists, "the last checkpoint")
+        self.assertEqual(self.model(self.dir / "done.old-1"), model)
         head.signal(signal.SIGTERM)
         head.wait(143)
         self.assertEqual(self.ask("status", self.mirror / "waiting")["state"], "finished")

@@ -57,6 +57,19 @@ class OnS3(RemoteContract, MirrorCase):
     def reconnect(self):
         self.gate.is_open = True
 
+    def test_training_goes_on_while_the_mirror_hangs_and_the_end_waits_for_it(self):
+        self.write(space=LARGE)
+        held = self.probe.cue("hold", step=2)
+        head = self.start_mirrored()
+        held.reached()
+        self.gate.flows.clear()
+        held.remove()
+        head.says("waiting for the mirror")
+        self.assert_completed(1, 6)
+        self.gate.flows.set()
+        head.wait()
+        self.assertEqual(self.model(self.mirror), self.model(self.dir))
+
 
 class OverSsh(RemoteContract, MirrorCase):
     def setUp(self):

@@ -41,6 +41,8 @@ class Backup(MirrorCase):
         self.ratchet("backup", self.dir, copy)
         self.assertEqual(files_in(copy / "trials"), files_in(self.dir / "trials"))
         self.assertEqual({path.stat().st_nlink for path in copy.rglob("*") if path.is_file()}, {1})
+        matching(self.dir, "trials/0/checkpoints/6/*")[-1].rename(self.root / "taken")
+        self.assertIn("checkpoints/6 is missing or damaged", self.ratchet("backup", self.dir, "second").err)
         self.assertIn("not an empty folder", self.ratchet("backup", self.dir, copy, expect=2).err)
         self.assertIn("inside", self.ratchet("backup", self.dir, self.dir / "copy", expect=2).err)
         self.assertIn(

@@ -49,6 +49,12 @@ class Notify(MirrorCase):
             [("failed", "no trial succeeded", None)],
         )
 
+    def test_the_command_has_the_secrets_and_its_complaint_does_not(self):
+        command = 'echo "Authorization: Bearer $API_TOKEN" | tee sent; false'
+        self.write({"command": command}, env={"API_TOKEN": "open-sesame-0123"})
+        self.assertNotIn("sesame", self.run_head().err)
+        self.assertIn("open-sesame-0123", self.file.with_name("sent").read_text())
+
     def test_each_stall_is_told_once(self):
         self.write({"on": ["stalled"], "stall_after": "2s"})
         held = self.probe.cue("hold", step=3)
@@ -66,14 +72,14 @@ class Notify(MirrorCase):
         self.write(
             {
                 "stall_after": "1s",
-                "command": '[ "$RATCHET_EVENT" = finished ] || { touch hung; sleep 600; }; echo no route; false',
+                "command": "[ $RATCHET_EVENT = finished ] || { touch hung; sleep 600; }; echo no way; false",
             }
         )
         held = self.probe.cue("hold", step=3)
         head = self.start_head()
         wait_for(self.file.with_name("hung").exists, "the command")
         held.remove()
-        self.assertRegex(head.wait().err, "(?s)was stopped.*has failed: no route")
+        self.assertRegex(head.wait().err, "(?s)was stopped.*has failed: no way")
         self.assert_completed(1, 6)
         self.assert_no_orphans()
 
@@ -94,6 +100,8 @@ class Notify(MirrorCase):
             ({"on": []}, "is empty"),
             ({"on": "failed", "command": None}, "notify.command is missing"),
             ({"command": "./pager.sh now"}, "`./pager.sh` is not in"),
+            ({"command": "curl -H 'Authorization: Bearer FAKE1234' localhost"}, "has a credential"),
+            ({"command": 'curl "https://hooks.slack.com/services/FAKE"'}, "has a credential"),
             ({"webhook": "https://example.invalid"}, "curl"),
         ]:
             self.write(notify)

@@ -85,7 +85,7 @@ class ApiServer:
 
 
 class Kubelet(threading.Thread):
-    """Runs each pod's command as a process in a new folder, on a node with the LABELS. It ignores the image."""
+    """Runs each pod's command in a new folder, on a node with the LABELS. It ignores the image."""
 
     def __init__(self, api, folder, environment):
         super().__init__(daemon=True)

@@ -53,6 +53,17 @@ class Saves(ScriptCase):
             self.run_head("--fresh", "--set", f"stop.training_iteration={last}")
             self.assertEqual(int(self.best_model()), last)
 
+    def test_very_short_epochs_between_results_give_no_other_epoch_s_model(self):
+        body = """
+            for x in range(stored() + 1, 13):
+                time.sleep(0.02)
+                x % 2 or print(f"epoch {x} val_loss={abs(x - 4)}", flush=True)
+                save(x)
+            """
+        self.script(body, metrics=NUMBERED)
+        self.run_head()
+        self.assertEqual(int(self.best_model()), self.best()["iteration"])
+
     def test_it_evaluates_for_longer_than_it_trains(self):
         self.assert_right("time.sleep(0.1); save(x); time.sleep(0.3); RESULT; time.sleep(0.05)")
 

@@ -26,6 +26,7 @@ target_link_libraries(simulation_objects PUBLIC ratchet::simulator ratchet::expe
 add_executable(simulation)
 target_link_libraries(simulation PRIVATE simulation_objects)
 add_test(NAME "simulation: 2,000 seeds keep every promise" COMMAND simulation 2000)
+add_test(NAME "simulation: a small worker gives way for the last two trials of a deadline" COMMAND simulation 1 39680)
 
 # Each planted bug is a copy of one source file with one edit. Its object takes the place of the library's.
 function(plant name file promise)

@@ -28,6 +28,7 @@ class Checkpoints final : public Check {
 
   void on_note(const core::Note& note) override {
     if (note.trial && note.text.find("failed for good") != std::string::npos) failed_.insert(*note.trial);
+    if (note.trial && note.text.find(" failed") != std::string::npos) said_to_fail_.insert(*note.trial);
   }
 
   void before_commit(const core::Writes& writes) override {
@@ -41,9 +42,12 @@ class Checkpoints final : public Check {
       if (checkpoint || !whole || row == store.checkpoints.end() ||
           found->second.bytes != row->second.manifest->front().hash)
         continue;
-      // `--retry-failed` starts a trial that never had the objective from the beginning.
+      // A trial that failed without the objective starts from the beginning if it is given another go, which
+      // may be in the commit of its failure.
       const core::TrialRecord& trial = store.trial(name.trial);
-      if (trial.state != core::TrialState::failed || trial.progress.last_loss) going_.push_back(row->second);
+      if ((trial.state != core::TrialState::failed && !said_to_fail_.contains(name.trial)) ||
+          trial.progress.last_loss)
+        going_.push_back(row->second);
     }
   }
 
@@ -131,6 +135,7 @@ class Checkpoints final : public Check {
 
   std::vector<CheckpointRecord> going_;
   std::set<TrialId> failed_;
+  std::set<TrialId> said_to_fail_;
 };
 
 }  // namespace

@@ -41,7 +41,12 @@ class Losses final : public Check {
   }
 
   // Such a trial may lose its checkpoints to `keep_trials`, and then be forgiven.
+  // A trial that has failed without the objective starts afresh, perhaps in the commit of its failure.
   void on_note(const core::Note& note) override {
+    if (note.trial && note.text.find(" failed") != std::string::npos) said_to_fail_.insert(*note.trial);
+    if (note.trial && note.text.find(" failed") != std::string::npos &&
+        !store.trial(*note.trial).progress.last_loss)
+      trials_.erase(*note.trial);
     if (note.trial && seen.settings.checkpoint.keep_trials &&
         note.text.find("failed for good") != std::string::npos)
       trials_.erase(*note.trial);
@@ -133,6 +138,9 @@ class Losses final : public Check {
         (attempt.how == How::finished || attempt.how == How::handed_back || attempt.how == How::notice);
     if (!orderly || attempt.had_breakdown || !seen.scenario.saves() || attempt.reached == 0) return;
     if (seen.settings.checkpoint.keep_trials && core::has_ended(store.trial(record.trial).state)) return;
+    if (store.trial(record.trial).state == core::TrialState::pending &&
+        !store.trial(record.trial).progress.last_loss && said_to_fail_.contains(record.trial))
+      return;
     const core::CheckpointRecord* row = newest_row(record.trial);
     require(row != nullptr && row->name.iteration == attempt.reached && !attempt.offers.empty() &&
                 row->number == attempt.offers.rbegin()->first,
@@ -142,6 +150,7 @@ class Losses final : public Check {
 
   std::map<AttemptId, Attempt> attempts_;
   std::map<TrialId, Trial> trials_;
+  std::set<TrialId> said_to_fail_;
   Seconds frozen_at_ = kForever;
 };
 

@@ -72,7 +72,7 @@ RemoteHead HeadNode::reach(const Vm& vm) const {
   return head;
 }
 
-RemoteHead HeadNode::set_up(const Vm& vm) const {
+RemoteHead HeadNode::set_up(const Vm& vm, const BeforeStart& before_start) const {
   RemoteHead head = reach(vm);
   const Host host = head.host().under(context_.interruption);
   const bool runs = !host.run(find_head(head) + "! head_lives || answer yes").empty();
@@ -99,17 +99,19 @@ RemoteHead HeadNode::set_up(const Vm& vm) const {
                                    "--cluster",    file,   "--on-head-node"};
   if (!cluster.mirror.empty()) command.push_back("--mirror=" + cluster.mirror);
   if (cluster.mirror.find("://") != std::string::npos) host.run(install_script("rclone") + ":");
+  before_start(head);
   start_head(host, command, head.folder());
   return head;
 }
 
-RemoteHead HeadNode::bring_up(const std::function<void(const std::string&)>& say) {
+RemoteHead HeadNode::bring_up(const std::function<void(const std::string&)>& say,
+                              const BeforeStart& before_start) {
   const std::string key = public_key_for(context_.cluster);
   if (const std::optional<Vm> vm = find())
-    return set_up(await_login(cloud_, vm->name, VmRole::head, context_));
+    return set_up(await_login(cloud_, vm->name, VmRole::head, context_), before_start);
   try {
     cloud_.create({name(), VmRole::head, context_.cluster, key});
-    return set_up(await_login(cloud_, name(), VmRole::head, context_));
+    return set_up(await_login(cloud_, name(), VmRole::head, context_), before_start);
   } catch (const CloudApi::Refused&) {
     throw;  // The name may be taken, by a VM that is not ours to delete.
   } catch (const std::exception& cause) {

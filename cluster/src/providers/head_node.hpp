@@ -44,9 +44,11 @@ class HeadNode {
   std::string name() const { return context_.cluster.name + "-head-" + cluster_id_; }
   std::string describe() const;
 
+  using BeforeStart = std::function<void(const RemoteHead&)>;
+
   /// Does whatever is not done yet, and copies `file_mounts` again. If it fails, it deletes a VM that it
-  /// created, and tells `say` before it does.
-  RemoteHead bring_up(const std::function<void(const std::string&)>& say);
+  /// created, and tells `say` before it does. `before_start` is called if it has to start the head.
+  RemoteHead bring_up(const std::function<void(const std::string&)>& say, const BeforeStart& before_start);
 
   std::optional<Vm> find();
   /// The heads of other clusters with the same name.
@@ -58,7 +60,7 @@ class HeadNode {
  private:
   bool is_own(const Vm& vm) const;
   RemoteHead reach(const Vm& vm) const;
-  RemoteHead set_up(const Vm& vm) const;
+  RemoteHead set_up(const Vm& vm, const BeforeStart& before_start) const;
 
   const Context context_;
   const std::string cluster_id_;

@@ -269,7 +269,11 @@ void Autoscaler::make_room(const std::vector<Lack>& lacks, const Workers& worker
 void Autoscaler::widen(const std::vector<Lack>& lacks) {
   if (census_.all_held < catalogue().max_workers || census_.departing > 0) return;
   for (const Lack& lack : lacks) {
-    const Types types = lack.need.urgency == Urgency::critical ? with_room(types_for(lack.need)) : Types();
+    if (lack.need.urgency != Urgency::critical) continue;
+    Need need = lack.need;  // The new worker must also hold the trials of the one that it replaces.
+    for (const auto& [name, machine] : roster_.machines())
+      need.trials = std::max(need.trials, lack.need.trials + holds(machine, need.demand));
+    const Types types = with_room(types_for(need));
     const std::optional<Source> source = sources_.choose(types, now_);
     if (!source || sources_.failures(*source) > 0) continue;
     const WorkerType& larger = *catalogue().find(source->type);

@@ -15,6 +15,7 @@ constexpr std::int64_t kMarksKept = 8;
 constexpr std::size_t kMostWrites = 4;
 /// A file that is written again this soon is still being saved, as when a header is filled in.
 constexpr Seconds kSameSave = 0.05;
+constexpr Seconds kQuickestEpoch = 0.002;
 
 std::string_view folder_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
@@ -22,6 +23,12 @@ std::string_view folder_of(std::string_view path) { return path.substr(0, path.r
 bool begins_anew(const Write& last, const std::string& path) {
   return last.paths.contains(path) || counts_progress(path) ||
          std::ranges::mismatch(folder_of(path), folder_of(*last.paths.begin())).in1 != folder_of(path).end();
+}
+
+/// A script that saves straight after its result, and again before the next, may have epochs shorter than
+/// `kSameSave`. The time from its last save to that result shows how short.
+bool is_epoch_between(const Family& family, Seconds lead, Seconds gap) {
+  return gap > kSameSave || gap > std::max({kQuickestEpoch, family.last_lag / 4, 2 * lead});
 }
 
 }  // namespace
@@ -143,11 +150,14 @@ void WriteHistory::add(Family& family, const Unsettled& write, std::int64_t posi
   family.last_position = position;
 
   std::deque<Write>& writes = family.writes;
+  const Mark& result = *mark(position);
+  const std::optional<Seconds> ended_before = std::exchange(family.last_ended, write.ended.time);
   if (!writes.empty() && writes.back().position == position) {
     Write& last = writes.back();
-    const bool is_repeat = write.change.kind == Kind::replaced && last.is_news &&
-                           write.began.time > last.ended.time + kSameSave &&
-                           begins_anew(last, write.change.path);
+    const bool is_repeat =
+        write.change.kind == Kind::replaced && last.is_news &&
+        is_epoch_between(family, last.began.time - result.resumed_at, write.began.time - last.ended.time) &&
+        begins_anew(last, write.change.path);
     if (!is_repeat) {
       last.longest_pause = std::max(last.longest_pause, write.began.time - last.ended.time);
       if (write.began.order < last.began.order) last.began = write.began;
@@ -160,6 +170,8 @@ void WriteHistory::add(Family& family, const Unsettled& write, std::int64_t posi
     family.is_saved_inside_steps = true;
     if (writes.size() >= kMostWrites && writes[writes.size() - kMostWrites].position == position)
       writes.erase(writes.end() - 2);
+  } else if (ended_before) {
+    family.last_lag = result.at.time - *ended_before;
   }
   writes.push_back({position, write.began, write.ended, is_news, {write.change.path}});
 }

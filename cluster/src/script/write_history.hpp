@@ -52,7 +52,11 @@ struct Family {
   std::int64_t saved_before = -1;             ///< and of the one before that
   std::uint64_t size = 0;                     ///< of its largest file
   std::deque<Write> writes;                   ///< the recent ones
-  std::int64_t removed_at = 0;                ///< the order at which a file of its newest write went
+  std::optional<Seconds> last_ended;          ///< the time at which its newest write did
+  /// From its last write before the newest result with a write after it, to that result. An epoch fits into
+  /// it.
+  Seconds last_lag = kForever;
+  std::int64_t removed_at = 0;  ///< the order at which a file of its newest write went
 
   /// It only grows. An earlier attempt that saw it written just once may have taken it for state.
   bool is_log() const { return !is_known_to_change() && growths > 0 && growths >= saves; }

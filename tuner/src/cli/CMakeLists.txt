@@ -12,6 +12,7 @@ add_executable(
   mirror_reports.cpp
   queue.cpp
   remote.cpp
+  remote_projects.cpp
   reports.cpp
   run.cpp
   scripts.cpp

@@ -16,6 +16,7 @@
 
 #include <ratchet/experiment.hpp>
 
+#include "cli/remote_projects.hpp"
 #include "experiment/cluster/cluster_file.hpp"
 #include "experiment/settings.hpp"
 #include "head/stored_credentials.hpp"
@@ -172,18 +173,10 @@ fs::path ship(const Remote& remote, const SubmitCommand& command) {
         "their workers' values; export them in the cluster file's `setup`, or give each a `value`\n",
         fmt::join(unsent, ", "));
   }
-  const fs::path project = remote.head.root() / "projects" / experiment.name;
   Words parts = experiment.files;
   parts.push_back(command.file.filename());
-  std::string script = "umask 077; mkdir -p";  // the file may hold credentials
-  for (const std::string& part : parts)
-    script.append(" ").append(os::shell_word((project / part).lexically_normal().parent_path().string()));
+  const fs::path project = send_project(remote.head, remote.here, experiment.name, experiment.folder, parts);
   const providers::Host host = remote.head.host();
-  host.run(script);
-  for (const std::string& part : parts) {
-    host.send(experiment.folder / part, (project / part).lexically_normal(),
-              {"--copy-links", "--delete", "--exclude=ratchet-heads/", "--exclude=ratchet-results/"});
-  }
   // A source that is not here may be a folder on that machine.
   for (const std::string& source : experiment.learn_from) {
     const store::Folder folder(experiment.folder / source);

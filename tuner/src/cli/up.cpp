@@ -14,6 +14,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/remote.hpp"
+#include "cli/remote_projects.hpp"
 #include "experiment/cluster/cluster_file.hpp"
 #include "json/writer.hpp"
 #include "mirror/place.hpp"
@@ -217,7 +218,9 @@ int execute(const UpCommand& command) {
     say("Bringing up the VM " + node.name() +
         "; a new one takes some minutes. It costs money until `ratchet down`.");
     try {
-      const providers::RemoteHead remote = node.bring_up(say);
+      const providers::RemoteHead remote = node.bring_up(say, [&](const providers::RemoteHead& started) {
+        if (!cluster.mirror.empty()) send_projects_again(started, head);
+      });
       set_remote_head(head, &remote);
     } catch (const os::Interruption::Raised&) {
       say("Interrupted. No new VM is left.");

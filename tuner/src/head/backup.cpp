@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "head/checkpoint_files.hpp"
 #include "head/stored_credentials.hpp"
 #include "job/url.hpp"
 #include "mirror/lineage_file.hpp"
 #include "mirror/pins.hpp"
 #include "mirror/sender.hpp"
 #include "os/scratch.hpp"
+#include "store/lock.hpp"
 #include "store/queue_file.hpp"
 
 namespace ratchet::head {
@@ -62,9 +64,15 @@ void capture_experiment(const store::Folder& folder, const OpenReader& open, con
   remove_stored_credentials(copy);
 }
 
-bool has_database(const store::Folder& folder) {
-  std::error_code absent;
-  return fs::file_size(folder.database(), absent) > 0 && !absent;
+void check_checkpoints(const store::Folder& copy, const fs::path& top,
+                       const std::function<void(std::string)>& warn) {
+  store::Reader reader(copy);
+  reader.for_each_checkpoint([&](const core::CheckpointRecord& checkpoint) {
+    const fs::path path = copy.checkpoint(checkpoint.name);
+    if (!holds_exactly(path, reader.manifest(checkpoint.name)))
+      warn("the checkpoint " + path.lexically_relative(top).string() +
+           " is missing or damaged, and so is its copy");
+  });
 }
 
 void require_empty_folder(const fs::path& path, const store::Folder& source) {
@@ -87,8 +95,8 @@ void copy_to_folder(const fs::path& captured, const fs::path& path) {
       {.argv = {"cp", "-RP", "--preserve=mode,timestamps", "--reflink=auto", captured, draft.path() / "copy"},
        .in_this_group = true});
   std::vector<fs::path> entries(fs::directory_iterator(draft.path() / "copy"), {});
-  std::ranges::partition(entries,
-                         [](const fs::path& entry) { return !store::is_reserved_name(entry.filename()); });
+  std::partition(entries.begin(), entries.end(),
+                 [](const fs::path& entry) { return !store::is_reserved_name(entry.filename()); });
   if (::syncfs(os::File(path, O_RDONLY).descriptor()) != 0) os::throw_errno("cannot sync " + path.string());
   for (const fs::path& entry : entries) fs::rename(entry, path / entry.filename());
   os::sync(path);
@@ -100,12 +108,13 @@ void capture(const store::Folder& folder, const OpenReader& open, const fs::path
   fs::create_directories(into);
   if (!store::is_head_folder(folder.root())) return capture_experiment(folder, open, store::Folder(into));
   pin_tree(folder.root() / store::kQueueFile, into / store::kQueueFile);
+  for (const store::Folder& experiment : store::experiments_in(folder.root()))
+    capture_experiment(experiment, open, store::Folder(into / experiment.root().filename()));
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.root())) {
     const std::string name = entry.path().filename();
-    if (name.starts_with("ratchet-scratch-") || store::is_reserved_name(name)) continue;
-    const store::Folder experiment(entry.path());
-    has_database(experiment) ? capture_experiment(experiment, open, store::Folder(into / name))
-                             : pin_tree(entry.path(), into / name);
+    if (!name.starts_with("ratchet-scratch-") && !store::is_reserved_name(name) && !fs::exists(into / name) &&
+        !store::owner_of(store::Folder(entry.path())))
+      pin_tree(entry.path(), into / name);
   }
 }
 
@@ -125,7 +134,13 @@ void back_up(const store::Folder& folder, const OpenReader& open, const mirror::
   const os::Scratch scratch(parent);
   const store::Folder captured(scratch.path() / "copy");
   capture(folder, open, captured.root());
-  if (is_path) return copy_to_folder(captured.root(), address.text);
+  if (is_path) {
+    for (const store::Folder& experiment : store::is_head_folder(captured.root())
+                                               ? store::experiments_in(captured.root())
+                                               : std::vector{captured})
+      check_checkpoints(experiment, captured.root(), warn);
+    return copy_to_folder(captured.root(), address.text);
+  }
 
   mirror::Collector collector(captured, "none", {[](const fs::path&) { return false; }, warn});
   mirror::Sender sender(address, {}, captured, collector);

@@ -13,11 +13,9 @@
 #include "transfer/pack.hpp"
 
 namespace ratchet::head {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// Modes and times do not count, since a copy of the experiment's folder may have others.
 bool holds_exactly(const fs::path& folder, const Manifest& manifest) {
   const auto same = [](const ManifestEntry& one, const ManifestEntry& other) {
     return one.path == other.path && one.size == other.size && one.hash == other.hash;
@@ -28,8 +26,6 @@ bool holds_exactly(const fs::path& folder, const Manifest& manifest) {
     return false;
   }
 }
-
-}  // namespace
 
 CheckpointFiles::CheckpointFiles(store::Folder folder, const std::vector<core::CheckpointRecord>& stored)
     : folder_(std::move(folder)) {

@@ -13,6 +13,9 @@
 
 namespace ratchet::head {
 
+/// Modes and times do not count, since a copy of the experiment's folder may have others.
+bool holds_exactly(const std::filesystem::path& folder, const Manifest& manifest);
+
 /// The checkpoint folders of one experiment. Its calls block on the disk, and come one at a time.
 class CheckpointFiles {
  public:

@@ -160,6 +160,11 @@ void Head::record_money() {
   }
 }
 
+void Head::close_stores() {
+  committing_.drain();
+  for (const auto& [id, hosted] : hosted_) hosted->store.reset();
+}
+
 void Head::commit(core::Commit commit) {
   std::vector<store::Store*> stores;
   for (const auto& [experiment, writes] : commit) stores.push_back(hosted_.at(experiment)->store.get());

@@ -56,6 +56,8 @@ class Head final : private core::HeadIo {
   void finish();
   /// After that, stores what their machines have cost since they ended.
   void record_money();
+  /// Last of all.
+  void close_stores();
 
  private:
   struct Hosted {

@@ -3,13 +3,34 @@
 #include "head/rental_file.hpp"
 #include "mirror/lineage_file.hpp"
 #include "os/machine.hpp"
+#include "os/scratch.hpp"
 #include "providers/ownership.hpp"
 #include "store/mirror_lag.hpp"
+#include "transport/listener.hpp"
 
 namespace ratchet::head {
 
+namespace {
+
+/// A head that is going to be refused must not take the mirror from one that works.
+void require_address(const RunOptions::Listen& where) {
+  const os::Scratch scratch("/tmp");
+  os::Loop loop;
+  try {
+    transport::Listener(loop, scratch.path() / "probe", {})
+        .listen(where.host, where.port, transport::Keys::generate());
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
 HeadMirror::HeadMirror(const RunOptions& options, std::filesystem::path provider_folder, bool has_queue)
-    : folder_(options.dir), provider_folder_(std::move(provider_folder)), has_provider_(options.cluster) {
+    : folder_(options.dir),
+      listen_(options.listen),
+      provider_folder_(std::move(provider_folder)),
+      has_provider_(options.cluster) {
   if (options.mirror.empty()) {
     if (!options.fresh) mirror::require_restored(folder_);
     return;
@@ -25,7 +46,9 @@ std::shared_ptr<store::ChangeLog> HeadMirror::log_for(const store::Folder& exper
 
 // The mirror has the head's id before any machine is named after it.
 void HeadMirror::open(const std::function<void(std::string)>& say) {
+  os::Scratch::sweep(folder_.root());  // A backup that was cut short leaves links to old checkpoints.
   if (!mirror_) return;
+  if (listen_) require_address(*listen_);
   if (has_provider_)
     head_id_ = std::filesystem::exists(provider_folder() / "head-id") ? providers::head_id(provider_folder())
                                                                       : os::random_bits();

@@ -29,6 +29,7 @@ class HeadMirror {
 
  private:
   store::Folder folder_;
+  std::optional<RunOptions::Listen> listen_;
   std::filesystem::path provider_folder_;
   bool has_provider_;
   std::uint64_t head_id_ = 0;

@@ -62,6 +62,7 @@ void HeadProcess::look_around() {
     throw;
   }
   head_.lend_arrived();
+  mirror_.get()->drop_lost();
 }
 
 void HeadProcess::on_signal(int signal) {
@@ -127,9 +128,9 @@ std::string HeadProcess::finish(bool dismiss) {
     fleet_->release();
     head_.record_money();
   }
-  return mirror != nullptr
-             ? mirror->finish(signal_ == 0, [this](const mirror::Mirror::News& news) { show(news); })
-             : "";
+  if (mirror == nullptr) return {};
+  head_.close_stores();
+  return mirror->finish(signal_ == 0, [this](const mirror::Mirror::News& news) { show(news); });
 }
 
 }  // namespace ratchet::head

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "experiment/words.hpp"
+#include "job/redactor.hpp"
 #include "json/writer.hpp"
 #include "os/machine.hpp"
 #include "report/best.hpp"
@@ -36,6 +37,13 @@ void add_standing(json::Writer& out, const store::Folder& folder) {
   member(out, "best", json::Raw{best.view().substr(0, best.view().size() - 1)});
 }
 
+std::vector<std::string> names_of(const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> names;
+  names.reserve(variables.size());
+  for (const auto& [name, value] : variables) names.push_back(name);
+  return names;
+}
+
 }  // namespace
 
 void Notifier::tell(Event event, const Experiment& settings, const store::Folder& folder,
@@ -48,8 +56,12 @@ void Notifier::tell(Event event, const Experiment& settings, const store::Folder
                       .folder = settings.folder,
                       .limit = kLongestCommand,
                       .interruption = &interruption_};
-  calls_.push_back(
-      std::async(std::launch::async, [command, word, folder, reason, name = settings.name]() mutable {
+  for (const auto& [name, value] : settings.secrets) {
+    if (!value.empty()) command.environment.emplace(name, value);
+  }
+  calls_.push_back(std::async(
+      std::launch::async, [command, word, folder, reason, name = settings.name,
+                           redactor = job::Redactor(settings.secrets, names_of(settings.secrets))]() mutable {
         json::Writer out;
         out.begin_object();
         members(out, "event", word, "name", name, "folder", folder.root().native(), "host", os::host_name(),
@@ -60,7 +72,7 @@ void Notifier::tell(Event event, const Experiment& settings, const store::Folder
         const std::string subject = fmt::format("the notify command for `{}` of {} ", word, name);
         try {
           const os::CommandResult result = os::run(command);
-          return result.status == 0 ? "" : subject + "has failed: " + result.complaint();
+          return result.status == 0 ? "" : subject + "has failed: " + redactor.clean(result.complaint());
         } catch (const os::Interruption::Raised&) {
           return subject + "had not ended, and was stopped";
         } catch (const std::runtime_error& error) {

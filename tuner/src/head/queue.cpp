@@ -27,13 +27,23 @@ std::vector<msg::Machine> machines_for(const RunOptions& options) {
   return local_machines(count, Resources::of_trial(kWhole, gpus_each * kWhole));
 }
 
-/// Not if `--set` gave one, or the file is on another machine.
-bool holds_secrets(const SubmitRequest& request) {
+/// Empty if the file is gone, or on another machine.
+decltype(Experiment::secrets) secrets_in(const std::string& file) {
   try {
-    return request.secrets.empty() || Experiment::load(request.file).secrets == request.secrets;
+    return Experiment::load(file).secrets;
   } catch (const InputError&) {
-    return false;
+    return {};
   }
+}
+
+/// Such as those that `--set` gave.
+std::vector<std::string> unfiled_secrets(const SubmitRequest& request) {
+  std::vector<std::string> names;
+  auto filed = request.secrets.empty() ? request.secrets : secrets_in(request.file);
+  for (const auto& [name, value] : request.secrets) {
+    if (filed[name] != value) names.push_back(name);
+  }
+  return names;
 }
 
 class Queue final : ControlServer::Owner {
@@ -54,9 +64,9 @@ class Queue final : ControlServer::Owner {
 
   int run() {
     process_.listen();
+    for (const store::Folder& folder : store::experiments_in(root_)) prepare_for_mirror(folder);
     for (QueueEntry& entry : entries_) {
       entry.kept.clear();
-      if (mirror_.get() != nullptr) prepare_for_mirror(entry);
       if (!entry.ended) take_up(entry);
     }
     save();
@@ -148,7 +158,6 @@ class Queue final : ControlServer::Owner {
       throw InputError(document::ticked(name) +
                        " is still being restored from the mirror; --fresh must wait for that");
     if (request.fresh) move_aside(folder);
-    if (mirror_.get() != nullptr && fs::exists(folder.database())) prepare_for_mirror({name});
     store::Store::check(folder);
     auto live = std::make_unique<Live>(process_.loop(), folder.root(), mirror_);
     live->opening = opening_of({std::move(settings), request.flags}, *live->store, folder,
@@ -182,7 +191,11 @@ class Queue final : ControlServer::Owner {
 
     std::vector<QueueEntry> entries = entries_;
     std::erase_if(entries, [&](const QueueEntry& old) { return old.name == name; });
-    entries.push_back({name, holds_secrets(request) ? request.file : "", request.folder, os::unix_time()});
+    entries.push_back({.name = name,
+                       .file = request.file,
+                       .folder = request.folder,
+                       .submitted_at = os::unix_time(),
+                       .unfiled = unfiled_secrets(request)});
     store::write_queue(root_, entries);
     entries_ = std::move(entries);
     secrets_[name] = request.secrets;
@@ -233,9 +246,9 @@ class Queue final : ControlServer::Owner {
     return live;
   }
 
-  void prepare_for_mirror(const QueueEntry& entry) const {
+  void prepare_for_mirror(const store::Folder& folder) const {
     try {
-      remove_stored_credentials(store::Folder(root_ / entry.name));
+      if (mirror_.get() != nullptr) remove_stored_credentials(folder);
     } catch (const std::runtime_error&) {  // The mirror cannot read it either.
       return;
     }
@@ -269,16 +282,20 @@ class Queue final : ControlServer::Owner {
   }
 
   void reread_secrets(const QueueEntry& entry, Experiment& settings) const {
-    try {
-      for (auto& [name, value] : Experiment::load(entry.file).secrets) {
-        if (settings.secrets.contains(name)) settings.secrets[name] = std::move(value);
+    const auto filed = secrets_in(entry.file);
+    std::vector<std::string> missing;
+    for (auto& [name, value] : settings.secrets) {
+      if (filed.contains(name) && std::ranges::count(entry.unfiled, name) == 0) {
+        value = filed.at(name);
+      } else {
+        missing.push_back(name);
       }
-    } catch (const InputError&) {
-      say(entry.name,
-          "its secrets were not stored, and no file has them, so trials get those of their workers; cancel "
-          "it and submit it again to give them",
-          core::Note::Kind::warning);
     }
+    if (missing.empty()) return;
+    say(entry.name,
+        "its secrets were not stored, and no file has " + document::joined(missing, "and") +
+            ", so trials get the values of their workers; cancel it and submit it again to give them",
+        core::Note::Kind::warning);
   }
 
   static void get_ready(Live& live, bool ship_files) {

@@ -71,6 +71,24 @@ void consult_mirror(HeadMirror& mirror, const Experiment& settings, const RunOpt
   mirror.open(say);
 }
 
+/// Does `work`, and has `notify` tell of its failure. That is no takeover, since the experiment then goes on,
+/// and no bad input, which its user is there to see.
+void telling_failure(const Experiment& settings, const store::Folder& folder,
+                     const std::function<void(std::string)>& warn, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const mirror::TakenOver&) {
+    throw;
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::exception& error) {
+    Notifier notifier(warn);
+    notifier.tell(Notifier::Event::failed, settings, folder, error.what());
+    notifier.finish();
+    throw;
+  }
+}
+
 /// What commands find in a head that has one experiment.
 struct SoleOwner final : ControlServer::Owner {
   SoleOwner(const store::Folder& its_folder, std::string its_name)
@@ -117,7 +135,7 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   const store::Folder folder(options.dir);
   std::optional<store::Lock> lock;
   HeadMirror mirror(options, "cluster", false);
-  consult_mirror(mirror, experiment, options, lock, say);
+  telling_failure(experiment, folder, warn, [&] { consult_mirror(mirror, experiment, options, lock, say); });
   if (lock)
     machines = checked_machines(experiment, options);  // `ratchet set` may have changed its resources.
   std::vector<core::Lesson> lessons = first_lessons(experiment, folder, options.fresh);
@@ -128,7 +146,7 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
                      " holds a simulation, whose results are not real; use --fresh, or another --dir");
   if (!lock) {
     lock.emplace(folder);
-    mirror.open(say);
+    telling_failure(experiment, folder, warn, [&] { mirror.open(say); });
   }
 
   SoleOwner owner(folder, experiment.name);
@@ -173,25 +191,25 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
   progress.set_in(kProgressInterval);
   observer.on_progress(running());
 
+  // The file says that an end has not been told yet, which the next run then does.
+  const fs::path untold = folder.root() / ".untold";
   std::string mirror_problem;
-  try {
+  telling_failure(Experiment(running().rules().settings), folder, warn, [&] {
     process.loop().run();
-    mirror_problem =
-        process.finish(running().record().state != core::ExperimentState::interrupted || owner.cancelled);
-  } catch (const mirror::TakenOver&) {
-    throw;  // The experiment goes on, under the other head.
-  } catch (const std::exception& error) {
-    process.notifier().tell(Notifier::Event::failed, running().rules().settings, folder, error.what());
-    process.notifier().finish();
-    throw;
-  }
+    const core::ExperimentState state = running().record().state;
+    if (!running().rules().settings.notify.command.empty() &&
+        (running().has_worked() || state != state_before))
+      store::write_file(untold, "");
+    mirror_problem = process.finish(state != core::ExperimentState::interrupted || owner.cancelled);
+  });
   const core::ExperimentRecord& record = running().record();
   if (!mirror_problem.empty()) {
     process.notifier().tell(Notifier::Event::failed, running().rules().settings, folder, mirror_problem);
-  } else if (running().has_worked() || record.state != state_before) {
+  } else if (fs::exists(untold)) {
     process.notifier().tell_of_end(record, running().rules().settings, folder);
   }
   process.notifier().finish();
+  if (mirror_problem.empty()) fs::remove(untold);
   observer.on_progress(running());
   return {record.state,     record.error,
           process.signal(), running().totals().in_state(core::TrialState::failed),

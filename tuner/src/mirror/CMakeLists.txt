@@ -23,4 +23,4 @@ ratchet_library(
   ssh_settings.cpp
   view.cpp)
 target_link_libraries(ratchet_mirror PUBLIC ratchet::mirror_core ratchet::store ratchet::transfer
-                      PRIVATE ratchet::job ratchet::json fmt::fmt)
+                      PRIVATE ratchet::job ratchet::json ratchet::url fmt::fmt)

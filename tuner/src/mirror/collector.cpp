@@ -104,16 +104,20 @@ class Collector::Round {
     if (!pin_file(root / store::kQueueFile, pins_ / store::kQueueFile))
       throw std::runtime_error((root / store::kQueueFile).string() + " is gone");
     add_file(store::kQueueFile, store::read_file(pins_ / store::kQueueFile));
-    for (const store::QueueEntry& entry : store::read_queue(pins_)) {
-      const std::string prefix = entry.name + '/';
+    std::map<std::string, bool> has_ended;
+    for (const store::Folder& experiment : store::experiments_in(root))
+      has_ended[experiment.root().filename()] = true;
+    for (const store::QueueEntry& entry : store::read_queue(pins_)) has_ended[entry.name] = entry.ended;
+    for (const auto& [name, is_ended] : has_ended) {
+      const std::string prefix = name + '/';
       try {
         add_experiment(prefix);
         collector_.unreadable_.erase(prefix);
       } catch (const std::runtime_error& error) {
-        if (!entry.ended) throw;
+        if (!is_ended) throw;
         keep_all(prefix);
         if (fs::exists(root / prefix) && collector_.unreadable_.insert(prefix).second)
-          collector_.hooks_.warn(fmt::format("{} is not mirrored: {}", entry.name, error.what()));
+          collector_.hooks_.warn(fmt::format("{} is not mirrored: {}", name, error.what()));
       }
     }
   }

@@ -21,6 +21,8 @@ void apply_record(const Record& record, Inventory& inventory) {
 Survey::Survey(Storage& storage) : states(storage.states()), claims(storage.claims()) {}
 
 bool Survey::is_void(const StateId& state) const {
+  const auto own = claims.lower_bound({state.term});
+  if (!claims.empty() && (own == claims.end() || own->term != state.term)) return true;
   return std::ranges::any_of(claims, [&](const Claim& claim) {
     return claim.term > state.term && claim.after && state > *claim.after;
   });
@@ -35,6 +37,15 @@ std::optional<StateId> Survey::newest() const {
 // The objects are listed after the states, since they are sent before them.
 History::History(Storage& storage)
     : survey_(storage), objects_(storage.objects()), records_(storage.read(survey_.states)) {}
+
+// The objects of a term's second state are sent once its first record is there.
+bool History::is_blank() const {
+  return !survey_.newest() &&
+         std::ranges::none_of(survey_.claims, [](const Claim& claim) { return claim.after > StateId(); }) &&
+         std::ranges::none_of(objects_, [&](const auto& object) {
+           return object.first.state.number > 1 && !survey_.is_void(object.first.state);
+         });
+}
 
 std::vector<StateId> History::chain_to(StateId id) {
   std::vector<StateId> chain;

@@ -11,7 +11,7 @@ inline constexpr std::size_t kWholeStates = 2;
 struct Survey {
   explicit Survey(Storage& storage);
 
-  /// Whether an old head wrote it after a takeover.
+  /// Whether an old head wrote it after a takeover, or after the mirror was emptied and claimed anew.
   bool is_void(const StateId& state) const;
   /// Of those that are not void.
   std::optional<StateId> newest() const;
@@ -42,6 +42,9 @@ class History {
   const Survey& survey() const { return survey_; }
   const std::map<ObjectId, std::uint64_t>& objects() const { return objects_; }
   const Record& record(const StateId& id) const { return records_.at(id); }
+
+  /// Whether no state was ever completed. A mirror that has lost its records is not blank.
+  bool is_blank() const;
 
   /// The newest state that has all of its databases and its checkpoints. Where a checkpoint is missing from
   /// all states that should be whole, it is the newest that has its databases.

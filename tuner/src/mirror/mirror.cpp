@@ -14,6 +14,7 @@
 #include "mirror/sender.hpp"
 #include "os/machine.hpp"
 #include "os/scratch.hpp"
+#include "store/lock.hpp"
 #include "store/queue_file.hpp"
 
 namespace ratchet::mirror {
@@ -25,6 +26,8 @@ using Task = Health::Task;
 /// Between the beginnings of two states, and between two looks for another head.
 constexpr Seconds kInterval = 3;
 constexpr Seconds kLongestLook = 20;
+/// Between two listings of all objects, which show whether the mirror has lost any.
+constexpr Seconds kAuditInterval = 600;
 /// A folder that does not need its mirror waits no longer for it at the start.
 constexpr Seconds kLongestFirstLook = 5;
 /// At the end, a mirror that has failed for so long is given up.
@@ -100,7 +103,7 @@ class Mirror::State {
       repeat(Task::watching, [&] { return watch(archive); });
     });
     if (restoring_from(head_).empty()) return;
-    is_fetching_ = true;
+    is_fetched_ = false;
     threads_.emplace_back([this] {
       Archive archive(terms_.address, {&interruption_}, {});
       repeat(Task::fetching, [&] { return fetch(archive); });
@@ -116,29 +119,31 @@ class Mirror::State {
     change([&] { is_hurried_ = true; });
   }
 
-  std::string finish(bool awaits_backlog, const std::function<void(const News&)>& show) {
-    change([&] { is_hurried_ = is_ending_ = true; });
-    const Seconds began_at = os::now();
-    for (bool has_said = false;;) {
-      std::unique_lock lock(mutex_);
-      const bool is_done = changed_.wait_for(lock, std::chrono::milliseconds(200), [&] {
-        return refusal_ || (is_complete_ && !(awaits_backlog && is_fetching_));
-      });
-      const bool is_complete = is_complete_;
-      lock.unlock();
-      for (const News& news : take_news()) show(news);
-      if (is_done) return {};
-      if (os::now() > began_at + kInterval && !std::exchange(has_said, true))
-        show({is_complete
-                  ? fmt::format("fetching the last {} checkpoints and logs from the mirror", backlog_.size())
-                  : "waiting for the mirror",
-              false});
-      if (const auto problem = health_.problem_since(os::now() - kPatience);
-          problem && os::now() > began_at + kPatience)
-        return fmt::format(
-            "the mirror {} could not be {}: {}\nThe same command completes it, once that is mended.", where_,
-            is_complete ? "read to its end" : "completed", *problem);
+  void drop_lost(bool has_closed_all) {
+    std::vector<Backlog::Entry> lost;
+    change([&] { lost.swap(lost_); });
+    for (Backlog::Entry& entry : lost) {
+      if (!has_closed_all && store::owner_of(entry.experiment)) {
+        change([&] { lost_.push_back(std::move(entry)); });
+        continue;
+      }
+      drop_checkpoint(entry, collector_.log_for(entry.experiment));
     }
+  }
+
+  std::string finish(bool awaits_backlog, const std::function<void(const News&)>& show) {
+    hurry();
+    std::optional<std::string> problem;
+    if (awaits_backlog)
+      problem = await(is_fetched_, "fetching the last checkpoints and logs from the mirror", show);
+    drop_lost(true);
+    change([&] { is_hurried_ = is_ending_ = true; });
+    if (!problem) problem = await(is_complete_, "waiting for the mirror", show);
+    return problem ? fmt::format(
+                         "the mirror {} could not be completed: {}\nThe same command completes it, once that "
+                         "is mended.",
+                         where_, *problem)
+                   : "";
   }
 
   const std::set<std::uint64_t>& earlier_heads() const { return earlier_heads_; }
@@ -150,14 +155,31 @@ class Mirror::State {
     return [this](std::string text) { health_.add({std::move(text)}); };
   }
 
+  /// Returns the problem if it has given up.
+  std::optional<std::string> await(const bool& is_done, const std::string& activity,
+                                   const std::function<void(const News&)>& show) {
+    const Seconds began_at = os::now();
+    for (bool has_said = false;;) {
+      std::unique_lock lock(mutex_);
+      const bool has_ended =
+          changed_.wait_for(lock, std::chrono::milliseconds(200), [&] { return refusal_ || is_done; });
+      lock.unlock();
+      for (const News& news : take_news()) show(news);
+      if (has_ended) return std::nullopt;
+      if (os::now() > began_at + kInterval && !std::exchange(has_said, true)) show({activity, false});
+      if (auto problem = health_.problem_since(os::now() - kPatience);
+          problem && os::now() > began_at + kPatience)
+        return problem;
+    }
+  }
+
   [[noreturn]] void refuse(const Refused& refusal) const {
     if (refusal.why == Refused::Why::foreign)
       throw InputError("the mirror " + where_ + " is that of another experiment or head than " +
-                       head_.root().string() + "; give each its own place");
+                       head_.root().string() + ", or that folder is a backup; give each its own place");
     throw TakenOver(
-        fmt::format("another head has taken over the mirror {}, so this one stops. {} is now behind it; to "
-                    "go on from the "
-                    "mirror here, move that folder away or choose another --dir",
+        fmt::format("another head has taken over the mirror {}, so this one stops. Once that has trained, {} "
+                    "is behind; to go on from the mirror here, move that folder away or choose another --dir",
                     where_, head_.root().string()));
   }
 
@@ -181,7 +203,7 @@ class Mirror::State {
     Archive archive(terms_.address, {}, copy.mirror());
     if (!archive.require_mirror()) return;
     History history(archive);
-    if (!history.survey().newest()) return;
+    if (history.is_blank()) return;
     use_newest_state(
         archive, history, [](const std::string&) {},
         [&](const History::Choice& state) {
@@ -205,7 +227,7 @@ class Mirror::State {
     for (const Claim& claim : history.survey().claims) {
       if (claim.head != 0 && claim.head != head_id_) earlier_heads_.insert(claim.head);
     }
-    if (!history.survey().newest()) {
+    if (history.is_blank()) {
       say("the mirror " + where_ + " has nothing to restore, so this is a new start");
       return build_on(history, std::nullopt);
     }
@@ -261,18 +283,27 @@ class Mirror::State {
 
   Next send() {
     bool is_ending = false;
+    bool is_claim_gone = false;
     change([&] {
+      is_claim_gone = is_claim_gone_;
       is_hurried_ = false;
       is_ending = is_ending_;
     });
+    if (is_claim_gone) throw ClaimGone();
     if (!sender_.term()) go_on(false);
     const double began_at = os::unix_time();
     const double time = sender_.publish(is_ending);
     health_.on_current(time);
     if (time < began_at || (is_ending && !sender_.is_settled())) return Next::now;
     sender_.prune();
-    if (!is_ending) return Next::later;
+    if (!is_ending && os::now() < audited_at_ + kAuditInterval) return Next::later;
     require_highest(sender_.term().value(), sender_.archive());
+    audited_at_ = os::now();
+    if (!sender_.audit()) {
+      change([&] { term_.reset(); });
+      throw std::runtime_error("it has lost objects, which are sent again");
+    }
+    if (!is_ending) return Next::later;
     change([&] { is_complete_ = true; });
     return Next::never;
   }
@@ -280,14 +311,23 @@ class Mirror::State {
   Next watch(Archive& archive) {
     std::optional<Term> term;
     change([&] { term = term_; });
-    if (term) require_highest(*term, archive);
+    try {
+      if (term) require_highest(*term, archive);
+    } catch (const ClaimGone&) {
+      change([&] { is_claim_gone_ = true; });
+      throw;
+    } catch (const Refused&) {
+      // The higher term may be this head's own next one.
+      if (const std::lock_guard lock(mutex_); term_ == term) throw;
+    }
+    change([&] { is_claim_gone_ = false; });
     return Next::later;
   }
 
   Next fetch(Archive& archive) {
     if (backlog_.size() == 0) {
       set_restoring_from(head_, "");
-      change([&] { is_fetching_ = false; });
+      change([&] { is_fetched_ = true; });
       return Next::never;
     }
     bool is_there = false;
@@ -296,6 +336,7 @@ class Mirror::State {
         watch(archive);  // It must not be all of the mirror that is missing.
       health_.add({fmt::format("the mirror's object {} is missing or damaged, so {} is lost",
                                name_of(piece.object), entry.path.string())});
+      if (entry.item.kind == Item::Kind::checkpoint) change([&] { lost_.push_back(entry); });
     });
     return Next::now;
   }
@@ -341,15 +382,18 @@ class Mirror::State {
   Backlog backlog_;
   Collector collector_;
   Sender sender_;
+  Seconds audited_at_ = os::now();
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<Term> term_;
   std::exception_ptr refusal_;
+  std::vector<Backlog::Entry> lost_;  ///< checkpoints that still have their rows
+  bool is_claim_gone_ = false;
   bool is_hurried_ = false;
   bool is_ending_ = false;
   bool is_complete_ = false;
-  bool is_fetching_ = false;
+  bool is_fetched_ = true;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;
 };
@@ -370,6 +414,7 @@ std::shared_ptr<store::ChangeLog> Mirror::log_for(const store::Folder& experimen
 Backlog& Mirror::backlog() { return state_->backlog(); }
 void Mirror::start() { state_->start(); }
 std::vector<Mirror::News> Mirror::take_news() { return state_->take_news(); }
+void Mirror::drop_lost() { state_->drop_lost(false); }
 void Mirror::hurry() { state_->hurry(); }
 std::string Mirror::finish(bool awaits_backlog, const std::function<void(const News&)>& show) {
   return state_->finish(awaits_backlog, show);

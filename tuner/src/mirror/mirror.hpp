@@ -67,11 +67,13 @@ class Mirror {
   void start();
   /// What the user should hear. Throws TakenOver.
   std::vector<News> take_news();
+  /// Has the experiments that are not open forget the checkpoints that could not be restored.
+  void drop_lost();
   /// Has the next state sent now.
   void hurry();
-  /// Once nothing writes to the folder, waits until the mirror has all of it; and, if `awaits_backlog`, the
-  /// folder all of the mirror. `show` gets the news meanwhile. Returns why that could not be done, or
-  /// nothing.
+  /// Once every Store of the folder is closed, waits until the mirror has all of it; and, if
+  /// `awaits_backlog`, the folder all of the mirror. `show` gets the news meanwhile. Returns why that could
+  /// not be done, or nothing.
   std::string finish(bool awaits_backlog, const std::function<void(const News&)>& show);
 
  private:

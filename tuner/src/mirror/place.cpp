@@ -6,6 +6,7 @@
 #include <ratchet/experiment.hpp>
 
 #include "job/url.hpp"
+#include "url/url.hpp"
 
 namespace ratchet::mirror {
 
@@ -28,7 +29,9 @@ Address Address::parse(const std::string& text, std::string cloud) {
   if (job::without_passwords(text) != text)
     refuse("give credentials through the environment, and not in the URL");
   if (rest.empty() || rest.starts_with('/') || rest.starts_with('-') ||
-      (scheme == "ssh" && rest.find('/') == std::string::npos))
+      rest.find("//") != std::string::npos ||
+      (scheme == "ssh" &&
+       (rest.find('/') == std::string::npos || !url::parse("ssh://" + rest.substr(0, rest.find('/'))))))
     refuse(forms);
   if (const char* given = std::getenv("RATCHET_CLOUD"); given != nullptr && cloud.empty()) cloud = given;
   return {scheme == "ssh" ? Kind::ssh : Kind::bucket, scheme + "://" + rest, std::move(cloud)};

@@ -16,6 +16,9 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
+/// rclone's own tries take minutes if a server accepts connections and then says nothing.
+constexpr Seconds kLongestFirstCall = 30;
+
 class RclonePlace final : public Place {
  public:
   RclonePlace(Address address, const Limits& limits) : address_(std::move(address)), limits_(limits) {
@@ -32,7 +35,7 @@ class RclonePlace final : public Place {
   }
 
   std::vector<std::string> top() override {
-    std::istringstream lines(rclone({"lsf", "--dir-slash=false", remote_}));
+    std::istringstream lines(rclone({"lsf", "--dir-slash=false", remote_}, {}, false, kLongestFirstCall));
     Words names;
     for (std::string name; std::getline(lines, name);) names.push_back(name);
     return names;
@@ -81,13 +84,13 @@ class RclonePlace final : public Place {
   }
 
   /// A folder that is not there is empty, unless it is to be written.
-  std::string rclone(Words words, std::string input = {}, bool writes = false) {
+  std::string rclone(Words words, std::string input = {}, bool writes = false, Seconds limit = kForever) {
     constexpr int kNoSuchFolder = 3;
     words.insert(words.begin(), {"rclone", "--log-format=", "--log-level=ERROR", "--retries=1"});
     os::CommandResult outcome = os::run({.argv = std::move(words),
                                          .input = std::move(input),
                                          .environment = environment(),
-                                         .limit = limits_.call,
+                                         .limit = std::min(limit, limits_.call),
                                          .interruption = limits_.interruption});
     if (outcome.status == 0) return std::move(outcome.out);
     if (!writes && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) == kNoSuchFolder) return {};

@@ -54,6 +54,8 @@ History::Choice use_newest_state(Archive& archive, History& history, const Warn&
                        where, damage, name_of(choice->id)));
     return std::move(*choice);
   }
+  if (!history.survey().newest())
+    throw std::runtime_error("the mirror " + where + " has lost all of its states");
   throw std::runtime_error(
       fmt::format("the mirror {} has no whole state; these objects are missing or damaged: {}", where,
                   describe(history.damage())));
@@ -70,8 +72,8 @@ void restore_essentials(Archive& archive, const Inventory& inventory, const stor
     paths.push_back(path);
     items.push_back(&item);
   }
-  std::ranges::stable_partition(paths,
-                                [](const std::string& path) { return path.find('/') != std::string::npos; });
+  std::stable_partition(paths.begin(), paths.end(),
+                        [](const std::string& path) { return path.find('/') != std::string::npos; });
   Downloads downloads(archive, items, head.mirror());
   std::vector<fs::path> made;
   for (const std::string& path : paths) {
@@ -134,6 +136,13 @@ void record_losses(const store::Folder& head, const std::string& prefix, const I
   if (!lost.empty())
     warn("these checkpoints are not in the mirror, and are dropped: " + some_of(std::move(lost)));
   store.commit(writes, store.settings());
+}
+
+void drop_checkpoint(const Backlog::Entry& entry, std::shared_ptr<store::ChangeLog> log) {
+  if (fs::exists(entry.path) || !fs::exists(entry.experiment.database()))
+    return;  // Its name has been used again.
+  store::Store store(entry.experiment, std::move(log));
+  store.commit({.experiment = store.load().experiment, .checkpoints = {{entry.name, std::nullopt}}});
 }
 
 }  // namespace ratchet::mirror

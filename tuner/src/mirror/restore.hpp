@@ -37,4 +37,7 @@ void restore_now(Archive& archive, std::vector<Backlog::Entry> entries, const st
 void record_losses(const store::Folder& head, const std::string& prefix, const Inventory& inventory,
                    std::shared_ptr<store::ChangeLog> log, const Warn& warn);
 
+/// Does the same for one checkpoint that has proved to be damaged. No Store of its experiment may be open.
+void drop_checkpoint(const Backlog::Entry& entry, std::shared_ptr<store::ChangeLog> log);
+
 }  // namespace ratchet::mirror

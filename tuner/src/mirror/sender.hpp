@@ -26,6 +26,8 @@ class Sender {
   /// time as of which the mirror now holds it.
   double publish(bool is_ending);
   bool is_settled() const { return writer_.value().is_settled(); }
+  /// If the mirror has lost anything, this ends the term and returns false. The next sends that again.
+  bool audit() { return has_base_ = writer_.value().is_intact(); }
   void prune() { writer_.value().prune(); }
 
  private:

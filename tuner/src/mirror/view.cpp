@@ -13,14 +13,15 @@ View::View(const std::string& path, const Warn& warn)
   Address address = Address::parse(path);
   address_ = address.text;
   const auto has_states = [&] {
-    return !archive_.emplace(address, Place::Limits(), head_.mirror()).states().empty();
+    return std::ranges::count(archive_.emplace(address, Place::Limits(), head_.mirror()).place().top(),
+                              "states") > 0;
   };
   if (!has_states()) {
     const std::size_t slash = address.text.rfind('/');
     prefix_ = address.text.substr(slash + 1) + '/';
     address.text.resize(slash);
     if (address.text.empty() || address.text.ends_with('/') || !has_states())
-      throw InputError("there is no experiment in " + address_ + ": no head has completed a state there");
+      throw InputError("there is no experiment in " + address_ + ": it holds no state of a mirror");
   }
   History history(archive_.value());
   const std::string named = prefix_;
@@ -46,6 +47,11 @@ void View::fetch(const std::set<core::CheckpointName>& checkpoints) {
     return entry.item.kind != Item::Kind::checkpoint || !checkpoints.contains(entry.name);
   });
   restore_now(archive_.value(), std::move(entries), head_.mirror());
+  for (const core::CheckpointName& name : checkpoints) {
+    if (!fs::exists(folder_.checkpoint(name)))
+      throw std::runtime_error("the mirror lacks the checkpoint " +
+                               folder_.checkpoint(name).lexically_relative(folder_.root()).string());
+  }
 }
 
 }  // namespace ratchet::mirror

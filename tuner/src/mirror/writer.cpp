@@ -22,9 +22,8 @@ void require_lineage(const Survey& survey, const Lineage& lineage) {
 
 void require_highest(const Term& term, Storage& storage) {
   const std::set<Claim> claims = storage.claims();
-  if (!claims.empty() && claims.rbegin()->term > term) throw Refused(Refused::Why::superseded);
-  if (claims.empty() || claims.rbegin()->term != term)
-    throw std::runtime_error("what this head wrote there is gone");
+  if (claims.empty()) throw ClaimGone();
+  if (claims.rbegin()->term != term) throw Refused(Refused::Why::superseded);
 }
 
 History Writer::begin(const std::optional<Lineage>& lineage, std::uint64_t nonce, std::uint64_t head) {
@@ -39,6 +38,10 @@ History Writer::begin(const std::optional<Lineage>& lineage, std::uint64_t nonce
   lineage_.known[term()] = 0;  // If the claim fails but arrives later, the next try is still higher.
   remember_(lineage_);
 
+  // States whose claims have all been lost would be void beside the new one.
+  for (Term repaired; const StateId& state : before.claims.empty() ? before.states : std::set<StateId>()) {
+    if (std::exchange(repaired, state.term) != state.term) storage_.write({state.term, lineage_.identity});
+  }
   Claim claim{term(), lineage_.identity, head};
   storage_.write(claim);
   History history(storage_);
@@ -142,6 +145,19 @@ void Writer::publish(const Update& update) {
   keep_checkpoints();
   states_.insert(id);
   objects_.insert(update.objects.begin(), update.objects.end());
+}
+
+bool Writer::is_intact() {
+  const std::set<StateId> states = storage_.states();
+  const std::map<ObjectId, std::uint64_t> objects = storage_.objects();
+  const auto is_there = [&](const Piece& piece) {
+    const auto found = objects.find(piece.object);
+    return found != objects.end() && found->second >= piece.offset + piece.size;
+  };
+  return std::ranges::includes(states, current_.states) &&
+         std::ranges::all_of(inventory_, [&](const auto& entry) {
+           return std::ranges::all_of(entry.second.pieces, is_there);
+         });
 }
 
 // The doomed are chosen before the claims are looked at. A head that claims after that look lists the states

@@ -22,10 +22,16 @@ class Refused : public std::runtime_error {
   Why why;
 };
 
+/// The mirror has been emptied, or its disk is not mounted.
+class ClaimGone : public std::runtime_error {
+ public:
+  ClaimGone() : std::runtime_error("what this head wrote there is gone") {}
+};
+
 /// Throws Refused unless a folder of this lineage may go on in the mirror.
 void require_lineage(const Survey& survey, const Lineage& lineage);
 
-/// Throws Refused if there is a higher term, and std::runtime_error if this one's claim is gone.
+/// Throws Refused if the highest term is another, and ClaimGone if there is none.
 void require_highest(const Term& term, Storage& storage);
 
 /// One term: its beginning, and the order in which its states are written and old ones removed. It has no
@@ -63,6 +69,8 @@ class Writer {
   void publish(const Update& update);
   /// Whether the last two states are the same, so that either record may be lost.
   bool is_settled() const { return is_settled_; }
+  /// Whether the mirror still lists all that the newest state needs. A bucket's rules may remove old objects.
+  bool is_intact();
   /// Removes what no state needs that could be restored. Throws Refused.
   void prune();
 

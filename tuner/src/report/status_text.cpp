@@ -181,7 +181,9 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   if (const std::optional<store::MirrorLag> lag = store::mirror_lag(folder, reader)) {
     out << fmt::format(
         "Mirror: {}, {}{}\n", printable(lag->state.address),
-        lag->seconds > 0 ? "with a lag of " + short_duration(lag->seconds) : "up to date",
+        lag->seconds > 0             ? "with a lag of " + short_duration(lag->seconds)
+        : lag->state.problem.empty() ? "up to date"
+                                     : "in doubt",
         lag->state.problem.empty() ? "" : "; " + fit(printable(lag->state.problem), kCauseWidth));
   }
   print_lines("Waiting: ", experiment.waiting, out);

@@ -12,7 +12,7 @@
 namespace ratchet::store {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueueEntry, name, file, folder, submitted_at, cancelled, ended, error,
-                                   kept)
+                                   kept, unfiled)
 
 namespace {
 
@@ -55,6 +55,16 @@ Folder head_of(const Folder& folder) {
   return is_head_folder(above) ? Folder(above) : folder;
 }
 
+std::vector<Folder> experiments_in(const fs::path& head) {
+  std::vector<Folder> folders;
+  for (const fs::directory_entry& entry : fs::directory_iterator(head)) {
+    std::error_code absent;
+    if (const Folder folder(entry.path()); fs::file_size(folder.database(), absent) > 0 && !absent)
+      folders.push_back(folder);
+  }
+  return folders;
+}
+
 bool is_reserved_name(const std::string& name) {
   for (const char* own :
        {".", kQueueFile, "join.json", "head-keys.json", "head.lock", "head.log", "experiment.db"}) {
@@ -65,7 +75,10 @@ bool is_reserved_name(const std::string& name) {
 
 std::vector<QueueEntry> read_queue(const fs::path& head) {
   try {
-    return read_tree(head).at("entries");
+    nlohmann::json entries = read_tree(head).at("entries");
+    for (nlohmann::json& entry : entries)
+      entry.emplace("unfiled", nlohmann::json::array());  // not in format 1
+    return entries;
   } catch (const nlohmann::json::exception& error) {
     throw InputError(file_of(head).string() + " is damaged: " + error.what());
   }

@@ -12,13 +12,14 @@ namespace ratchet::store {
 
 struct QueueEntry {
   std::string name;
-  std::string file;    ///< that was submitted; empty if its secrets are not those in force
+  std::string file;    ///< that was submitted
   std::string folder;  ///< where its trials run
   double submitted_at = 0;
   bool cancelled = false;
-  bool ended = false;              ///< no head opens it again, unless it is submitted again
-  std::string error;               ///< why a head could not open it
-  std::vector<std::int64_t> kept;  ///< trials whose environments are protected
+  bool ended = false;                ///< no head opens it again, unless it is submitted again
+  std::string error;                 ///< why a head could not open it
+  std::vector<std::int64_t> kept;    ///< trials whose environments are protected
+  std::vector<std::string> unfiled;  ///< the secrets whose values are not the file's
 };
 
 inline constexpr const char* kQueueFile = "queue.json";
@@ -27,6 +28,9 @@ bool is_head_folder(const std::filesystem::path& path);
 
 /// The lasting head's folder if this is an entry of one, and otherwise the folder itself.
 Folder head_of(const Folder& folder);
+
+/// The entries' folders, and those that `--fresh` has moved aside.
+std::vector<Folder> experiments_in(const std::filesystem::path& head);
 
 /// Whether an entry of this name would clash with one of the head's own files.
 bool is_reserved_name(const std::string& name);

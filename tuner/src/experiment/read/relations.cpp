@@ -1,10 +1,12 @@
 #include "experiment/read/relations.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include "experiment/document/wording.hpp"
 #include "experiment/objective.hpp"
 #include "experiment/words.hpp"
+#include "job/secrets.hpp"
 #include "job/url.hpp"
 #include "script/command_line.hpp"
 
@@ -126,6 +128,25 @@ void require_checkpoints(const Field& root, const Experiment& experiment) {
       name + " pauses trials, so it needs checkpoints; write `auto`, or change the scheduler");
 }
 
+/// The command is stored and mirrored, and a webhook's usually has a token.
+void check_notify(const Field& field, const std::string& command) {
+  if (field.is_map() && !field.has_mistake() && !field.entries({}).empty())
+    field["command"].require("give the command that tells you, as in `command: ./page.sh`");
+  const auto is_literal = [](const std::string& text) {
+    return text.find_first_of("$`") == std::string::npos;
+  };
+  bool has_credential = std::ranges::any_of(job::credentials_inside(command), is_literal);
+  std::istringstream words(command);
+  for (std::string word; words >> word;) {
+    std::erase_if(word, [](char c) { return c == '"' || c == '\''; });
+    has_credential = has_credential || (is_literal(word) && job::holds_credential("", word));
+  }
+  if (has_credential)
+    field["command"].fail(
+        "has a credential, which would be stored; put that under `env` with `secret: true`, and write $NAME "
+        "here");
+}
+
 }  // namespace
 
 void relate_keys(Draft& draft, bool needs_trainable) {
@@ -145,8 +166,7 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   check_around_mounts(root, experiment);
   require_objective(root, experiment, draft.space);
   require_checkpoints(root, experiment);
-  if (root["notify"].is_map() && !root["notify"].has_mistake() && !root["notify"].entries({}).empty())
-    root["notify"]["command"].require("give the command that tells you, as in `command: ./page.sh`");
+  check_notify(root["notify"], experiment.notify.command);
   if (experiment.repeats != 1 && experiment.scheduler.type == SchedulerType::pbt)
     root["repeats"].fail(
         "cannot go with `pbt`, whose results come from a line of configs and not from one; remove it");
