@@ -41,7 +41,9 @@ if(TARGET ratchet_cli AND NOT TARGET ratchet::cli)
   add_executable(ratchet::cli ALIAS ratchet_cli)
 endif()
 
-if(RATCHET_INSTALL)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+elseif(RATCHET_INSTALL)
   include(cmake/install.cmake)
 endif()
 

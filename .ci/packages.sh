@@ -89,6 +89,6 @@ need_engines() {
   if command -v micromamba >/dev/null; then
     need_conda engines.txt "$RATCHET_ENGINES"
   elif [[ ! -d $RATCHET_ENGINES ]]; then
-    echo "There is no micromamba, so the tests of Kubernetes, GCP, AWS, S3, Hydra and the exports' readers are skipped." >&2
+    echo "There is no micromamba, so the tests of Kubernetes, GCP, AWS, S3, Hydra, wheels, notebooks and the exports' readers are skipped." >&2
   fi
 }

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS ratchet_values ratchet_trainable EXPORT ratchet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY trainable/include/ TYPE INCLUDE)
-install(FILES trainable/python/ratchet.py DESTINATION share/ratchet/python)
+install(DIRECTORY trainable/python/ratchet DESTINATION share/ratchet/python PATTERN __pycache__ EXCLUDE)
 
 if(RATCHET_BUILD_TUNER)
   install(TARGETS ratchet_search ratchet_schedulers ratchet_tuner EXPORT ratchet

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import RATCHET, Case, main
@@ -17,7 +18,9 @@ def blocks(page, language):
 
 class Docs(Case):
     def shell(self, script):
-        env = os.environ | {"PATH": f"{RATCHET.parent}:{os.environ['PATH']}", "CMAKE_PREFIX_PATH": str(BUILD)}
+        path = f"{RATCHET.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+        env = os.environ | {"PATH": path, "CMAKE_PREFIX_PATH": str(BUILD)}
+        env["PYTHONPATH"] = str(BUILD / "share/ratchet/python")
         done = subprocess.run(["sh", "-ec", script], cwd=self.root, env=env, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
@@ -37,10 +40,28 @@ class Docs(Case):
         self.assertEqual(
             {path.name for path in (self.root / "best").iterdir()}, {"config.json", "state.json"}
         )
+        self.dir = self.root / "ratchet-results/Descent"
+        self.assertEqual(len(self.status()["trials"]), 20)
 
         script = self.root / "train.py"
         script.write_text(script.read_text().replace("self.velocity = json.loads", "_ = json.loads"))
         self.assertIn("`loss` is not reproduced", self.ratchet("validate", "sweep.yaml", expect=1).err)
+
+    def test_python(self):
+        self.follow("python.md")
+        self.dir = self.root / "ratchet-results/train"
+        self.assertEqual((len(self.status()["trials"]), self.best()["value"] < 0.01), (20, True))
+
+    def test_the_readme(self):
+        (self.root / "readme.py").write_text(blocks("../README.md", "python")[0])
+        self.assertAlmostEqual(
+            float(self.shell("python3 readme.py").split()[1].rstrip("}")), 0.01, delta=0.01
+        )
+
+    def test_coming_from_weights_and_biases(self):
+        self.follow("from-wandb.md")
+        self.dir = self.root / "ratchet-results/tune"
+        self.assertEqual((len(self.status()["trials"]), self.best()["value"] < 9), (8, True))
 
     def test_changing_an_experiment(self):
         self.follow("changing.md")
@@ -56,6 +77,8 @@ class Docs(Case):
 
     def test_coming_from_optuna_and_ray(self):
         self.follow("from-ray-and-optuna.md")
+        self.dir = self.root / "ratchet-results/train"
+        self.assertIn("early_stopped", [trial["state"] for trial in self.status()["trials"]])
         self.dir = self.root / "ratchet-results/study"
         self.assertEqual([trial["state"] for trial in self.status()["trials"]], ["completed"] * 30)
 

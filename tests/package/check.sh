@@ -36,6 +36,7 @@ find_package() {
   local prefix="$work/moved here"
   if grep -rE '#include <(boost|google|zmq|sqlite|Eigen|nlohmann)' "$prefix/include"; then exit 1; fi
   expect Trainable env PYTHONPATH="$prefix/share/ratchet/python" python3 -c 'import ratchet; print(ratchet.Trainable)'
+  diff -r --exclude __pycache__ "$source/trainable/python" "$prefix/share/ratchet/python"
 
   configure -B outside "${without_libraries[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON \
     -DCMAKE_PREFIX_PATH="$prefix" -DWITH_SEARCH=ON
@@ -87,6 +88,9 @@ debian() {
   [[ -s root/usr/share/fish/vendor_completions.d/ratchet.fish && -s root/usr/include/ratchet/tune.hpp ]]
   root/usr/bin/ratchet init --python project
   expect "reproduce the next steps" root/usr/bin/ratchet validate project/tune.yaml
+  diff -r --exclude __pycache__ "$source/trainable/python" root/usr/share/ratchet/python
+  expect "value=3" env PYTHONPATH=root/usr/share/ratchet/python /usr/bin/python3 -c \
+    'import ratchet; print(ratchet.tune(lambda config: 3, metric="loss", mode="min").best)'
 }
 
 "$way"

@@ -50,7 +50,8 @@ fs::path bundle(const fs::path& parent) {
   for (const char* part : {"bin", "lib", "libexec", "share/ratchet"}) fs::create_directories(draft / part);
   fs::copy_file("/proc/self/exe", draft / "libexec/ratchet");
   copy_libraries(draft / "lib");
-  fs::copy(installation() / "share/ratchet/python", draft / "share/ratchet/python");
+  fs::copy(installation() / "share/ratchet/python", draft / "share/ratchet/python",
+           fs::copy_options::recursive);
   File(draft / "bin/ratchet", O_WRONLY | O_CREAT, 0755).write(kLauncher);
   std::error_code error;
   fs::rename(draft, folder, error);

@@ -28,7 +28,7 @@ struct Assignment {
 /// Builds the command that starts a runner for a plan.
 class CommandBuilder {
  public:
-  /// `python_module` is the folder that holds ratchet.py. For `grace`, see `script::Terms`.
+  /// `python_module` is the folder that holds the package. For `grace`, see `script::Terms`.
   explicit CommandBuilder(const std::filesystem::path& python_module, Seconds grace = 0);
 
   /// For a script, the words of its command that name code. Otherwise the

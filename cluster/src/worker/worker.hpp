@@ -18,7 +18,7 @@ struct Options {
   /// closes.
   msg::Machine machine;
   std::filesystem::path scratch;        ///< it makes a folder of its own in here
-  std::filesystem::path python_module;  ///< the folder that holds ratchet.py
+  std::filesystem::path python_module;  ///< the folder that holds the package
   std::optional<notices::Cloud> notice;
   std::optional<std::string> notice_url;
   Seconds head_timeout = 600;

@@ -34,12 +34,10 @@ target_link_libraries(
           ratchet::report
           ratchet::validate
           ratchet::view
+          ratchet::wandb
           ratchet::worker
           CLI11::CLI11
           fmt::fmt)
-
-# A worker finds the Python module beside its executable, in the build folder as in an installation.
-configure_file(${PROJECT_SOURCE_DIR}/trainable/python/ratchet.py ${PROJECT_BINARY_DIR}/share/ratchet/python/ratchet.py COPYONLY)
 
 # `init` carries its files inside the executable.
 foreach(name IN ITEMS CMakeLists.txt train.cpp train.py tune.yaml)

@@ -30,6 +30,7 @@ struct RunCommand : HeadFlags {
   bool fresh = false;
   bool retry_failed = false;
   bool strict = false;
+  bool for_python = false;  ///< the parent is `ratchet.tune`, which tells the user how the run has ended
   bool json = false;
 };
 int execute(const RunCommand& command);
@@ -246,6 +247,7 @@ int execute(const ChaosCommand& command);
 
 struct InitCommand {
   std::filesystem::path dir = ".";
+  std::filesystem::path from;  ///< a Weights & Biases sweep
   bool python = false;
   bool json = false;
 };

@@ -6,6 +6,8 @@
 #include <ratchet/experiment.hpp>
 
 #include "cli/commands.hpp"
+#include "experiment/foreign/shell_text.hpp"
+#include "experiment/foreign/wandb.hpp"
 #include "json/writer.hpp"
 #include "os/file.hpp"
 #include "os/machine.hpp"
@@ -43,36 +45,36 @@ void write_all(const fs::path& dir, const Files& files) {
   for (const auto& [name, text] : files) os::File(dir / name, O_WRONLY | O_CREAT | O_EXCL).write(text);
 }
 
-/// As one word for a shell.
-std::string word(const fs::path& path) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
-  if (path.native().find_first_not_of(kPlain) == std::string::npos) return path;
-  std::string text = "'";
-  for (const char letter : path.native()) text += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return text + "'";
-}
+std::string word(const fs::path& path) { return report::printable(experiment::as_shell_text(path.native())); }
 
 }  // namespace
 
 int execute(const InitCommand& command) {
-  const Files files = files_of(command.python);
+  const bool converts = !command.from.empty();
+  const experiment::ConvertedSweep sweep =
+      converts ? experiment::convert_wandb_sweep(command.from, (command.dir / "tune.yaml").lexically_normal())
+               : experiment::ConvertedSweep{.name = "tune"};
+  const Files files = converts ? Files{{"tune.yaml", sweep.text}} : files_of(command.python);
   write_all(command.dir, files);
 
   if (command.json) {
     std::vector<std::string> paths;
     for (const auto& [name, text] : files) paths.push_back((absolute(command.dir) / name).lexically_normal());
-    std::cout << json::object("files", paths) << '\n';
+    std::cout << json::object("files", paths, "remarks", sweep.remarks) << '\n';
     return 0;
   }
   std::string written;
   for (const auto& [name, text] : files) written += (written.empty() ? "" : ", ") + name;
-  std::cout << "Wrote " << written << ". Next:\n\n";
+  if (converts) std::cout << "What differs from the sweep:\n\n";
+  for (const std::string& remark : sweep.remarks) std::cout << "  - " << remark << '\n';
+  std::cout << (converts ? "\nWrote " : "Wrote ") << written << ". Next:\n\n";
   if (command.dir != ".") std::cout << "  cd " << word(command.dir) << '\n';
-  if (!command.python) {
+  if (!command.python && !converts) {
     std::cout << "  cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="
               << word(os::installation()) << "\n  cmake --build build\n";
   }
-  std::cout << "  ratchet validate tune.yaml\n  ratchet run tune.yaml\n  ratchet best ratchet-results/tune\n";
+  std::cout << "  ratchet validate tune.yaml\n  ratchet run tune.yaml\n  ratchet best "
+            << word("ratchet-results/" + sweep.name) << '\n';
   return 0;
 }
 

@@ -180,7 +180,9 @@ class CommandLine {
     auto [app, init] = add<InitCommand>("init", "Write a small project that works", "my-sweep --python");
     add_path(app, "DIR", init.dir, "Where to write it (default: here)");
     CLI::Option* cpp = app.add_flag("--cpp")->description("In C++ (the default)");
-    app.add_flag("--python", init.python, "In Python")->excludes(cpp);
+    CLI::Option* python = app.add_flag("--python", init.python, "In Python")->excludes(cpp);
+    add_path(app, "--from", init.from, "Write only tune.yaml, from this Weights & Biases sweep")
+        ->excludes(cpp, python);
   }
 
   void add_validate() {
@@ -227,6 +229,7 @@ class CommandLine {
     add_head_flags(app, run);
     add_resume_flags(app, run);
     app.add_flag("--strict", run.strict, "Exit with status 1 if any trial failed");
+    app.add_flag("--for-python", run.for_python)->group("");
   }
 
   static void add_head_flags(CLI::App& app, HeadFlags& flags) {

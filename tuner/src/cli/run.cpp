@@ -1,8 +1,10 @@
 #include "head/run.hpp"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <charconv>
+#include <csignal>
 #include <iostream>
 #include <optional>
 
@@ -11,6 +13,7 @@
 #include "experiment/cluster/cluster_file.hpp"
 #include "head/admission.hpp"
 #include "head/queue.hpp"
+#include "json/writer.hpp"
 #include "providers/hosts.hpp"
 #include "report/names.hpp"
 #include "report/progress_view.hpp"
@@ -52,9 +55,7 @@ std::unique_ptr<dashboard::Server> dashboard_for(const HeadFlags& flags, const s
   return server;
 }
 
-}  // namespace
-
-int execute(const RunCommand& command) {
+int run_experiment(const RunCommand& command) {
   const experiment::ExperimentFile file(command.file);
   const std::filesystem::path dir =
       command.dir.empty() ? std::filesystem::path("ratchet-results") / file.name(command.overrides)
@@ -68,6 +69,7 @@ int execute(const RunCommand& command) {
   const auto dashboard = dashboard_for(command, options.dir);
   const head::RunOutcome outcome = view::run_in_view(std::move(settings), options);
 
+  if (command.for_python) return outcome.signal != 0 ? 128 + outcome.signal : 0;
   const bool interrupted = outcome.state == core::ExperimentState::interrupted;
   if (interrupted) {
     std::cerr << "Interrupted. The same command goes on from here.\n";
@@ -82,6 +84,22 @@ int execute(const RunCommand& command) {
   if (interrupted) return outcome.signal != 0 ? 128 + outcome.signal : 1;
   return outcome.state == core::ExperimentState::failed || (command.strict && outcome.failed_trials > 0) ? 1
                                                                                                          : 0;
+}
+
+}  // namespace
+
+int execute(const RunCommand& command) {
+  if (!command.for_python) return run_experiment(command);
+  // If Python is killed, the trials are saved and nothing is left running. Standard error may be a terminal
+  // that shows the progress, so an error goes to standard output, where Python reads it.
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  try {
+    return run_experiment(command);
+  } catch (const std::exception& error) {
+    const bool is_bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+    std::cout << json::object("error", std::string(error.what()), "bad_input", is_bad_input) << '\n';
+    return 1;
+  }
 }
 
 int execute(const HeadCommand& command) {

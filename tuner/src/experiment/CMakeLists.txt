@@ -15,6 +15,7 @@ ratchet_library(
   document/scalars.cpp
   document/wording.cpp
   duration.cpp
+  foreign/recognition.cpp
   job_spec.cpp
   keys/job_forms.cpp
   keys/key.cpp
@@ -38,5 +39,9 @@ target_include_directories(ratchet_experiment PUBLIC $<BUILD_INTERFACE:${CMAKE_C
 # yaml-cpp's target has a namespace from 0.8 on.
 target_link_libraries(ratchet_experiment PUBLIC ratchet::schedulers ratchet::job_spec PRIVATE ratchet::script_syntax ${YAML_CPP_LIBRARIES}
                                                                             $<BUILD_INTERFACE:Boost::headers>)
+
+ratchet_library(wandb foreign/wandb.cpp foreign/wandb_command.cpp foreign/wandb_space.cpp)
+target_link_libraries(ratchet_wandb PUBLIC ratchet::experiment PRIVATE fmt::fmt)
+ratchet_build_for_size(wandb)
 
 add_subdirectory(schema)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include <fmt/format.h>
@@ -53,6 +54,27 @@ core::Revision settings_part(const Experiment& settings) {
   return parts;
 }
 
+/// Python's `ratchet.tune` puts its function into a new folder for each run, and lists that under `files`. So
+/// neither the folder nor the command that names it says what the code is. Its file `revision` does, with a
+/// line of a digest and a name for each part. The digest `-` marks a file that is no part of the code, such
+/// as the script that holds the settings.
+void take_python_function(const Experiment& settings, core::Revision& revision) {
+  const auto folder = std::ranges::find_if(
+      settings.files, [](const std::string& entry) { return entry.starts_with(".ratchet-function-"); });
+  if (folder == settings.files.end()) return;
+  std::erase_if(revision, [&](const auto& part) {
+    return part.first == "`trainable`" || part.first == "`command`" || part.first.starts_with(*folder);
+  });
+  std::ifstream lines(settings.folder / *folder / "revision");
+  for (std::string digest, name; lines >> digest && std::getline(lines >> std::ws, name);) {
+    if (digest == "-") {
+      revision.erase(name);
+    } else {
+      revision.emplace(name, digest);
+    }
+  }
+}
+
 }  // namespace
 
 RevisionWatch::RevisionWatch(Experiment settings) : settings_(std::move(settings)) { look(); }
@@ -71,6 +93,7 @@ void RevisionWatch::look() {
     }
     revision_[inside.empty() || *inside.begin() == ".." ? file.filename() : inside] = digest_of(hasher);
   }
+  take_python_function(settings_, revision_);
 }
 
 void RevisionWatch::refresh() {

@@ -2,6 +2,7 @@
 #include "experiment/document/overrides.hpp"
 #include "experiment/document/parse.hpp"
 #include "experiment/experiment_file.hpp"
+#include "experiment/foreign/recognition.hpp"
 #include "experiment/keys/key.hpp"
 #include "experiment/read/relations.hpp"
 #include "experiment/read/whole.hpp"
@@ -111,11 +112,15 @@ std::string ExperimentFile::name(const std::vector<std::string>& overrides) cons
 
 Experiment ExperimentFile::load(const std::vector<std::string>& overrides,
                                 Experiment::Purpose purpose) const {
+  refuse_wandb_sweep(*root_, path_);
+  refuse_katib_experiment(*root_, path_);
   document::Errors errors = errors_;
   const document::NodePtr root = with_overrides(root_, overrides, errors);
   Experiment defaults;
   defaults.name = path_.stem().string();
-  defaults.folder = std::filesystem::weakly_canonical(std::filesystem::absolute(path_).parent_path());
+  defaults.folder = std::filesystem::is_fifo(path_)
+                        ? std::filesystem::current_path()
+                        : std::filesystem::weakly_canonical(std::filesystem::absolute(path_).parent_path());
   return read_experiment(*root, errors, std::move(defaults), purpose == Experiment::Purpose::run);
 }
 

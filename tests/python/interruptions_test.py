@@ -1,0 +1,130 @@
+"""`ratchet.tune` through kills, pauses and signals."""
+
+import os
+import pty
+import signal
+import threading
+from contextlib import suppress
+
+from harness import ends, main, spans
+from processes import wait_for
+from python_case import PythonCase
+
+TRAIN = """
+def train(config):
+    state = ratchet.checkpoint_dir() / "state"
+    loss = float(state.read_text()) if state.exists() else 64.0 * config["x"]
+    for epoch in range(ratchet.iteration(), 6):
+        note("epoch", epoch)
+        if epoch == 3:
+            gate("go")
+        loss /= 2
+        {}
+        {}
+    return {{"test": -loss}}
+"""
+SAVE, REPORT = "state.write_text(repr(loss))", 'ratchet.report({"loss": loss})'
+ONE = (
+    TRAIN.format(SAVE, REPORT) + 'ratchet.tune(train, **GRID, num_samples=1, stop={"training_iteration": 6})'
+)
+HISTORY = [32, 16, 8, 4, 2, 1]
+
+
+class Interruptions(PythonCase):
+    def held_at_epoch_3(self, text=ONE, **options):
+        script = self.start_script(text, **options)
+        self.wait_for_note("epoch 3", script)
+        self.wait_for_status(lambda status: status["trials"][0]["checkpoint_iteration"], "a checkpoint")
+        return script
+
+    def assert_goes_on(self):
+        self.assertEqual((self.status()["state"], self.trial()["checkpoint_iteration"]), ("interrupted", 4))
+        self.script(ONE)
+        self.assertEqual((self.history(), self.ledger()), (HISTORY, [f"epoch {n}" for n in range(6)]))
+        self.assert_nothing_is_left()
+
+    def test_a_hard_kill_whichever_comes_first_of_the_save_and_the_report(self):
+        for order in ((SAVE, REPORT), (REPORT, SAVE)):
+            text = ONE.replace(TRAIN.format(SAVE, REPORT), TRAIN.format(*order)).replace(
+                "GRID,", "GRID, fresh=True,"
+            )
+            script = self.held_at_epoch_3(text)
+            self.ratchet("kill-random-node", self.dir, "--hard")
+            self.open_gate("go")
+            script.wait()
+            self.assertEqual((self.history(), ends(self.trial())), (HISTORY, ["worker_lost", "finished"]))
+            self.assertGreater(spans(self.trial())[1][0], 0)
+            self.assertEqual(self.trial()["metrics"]["test"], -1)
+            with open(self.best()["checkpoint"] + "/state") as state:
+                self.assertEqual(state.read(), "1.0")
+            (self.root / "go").unlink()
+            (self.root / "ledger").write_text("")
+
+    def test_pauses_of_a_scheduler(self):
+        self.open_gate("go")
+        settings = 'scheduler="auto", stop={"training_iteration": 6}, workers=1'
+        self.script(TRAIN.format(SAVE, REPORT) + f"ratchet.tune(train, **GRID, {settings})")
+        self.assertEqual((self.history(), self.best()["value"]), (HISTORY, 1))
+        self.assertIn("paused", ends(self.trial()))
+
+    def interrupt_by(self, send, status):
+        script = self.held_at_epoch_3()
+        send(script)
+        script.says("saving the running trials")
+        self.open_gate("go")
+        self.assertIn("KeyboardInterrupt", script.wait(status).err)
+        self.assert_nothing_is_left()
+        self.assert_goes_on()
+
+    def test_ctrl_c(self):
+        self.interrupt_by(self.interrupt, -signal.SIGINT)
+
+    def test_an_interrupt_of_python_alone(self):
+        self.interrupt_by(lambda script: script.signal(signal.SIGINT), -signal.SIGINT)
+
+    def test_a_second_ctrl_c_does_not_wait(self):
+        script = self.held_at_epoch_3()
+        self.interrupt(script)
+        script.says("saving the running trials")
+        script.signal(signal.SIGINT)
+        script.wait(-signal.SIGINT)
+        self.assert_nothing_is_left()
+
+    def test_python_is_killed(self):
+        self.held_at_epoch_3().kill()
+        self.open_gate("go")
+        self.assert_no_orphans()
+        self.assertEqual(len(list(self.project.glob(".ratchet-function-*"))), 1)
+        self.script(ONE)
+        self.assertEqual((self.history(), self.ledger()), (HISTORY, [f"epoch {n}" for n in range(6)]))
+        self.assert_nothing_is_left()
+
+    def test_a_second_call_in_the_same_folders_harms_nothing(self):
+        script = self.held_at_epoch_3()
+        self.assertIn("ratchet.InputError", self.script(ONE, expect=1).err)
+        self.ratchet("kill-random-node", self.dir, "--hard")
+        self.open_gate("go")
+        script.wait()
+        self.assertEqual(self.history(), HISTORY)
+
+    def test_a_terminal_has_the_live_table(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        shown = bytearray()
+
+        def read():
+            with suppress(OSError):
+                while True:
+                    shown.extend(os.read(ours, 4096))
+
+        threading.Thread(target=read, daemon=True).start()
+        script = self.held_at_epoch_3(stderr=theirs, env={"TERM": "xterm"})
+        os.close(theirs)
+        wait_for(lambda: b"\x1b[J" in shown and b"running" in shown, "the table")
+        self.open_gate("go")
+        self.assertEqual(script.wait().out, "")
+        wait_for(lambda: b"Best: trial 0, loss=1 at iteration 6" in shown, "the summary")
+
+
+if __name__ == "__main__":
+    main()

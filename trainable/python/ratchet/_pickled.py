@@ -1,0 +1,146 @@
+"""The user's function as a worker gets it, with all that Ratchet must know about its code."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import io
+import linecache
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from . import _trial
+from ._code import first_line, with_nested
+from ._errors import Error, PicklingError
+from ._inventory import Inventory, digest_of
+from ._modules import callers, own_modules
+
+try:
+    import cloudpickle
+except ImportError as missing:
+    raise Error("ratchet.tune needs the package cloudpickle; install it with pip or apt") from missing
+
+LIBRARY = Path(cloudpickle.__file__).parent
+_NAMES_OF_STATE = {"checkpoint_dir", "resume_from", "ratchet.huggingface", "ratchet.lightning"}
+
+
+class _Pickler(cloudpickle.CloudPickler):
+    def __init__(self, file: io.BytesIO, by_value: list[ModuleType]) -> None:
+        super().__init__(file)
+        self._by_value = {module.__name__ for module in by_value}
+
+    def reducer_override(self, value: Any) -> Any:
+        # cloudpickle would refer to a cached function by its name, which no trial has.
+        if isinstance(value, functools._lru_cache_wrapper):
+            cached: Any = value
+            if cached.__module__ in self._by_value or "<locals>" in cached.__qualname__:
+                return _trial.cached, (cached.__wrapped__, cached.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _dumps(value: Any, by_value: list[ModuleType]) -> bytes:
+    known = cloudpickle.list_registry_pickle_by_value()
+    added = [module for module in by_value if module.__name__ not in known | {"__main__"}]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        file = io.BytesIO()
+        _Pickler(file, by_value).dump(value)
+        return file.getvalue()
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+class PickledFunction:
+    """What the calling modules define is pickled whole, so no trial runs their top-level code. A trial
+    imports any other module. The function may also be a `Trainable` class, or any callable object."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self.is_class = isinstance(function, type)
+        self._callers = callers()
+        by_value = {module.__name__ for module in self._callers} | cloudpickle.list_registry_pickle_by_value()
+        self._inventory = inventory = Inventory(by_value, _Pickler.dispatch_table)
+        name = getattr(function, "__name__", "the function")
+        try:
+            inventory.add(name, function)
+            self.pickle = _dumps((function, inventory.definitions), self._callers)
+        except Exception as error:
+            raise PicklingError(self._why_unpicklable(name, error)) from None
+        self.modules = own_modules(module for module, _ in inventory.references if module)
+
+    def _why_unpicklable(self, name: str, error: Exception) -> str:
+        for variable, value in self._inventory.variables:
+            try:
+                _dumps(value, self._callers)
+            except Exception as own_error:
+                if value is not self._function:
+                    return (
+                        f"`{name}` uses `{variable}`, a {type(value).__name__} that cannot be pickled for a "
+                        f"worker ({own_error}); make it inside the function, or in a module that it imports"
+                    )
+        return f"`{name}` cannot be pickled for a worker ({error}); make such an object inside the function"
+
+    def _all_code(self) -> Iterator[CodeType]:
+        for code in (*self._inventory.functions, *(module.code for module in self.modules.values())):
+            yield from with_nested(code) if code else ()
+
+    @property
+    def is_script(self) -> bool:
+        """Whether it may keep a checkpoint or give several results, and so needs a process of its own."""
+        inventory = self._inventory
+        if not inventory.functions and not self.modules:
+            return True  # it is installed, so its code has not been read
+        names = [name for code in self._all_code() for name in code.co_names]
+        texts = [text for code in self._all_code() for text in code.co_consts if isinstance(text, str)]
+        own = {part for parts in inventory.references if parts[0].startswith("ratchet") for part in parts}
+        if _NAMES_OF_STATE & {*names, *own} or any(text.startswith("RATCHET_") for text in texts):
+            return True
+        if "ratchet" in {*names, *own} and {"huggingface", "lightning"} & {*names}:
+            return True
+        return "report" in {*names, *own} and not (names.count("report") == 1 and self._ends_with_report())
+
+    def _ends_with_report(self) -> bool:
+        definition = self._inventory.functions.get(getattr(self._function, "__code__", None))  # type: ignore
+        if definition is None:
+            return False
+        last = definition.body[-1]
+        call = last.value if isinstance(last, (ast.Expr, ast.Return)) else None
+        is_report = isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] == "report"
+        return is_report and ast.unparse(definition).count("report") == 1
+
+    def revision(self) -> dict[str, str]:
+        """A digest for each part of the code, by name. A file that only calls `tune` has `-`."""
+        parts = {}
+        for module in self._callers:
+            if file := getattr(module, "__file__", None):
+                path = Path(file).resolve()
+                parts[
+                    str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
+                ] = "-"
+        for own in self.modules.values():
+            parts[str(own.relative_file)] = digest_of(own.file.read_bytes()).hex()
+        for name, digests in self._inventory.digests.items():
+            parts[f"`{name}`"] = digest_of(*sorted(digests)).hex()
+        return parts
+
+    def source(self) -> str:
+        """For the engine, which reads a script's text to learn what it imports, opens and saves."""
+        definitions = filter(None, self._inventory.functions.values())
+        texts = {str(value) for _, value in self._inventory.variables if isinstance(value, (str, Path))}
+        files = [os.path.relpath(text) for text in sorted(texts) if os.path.isfile(text)]
+        lines = [*(f"import {name}" for name in self.modules), *(f"open({file!r})" for file in files)]
+        return "\n".join([*lines, *map(ast.unparse, definitions), ""])
+
+    def lines(self) -> dict[str, dict[int, str]]:
+        """The text of each pickled function by file and line, for tracebacks."""
+        found: dict[str, dict[int, str]] = {}
+        for code, definition in self._inventory.functions.items():
+            first = first_line(definition) if definition else code.co_firstlineno
+            for number in range(first, ((definition and definition.end_lineno) or first) + 1):
+                found.setdefault(code.co_filename, {})[number] = linecache.getline(code.co_filename, number)
+        return found

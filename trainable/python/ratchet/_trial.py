@@ -1,0 +1,120 @@
+"""A trial of `ratchet.tune`: loads the pickled function, and runs it as a script or serves it."""
+
+from __future__ import annotations
+
+import functools
+import json
+import linecache
+import os
+import pickle
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import _script
+from ._errors import print_traceback
+from ._metrics import as_numbers
+from ._runner import Runner
+from ._serve import serve
+
+MARK = "RATCHET_IN_TUNE"
+
+
+def cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    """Unpickles a function that has `functools.lru_cache`."""
+    return functools.lru_cache(**parameters)(function)
+
+
+class _Sent:
+    """What `FunctionFolder` has written."""
+
+    def __init__(self, folder: Path) -> None:
+        about = json.loads((folder / "about.json").read_bytes())
+        if about["python"] != sys.implementation.cache_tag:
+            sys.exit(
+                f"the function was pickled by {about['python']}, but this worker's {sys.executable} is "
+                f"{sys.implementation.cache_tag}; put the same version first on its PATH, as `python3`"
+            )
+        # A copy on a remote worker must not import what that machine happens to have at the same paths.
+        is_copy = os.path.realpath(folder) != about["folder"]
+        path = [str(folder.parent / root) for root in about["path_in_copy"]] if is_copy else about["path"]
+        own = [str(folder / "libraries"), *path, str(folder / "modules")]
+        sys.path[:] = [*own, *(entry for entry in sys.path if entry not in (*own, str(folder)))]
+        sys.argv[:] = [str(folder / "trial.py"), *about["argv"]]
+        for file, lines in about["lines"].items():
+            if is_copy or not os.path.exists(file):
+                text = [lines.get(str(number), "\n") for number in range(1, max(map(int, lines)) + 1)]
+                linecache.cache[file] = (0, None, text, file)
+        self.objectives: list[str] = about["objectives"]
+        self.is_class: bool = about["is_class"]
+        self._pickle = folder / "function.pickle"
+
+    def load(self, main: str = "__main__") -> Any:
+        """A new copy each time, so no trial sees what another has done to the objects that it uses."""
+        with self._pickle.open("rb") as file:
+            function, definitions = pickle.load(file)
+        for definition in definitions:  # so that `torch.save(model)` finds its class
+            if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
+                setattr(sys.modules[main], definition.__qualname__, definition)
+        return function
+
+    def make(self) -> Any:
+        return self.load()()
+
+
+def _metrics_of(returned: Any, objectives: list[str]) -> dict[str, float]:
+    if returned is None or isinstance(returned, Mapping):
+        return as_numbers(returned or {})
+    values = returned if isinstance(returned, (tuple, list)) else [returned]
+    if len(values) != len(objectives):
+        raise TypeError(f"the function must return a dict, or a number for each of: {', '.join(objectives)}")
+    return as_numbers(dict(zip(objectives, values)))
+
+
+def _run_as_script(sent: _Sent) -> None:
+    """What the function returns is a further result, but for the values that it has reported already."""
+    reported: set[tuple[str, str]] = set()
+    _script.listener = lambda metrics: reported.update((name, repr(value)) for name, value in metrics.items())
+    is_first_rank = os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0"
+    returned = sent.load()(json.loads(os.environ["RATCHET_CONFIG"]))
+    if not is_first_rank:
+        return
+    metrics = _metrics_of(returned, sent.objectives)
+    news = {name: value for name, value in metrics.items() if (name, repr(value)) not in reported}
+    if news:
+        _script.report(metrics if news.keys() & set(sent.objectives) else news)
+
+
+def _run_as_one_step(sent: _Sent, config: dict[str, Any]) -> dict[str, float]:
+    reported: dict[str, float] = {}
+
+    def take(metrics: dict[str, float]) -> None:
+        if reported:
+            raise RuntimeError(_script.NEEDS_OWN_PROCESS)
+        reported.update((name, value) for name, value in metrics.items() if name != "training_iteration")
+
+    _script.listener = take
+    reported.update(_metrics_of(sent.load()(config), sent.objectives))
+    if not reported:
+        raise TypeError("the function gave no result; return a number or a dict, or call ratchet.report")
+    return reported
+
+
+def main(module: str, file: str) -> None:
+    """`module` and `file` are the `__name__` and `__file__` of the folder's trial.py."""
+    os.environ[MARK] = "1"
+    sent = _Sent(Path(file).absolute().parent)
+    if module != "__main__":  # a child of `multiprocessing`, which needs the classes of its parent
+        sent.load(module)
+    elif _script.is_script():
+        sys.excepthook = _print_uncaught
+        _run_as_script(sent)
+    elif sent.is_class:
+        Runner(int(os.environ.pop("RATCHET_RUNNER_FD")), sent.make).serve(saves=True)
+    else:
+        serve(functools.partial(_run_as_one_step, sent))
+
+
+def _print_uncaught(kind: object, error: BaseException, frames: object) -> None:
+    print_traceback(error)
