@@ -13,7 +13,7 @@ import ratchet.lightning
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=0.01)
-for variant in ("steps", "twice", "forgets", "ranks"):
+for variant in ("steps", "twice", "forgets", "ranks", "version"):
     parser.add_argument(f"--{variant}", action="store_true")
 args = parser.parse_args()
 record = []
@@ -57,6 +57,7 @@ for seed, epochs in enumerate([2, 4] if args.twice else [6]):
         val_check_interval=0.5 if args.steps else 1.0,
         devices=2 if args.ranks else 1,
         callbacks=[ratchet.lightning.Callback()],
+        logger=L.loggers.CSVLogger(".", version=0) if args.version else True,
         enable_progress_bar=False,
     )
     loaders = DataLoader(Noisy(), batch_size=8, shuffle=True), DataLoader(Noisy(), batch_size=32)

@@ -8,6 +8,7 @@ import os
 import selectors
 import signal
 import subprocess
+import time
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -60,13 +61,14 @@ class _Head:
         self.process.wait()
 
     def stop(self) -> None:
-        """Has it save its trials. SIGTERM does no more than that, even if Ctrl-C has reached it too."""
-        self.process.send_signal(signal.SIGTERM)
+        """Has it save its trials. SIGRTMIN does no more than that, even if Ctrl-C has reached it too."""
+        self.process.send_signal(signal.SIGRTMIN)
         try:
             self.follow()
         except BaseException:
-            self.process.send_signal(signal.SIGINT)
-            self.process.wait()
+            while self.process.poll() is None:  # it exits at once when it has had two
+                self.process.send_signal(signal.SIGINT)
+                time.sleep(0.05)
 
     def _take_lines(self, received: bytes) -> None:
         *lines, self._unfinished_line = (self._unfinished_line + received).split(b"\n")

@@ -6,6 +6,7 @@
 
 from __future__ import annotations
 
+import importlib
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,21 @@ from transformers import TrainerCallback
 from transformers.trainer_utils import get_last_checkpoint
 
 from ._frameworks import Trainings, from_each_rank, is_on
+from ._script import is_script
 
 __all__ = ["Callback", "model_in", "resume_from"]
 
 _RESULTS_FILE = "ratchet_iteration"
 _trainings = Trainings()
+
+
+def _onto_numbered_cpu(storage: Any, device: str) -> Any:
+    return storage if device.startswith("cpu:") else None
+
+
+if is_script():  # Several ranks on the CPU load their optimiser onto `cpu:0`, which PyTorch does not know.
+    _serialization: Any = importlib.import_module("torch.serialization")
+    _serialization.register_package(997, lambda storage: None, _onto_numbered_cpu)
 
 
 def resume_from() -> str | None:
@@ -52,6 +63,10 @@ class Callback(TrainerCallback):
         self._needs_result = False
         self._metrics: dict[str, Any] = {}
 
+    def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if is_on():  # such as the patience that an EarlyStoppingCallback has used up
+            args.restore_callback_states_from_checkpoint = True
+
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not is_on():
             return
@@ -59,7 +74,7 @@ class Callback(TrainerCallback):
         self._first_step = state.global_step
         self._results_before = _trainings.results
         args.output_dir = str(_trainings.folder())
-        args.save_total_limit = 1  # the best is kept too, for `load_best_model_at_end`
+        args.save_total_limit = 2 if args.metric_for_best_model else 1  # the newest, and the trainer's best
         args.save_only_model = False
         if args.save_strategy == "best":  # which would skip the saves that this asks for
             args.save_strategy = args.eval_strategy.value

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import random
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +56,8 @@ class Callback(_Base):
 
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:
         self._is_on = is_on() and stage == "fit"
+        for logger in trainer.loggers if self._is_on and trainer.is_global_zero else ():
+            _claim_version(logger)
 
     def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
         if self._is_on:  # the first epoch's order is drawn before that epoch's hook
@@ -134,6 +137,24 @@ class Callback(_Base):
             _set_random_state(trainer, states["at_epoch_start"])
             _skip_finished_batches(trainer)
             _set_random_state(trainer, states["now"])
+
+
+def _claim_version(logger: Any) -> None:
+    """Trials that start together may choose the same `lightning_logs/version_N`. Only one keeps it."""
+    if not isinstance(getattr(logger, "_version", None), int) or not os.path.isdir(logger.log_dir or ""):
+        return
+    is_new = True
+    while not (is_new and _make_folder(os.path.join(logger.log_dir, ".taken"))):
+        logger._version, logger._experiment = logger._version + 1, None
+        is_new = _make_folder(logger.log_dir)
+
+
+def _make_folder(path: str) -> bool:
+    try:
+        os.makedirs(path)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _loaders(trainer: Any) -> list[Any]:

@@ -92,7 +92,7 @@ int execute(const RunCommand& command) {
   if (!command.for_python) return run_experiment(command);
   // If Python is killed, the trials are saved and nothing is left running. Standard error may be a terminal
   // that shows the progress, so an error goes to standard output, where Python reads it.
-  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  ::prctl(PR_SET_PDEATHSIG, SIGRTMIN);
   try {
     return run_experiment(command);
   } catch (const std::exception& error) {

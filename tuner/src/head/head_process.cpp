@@ -13,11 +13,13 @@
 namespace ratchet::head {
 namespace {
 
+/// Python's `ratchet.tune` passes an interrupt on as SIGRTMIN. The Ctrl-C that caused it may reach the head
+/// too, before or after, and is then no second one.
 std::vector<int> stop_signals() {
   struct sigaction hangup {};
   ::sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM};  // under nohup
-  return {SIGINT, SIGTERM, SIGHUP};
+  if (hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM, SIGRTMIN};  // under nohup
+  return {SIGINT, SIGTERM, SIGRTMIN, SIGHUP};
 }
 
 /// Returns whether any worker can be on another machine.
@@ -44,7 +46,7 @@ HeadProcess::HeadProcess(const RunOptions& options, const std::vector<msg::Machi
 
 void HeadProcess::on_signal(int signal) {
   if (signal_ != 0) {
-    if (signal != SIGINT) return;
+    if (signal != SIGINT || std::exchange(signal_, SIGINT) == SIGRTMIN) return;
     events_.on_abort();
     if (fleet_) fleet_->name_leftovers();
     ::_exit(128 + signal);
