@@ -151,7 +151,7 @@ class LightningCallback(Callback, FrameworkCase):
     def test_trials_that_choose_the_same_version_of_the_logs(self):
         self.open_gate("go")
         self.start_run("version", workers=2, num_samples=3).wait()
-        self.assertEqual(len(list(self.project.glob("lightning_logs/version_*/metrics.csv"))), 3)
+        self.assertEqual(len(list(self.project.glob("lightning_logs/version_*/checkpoints/*.ckpt"))), 3)
 
     def test_two_ranks_that_lightning_starts_under_tune(self):
         code = re.search(r"^## Lightning.*?^```python\n(.*?)^```", PAGE, re.M | re.S)[1]

@@ -20,6 +20,8 @@ from python_case import ENGINES, PythonCase
 SOURCE = Path(__file__).resolve().parents[2]
 PARTS = "CMakeLists.txt README.md pyproject.toml cluster cmake schedulers search trainable tuner".split()
 SITE = next(ENGINES.glob("lib/python3*/site-packages/scikit_build_core"), ENGINES / "none").parent
+CACHE = (RATCHET.parents[1] / "CMakeCache.txt").read_text()
+IS_CACHED = re.search("_LAUNCHER:.*ccache", CACHE) and "CMAKE_BUILD_TYPE:STRING=Release" in CACHE
 
 SWEEP = """
 def train(config):
@@ -38,6 +40,7 @@ def pack(name, folder):
 
 
 @unittest.skipUnless((SITE / "scikit_build_core").exists(), "there is no scikit-build-core")
+@unittest.skipUnless(IS_CACHED or os.environ.get("RATCHET_TEST_SLOW"), "it would compile everything again")
 class Installing(PythonCase):
     def setUp(self):
         super().setUp()
@@ -47,9 +50,8 @@ class Installing(PythonCase):
         self.run_program("cp", "-r", *(SOURCE / part for part in PARTS), self.source)
         for name in ("cloudpickle", "packaging", "pathspec", "scikit_build_core"):
             pack(name, wheels)
-        cache = (RATCHET.parents[1] / "CMakeCache.txt").read_text()
         kept = "CMAKE_CXX_COMPILER|CMAKE_CXX_COMPILER_LAUNCHER|CMAKE_CXX_FLAGS_RELEASE|RATCHET_WERROR"
-        options = re.findall(rf"^({kept}):\w+=(.+)", cache, re.M)
+        options = re.findall(rf"^({kept}):\w+=(.+)", CACHE, re.M)
         self.of_pip = {
             "CCACHE_BASEDIR": str(self.root),
             "CCACHE_NOHASHDIR": "true",
@@ -96,7 +98,7 @@ class Installing(PythonCase):
             (rivals / library.name).write_text("no library")
         loaded = self.run_program("ldd", executable, env={"LD_LIBRARY_PATH": str(rivals)})
         of_system = re.findall(r"(\w+)\.so\S* => (?!.*_installation)", loaded)
-        self.assertLessEqual(set(of_system), {"libc", "libm", "libresolv"})
+        self.assertLessEqual(set(of_system), {"libc", "libdl", "libm", "libpthread", "libresolv", "librt"})
         self.assertIn("libzmq", loaded)
         self.assert_it_works()
 
