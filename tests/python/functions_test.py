@@ -1,7 +1,7 @@
 """What `ratchet.tune` takes, and what it gives back."""
 
 from harness import main
-from python_case import ENGINES, PythonCase
+from python_case import ENGINES, PRELUDE, PythonCase
 
 VALUES = "print(json.dumps([trial.value for trial in results.trials]))"
 
@@ -122,6 +122,12 @@ class Functions(PythonCase):
     def test_a_trial_that_imports_the_script_is_told_so(self):
         text = "def train(config):\n    import sweep\nratchet.tune(train, **GRID, max_failures=0)"
         self.assertIn("a trial has called ratchet.tune", self.script(text, expect=1).err)
+
+    def test_a_batch_job_may_call_tune(self):
+        self.save("sweep.py", PRELUDE + "ratchet.tune(lambda config: ratchet.trial_id(), **GRID)")
+        self.save("job.yaml", f"run: {self.python} sweep.py")
+        self.ratchet("run", self.project / "job.yaml", env=self.env)
+        self.assertEqual([trial["value"] for trial in self.status()["trials"]], [0, 1, 2])
 
     def test_code_without_source(self):
         code = (
@@ -245,12 +251,13 @@ class Mistakes(PythonCase):
             self.assertEqual(shown[2].strip(), body)
 
     def test_an_experiment_without_an_answer_raises(self):
-        text = "def train(config):\n    {}\nratchet.tune(train, **GRID, max_failures=0, retry_failed={})"
-        error = self.script(text.format("config['lr']", False), expect=1).err.partition("ExperimentFailed")[2]
+        text = "def train(config):\n    {}\nratchet.tune(train, **GRID, max_failures=0)"
+        error = self.script(text.format("config['lr']"), expect=1).err.partition("ExperimentFailed")[2]
         self.assertIn("config['lr']", error)
         self.assertIn("KeyError: 'lr'", error)
-        self.assertIn("the function gave no result", self.script(text.format("pass", True), expect=1).err)
-        self.script(text.format("return 1", True))
+        self.assertIn("the function gave no result", self.script(text.format("pass"), expect=1).err)
+        self.script(text.format("return 1"))
+        self.assertEqual([trial["state"] for trial in self.status()["trials"]], ["completed"] * 3)
 
 
 class Results(PythonCase):

@@ -6,7 +6,7 @@ from harness import main
 from python_case import PythonCase
 
 SCRIPT = """
-import argparse, dataclasses, enum, pathlib
+import argparse, dataclasses, enum, pathlib, typing
 import helper
 from helper import sweep
 args = argparse.Namespace(scale=2, samples=2)
@@ -19,7 +19,7 @@ class Kind(enum.Enum):
     ONE = 1
 
 @dataclasses.dataclass
-class Model:
+class Model(typing.Generic[typing.TypeVar("T")]):
     weight: float = 0.5
     kind: Kind = Kind.ONE
 

@@ -52,4 +52,4 @@ def print_traceback(error: BaseException) -> None:
     frames = error.__traceback__
     while frames and _is_ratchets(os.path.dirname(frames.tb_frame.f_code.co_filename)):
         frames = frames.tb_next
-    traceback.print_exception(type(error), error, frames or error.__traceback__)
+    traceback.print_exception(type(error), error, frames)

@@ -18,6 +18,10 @@ from ._errors import Error, InputError, RevisionError
 from ._progress import Progress
 
 _TICK_S = 0.5
+# `tune` may itself be called by a batch job, whose place its trials must not take.
+_OF_ENCLOSING_TRIAL = {
+    f"RATCHET_{name}" for name in ("CHECKPOINT_DIR", "ITERATION", "SEED", "SOCKET", "TRIAL_ID")
+}
 
 
 class _Head:
@@ -26,6 +30,7 @@ class _Head:
     def __init__(self, flags: Sequence[str], progress: Progress) -> None:
         self.process = subprocess.Popen(
             [executable(), "run", "/dev/stdin", "--for-python", *flags],
+            env={name: value for name, value in os.environ.items() if name not in _OF_ENCLOSING_TRIAL},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if progress.terminal is None else progress.terminal,
@@ -65,6 +70,7 @@ class _Head:
         self.process.send_signal(signal.SIGRTMIN)
         try:
             self.follow()
+            self._progress.on_line("Interrupted. The same call goes on from here.")
         except BaseException:
             while self.process.poll() is None:  # it exits at once when it has had two
                 self.process.send_signal(signal.SIGINT)

@@ -17,25 +17,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from ._code import WHOLE, Definition, Sources, Use, imports_in, uses_in
 from ._modules import is_own
 
 _ATOMS = (type(None), bool, int, float, complex, type(...), type(NotImplemented), range, slice)
-# What Python notes in a class, at moments of its own choice or with line numbers and addresses.
-_NOTES_OF_CLASS = {
-    "__annotate_func__",
-    "__annotations__",
-    "__annotations_cache__",
-    "__dict__",
-    "__doc__",
-    "__firstlineno__",
-    "__module__",
-    "__slotnames__",
-    "__weakref__",
-    "_abc_impl",
-}
 
 
 def digest_of(*parts: bytes | memoryview) -> bytes:
@@ -94,6 +81,8 @@ class Inventory:
         if isinstance(value, ModuleType):
             self.references.add((value.__name__, ""))
             return [value.__name__]
+        if isinstance(value, TypeVar):  # its pickle has a random id
+            return [value.__name__]
         if kind is CodeType:
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_argcount]
         if isinstance(value, (FunctionType, type, functools._lru_cache_wrapper)):
@@ -120,7 +109,7 @@ class Inventory:
             return [module, value.__qualname__]
         self.definitions.append(value)
         if isinstance(value, type):
-            members = {name: member for name, member in vars(value).items() if name not in _NOTES_OF_CLASS}
+            members = {name: member for name, member in vars(value).items() if _is_written(name, member)}
             return [value.__name__, value.__bases__, members]
         return self._function(value) if isinstance(value, FunctionType) else [value.__wrapped__]
 
@@ -144,6 +133,14 @@ class Inventory:
             if name in variables:
                 yield name, self.add(name, variables[name], uses)
         yield function.__defaults__, function.__kwdefaults__, vars(function)
+
+
+def _is_written(name: str, member: Any) -> bool:
+    """False for what Python and libraries note in a class, which may hold line numbers and addresses."""
+    if name in ("__annotate_func__", "_abc_impl"):
+        return False
+    is_method = isinstance(member, (FunctionType, classmethod, staticmethod, property))
+    return is_method or not name.startswith("__") or name.endswith("_fields__")
 
 
 def _used_part(value: Any, uses: set[Use]) -> Any:

@@ -16,7 +16,8 @@ from ._errors import Error, InputError
 
 
 def _numbers(metrics: dict[str, Any]) -> dict[str, float]:
-    return {name: math.nan if value is None else value for name, value in metrics.items()}
+    numbers = {name: math.nan if value is None else float(value) for name, value in metrics.items()}
+    return numbers | {name: metrics[name] for name in {"training_iteration"} & metrics.keys()}
 
 
 def _fields_of(kind: type, found: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +44,8 @@ class Best:
 
 def _best_of(found: dict[str, Any]) -> Best:
     checkpoint = found["checkpoint"] and Path(found["checkpoint"])
-    return Best(**_fields_of(Best, found | {"checkpoint": checkpoint, "values": _numbers(found["values"])}))
+    own = {"checkpoint": checkpoint, "value": float(found["value"]), "values": _numbers(found["values"])}
+    return Best(**_fields_of(Best, found | own))
 
 
 @dataclass(frozen=True)

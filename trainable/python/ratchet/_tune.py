@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _head, _trial
+from ._engine import ask
 from ._errors import Error, ExperimentFailed, InputError
 from ._progress import progress_for, tracebacks_of
 from ._results import Results
@@ -61,6 +62,7 @@ def tune(
     folder = Path(f"ratchet-results/{name}" if dir is None else dir).expanduser().absolute()
     options = dict(dir=folder, workers=workers, cluster=cluster, mirror=mirror)
     options.update(listen=listen, advertise=advertise, scratch=scratch)
+    retry_failed = retry_failed or (not fresh and _has_only_failed(folder))
     switches = {"fresh": fresh, "retry-failed": retry_failed, "dashboard": dashboard}
     flags = [f"--{flag}={plain(value, flag)}" for flag, value in options.items() if value is not None]
     flags += [f"--{flag}" for flag, is_on in switches.items() if is_on]
@@ -86,15 +88,30 @@ def tune(
     finally:
         progress.on_end(results)
     if results.state == "failed":
-        advice = ["Once that is mended, pass retry_failed=True to run the failed trials again."]
-        tracebacks = tracebacks_of(results)
-        cause = results.status["error"] or "the experiment failed"
-        failure = ExperimentFailed(
-            "\n".join([cause.partition("\n")[0], *tracebacks, *advice]) if tracebacks else cause
-        )
-        failure.results = results
-        raise failure
+        raise _failure_of(results)
     return results
+
+
+def _has_only_failed(folder: Path) -> bool:
+    """Then there is nothing to keep, and whoever calls again has mended the cause or wants to see it."""
+    try:
+        status = ask("status", str(folder)) if folder.exists() else {}
+    except Error:
+        return False  # the run will say what is wrong with the folder
+    return status.get("state") == "failed" and not any(trial["iteration"] for trial in status["trials"])
+
+
+def _failure_of(results: Results) -> ExperimentFailed:
+    cause = results.status["error"] or "the experiment failed"
+    tracebacks = tracebacks_of(results)
+    lines = [cause.partition("\n")[0], *tracebacks] if tracebacks else [cause]
+    if any(trial.iteration for trial in results.trials):
+        lines.append(
+            "Once that is mended, pass fresh=True, or retry_failed=True to go on from the checkpoints."
+        )
+    failure = ExperimentFailed("\n".join(lines))
+    failure.results = results
+    return failure
 
 
 def _check(trainable: Any, settings: dict[str, Any]) -> None:
