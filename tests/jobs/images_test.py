@@ -107,6 +107,11 @@ class Images(JobCase):
         self.assertIn("its share is 100 MiB", self.failure())
         self.assert_no_containers()
 
+    def test_a_container_has_the_python_package(self):
+        self.job('ls "${PYTHONPATH##*:}/ratchet"', image=IMAGE)
+        self.run_head()
+        self.assertIn("__init__.py", self.log())
+
     def test_a_wrong_image_gives_its_cause(self):
         self.job("true", image="localhost/nothing:1")
         self.assertRegex(self.failure(), "cannot start the image localhost/nothing:1: .*not known")

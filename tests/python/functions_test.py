@@ -123,6 +123,21 @@ class Functions(PythonCase):
         text = "def train(config):\n    import sweep\nratchet.tune(train, **GRID, max_failures=0)"
         self.assertIn("a trial has called ratchet.tune", self.script(text, expect=1).err)
 
+    def test_a_trial_imports_from_the_same_folders_in_the_same_order(self):
+        self.save("late/colorsys.py", "raise SystemExit('this is not the standard module')")
+        self.save("late/extra.py", "VALUE = 5")
+        values = self.printed(
+            f"""
+            sys.path.append("late")
+            def train(config):
+                import colorsys, extra
+                return extra.VALUE
+            results = ratchet.tune(train, **GRID)
+            {VALUES}
+            """
+        )
+        self.assertEqual(values, [5, 5, 5])
+
     def test_a_batch_job_may_call_tune(self):
         self.save("sweep.py", PRELUDE + "ratchet.tune(lambda config: ratchet.trial_id(), **GRID)")
         self.save("job.yaml", f"run: {self.python} sweep.py")

@@ -29,6 +29,20 @@ ONE = (
 )
 HISTORY = [32, 16, 8, 4, 2, 1]
 
+ENDLESS = """
+def train(config):
+    state = ratchet.checkpoint_dir() / "state"
+    for epoch in range(int(state.read_text()) if state.exists() else 0, 10**9):
+        note("epoch", epoch)
+        if epoch == 3:
+            gate("go")
+        state.write_text(str(epoch + 1))
+        ratchet.report({"loss": epoch})
+        if os.path.exists(os.environ["OUTSIDE"] + "/end"):
+            break
+ratchet.tune(train, **GRID, num_samples=1)
+"""
+
 
 class Interruptions(PythonCase):
     def held_at_epoch_3(self, text=ONE, **options):
@@ -38,9 +52,14 @@ class Interruptions(PythonCase):
         return script
 
     def assert_goes_on(self):
-        self.assertEqual((self.status()["state"], self.trial()["checkpoint_iteration"]), ("interrupted", 4))
-        self.script(ONE)
-        self.assertEqual((self.history(), self.ledger()), (HISTORY, [f"epoch {n}" for n in range(6)]))
+        """The step that was running has been saved, and none is run twice."""
+        saved = self.trial()["checkpoint_iteration"]
+        self.assertEqual((self.status()["state"], self.trial()["iteration"]), ("interrupted", saved))
+        self.assertGreaterEqual(saved, 4)
+        self.open_gate("end")
+        self.script(ENDLESS)
+        epochs = range(saved + 1)
+        self.assertEqual((self.history(), self.ledger()), ([*epochs], [f"epoch {n}" for n in epochs]))
         self.assert_nothing_is_left()
 
     def test_a_hard_kill_whichever_comes_first_of_the_save_and_the_report(self):
@@ -67,20 +86,20 @@ class Interruptions(PythonCase):
         self.assertEqual((self.history(), self.best()["value"]), (HISTORY, 1))
         self.assertIn("paused", ends(self.trial()))
 
-    def interrupt_by(self, send, status):
-        script = self.held_at_epoch_3()
+    def interrupt_by(self, send):
+        script = self.held_at_epoch_3(ENDLESS)
         send(script)
         script.says("saving the running trials")
         self.open_gate("go")
-        self.assertIn("KeyboardInterrupt", script.wait(status).err)
+        self.assertIn("KeyboardInterrupt", script.wait(-signal.SIGINT).err)
         self.assert_nothing_is_left()
         self.assert_goes_on()
 
     def test_ctrl_c(self):
-        self.interrupt_by(self.interrupt, -signal.SIGINT)
+        self.interrupt_by(self.interrupt)
 
     def test_an_interrupt_of_python_alone(self):
-        self.interrupt_by(lambda script: script.signal(signal.SIGINT), -signal.SIGINT)
+        self.interrupt_by(lambda script: script.signal(signal.SIGINT))
 
     def test_a_second_ctrl_c_does_not_wait(self):
         script = self.held_at_epoch_3()
@@ -91,13 +110,11 @@ class Interruptions(PythonCase):
         self.assert_nothing_is_left()
 
     def test_python_is_killed(self):
-        self.held_at_epoch_3().kill()
+        self.held_at_epoch_3(ENDLESS).kill()
         self.open_gate("go")
         self.assert_no_orphans()
         self.assertEqual(len(list(self.project.glob(".ratchet-function-*"))), 1)
-        self.script(ONE)
-        self.assertEqual((self.history(), self.ledger()), (HISTORY, [f"epoch {n}" for n in range(6)]))
-        self.assert_nothing_is_left()
+        self.assert_goes_on()
 
     def test_a_second_call_in_the_same_folders_harms_nothing(self):
         script = self.held_at_epoch_3()

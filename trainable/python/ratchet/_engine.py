@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ _ARGUMENTS_BY_FLAG = {
 def executable() -> str:
     """That of this package's wheel, or of the installation whose share/ratchet/python it is in."""
     package = Path(__file__).resolve().parent
-    prefixes = [package / "_installation"]
+    prefixes = [Path(folder, "_installation") for folder in sys.modules["ratchet"].__path__]
     if package.parent.match("share/ratchet/python"):
         prefixes.append(package.parents[3])
     found = next(filter(None, (shutil.which(str(prefix / "bin/ratchet")) for prefix in prefixes)), None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import itertools
 import json
 import os
 import shutil
@@ -77,11 +78,13 @@ class FunctionFolder:
     def _write(self) -> None:
         function = self._function
         shutil.copytree(LIBRARY, self._path / "libraries" / LIBRARY.name)
-        own_path = [entry for entry in map(os.path.abspath, sys.path) if is_own(Path(entry))]
+        path = [Path(entry).absolute() for entry in sys.path]
+        first = [*itertools.takewhile(is_own, path)]
         about = {
             "folder": os.path.realpath(self._path),
             "python": sys.implementation.cache_tag,
-            "path": own_path,
+            "path_before": [*map(str, first)],
+            "path_after": [str(entry) for entry in path[len(first) :] if is_own(entry)],
             "path_in_copy": self._add_modules(),
             "argv": sys.argv[1:],
             "objectives": self._objectives,

@@ -24,7 +24,8 @@ except ImportError as missing:
     raise Error("ratchet.tune needs the package cloudpickle; install it with pip or apt") from missing
 
 LIBRARY = Path(cloudpickle.__file__).parent
-_NAMES_OF_STATE = {"checkpoint_dir", "resume_from", "ratchet.huggingface", "ratchet.lightning"}
+# Lightning counts even without the callback, since it starts its further ranks by running the process again.
+_SIGNS_OF_SCRIPT = {"checkpoint_dir", "huggingface", "lightning", "pytorch_lightning", "resume_from"}
 
 
 class _Pickler(cloudpickle.CloudPickler):
@@ -97,12 +98,11 @@ class PickledFunction:
             return True  # it is installed, so its code has not been read
         names = [name for code in self._all_code() for name in code.co_names]
         texts = [text for code in self._all_code() for text in code.co_consts if isinstance(text, str)]
-        own = {part for parts in inventory.references if parts[0].startswith("ratchet") for part in parts}
-        if _NAMES_OF_STATE & {*names, *own} or any(text.startswith("RATCHET_") for text in texts):
+        imported = [part for module, name in inventory.references for part in (module, name)]
+        words = {word for name in (*names, *imported) for word in name.split(".")}
+        if _SIGNS_OF_SCRIPT & words or any(text.startswith("RATCHET_") for text in texts):
             return True
-        if "ratchet" in {*names, *own} and {"huggingface", "lightning"} & {*names}:
-            return True
-        return "report" in {*names, *own} and not (names.count("report") == 1 and self._ends_with_report())
+        return "report" in words and not (names.count("report") == 1 and self._ends_with_report())
 
     def _ends_with_report(self) -> bool:
         definition = self._inventory.functions.get(getattr(self._function, "__code__", None))  # type: ignore

@@ -38,9 +38,15 @@ class _Sent:
             )
         # A copy on a remote worker must not import what that machine happens to have at the same paths.
         is_copy = os.path.realpath(folder) != about["folder"]
-        path = [str(folder.parent / root) for root in about["path_in_copy"]] if is_copy else about["path"]
-        own = [str(folder / "libraries"), *path, str(folder / "modules")]
-        sys.path[:] = [*own, *(entry for entry in sys.path if entry not in (*own, str(folder)))]
+        before, after = about["path_before"], about["path_after"]
+        if is_copy:
+            before, after = [
+                *(folder.parent / root for root in about["path_in_copy"]),
+                folder / "modules",
+            ], []
+        inherited = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(folder)]
+        path = [folder / "libraries", *before, *inherited, *after, folder / "modules"]
+        sys.path[:] = dict.fromkeys(map(str, path))
         sys.argv[:] = [str(folder / "trial.py"), *about["argv"]]
         for file, lines in about["lines"].items():
             if is_copy or not os.path.exists(file):
@@ -110,6 +116,8 @@ def main(module: str, file: str) -> None:
     elif _script.is_script():
         sys.excepthook = _print_uncaught
         _run_as_script(sent)
+    elif "RATCHET_RUNNER_FD" not in os.environ:  # a library has started the trial again, as another rank
+        sys.exit(_script.NEEDS_OWN_PROCESS)
     elif sent.is_class:
         Runner(int(os.environ.pop("RATCHET_RUNNER_FD")), sent.make).serve(saves=True)
     else:
