@@ -28,6 +28,11 @@ def _unblock_notices() -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _NOTICES)
 
 
+def _raw_environment() -> object:
+    """The dict behind `os.environb`, which is far quicker to compare than the mapping itself."""
+    return getattr(os.environb, "_data", os.environb)
+
+
 def _has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
@@ -133,7 +138,7 @@ class Runner:
         self._hook = "protocol"
         self._unreported_s = 0.0
         self._first_folder = os.getcwd()
-        self._first_environment = dict(os.environ)
+        self._first_environment = dict(os.environb)
 
     def serve(self, saves: bool) -> NoReturn:
         ctypes.CDLL(None).prctl(
@@ -174,9 +179,10 @@ class Runner:
 
     def _start(self, order: dict[str, Any]) -> None:
         os.chdir(self._first_folder)  # the trial before this one may have changed both
-        for name in os.environ.keys() - self._first_environment.keys():
-            del os.environ[name]
-        os.environ.update(self._first_environment.items() - os.environ.items())
+        if _raw_environment() != self._first_environment:
+            for name in os.environb.keys() - self._first_environment.keys():
+                del os.environb[name]
+            os.environb.update(self._first_environment.items() - os.environb.items())
         self._trial = Attempt(order, self._connection.interrupted)
         self._unreported_s = 0.0
         self._hook = "setup"

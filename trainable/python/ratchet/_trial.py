@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import linecache
+import mmap
 import os
 import pickle
 import sys
@@ -54,12 +55,12 @@ class _Sent:
                 linecache.cache[file] = (0, None, text, file)
         self.objectives: list[str] = about["objectives"]
         self.is_class: bool = about["is_class"]
-        self._pickle = folder / "function.pickle"
+        with open(folder / "function.pickle", "rb") as pickled:
+            self._pickle = mmap.mmap(pickled.fileno(), 0, access=mmap.ACCESS_READ)
 
     def load(self, main: str = "__main__") -> Any:
         """A new copy each time, so no trial sees what another has done to the objects that it uses."""
-        with self._pickle.open("rb") as file:
-            function, definitions = pickle.load(file)
+        function, definitions = pickle.loads(self._pickle)
         for definition in definitions:  # so that `torch.save(model)` finds its class
             if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
                 setattr(sys.modules[main], definition.__qualname__, definition)
