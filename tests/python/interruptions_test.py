@@ -2,12 +2,13 @@
 
 import os
 import pty
+import shutil
 import signal
 import threading
 from contextlib import suppress
 
 from harness import ends, main, spans
-from processes import wait_for
+from processes import descendants, send, wait_for, wait_until_gone
 from python_case import PythonCase
 
 TRAIN = """

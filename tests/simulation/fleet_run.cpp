@@ -110,7 +110,9 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
       return cluster_.workers().begin()->second->kill(dice_.chance(0.5));
     cluster_.head()->kill(false);
     is_restarting_ = true;
-    cluster_.timeline.after(dice_.spread(0.1, 200), [this] {
+    const Seconds absence = dice_.spread(0.1, 200);
+    headless_ += absence;
+    cluster_.timeline.after(absence, [this] {
       is_restarting_ = false;
       cloud_.serve(cluster_.start_head(settings_));
     });
@@ -131,10 +133,12 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
     const core::ExperimentRecord& record = cluster_.folder.database.experiment;
     require(record.state == core::ExperimentState::finished || settings_.budget.cost,
             "Finishes: " + record.error);
-    // A head learns late of a release whose answer was lost, and goes on counting until then.
+    // A head learns late of a release whose answer was lost, and goes on counting until then. Nor can it know
+    // when a spot machine went while there was no head.
     const double second = 200 * static_cast<double>(terms_.policy.catalogue.max_workers) / scaling::kHour;
     const double bill = cloud_.bill();
-    require(record.money > bill - 3 * second && (terms_.trouble > 0 || record.money < bill + 15 * second),
+    require(record.money > bill - 3 * second &&
+                (terms_.trouble > 0 || record.money < bill + (15 + headless_ / 4) * second),
             fmt::format("Fleets: the money is {}, but the bill is {}", record.money, bill));
     if (!is_calm_) return;
     require(bill <= settings_.budget.cost.value_or(bill), fmt::format("Fleets: {} is over budget", bill));
@@ -161,6 +165,7 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
   simulate::Cluster cluster_;
   Cloud cloud_;
   bool is_restarting_ = false;
+  Seconds headless_ = 0;
 };
 
 }  // namespace

@@ -67,6 +67,7 @@ class Queue final : ControlServer::Owner {
     for (const store::Folder& folder : store::experiments_in(root_)) prepare_for_mirror(folder);
     for (QueueEntry& entry : entries_) {
       entry.kept.clear();
+      follow_project(entry);
       if (!entry.ended) take_up(entry);
     }
     save();
@@ -244,6 +245,15 @@ class Queue final : ControlServer::Owner {
     }
     live->opening = reopening_of(std::move(settings), *live->store);
     return live;
+  }
+
+  /// On a head's VM the projects are beside its folder, and a new VM may have another home folder.
+  void follow_project(QueueEntry& entry) const {
+    const fs::path part = fs::path("projects") / entry.name;
+    const fs::path beside = root_.parent_path() / part;
+    if (!entry.folder.ends_with(part.native()) || fs::exists(entry.folder) || !fs::exists(beside)) return;
+    entry.folder = beside;
+    entry.file = beside / fs::path(entry.file).filename();
   }
 
   void prepare_for_mirror(const store::Folder& folder) const {
