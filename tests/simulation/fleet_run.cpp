@@ -133,12 +133,12 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
     const core::ExperimentRecord& record = cluster_.folder.database.experiment;
     require(record.state == core::ExperimentState::finished || settings_.budget.cost,
             "Finishes: " + record.error);
-    // A head learns late of a release whose answer was lost, and goes on counting until then. Nor can it know
-    // when a spot machine went while there was no head.
+    // A head learns late of a release whose answer was lost, and goes on counting until then. An answer may
+    // also be lost with the head.
     const double second = 200 * static_cast<double>(terms_.policy.catalogue.max_workers) / scaling::kHour;
     const double bill = cloud_.bill();
     require(record.money > bill - 3 * second &&
-                (terms_.trouble > 0 || record.money < bill + (15 + headless_ / 4) * second),
+                (terms_.trouble > 0 || record.money < bill + (15 + headless_) * second),
             fmt::format("Fleets: the money is {}, but the bill is {}", record.money, bill));
     if (!is_calm_) return;
     require(bill <= settings_.budget.cost.value_or(bill), fmt::format("Fleets: {} is over budget", bill));
