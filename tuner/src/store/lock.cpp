@@ -6,6 +6,8 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <mutex>
+#include <set>
 #include <sstream>
 #include <system_error>
 #include <thread>
@@ -47,6 +49,28 @@ std::string this_host() {
   return name.data();
 }
 
+/// The folders that this process has locked. It knows them for its own, even if its host is renamed.
+class OwnFolders {
+ public:
+  void add(const Folder& folder) {
+    const std::scoped_lock guard(mutex_);
+    roots_.insert(std::filesystem::absolute(folder.root()));
+  }
+  bool contains(const Folder& folder) {
+    const std::scoped_lock guard(mutex_);
+    return roots_.contains(std::filesystem::absolute(folder.root()));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::filesystem::path> roots_;
+};
+
+OwnFolders& own_folders() {
+  static OwnFolders folders;
+  return folders;
+}
+
 File open_lock_file(const Folder& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder.root(), error);
@@ -71,6 +95,7 @@ Lock::Lock(const Folder& folder) : file_(open_lock_file(folder)) {
   // Written over the old name, since truncating is slow on some disks; readers stop at the line break.
   file_.write(std::to_string(::getpid()) + " " + this_host() + "\n");
   if (!try_lock(file_, Byte::named)) file_.fail("lock");
+  own_folders().add(folder);
 }
 
 std::optional<Owner> owner_of(const Folder& folder) {
@@ -83,7 +108,8 @@ std::optional<Owner> owner_of(const Folder& folder) {
   Owner owner;
   line >> owner.pid;
   std::getline(line.ignore(), owner.host);
-  owner.on_this_host = owner.host == this_host();
+  owner.on_this_host =
+      owner.host == this_host() || (owner.pid == ::getpid() && own_folders().contains(folder));
   return owner;
 }
 
