@@ -13,7 +13,7 @@ import ratchet.lightning
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=0.01)
-for variant in ("steps", "twice", "forgets", "ranks", "version"):
+for variant in ("steps", "twice", "forgets", "ranks", "version", "accumulates", "stops", "best"):
     parser.add_argument(f"--{variant}", action="store_true")
 args = parser.parse_args()
 record = []
@@ -52,14 +52,21 @@ class Line(L.LightningModule):
 
 for seed, epochs in enumerate([2, 4] if args.twice else [6]):
     L.seed_everything(seed)
+    others = [L.callbacks.EarlyStopping("val_loss", min_delta=9, patience=5)] if args.stops else []
+    others += [L.callbacks.ModelCheckpoint(monitor="val_loss", mode="max")] if args.best else []
     trainer = L.Trainer(
         max_epochs=epochs,
-        val_check_interval=0.5 if args.steps else 1.0,
+        val_check_interval=3 if args.accumulates else 1 if args.stops else 0.5 if args.steps else 1.0,
+        accumulate_grad_batches=4 if args.accumulates else 1,
         devices=2 if args.ranks else 1,
-        callbacks=[ratchet.lightning.Callback()],
+        callbacks=[ratchet.lightning.Callback(), *others],
         logger=L.loggers.CSVLogger(".", version=0) if args.version else True,
         enable_progress_bar=False,
     )
     loaders = DataLoader(Noisy(), batch_size=8, shuffle=True), DataLoader(Noisy(), batch_size=32)
     trainer.fit(Line(), *loaders, ckpt_path=None if args.forgets else ratchet.lightning.resume_from())
+if args.best:
+    best = torch.load(trainer.checkpoint_callback.best_model_path, weights_only=False)
+    record.append(best["global_step"])
+    ratchet.report({"val_loss": record[-1]})
 print(json.dumps(record))

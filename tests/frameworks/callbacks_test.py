@@ -148,6 +148,15 @@ class LightningCallback(Callback, FrameworkCase):
     script = "callback_lightning.py"
     metric = "val_loss"
 
+    def test_a_kill_between_two_steps_of_the_optimiser(self):
+        self.assert_a_kill_changes_nothing("accumulates")
+
+    def test_early_stopping_in_the_middle_of_an_epoch(self):
+        self.assert_a_kill_changes_nothing("stops")
+
+    def test_the_best_model_is_from_before_a_kill(self):
+        self.assert_a_kill_changes_nothing("best")
+
     def test_trials_that_choose_the_same_version_of_the_logs(self):
         self.open_gate("go")
         self.start_run("version", workers=2, num_samples=3).wait()

@@ -1,6 +1,8 @@
 """What `ratchet.tune` takes, and what it gives back."""
 
-from harness import main
+import textwrap
+
+from harness import ends, main
 from python_case import ENGINES, PRELUDE, PythonCase
 
 VALUES = "print(json.dumps([trial.value for trial in results.trials]))"
@@ -72,6 +74,79 @@ class Functions(PythonCase):
             """
         )
         self.assertEqual((values, len(set(self.ledger()))), ([1, 11, 21], 1))
+
+    def test_each_trial_finds_the_users_modules_as_the_script_left_them(self):
+        self.save(
+            "settings.py",
+            """
+            import threading
+            class Options:
+                weight = 0
+            class Constants:
+                SHIFT = 0
+            options, TABLE, SCALE, extra, LOCKS = Options(), {}, 0, 0, [threading.Lock()]
+            def configure(value):
+                global extra
+                extra = value
+            def loss(options=options):
+                with LOCKS[0]:
+                    return options.weight + len(TABLE) * 10 + SCALE + extra + Constants.SHIFT
+            """,
+        )
+        self.save("late.py", "seen = []")
+        script = f"""
+            import settings
+            from settings import options, loss
+            settings.SCALE, settings.Constants.SHIFT = 100, int(sys.argv[1])
+            settings.configure(1000)
+            def train(config):
+                import late
+                late.seen.append(config)
+                options.weight = config["x"]
+                settings.TABLE[config["x"]] = 1
+                return loss() + len(late.seen) / 2
+            results = ratchet.tune(train, **GRID, workers=1)
+            {VALUES}
+            """
+        self.assertEqual(self.printed(script, "20000"), [21111.5, 21112.5, 21113.5])
+        self.assertEqual(self.printed(script, "20000"), [21111.5, 21112.5, 21113.5])
+        self.assertIn("`settings.Constants`", self.script(script, "30000", expect=1).err)
+
+    def test_arguments_that_a_trial_reads_are_part_of_its_code(self):
+        self.save("helper.py", "import sys\nTARGET = int(sys.argv[1])\ndef loss(config):\n    return TARGET")
+        script = "import helper\nratchet.tune(helper.loss, **GRID)"
+        for _ in range(2):
+            self.script(script, "3")
+        self.assertIn("`sys.argv`", self.script(script, "1", expect=1).err)
+
+    def paused_history(self, function):
+        settings = 'scheduler="auto", stop={"training_iteration": 9}, workers=1'
+        self.script(textwrap.dedent(function) + f"ratchet.tune(train, **GRID, {settings})")
+        self.assertIn("paused", ends(self.trial()))
+        return self.history()
+
+    def test_a_function_that_saves_but_never_resumes_starts_again(self):
+        history = self.paused_history(
+            """
+            def train(config):
+                for epoch in range(9):
+                    (ratchet.checkpoint_dir() / "weight").write_text(str(epoch))
+                    ratchet.report({"loss": config["x"] - epoch, "noise": time.time()})
+            """
+        )
+        self.assertEqual(history, [1 - epoch for epoch in range(9)])
+
+    def test_returning_the_best_of_an_earlier_attempt_is_no_result(self):
+        history = self.paused_history(
+            """
+            def train(config):
+                for epoch in range(ratchet.iteration(), 6):
+                    (ratchet.checkpoint_dir() / "weight").write_text(str(epoch))
+                    ratchet.report({"loss": config["x"] + epoch})
+                return config["x"]
+            """
+        )
+        self.assertEqual(history, [1, 2, 3, 4, 5, 6])
 
     def test_a_class_whose_checkpoint_holds_objects_of_the_script(self):
         best = self.printed(

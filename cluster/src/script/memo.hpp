@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -65,6 +66,7 @@ struct Memo {
   bool is_flat = false;      ///< the checkpoint's own result is the same
   bool is_mid_step = false;
   std::string value;  ///< the objective of the checkpoint's own result, if the result before had another
+  double best_loss = std::numeric_limits<double>::max();  ///< up to the checkpoint's own result
 
   std::string to_json() const;
   /// Text that cannot be read gives an empty memo, which only means that the habits are found out again.

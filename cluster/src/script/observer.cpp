@@ -30,7 +30,7 @@ Observer::Observer(const Terms& terms, ScriptIo& io)
       numbering_(terms.iteration, terms.memo.labels),
       evidence_(terms.is_restored ? terms.memo.habits : terms.lessons.habits, terms.declared,
                 {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),
-      rows_{{0, {terms.iteration}}},
+      rows_{{0, {.iteration = terms.iteration, .best_loss = terms.memo.best_loss}}},
       first_result_(terms.memo.first_result) {
   if (terms.restores_best_weights) evidence_.assume_best_weights();
   if (io.exports() != nullptr) exports_.emplace(*io.exports(), terms.declared, *evidence_.history().mark(0));
@@ -171,6 +171,12 @@ Score score_of(const Row& row, const Objective& objective) {
   return Score::of(result);
 }
 
+Metrics without(const Metrics& metrics, const std::string& name) {
+  std::vector<Metrics::Entry> entries(metrics.begin(), metrics.end());
+  std::erase_if(entries, [&](const Metrics::Entry& entry) { return entry.name == name; });
+  return Metrics(std::move(entries));
+}
+
 }  // namespace
 
 std::string Observer::value_of(const Metrics& metrics) const {
@@ -191,6 +197,11 @@ bool Observer::evaluates_checkpoint(const Reading& first) const {
 
 void Observer::add(Reading report, bool is_crowded) {
   const std::string& objective = terms_.objective.metric;
+  if (report.may_sum_up &&
+      score_of({.metrics = report.metrics}, terms_.objective).loss == row(results()).best_loss) {
+    report.metrics = without(report.metrics, objective);
+    if (report.metrics.size() == 0) return;
+  }
   if (results() == 0 && (has_evaluated_checkpoint_ ? report.amends : evaluates_checkpoint(report))) {
     has_evaluated_checkpoint_ = true;
     return;
@@ -217,6 +228,7 @@ void Observer::add(Reading report, bool is_crowded) {
   const bool is_final = iteration >= terms_.stops.iteration || report.metrics.find("done").value_or(0) != 0;
   Row added{iteration, std::move(report.metrics), {}, seconds, row(results()).total_seconds + seconds};
   const Score score = added.score = score_of(added, terms_.objective);
+  added.best_loss = std::min(row(results()).best_loss, score.loss);
   rows_[results() + 1] = std::move(added);
   Mark mark{report.at, report.at.time, iteration, is_crowded};
   if (terms_.saves && results() < kTimedResults) mark.processor_seconds = io_.processor_seconds();
@@ -258,7 +270,10 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
   if (!has_watched) return {};
   if (newest >= terms_.iteration) return {.has_gone_on = terms_.iteration > 1 && !is_first_again};
   // One that reports may go by RATCHET_ITERATION alone. It has started again only if its result says so.
-  if (newest > 0 || is_watched() || (is_first_again && !terms_.memo.is_flat)) return {.from = newest};
+  if (newest > 0 || is_watched() || first.ignores_iteration || (is_first_again && !terms_.memo.is_flat))
+    return {.from = newest};
+  // After one result, that cannot be told from a flat curve. But then it would have read its state.
+  if (terms_.iteration == 1 && !known.empty() && first.metrics.to_json() == first_result_) return {.from = 0};
   return {};
 }
 
@@ -327,7 +342,8 @@ std::string Observer::memo_of(std::int64_t result, bool is_later, bool is_mid_st
               first_result_,
               is_flat,
               is_mid_step,
-              std::move(value)}
+              std::move(value),
+              row(result).best_loss}
       .to_json();
 }
 

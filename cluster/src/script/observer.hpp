@@ -37,6 +37,7 @@ struct Row {
   Score score;
   Seconds seconds = 0;
   Seconds total_seconds = 0;  ///< of this attempt
+  double best_loss = 0;       ///< of the trial so far
 };
 
 /// Follows a script: it reads the output, looks at the folder and takes snapshots, and puts all of that in

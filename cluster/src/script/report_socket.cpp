@@ -17,6 +17,9 @@ namespace {
 
 constexpr std::size_t kLongestLine = 3 << 20;
 constexpr std::size_t kMostMetrics = 10'000;
+// The Python package adds these to a report, to set the members of `Reading` that have their names.
+constexpr std::string_view kMaySumUp = "ratchet:may_sum_up";
+constexpr std::string_view kIgnoresIteration = "ratchet:ignores_iteration";
 
 void send_line(const os::Descriptor& socket, std::string line) {
   line += '\n';
@@ -43,11 +46,15 @@ Reading report_of(const Metrics& reported) {
   for (const Metrics::Entry& entry : reported) {
     if (entry.name == "time_this_iter_s" || entry.name == "time_total_s" || entry.name == "timestamp")
       throw std::invalid_argument("Ratchet adds `" + entry.name + "` itself; give that metric another name");
+    if (entry.name == kMaySumUp || entry.name == kIgnoresIteration) continue;
     entry.name == kLabelName ? void(label = entry.value) : entries.push_back(entry);
   }
   if (!std::isfinite(label.value_or(0)))
     throw std::invalid_argument("training_iteration must be a finite number");
-  return {Metrics(std::move(entries)), label};
+  return {.metrics = Metrics(std::move(entries)),
+          .label = label,
+          .may_sum_up = reported.contains(kMaySumUp),
+          .ignores_iteration = reported.contains(kIgnoresIteration)};
 }
 
 void call(const std::filesystem::path& socket, std::string line) {

@@ -56,6 +56,26 @@ def uses_in(code: CodeType) -> dict[str, set[Use]]:
     return uses
 
 
+def names_under(operations: set[str], code: CodeType) -> set[str]:
+    """What those operations name anywhere in the code, such as the attributes that `STORE_ATTR` sets."""
+    return {
+        step.argval for part in with_nested(code) for step in _instructions(part) if step.opname in operations
+    }
+
+
+def functions_in(module: CodeType) -> Iterator[CodeType]:
+    """All of a module's code but its top level."""
+    return (constant for constant in module.co_consts if isinstance(constant, CodeType))
+
+
+def cells() -> Iterator[CodeType]:
+    """The code of a notebook's cells so far."""
+    for file, cached in list(linecache.cache.items()):
+        entry: Any = cached
+        if entry[1:2] == (None,) and (code := compiled("".join(entry[2]), file)):
+            yield code
+
+
 def imports_in(code: CodeType, package: str | None) -> Iterator[str]:
     """The full names of what it imports anywhere. For `from a import b`, both `a` and `a.b`."""
     for part in with_nested(code):

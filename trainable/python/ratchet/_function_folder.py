@@ -89,6 +89,10 @@ class FunctionFolder:
             "argv": sys.argv[1:],
             "objectives": self._objectives,
             "is_class": function.is_class,
+            "names_variables": function.names_variables,
+            "unimported": [
+                name for name, own in function.modules.items() if own.code and name not in sys.modules
+            ],
             "lines": function.lines(),
         }
         revision = "".join(f"{digest} {name}\n" for name, digest in function.revision().items())

@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
@@ -52,6 +53,14 @@ def callers() -> list[ModuleType]:
         if name in sys.modules and name not in found and own_module(name) is not None:
             found[name] = sys.modules[name]
     return list(found.values())
+
+
+def running_scripts() -> list[CodeType]:
+    """The code of `callers` that is running now."""
+    names = {module.__name__ for module in callers()}
+    return [
+        frame.f_code for frame, _ in traceback.walk_stack(None) if frame.f_globals.get("__name__") in names
+    ]
 
 
 def _spec_of(name: str) -> ModuleSpec | None:

@@ -7,16 +7,18 @@ import functools
 import io
 import linecache
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from . import _trial
-from ._code import first_line, with_nested
+from ._code import cells, first_line, with_nested
 from ._errors import Error, PicklingError
 from ._inventory import Inventory, digest_of
-from ._modules import callers, own_modules
+from ._module_state import ModuleState
+from ._modules import OwnModule, callers, own_modules, running_scripts
 
 try:
     import cloudpickle
@@ -26,12 +28,18 @@ except ImportError as missing:
 LIBRARY = Path(cloudpickle.__file__).parent
 # Lightning counts even without the callback, since it starts its further ranks by running the process again.
 _SIGNS_OF_SCRIPT = {"checkpoint_dir", "huggingface", "lightning", "pytorch_lightning", "resume_from"}
+_READERS_OF_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
+_Places = Mapping[int, tuple[str, str]]
 
 
 class _Pickler(cloudpickle.CloudPickler):
-    def __init__(self, file: io.BytesIO, by_value: list[ModuleType]) -> None:
+    def __init__(self, file: io.BytesIO, by_value: list[ModuleType], places: _Places) -> None:
         super().__init__(file)
         self._by_value = {module.__name__ for module in by_value}
+        self._places = places
+
+    def persistent_id(self, value: Any) -> tuple[str, str] | None:
+        return self._places.get(id(value))
 
     def reducer_override(self, value: Any) -> Any:
         # cloudpickle would refer to a cached function by its name, which no trial has.
@@ -42,14 +50,14 @@ class _Pickler(cloudpickle.CloudPickler):
         return super().reducer_override(value)
 
 
-def _dumps(value: Any, by_value: list[ModuleType]) -> bytes:
+def _dumps(value: Any, by_value: list[ModuleType], places: _Places = {}) -> bytes:
     known = cloudpickle.list_registry_pickle_by_value()
     added = [module for module in by_value if module.__name__ not in known | {"__main__"}]
     for module in added:
         cloudpickle.register_pickle_by_value(module)
     try:
         file = io.BytesIO()
-        _Pickler(file, by_value).dump(value)
+        _Pickler(file, by_value, places).dump(value)
         return file.getvalue()
     finally:
         for module in added:
@@ -69,10 +77,38 @@ class PickledFunction:
         name = getattr(function, "__name__", "the function")
         try:
             inventory.add(name, function)
-            self.pickle = _dumps((function, inventory.definitions), self._callers)
+            state = self._module_state()
+            self.pickle = _dumps(
+                (function, inventory.definitions, state.contents), self._callers, state.places
+            )
         except Exception as error:
             raise PicklingError(self._why_unpicklable(name, error)) from None
-        self.modules = own_modules(module for module, _ in inventory.references if module)
+        self.modules = self._own_modules()
+        # Such code gets the script's arguments in a trial too. A notebook's differ in each kernel.
+        reads_arguments = any(_READERS_OF_ARGUMENTS.intersection(code.co_names) for code in self._all_code())
+        if reads_arguments and hasattr(sys.modules["__main__"], "__file__"):
+            inventory.add("sys.argv", sys.argv[1:])
+
+    def _own_modules(self) -> dict[str, OwnModule]:
+        return own_modules(module for module, _ in self._inventory.references if module)
+
+    def _module_state(self) -> ModuleState:
+        """It also adds that state to the inventory."""
+        modules = self._own_modules()
+        for caller in self._callers:
+            modules.pop(caller.__name__, None)
+        state = ModuleState(
+            modules, self._inventory.functions, [*running_scripts(), *cells()], self._can_pickle
+        )
+        for name, value, uses in state.variables:
+            self._inventory.add(name, value, uses)
+        return state
+
+    def _can_pickle(self, value: Any) -> bool:
+        try:
+            return bool(_dumps(value, self._callers))
+        except Exception:
+            return False
 
     def _why_unpicklable(self, name: str, error: Exception) -> str:
         for variable, value in self._inventory.variables:
@@ -91,16 +127,21 @@ class PickledFunction:
             yield from with_nested(code) if code else ()
 
     @property
+    def names_variables(self) -> bool:
+        """Whether it may read Ratchet's environment variables itself, as code that has not been read may."""
+        texts = (text for code in self._all_code() for text in code.co_consts if isinstance(text, str))
+        return not (self._inventory.functions or self.modules) or any(
+            text.startswith("RATCHET_") for text in texts
+        )
+
+    @property
     def is_script(self) -> bool:
         """Whether it may keep a checkpoint or give several results, and so needs a process of its own."""
         inventory = self._inventory
-        if not inventory.functions and not self.modules:
-            return True  # it is installed, so its code has not been read
         names = [name for code in self._all_code() for name in code.co_names]
-        texts = [text for code in self._all_code() for text in code.co_consts if isinstance(text, str)]
         imported = [part for module, name in inventory.references for part in (module, name)]
         words = {word for name in (*names, *imported) for word in name.split(".")}
-        if _SIGNS_OF_SCRIPT & words or any(text.startswith("RATCHET_") for text in texts):
+        if _SIGNS_OF_SCRIPT & words or self.names_variables:
             return True
         return "report" in words and not (names.count("report") == 1 and self._ends_with_report())
 

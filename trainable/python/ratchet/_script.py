@@ -25,6 +25,8 @@ NEEDS_OWN_PROCESS = (
 
 # Under `ratchet.tune`, this hears of each report first.
 listener: Callable[[dict[str, float]], None] | None = None
+# What `ratchet.tune` knows of the function. The engine reads these names among the metrics.
+remarks: set[str] = set()
 _reports = 0
 _folders_by_hand: list[tempfile.TemporaryDirectory[str]] = []
 _call_by_hand: FrameType | None = None
@@ -37,6 +39,7 @@ def is_script() -> bool:
 
 def iteration() -> int:
     """The number of results that this trial has given so far, in all attempts. Outside Ratchet it is 0."""
+    remarks.discard("ignores_iteration")
     return int(os.environ.get("RATCHET_ITERATION", _trainable.current.iteration)) + _reports
 
 
@@ -86,7 +89,8 @@ def report(metrics: Mapping[str, SupportsFloat]) -> None:
     else:
         numbers = as_numbers(metrics)
     global _reports
-    line = json.dumps(for_json(numbers)) + "\n"
+    told = {f"ratchet:{name}": 1.0 for name in remarks}
+    line = json.dumps(for_json({**numbers, **told})) + "\n"
     if listener is not None:
         listener(numbers)
     if is_script():

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import json
 import linecache
 import mmap
 import os
 import pickle
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from . import _script
@@ -25,6 +28,36 @@ MARK = "RATCHET_IN_TUNE"
 def cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     """Unpickles a function that has `functools.lru_cache`."""
     return functools.lru_cache(**parameters)(function)
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, place: tuple[str, str]) -> Any:
+        """An object that one of the user's modules holds."""
+        return getattr(importlib.import_module(place[0]), place[1])
+
+
+def _forget(modules: list[str]) -> None:
+    for module in modules:
+        package, _, name = module.rpartition(".")
+        if sys.modules.pop(module, None) and package in sys.modules:
+            vars(sys.modules[package]).pop(name, None)
+
+
+def _refill(owner: Any, contents: Any) -> None:
+    """It changes the object in place, since other objects may refer to it. See `ModuleState`."""
+    items, attributes = contents
+    if isinstance(owner, list):
+        owner[:] = items
+    elif isinstance(owner, (dict, set)):
+        base: Any = next(kind for kind in (OrderedDict, dict, set) if isinstance(owner, kind))
+        base.clear(owner)  # a config's own methods may refuse, once it is frozen
+        base.update(owner, items)
+    if isinstance(owner, (type, ModuleType)):
+        for name, value in attributes.items():
+            setattr(owner, name, value)
+    elif attributes is not None:
+        vars(owner).clear()
+        vars(owner).update(attributes)
 
 
 class _Sent:
@@ -55,12 +88,18 @@ class _Sent:
                 linecache.cache[file] = (0, None, text, file)
         self.objectives: list[str] = about["objectives"]
         self.is_class: bool = about["is_class"]
+        self.names_variables: bool = about["names_variables"]
+        self._unimported: list[str] = about["unimported"]
         with open(folder / "function.pickle", "rb") as pickled:
             self._pickle = mmap.mmap(pickled.fileno(), 0, access=mmap.ACCESS_READ)
 
     def load(self, main: str = "__main__") -> Any:
         """A new copy each time, so no trial sees what another has done to the objects that it uses."""
-        function, definitions = pickle.loads(self._pickle)
+        _forget(self._unimported)
+        self._pickle.seek(0)
+        function, definitions, module_state = _Unpickler(self._pickle).load()
+        for owner, contents in module_state:
+            _refill(owner, contents)
         for definition in definitions:  # so that `torch.save(model)` finds its class
             if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
                 setattr(sys.modules[main], definition.__qualname__, definition)
@@ -84,12 +123,15 @@ def _run_as_script(sent: _Sent) -> None:
     reported: set[tuple[str, str]] = set()
     _script.listener = lambda metrics: reported.update((name, repr(value)) for name, value in metrics.items())
     is_first_rank = os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0"
+    if not sent.names_variables:
+        _script.remarks.add("ignores_iteration")
     returned = sent.load()(json.loads(os.environ["RATCHET_CONFIG"]))
     if not is_first_rank:
         return
     metrics = _metrics_of(returned, sent.objectives)
     news = {name: value for name, value in metrics.items() if (name, repr(value)) not in reported}
     if news:
+        _script.remarks.add("may_sum_up")  # only the engine knows what earlier attempts have reported
         _script.report(metrics if news.keys() & set(sent.objectives) else news)
 
 

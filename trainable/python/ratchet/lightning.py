@@ -58,6 +58,22 @@ class Callback(_Base):
         self._is_on = is_on() and stage == "fit"
         for logger in trainer.loggers if self._is_on and trainer.is_global_zero else ():
             _claim_version(logger)
+        if not self._is_on:
+            return
+        self._take_place(trainer, is_last=False)
+        # In the logger's folder, which is new in each attempt, it would forget its best model.
+        for keeper in trainer.checkpoint_callbacks:
+            if getattr(keeper, "monitor", None) and getattr(keeper, "dirpath", "") is None:
+                keeper.dirpath = str(_trainings.folder() / "checkpoints")
+
+    def _take_place(self, trainer: Any, is_last: bool) -> None:
+        """A save comes after other callbacks have seen a validation, and before they begin an epoch."""
+        others = [callback for callback in trainer.callbacks if callback is not self]
+        trainer.callbacks = [*others, self] if is_last else [self, *others]
+
+    def on_validation_start(self, trainer: Any, pl_module: Any) -> None:
+        if self._is_on:
+            self._take_place(trainer, is_last=True)
 
     def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
         if self._is_on:  # the first epoch's order is drawn before that epoch's hook
@@ -67,7 +83,10 @@ class Callback(_Base):
         _trainings.finished += self._is_on
 
     def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
-        if not self._is_on or trainer.sanity_checking:
+        if not self._is_on:
+            return
+        self._take_place(trainer, is_last=False)
+        if trainer.sanity_checking:
             return
         self._is_due = True
         # At the end of an epoch, schedulers and other callbacks have yet to take in the result.
@@ -99,6 +118,7 @@ class Callback(_Base):
             "results": _trainings.results,
             "is_mid_epoch": is_mid_epoch,
             "should_stop": bool(trainer.should_stop),
+            "gradients": from_each_rank(_pending_gradients(trainer) if is_mid_epoch else []),
             "random": from_each_rank(
                 {"now": _random_state(trainer), "at_epoch_start": self._random_at_epoch_start}
             ),
@@ -132,6 +152,9 @@ class Callback(_Base):
             loop._restarting = loop._resuming_from_checkpoint = False
         if self._restored["is_mid_epoch"]:
             states = self._restored["random"][trainer.global_rank]
+            gradients = self._restored["gradients"][trainer.global_rank]
+            for parameter, gradient in zip(pl_module.parameters(), gradients):
+                parameter.grad = None if gradient is None else gradient.to(parameter.device)
             self._restored = {}
             self._random_at_epoch_start = states["at_epoch_start"]
             _set_random_state(trainer, states["at_epoch_start"])
@@ -155,6 +178,14 @@ def _make_folder(path: str) -> bool:
     except FileExistsError:
         return False
     return True
+
+
+def _pending_gradients(trainer: Any) -> list[Any]:
+    """Those of the batches since the optimiser's last step, which Lightning's checkpoint lacks."""
+    module = trainer.lightning_module
+    if module.automatic_optimization and not trainer.fit_loop._should_accumulate():
+        return []
+    return [None if parameter.grad is None else parameter.grad.cpu() for parameter in module.parameters()]
 
 
 def _loaders(trainer: Any) -> list[Any]:
