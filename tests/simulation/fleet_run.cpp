@@ -49,8 +49,8 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
     for (const scaling::WorkerType& type : terms_.policy.catalogue.types)
       text += fmt::format("{}: spot {}, price {:.0f}, at most {}\n", type.name, type.spot, type.price,
                           std::min(type.max_workers, terms_.policy.catalogue.max_workers));
-    return text + fmt::format("calm {}, spot capacity {}, change-over {:.0f} s\n", is_calm_,
-                              terms_.spot_availability, terms_.change_over);
+    return text + fmt::format("calm {}, spot capacity {}, change-over {:.0f} s, calls {:.1f} s\n", is_calm_,
+                              terms_.spot_availability, terms_.change_over, terms_.call);
   }
 
   void play(Verdict& verdict) {
@@ -134,11 +134,11 @@ class FleetRun final : simulate::Workload, simulate::Conditions, simulate::Witne
     require(record.state == core::ExperimentState::finished || settings_.budget.cost,
             "Finishes: " + record.error);
     // A head learns late of a release whose answer was lost, and goes on counting until then. An answer may
-    // also be lost with the head.
+    // also be lost with the head, and each release is counted until its answer comes.
     const double second = 200 * static_cast<double>(terms_.policy.catalogue.max_workers) / scaling::kHour;
     const double bill = cloud_.bill();
     require(record.money > bill - 3 * second &&
-                (terms_.trouble > 0 || record.money < bill + (15 + headless_) * second),
+                (terms_.trouble > 0 || record.money < bill + (15 + 10 * terms_.call + headless_) * second),
             fmt::format("Fleets: the money is {}, but the bill is {}", record.money, bill));
     if (!is_calm_) return;
     require(bill <= settings_.budget.cost.value_or(bill), fmt::format("Fleets: {} is over budget", bill));
