@@ -206,10 +206,10 @@ TEST_CASE("the database is not opened beside a head on another host") {
   const TempFolder temp;
   Head head(temp.folder());
   start_one_trial(head);
+  temp.reader().copy_to(temp.beside("copy.db"));
   put_file(temp.folder().lock_file(), "42 node-3.example\n");
   CHECK_THROWS_WITH(temp.reader(), Says("a head on node-3.example"));
 
-  store::Reader(temp.folder()).copy_to(temp.beside("copy.db"));
   store::Reader reader(temp.folder(), temp.beside("copy.db"));
   CHECK(reader.experiment().state == core::ExperimentState::running);
   CHECK(reader.workers().size() == 1);

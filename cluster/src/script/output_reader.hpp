@@ -15,7 +15,7 @@ namespace ratchet::script {
 /// None if it is a regular expression with one group at most.
 std::optional<std::string> problem_with_pattern(const std::string& pattern);
 
-/// Finds results in the output of a script that cannot be edited. docs/scripts.md has the rules.
+/// Finds results in the output of a script that cannot be edited. See docs/script-rules.md.
 class OutputReader {
  public:
   /// `label_stride` is as `BarRhythm` takes it.

@@ -1,6 +1,6 @@
 """What the user's own modules hold when `tune` is called.
 
-A trial imports those modules itself, so it would not see what the script has done to their objects, and would see
+A trial imports those modules itself. It would miss what the script has done to their objects, and would see
 what an earlier trial in its process has done. So each trial first gives those objects their contents again.
 """
 
