@@ -14,11 +14,20 @@ sys.path.append(str(Path(__file__).parents[2] / "tests/dashboard"))
 from browser import start_browser  # noqa: E402
 
 REPEATS = 5
-ROUTES = ["summary?", "trials?", "curves?metric=score&", "progress?", "timeline?", "trial?trial=5000&"]
+ROUTES = [
+    "summary?",
+    "trials?sort=rank&page=100&",
+    "importance?",
+    "curves?metrics.0=score&",
+    "progress?",
+    "timeline?",
+    "trial?trial=5000&",
+]
 # A view's address, and what it has once it is drawn.
 VIEWS = {
     "": "document.querySelector('.lanes rect') && Object.keys(Chart.instances).length == 2",
     "view=trials": "document.querySelector('td')",
+    "view=compare&chosen=1,2,3,4,5,6,7,8,9,10": "Object.keys(Chart.instances).length == 1",
     "view=parameters": "document.querySelector('.importance b')",
     "view=timeline": "document.querySelector('.lanes rect')",
 }

@@ -1,4 +1,5 @@
 if(RATCHET_CHART_JS)
-  ratchet_end_to_end(dashboard_page_test.py)
+  ratchet_end_to_end(dashboard_explore_test.py)
+  ratchet_end_to_end(dashboard_live_test.py)
   ratchet_end_to_end(dashboard_server_test.py)
 endif()

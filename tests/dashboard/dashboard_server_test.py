@@ -13,9 +13,11 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 from harness import X, main
-from served import Served
+from processes import wait_for
+from served import Served, contents
 
-ROUTES = "/ /queue /summary /trials /trial /log /curves /progress /timeline /checkpoint /other".split()
+ROUTES = "/ /queue /summary /trials /trial /log /curves /progress /timeline /model /other".split()
+ROUTES += "/model-problem /importance /front /repeats /workers /history /last-call /metrics".split()
 
 
 class Server(Served):
@@ -49,6 +51,8 @@ class Server(Served):
             self.assertIn(b" 400 ", client.recv(100))
         for trial in ("", "-1", "1", "0x", "9" * 30, "../0", "%"):
             self.assertEqual(self.get("/trial", trial=trial).status, 404)
+        for wrong in ({"sort": "other"}, {"signs": ["<"]}, {"page": -1}):
+            self.assertEqual(self.get("/trials", **wrong).status, 404)
         self.assertEqual(self.get("/timeline", to="nan").status, 404)
         self.assertEqual(self.ask("/summary")["counts"]["completed"], 1)
 
@@ -67,45 +71,60 @@ class Server(Served):
         self.run_head()
         self.serve()
         saved = self.dir / "trials/0/checkpoints/2"
-        with tarfile.open(fileobj=io.BytesIO(self.get("/checkpoint", trial=0).body)) as archive:
+        with tarfile.open(fileobj=io.BytesIO(self.get("/model", trial=0).body)) as archive:
             archive.extractall(self.root / "out")
 
-        def contents(top):
-            return {path.relative_to(top): path.is_file() and path.read_bytes() for path in top.rglob("*")}
-
+        (self.root / "out/trial-0-iteration-2/config.json").unlink()
         self.assertEqual(len(contents(saved)), 5)
         self.assertTrue(contents(self.root / "out/trial-0-iteration-2") == contents(saved))
-        self.assertEqual(self.get("/checkpoint", trial=0, iteration=7).status, 404)
+        self.assertEqual(self.get("/model", trial=0, iteration=7).status, 404)
 
         (saved / "large").write_bytes(bytes(2_500_001))
         with self.assertRaises(http.client.IncompleteRead):
-            self.get("/checkpoint", trial=0)
-        self.assertEqual(self.get("/summary").status, 200)
+            self.get("/model", trial=0)
+        self.assertIn("large has changed", self.ask("/model-problem", trial=0))
 
     def test_thinning_keeps_the_ends_and_the_spikes(self):
         step = "return {'loss': {1234: -5, 2345: 9}.get(i, 1 / i)} | ({'rare': i} if i % 100 == 7 else {})"
         self.write_python(step, steps=5000, checkpoint={"every": "never"})
         self.run_head()
         self.serve()
-        points = self.ask("/curves", metric="loss")["curves"][0]["points"]
-        self.assertLessEqual(len(points), 1002)
+
+        def curve(metric, **fields):
+            series = self.ask("/curves", metrics=[metric], **fields)["curves"][0]["series"]
+            return [point[:2] for point in series[0]]
+
+        points = curve("loss")
+        self.assertLessEqual(len(points), 1000)
+        self.assertEqual([i for i, _ in curve("loss", **{"from": 100, "to": 200})], list(range(99, 202)))
         self.assertEqual(points, sorted(points))
         for point in ([1, 1], [1234, -5], [2345, 9], [5000, 1 / 5000]):
             self.assertIn(point, points)
         self.assertIn("rare", self.ask("/summary")["metrics"])
-        rare = self.ask("/curves", metric="rare", trial=0)["curves"][0]["points"]
-        self.assertEqual(rare, [[i, i] for i in range(7, 5000, 100)])
+        self.assertEqual(curve("rare", trials=[0]), [[i, i] for i in range(7, 5000, 100)])
         records = [value for _, value, _ in self.ask("/progress")["records"]]
         # Quick steps reach the worker together, and then share a time.
         _, first = min((r["metrics"]["timestamp"], r["metrics"]["loss"]) for r in self.results())
         self.assertEqual((records[0], records[-1], records), (first, -5, sorted(records, reverse=True)))
 
-    def test_many_trials_are_sampled_and_their_attempts_joined(self):
+    def test_many_trials_are_paged_sampled_joined_and_all_exported(self):
         self.write(steps=1, num_samples=1600, space=X, checkpoint={"every": "never"})
         self.run_head()
         self.serve()
-        self.assertEqual(len(self.ask("/trials")["trials"]), 1600)
-        drawn = [curve["trial"] for curve in self.ask("/curves", metric="loss")["curves"]]
+        trials = self.status()["trials"]
+        wanted = sorted((t for t in trials if t["config"]["x"] < 0.5), key=lambda t: -t["config"]["x"])
+        condition = {"columns": ["config/x"], "signs": ["<"], "operands": [0.5]}
+        page = self.ask("/trials", sort="config/x", descending=1, page=3, **condition)
+        self.assertEqual((page["total"], page["matching"]), (1600, len(wanted)))
+        self.assertEqual([row[0] for row in page["rows"]], [trial["id"] for trial in wanted[150:200]])
+
+        html = self.ratchet("results", self.dir, "--format", "html").out
+        exported = json.loads(re.search(r'type="application/json">(.*?)</script>', html, re.S)[1])
+        self.assertEqual([details["id"] for details, _ in exported["pages"]], list(range(1600)))
+        curves = exported["curves"]["curves"] + exported["other_curves"]["curves"]
+        self.assertEqual(sorted(c["trial"] for c in curves if c["series"][0]), list(range(1600)))
+
+        drawn = [curve["trial"] for curve in self.ask("/curves", metrics=["loss"])["curves"]]
         self.assertEqual(len(drawn), 150)
         self.assertIn(self.best()["trial"], drawn)
         self.assertEqual(
@@ -115,17 +134,18 @@ class Server(Served):
         self.assertLess(len(bars), 1500)
         self.assertEqual(sum(bar.get("count", 1) for bar in bars), 1600)
 
-    def test_an_attempt_cut_short_as_it_begins_gets_no_lane_of_its_own(self):
-        self.write(steps=1, num_samples=3, space=X, max_concurrent=1)
+    def test_a_slot_keeps_its_lane_and_a_new_one_takes_any_that_has_room(self):
+        self.write(steps=1, num_samples=4, space=X, max_concurrent=1)
         self.run_head()
         with closing(sqlite3.connect(self.dir / "experiment.db")) as database, database:
             database.executemany(
-                "UPDATE attempts SET worker = 'w', started_at = ?, ended_at = ?, results = ? WHERE trial = ?",
-                [(100, 110, 1, 0), (104, 109, 0, 1), (109.99, 110, 0, 2)],
+                "UPDATE attempts SET worker = 'w', started_at = ?, ended_at = ?, results = ?, slot = ? "
+                "WHERE trial = ?",
+                [(100, 110, 1, 7, 0), (104, 109, 0, 8, 1), (109.99, 110, 0, 9, 2), (120, 121, 1, 8, 3)],
             )
         self.serve()
         lanes = [[bar["trial"] for bar in lane["bars"]] for lane in self.ask("/timeline")["lanes"]]
-        self.assertEqual(lanes, [[0, 2], [1]])
+        self.assertEqual(lanes, [[0, 2], [1, 3]])
 
     def test_a_job_loses_the_time_since_its_last_copy(self):
         self.file.with_name("out").mkdir()
@@ -140,6 +160,94 @@ class Server(Served):
         self.assertTrue(killed["start"] < killed["saves"][0] <= killed["stop"], killed)
         self.assertTrue(0 <= killed["lost_seconds"] < killed["seconds_at_stake"] == killed["seconds"], killed)
         self.assertTrue(restored["restored"])
+
+    def test_a_silent_job_loses_the_time_until_its_head_was_killed(self):
+        self.file.write_text(json.dumps({"run": "exec sleep 600"}))
+        head = self.start_head()
+        began = self.wait_for_trial(state="running")["attempts"][0]["started_at"]
+
+        def last_sign_of_life():
+            return float((self.dir / "head.lock").read_text()[512:].rpartition(" ")[2] or 0)
+
+        wait_for(lambda: last_sign_of_life() > began + 1.5, "the head to live a while")
+        head.kill()
+        lost = last_sign_of_life() - began
+        self.serve()
+        self.assertAlmostEqual(self.ask("/summary")["lost_seconds"], lost, places=3)
+        self.start_head()
+        status = self.wait_for_status(lambda s: len(s["trials"][0]["attempts"]) == 2, "the next attempt")
+        self.assertAlmostEqual(status["cost"]["seconds_repeated"], lost, places=3)
+        self.assertEqual(self.ask("/summary")["lost_seconds"], status["cost"]["seconds_repeated"])
+
+    def test_idle_parameters_have_no_importance(self):
+        momentum = X["x"] | {"when": {"optimiser": "sgd"}}
+        space = X | {"optimiser": {"type": "choice", "values": ["adam", "sgd"]}, "momentum": momentum}
+        step = "return {'loss': (config['x'] - 0.3) ** 2 + 0.3 * (config['optimiser'] == 'sgd')}"
+        for search, least in (("random", 0.3), ("bayes", 0)):
+            with self.subTest(search):
+                self.write_python(
+                    step, steps=1, num_samples=50, space=space | {"idle": X["x"]}, search=search
+                )
+                self.run_head("--fresh")
+                self.serve()
+                shares = self.ask("/importance")
+                self.assertLess(max(shares["config/momentum"], shares["config/idle"]), 0.05, shares)
+                self.assertGreater(shares["config/x"], 0.15, shares)
+                self.assertGreater(shares["config/optimiser"], least, shares)
+
+    def test_a_reason_has_the_rung_the_rank_and_the_rule(self):
+        """The objective comes at every third iteration, so the rung at 2 is judged at 3."""
+        step = "return {'loss': [5, 1, 3, 9][self.trial_id()]} if i % 3 == 0 else {'other': 0}"
+        asha = {"type": "asha", "grace_period": 2, "reduction_factor": 4}
+        median = {"type": "median", "min_samples_required": 2}
+        for scheduler, words in [
+            (asha, "stopped it at iteration 3, where it ranked 2 of 3 at rung 2 by `loss`; `asha` lets"),
+            (asha | {"variant": "promote"}, "paused it at iteration 3, where it ranks 2 of 4 at rung 2"),
+            (median, "ranked 4 of 4 at rung 3 by `loss`; `median` stops"),
+        ]:
+            with self.subTest(words):
+                self.write_python(
+                    step, steps=6, num_samples=4, space=X, scheduler=scheduler, max_concurrent=1
+                )
+                self.run_head("--fresh")
+                self.serve()
+                reasons = [self.ask("/trial", trial=trial)["reason"] or None for trial in range(4)]
+                self.assertEqual(reasons, [trial["reason"] for trial in self.status()["trials"]])
+                self.assertIn(words, str(reasons))
+
+    def test_the_leaders_are_those_of_best_under_score_last(self):
+        step = "return {'loss': float('nan') if config['x'] < 0.3 and i == 3 else config['x']}"
+        self.write_python(step, steps=3, num_samples=12, space=X, score="last")
+        self.run_head()
+        self.serve()
+        summary = self.ask("/summary")
+        diverged = {trial["id"] for trial in self.status()["trials"] if trial["diverged_at"]}
+        self.assertEqual(summary["leaders"], [pick["trial"] for pick in self.best("--top", 5)["top"]])
+        self.assertEqual(summary["counts"], {"completed": 12 - len(diverged), "diverged": len(diverged)})
+        self.assertFalse(diverged & set(summary["leaders"]))
+
+    def test_a_script_fails_by_the_last_line_of_its_log(self):
+        command = "echo noise {x}; test {x} -gt 2 && echo no room for {x} layers || echo no data; exit 1"
+        space = {"x": {"type": "choice", "values": [1, 3, 40]}}
+        self.write(trainable=None, command=command, space=space, search="grid", num_samples=3, max_failures=0)
+        self.run_head(expect=1)
+        self.serve()
+        causes = [(group["count"], group["cause"]) for group in self.ask("/summary")["causes"]]
+        lead = "the command exited with status 1: "
+        self.assertEqual(causes, [(2, lead + "no room for 3 layers"), (1, lead + "no data")])
+
+    def test_an_address_lasts_and_is_kept_from_other_users(self):
+        self.write()
+        self.run_head()
+        self.serve()
+        first, address = self.server, self.address
+        self.serve()
+        self.assertNotEqual(urlsplit(self.address).query, urlsplit(address).query)
+        first.kill()
+        self.serve()
+        self.assertEqual(self.address, address)
+        (file,) = (self.root / "state/ratchet/dashboards").iterdir()
+        self.assertEqual(file.stat().st_mode & 0o077, 0)
 
     def test_a_head_serves_its_queue_and_no_other_folder(self):
         self.write()

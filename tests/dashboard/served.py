@@ -9,6 +9,10 @@ from harness import Case
 from processes import wait_for
 
 
+def contents(top):
+    return {path.relative_to(top): path.is_file() and path.read_bytes() for path in top.rglob("*")}
+
+
 class Served(Case):
     def serve(self, *folders):
         """Starts `ratchet dashboard`, and keeps its `address`."""
@@ -21,6 +25,8 @@ class Served(Case):
         address = urlsplit(self.address)
         connection = http.client.HTTPConnection(address.netloc, timeout=120)
         self.addCleanup(connection.close)
+        for name in [name for name, value in fields.items() if isinstance(value, list)]:
+            fields |= {f"{name}.{index}": item for index, item in enumerate(fields.pop(name))}
         target = f"{path}?{address.query if query is None else query}&{urlencode(fields)}"
         connection.request("GET", target, headers=headers or {})
         response = connection.getresponse()

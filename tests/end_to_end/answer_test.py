@@ -41,7 +41,7 @@ class Answer(StepperCase):
         self.stepper("x + n", 12, 9, score="last", scheduler={"type": "asha", "reduction_factor": 3})
         self.run_head()
         self.assertEqual(self.best()["iteration"], 9)
-        self.assertIn("the scheduler stopped it at iteration 1", self.of_trials("reason"))
+        self.assertIn("the scheduler stopped it at iteration 1, where", str(self.of_trials("reason")))
 
     def test_a_trial_that_diverges_says_so_and_nothing_but_nan_is_no_success(self):
         self.stepper("1 if n < 3 else float('nan')", steps=4)

@@ -140,7 +140,7 @@ class Commands(Case):
         self.write()
         self.run_head(prefix=["sh", "-c", 'exec "$@" >&- 2>&-', "sh"])
         self.assert_completed(1, 6)
-        self.assertEqual(len((self.dir / "head.lock").read_text().splitlines()), 1)
+        self.assertRegex((self.dir / "head.lock").read_text(), r"\A\d+ \S+\n(\x00+[\d. ]+\n)?\Z")
 
     def test_a_command_on_another_host_asks_the_live_head(self):
         self.write()

@@ -74,7 +74,8 @@ class Case(unittest.TestCase):
 
     def start(self, *words, prefix=(), env=None, **options):
         """Starts `ratchet WORDS`, behind the command `prefix` if there is one. `options` are Popen's."""
-        env = os.environ | {"TMPDIR": str(self.root / "tmp"), "TERM": "xterm"} | (env or {})
+        own = {"TMPDIR": str(self.root / "tmp"), "XDG_STATE_HOME": str(self.root / "state"), "TERM": "xterm"}
+        env = os.environ | own | (env or {})
         stem = self.root / "output" / str(len(self.commands))
         self.commands.append(Command([*prefix, RATCHET, *words], stem, env=env, cwd=self.root, **options))
         return self.commands[-1]

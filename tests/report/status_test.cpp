@@ -135,7 +135,7 @@ TEST_CASE("status stays short with many trials, and groups failures by cause") {
     const TrialId id = head.add_trial(static_cast<State>(i % 6));
     head.report(id, {{"accuracy", i}});
     head.trial(id).error =
-        (i < 2400 ? "out of memory" : "code " + std::to_string(i)) + "\nlog " + std::to_string(i);
+        (i < 2400 ? "out of memory" : "signal " + std::to_string(i)) + "\nlog " + std::to_string(i);
   }
   head.commit();
   const std::string text = text_of(report::status_text, temp);

@@ -15,6 +15,7 @@
 #include "providers/hosts.hpp"
 #include "report/names.hpp"
 #include "report/progress_view.hpp"
+#include "store/heartbeat.hpp"
 #include "view/run_in_view.hpp"
 
 namespace ratchet::cli {
@@ -79,6 +80,7 @@ int execute(const RunCommand& command) {
   options.fresh = command.fresh;
   options.retry_failed = command.retry_failed;
   const auto dashboard = dashboard_for(command, options.dir);
+  const store::Heartbeat heartbeat{store::Folder(options.dir)};
   const head::RunOutcome outcome = view::run_in_view(std::move(settings), options);
 
   const bool interrupted = outcome.state == core::ExperimentState::interrupted;
@@ -102,6 +104,7 @@ int execute(const HeadCommand& command) {
   require_no_mirror_as_dir(command.dir);
   const head::RunOptions options = options_of(command, command.dir);
   const auto dashboard = dashboard_for(command, options.dir);
+  const store::Heartbeat heartbeat{store::Folder(options.dir)};
   report::ProgressView view(STDERR_FILENO);
   return 128 +
          head::run_queue(options, command.worker_timeout, [&](const std::string& name, core::Note note) {

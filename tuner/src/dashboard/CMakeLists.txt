@@ -17,20 +17,28 @@ endif()
 set(scripts
     dom.js
     format.js
+    address.js
+    query.js
     data.js
+    controls.js
     scales.js
     charts.js
     table.js
     cards.js
     curves.js
+    progress.js
     lanes.js
     timeline.js
     filter.js
     parallel.js
-    importance.js
     parameters.js
     trials.js
     trial.js
+    chosen.js
+    front.js
+    repeats.js
+    workers.js
+    history.js
     overview.js
     queue.js
     comparison.js
@@ -50,16 +58,23 @@ set_source_files_properties(${assets} PROPERTIES COMPILE_OPTIONS -w)
 
 ratchet_library(
   dashboard
-  activity.cpp
+  address_memory.cpp
   archive.cpp
   curves.cpp
   export.cpp
+  history.cpp
   http.cpp
+  importance.cpp
+  model_download.cpp
   page.cpp
+  picks.cpp
   routes.cpp
   server.cpp
   summary.cpp
+  table_query.cpp
+  time_axis.cpp
   timeline.cpp
+  trial_table.cpp
   trials.cpp
   ${assets})
 target_link_libraries(

@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <ctime>
 #include <stdexcept>
 #include <utility>
 
 #include <fmt/format.h>
+
+#include "report/best.hpp"
 
 namespace ratchet::dashboard {
 namespace {
@@ -59,16 +62,25 @@ std::string long_name_entry(const std::string& name, char type) {
 
 }  // namespace
 
-Archive::Archive(std::filesystem::path folder, Manifest manifest, std::string name)
-    : folder_(std::move(folder)), manifest_(std::move(manifest)), name_(std::move(name)) {
+Archive::Archive(std::filesystem::path folder, Manifest manifest, std::string name, std::string config)
+    : folder_(std::move(folder)),
+      manifest_(std::move(manifest)),
+      name_(std::move(name)),
+      config_(std::move(config)) {
   manifest_.insert(manifest_.begin(), {.kind = ManifestEntry::Kind::folder, .mode = 0755});
 }
 
 std::string Archive::next() {
   std::string out;
   while (index_ < manifest_.size() && out.size() < kPieceBytes) file_ ? copy_some(out) : begin_entry(out);
-  if (index_ == manifest_.size() && !std::exchange(ended_, true)) out.append(2 * kBlock, '\0');
+  if (index_ == manifest_.size() && !std::exchange(ended_, true)) end(out);
   return out;
+}
+
+void Archive::end(std::string& out) const {
+  const std::string name = name_ + '/' + report::config_file_beside(manifest_);
+  out += long_name_entry(name, 'L') + header(name, '0', {.size = config_.size()});
+  out += config_ + padding_after(config_.size()) + std::string(2 * kBlock, '\0');
 }
 
 void Archive::begin_entry(std::string& out) {
@@ -94,7 +106,8 @@ void Archive::copy_some(std::string& out) {
   copied_ += bytes.size();
   if (!bytes.empty() && copied_ < entry.size) return;
   if (hasher_.finish() != entry.hash)
-    throw std::runtime_error((folder_ / entry.path).string() + " is not what the trial saved");
+    throw std::runtime_error("the checkpoint is damaged: " + (folder_ / entry.path).string() +
+                             " has changed");
   out += padding_after(entry.size);
   file_.reset();
   ++index_;

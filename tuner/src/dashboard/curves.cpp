@@ -3,73 +3,74 @@
 #include <map>
 #include <set>
 
-#include "dashboard/activity.hpp"
 #include "dashboard/answers.hpp"
+#include "dashboard/even_sample.hpp"
+#include "dashboard/time_axis.hpp"
 #include "json/writer.hpp"
 #include "report/metrics.hpp"
-#include "report/names.hpp"
+#include "report/picker.hpp"
 
 namespace ratchet::dashboard {
 namespace {
 
 constexpr std::size_t kMostCurves = 150;
-constexpr std::int64_t kLeaders = 5;
 constexpr std::int64_t kBestCurves = 50;
 constexpr std::size_t kRunningCurves = 50;
-constexpr std::int64_t kMostPoints = 15'000;  ///< of all curves together
-constexpr std::int64_t kMostPointsOfOne = 1'000;
+constexpr std::size_t kFewestPointsOfOne = 4;
+constexpr std::size_t kMostPointsOfOne = 1'000;
 constexpr std::size_t kMostDots = 1'000;
 
-/// At most `most` of the items, evenly spread, with the first and the last among them.
-template <class T>
-std::vector<T> even_sample(std::vector<T> items, std::size_t most) {
-  if (items.size() <= most) return items;
-  std::vector<T> sample;
-  for (std::size_t i = 0; i < most; ++i)
-    sample.push_back(items[i == 0 ? 0 : i * (items.size() - 1) / (most - 1)]);
-  return sample;
+struct Point {
+  std::int64_t iteration = 0;
+  double value = 0;
+  Seconds seconds = 0;  ///< of training, up to this result
+};
+using Curve = std::vector<Point>;
+
+/// Keeps one point on either side of the window, so that the line runs to its edges.
+void crop(Curve& curve, const CurveQuery& query) {
+  const auto x_of = [&](const Point& point) {
+    return query.is_by_time ? point.seconds : static_cast<double>(point.iteration);
+  };
+  const auto beyond = std::ranges::upper_bound(curve, query.window.to, {}, x_of);
+  if (beyond != curve.end()) curve.erase(beyond + 1, curve.end());
+  const auto inside = std::ranges::lower_bound(curve, query.window.from, {}, x_of);
+  if (inside != curve.begin()) curve.erase(curve.begin(), inside - 1);
 }
 
-using Point = std::pair<std::int64_t, double>;  ///< an iteration and a value
-
-/// Takes a curve's points in order, and keeps no more than about `most`.
-class ThinCurve {
- public:
-  ThinCurve(std::int64_t last_iteration, std::int64_t most)
-      : stretch_(last_iteration <= most ? 1 : last_iteration / (most / 2) + 1) {}
-
-  void add(Point point) {
-    if (kept_.empty() || point.first / stretch_ != last_.first / stretch_) {
-      kept_.insert({kept_.empty() ? point : low_, kept_.empty() ? point : high_});
-      low_ = high_ = point;
-    }
-    if (point.second < low_.second) low_ = point;
-    if (point.second > high_.second) high_ = point;
-    last_ = point;
+/// Keeps the ends, and the lowest and the highest point of each stretch.
+Curve thinned(Curve curve, std::size_t most) {
+  if (curve.size() <= most) return curve;
+  const std::size_t stretches = most / 2 - 1;
+  const auto start_of = [&](std::size_t stretch) {
+    return curve.begin() + stretch * curve.size() / stretches;
+  };
+  std::set<Curve::iterator> kept{curve.begin(), curve.end() - 1};
+  for (std::size_t stretch = 0; stretch < stretches; ++stretch) {
+    const auto [low, high] =
+        std::ranges::minmax_element(start_of(stretch), start_of(stretch + 1), {}, &Point::value);
+    kept.insert({low, high});
   }
+  Curve thin;
+  for (const auto point : kept) thin.push_back(*point);
+  return thin;
+}
 
-  std::set<Point> finish() {
-    if (!kept_.empty()) kept_.insert({low_, high_, last_});
-    return std::move(kept_);
-  }
-
- private:
-  std::int64_t stretch_;
-  std::set<Point> kept_;
-  Point low_, high_, last_;
-};
-
-std::set<Point> curve_of(store::Reader& reader, const core::TrialRecord& trial, const std::string& metric,
-                         std::int64_t most) {
+/// One for each metric.
+std::vector<Curve> curves_of(store::Reader& reader, TrialId trial, const std::vector<std::string>& names) {
   const Objective& objective = reader.objective();
-  ThinCurve curve(trial.progress.iteration(), most);
-  reader.for_each_result_of(trial.id, [&](const Result& result) {
-    const std::optional<double> value = metric == objective.metric
-                                            ? objective.value_of(Score::of(result.loss))
-                                            : report::metrics_of(result).find(metric);
-    if (value && std::isfinite(*value)) curve.add({result.iteration, *value});
+  const bool needs_metrics = names != std::vector{objective.metric};
+  std::vector<Curve> curves(names.size());
+  reader.for_each_result_of(trial, [&](const Result& result) {
+    const Metrics metrics = needs_metrics ? report::metrics_of(result) : Metrics();
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const std::optional<double> value =
+          names[i] == objective.metric ? objective.value_of(Score::of(result.loss)) : metrics.find(names[i]);
+      if (value && std::isfinite(*value))
+        curves[i].push_back({result.iteration, *value, result.total_seconds});
+    }
   });
-  return curve.finish();
+  return curves;
 }
 
 /// The moments at which the best score so far improved. They may be offered in any order.
@@ -102,6 +103,8 @@ class Records {
 std::vector<TrialId> shown_trials(store::Reader& reader) {
   std::set<TrialId> shown;
   for (const core::TrialRecord& trial : reader.best_trials(kBestCurves)) shown.insert(trial.id);
+  for (const report::Pick& pick : report::Picker(reader).leaders(report::Picker::Among::saved, kLeaders))
+    shown.insert(pick.trial);
   std::vector<TrialId> running;
   std::vector<TrialId> rest;
   reader.for_each_trial([&](const core::TrialRecord& trial) {
@@ -114,28 +117,31 @@ std::vector<TrialId> shown_trials(store::Reader& reader) {
   return {shown.begin(), shown.end()};
 }
 
-std::string curves_json(store::Reader& reader, const std::vector<TrialId>& trials,
-                        const std::string& metric) {
-  const std::int64_t most =
-      std::min(kMostPointsOfOne, kMostPoints / std::max<std::int64_t>(std::ssize(trials), 1));
+std::string curves_json(store::Reader& reader, const CurveQuery& query) {
+  constexpr double kPerSecond = 1e6;  // more digits would only lengthen the answer
+  const std::size_t most = std::clamp(query.most_points / std::max<std::size_t>(query.trials.size(), 1),
+                                      kFewestPointsOfOne, kMostPointsOfOne);
   json::Writer out;
   out.begin_object();
-  array_member(out, "leaders", reader.best_trials(kLeaders),
-               [&](const core::TrialRecord& trial) { out.value(number_of(trial.id)); });
-  objects_member(out, "curves", trials, [&](TrialId id) {
+  objects_member(out, "curves", query.trials, [&](TrialId id) {
     const core::TrialRecord trial = reader.trial(id).value_or(core::TrialRecord{id});
-    member(out, "trial", number_of(id));
-    member(out, "state", report::name_of(trial.state));
-    array_member(out, "points", curve_of(reader, trial, metric, most),
-                 [&](const Point& point) { row(out, point.first, point.second); });
+    members(out, "trial", number_of(id), "state", shown_state(trial), "diverged_at",
+            reader.diverged_at(trial));
+    array_member(out, "series", curves_of(reader, id, query.metrics), [&](Curve curve) {
+      crop(curve, query);
+      out.begin_array();
+      for (const Point& point : thinned(std::move(curve), most))
+        row(out, point.iteration, point.value, std::round(point.seconds * kPerSecond) / kPerSecond);
+      out.end_array();
+    });
   });
   out.end_object();
   return out.take();
 }
 
-std::string progress_json(store::Reader& reader) {
+std::string progress_json(const store::Folder& folder, store::Reader& reader) {
   const Objective& objective = reader.objective();
-  const Axis axis(all_stints(reader));
+  const TimeAxis axis(report::Stints(folder, reader).all());
   const std::vector<core::TrialRecord> ranked = reader.best_trials(reader.trial_count());
 
   // With the best first, most trials cannot have held the record, and their results are never read.
@@ -162,7 +168,8 @@ std::string progress_json(store::Reader& reader) {
     row(out, axis.at(record.first), objective.value_of(record.second.score), number_of(record.second.trial));
   });
   array_member(out, "dots", even_sample(ranked, kMostDots), [&](const core::TrialRecord& trial) {
-    row(out, axis.at(trial.progress.last.timestamp), objective.value_of(trial.progress), number_of(trial.id));
+    row(out, axis.at(trial.progress.last.timestamp), objective.value_of(trial.progress), number_of(trial.id),
+        has_diverged(trial.progress));
   });
   out.end_object();
   return out.take();

@@ -1,10 +1,8 @@
 #include "dashboard/http.hpp"
 
 #include <fcntl.h>
-#include <pthread.h>
 
 #include <atomic>
-#include <csignal>
 #include <sstream>
 #include <thread>
 
@@ -20,6 +18,7 @@
 
 #include <ratchet/experiment.hpp>
 
+#include "os/signals_blocked.hpp"
 #include "url/url.hpp"
 
 namespace ratchet::dashboard {
@@ -38,6 +37,16 @@ constexpr std::uint32_t kMostHeaderBytes = 32 << 10;
 constexpr std::chrono::seconds kReadPatience{10};
 constexpr std::chrono::seconds kWritePatience{120};
 constexpr std::chrono::milliseconds kAcceptPause{100};
+constexpr std::chrono::milliseconds kLastCallTick{200};
+constexpr std::chrono::seconds kLastCallPatience{10};
+
+/// What a listener and its connections share.
+struct Shared {
+  Answer answer;
+  std::atomic<int> open = 0;
+  std::atomic<int> last_calls = 0;  ///< the open connections that wait for one, or have had it
+  std::atomic<bool> is_ending = false;
+};
 
 Request request_of(const http::request<http::empty_body>& message) {
   const std::string target(message.target());
@@ -69,12 +78,12 @@ std::string chunk_of(const std::string& bytes) {
 /// It lives for as long as one of its handlers is due.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(tcp::socket socket, const Answer& answer, std::atomic<int>& open)
-      : stream_(std::move(socket)), answer_(answer), open_(open) {
-    ++open_;
+  Connection(tcp::socket socket, Shared& shared)
+      : stream_(std::move(socket)), tick_(stream_.get_executor()), shared_(shared) {
+    ++shared_.open;
     parser_.header_limit(kMostHeaderBytes);
   }
-  ~Connection() { --open_; }
+  ~Connection() { --shared_.open; }
 
   void read() {
     stream_.expires_after(kReadPatience);
@@ -87,10 +96,25 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void reply(error_code error) {
     if (error == http::error::end_of_stream || error == boost::beast::error::timeout) return;
     Response response = error ? Response{400, "text/plain", "This request is malformed or too large.\n"}
-                              : answer_(request_of(parser_.get()));
+                              : shared_.answer(request_of(parser_.get()));
     piece_ = header_of(response) + (response.stream ? chunk_of(response.body) : response.body);
     more_ = std::move(response.stream);
-    write();
+    if (!response.is_last_call) return write();
+    ++shared_.last_calls;
+    piece_ = header_of({.stream = [] { return std::string(); }});  // of a body that never ends
+    stream_.socket().async_wait(tcp::socket::wait_read, [self = shared_from_this()](error_code) {
+      --self->shared_.last_calls;  // the client has closed the connection
+      self->is_closed_ = true;
+    });
+    await_ending();
+  }
+
+  void await_ending() {
+    if (shared_.is_ending) return write();
+    tick_.expires_after(kLastCallTick);
+    tick_.async_wait([self = shared_from_this()](error_code) {
+      if (!self->is_closed_) self->await_ending();
+    });
   }
 
   void write() {
@@ -109,33 +133,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   boost::beast::tcp_stream stream_;
-  const Answer& answer_;
-  std::atomic<int>& open_;
+  asio::steady_timer tick_;
+  Shared& shared_;
+  bool is_closed_ = false;
   boost::beast::flat_buffer buffer_;
   http::request_parser<http::empty_body> parser_;
   std::string piece_;
   std::function<std::string()> more_;
 };
 
-/// Threads that start meanwhile inherit the mask.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
-struct Listener::State {
-  Answer answer;
-  std::atomic<int> open = 0;
+struct Listener::State : Shared {
   asio::io_context context;
   tcp::acceptor acceptor{context};
   asio::steady_timer pause{context};
@@ -154,7 +163,7 @@ struct Listener::State {
       ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
       if (open >= kMostConnections) return;
       const auto strand = socket.get_executor();
-      asio::dispatch(strand, [connection = std::make_shared<Connection>(std::move(socket), answer, open)] {
+      asio::dispatch(strand, [connection = std::make_shared<Connection>(std::move(socket), *this)] {
         connection->read();
       });
     });
@@ -184,11 +193,21 @@ Listener::Listener(int port, Answer answer) : state_(std::make_unique<State>()) 
   ::fcntl(state_->acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
   state_->port = state_->acceptor.local_endpoint().port();
   state_->accept();
-  const SignalsBlocked blocked;
+  const os::SignalsBlocked blocked;
   for (int i = 0; i < kThreads; ++i) state_->threads.emplace_back([state = state_.get()] { state->serve(); });
 }
 
-Listener::~Listener() = default;
+// The tabs of one browser take their last calls in turn, so none for a moment does not mean that all are
+// done.
+Listener::~Listener() {
+  state_->is_ending = true;
+  const auto deadline = std::chrono::steady_clock::now() + kLastCallPatience;
+  for (int quiet_ticks = state_->last_calls > 0 ? 0 : 3;
+       quiet_ticks < 3 && std::chrono::steady_clock::now() < deadline;) {
+    std::this_thread::sleep_for(kLastCallTick);
+    quiet_ticks = state_->last_calls > 0 ? 0 : quiet_ticks + 1;
+  }
+}
 
 int Listener::port() const { return state_->port; }
 

@@ -31,6 +31,9 @@ struct Response {
   /// If set, it gives the rest of the body piece by piece, and then an empty one. If it throws, the
   /// connection is cut, which the client can tell from the end.
   std::function<std::string()> stream;
+  /// It is sent only when the listener is about to end. The listener then goes on answering until the client
+  /// closes this connection, for ten seconds at most, so that a page can fetch the final state.
+  bool is_last_call = false;
 };
 
 /// HTTP on 127.0.0.1, one request to a connection, with limits on its size and on its time.
@@ -38,7 +41,7 @@ class Listener {
  public:
   /// `answer` is called from several threads at once. Throws InputError if the port cannot be had.
   Listener(int port, std::function<Response(const Request&)> answer);
-  /// Waits for the calls of `answer` that have begun, and closes every connection.
+  /// Sends the last calls, waits for the calls of `answer` that have begun, and closes every connection.
   ~Listener();
 
   int port() const;

@@ -5,6 +5,7 @@
 
 #include <ratchet/experiment.hpp>
 
+#include "dashboard/address_memory.hpp"
 #include "dashboard/http.hpp"
 #include "dashboard/page.hpp"
 #include "dashboard/routes.hpp"
@@ -28,11 +29,11 @@ bool same_secret(std::string_view given, std::string_view secret) {
   return differences == 0;
 }
 
-/// A scraper needs a token that outlasts the server.
-std::string chosen_token() {
+/// A scraper needs to know the token beforehand.
+std::optional<std::string> given_token() {
   constexpr std::size_t kShortest = 16;
   const char* given = std::getenv("RATCHET_DASHBOARD_TOKEN");
-  if (given == nullptr || *given == '\0') return new_secret();
+  if (given == nullptr || *given == '\0') return std::nullopt;
   if (std::string_view(given).size() < kShortest || url::encode(given) != given)
     throw InputError("RATCHET_DASHBOARD_TOKEN must have 16 or more letters, digits, hyphens or underscores");
   return given;
@@ -50,18 +51,34 @@ Response guarded(const std::vector<std::filesystem::path>& dirs, const std::stri
 
 }  // namespace
 
-Server::Server(std::vector<std::filesystem::path> dirs, int port) : token_(chosen_token()) {
-  for (std::filesystem::path& dir : dirs) dir = absolute(dir);
+Server::Server(std::vector<std::filesystem::path> dirs, int port) {
+  for (std::filesystem::path& dir : dirs) dir = weakly_canonical(absolute(dir));
   require_charts();
-  listener_ =
-      std::make_unique<Listener>(port, [folders = std::move(dirs), token = token_](const Request& request) {
-        Response response = guarded(folders, token, request);
-        response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
-                                                         {"Cross-Origin-Resource-Policy", "same-origin"},
-                                                         {"Referrer-Policy", "no-referrer"},
-                                                         {"X-Content-Type-Options", "nosniff"}});
-        return response;
-      });
+  const std::optional<std::string> given = given_token();
+  const auto listen = [&](const Address& address) {
+    token_ = given.value_or(address.token);
+    listener_ = std::make_unique<Listener>(address.port, [dirs, token = token_](const Request& request) {
+      Response response = guarded(dirs, token, request);
+      response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
+                                                       {"Cross-Origin-Resource-Policy", "same-origin"},
+                                                       {"Referrer-Policy", "no-referrer"},
+                                                       {"X-Content-Type-Options", "nosniff"}});
+      return response;
+    });
+  };
+
+  const std::optional<Address> last = recall_address(dirs);
+  Address address = last.value_or(Address{0, new_secret()});
+  if (port != 0) address.port = port;
+  try {
+    listen(address);
+  } catch (const InputError&) {
+    if (port != 0 || !last) throw;
+    // Mostly another dashboard of these folders has the port, and the address stays that one's.
+    listen({0, new_secret()});
+    return;
+  }
+  remember_address(dirs, {listener_->port(), address.token});
 }
 
 Server::~Server() = default;

@@ -13,7 +13,7 @@ class Listener;
 class Server {
  public:
   /// A single folder is an experiment's or a lasting head's, and need not exist yet. Several are experiments'
-  /// that are compared. Port 0 picks a free one.
+  /// that are compared. Port 0 takes the one that these folders had last time, or else any that is free.
   /// Throws InputError if the port cannot be had, or if this build has no Chart.js.
   Server(std::vector<std::filesystem::path> dirs, int port);
   ~Server();

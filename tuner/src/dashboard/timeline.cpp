@@ -2,13 +2,15 @@
 #include <deque>
 #include <map>
 
-#include "dashboard/activity.hpp"
 #include "dashboard/answers.hpp"
+#include "dashboard/time_axis.hpp"
 #include "json/writer.hpp"
 #include "store/enum_names.hpp"
 
 namespace ratchet::dashboard {
 namespace {
+
+using report::Stint;
 
 constexpr std::size_t kMostBars = 1'500;
 constexpr std::size_t kMostInterruptions = 1'000;  ///< beyond these they are joined like other attempts
@@ -31,21 +33,26 @@ struct Lane {
   std::vector<Bar> bars;
 };
 
-std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const Axis& axis, Window window) {
+std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const TimeAxis& axis, Window window) {
   std::map<std::pair<std::size_t, std::string>, std::vector<Lane>> workers;  // w9 comes before w10
   for (const Stint& stint : stints) {
     const Bar bar{&stint, axis.at(stint.attempt.started_at), axis.at(stint.end), 1,
                   stint.interruption ? 1 : 0};
     if (bar.stop < window.from || bar.start > window.to) continue;
     std::vector<Lane>& lanes = workers[{stint.attempt.worker.size(), stint.attempt.worker}];
-    // A slot takes its next trial a moment before the last one's end is recorded. An attempt that was cut
-    // short before any result may be little more than that moment.
+    // Attempts that follow each other in one slot share a lane. A new slot takes any lane that has room. It
+    // is granted a moment before the end of the attempt that gave it up is recorded, and an attempt that was
+    // cut short before any result may be little more than that moment.
     const Seconds moment = std::max((bar.stop - bar.start) / 2, stint.attempt.results == 0 ? kHandover : 0);
     const auto has_room = [&](const Lane& lane) {
       const Bar& last = lane.bars.back();
       return last.stop - bar.start <= std::min((last.stop - last.start) / 2, moment);
     };
-    const auto free = std::ranges::find_if(lanes, has_room);
+    const auto has_slot = [&](const Lane& lane) {
+      return stint.attempt.slot && lane.bars.back().first->attempt.slot == stint.attempt.slot;
+    };
+    auto free = std::ranges::find_if(lanes, has_slot);
+    if (free == lanes.end()) free = std::ranges::find_if(lanes, has_room);
     (free == lanes.end() ? lanes.emplace_back(Lane{stint.attempt.worker}) : *free).bars.push_back(bar);
   }
   std::vector<Lane> all;
@@ -81,7 +88,8 @@ void join_short_bars(std::vector<Lane>& lanes, Seconds span) {
   }
 }
 
-void append_bar(json::Writer& out, store::Reader& reader, const Axis& axis, Window window, const Bar& bar) {
+void append_bar(json::Writer& out, store::Reader& reader, const TimeAxis& axis, Window window,
+                const Bar& bar) {
   member(out, "start", bar.start);
   member(out, "stop", bar.stop);
   if (bar.count > 1) {
@@ -91,6 +99,8 @@ void append_bar(json::Writer& out, store::Reader& reader, const Axis& axis, Wind
   }
   append_members(out, *bar.first);
   const std::vector<double> saves = reader.save_times(bar.first->attempt);
+  if (const auto trial = reader.trial(bar.first->attempt.trial); trial && has_diverged(trial->progress))
+    member(out, "diverged", true);
   member(out, "save_count", saves.size());
   double next = window.from;
   array_member(out, "saves", saves, [&](double time) {
@@ -102,7 +112,7 @@ void append_bar(json::Writer& out, store::Reader& reader, const Axis& axis, Wind
 }
 
 /// The newest in the window, but for the ordinary ends of trials.
-std::deque<core::Note> notes_in(store::Reader& reader, const Axis& axis, Window window) {
+std::deque<core::Note> notes_in(store::Reader& reader, const TimeAxis& axis, Window window) {
   std::deque<core::Note> notes;
   reader.for_each_note([&](const core::Note& note) {
     const double at = axis.at(note.at);
@@ -115,9 +125,23 @@ std::deque<core::Note> notes_in(store::Reader& reader, const Axis& axis, Window 
 
 }  // namespace
 
-std::string timeline_json(store::Reader& reader, Window window) {
-  const std::vector<Stint> stints = all_stints(reader);
-  const Axis axis(stints);
+void append_members(json::Writer& out, const Stint& stint) {
+  const core::AttemptRecord& attempt = stint.attempt;
+  members(out, "trial", number_of(attempt.trial), "worker", attempt.worker);
+  members(out, "from", attempt.from_iteration, "to", attempt.to_iteration);
+  member(out, "end", attempt.end ? store::name_of(*attempt.end) : "running");
+  members(out, "started_at", attempt.started_at, "seconds", stint.end - attempt.started_at);
+  if (stint.restored) member(out, "restored", true);
+  if (!attempt.cause.empty()) member(out, "cause", attempt.cause);
+  if (!stint.interruption) return;
+  const auto& [lost, at_stake] = *stint.interruption;
+  members(out, "lost_steps", lost.steps, "lost_seconds", lost.seconds);
+  members(out, "steps_at_stake", at_stake.steps, "seconds_at_stake", at_stake.seconds);
+}
+
+std::string timeline_json(const store::Folder& folder, store::Reader& reader, Window window) {
+  const std::vector<Stint> stints = report::Stints(folder, reader).all();
+  const TimeAxis axis(stints);
   const std::deque<core::Note> notes = notes_in(reader, axis, window);
   window.to = std::min(window.to, axis.length());
   std::vector<Lane> lanes = lanes_of(stints, axis, window);
@@ -127,7 +151,7 @@ std::string timeline_json(store::Reader& reader, Window window) {
   out.begin_object();
   member(out, "length", axis.length());
   array_member(out, "gaps", axis.gaps(),
-               [&](const Axis::Gap& gap) { row(out, axis.at(gap.start), gap.length); });
+               [&](const TimeAxis::Gap& gap) { row(out, axis.at(gap.start), gap.length); });
   objects_member(out, "lanes", lanes, [&](const Lane& lane) {
     member(out, "worker", lane.worker);
     objects_member(out, "bars", lane.bars,

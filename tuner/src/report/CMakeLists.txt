@@ -13,6 +13,7 @@ ratchet_library(
   cells.cpp
   comparison.cpp
   csv.cpp
+  failures.cpp
   filter.cpp
   jsonl.cpp
   live_table.cpp
@@ -28,8 +29,10 @@ ratchet_library(
   prometheus.cpp
   prunable.cpp
   queue.cpp
+  reasons.cpp
   status_json.cpp
   status_text.cpp
+  stints.cpp
   table.cpp
   workers.cpp
   tensorboard.cpp

@@ -34,6 +34,9 @@ struct Best : Pick {
 /// Throws std::runtime_error, saying why, if there is none yet, and InputError if the selection is wrong.
 Best find_best(store::Reader& reader, const Selection& selection = {});
 
+/// "config.json", with "ratchet-" before it for as long as the checkpoint has that name taken.
+std::string config_file_beside(const Manifest& checkpoint);
+
 /// Copies the files of the best checkpoint, if there is one, into `to`, and adds config.json (or
 /// ratchet-config.json, if the checkpoint has that name taken). With `top`, each gets a folder trial-N there.
 /// Each file is checked against its hash. If a live head prunes a checkpoint meanwhile, it takes what is best

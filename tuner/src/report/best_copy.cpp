@@ -103,15 +103,13 @@ bool have_same_checkpoint(const Pick& a, const Pick& b) {
          a.checkpoint->number == b.checkpoint->number && a.checkpoint->name == b.checkpoint->name;
 }
 
-/// Returns the name of the file.
-std::string write_config(const fs::path& folder, const Pick& pick) {
+}  // namespace
+
+std::string config_file_beside(const Manifest& checkpoint) {
   std::string name = "config.json";
-  while (fs::exists(fs::symlink_status(folder / name))) name.insert(0, "ratchet-");
-  store::write_file(folder / name, pick.config + "\n");
+  while (std::ranges::count(checkpoint, name, &ManifestEntry::path) > 0) name.insert(0, "ratchet-");
   return name;
 }
-
-}  // namespace
 
 Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const fs::path& to,
                const Selection& selection) {
@@ -129,7 +127,8 @@ Best copy_best(const store::Folder& folder, const store::Reopen& reopen, const f
       fs::create_directory(place);
       if (tried.checkpoint)
         bad_file = copy_files(folder.checkpoint(tried.checkpoint->name), place, model->manifest);
-      const std::string name = write_config(place, tried);
+      const std::string name = config_file_beside(model->manifest);
+      store::write_file(place / name, tried.config + "\n");
       best.copied_to = selection.top ? to : to / name;
     }
     if (!bad_file) {

@@ -6,6 +6,7 @@
 #include "json/writer.hpp"
 #include "report/best.hpp"
 #include "report/cost.hpp"
+#include "report/entry_state.hpp"
 #include "report/names.hpp"
 #include "report/table.hpp"
 
@@ -23,6 +24,7 @@ struct Column {
   Cost cost;
   std::optional<Pick> best;
   std::string why_no_best;
+  std::string state;
 
   std::string_view mode() const {
     return settings.metric.empty() ? "" : settings.mode == Experiment::Mode::max ? "max" : "min";
@@ -35,6 +37,7 @@ std::vector<Column> columns_of(const std::vector<fs::path>& dirs, const Open& op
     store::Reader reader = open(store::Folder(dir));
     Column& column =
         columns.emplace_back(Column{dir, reader.settings(), reader.experiment(), reader.trial_count()});
+    column.state = state_of(store::Folder(dir), reader);
     column.cost.time = reader.time_spent();
     reader.for_each_trial([&](const core::TrialRecord& trial) {
       column.iterations += trial.progress.iteration() - trial.inherited;
@@ -70,7 +73,7 @@ void comparison_json(const std::vector<fs::path>& dirs, const Open& open, std::o
   objects_member(text, "experiments", columns_of(dirs, open), [&](const Column& column) {
     member(text, "name", column.settings.name);
     member(text, "folder", store::Folder(column.dir).root().native());
-    member(text, "state", name_of(column.record.state));
+    member(text, "state", column.state);
     member(text, "metric", json::unless_empty(column.settings.metric));
     member(text, "mode", json::unless_empty(column.mode()));
     append_best(text, column);
@@ -94,7 +97,7 @@ void comparison_text(const std::vector<fs::path>& dirs, const Open& open, std::o
     for (const Column& column : columns) row.push_back(fit(printable(cell(column)), 100));
   };
   add("", [](const Column& one) { return one.dir.string(); });
-  add("state", [](const Column& one) { return std::string(name_of(one.record.state)); });
+  add("state", [](const Column& one) { return one.state; });
   add("objective", [](const Column& one) { return std::string(one.mode()) + " " + one.settings.metric; });
   add("best", [](const Column& one) { return one.best ? describe(one.best->values) : "none"; });
   add("best trial", [](const Column& one) {

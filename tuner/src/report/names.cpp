@@ -6,7 +6,6 @@
 
 #include <ratchet/config.hpp>
 
-#include "logic/stops.hpp"
 #include "report/utf8.hpp"
 
 namespace ratchet::report {
@@ -82,30 +81,6 @@ std::string short_bytes(std::uint64_t bytes) {
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string reason_for(const core::TrialRecord& trial, const std::string& waiting,
-                       std::optional<std::int64_t> patience) {
-  using State = core::TrialState;
-  if (trial.outdated) return "its results are of older code, and only guide the search";
-  if (trial.forgotten) return "`ratchet trial forget` keeps it out of `best` and the model";
-  if (trial.wish != core::Wish::none && (trial.state == State::early_stopped || trial.state == State::paused))
-    return fmt::format("{} by the user at iteration {}, with `ratchet trial {}`",
-                       trial.wish == core::Wish::stop ? "stopped" : "paused", trial.progress.iteration(),
-                       name_of(trial.wish));
-  if (trial.extended_to > 0 && core::has_ended(trial.state) && trial.state != State::cancelled &&
-      !trial.infeasible)
-    return fmt::format("`ratchet trial extend` had it train to iteration {}", trial.extended_to);
-  if (trial.state == State::completed && logic::is_out_of_patience({.patience = patience}, trial.progress))
-    return fmt::format("its patience was spent, with no gain since iteration {}", trial.progress.gained_at);
-  if (trial.state == State::early_stopped)
-    return fmt::format("the scheduler stopped it at iteration {}", trial.judged);
-  if (trial.state == State::paused && trial.verdict == core::Verdict::pause)
-    return fmt::format("the scheduler paused it at iteration {}", trial.judged);
-  if (trial.state == State::paused) return "the run was interrupted or had spent its budget";
-  if (trial.state == State::cancelled) return "the run was cancelled";
-  if (trial.state == State::pending) return waiting.empty() ? "it waits for a slot" : waiting;
-  return trial.infeasible ? "its config is infeasible" : "";
 }
 
 std::string objective_heading(const Objective& objective) {

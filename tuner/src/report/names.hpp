@@ -42,10 +42,6 @@ std::string short_bytes(std::uint64_t bytes);
 /// Such as "1 trial" or "2 trials".
 std::string counted(std::int64_t count, std::string_view noun);
 
-/// Why a trial is paused, stopped or waiting; empty for any other. `waiting` is the experiment's.
-std::string reason_for(const core::TrialRecord& trial, const std::string& waiting,
-                       std::optional<std::int64_t> patience);
-
 /// For a table: the objectives' names, and a trial's values of them, such as "0.93, 4.1" or "0.95 outside
 /// limits".
 std::string objective_heading(const Objective& objective);

@@ -7,6 +7,7 @@
 #include "report/cells.hpp"
 #include "report/names.hpp"
 #include "report/pick.hpp"
+#include "report/reasons.hpp"
 #include "report/results.hpp"
 
 namespace ratchet::report {
@@ -17,9 +18,9 @@ Value id_or_null(std::optional<TrialId> id) {
 }
 
 /// The members that every trial has, in the order of the columns.
-Config facts_of(store::Reader& reader, const core::TrialRecord& trial, const std::string& waiting) {
+Config facts_of(store::Reader& reader, const core::TrialRecord& trial, Reasons& reasons) {
   const std::optional<double> value = reader.objective().value_of(trial.progress);
-  const std::string reason = reason_for(trial, waiting, reader.settings().patience.iterations);
+  const std::string reason = reasons.of(trial);
   return {{"trial", id_or_null(trial.id)},
           {"state", std::string(name_of(trial.state))},
           {"iteration", trial.progress.iteration()},
@@ -38,9 +39,9 @@ Metrics ranked_values(store::Reader& reader, const core::TrialRecord& trial) {
 }
 
 void append_trial(json::Writer& out, store::Reader& reader, const core::TrialRecord& trial,
-                  const std::string& waiting) {
+                  Reasons& reasons) {
   out.begin_object();
-  for (const auto& [name, value] : facts_of(reader, trial, waiting))
+  for (const auto& [name, value] : facts_of(reader, trial, reasons))
     member(out, name, json::Raw{value.to_json()});
   member(out, "config", json::Raw{trial.config});
   member(out, "values", ranked_values(reader, trial));
@@ -54,21 +55,21 @@ void finish(std::ostream& out) {
 }  // namespace
 
 void trials_jsonl(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
-  const std::string waiting = reader.experiment().waiting;
+  Reasons reasons(reader);
   reader.for_each_trial([&](const core::TrialRecord& trial) {
     json::Writer line;
-    append_trial(line, reader, trial, waiting);
+    append_trial(line, reader, trial, reasons);
     out << line.take() << '\n';
   });
   finish(out);
 }
 
 void trials_json(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
-  const std::string waiting = reader.experiment().waiting;
+  Reasons reasons(reader);
   json::Writer array;
   array.begin_array();
   reader.for_each_trial([&](const core::TrialRecord& trial) {
-    append_trial(array, reader, trial, waiting);
+    append_trial(array, reader, trial, reasons);
     out << array.take();
   });
   array.end_array();
@@ -76,18 +77,18 @@ void trials_json(const store::Folder& /*folder*/, store::Reader& reader, std::os
 }
 
 void trials_csv(const store::Folder& /*folder*/, store::Reader& reader, std::ostream& out) {
-  const std::string waiting = reader.experiment().waiting;
+  Reasons reasons(reader);
   const std::vector<Parameter>& parameters = reader.settings().space.parameters;
   const std::vector<std::string> metrics =
       reader.objective().has_criteria() ? reader.objective().metrics() : std::vector<std::string>();
   std::string line;
   const auto end_line = [&] { out << std::exchange(line, {}).substr(1) << '\n'; };
-  for (const auto& [name, value] : facts_of(reader, {}, waiting)) line += ',' + name;
+  for (const auto& [name, value] : facts_of(reader, {}, reasons)) line += ',' + name;
   for (const Parameter& parameter : parameters) line += ',' + text_cell("config/" + parameter.name);
   for (const std::string& metric : metrics) line += ',' + text_cell("values/" + metric);
   end_line();
   reader.for_each_trial([&](const core::TrialRecord& trial) {
-    for (const auto& [name, value] : facts_of(reader, trial, waiting))
+    for (const auto& [name, value] : facts_of(reader, trial, reasons))
       line += ',' + (value.is_null() ? "" : value_cell(value));
     const Config config = Config::from_json(trial.config);
     for (const Parameter& parameter : parameters)

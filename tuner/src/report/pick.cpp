@@ -41,6 +41,12 @@ std::optional<Result> ranked_result(store::Reader& reader, const core::TrialReco
                                                             : trial.progress.best_iteration);
 }
 
+core::TrialRecord origin_of(store::Reader& reader, core::TrialRecord trial, std::int64_t iteration) {
+  while (trial.parent && iteration <= trial.inherited)
+    trial = reader.trial(*trial.parent).value_or(core::TrialRecord());
+  return trial;
+}
+
 void take_means(store::Reader& reader, const Evidence& evidence, Pick& pick) {
   pick.runs = std::ssize(evidence.runs);
   pick.standard_error = evidence.standard_error;

@@ -36,6 +36,9 @@ Pick pick_of(const Objective& objective, const core::TrialRecord& trial, const R
 /// objective.
 std::optional<Result> ranked_result(store::Reader& reader, const core::TrialRecord& trial);
 
+/// The trial that trained an iteration of this one's history: itself, or for a clone maybe an ancestor.
+core::TrialRecord origin_of(store::Reader& reader, core::TrialRecord trial, std::int64_t iteration);
+
 /// Gives a pick from one of a config's runs the means of all of them.
 void take_means(store::Reader& reader, const Evidence& evidence, Pick& pick);
 

@@ -30,9 +30,7 @@ bool Picker::admits(const core::TrialRecord& trial, const Result& result) const 
 // trial.
 std::optional<Pick> Picker::pick_from(const core::TrialRecord& trial, const Result& result,
                                       bool is_filtered) {
-  core::TrialRecord origin = trial;
-  while (origin.parent && result.iteration <= origin.inherited)
-    origin = reader_.trial(*origin.parent).value_or(core::TrialRecord());
+  core::TrialRecord origin = origin_of(reader_, trial, result.iteration);
   if ((origin.id != trial.id && origin.forgotten) || (is_filtered && !admits(origin, result)))
     return std::nullopt;
   Pick pick = pick_of(objective_, trial, result);

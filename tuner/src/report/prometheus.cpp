@@ -10,6 +10,7 @@
 #include "report/cost.hpp"
 #include "report/deadline.hpp"
 #include "report/names.hpp"
+#include "report/stints.hpp"
 #include "store/mirror_lag.hpp"
 #include "store/queue_file.hpp"
 
@@ -63,13 +64,15 @@ class Families {
 
 double real(std::int64_t count) { return static_cast<double>(count); }
 
-void add_trials(Families& metrics, store::Reader& reader) {
+void add_trials(Families& metrics, const store::Folder& folder, store::Reader& reader) {
+  const Stints stints(folder, reader);
   TrialCounts counts{};
   Cost cost{.time = reader.time_spent()};
   double last_result_at = 0;
   reader.for_each_trial([&](const core::TrialRecord& trial) {
     ++counts.at(static_cast<std::size_t>(trial.state));
     cost.add(trial);
+    cost.seconds_repeated += stints.lost_before_results(trial);
     last_result_at = std::max(last_result_at, trial.progress.last.timestamp);
   });
   for (std::size_t state = 0; state < counts.size(); ++state)
@@ -113,7 +116,7 @@ void add_experiment(Families& metrics, const store::Folder& folder, store::Reade
   metrics.add("elapsed_seconds_total", "The time under all of its heads.", record.elapsed);
   metrics.add("results_total", "Results that were recorded, lost ones too.", real(record.results_recorded));
   metrics.add("cost_money_total", "What its machines have cost, by the cluster file's prices.", record.money);
-  add_trials(metrics, reader);
+  add_trials(metrics, folder, reader);
   add_workers(metrics, reader);
   add_best(metrics, reader);
   if (const auto deadline = deadline_of(reader.settings(), record))

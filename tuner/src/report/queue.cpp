@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "json/writer.hpp"
+#include "report/entry_state.hpp"
 #include "report/names.hpp"
 #include "report/table.hpp"
 #include "store/lock.hpp"
@@ -31,7 +32,7 @@ int exit_status_in(std::string_view error) {
   return at == std::string::npos ? 1 : std::clamp(std::atoi(line.c_str() + at + kLead.size()), 1, 255);
 }
 
-void read_into(Standing& standing, store::Reader reader, const store::QueueEntry& entry, bool head_is_live) {
+void read_into(Standing& standing, store::Reader& reader, const store::QueueEntry& entry, bool head_is_live) {
   const core::ExperimentRecord record = reader.experiment();
   standing.settings = reader.settings();
   standing.waiting = record.waiting;
@@ -64,7 +65,9 @@ Standing standing_of(const fs::path& head, const store::QueueEntry& entry, const
                      bool head_is_live) {
   Standing standing{.error = entry.error, .exit_status = entry.ended ? std::optional(1) : std::nullopt};
   try {
-    if (entry.error.empty()) read_into(standing, open(store::Folder(head / entry.name)), entry, head_is_live);
+    if (!entry.error.empty()) return standing;
+    store::Reader reader = open(store::Folder(head / entry.name));
+    read_into(standing, reader, entry, head_is_live);
   } catch (const std::exception& error) {
     standing.error = error.what();
   }
@@ -76,6 +79,18 @@ std::string_view priority_of(const Standing& standing) {
 }
 
 }  // namespace
+
+std::string state_of(const store::Folder& folder, store::Reader& reader) {
+  const store::Folder head = store::head_of(folder);
+  Standing standing{.state = std::string(name_of(reader.experiment().state))};
+  if (!store::is_head_folder(head.root())) return standing.state;
+  for (const store::QueueEntry& entry : store::read_queue(head.root())) {
+    if (entry.name != weakly_canonical(folder.root()).filename()) continue;
+    if (!entry.error.empty()) return Standing().state;
+    read_into(standing, reader, entry, store::owner_of(head).has_value());
+  }
+  return standing.state;
+}
 
 int exit_status_of(const fs::path& head, const store::QueueEntry& entry, const Open& open) {
   return standing_of(head, entry, open, false).exit_status.value_or(1);

@@ -7,7 +7,9 @@
 #include "report/metrics.hpp"
 #include "report/names.hpp"
 #include "report/pick.hpp"
+#include "report/reasons.hpp"
 #include "report/status.hpp"
+#include "report/stints.hpp"
 #include "store/mirror_lag.hpp"
 
 namespace ratchet::report {
@@ -41,12 +43,12 @@ void append_attempt(json::Writer& out, const core::AttemptRecord& attempt) {
 }
 
 void append_trial(json::Writer& out, store::Reader& reader, const Marks& marks,
-                  const core::TrialRecord& trial, const std::string& waiting) {
+                  const core::TrialRecord& trial, Reasons& reasons) {
   const std::vector<core::CheckpointRecord> checkpoints = reader.checkpoints(trial.id);
   out.begin_object();
   member(out, "id", static_cast<std::int64_t>(trial.id));
   member(out, "state", name_of(trial.state));
-  member(out, "reason", unless_empty(reason_for(trial, waiting, reader.settings().patience.iterations)));
+  member(out, "reason", unless_empty(reasons.of(trial)));
   member(out, "config", json::Raw{trial.config});
   member(out, "iteration", trial.progress.iteration());
   member(out, "checkpoint_iteration",
@@ -131,10 +133,13 @@ void status_json(const store::Folder& folder, store::Reader& reader, std::ostrea
   }
 
   const Marks marks(reader);
+  const Stints stints(folder, reader);
+  Reasons reasons(reader);
   Cost cost{.time = reader.time_spent()};
   text.key("trials").begin_array();
-  reader.for_each_trial([&](const core::TrialRecord& trial) {
-    append_trial(text, reader, marks, trial, experiment.waiting);
+  reader.for_each_trial([&](core::TrialRecord trial) {
+    trial.seconds_repeated += stints.lost_before_results(trial);
+    append_trial(text, reader, marks, trial, reasons);
     out << text.take();
     cost.add(trial);
   });

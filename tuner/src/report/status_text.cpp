@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <ostream>
 
 #include <fmt/format.h>
@@ -8,9 +7,11 @@
 #include "report/best.hpp"
 #include "report/cost.hpp"
 #include "report/deadline.hpp"
+#include "report/failures.hpp"
 #include "report/names.hpp"
 #include "report/picker.hpp"
 #include "report/status.hpp"
+#include "report/stints.hpp"
 #include "report/table.hpp"
 #include "store/mirror_lag.hpp"
 #include "store/queue_file.hpp"
@@ -33,7 +34,7 @@ struct Survey {
   std::int64_t outside_limits = 0;
   std::vector<core::TrialRecord> running;  ///< the first few
   std::vector<core::TrialRecord> resting;  ///< the first few that are pending or paused
-  std::map<std::string, std::vector<std::int64_t>> failed_by_cause;
+  Failures failures;
 
   void add(const core::TrialRecord& trial, bool by_last) {
     using State = core::TrialState;
@@ -46,9 +47,7 @@ struct Survey {
     if (trial.state == State::running && running.size() < kRowsShown) running.push_back(trial);
     if ((trial.state == State::pending || trial.state == State::paused) && resting.size() < kRowsShown)
       resting.push_back(trial);
-    if (trial.state == State::failed)
-      failed_by_cause[trial.error.substr(0, trial.error.find('\n'))].push_back(
-          static_cast<std::int64_t>(trial.id));
+    if (trial.state == State::failed) failures.add(trial);
   }
 
   std::size_t count(core::TrialState state) const { return counts.at(static_cast<std::size_t>(state)); }
@@ -114,10 +113,8 @@ void print_workers(const std::vector<core::WorkerRecord>& workers, std::ostream&
 }
 
 void print_failures(const Survey& survey, std::ostream& out) {
-  if (survey.failed_by_cause.empty()) return;
-  std::vector<std::pair<std::string, std::vector<std::int64_t>>> causes(survey.failed_by_cause.begin(),
-                                                                        survey.failed_by_cause.end());
-  std::ranges::stable_sort(causes, std::greater{}, [](const auto& cause) { return cause.second.size(); });
+  const std::vector<Failures::Group> causes = survey.failures.groups();
+  if (causes.empty()) return;
   out << "\nFailures (`ratchet logs` shows a trial's output)\n";
   for (std::size_t i = 0; i < std::min(causes.size(), kCausesShown); ++i) {
     const auto& [cause, ids] = causes[i];
@@ -125,7 +122,7 @@ void print_failures(const Survey& survey, std::ostream& out) {
     for (std::size_t j = 0; j < std::min(ids.size(), kCausesShown); ++j)
       which += fmt::format("{} {}", j == 0 ? "" : ",", ids[j]);
     if (ids.size() > kCausesShown) which += fmt::format(" and {} more", ids.size() - kCausesShown);
-    out << "  " << which << ": " << fit(printable(cause), kCauseWidth) << '\n';
+    out << "  " << which << ": " << cause << '\n';
   }
   if (causes.size() > kCausesShown)
     out << "  and " << counted(causes.size() - kCausesShown, "other cause") << '\n';
@@ -159,8 +156,11 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   const Experiment& settings = reader.settings();
   const core::ExperimentRecord experiment = reader.experiment();
   Survey survey{.cost = {.time = reader.time_spent()}};
-  reader.for_each_trial(
-      [&](const core::TrialRecord& trial) { survey.add(trial, reader.objective().by_last); });
+  const Stints stints(folder, reader);
+  reader.for_each_trial([&](const core::TrialRecord& trial) {
+    survey.add(trial, reader.objective().by_last);
+    survey.cost.seconds_repeated += stints.lost_before_results(trial);
+  });
 
   out << fmt::format("{}: {} {} {}, in {}\n", printable(settings.name), name_of(experiment.state),
                      experiment.state == core::ExperimentState::running ? "for" : "after",

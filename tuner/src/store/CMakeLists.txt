@@ -7,6 +7,7 @@ ratchet_library(
   codecs.cpp
   file.cpp
   format.cpp
+  heartbeat.cpp
   layout.cpp
   lock.cpp
   mirror_lag.cpp

@@ -34,46 +34,93 @@ function numberAxis(title, { log = false, whole: isWhole = false, ...options } =
   });
 }
 
-// With a margin, so that no point lies on the edge.
-function valueAxis(log, [floor, ceiling] = [-Infinity, Infinity]) {
+const timeAxis = (title, options) =>
+  axis(title, { label: timeLabel, ticks: ({ min, max }) => timeTicks(min, max, 6), ...options });
+
+// With a margin, so that no point lies on the edge. It reaches at least to the values in `including`.
+function valueAxis(title, log, [floor, ceiling] = [-Infinity, Infinity], including = []) {
   const afterDataLimits = (scale) => {
-    const [min, max] = [Math.max(scale.min, floor), Math.min(scale.max, ceiling)];
+    const fixed = including.filter((value) => !log || value > 0);
+    const [min, max] = [
+      Math.min(Math.max(scale.min, floor), ...fixed),
+      Math.max(Math.min(scale.max, ceiling), ...fixed),
+    ];
     const margin = log ? Math.max((max / min) ** 0.05, 1.0001) : 0.05 * (max - min || Math.abs(max) || 1);
     Object.assign(
       scale,
       log ? { min: min / margin, max: max * margin } : { min: min - margin, max: max + margin },
     );
   };
-  return numberAxis("", { log, bounds: "data", afterDataLimits });
+  return numberAxis(title, { log, bounds: "data", afterDataLimits });
 }
 
-const RUNG_LINES = {
-  id: "rungs",
-  beforeDatasetsDraw({ ctx, chartArea, scales }, _, { at = [] }) {
+// Its points are shares of the dimension.
+function dimensionAxis({ ticks, share, choices }, title) {
+  const labels = new Map(ticks.map(([number, label]) => [share(number), label]));
+  const made = axis(title, {
+    min: -0.04,
+    max: 1.04,
+    ticks: () => [...labels.keys()],
+    label: (at) => labels.get(at),
+  });
+  if (choices) Object.assign(made.ticks, { autoSkip: false, maxRotation: 45 });
+  return made;
+}
+
+// How the points of diverged trials look, and their key in a legend.
+const crosses = () => ({ pointStyle: "crossRot", pointBorderWidth: 2, pointBorderColor: colour("bad") });
+const crossKey = (label) => html("span", {}, html("b", { class: "cross" }, "×"), label);
+
+// Draws labelled lines across a chart. Each is {axis, at, label}; with `beyond`, that end of its axis is shaded.
+const MARK_LINES = {
+  id: "marks",
+  beforeDatasetsDraw({ ctx, chartArea: { left, right, top, bottom }, scales }, _, { lines = [] }) {
     ctx.save();
-    Object.assign(ctx, { strokeStyle: colour("muted"), fillStyle: colour("muted"), textAlign: "center" });
     ctx.font = `10px ${Chart.defaults.font.family}`;
     ctx.setLineDash([3, 4]);
     let free = 0;
-    for (const rung of at.filter((iteration) => iteration >= scales.x.min && iteration <= scales.x.max)) {
-      const x = Math.round(scales.x.getPixelForValue(rung)) + 0.5;
-      ctx.stroke(new Path2D(`M${x} ${chartArea.top}V${chartArea.bottom}`));
-      if (x < free) continue;
-      ctx.fillText(`rung ${rung}`, Math.min(x, chartArea.right - 16), chartArea.top - 5);
-      free = x + 48;
+    for (const { axis: name, at, label, beyond } of lines) {
+      const scale = scales[name];
+      if (at < scale.min || at > scale.max) continue;
+      const [pixel, end] = [
+        Math.round(scale.getPixelForValue(at)) + 0.5,
+        scale.getPixelForValue(scale[beyond] ?? at),
+      ];
+      ctx.fillStyle = colour("beyond");
+      if (beyond)
+        ctx.fillRect(
+          ...(name === "x"
+            ? [pixel, top, end - pixel, bottom - top]
+            : [left, pixel, right - left, end - pixel]),
+        );
+      ctx.strokeStyle = ctx.fillStyle = colour(beyond ? "bad" : "muted");
+      ctx.stroke(new Path2D(name === "x" ? `M${pixel} ${top}V${bottom}` : `M${left} ${pixel}H${right}`));
+      const { width } = ctx.measureText(label);
+      const start = clamp(pixel - width / 2, 0, right - width);
+      if (name === "y") ctx.fillText(label, right - width - 4, pixel - 4);
+      if (name === "y" || start < free) continue;
+      ctx.fillText(label, start, top - 5);
+      free = start + width + 10;
     }
     ctx.restore();
   },
 };
 
-// `describe` gives the tooltip's line for a point.
-function plot(description) {
+function openTrial({ trial, experiment = place().experiment }) {
+  location.hash = linkTo({ experiment, view: "trial", trial });
+}
+
+// `describe` gives the tooltip's lines for a point. If there is an `onZoom`, it gets the stretch of x that a drag
+// has covered.
+function plot(description, onZoom) {
   const canvas = html("canvas", { role: "img", "aria-label": description });
-  const empty = html("p", { class: "empty" }, "No results yet");
+  const empty = html("p", { class: "empty" });
+  const frame = html("div", { class: "plot" }, canvas, empty);
   const pointOf = ({ datasetIndex, index }) => chart.data.datasets[datasetIndex].data[index];
+  const onStretch = (...ends) => onZoom(...ends.map((pixel) => chart.scales.x.getValueForPixel(pixel)));
   let chart = null;
 
-  function draw({ datasets, x, y, describe, rungs = [] }) {
+  function draw({ datasets, x, y, describe, marks = [], none = "No results yet", onPick = openTrial }) {
     if (!canvas.isConnected) return;
     const options = {
       animation: false,
@@ -83,29 +130,30 @@ function plot(description) {
       interaction: { mode: "nearest", intersect: true },
       elements: { point: { hitRadius: 6, borderWidth: 0 }, line: { borderJoinStyle: "round" } },
       scales: { x, y },
-      onClick: (_, [hit]) => hit && (location.hash = linkTo({ view: "trial", trial: pointOf(hit).trial })),
+      onClick: (_, [hit]) => hit && onPick(pointOf(hit)),
       onHover: (_, [hit]) => (canvas.style.cursor = hit ? "pointer" : ""),
       plugins: {
         legend: { display: false },
-        rungs: { at: rungs },
+        marks: { lines: marks },
         tooltip: {
           displayColors: false,
           filter: (_, index) => index === 0,
           callbacks: {
-            title: ([item]) => item && `Trial ${item.raw.trial}`,
+            title: ([item]) => item && (item.raw.label ?? `Trial ${item.raw.trial}`),
             label: (item) => describe(item.raw),
           },
         },
       },
     };
+    fill(empty, none);
     empty.hidden = datasets.some((dataset) => dataset.data.length > 0);
     canvas.style.visibility = empty.hidden ? "" : "hidden";
     if (chart === null) {
-      chart = new Chart(canvas, { type: "scatter", data: { datasets }, options, plugins: [RUNG_LINES] });
+      chart = new Chart(canvas, { type: "scatter", data: { datasets }, options, plugins: [MARK_LINES] });
     } else {
       Object.assign(chart, { options, data: { datasets } }).update();
     }
   }
 
-  return { node: html("div", { class: "plot" }, canvas, empty), draw };
+  return { node: onZoom ? stretchable(frame, onStretch) : frame, draw };
 }

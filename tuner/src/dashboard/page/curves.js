@@ -1,21 +1,64 @@
-// Learning curves, and the best value over time.
+// Learning curves: a chart for each metric that the address names.
 
-const LEADERS = 5;
+const SERIES_TINTS = 10;
+const MOST_METRICS = 12;
 
-function curveDataset({ trial, state, points }, rank, { logX, logY }) {
-  const data = points
-    .filter(([x, y]) => (!logX || x > 0) && (!logY || y > 0))
-    .map(([x, y]) => ({ x, y, trial }));
-  const tint = colour(rank >= 0 ? `series-${rank}` : state === "running" ? "curve-running" : "curve");
-  return {
-    data,
+const seriesTint = (index) => `series-${index % SERIES_TINTS}`;
+
+// An exponential moving average, corrected for its start as in TensorBoard.
+function smoothed(data, weight) {
+  let [sum, total] = [0, 0];
+  return data.map((point) => {
+    [sum, total] = [weight * sum + point.y, weight * total + 1];
+    return { ...point, y: sum / total };
+  });
+}
+
+// A curve that has a `lead` has a colour of its own. One that has diverged ends in a cross.
+function curveDatasets(curve, points, { by, logx, logy, smooth }) {
+  const { trial, experiment, label, lead, state, diverged_at: divergedAt } = curve;
+  const raw = points
+    .map(([iteration, y, seconds]) => ({
+      x: by === "time" ? seconds : iteration,
+      y,
+      raw: y,
+      iteration,
+      trial,
+      experiment,
+      label,
+    }))
+    .filter(({ x, y }) => (!logx || x > 0) && (!logy || y > 0));
+  const [leads, hasDiverged] = [lead >= 0, divergedAt !== null];
+  const tint = colour(
+    leads
+      ? seriesTint(lead)
+      : hasDiverged
+        ? "curve-diverged"
+        : state === "running"
+          ? "curve-running"
+          : "curve",
+  );
+  const line = {
+    data: smooth > 0 ? smoothed(raw, smooth) : raw,
     showLine: true,
-    order: rank >= 0 ? rank : LEADERS,
+    order: leads ? lead : MOST_CHOSEN,
     borderColor: tint,
     backgroundColor: tint,
-    borderWidth: rank === 0 ? 2.5 : rank > 0 ? 1.75 : 1,
-    pointRadius: data.map((_, index) => (index < data.length - 1 ? 0 : rank >= 0 ? 3 : 2)),
+    borderWidth: lead === 0 ? 2.5 : leads ? 1.75 : 1,
+    borderDash: lead >= SERIES_TINTS ? [6, 3] : [],
+    pointRadius: raw.map((_, index) => (index < raw.length - 1 ? 0 : hasDiverged ? 5 : leads ? 3 : 2)),
+    ...(hasDiverged && crosses()),
   };
+  const shadow = {
+    data: raw,
+    showLine: true,
+    order: MOST_CHOSEN + 1,
+    borderColor: `${tint}38`,
+    borderWidth: 1,
+    pointRadius: 0,
+    pointHitRadius: 0,
+  };
+  return smooth > 0 && leads ? [line, shadow] : [line];
 }
 
 // The range beyond which a value is an outlier. No good value of the objective is one.
@@ -29,135 +72,171 @@ function fences(datasets, log, mode) {
   return [mode === "min" ? -Infinity : unwarp(low - reach), mode === "max" ? Infinity : unwarp(high + reach)];
 }
 
-// Of all trials, or of one.
-function curvesPanel(trial = null) {
-  const chart = plot("Learning curves");
-  const legend = html("div", { class: "legend" });
-  const metrics = html("select", { "aria-label": "Metric", onchange: () => load().catch(showProblem) });
-  const scale = { logX: false, logY: false, outliers: trial !== null };
-  let summary = null;
-  let curves = [];
-  let leaders = [];
-
-  function draw() {
-    const metric = metrics.value;
-    if (trial !== null) leaders = [trial];
-    if (summary.metric === "") leaders = curves.slice(0, LEADERS).map((curve) => curve.trial);
-    const datasets = curves.map((curve) => curveDataset(curve, leaders.indexOf(curve.trial), scale));
-    const mode = metric === summary.metric ? summary.mode : null;
-    chart.draw({
-      datasets,
-      x: numberAxis("iteration", { log: scale.logX, whole: true, bounds: "data" }),
-      y: valueAxis(scale.logY, scale.outliers ? undefined : fences(datasets, scale.logY, mode)),
-      rungs: summary.rungs,
-      describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} at iteration ${x}`,
-    });
-    if (trial !== null) return;
-    const key = (tint, label) =>
-      html("span", {}, html("i", { style: { background: `var(--${tint})` } }), label);
-    fill(
-      legend,
-      leaders.map((id, rank) => key(`series-${rank}`, trialLink(id, `Trial ${id}`))),
-      curves.some((curve) => curve.state === "running" && !leaders.includes(curve.trial)) &&
-        key("curve-running", "running"),
-      curves.length > leaders.length && key("curve", "others"),
-      curves.length < summary.trials &&
-        `${whole(curves.length)} of ${counted(summary.trials, "trial")} are drawn`,
-    );
-  }
-
-  const askCurves = asker("curves", (answer) => {
-    ({ curves, leaders } = answer);
-    draw();
-  });
-  const load = async () =>
-    summary.metrics.length > 0 ? askCurves({ metric: metrics.value, trial }) : draw();
-  const toggle = (label, name) =>
-    checkbox(label, (checked) => {
-      scale[name] = checked;
-      draw();
-    });
-
-  const controls = [
-    metrics,
-    toggle("log x", "logX"),
-    toggle("log y", "logY"),
-    trial === null && toggle("outliers", "outliers"),
-  ];
-  const node = panel(trial === null ? "Learning curves" : "Learning curve", controls, chart.node, legend);
-  return {
-    node,
-    refresh(newSummary) {
-      summary = newSummary;
-      node.hidden = summary.metrics.length === 0;
-      const chosen = metrics.value;
-      fill(
-        metrics,
-        summary.metrics.map((name) => html("option", { value: name }, cut(name, 40))),
-      );
-      metrics.value = summary.metrics.includes(chosen) ? chosen : summary.metrics[0];
-      return load();
-    },
-  };
+function metricsIn(summary) {
+  const named = listIn("metrics").filter((name) => summary.metrics.includes(name));
+  return named.length > 0 ? named.slice(-MOST_METRICS) : summary.metrics.slice(0, 1);
 }
 
-function progressPanel() {
-  const chart = plot("The best value over time");
-  let metric = "";
-  let log = false;
-  let answer = null;
+function metricChips(summary, shown) {
+  const labels = distinctLabels(summary.metrics, 32);
+  return summary.metrics.map((name, index) => {
+    const isOn = shown.includes(name);
+    const flip = () =>
+      amend({ metrics: listText(isOn ? shown.filter((other) => other !== name) : [...shown, name]) });
+    return button(labels[index], flip, { class: "chip", title: name, "aria-pressed": String(isOn) });
+  });
+}
 
-  function draw() {
-    const points = (rows) => rows.map(([x, y, trial]) => ({ x, y, trial })).filter(({ y }) => !log || y > 0);
-    const records = points(answer.records);
-    const length = Math.max(answer.length, records.at(-1)?.x ?? 0);
-    if (records.length > 0) records.push({ ...records.at(-1), x: length });
-    chart.draw({
-      datasets: [
-        {
-          data: records,
-          showLine: true,
-          stepped: true,
-          pointRadius: 0,
-          borderWidth: 2.5,
-          borderColor: colour("series-0"),
-        },
-        {
-          data: points(answer.dots),
-          pointRadius: answer.dots.length > 200 ? 1.5 : 3,
-          backgroundColor: colour("curve"),
-        },
-      ],
-      x: axis("time", {
-        min: 0,
-        max: length,
-        label: timeLabel,
-        ticks: ({ min, max }) => timeTicks(min, max, 6),
-      }),
-      y: valueAxis(log),
-      describe: ({ x, y }) => `${cut(metric, 40)} ${short(y, 5)} after ${duration(x)}`,
+// The trials that stand for all, of which those that `best --top` names lead.
+async function overviewCurves(summary, fields) {
+  const { curves } = await ask("curves", fields);
+  const leaders = summary.metric === "" ? curves.slice(0, 5).map(({ trial }) => trial) : summary.leaders;
+  return curves.map((curve) => ({
+    ...curve,
+    label: `Trial ${curve.trial}`,
+    lead: leaders.indexOf(curve.trial),
+  }));
+}
+
+// Each of `trials` is {experiment, trial, label}, and leads.
+async function curvesOf(trials, fields) {
+  const experiments = [...new Set(trials.map(({ experiment }) => experiment))];
+  const load = async (experiment) => {
+    const own = trials.filter((one) => one.experiment === experiment);
+    const { curves } = await ask("curves", { ...fields, experiment, trials: own.map(({ trial }) => trial) });
+    return own.map((one) => ({
+      ...curves.find(({ trial }) => trial === one.trial),
+      ...one,
+      lead: trials.indexOf(one),
+    }));
+  };
+  return (await Promise.all(experiments.map(load))).flat();
+}
+
+function curvesLegend(curves, total) {
+  const leaders = curves.filter(({ lead }) => lead >= 0).sort((a, b) => a.lead - b.lead);
+  const others = curves.filter(({ lead }) => lead < 0);
+  const diverged = curves.filter((curve) => curve.diverged_at !== null).length;
+  const name = ({ trial, label, experiment, diverged_at: divergedAt }) => [
+    trialLink(trial, label, experiment),
+    divergedAt !== null && ` diverged at ${divergedAt}`,
+  ];
+  return [
+    leaders.map((curve) =>
+      legendKey(seriesTint(curve.lead), name(curve), curve.lead >= SERIES_TINTS && "dashed"),
+    ),
+    others.some(({ state }) => state === "running") && legendKey("curve-running", "running"),
+    others.length > 0 && legendKey("curve", "others"),
+    others.length > 0 && diverged > 0 && crossKey(`${diverged} diverged`),
+    curves.length < total && `${whole(curves.length)} of ${counted(total, "trial")} are drawn`,
+  ];
+}
+
+// `loadCurves(summary, fields)` gives its curves. Only an overview leaves out outliers.
+function curvesPanel(loadCurves) {
+  const isOverview = loadCurves === overviewCurves;
+  const [controls, chips] = [
+    controlBar(),
+    html("div", { class: "chips", role: "group", "aria-label": "Metrics" }),
+  ];
+  const [grid, legend] = [html("div", { class: "charts" }), html("div", { class: "legend" })];
+  const charts = new Map();
+  const node = panel("Learning curves", controls, chips, grid, legend);
+  let length = 0; // of the x axis, as far as it has been seen
+
+  function chartFor(metric) {
+    if (!charts.has(metric))
+      charts.set(
+        metric,
+        plot(`Learning curves of ${metric}`, (from, to) => zoomTo("zoom", length, from, to - from)),
+      );
+    return charts.get(metric);
+  }
+
+  async function load(summary) {
+    const [metrics, { by }] = [metricsIn(summary), place()];
+    const curves = metrics.length > 0 ? await loadCurves(summary, { metrics, by, ...rangeIn("zoom") }) : [];
+    return { metrics, curves };
+  }
+
+  function drawChart(metric, series, summary, options) {
+    const [zoom, log, isByTime] = [rangeIn("zoom"), Boolean(options.logx), options.by === "time"];
+    const datasets = series.flatMap(([curve, points]) => curveDatasets(curve, points, options));
+    const ends = {
+      min: zoom && (zoom.from > 0 || !log) ? zoom.from : undefined,
+      max: zoom?.to,
+      bounds: "data",
+    };
+    const isFenced = isOverview && !options.outliers && !zoom;
+    const mode = metric === summary.metric ? summary.mode : null;
+    const hasDiverged =
+      mode !== null && series.length > 0 && series.every(([curve]) => curve.diverged_at !== null);
+    chartFor(metric).draw({
+      datasets,
+      x:
+        isByTime && !log
+          ? timeAxis("training time", ends)
+          : numberAxis(isByTime ? "training seconds" : "iteration", { log, whole: !isByTime, ...ends }),
+      y: valueAxis(
+        metric,
+        Boolean(options.logy),
+        isFenced ? fences(datasets, options.logy, mode) : undefined,
+      ),
+      marks: isByTime ? [] : summary.rungs.map((rung) => ({ axis: "x", at: rung, label: `rung ${rung}` })),
+      describe: ({ raw, iteration }) => `${cut(metric, 40)} ${exact(raw)} at iteration ${iteration}`,
+      none: hasDiverged
+        ? `Diverged: ${cut(metric, 40)} has no finite value`
+        : options.logy
+          ? "No values above 0"
+          : "No results yet",
     });
   }
 
-  const load = asker("progress", (newAnswer) => {
-    answer = newAnswer;
-    draw();
-  });
-  const toggle = checkbox("log y", (checked) => {
-    log = checked;
-    if (answer) draw();
-  });
-  const legend = html(
-    "div",
-    { class: "legend" },
-    html("span", {}, html("i", { style: { background: "var(--series-0)" } }), "best so far"),
-    html("span", {}, html("i", { class: "dot" }), "a trial's value, at its last result"),
-  );
-  return {
-    node: panel("Best over time", toggle, chart.node, legend),
-    refresh(summary) {
-      metric = summary.metric;
-      return load();
-    },
-  };
+  function draw({ metrics, curves }, summary) {
+    const options = { ...place(), smooth: clamp(Number(place().smooth) || 0, 0, 0.99) };
+    const ends = curves.flatMap(({ series }) =>
+      series.map((points) => points.at(-1)?.[options.by === "time" ? 2 : 0] ?? 0),
+    );
+    length = rangeIn("zoom") ? Math.max(length, ...ends, rangeIn("zoom").to + 1) : Math.max(0, ...ends);
+    node.hidden = metrics.length === 0;
+    const onchange = ({ target }) => amend({ smooth: Number(target.value) || null });
+    fill(
+      controls,
+      menu(
+        "Along",
+        options.by ?? "",
+        [
+          ["", "by iteration"],
+          ["time", "by time"],
+        ],
+        (by) => amend({ by, zoom: null }),
+      ),
+      html(
+        "label",
+        {},
+        "smooth",
+        html("input", { type: "range", min: 0, max: 0.99, step: 0.03, value: options.smooth, onchange }),
+      ),
+      toggle("log x", "logx"),
+      toggle("log y", "logy"),
+      isOverview && toggle("outliers", "outliers"),
+      zoomButtons("zoom", length),
+    );
+    fill(chips, metricChips(summary, metrics));
+    arrange(
+      grid,
+      metrics.map((metric) => chartFor(metric).node),
+    );
+    metrics.forEach((metric, index) =>
+      drawChart(
+        metric,
+        curves.map((curve) => [curve, curve.series[index]]),
+        summary,
+        options,
+      ),
+    );
+    fill(legend, (isOverview || curves.length > 1) && curvesLegend(curves, isOverview ? summary.trials : 0));
+  }
+
+  return { node, refresh: loader(load, draw) };
 }

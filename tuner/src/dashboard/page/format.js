@@ -1,9 +1,23 @@
 // Words and numbers for people.
 
-const STATE_NAMES = { early_stopped: "stopped early", worker_lost: "worker lost", head_lost: "head lost" };
-const TRIAL_STATES = ["completed", "early_stopped", "running", "paused", "pending", "failed", "cancelled"];
+const STATE_NAMES = {
+  early_stopped: "stopped early",
+  worker_lost: "worker lost",
+  head_lost: "head lost",
+  set_aside: "set aside",
+};
+const TRIAL_STATES = [
+  "completed",
+  "early_stopped",
+  "running",
+  "paused",
+  "pending",
+  "diverged",
+  "failed",
+  "cancelled",
+];
 
-const stateName = (state) => STATE_NAMES[state] ?? state;
+const stateName = (state) => (Object.hasOwn(STATE_NAMES, state) ? STATE_NAMES[state] : state);
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
@@ -17,6 +31,11 @@ function short(number, digits = 4) {
   const rounded = Number(number.toPrecision(digits));
   return size < 1e-3 || size >= 1e7 ? rounded.toExponential().replace("+", "") : String(rounded);
 }
+
+// For the objective, whose last digits tell the leaders apart.
+const exact = (number) => short(number, 5);
+// JSON has no NaN, so a metric that is not finite comes as null.
+const lastValue = (number) => (number === null ? "not finite" : exact(number));
 
 function valueText(value) {
   if (value == null || typeof value === "number") return short(value);
@@ -43,6 +62,21 @@ function bytes(count) {
 function cut(text, length) {
   const characters = [...text];
   return characters.length > length ? `${characters.slice(0, Math.max(length - 1, 1)).join("")}…` : text;
+}
+
+// Shortens texts to about `length`, but keeps different ones different. It cuts at the end or else in the middle, and
+// takes more room where neither will do.
+function distinctLabels(texts, length) {
+  const keepingEnd = (count) => (text) => {
+    const characters = [...text];
+    if (characters.length <= length) return text;
+    return `${characters.slice(0, length - 1 - count).join("")}…${characters.slice(characters.length - count).join("")}`;
+  };
+  const candidates = [0, Math.floor(length / 2), length - 1].map((count) => texts.map(keepingEnd(count)));
+  return (
+    candidates.find((labels) => new Set(labels).size === new Set(texts).size) ??
+    distinctLabels(texts, length + 4)
+  );
 }
 
 const firstLine = (text) => cut((text ?? "").split("\n")[0], 200);

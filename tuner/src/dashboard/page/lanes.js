@@ -22,14 +22,15 @@ const mark = (kind, x, y, size = 1) =>
 function lanesLegend() {
   const key = (label, shape) =>
     html("span", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": "true" }, shape), label);
-  const patch = (name) => svg("rect", { class: name, x: -8, y: -5, width: 16, height: 10, rx: 2 });
+  const swatch = (name) => svg("rect", { class: name, x: -8, y: -5, width: 16, height: 10, rx: 2 });
   return html(
     "div",
     { class: "legend" },
-    key("attempt", patch("bar tint-0")),
-    key("several attempts", patch("bar many")),
+    key("attempt", swatch("bar tint-0")),
+    key("several attempts", swatch("bar many")),
+    key("diverged trial", swatch("bar diverged")),
     key("checkpoint", svg("path", { class: "saves", d: "M-4 -3v7M0 -3v7M4 -3v7" })),
-    key("work lost", patch("lost")),
+    key("work lost", swatch("lost")),
     Object.entries(MARKS).map(([kind, { label }]) => key(label, mark(kind, 0, 0))),
   );
 }
@@ -41,6 +42,7 @@ function barText(bar) {
     `Trial ${bar.trial} on ${bar.worker}: ${stateName(bar.end)}`,
     bar.to > 0 && `Iterations ${bar.from} to ${bar.to}`,
     `${duration(bar.seconds)}, ${counted(bar.save_count, "checkpoint")}`,
+    bar.diverged && "The trial has diverged",
     bar.restored && "Restored from a checkpoint",
     firstLine(bar.cause),
     "lost_steps" in bar && `Lost: ${work(bar.lost_steps, bar.lost_seconds)}`,
@@ -67,7 +69,12 @@ function barShapes(bar, middle, { x, pitch, from, to }) {
     "a",
     { href: linkTo({ view: "trial", trial: bar.trial }), tabindex: -1 },
     title,
-    svg("rect", { class: `bar tint-${bar.trial % BAR_TINTS}`, x: left, width, ...box }),
+    svg("rect", {
+      class: `bar ${bar.diverged ? "diverged" : `tint-${bar.trial % BAR_TINTS}`}`,
+      x: left,
+      width,
+      ...box,
+    }),
     lost !== false &&
       svg("rect", {
         class: "lost",
@@ -123,17 +130,23 @@ function drawLanes({ lanes, gaps, notes }, { from, to }, width) {
 
   const placed = lanes.flatMap((lane, index) =>
     lane.bars
+      // An attempt's end is recorded a moment after the next has begun.
+      .map((bar, i) => ({ ...bar, stop: clamp(lane.bars[i + 1]?.start ?? Infinity, bar.start, bar.stop) }))
       .filter((bar) => bar.stop >= from && bar.start <= to)
       .map((bar) => ({ bar, middle: middleOf(index) })),
   );
   const shapes = placed.map(({ bar, middle }) => barShapes(bar, middle, frame));
+  const shortNames = distinctLabels(
+    lanes.map(({ worker }) => worker),
+    Math.max(Math.floor((margin - 8) / 7), 4),
+  );
   const names = lanes.map(({ worker }, index) => {
     if (worker === lanes[index - 1]?.worker || (pitch < 12 && index % 3 > 0)) return null;
     const story = notes
       .filter((note) => note.worker === worker && note.kind === "worker")
       .map((note) => note.text);
     const title = svg("title", {}, [worker, ...story.reverse()].join("\n"));
-    return svg("text", { x: 0, y: middleOf(index) + 4 }, title, cut(worker, Math.floor((margin - 8) / 7)));
+    return svg("text", { x: 0, y: middleOf(index) + 4 }, title, shortNames[index]);
   });
   const ticks = timeTicks(from, to, inner / 80);
   const rules = ticks.map((time) => `M${Math.round(x(time)) + 0.5} 0V${height}`);

@@ -1,44 +1,41 @@
 // Parallel coordinates. Lines are on a canvas; the axes and their brushes lie over it.
 
-const PARALLEL = { height: 340, top: 44, bottom: 36, side: 56, pitch: 104, mostLines: 1000 };
+const PARALLEL = { height: 340, top: 44, bottom: 36, left: 112, right: 56, pitch: 116 };
 
-// `onBrush` is called when `admits` has changed.
-function parallelPanel(onBrush) {
+const rampLegend = (lines) => [
+  html("span", {}, "worst", html("i", { class: "ramp" }), "best"),
+  lines.some(({ row }) => row.diverged_at !== null) && crossKey("diverged"),
+];
+
+function parallelPanel() {
   const canvas = html("canvas", {
     role: "img",
     "aria-label": "A line for each trial, through its parameters and its value",
   });
   const overlay = svg("svg", { height: PARALLEL.height });
   const scroller = html("div", { class: "scroller" }, html("div", { class: "parallel" }, canvas, overlay));
-  const thinned = html("span");
-  const brushes = new Map(); // from an axis's index to [low, high] in its own numbers, since its range grows
+  const legend = html("div", { class: "legend" });
   const length = PARALLEL.height - PARALLEL.top - PARALLEL.bottom;
-  let axes = [];
-  let trials = []; // the worst first
+  const margins = PARALLEL.left + PARALLEL.right;
+  let brushes = new Map(); // as in the address, but for one that is being dragged
+  let isDragging = false;
+  let shown = { axes: [], linesUnder: () => [] };
 
-  const width = () => Math.max(scroller.clientWidth, 2 * PARALLEL.side + PARALLEL.pitch * (axes.length - 1));
+  const axisAt = (index) => shown.axes[index];
+  const width = () => Math.max(scroller.clientWidth, margins + PARALLEL.pitch * (shown.axes.length - 1));
   const yOf = (share) => PARALLEL.top + (1 - share) * length;
   const sharesOf = (index) =>
-    (brushes.get(index) ?? [null, null]).map((end, i) =>
-      Number.isFinite(end) ? clamp(axes[index].share(end), 0, 1) : i,
+    (brushes.get(axisAt(index).key) ?? [null, null]).map((end, i) =>
+      Number.isFinite(end) ? clamp(axisAt(index).share(end) || 0, 0, 1) : i,
     );
-  const admits = (trial) =>
-    [...brushes].every(([index, [low, high]]) => {
-      const number = axes[index].read(trial);
-      return number !== null && number >= low && number <= high;
-    });
 
   // A brush that reaches an end of its axis is open there.
   function brush(index, shares) {
-    const [low, high] = shares.sort((a, b) => a - b);
-    if (low <= 0 && high >= 1) brushes.delete(index);
-    else
-      brushes.set(index, [
-        low <= 0 ? -Infinity : axes[index].numberAt(low),
-        high >= 1 ? Infinity : axes[index].numberAt(high),
-      ]);
+    const [[low, high], { key, numberAt }] = [shares.sort((a, b) => a - b), axisAt(index)];
+    if (low <= 0 && high >= 1) brushes.delete(key);
+    else brushes.set(key, [low <= 0 ? -Infinity : numberAt(low), high >= 1 ? Infinity : numberAt(high)]);
     draw();
-    onBrush();
+    if (!isDragging) amend({ brush: brushText(brushes), "trials.page": null });
   }
 
   function beginBrush(event, index, anchor = null) {
@@ -46,10 +43,14 @@ function parallelPanel(onBrush) {
       clamp(1 - (clientY - overlay.getBoundingClientRect().top - PARALLEL.top) / length, 0, 1);
     const start = anchor ?? shareAt(event);
     const isClick = (last) => anchor === null && Math.abs(last.clientY - event.clientY) < 4;
+    isDragging = true;
     drag(
       event,
       (last) => isClick(last) || brush(index, [start, shareAt(last)]),
-      (last) => isClick(last) && brush(index, [0, 1]),
+      (last) => {
+        isDragging = false;
+        brush(index, isClick(last) ? [0, 1] : [start, shareAt(last)]);
+      },
     );
   }
 
@@ -76,34 +77,37 @@ function parallelPanel(onBrush) {
       rx: 3,
       tabindex: 0,
       role: "slider",
-      "data-key": `${index} ${end}`,
       "aria-orientation": "vertical",
-      "aria-label": `${end === 0 ? "Lowest" : "Highest"} ${axes[index].name}`,
+      "aria-label": `${end === 0 ? "Lowest" : "Highest"} ${axisAt(index).title}`,
       "aria-valuenow": Math.round(100 * share),
-      "aria-valuetext": axes[index].label(axes[index].numberAt(share)),
+      "aria-valuetext": axisAt(index).label(axisAt(index).numberAt(share)),
       onkeydown,
       onpointerdown: (event) => beginBrush(event, index, sharesOf(index)[1 - end]),
     });
   }
 
-  function axisShapes(about, index, x, room) {
+  function axisShapes(about, index, x, heading, lines) {
     const [low, high] = sharesOf(index);
-    const tick = (y, text) =>
-      svg("text", { class: "tick", x: -10, y: y + 4 }, cut(text, index === 0 ? 7 : 12));
+    const label = (y, text) => svg("text", { class: "tick", x: -10, y: y + 4 }, text);
+    const lack = about.role === "parameter" ? "absent" : "none";
     return svg(
       "g",
       { transform: `translate(${x} 0)` },
-      svg(
-        "text",
-        { class: "heading", y: 18 },
-        svg("title", {}, about.name),
-        cut(about.name, Math.floor(room / 7)),
-      ),
+      svg("text", { class: "heading", y: 18 }, svg("title", {}, about.title), heading),
       svg("path", { class: "spine", d: `M0 ${yOf(1)}V${yOf(0)}` }),
-      brushes.has(index) &&
-        svg("rect", { class: "brush", x: -8, y: yOf(high), width: 16, height: (high - low) * length }),
-      about.ticks.map((number) => tick(yOf(about.share(number)), about.label(number))),
-      trials.some((trial) => about.read(trial) === null) && tick(yOf(-0.09), "absent"),
+      svg("rect", {
+        class: "brush",
+        x: -8,
+        y: yOf(high),
+        width: brushes.has(about.key) ? 16 : 0,
+        height: (high - low) * length,
+      }),
+      svg(
+        "g",
+        {},
+        about.ticks.map(([number, text]) => label(yOf(about.share(number)), text)),
+        lines.some(({ row }) => about.read(row) === null) && label(yOf(-0.09), lack),
+      ),
       svg("rect", {
         class: "grip",
         x: -18,
@@ -117,79 +121,64 @@ function parallelPanel(onBrush) {
     );
   }
 
-  function drawLines(xs, across) {
+  function drawLines(xs, across, lines) {
     const ratio = Math.min(devicePixelRatio, 16000 / across);
     Object.assign(canvas, { width: across * ratio, height: PARALLEL.height * ratio });
     Object.assign(canvas.style, { width: `${across}px`, height: `${PARALLEL.height}px` });
     const context = canvas.getContext("2d");
     context.scale(ratio, ratio);
-    const stroke = ({ trial }, strokeStyle, lineWidth) => {
+    const stroke = ({ row }, strokeStyle, lineWidth) => {
       Object.assign(context, { strokeStyle, lineWidth }).beginPath();
-      axes.forEach(({ read, share }, i) =>
-        context.lineTo(xs[i], yOf(read(trial) === null ? -0.09 : share(read(trial)))),
+      shown.axes.forEach(({ read, share }, i) =>
+        context.lineTo(xs[i], yOf(read(row) === null ? -0.09 : share(read(row)))),
       );
       context.stroke();
     };
-    // Every so many, counted from the best.
-    const sample = (lines, most) =>
-      lines.filter((_, i) => (lines.length - 1 - i) % Math.ceil(lines.length / most) === 0);
-    const lines = trials.map((trial, rank) => ({
-      trial,
-      merit: (rank + 1) / trials.length,
-      admitted: admits(trial),
-    }));
-    const admitted = lines.filter((line) => line.admitted);
-    const drawn = sample(admitted, PARALLEL.mostLines);
-    const [faint, tint] = [colour("grid"), ramp()];
+    const drawn = evenSample(
+      lines.filter((line) => line.admitted),
+      MOST_LINES,
+    );
+    const [faint, diverged, tint] = [colour("grid"), colour("curve-diverged"), ramp()];
     const opacity = clamp(9 / Math.sqrt(drawn.length), 0.25, 0.9);
-    for (const line of sample(
+    for (const line of evenSample(
       lines.filter((other) => !other.admitted),
-      PARALLEL.mostLines / 4,
+      MOST_LINES / 4,
     ))
       stroke(line, faint, 1);
-    for (const line of drawn) stroke(line, tint(line.merit ** 2, opacity), drawn.length > 200 ? 1 : 1.5);
-    if (drawn.length > 0) stroke(drawn.at(-1), tint(drawn.at(-1).merit ** 2), 3);
-    fill(
-      thinned,
-      drawn.length < admitted.length &&
-        `${whole(drawn.length)} of ${counted(admitted.length, "trial")} are drawn`,
-    );
+    for (const line of drawn) {
+      const thickness = line === drawn.at(-1) ? 3 : drawn.length > 200 ? 1 : 1.5;
+      stroke(line, line.row.diverged_at === null ? tint(line.merit ** 2, opacity) : diverged, thickness);
+    }
   }
 
   function draw() {
-    const across = width();
-    const pitch = (across - 2 * PARALLEL.side) / Math.max(axes.length - 1, 1);
-    const xs = axes.map((_, index) => PARALLEL.side + index * pitch);
+    const [across, lines, { axes, remark }] = [width(), shown.linesUnder(brushes), shown];
+    const pitch = (across - margins) / Math.max(axes.length - 1, 1);
+    const xs = axes.map((_, index) => PARALLEL.left + index * pitch);
+    const headings = distinctLabels(
+      axes.map(({ title }) => title),
+      16,
+    );
     overlay.setAttribute("width", across);
     fill(
       overlay,
-      axes.map((about, index) => axisShapes(about, index, xs[index], Math.min(pitch, 2 * PARALLEL.side))),
+      axes.map((about, index) => axisShapes(about, index, xs[index], headings[index], lines)),
     );
-    drawLines(xs, across);
+    drawLines(xs, across, lines);
+    fill(legend, rampLegend(lines), remark);
   }
 
-  const clear = button("Clear", () => {
-    brushes.clear();
-    draw();
-    onBrush();
-  });
-  const legend = html(
-    "div",
-    { class: "legend" },
-    html("span", {}, "worst", html("i", { class: "ramp" }), "best"),
-    thinned,
+  const controls = controlBar(
+    hint("Drag along an axis to choose trials"),
+    button("Clear", () => amend({ brush: null })),
   );
   onResize(scroller, draw);
   return {
-    node: panel(
-      "Parallel coordinates",
-      [hint("Drag along an axis to choose trials"), clear],
-      scroller,
-      legend,
-    ),
-    admits,
-    show(newAxes, rankedTrials) {
-      [axes, trials] = [newAxes, rankedTrials];
+    node: panel("Parallel coordinates", controls, scroller, legend),
+    // `linesUnder(brushes)` gives a line for each trial, the worst first.
+    show(axes, linesUnder, remark) {
+      shown = { axes, linesUnder, remark };
+      if (!isDragging) brushes = brushesIn();
       draw();
     },
   };

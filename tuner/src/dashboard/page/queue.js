@@ -5,7 +5,7 @@ const QUEUE_COLUMNS = [
     title: "Experiment",
     value: (entry) => entry.name,
     cell: ({ name, description, tags }) => [
-      html("a", { href: linkTo({ experiment: name }) }, cut(name, 60)),
+      html("a", { href: linkTo({ experiment: name }) }, name),
       tags.map((tag) => html("span", { class: "tag" }, cut(tag, 30))),
       Boolean(description) && hint(cut(description, 80)),
     ],
@@ -17,7 +17,7 @@ const QUEUE_COLUMNS = [
     cell: (entry) => stateBar(entry.trials),
   },
   { title: "Priority", value: (entry) => entry.priority },
-  { title: "Submitted", value: (entry) => entry.submitted_at, cell: (entry) => moment(entry.submitted_at) },
+  moments("Submitted", (entry) => entry.submitted_at),
   {
     title: "Remark",
     wide: true,
@@ -28,9 +28,9 @@ const QUEUE_COLUMNS = [
 
 function queueView() {
   const cards = html("div", { class: "cards" });
-  const grid = table("Queue", { none: "Nothing has been submitted. `ratchet submit` adds an experiment." });
+  const grid = table("Queue", "Nothing has been submitted. `ratchet submit` adds an experiment.");
   return {
-    node: compose({ node: cards }, { node: panel("Queue", [], grid.node) }).node,
+    node: compose({ node: cards }, { node: panel("Queue", null, grid.node) }).node,
     refresh({ entries }) {
       const count = (state) => whole(entries.filter((entry) => entry.state === state).length);
       fill(

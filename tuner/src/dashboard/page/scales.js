@@ -34,7 +34,7 @@ function timeLabel(seconds, step) {
 }
 
 function numberTicks(low, high, { log, whole: isWhole }) {
-  if (low === high) return [low];
+  if (!(high > low)) return [low];
   if (!log || high / low < 10)
     return multiples(Math.max(roundStep((high - low) / 6), isWhole ? 1 : 0), low, high);
   const [first, last] = [Math.log10(low), Math.log10(high)];
@@ -42,40 +42,33 @@ function numberTicks(low, high, { log, whole: isWhole }) {
     (power) => 10 ** power,
   );
   const ticks = last - first < 3 ? powers.flatMap((power) => [power, 3 * power]) : powers;
-  return ticks.filter((tick) => tick >= low && tick <= high);
+  return ticks.filter((value) => value >= low && value <= high);
 }
 
-// A parameter or the objective as an axis. `read` gives a trial's number, or null if it has none. A choice's
-// number is its index.
-function dimension(about, trials, valueOf) {
-  const indices =
-    about.choices && new Map(about.choices.map((choice, index) => [JSON.stringify(choice), index]));
-  const read = (trial) => (indices ? indices.get(JSON.stringify(valueOf(trial))) : valueOf(trial)) ?? null;
-  const numbers = indices
-    ? [-0.3, about.choices.length - 0.7]
-    : trials.map(read).filter((number) => number !== null);
-  const low = numbers.reduce((a, b) => Math.min(a, b), numbers[0] ?? 1);
-  const high = numbers.reduce((a, b) => Math.max(a, b), low);
-  const [warp, unwarp] = about.log && low > 0 ? [Math.log, Math.exp] : [Number, Number];
+// A column of the table as an axis. `read` gives a row's number, or null if it has none. A choice's number is its
+// index. `ticks` are [number, label].
+function dimension(column, rows) {
+  const { key, choices, log } = column;
+  const indices = choices && new Map(choices.map((choice, index) => [choice, index]));
+  const isNumber = (cell) => typeof cell === "number" && (!log || cell > 0);
+  const read = ({ [key]: cell }) => (indices ? (indices.get(cell) ?? null) : isNumber(cell) ? cell : null);
+  const known = indices ? [-0.3, choices.length - 0.7] : rows.map(read).filter((number) => number !== null);
+  const [low, high] = known.length > 0 ? [Math.min(...known), Math.max(...known)] : [1, 1];
+  const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
   const span = warp(high) - warp(low);
-  const ticks = indices
-    ? multiples(Math.ceil(about.choices.length / 12), 0, high)
-    : numberTicks(low, high, about);
+  const labels = choices && distinctLabels(choices.map(String), 15);
+  const label = (number) =>
+    labels ? labels[clamp(Math.round(number), 0, labels.length - 1)] : short(number, 7);
+  const ticks = indices ? multiples(Math.ceil(choices.length / 12), 0, high) : numberTicks(low, high, column);
   return {
-    ...about,
+    ...column,
     read,
-    ticks,
-    label: (number) => valueText(indices ? about.choices[Math.round(number)] : number),
+    label,
+    ticks: ticks.map((number) => [number, label(number)]),
     share: (number) => (span > 0 ? (warp(number) - warp(low)) / span : 0.5),
     numberAt: (share) => unwarp(warp(low) + share * span),
   };
 }
-
-const parameterDimensions = ({ parameters, trials }) =>
-  parameters.map((about, index) => dimension(about, trials, (trial) => trial.config[index]));
-
-// The trials that have a rank, the worst first.
-const ranked = (trials) => trials.filter((trial) => trial.rank !== null).sort((a, b) => b.rank - a.rank);
 
 // Makes a function from a share, 0 for the worst and 1 for the best, to a colour.
 function ramp() {

@@ -2,6 +2,7 @@
 
 // As a terminal would leave it: no colour codes, and only the last state of a line that rewrites itself.
 function plainLog(text) {
+  // eslint-disable-next-line no-control-regex
   const lines = text.replace(/\x1b\[[0-9;?]*[ -/]*[@-~]/g, "").split("\n");
   return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
@@ -11,16 +12,18 @@ function logPanel(trial) {
   const remark = hint();
   return {
     node: panel("Log", remark, text),
-    async refresh() {
-      const log = await ask("log", { trial });
-      const follows = text.scrollHeight - text.scrollTop - text.clientHeight < 24;
-      fill(text, plainLog(log.text) || html("span", { class: "hint" }, "The trial has printed nothing."));
-      fill(
-        remark,
-        !log.whole && ["This is its end; ", html("code", {}, `ratchet logs DIR ${trial}`), " prints all."],
-      );
-      if (follows) text.scrollTop = text.scrollHeight;
-    },
+    refresh: loader(
+      () => ask("log", { trial }),
+      (log) => {
+        const follows = text.scrollHeight - text.scrollTop - text.clientHeight < 24;
+        fill(text, plainLog(log.text) || html("span", { class: "hint" }, "The trial has printed nothing."));
+        fill(
+          remark,
+          !log.whole && ["This is its end; ", html("code", {}, `ratchet logs DIR ${trial}`), " prints all."],
+        );
+        if (follows && getSelection().isCollapsed) text.scrollTop = text.scrollHeight;
+      },
+    ),
   };
 }
 
@@ -33,96 +36,111 @@ const facts = (pairs) =>
 
 function checkpointColumns(trial, summary) {
   const download = ({ iteration, part }) =>
-    html("a", { href: addressOf("checkpoint", { trial, iteration, part }) }, "Download");
+    downloadButton("Download", { trial, iteration, part }, { class: "link" });
   return [
     {
       title: "Iteration",
       value: (saved) => saved.iteration,
       cell: ({ iteration, part }) => (part > 0 ? `${iteration} (part ${part})` : String(iteration)),
     },
-    ...(summary.metric === ""
-      ? []
-      : [
-          numbers(
-            summary.metric,
-            (saved) => saved.value,
-            (value) => short(value, 5),
-          ),
-        ]),
+    summary.metric !== "" && numbers(summary.metric, (saved) => saved.value, exact),
     numbers("Size", (saved) => saved.bytes, bytes),
-    ...(EXPORTED
-      ? []
-      : [{ title: "Archive", numeric: true, value: (saved) => saved.iteration, cell: download }]),
+    !EXPORTED && { title: "", numeric: true, cell: download },
   ];
 }
 
+// It gives what `best --out` gives, with `--trial` for any other trial. Without an objective, the newest is best.
+function mainDownload(trial, { best, metric }) {
+  const offer = (label, fields) => downloadButton(label, fields, { class: "primary" });
+  if (best?.trial === trial.id && best.has_model)
+    return offer(`Download the best model, of iteration ${best.iteration}`, {});
+  if ("model_iteration" in trial)
+    return offer(`Download its best model, of iteration ${trial.model_iteration}`, { trial: trial.id });
+  const { iteration, part } = trial.checkpoints.at(-1) ?? {};
+  return (
+    metric === "" &&
+    iteration != null &&
+    offer("Download the newest checkpoint", { trial: trial.id, iteration, part })
+  );
+}
+
 function trialHeading(trial, summary) {
+  const relative = (words, id) => id != null && [` · ${words} `, trialLink(id, `trial ${id}`)];
   const about = [
-    trial.value !== null && `${summary.score} ${cut(summary.metric, 40)} ${short(trial.value, 5)}`,
+    trial.value !== null && `${summary.score} ${cut(summary.metric, 40)} ${exact(trial.value)}`,
     trial.iteration > 0 && `${counted(trial.iteration, "iteration")} in ${duration(trial.seconds)}`,
     counted(trial.preemptions, "preemption"),
     counted(trial.failures, "failure"),
-  ];
-  const parent = trial.parent != null && [
-    " · cloned from ",
-    trialLink(trial.parent, `trial ${trial.parent}`),
+    summary.revision > 0 && `revision ${trial.revision}`,
   ];
   return [
     html("h2", {}, `Trial ${trial.id}`),
-    badge(trial.state),
-    hint(about.filter(Boolean).join(" · "), parent),
+    stateBadges(trial),
+    trial.id === summary.best?.trial && html("span", { class: "best" }, "best"),
+    hint(
+      about.filter(Boolean).join(" · "),
+      relative("cloned from", trial.parent),
+      relative("repeats", trial.repeat_of),
+    ),
+    html(
+      "div",
+      { class: "controls" },
+      html("label", {}, tick(trial.id), "compare"),
+      mainDownload(trial, summary),
+    ),
+  ];
+}
+
+function explanations({ reason, diverged_at: divergedAt }, { metric }) {
+  return [
+    divergedAt !== null &&
+      html(
+        "p",
+        { class: "notice failed" },
+        prose(`It has diverged: \`${metric}\` is not finite from iteration ${divergedAt} on.`),
+      ),
+    reason !== "" &&
+      html("p", { class: "notice reason" }, prose(`${reason[0].toUpperCase()}${reason.slice(1)}.`)),
   ];
 }
 
 // A job's overview has a heading and a config of its own.
 function trialView(id, { bare = false } = {}) {
-  const [heading, error, config, newest] = [
-    html("div", { class: "trial" }),
-    html("pre", { class: "notice failed" }),
-    html("div"),
-    html("span"),
-  ];
-  const attempts = table("Attempts", { none: "It has not started yet." });
-  const checkpoints = table("Checkpoints", { none: "It has no checkpoint." });
-  const errorPanel = Object.assign(panel("Last error", [], error), { hidden: true });
+  const [heading, notices] = [html("div", { class: "trial" }), html("div", { class: "stack" })];
+  const [error, config, controls] = [html("pre", { class: "notice failed" }), html("div"), controlBar()];
+  const attempts = table("Attempts", "It has not started yet.");
+  const checkpoints = table("Checkpoints", "It has no checkpoint.");
+  const errorPanel = Object.assign(panel("Last error", null, error), { hidden: true });
 
-  async function refresh(summary) {
-    const trial = await ask("trial", { trial: id });
+  function draw(trial, summary) {
     fill(heading, trialHeading(trial, summary));
+    fill(notices, explanations(trial, summary));
     fill(error, plainLog(trial.error));
     errorPanel.hidden = trial.error === "";
     const last = trial.metrics
       .filter(([name]) => name !== "timestamp")
-      .map(([name, value]) => [name, short(value, 7)]);
+      .map(([name, value]) => [name, lastValue(value)]);
     fill(
       config,
       facts([...trial.config, ["seed()", trial.seed]]),
       last.length > 0 && [html("h3", {}, "Last result"), facts(last)],
     );
-    const began = {
-      title: "Began",
-      value: (attempt) => attempt.started_at,
-      cell: (attempt) => moment(attempt.started_at),
-    };
-    attempts.show(
-      [began, numbers("Time", (attempt) => attempt.seconds, duration), ...attemptColumns()],
-      trial.attempts,
-    );
+    const times = [
+      moments("Began", (attempt) => attempt.started_at),
+      numbers("Time", (attempt) => attempt.seconds, duration),
+    ];
+    attempts.show([...times, ...attemptColumns()], trial.attempts);
     checkpoints.show(checkpointColumns(id, summary), trial.checkpoints);
-    const link = html(
-      "a",
-      { class: "button", href: addressOf("checkpoint", { trial: id }) },
-      "Download the newest",
-    );
-    fill(newest, !EXPORTED && trial.checkpoints.length > 0 && link);
+    fill(controls, bare && mainDownload(trial, summary));
   }
 
-  const curve = curvesPanel(id);
+  const curve = curvesPanel((_, fields) => curvesOf([{ experiment: place().experiment, trial: id }], fields));
   return compose(
     !bare && { node: heading },
-    { node: errorPanel, refresh },
-    bare ? curve : beside(curve, { node: panel("Config", [], config) }),
-    { node: panel("Attempts", [], attempts.node) },
-    beside(logPanel(id), { node: panel("Checkpoints", newest, checkpoints.node) }),
+    !bare && { node: notices },
+    { node: errorPanel, refresh: loader(() => ask("trial", { trial: id }), draw) },
+    bare ? curve : beside(curve, { node: panel("Config", null, config) }),
+    { node: panel("Attempts", null, attempts.node) },
+    beside(logPanel(id), { node: panel("Checkpoints", controls, checkpoints.node) }),
   );
 }
