@@ -65,6 +65,8 @@ class Explore(Page):
         wait_for(lambda: [-1, -2, -3, -4, -5, -6] in self.curves(1), "a second metric")
         self.find("[aria-label='Learning curves'] [aria-label='Zoom in']").send_keys(ENTER)
         wait_for(lambda: self.chart("Learning curves", "scales.x.max") == 4.5, "a closer look")
+        self.mouse().click_and_hold(self.find(".charts canvas")).move_by_offset(60, 0).release().perform()
+        wait_for(lambda: 2 < self.chart("Learning curves", "scales.x.min") < 4, "the stretch of a drag")
         self.find("[aria-label='Best over time'] input").send_keys(" ")
         wait_for(lambda: self.chart("Best over time", "scales.y.type") == "logarithmic", "a log scale")
         self.find(".lanes .bar.diverged")
