@@ -12,9 +12,9 @@ constexpr std::size_t kCauseWidth = 300;
 
 /// An exit status says little, so the last line of the log joins it.
 std::string cause_in(std::string_view error) {
-  error = error.substr(0, error.find_last_not_of(" \r\n") + 1);
   const std::string_view first = error.substr(0, error.find('\n'));
-  if (first.size() == error.size() || first.find("exited with status") == std::string_view::npos)
+  error = error.substr(0, error.find_last_not_of(" \r\n") + 1);
+  if (first.size() >= error.size() || first.find("exited with status") == std::string_view::npos)
     return std::string(first);
   return std::string(first) + ": " + std::string(error.substr(error.find_last_of("\r\n") + 1));
 }
