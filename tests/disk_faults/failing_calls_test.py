@@ -51,6 +51,8 @@ def is_housekeeping(calls, failed):
     """SQLite passes over a failure to sync its folder, and one to copy a log that is already safe."""
     if failed == "datasync .":
         return True
+    if failed == "write ./head.lock":  # after the owner's name, those are only signs of life
+        return failed in calls[: calls.index(f"fault {failed}")]
     last_write = max(at for at, call in enumerate(calls) if call.endswith("write ./experiment.db-wal"))
     since = calls[last_write : calls.index(f"fault {failed}")]
     return "experiment.db" in failed and "datasync ./experiment.db-wal" in since
