@@ -18,6 +18,7 @@
 #include "providers/hosts.hpp"
 #include "report/names.hpp"
 #include "report/progress_view.hpp"
+#include "store/heartbeat.hpp"
 #include "view/run_in_view.hpp"
 
 namespace ratchet::cli {
@@ -80,6 +81,7 @@ int run_experiment(const RunCommand& command) {
   options.fresh = command.fresh;
   options.retry_failed = command.retry_failed;
   const auto dashboard = dashboard_for(command, options.dir);
+  const store::Heartbeat heartbeat{store::Folder(options.dir)};
   const head::RunOutcome outcome = view::run_in_view(std::move(settings), options);
 
   if (command.for_python && !outcome.mirror_problem.empty()) throw std::runtime_error(outcome.mirror_problem);
@@ -121,6 +123,7 @@ int execute(const HeadCommand& command) {
   require_no_mirror_as_dir(command.dir);
   const head::RunOptions options = options_of(command, command.dir);
   const auto dashboard = dashboard_for(command, options.dir);
+  const store::Heartbeat heartbeat{store::Folder(options.dir)};
   report::ProgressView view(STDERR_FILENO);
   return 128 +
          head::run_queue(options, command.worker_timeout, [&](const std::string& name, core::Note note) {
