@@ -132,6 +132,10 @@ class Docs(Case):
         self.assertEqual((fast["hidden"] % fast["heads"], fast["hidden"] <= 200), (0, True))
         self.assertGreater(len(self.best()["front"]), 1)
 
+    def test_the_dashboard(self):
+        self.follow("dashboard.md")
+        self.assertIn("momentum", (self.root / "sweep.html").read_text())
+
     def test_chaos(self):
         self.assertIn("the same", self.follow("chaos.md"))
 
