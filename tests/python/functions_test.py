@@ -112,6 +112,20 @@ class Functions(PythonCase):
         self.assertEqual(self.printed(script, "20000"), [21111.5, 21112.5, 21113.5])
         self.assertIn("`settings.Constants`", self.script(script, "30000", expect=1).err)
 
+    def test_a_module_keeps_what_it_finds_out_about_the_worker(self):
+        self.save(
+            "helper.py",
+            """
+            import os
+            device = int("RATCHET_IN_TUNE" in os.environ)
+            class Model:
+                def __init__(self):
+                    self.device = device
+            """,
+        )
+        script = "import helper\nresults = ratchet.tune(lambda config: helper.Model().device, **GRID)\n"
+        self.assertEqual(self.printed(script + VALUES), [1, 1, 1])
+
     def test_arguments_that_a_trial_reads_are_part_of_its_code(self):
         self.save("helper.py", "import sys\nTARGET = int(sys.argv[1])\ndef loss(config):\n    return TARGET")
         script = "import helper\nratchet.tune(helper.loss, **GRID)"

@@ -57,10 +57,19 @@ def uses_in(code: CodeType) -> dict[str, set[Use]]:
 
 
 def names_under(operations: set[str], code: CodeType) -> set[str]:
-    """What those operations name anywhere in the code, such as the attributes that `STORE_ATTR` sets."""
+    """What those operations name anywhere in the code, such as the variables that `STORE_GLOBAL` sets."""
     return {
         step.argval for part in with_nested(code) for step in _instructions(part) if step.opname in operations
     }
+
+
+def attributes_set_in(code: CodeType) -> Iterator[tuple[Any, str]]:
+    """Gives `("settings", "lr")` for `settings.lr = 1`, and None for an owner that has no plain name."""
+    for part in with_nested(code):
+        steps = _instructions(part)
+        for before, step in zip(steps, steps[1:]):
+            if step.opname == "STORE_ATTR":
+                yield before.argval if before.opname.startswith("LOAD_") else None, step.argval
 
 
 def functions_in(module: CodeType) -> Iterator[CodeType]:

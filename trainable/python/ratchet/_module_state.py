@@ -14,7 +14,7 @@ from pathlib import PurePath
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
-from ._code import WHOLE, Use, functions_in, names_under, uses_in
+from ._code import WHOLE, Use, attributes_set_in, functions_in, names_under, uses_in
 from ._modules import OwnModule
 
 _DATA = (type(None), int, float, str, bytes, PurePath, tuple, list, dict, set)
@@ -40,7 +40,8 @@ class ModuleState:
         running = [*functions, *(function for code in codes.values() for function in functions_in(code))]
         everything = [*running, *scripts, *codes.values()]
         attributes = _names({"LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"}, running)
-        set_from_outside = _names({"STORE_ATTR"}, everything)
+        stores = {store for code in everything for store in attributes_set_in(code)}
+        set_from_outside = {name for owner, name in stores if owner not in ("self", "cls")}
         for module, code in codes.items():
             assigned = set_from_outside | _names({"STORE_GLOBAL"}, functions_in(code))
             uses: dict[str, set[Use]] = {name: {WHOLE} for name in attributes}
@@ -65,7 +66,8 @@ class ModuleState:
     @staticmethod
     def _variables_of(module: str) -> Iterator[tuple[str, Any]]:
         for name, value in list(vars(sys.modules[module]).items()):
-            if not name.startswith("__") and not isinstance(value, ModuleType):
+            is_pythons = any(value is each for each in (sys.argv, sys.modules, sys.path))
+            if not (name.startswith("__") or isinstance(value, ModuleType) or is_pythons):
                 yield name, value
 
     def _contents_of(self, value: Any) -> tuple[Any, Any] | None:
