@@ -63,24 +63,37 @@ std::vector<std::int64_t> rungs_up_to(const SchedulerOptions& scheduler, std::in
   return rungs;
 }
 
-Reasons::Reasons(store::Reader& reader) : reader_(reader), waiting_(reader.experiment().waiting) {
-  reader.for_each_trial([&](const core::TrialRecord& trial) {
-    if (trial.judged > 0 && !trial.outdated && !trial.repeat_of) judged_[trial.id] = trial.judged;
-  });
-}
+Reasons::Reasons(store::Reader& reader) : reader_(reader), waiting_(reader.experiment().waiting) {}
 
-const std::vector<Reasons::Arrival>& Reasons::arrivals_at(std::int64_t rung) {
-  const auto [arrivals, is_new] = arrivals_.try_emplace(rung);
-  if (!is_new) return arrivals->second;
-  for (const auto& [id, judged] : judged_) {
-    for (std::int64_t iteration = rung; iteration <= judged; ++iteration) {
-      const Result result = reader_.result(id, iteration).value_or(Result());
-      if (!result.loss) continue;
-      arrivals->second.push_back({id, *result.loss, result.timestamp});
-      break;
-    }
+// These go by what the scheduler was told, and in that order, so neither a rollback nor a worker's clock
+// changes them. A trial arrives with its first report from the rung on, but a clone never arrives at its
+// parent's rungs.
+const std::map<TrialId, Reasons::Ranks>& Reasons::ranks_at(std::int64_t rung) {
+  const auto [entry, is_new] = ranks_.try_emplace(rung);
+  std::map<TrialId, Ranks>& ranks = entry->second;
+  if (!is_new) return ranks;
+  if (!reports_) reports_ = reader_.reports();
+  const bool has_clones = reader_.settings().scheduler.type == SchedulerType::pbt;
+  std::vector<const store::Reader::Report*> arrivals;
+  std::vector<double> losses;
+  for (const store::Reader::Report& report : *reports_) {
+    if (report.iteration < rung || (has_clones && report.iteration > rung)) continue;
+    if (!ranks.try_emplace(report.trial).second) continue;
+    arrivals.push_back(&report);
+    losses.push_back(report.loss);
   }
-  return arrivals->second;
+  std::ranges::sort(losses);
+  std::vector<std::size_t> arrived(losses.size() + 1);  // a Fenwick tree of their number, by final place
+  std::size_t count = 0;
+  for (const store::Reader::Report* report : arrivals) {
+    const auto better =
+        static_cast<std::size_t>(std::ranges::lower_bound(losses, report->loss) - losses.begin());
+    std::size_t better_so_far = 0;
+    for (std::size_t node = better; node > 0; node &= node - 1) better_so_far += arrived[node];
+    for (std::size_t node = better + 1; node < arrived.size(); node += node & -node) ++arrived[node];
+    ranks[report->trial] = {{better_so_far + 1, ++count}, {better + 1, losses.size()}};
+  }
+  return ranks;
 }
 
 // A trial is stopped for good, so only those count that came before it. A paused one still competes.
@@ -88,20 +101,14 @@ std::string Reasons::rank_of(const core::TrialRecord& trial) {
   const SchedulerOptions& scheduler = reader_.settings().scheduler;
   const std::vector<std::int64_t> rungs = rungs_up_to(scheduler, trial.judged);
   const std::int64_t rung = rungs.empty() ? trial.judged : rungs.back();
-  const std::vector<Arrival>& arrivals = arrivals_at(rung);
-  const auto own = std::ranges::find(arrivals, trial.id, &Arrival::trial);
-  if (own == arrivals.end()) return {};
+  const std::map<TrialId, Ranks>& ranks = ranks_at(rung);
+  const auto own = ranks.find(trial.id);
+  if (own == ranks.end()) return {};
   const bool is_paused = trial.state == core::TrialState::paused;
-  const bool counts_all = is_paused || scheduler.type == SchedulerType::pbt;
-  std::int64_t rivals = 0;
-  std::int64_t better = 0;
-  for (const Arrival& other : arrivals) {
-    if (!counts_all && other.at > own->at) continue;
-    ++rivals;
-    better += other.loss < own->loss ? 1 : 0;
-  }
-  return fmt::format(", where it {} {} of {} at rung {} by `{}`", is_paused ? "ranks" : "ranked", better + 1,
-                     rivals, rung, printable(reader_.objective().metric));
+  const Rank rank =
+      is_paused || scheduler.type == SchedulerType::pbt ? own->second.now : own->second.on_arrival;
+  return fmt::format(", where it {} {} of {} at rung {} by `{}`", is_paused ? "ranks" : "ranked", rank.place,
+                     rank.rivals, rung, printable(reader_.objective().metric));
 }
 
 std::string Reasons::decision_on(const core::TrialRecord& trial) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,21 +27,23 @@ class Reasons {
   std::string of(const core::TrialRecord& trial);
 
  private:
-  /// A trial's first result with the objective, from a rung on.
-  struct Arrival {
-    TrialId trial{};
-    double loss = 0;
-    double at = 0;
+  struct Rank {
+    std::size_t place = 0;  ///< from 1
+    std::size_t rivals = 0;
+  };
+  struct Ranks {
+    Rank on_arrival;
+    Rank now;
   };
 
-  const std::vector<Arrival>& arrivals_at(std::int64_t rung);
+  const std::map<TrialId, Ranks>& ranks_at(std::int64_t rung);
   std::string decision_on(const core::TrialRecord& trial);
   std::string rank_of(const core::TrialRecord& trial);
 
   store::Reader& reader_;
   std::string waiting_;
-  std::map<TrialId, std::int64_t> judged_;  ///< the last decision on each trial that the scheduler compares
-  std::map<std::int64_t, std::vector<Arrival>> arrivals_;
+  std::optional<std::vector<store::Reader::Report>> reports_;  ///< read when they are first needed
+  std::map<std::int64_t, std::map<TrialId, Ranks>> ranks_;
 };
 
 }  // namespace ratchet::report

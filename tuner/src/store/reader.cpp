@@ -341,6 +341,19 @@ std::map<TrialId, std::map<std::int64_t, double>> Reader::reported_losses(
   return losses;
 }
 
+std::vector<Reader::Report> Reader::reports() {
+  std::vector<Report> reports;
+  sqlite::Query rows = database_.query(
+      "SELECT trial, iteration, loss FROM main.events WHERE kind = 'report' ORDER BY position");
+  while (rows.next()) {
+    Report& report = reports.emplace_back();
+    get(rows, report.trial);
+    get(rows, report.iteration);
+    get(rows, report.loss);
+  }
+  return reports;
+}
+
 bool Reader::has_checkpoints() { return database_.integer("SELECT EXISTS (SELECT 1 FROM checkpoints)") != 0; }
 
 void Reader::for_each_note(const std::function<void(const core::Note&)>& visit) {

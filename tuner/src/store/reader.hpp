@@ -95,6 +95,13 @@ class Reader {
   std::optional<std::int64_t> diverged_at(const core::TrialRecord& trial);
   /// For each of these trials, its best loss up to each iteration at which the scheduler judged it.
   std::map<TrialId, std::map<std::int64_t, double>> reported_losses(const std::vector<TrialId>& trials);
+  struct Report {
+    TrialId trial{};
+    std::int64_t iteration = 0;
+    double loss = 0;
+  };
+  /// All that the scheduler has been told of results, in that order.
+  std::vector<Report> reports();
 
   bool has_checkpoints();
   /// Of every trial, by name and without their manifests.
