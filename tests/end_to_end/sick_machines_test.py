@@ -103,11 +103,13 @@ class SickMachines(StepperCase):
         self.assert_sick_worker_fails_no_trial("--gpus", "0")
 
     def test_a_config_that_fills_a_sound_gpu_is_infeasible(self):
-        self.stepper(
-            "exec('raise RuntimeError(\"CUDA out of memory\")') if x else 1", 2, resources={"gpu": 1}, **TWO
-        )
+        go = self.root / "go"
+        full = f"while not os.path.exists('{go}'): time.sleep(0.01)\nraise RuntimeError('CUDA out of memory')"
+        self.stepper(f"exec({full!r}) if x else 1", 2, resources={"gpu": 1}, **TWO)
         head = self.listen()
         self.start_worker("--gpus", "0")
+        self.wait_for_trial(state="completed")  # which shows that the GPU is sound
+        go.touch()
         self.assertIn("trial 1 is infeasible: it ran out of GPU memory", head.wait().err)
         self.assertEqual(ends(self.trial(1)), ["failed"])
 
