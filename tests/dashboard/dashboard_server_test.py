@@ -236,7 +236,7 @@ class Server(Served):
         lead = "the command exited with status 1: "
         self.assertEqual(causes, [(2, lead + "no room for 3 layers"), (1, lead + "no data")])
 
-    def test_an_address_lasts_and_is_kept_from_other_users(self):
+    def test_a_port_lasts_but_an_old_token_opens_nothing(self):
         self.write()
         self.run_head()
         self.serve()
@@ -245,8 +245,11 @@ class Server(Served):
         self.assertNotEqual(urlsplit(self.address).query, urlsplit(address).query)
         first.kill()
         self.serve()
-        self.assertEqual(self.address, address)
+        self.assertEqual(urlsplit(self.address).port, urlsplit(address).port)
+        self.address = address
+        self.assertEqual(self.get("/summary").status, 403)
         (file,) = (self.root / "state/ratchet/dashboards").iterdir()
+        self.assertEqual(file.read_text(), f"{urlsplit(address).port}\n")
         self.assertEqual(file.stat().st_mode & 0o077, 0)
 
     def test_a_head_serves_its_queue_and_no_other_folder(self):

@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kTokenLength = 32;
-
 /// Empty if the user has no home.
 fs::path file_for(const std::vector<fs::path>& dirs) {
   const auto variable = [](const char* name) {
@@ -34,18 +32,17 @@ fs::path file_for(const std::vector<fs::path>& dirs) {
 
 }  // namespace
 
-std::optional<Address> recall_address(const std::vector<fs::path>& dirs) {
-  Address address;
-  std::ifstream(file_for(dirs)) >> address.port >> address.token;
-  return address.token.size() == kTokenLength ? std::optional(address) : std::nullopt;
+std::optional<int> recall_port(const std::vector<fs::path>& dirs) {
+  int port = 0;
+  std::ifstream(file_for(dirs)) >> port;
+  return port > 0 ? std::optional(port) : std::nullopt;
 }
 
-void remember_address(const std::vector<fs::path>& dirs, const Address& address) {
+void remember_port(const std::vector<fs::path>& dirs, int port) {
   const fs::path file = file_for(dirs);
   try {
     fs::create_directories(file.parent_path());
-    os::File(file, O_WRONLY | O_CREAT | O_TRUNC, 0600)
-        .write(fmt::format("{} {}\n", address.port, address.token));
+    os::File(file, O_WRONLY | O_CREAT | O_TRUNC, 0600).write(fmt::format("{}\n", port));
   } catch (const std::system_error&) {
     return;  // the next dashboard gets a new address
   }

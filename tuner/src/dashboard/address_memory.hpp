@@ -2,20 +2,15 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
-// The address that the dashboard of some folders had last, so that an open tab works again after a restart.
-// It is kept among the user's own state, since a folder may be read-only, shared or mirrored.
+// The port that the dashboard of some folders had last. It is kept among the user's own state, since a folder
+// may be read-only, shared or mirrored. The token is not kept: an open tab would give it to whoever takes the
+// port while no dashboard runs.
 namespace ratchet::dashboard {
 
-struct Address {
-  int port = 0;
-  std::string token;
-};
-
-std::optional<Address> recall_address(const std::vector<std::filesystem::path>& dirs);
+std::optional<int> recall_port(const std::vector<std::filesystem::path>& dirs);
 /// Does nothing if the user has no place for it.
-void remember_address(const std::vector<std::filesystem::path>& dirs, const Address& address);
+void remember_port(const std::vector<std::filesystem::path>& dirs, int port);
 
 }  // namespace ratchet::dashboard

@@ -54,10 +54,9 @@ Response guarded(const std::vector<std::filesystem::path>& dirs, const std::stri
 Server::Server(std::vector<std::filesystem::path> dirs, int port) {
   for (std::filesystem::path& dir : dirs) dir = weakly_canonical(absolute(dir));
   require_charts();
-  const std::optional<std::string> given = given_token();
-  const auto listen = [&](const Address& address) {
-    token_ = given.value_or(address.token);
-    listener_ = std::make_unique<Listener>(address.port, [dirs, token = token_](const Request& request) {
+  token_ = given_token().value_or(new_secret());
+  const auto listen = [&](int at) {
+    listener_ = std::make_unique<Listener>(at, [dirs, token = token_](const Request& request) {
       Response response = guarded(dirs, token, request);
       response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
                                                        {"Cross-Origin-Resource-Policy", "same-origin"},
@@ -67,18 +66,16 @@ Server::Server(std::vector<std::filesystem::path> dirs, int port) {
     });
   };
 
-  const std::optional<Address> last = recall_address(dirs);
-  Address address = last.value_or(Address{0, new_secret()});
-  if (port != 0) address.port = port;
+  const std::optional<int> last = recall_port(dirs);
   try {
-    listen(address);
+    listen(port != 0 ? port : last.value_or(0));
   } catch (const InputError&) {
     if (port != 0 || !last) throw;
     // Mostly another dashboard of these folders has the port, and the address stays that one's.
-    listen({0, new_secret()});
+    listen(0);
     return;
   }
-  remember_address(dirs, {listener_->port(), address.token});
+  remember_port(dirs, listener_->port());
 }
 
 Server::~Server() = default;
