@@ -237,6 +237,20 @@ print("loss=1")
         self.run_head("--set", "num_samples=3")
         self.assertEqual(self.of_trials("revision"), [0, 0, 0])
 
+    def test_a_script_that_starts_just_after_a_change_is_of_the_new_revision(self):
+        (self.project / "train.sh").write_text(
+            "ratchet report loss=1\n"
+            "[ $RATCHET_TRIAL_ID = 1 ] || exit 0\n"
+            "echo 'ratchet report loss=2; [ $RATCHET_TRIAL_ID != 3 ] || until [ -e go ]; do sleep 0.01; done' >new\n"
+            "sleep 0.05; mv new train.sh\n"
+        )
+        self.write(trainable=None, command="sh train.sh", stop=None, num_samples=4, max_concurrent=1)
+        head = self.start_head()
+        head.says("the code has changed, in train.sh")
+        (self.project / "go").touch()
+        head.wait()
+        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 0, 1, 1], [1, 1, 2, 2]))
+
     def test_a_change_during_a_run_begins_a_revision_with_new_runners(self):
         wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists('go'), True)]"
         self.stepper(f"(__import__('model').SCALE, open('held', 'w').close(), {wait})[0]", 2)

@@ -13,7 +13,7 @@ import ratchet.lightning
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=0.01)
-for variant in ("steps", "twice", "forgets", "ranks", "version", "accumulates", "stops", "best"):
+for variant in ("steps", "twice", "forgets", "ranks", "version", "accumulates", "stops", "best", "seldom"):
     parser.add_argument(f"--{variant}", action="store_true")
 args = parser.parse_args()
 record = []
@@ -55,7 +55,8 @@ for seed, epochs in enumerate([2, 4] if args.twice else [6]):
     others = [L.callbacks.EarlyStopping("val_loss", min_delta=9, patience=5)] if args.stops else []
     others += [L.callbacks.ModelCheckpoint(monitor="val_loss", mode="max")] if args.best else []
     trainer = L.Trainer(
-        max_epochs=epochs,
+        max_epochs=2 * epochs if args.seldom else epochs,
+        check_val_every_n_epoch=6 if args.seldom else 1,
         val_check_interval=3 if args.accumulates else 1 if args.stops else 0.5 if args.steps else 1.0,
         accumulate_grad_batches=4 if args.accumulates else 1,
         devices=2 if args.ranks else 1,

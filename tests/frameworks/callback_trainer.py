@@ -9,7 +9,7 @@ import ratchet.huggingface
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=0.01)
-for variant in ("steps", "twice", "forgets", "ranks", "at_end"):
+for variant in ("steps", "twice", "forgets", "ranks", "at_end", "seldom"):
     parser.add_argument(f"--{variant}", action="store_true")
 args = parser.parse_args()
 
@@ -20,9 +20,9 @@ for seed, epochs in enumerate([2, 4] if args.twice else [6]):
     set_seed(seed)
     settings = TrainingArguments(
         learning_rate=args.lr,
-        num_train_epochs=epochs,
-        eval_strategy="no" if args.at_end else "steps" if args.steps else "epoch",
-        eval_steps=6,
+        num_train_epochs=2 * epochs if args.seldom else epochs,
+        eval_strategy="no" if args.at_end else "steps" if args.steps or args.seldom else "epoch",
+        eval_steps=48 if args.seldom else 6,
         eval_on_start=not args.at_end,
         use_cpu=True,
         ddp_backend="gloo" if args.ranks else None,

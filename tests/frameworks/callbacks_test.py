@@ -6,17 +6,28 @@ import shutil
 
 from frameworks_test import ENV, HERE, PYTHON
 from harness import ends, main
+from processes import wait_for
 from python_case import PACKAGE, PythonCase
 
 PAGE = (HERE.parents[1] / "docs/frameworks.md").read_text()
 
-# In each trial this notes every report, and holds the fourth back until there is a file `go`.
+# In each trial this notes every report, and holds the fourth back until there is a file `go`. With
+# HELD_SAVE, it notes the saves between reports too, and holds that one back.
 SITECUSTOMIZE = """
 import os, time
 if "RATCHET_SOCKET" in os.environ:
     import ratchet._script as script
     tell, outside = script._tell_runner, os.environ["OUTSIDE"]
     def held(line):
+        if "is_only_save" in line and "HELD_SAVE" not in os.environ:
+            return tell(line)
+        if "is_only_save" in line:
+            with open(outside + "/ledger", "a+") as ledger:
+                print("save", file=ledger); ledger.seek(0)
+                is_held = ledger.read().count("save") == int(os.environ["HELD_SAVE"])
+            while is_held and not os.path.exists(outside + "/go"):
+                time.sleep(0.01)
+            return tell(line)
         with open(outside + "/ledger", "a") as ledger:
             print("report", script.iteration() + 1, file=ledger)
         while script.iteration() == 3 and not os.path.exists(outside + "/go"):
@@ -104,6 +115,21 @@ class Callback:
     def test_a_kill_in_a_second_training(self):
         self.assert_a_kill_changes_nothing("twice")
 
+    def test_a_kill_between_evaluations_that_are_six_epochs_apart(self):
+        for held in (5, 10):
+            (self.root / "ledger").write_text("")
+            (self.root / "go").unlink(missing_ok=True)
+            shutil.rmtree(self.dir, ignore_errors=True)
+            self.env["HELD_SAVE"] = str(held)
+            run = self.start_run("seldom")
+            wait_for(lambda: self.ledger().count("save") == held, "the save")
+            self.ratchet("kill-random-node", self.dir, "--hard")
+            self.open_gate("go")
+            run.wait()
+            self.assertEqual(self.history(metric=self.metric), self.by_hand(*self.words))
+            self.assertLessEqual(len(self.ledger()), 12 + 2, self.ledger())
+            self.assertEqual(self.best()["checkpoint_value"], self.best()["value"])
+
     def test_a_kill_of_a_script_that_forgets_to_resume(self):
         run = self.start_run("forgets")
         self.wait_for_note("report 4", run)
@@ -182,7 +208,7 @@ class TrainerCallback(Callback, FrameworkCase):
     def test_one_evaluation_after_the_training(self):
         self.start_run("at_end").wait()
         self.assertEqual(self.history(metric=self.metric), self.by_hand(*self.words))
-        self.assertIsNotNone(self.best()["checkpoint"])
+        self.assertEqual(self.best()["checkpoint_value"], self.best()["value"])
 
 
 if __name__ == "__main__":

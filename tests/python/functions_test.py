@@ -26,6 +26,21 @@ class Functions(PythonCase):
         self.assert_nothing_is_left()
         self.assertEqual([path.name for path in self.project.iterdir()], ["sweep.py"])
 
+    def test_top_level_seeds_and_settings_of_libraries_reach_the_trials(self):
+        text = """
+            import random, numpy, torch
+            random.seed(1); numpy.random.seed(2); torch.manual_seed(int(sys.argv[1]))
+            torch.set_default_dtype(torch.float64)
+            def draw(config):
+                drawn = torch.rand(1)
+                return {"loss": drawn.item(), "bytes": drawn.element_size(), "other": random.random() + numpy.random.rand()}
+            results = ratchet.tune(draw, **GRID, fresh=True, workers=int(sys.argv[2]))
+            print(json.dumps({name: [trial.metrics[name] for trial in results.trials] for name in ("loss", "bytes", "other")}))
+            """
+        first, again, other = (self.printed(text, *words) for words in ("31", "32", "41"))
+        self.assertEqual((first, first["bytes"], len(set(first["loss"]))), (again, [8, 8, 8], 3))
+        self.assertEqual((first["loss"] == other["loss"], first["other"] == other["other"]), (False, True))
+
     def test_each_kind_of_function_and_of_result(self):
         values = self.printed(
             """

@@ -12,6 +12,15 @@ RESULTS = {
     "prints": ('print(f"val_loss={abs(x - 3)} x={x}")', {"metrics": PRINTS | {"x": r"x=(\d+)"}}),
 }
 
+NEVER_RESUMES = """
+import os, pathlib, random, signal, ratchet
+for x in range(1, 7):
+    if x == 4 and not os.path.exists("mark"):
+        pathlib.Path("mark").touch(); os.kill(os.getpid(), signal.SIGTERM)
+    SAVE
+    ratchet.report({"loss": 7 - x + random.random() / 2})
+"""
+
 
 class Saves(ScriptCase):
     def each_way(self, loop, words="", **settings):
@@ -128,6 +137,86 @@ class Saves(ScriptCase):
                 self.run_head("--fresh")
                 best = self.best()
                 self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
+
+    def test_it_keeps_its_best_weights_under_a_name_that_says_nothing(self):
+        body = """
+            lowest = 9
+            for x in range(1, 7):
+                time.sleep(0.05); print(f"val_loss={abs(x - 3)}")
+                if abs(x - 3) < lowest:
+                    lowest, waited = abs(x - 3), 0
+                    champion = x
+            """
+        for ending, answer in [("save(champion)", (0, None, "3")), ("y = waited; save(x)", (3, 3, "6"))]:
+            with self.subTest(ending):
+                self.script(body + ending, metrics=PRINTS)
+                self.run_head("--fresh")
+                best = self.best()
+                self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
+
+    def test_an_installed_program_saves_only_at_its_end(self):
+        self.script(
+            """
+            for x in range(1, 7):
+                time.sleep(0.05); print(f"val_loss={abs(x - int(sys.argv[1]))}")
+            save(sys.argv[2])
+            """
+        )
+        installed = self.root / "site-packages"
+        installed.mkdir()
+        (self.project / "train.py").rename(installed / "trainer.py")
+
+        def run(words, checkpoint, expect=0):
+            self.script(
+                "",
+                command=f"PYTHONPATH={installed}:$PYTHONPATH python3 -m trainer {words}",
+                metrics=PRINTS,
+                checkpoint=checkpoint,
+            )
+            return self.run_head("--fresh", expect=expect)
+
+        self.assertIn("`saved: best` if it goes back", run("3 3", None, expect=1).err)
+        for words, checkpoint, answer in [
+            ("3 3", {"saved": "best"}, (0, None, "3")),
+            ("3 6", {"saved": "after"}, (3, 3, "6")),
+            ("6 6", None, (0, 0, "6")),
+        ]:
+            run(words, checkpoint)
+            best = self.best()
+            self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
+
+    def test_it_reports_noisy_results_and_never_resumes(self):
+        for saving in ('(ratchet.checkpoint_dir() / "x").write_text(str(x))', "pass"):
+            with self.subTest(saving):
+                self.script("")
+                (self.project / "mark").unlink(missing_ok=True)
+                (self.project / "train.py").write_text(NEVER_RESUMES.replace("SAVE", saving))
+                self.run_head("--fresh")
+                self.assertEqual([int(loss) for loss in self.history()], [6, 5, 4, 3, 2, 1])
+                self.assertEqual(self.trial()["preemptions"], 1)
+
+    def test_it_says_that_it_has_saved_inside_an_iteration(self):
+        self.script(
+            """
+            for x in range(stored() + 1, 13):
+                with open(project / "ledger", "a") as ledger:
+                    print(x, file=ledger)
+                if x in (3, 11) and once(f"mark-{x}"):
+                    hold(lambda: False)
+                save(x)
+                ratchet._script.tell_saved() if x % 4 else ratchet.report({"loss": abs(x - 8)})
+            """
+        )
+        head = self.start_head()
+        for saved in ("2", "10"):
+            self.wait_for_hold()
+            (self.project / "holding").unlink()
+            copies = lambda: [file.read_text() for file in self.dir.glob("trials/0/checkpoints/*/x")]
+            self.wait_for_status(lambda status: saved in copies(), "the copy")
+            self.ratchet("kill-random-node", self.dir, "--hard")
+        head.wait()
+        self.assertEqual((self.history(), self.best_model()), ([4, 0, 4], "8"))
+        self.assertLessEqual(len((self.project / "ledger").read_text().split()), 12 + 2 * 2)
 
     def test_it_prints_only_its_last_epoch_and_keeps_only_its_best(self):
         body = """

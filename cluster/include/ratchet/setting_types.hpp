@@ -41,8 +41,9 @@ struct Data {
 /// Whether `checkpoint.every` is `auto`, a number or `never`.
 enum class Cadence { automatic, fixed, never };
 
-/// `checkpoint.saved`: whether a script saves an iteration's state before or after it reports the result.
-enum class Saved { automatic, before, after };
+/// `checkpoint.saved`: whether a script saves an iteration's state before or after it reports the result,
+/// or saves its best weights at its end.
+enum class Saved { automatic, before, after, best };
 
 /// `workdir`. By default trials share the experiment file's folder, and are stopped if they clash there.
 enum class Workdir { automatic, shared, own };

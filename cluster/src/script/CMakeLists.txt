@@ -22,7 +22,8 @@ target_link_libraries(ratchet_script_core PUBLIC ratchet::logic ratchet::script_
 
 ratchet_library(
   script
-  best_weights.cpp
+  code_reading.cpp
+  code_search.cpp
   command_sequence.cpp
   export_folders.cpp
   fixed_folder.cpp

@@ -54,8 +54,15 @@ void Evidence::on_snapshot(SnapshotId id, std::int64_t from, std::int64_t to) {
   snapshots_.push_back({id, from, to});
 }
 
+void Evidence::on_save_inside_step(std::optional<SnapshotId> id, std::int64_t order) {
+  told_[history_.results()] = {id, order};
+  habit_.declare(Side::before);
+}
+
 double Evidence::owner_of(const Family& family, const Write& write, Side side) const {
   const auto position = static_cast<double>(write.position);
+  if (const auto told = told_.find(write.position); told != told_.end())
+    return position + (write.ended.order < told->second.order ? kInsideStep : 1);
   const Mark* next = history_.mark(write.position + 1);
   // Output that a program has buffered says nothing of when its results came.
   if (next != nullptr && next->is_crowded) return position + kInsideStep;
@@ -146,10 +153,13 @@ std::optional<Evidence::Match> Evidence::match_of(std::int64_t result, Side side
                *window.carrier, window.is_mid_step, habit_.is_drifting()};
 }
 
+bool Evidence::has_saved_only_now() const {
+  return has_state() && history_.results() > 1 && primary().saves == 1 &&
+         primary().last_saved == history_.results();
+}
+
 bool Evidence::may_hold_best_weights(std::int64_t result) const {
-  const Family& main = primary();
-  return restores_best_ && result > 1 && result == history_.results() && main.saves == 1 &&
-         main.last_saved == result;
+  return restores_best_ && result == history_.results() && has_saved_only_now();
 }
 
 bool Evidence::saves_afterwards() const {
@@ -249,6 +259,7 @@ void Evidence::retire_old_writes() {
     retired_ = std::max(retired_, *position);
   }
   history_.forget_up_to(retired_);
+  told_.erase(told_.begin(), told_.upper_bound(retired_));
 }
 
 std::int64_t Evidence::iteration_of(const Family& family, const Write& write) const {
@@ -302,6 +313,7 @@ bool Evidence::stands(const Match& match) const {
 // Only a later save of the same files shows that one was not the next result's. Of the snapshots between the
 // two, the first is whole unless a further file followed it closely.
 std::optional<SnapshotId> Evidence::mid_step() const {
+  if (const auto told = told_.find(history_.results()); told != told_.end()) return told->second.snapshot;
   if (!has_state() || primary().writes.size() < 2) return std::nullopt;
   const Write& later = primary().writes.back();
   const Write& save = *std::prev(primary().writes.end(), 2);

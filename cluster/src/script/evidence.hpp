@@ -51,6 +51,10 @@ class Evidence {
   /// The folder was copied at some time between two looks, which have these orders.
   void on_snapshot(SnapshotId id, std::int64_t from, std::int64_t to);
 
+  /// The script says that it has saved inside an iteration, by this order. Such a script also saves before it
+  /// reports.
+  void on_save_inside_step(std::optional<SnapshotId> id, std::int64_t order);
+
   /// Judges all that is known. The answers below are those of the last call. Throws Ambiguity if a restored
   /// checkpoint proves not to have been that of its iteration.
   void review(Seconds now);
@@ -76,6 +80,8 @@ class Evidence {
   /// The script has saved before each of its results, so there is no need to watch it between them.
   bool is_steady() const;
   bool is_firm() const;
+  /// Its one save in this attempt is that of its last result, which is not its first.
+  bool has_saved_only_now() const;
   bool has_state() const { return habit_.primary() != nullptr; }
   /// Whether the folder's state is that of this result or later. It is if there is no telling.
   bool is_current_at(std::int64_t result) const;
@@ -108,6 +114,11 @@ class Evidence {
     bool holds(const Snapshot& snapshot) const { return snapshot.from >= opens && snapshot.to < closes; }
   };
 
+  struct ToldSave {
+    std::optional<SnapshotId> snapshot;
+    std::int64_t order = 0;
+  };
+
   const Family& primary() const { return history_.families().at(*habit_.primary()); }
   double owner_of(const Family& family, const Write& write, Side side) const;
   double owner_among_repeats(const Family& family, const Write& write) const;
@@ -132,7 +143,8 @@ class Evidence {
   Habit::Verdict verdict_;
   std::deque<Snapshot> snapshots_;
   std::map<std::int64_t, Candidate> candidates_;
-  std::int64_t retired_ = -1;  ///< the writes up to this position are forgotten
+  std::map<std::int64_t, ToldSave> told_;  ///< the last at each position
+  std::int64_t retired_ = -1;              ///< the writes up to this position are forgotten
   Seconds now_ = 0;
   std::map<std::string, std::int64_t> saved_at_;  ///< the iteration of each family's last forgotten write
   bool has_exited_ = false;

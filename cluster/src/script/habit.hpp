@@ -36,6 +36,7 @@ class Habit {
   void on_exit() { has_exited_ = true; }
   void on_first_iteration() { iterations_before_ = 0; }
   /// Output passes through another process, so a line may arrive after a write that followed it.
+  void declare(Side side) { declared_ = side; }
   void on_relayed() { is_relayed_ = true; }
   /// An earlier run of the script has saved there.
   void assume_place(Habits::Place place) { known_place_ = place; }

@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include <ratchet/setting_types.hpp>
-
 #include "messages/ids.hpp"
 
 // What a script's runner passes on to later ones. A memo is stored with each checkpoint, so its JSON is part
@@ -16,7 +14,7 @@
 namespace ratchet::script {
 
 /// `automatic` means that it is not known.
-using Side = setting::Saved;
+enum class Side { automatic, before, after };
 
 /// How a script saves.
 struct Habits {

@@ -32,7 +32,7 @@ Observer::Observer(const Terms& terms, ScriptIo& io)
                 {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),
       rows_{{0, {.iteration = terms.iteration, .best_loss = terms.memo.best_loss}}},
       first_result_(terms.memo.first_result) {
-  if (terms.restores_best_weights) evidence_.assume_best_weights();
+  if (terms.code.final_weights == CodeTraits::FinalWeights::best) evidence_.assume_best_weights();
   if (io.exports() != nullptr) exports_.emplace(*io.exports(), terms.declared, *evidence_.history().mark(0));
 }
 
@@ -54,6 +54,13 @@ void Observer::on_report(Reading report) {
   look();
   report.at = {++order_, reported_at};
   add(std::move(report), false);
+}
+
+void Observer::on_save_inside_step() {
+  has_reported_ = true;
+  look();
+  const std::optional<SnapshotId> snapshot = snapshot_now();
+  evidence_.on_save_inside_step(snapshot, ++order_);
 }
 
 void Observer::on_exit(bool was_cut_short) {
@@ -269,12 +276,16 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
   const bool is_first_again = terms_.iteration > 1 && first.metrics.to_json() == first_result_;
   if (!has_watched) return {};
   if (newest >= terms_.iteration) return {.has_gone_on = terms_.iteration > 1 && !is_first_again};
-  // One that reports may go by RATCHET_ITERATION alone. It has started again only if its result says so.
-  if (newest > 0 || is_watched() || first.ignores_iteration || (is_first_again && !terms_.memo.is_flat))
-    return {.from = newest};
+  if (newest > 0 || is_watched() || (is_first_again && !terms_.memo.is_flat)) return {.from = newest};
   // After one result, that cannot be told from a flat curve. But then it would have read its state.
   if (terms_.iteration == 1 && !known.empty() && first.metrics.to_json() == first_result_) return {.from = 0};
-  return {};
+  // One that reports may go by RATCHET_ITERATION alone.
+  if (first.label || first.knows_iteration || terms_.code.iteration == CodeTraits::Iteration::read) return {};
+  if (first.may_sum_up || terms_.code.iteration == CodeTraits::Iteration::ignored || !known.empty())
+    return {.from = 0};
+  throw Ambiguity(
+      "its script has opened no restored file, and its code cannot be read, so it may have started again or "
+      "gone on from RATCHET_ITERATION; have it report its own count as `training_iteration`");
 }
 
 void Observer::review(bool may_copy) {

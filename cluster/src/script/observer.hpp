@@ -5,6 +5,7 @@
 #include <set>
 
 #include "messages/plan.hpp"
+#include "script/code_traits.hpp"
 #include "script/export_trail.hpp"
 #include "script/numbering.hpp"
 #include "script/output_reader.hpp"
@@ -19,7 +20,7 @@ struct Terms {
   Side declared = Side::automatic;
   bool saves = true;
   bool is_first_node = true;
-  bool restores_best_weights = false;
+  CodeTraits code;
   Stops stops;
   Seconds step_timeout = kForever;
   /// For so long after a clean exit, a notice shows that a shutdown script had told it to quit.
@@ -56,6 +57,8 @@ class Observer {
   /// It has been started, or has returned from `report`.
   void on_resumed();
   void on_report(Reading report);
+  /// The script says that it has saved inside an iteration, and waits.
+  void on_save_inside_step();
   void on_exit(bool was_cut_short);
   /// Writes from now on may be a signal handler's, so they are no evidence unless a result follows them.
   void on_signal();

@@ -17,9 +17,10 @@ struct Reading {
   Metrics metrics;
   std::optional<double> label;  ///< the script's own number for it
   Moment at;
-  bool amends = false;             ///< it is no result, but has further metrics for the last one
-  bool may_sum_up = false;         ///< a function has returned it, so it may only repeat the trial's best
-  bool ignores_iteration = false;  ///< the script is known not to go by RATCHET_ITERATION
+  bool amends = false;           ///< it is no result, but has further metrics for the last one
+  bool may_sum_up = false;       ///< a function has returned it, so it may only repeat the trial's best
+  bool knows_iteration = false;  ///< the script has called `ratchet.iteration()`
+  bool is_only_save = false;     ///< it is no result, but says that a save inside an iteration is whole
 };
 
 /// A script can be read in two ways, and the answer depends on which is right. This stops the whole run.

@@ -61,6 +61,12 @@ std::optional<ScriptCore::Checkpoint> ScriptCore::on_save() {
 }
 
 void ScriptCore::on_report(Reading report) {
+  if (report.is_only_save) {
+    if (terms_.saves && !interrupted_) observer_.on_save_inside_step();
+    if (terms_.saves && leaving_) leaving_->needs_step = false;
+    refresh(false);
+    return io_.release();
+  }
   activity_ = Activity::in_report;
   observer_.on_report(std::move(report));
   refresh(false);
@@ -75,6 +81,18 @@ void ScriptCore::on_exit(Exit exit) {
   observer_.on_exit(exit_.how != How::clean || is_stopping());
   if (exit_.how == How::clean && !is_stopping()) observer_.evidence().on_exit();
   refresh(true);
+  if (exit_.how == How::clean && !is_stopping()) check_final_weights();
+}
+
+// If its last result is its best, both readings give the same model.
+void ScriptCore::check_final_weights() const {
+  if (terms_.code.final_weights != CodeTraits::FinalWeights::unknown ||
+      !terms_.memo.habits.families.empty() || !observer_.evidence().has_saved_only_now() ||
+      !observer_.best_score().beats(observer_.row(observer_.results()).score))
+    return;
+  throw Ambiguity(
+      "its script saves only at its end, and its code cannot be read to see which weights those are; write "
+      "`checkpoint: {saved: after}` if they are its last, or `saved: best` if it goes back to its best");
 }
 
 void ScriptCore::on_notice() {

@@ -77,6 +77,7 @@ class ScriptCore {
     bool was_in_report = false;
   };
 
+  void check_final_weights() const;
   void train();
   void wind_down();
   bool is_finishing() const;

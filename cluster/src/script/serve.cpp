@@ -13,7 +13,7 @@
 #include "json/writer.hpp"
 #include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
-#include "script/best_weights.hpp"
+#include "script/code_reading.hpp"
 #include "script/script_process.hpp"
 
 namespace ratchet::script {
@@ -24,6 +24,11 @@ using Json = nlohmann::json;
 [[noreturn]] void end_group() {
   ::kill(0, SIGKILL);
   std::abort();
+}
+
+Side side_of(setting::Saved declared) {
+  using enum setting::Saved;
+  return declared == before ? Side::before : declared == after ? Side::after : Side::automatic;
 }
 
 /// Speaks the runner protocol for a `ScriptCore`.
@@ -73,12 +78,13 @@ class ScriptRunner final : public WorkerLink {
  private:
   void obey(const runner::Start& start, const Json& order) {
     const runner::TrialSettings& trial = start.settings;
+    const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
     core_.emplace(Terms{.patterns = setup_.script.patterns,
                         .objective = setup_.objective,
-                        .declared = setup_.script.saved,
+                        .declared = side_of(setup_.script.saved),
                         .saves = setup_.saves,
                         .is_first_node = setup_.node.rank == 0,
-                        .restores_best_weights = restores_best_weights(setup_),
+                        .code = code,
                         .stops = setup_.stops,
                         .step_timeout = setup_.step_timeout,
                         .grace = setup_.grace,

@@ -89,7 +89,8 @@ class FunctionFolder:
             "argv": sys.argv[1:],
             "objectives": self._objectives,
             "is_class": function.is_class,
-            "names_variables": function.names_variables,
+            "library_settings": function.library_settings,
+            "generators": function.generators,
             "unimported": [
                 name for name, own in function.modules.items() if own.code and name not in sys.modules
             ],

@@ -17,6 +17,7 @@ from . import _trial
 from ._code import cells, first_line, with_nested
 from ._errors import Error, PicklingError
 from ._inventory import Inventory, digest_of
+from ._library_state import changed_settings, generator_digests
 from ._module_state import ModuleState
 from ._modules import OwnModule, callers, own_modules, running_scripts
 
@@ -88,6 +89,12 @@ class PickledFunction:
         reads_arguments = any(_READERS_OF_ARGUMENTS.intersection(code.co_names) for code in self._all_code())
         if reads_arguments and hasattr(sys.modules["__main__"], "__file__"):
             inventory.add("sys.argv", sys.argv[1:])
+        self.library_settings = changed_settings()
+        for setting, value in self.library_settings.items():
+            inventory.add(setting, value)
+        top_level = (code for script in (*running_scripts(), *cells()) for code in with_nested(script))
+        is_seeded = any("seed" in word for code in top_level for word in code.co_names)
+        self.generators = generator_digests() if is_seeded else {}
 
     def _own_modules(self) -> dict[str, OwnModule]:
         return own_modules(module for module, _ in self._inventory.references if module)
@@ -127,7 +134,7 @@ class PickledFunction:
             yield from with_nested(code) if code else ()
 
     @property
-    def names_variables(self) -> bool:
+    def _names_variables(self) -> bool:
         """Whether it may read Ratchet's environment variables itself, as code that has not been read may."""
         texts = (text for code in self._all_code() for text in code.co_consts if isinstance(text, str))
         return not (self._inventory.functions or self.modules) or any(
@@ -141,7 +148,7 @@ class PickledFunction:
         names = [name for code in self._all_code() for name in code.co_names]
         imported = [part for module, name in inventory.references for part in (module, name)]
         words = {word for name in (*names, *imported) for word in name.split(".")}
-        if _SIGNS_OF_SCRIPT & words or self.names_variables:
+        if _SIGNS_OF_SCRIPT & words or self._names_variables:
             return True
         return "report" in words and not (names.count("report") == 1 and self._ends_with_report())
 

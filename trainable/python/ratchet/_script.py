@@ -25,7 +25,7 @@ NEEDS_OWN_PROCESS = (
 
 # Under `ratchet.tune`, this hears of each report first.
 listener: Callable[[dict[str, float]], None] | None = None
-# What `ratchet.tune` knows of the function. The engine reads these names among the metrics.
+# What this package knows of the script. The engine reads these names among the metrics.
 remarks: set[str] = set()
 _reports = 0
 _folders_by_hand: list[tempfile.TemporaryDirectory[str]] = []
@@ -39,7 +39,7 @@ def is_script() -> bool:
 
 def iteration() -> int:
     """The number of results that this trial has given so far, in all attempts. Outside Ratchet it is 0."""
-    remarks.discard("ignores_iteration")
+    remarks.add("knows_iteration")
     return int(os.environ.get("RATCHET_ITERATION", _trainable.current.iteration)) + _reports
 
 
@@ -99,6 +99,12 @@ def report(metrics: Mapping[str, SupportsFloat]) -> None:
         _reports += 1
     elif listener is None:
         print(line, end="", flush=True)
+
+
+def tell_saved() -> None:
+    """Says that `checkpoint_dir()` holds a whole save from inside an iteration, and waits for its copy."""
+    if os.environ.get("RATCHET_SOCKET"):
+        _tell_runner('{"ratchet:is_only_save": 1}\n')
 
 
 @atexit.register

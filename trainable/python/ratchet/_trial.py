@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import _script
+from . import _library_state, _script
 from ._errors import print_traceback
 from ._metrics import as_numbers
 from ._runner import Runner
@@ -88,7 +88,7 @@ class _Sent:
                 linecache.cache[file] = (0, None, text, file)
         self.objectives: list[str] = about["objectives"]
         self.is_class: bool = about["is_class"]
-        self.names_variables: bool = about["names_variables"]
+        self._of_libraries = about["library_settings"], about["generators"]
         self._unimported: list[str] = about["unimported"]
         with open(folder / "function.pickle", "rb") as pickled:
             self._pickle = mmap.mmap(pickled.fileno(), 0, access=mmap.ACCESS_READ)
@@ -103,6 +103,7 @@ class _Sent:
         for definition in definitions:  # so that `torch.save(model)` finds its class
             if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
                 setattr(sys.modules[main], definition.__qualname__, definition)
+        _library_state.restore(*self._of_libraries, _script.trial_id())
         return function
 
     def make(self) -> Any:
@@ -123,8 +124,6 @@ def _run_as_script(sent: _Sent) -> None:
     reported: set[tuple[str, str]] = set()
     _script.listener = lambda metrics: reported.update((name, repr(value)) for name, value in metrics.items())
     is_first_rank = os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0"
-    if not sent.names_variables:
-        _script.remarks.add("ignores_iteration")
     returned = sent.load()(json.loads(os.environ["RATCHET_CONFIG"]))
     if not is_first_rank:
         return

@@ -14,7 +14,7 @@ from transformers import TrainerCallback
 from transformers.trainer_utils import get_last_checkpoint
 
 from ._frameworks import Trainings, from_each_rank, is_on
-from ._script import is_script
+from ._script import is_script, tell_saved
 
 __all__ = ["Callback", "model_in", "resume_from"]
 
@@ -52,8 +52,9 @@ def _checkpoint_of(args: Any, state: Any) -> Path:
 class Callback(TrainerCallback):
     """Has the trainer save after each evaluation of `train`, and reports that evaluation's metrics.
 
-    It makes the trial's folder the `output_dir`. It skips an evaluation before the first step, and one after
-    the training unless there was no other. Outside Ratchet it does nothing.
+    It also has it save after an epoch that had no save. It makes the trial's folder the `output_dir`. It
+    skips an evaluation before the first step, and one after the training unless there was no other. Outside
+    Ratchet it does nothing.
     """
 
     def __init__(self) -> None:
@@ -61,6 +62,7 @@ class Callback(TrainerCallback):
         self._first_step = 0
         self._results_before = 0
         self._needs_result = False
+        self._is_epoch_unsaved = False
         self._metrics: dict[str, Any] = {}
 
     def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -81,6 +83,13 @@ class Callback(TrainerCallback):
         if (results := _checkpoint_of(args, state) / _RESULTS_FILE).exists():
             _trainings.results = int(results.read_text())
 
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._is_epoch_unsaved = self._is_training
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self._is_epoch_unsaved and self._first_step < state.global_step < state.max_steps:
+            control.should_save = True
+
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, Any], **_: Any) -> None:
         if self._is_training and state.global_step > self._first_step:
             self._metrics.update(metrics)  # this comes once for each data set
@@ -94,6 +103,7 @@ class Callback(TrainerCallback):
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not self._is_training:
             return
+        self._is_epoch_unsaved = False
         metrics, self._metrics = self._metrics, {}
         _trainings.results += bool(metrics)
         folder = _checkpoint_of(args, state)
@@ -108,6 +118,8 @@ class Callback(TrainerCallback):
         (folder / _RESULTS_FILE).write_text(str(_trainings.results))
         if metrics:
             _trainings.report(metrics)
+        elif not control.should_training_stop:  # the last save belongs to an evaluation after the training
+            tell_saved()
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self._is_training:

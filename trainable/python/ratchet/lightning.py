@@ -16,6 +16,7 @@ import numpy
 import torch
 
 from ._frameworks import Trainings, from_each_rank, is_on
+from ._script import tell_saved
 
 __all__ = ["Callback", "resume_from"]
 
@@ -42,14 +43,15 @@ def resume_from() -> str | None:
 class Callback(_Base):
     """Saves a checkpoint after each validation of `fit`, and reports all that has been logged.
 
-    Without a validation loop it does so after each epoch. It skips the sanity check, and outside Ratchet it
-    does nothing. Lightning's checkpoint lacks the random generators and the place in the data, so this adds
-    them.
+    Without a validation loop it does so after each epoch. It also saves after an epoch that had no
+    validation. It skips the sanity check, and outside Ratchet it does nothing. Lightning's checkpoint lacks
+    the random generators and the place in the data, so this adds them.
     """
 
     def __init__(self) -> None:
         self._is_on = False
         self._is_due = False
+        self._is_epoch_unsaved = False
         self._random_at_epoch_start: dict[str, Any] = {}
         self._saving: dict[str, Any] = {}
         self._restored: dict[str, Any] = {}
@@ -81,6 +83,7 @@ class Callback(_Base):
 
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         _trainings.finished += self._is_on
+        self._is_epoch_unsaved = False
 
     def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
         if not self._is_on:
@@ -104,6 +107,11 @@ class Callback(_Base):
             self._restored = {}
         if self._is_due:
             self._save_and_report(trainer, is_mid_epoch=False)
+        elif self._is_epoch_unsaved:
+            self._save(trainer, is_mid_epoch=False)
+            if trainer.is_global_zero:
+                tell_saved()
+        self._is_epoch_unsaved = True
         if trainer.current_epoch > 0:
             self._random_at_epoch_start = _random_state(trainer)
 
@@ -114,6 +122,12 @@ class Callback(_Base):
     def _save_and_report(self, trainer: Any, is_mid_epoch: bool) -> None:
         self._is_due = False
         _trainings.results += 1
+        self._save(trainer, is_mid_epoch)
+        if trainer.is_global_zero:
+            _trainings.report(trainer.callback_metrics)
+
+    def _save(self, trainer: Any, is_mid_epoch: bool) -> None:
+        self._is_epoch_unsaved = False
         self._saving = {
             "results": _trainings.results,
             "is_mid_epoch": is_mid_epoch,
@@ -125,8 +139,6 @@ class Callback(_Base):
         }
         trainer.save_checkpoint(trainer.strategy.broadcast(str(_trainings.folder() / _FILE)))
         self._saving = {}
-        if trainer.is_global_zero:
-            _trainings.report(trainer.callback_metrics)
 
     def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         if not self._saving:

@@ -101,8 +101,8 @@ class ExperimentCore final : public ExperimentView {
   void on_health(WorkerId worker, bool hands_back);
   /// The workers that its trials have newly shown to be sick.
   std::vector<WorkerHealth::Diagnosis> take_diagnoses() { return health_.take_diagnoses(); }
-  /// Its code has changed while it runs.
-  void revise(Revision parts);
+  /// Its code has changed while it runs, at that Unix time.
+  void revise(Revision parts, double changed_at);
   /// Call it before the pool forgets the worker.
   void on_lost(WorkerId worker, const std::string& why);
   /// Returns the trial that the message is about, if that is this experiment's and runs on this worker.

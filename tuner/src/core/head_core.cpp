@@ -219,7 +219,9 @@ const RequestRecord* HeadCore::request(ExperimentId id, RequestRecord asked) {
   return experiments_.at(id)->request(std::move(asked));
 }
 
-void HeadCore::revise(ExperimentId id, Revision parts) { experiments_.at(id)->revise(std::move(parts)); }
+void HeadCore::revise(ExperimentId id, Revision parts, double changed_at) {
+  experiments_.at(id)->revise(std::move(parts), changed_at);
+}
 
 void HeadCore::close(ExperimentId id) {
   if (const auto found = experiments_.find(id);

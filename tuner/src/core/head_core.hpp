@@ -44,8 +44,8 @@ class HeadCore {
   /// Puts a new core in the place of one that `awaits_reopening`. Its trials go on running meanwhile. The
   /// opening is made from the store, as for a new head.
   void reopen(ExperimentId id, Opening opening);
-  /// The experiment's code has changed while it runs.
-  void revise(ExperimentId id, Revision parts);
+  /// The experiment's code has changed while it runs, at that Unix time.
+  void revise(ExperimentId id, Revision parts, double changed_at);
   /// Runs `action` once all that has happened so far is durable.
   void after_commit(Gate::Action action) { gate_.then(std::move(action)); }
   /// Forgets an experiment that is over.

@@ -66,7 +66,14 @@ void Trial::place(Attempt attempt, std::int64_t revision) {
 bool Trial::begin_attempt(double unix_time) {
   if (!attempt().begin(unix_time)) return false;
   record_.state = visible_state();
+  begun_at_ = unix_time;
   return true;
+}
+
+bool Trial::revise(std::int64_t revision, double changed_at) {
+  const bool is_later = begun_at_ >= changed_at || (is<Placed>() && attempt().record().waiting);
+  if (is_later) record_.revision = revision;
+  return is_later;
 }
 
 AttemptRecord Trial::end_attempt(const AttemptOutcome& outcome) {

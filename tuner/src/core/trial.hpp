@@ -62,6 +62,9 @@ class Trial {
   void place(Attempt attempt, std::int64_t revision);
   /// Placed to Placed, with an attempt that no longer waits. Returns false if it did not wait.
   bool begin_attempt(double unix_time);
+  /// Any phase to the same. It takes this revision, and returns true, if its last attempt had not begun by
+  /// that Unix time.
+  bool revise(std::int64_t revision, double changed_at);
   /// Placed to Pending. It counts the attempt and its strike, as the outcome says.
   AttemptRecord end_attempt(const AttemptOutcome& outcome);
   /// Pending to Paused.
@@ -116,6 +119,7 @@ class Trial {
   TrialRecord record_;
   Phase phase_;
   std::int64_t suspected_failures_ = 0;
+  double begun_at_ = 0;  ///< its last attempt under this head
 };
 
 }  // namespace ratchet::core

@@ -62,6 +62,7 @@ inline constexpr auto kSaveOrders = std::to_array<Word<setting::Saved>>({
     {"auto", setting::Saved::automatic},
     {"before", setting::Saved::before},
     {"after", setting::Saved::after},
+    {"best", setting::Saved::best},
 });
 
 inline constexpr auto kWorkdirs = std::to_array<Word<setting::Workdir>>({

@@ -13,7 +13,6 @@ ratchet_library(
   log_files.cpp
   notifier.cpp
   pins.cpp
-  project_code.cpp
   queue.cpp
   rental_file.cpp
   requests.cpp

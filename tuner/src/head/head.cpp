@@ -108,7 +108,7 @@ void Head::watch_code(ExperimentId experiment, const Experiment& settings) {
   const auto tell = [this, watch, experiment] {
     const auto found = hosted_.find(experiment);
     if (found == hosted_.end() || !found->second->code_timer) return;
-    if (*watch) core_.revise(experiment, (*watch)->revision());
+    if (*watch) core_.revise(experiment, (*watch)->revision(), (*watch)->changed_at());
     found->second->code_timer->set_in(kInterval);
   };
   hosted.code_timer.emplace(loop_, [this, look, tell] { watching_.run(look, tell); }).set_in(kInterval);

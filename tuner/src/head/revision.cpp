@@ -9,8 +9,8 @@
 
 #include <fmt/format.h>
 
-#include "head/project_code.hpp"
 #include "os/file.hpp"
+#include "script/code_search.hpp"
 #include "transfer/hasher.hpp"
 
 namespace ratchet::head {
@@ -20,14 +20,37 @@ namespace fs = std::filesystem;
 
 std::string digest_of(transfer::Hasher& hasher) { return fmt::format("{:016x}", hasher.finish().low); }
 
+struct stat status_of(const fs::path& file) {
+  struct stat status {};
+  ::stat(file.c_str(), &status);
+  return status;
+}
+
 std::string stamps_of(const std::vector<fs::path>& files) {
   std::string stamps;
   for (const fs::path& file : files) {
-    struct stat status {};
-    ::stat(file.c_str(), &status);
+    const struct stat status = status_of(file);
     stamps += fmt::format("{} {} {} ", status.st_ino, status.st_size, os::nanoseconds(status.st_ctim));
   }
   return stamps;
+}
+
+std::vector<fs::path> code_of(const Experiment& settings) {
+  script::CodeClues clues{.project = settings.folder, .program = settings.trainable};
+  const auto take_value = [&](const Value& value) {
+    if (const auto* text = value.as<std::string>()) clues.values.push_back(*text);
+  };
+  for (const Parameter& parameter : settings.space.parameters) {
+    if (const auto* choice = std::get_if<Choice>(&parameter.domain))
+      std::ranges::for_each(choice->values, take_value);
+    if (const auto* constant = std::get_if<Constant>(&parameter.domain)) take_value(constant->value);
+  }
+  for (const auto& [name, value] : settings.env) {
+    if (name == "PYTHONPATH" || name == "LD_LIBRARY_PATH") clues.search_paths.push_back(value);
+  }
+  for (const Experiment::Step& step : settings.run) clues.steps.push_back({step.command, step.workdir});
+  clues.steps.push_back({settings.command});
+  return script::find_code(clues);
 }
 
 /// The settings that say what is run. The folder's place is no part of them.
@@ -84,6 +107,7 @@ void RevisionWatch::look() {
   stamps_ = stamps_of(files_);
   revision_ = settings_part(settings_);
   for (const fs::path& file : files_) {
+    changed_at_ = std::max(changed_at_, static_cast<double>(os::nanoseconds(status_of(file).st_ctim)) / 1e9);
     const fs::path inside = file.lexically_relative(settings_.folder);
     transfer::Hasher hasher;
     try {

@@ -16,6 +16,8 @@ class RevisionWatch {
   explicit RevisionWatch(Experiment settings);
 
   const core::Revision& revision() const { return revision_; }
+  /// The Unix time at which a file of the code was last touched.
+  double changed_at() const { return changed_at_; }
   /// Looks again if any file of the code has been touched.
   void refresh();
 
@@ -26,6 +28,7 @@ class RevisionWatch {
   std::vector<std::filesystem::path> files_;
   std::string stamps_;
   core::Revision revision_;
+  double changed_at_ = 0;
 };
 
 }  // namespace ratchet::head

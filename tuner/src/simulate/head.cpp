@@ -109,8 +109,9 @@ void Head::interrupt() {
 }
 
 void Head::revise(core::Revision parts) {
-  tell_after(
-      0, [id = sole_.value(), parts = std::move(parts)](core::HeadCore& core) { core.revise(id, parts); });
+  tell_after(0, [id = sole_.value(), parts = std::move(parts)](core::HeadCore& core) {
+    core.revise(id, parts, kForever);
+  });
 }
 
 void Head::request(core::RequestRecord asked, std::function<void(Reply)> on_reply) {

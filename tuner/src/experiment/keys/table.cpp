@@ -143,7 +143,8 @@ const Section* checkpoint() {
            plain(text().read_by(read_checkpoint_dir), &Experiment::checkpoint, &Checkpoint::dir),
            kBetweenRuns},
           {"saved",
-           "Whether a command saves an iteration before or after it reports. Default: Ratchet finds out.",
+           "Whether a command saves an iteration before or after it reports, or its best weights at its end. "
+           "Default: Ratchet finds out.",
            unless_default(plain(word(kSaveOrders), &Experiment::checkpoint, &Checkpoint::saved)),
            kBetweenRuns},
       },

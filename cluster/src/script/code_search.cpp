@@ -1,4 +1,4 @@
-#include "head/project_code.hpp"
+#include "script/code_search.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -10,7 +10,7 @@
 #include "os/command.hpp"
 #include "script/private_folder.hpp"
 
-namespace ratchet::head {
+namespace ratchet::script {
 namespace {
 
 namespace fs = std::filesystem;
@@ -46,7 +46,8 @@ bool is_library(const fs::path& file) { return (file.filename().native() + '.').
 bool is_environment(const fs::path& folder) {
   std::error_code unreadable;
   return fs::exists(folder / "pyvenv.cfg", unreadable) || fs::exists(folder / "conda-meta", unreadable) ||
-         folder.filename() == "site-packages" || folder.filename() == "node_modules";
+         folder.filename() == "site-packages" || folder.filename() == "node_modules" ||
+         fs::exists(folder / "_trainable.py", unreadable);  // Ratchet's own package
 }
 
 /// Each longest run of letters, digits and `others`.
@@ -78,7 +79,7 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
 
 /// Whether it is a program's own file of settings. Most JSON is data, and an experiment file's keys have
 /// rules of their own.
-bool is_settings(const fs::path& file) {
+bool holds_settings(const fs::path& file) {
   const std::string kind = file.extension();
   std::error_code missing;
   if (!(is_among(kind, {".yaml", ".yml", ".toml", ".ini", ".cfg", ".gin"}) ||
@@ -111,7 +112,8 @@ bool is_import(std::string_view statement) {
 /// Follows what the files that it has found name, until they name nothing new.
 class CodeSearch {
  public:
-  explicit CodeSearch(fs::path project) : project_(std::move(project)) {
+  CodeSearch(fs::path project, bool sources_only)
+      : project_(std::move(project)), sources_only_(sources_only) {
     for (const char* usual : {".", "src", "lib"}) take_folder(project_ / usual);
   }
 
@@ -159,10 +161,11 @@ class CodeSearch {
 
   void take_file(const fs::path& path) {
     const fs::path file = path.lexically_normal();
-    if (is_installed(file) || !files_.insert(file).second) return;
+    if (is_installed(file) || (sources_only_ && is_library(file)) || !files_.insert(file).second) return;
     if (is_settings(file)) return take_arguments(contents_of(file));
     take_folder(file.parent_path());
-    is_binary(file) ? read_binary(file) : read_script(file);
+    if (!is_binary(file)) return read_script(file);
+    if (!sources_only_) read_binary(file);
   }
 
   /// Modules and libraries may be loaded from there.
@@ -205,6 +208,8 @@ class CodeSearch {
     std::error_code unreadable;
     return fs::is_regular_file(path, unreadable);
   }
+
+  bool is_settings(const fs::path& file) const { return !sources_only_ && holds_settings(file); }
 
   void note_writes(std::string_view text) {
     for (const std::string& word : paths_named_in(text)) written_.insert(fs::path(word).filename());
@@ -297,13 +302,14 @@ class CodeSearch {
       if (!entry.is_directory(unreadable)) {
         if (is_named(entry.path())) take_file(entry.path());
       } else if (modules_.contains(name) && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
-                 !script::is_ratchets_own(entry.path())) {
+                 !is_ratchets_own(entry.path())) {
         take_folder(entry.path());
       }
     }
   }
 
   fs::path project_;
+  bool sources_only_;
   std::set<fs::path> folders_;
   std::set<fs::path> whole_folders_;  ///< a script there imports every module that it finds
   std::set<fs::path> files_;
@@ -317,33 +323,23 @@ class CodeSearch {
 
 }  // namespace
 
-std::vector<fs::path> code_of(const Experiment& settings) {
-  const fs::path project = (settings.folder / "").lexically_normal().parent_path();
-  CodeSearch search(project);
-  const auto take_value = [&](const Value& value) {
-    if (const auto* text = value.as<std::string>()) search.take_value(*text);
-  };
-  for (const Parameter& parameter : settings.space.parameters) {
-    if (const auto* choice = std::get_if<Choice>(&parameter.domain))
-      std::ranges::for_each(choice->values, take_value);
-    if (const auto* constant = std::get_if<Constant>(&parameter.domain)) take_value(constant->value);
+std::vector<fs::path> find_code(const CodeClues& clues) {
+  const fs::path project = (clues.project / "").lexically_normal().parent_path();
+  CodeSearch search(project, clues.sources_only);
+  for (const std::string& value : clues.values) search.take_value(value);
+  for (const std::string& folders : clues.search_paths) {
+    for (const std::string& folder : paths_in(folders)) search.take_folder(project / folder);
   }
-  for (const auto& [name, value] : settings.env) {
-    if (name != "PYTHONPATH" && name != "LD_LIBRARY_PATH") continue;
-    for (const std::string& folder : paths_in(value)) search.take_folder(project / folder);
-  }
-  search.take_command(settings.trainable, "");
-  if (!settings.trainable.empty()) {
-    const std::optional<fs::path> program = os::find_program(settings.trainable.front());
+  search.take_command(clues.program, "");
+  if (!clues.program.empty()) {
+    const std::optional<fs::path> program = os::find_program(clues.program.front());
     if (program && program->native().starts_with((project / "").native())) search.take_file(*program);
   }
-  std::vector<Experiment::Step> steps = settings.run;
-  steps.push_back({settings.command});
-  for (const Experiment::Step& step : steps) {
+  for (const job::Step& step : clues.steps) {
     search.take_command(search.paths_named_in(step.command), step.workdir);
     search.note_writes_of_command(step.command);
   }
   return search.finish();
 }
 
-}  // namespace ratchet::head
+}  // namespace ratchet::script
