@@ -350,7 +350,10 @@ void AttemptDriver::excuse_pause(Seconds seconds) {
   if (blocked_since_) *blocked_since_ += seconds;
 }
 
-void AttemptDriver::on_output(std::string_view bytes) { log_.add(bytes); }
+void AttemptDriver::on_output(std::string_view bytes) {
+  log_.add(bytes);
+  link_.may_have_log = true;
+}
 
 void AttemptDriver::end(std::optional<Breakdown> breakdown, bool is_overdue) {
   end_as(ending_of(phase_, {departure_, std::move(breakdown), is_overdue, has_notice_,

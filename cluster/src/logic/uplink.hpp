@@ -20,6 +20,7 @@ struct Uplink {
   double unix_time = 0;
   std::vector<msg::ToHead> outbox;
   Seconds send_by = kForever;
+  bool may_have_log = false;  ///< that some attempt has yet to send
 
   /// Between sessions the message is dropped: the next session repeats what matters.
   void tell(msg::ToHead message, Seconds linger = 0) {

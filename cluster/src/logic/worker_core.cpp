@@ -78,7 +78,7 @@ Seconds WorkerCore::tend_attempts() {
 
 // Attempts take turns, so that a chatty one cannot hold back another's log.
 void WorkerCore::relay_log() {
-  if (log_in_flight_) return;
+  if (log_in_flight_ || !link_.may_have_log) return;
   const auto last = by_id_.find(last_logger_);
   auto next = last == by_id_.end() ? attempts_.begin() : std::next(last->second);
   for (std::size_t tried = 0; tried < attempts_.size() && !log_in_flight_; ++tried, ++next) {
@@ -86,6 +86,7 @@ void WorkerCore::relay_log() {
     log_in_flight_ = next->send_log();
     if (log_in_flight_) last_logger_ = next->held().attempt;
   }
+  link_.may_have_log = log_in_flight_;
   if (log_in_flight_) link_.send_within(0);
 }
 

@@ -24,9 +24,10 @@ bool can_open(const std::string& path) { return ::access(path.c_str(), R_OK | W_
 /// is.
 std::string listing() {
   constexpr Seconds kPatience = 60;
+  if (!find_program("nvidia-smi")) return {};
   try {
     return run({.argv = {"nvidia-smi", "-L"}, .limit = kPatience}).out;
-  } catch (const std::runtime_error&) {  // It is not installed, or hangs.
+  } catch (const std::runtime_error&) {  // It cannot be started, or hangs.
     return {};
   }
 }

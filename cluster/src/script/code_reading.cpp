@@ -150,8 +150,7 @@ CodeTraits read_code(const Setup& setup) {
     // A text has no zero byte, and a compiled program has one in its first few.
     const bool is_text = std::getline(contents, text, '\0').eof();
     if (is_text) read(text);
-    while (!is_iteration_read && std::getline(contents, text, '\0'))
-      is_iteration_read = text.find("RATCHET_ITERATION") != kNone;
+    is_iteration_read = is_iteration_read || (!is_text && !texts_in(file, {"RATCHET_ITERATION"}).empty());
     (is_text ? has_source : is_compiled) = true;
   }
 

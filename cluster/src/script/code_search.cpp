@@ -265,8 +265,7 @@ class CodeSearch {
 
   // A program holds the names of its libraries as text, and the folders in which it looks for them.
   void read_binary(const fs::path& file) {
-    std::ifstream texts(file, std::ios::binary);
-    for (std::string text; std::getline(texts, text, '\0');) {
+    for (const std::string& text : texts_in(file, {".so", "$ORIGIN", project_.native()})) {
       if (text.find(".so") != kNone) libraries_.insert(text.substr(text.rfind('/') + 1));
       if (!text.starts_with("$ORIGIN") && text.find(project_.native()) == kNone) continue;
       for (const std::string& folder : words_of(text, "_.-/+@~$ ")) {
@@ -322,6 +321,28 @@ class CodeSearch {
 };
 
 }  // namespace
+
+// Blocks overlap, so that each text of a usual length is whole in one of them.
+std::vector<std::string> texts_in(const fs::path& program, std::initializer_list<std::string_view> parts) {
+  constexpr std::size_t kBlock = 64 << 10;
+  constexpr std::size_t kLongestText = 4 << 10;
+  std::vector<std::string> texts;
+  std::ifstream file(program, std::ios::binary);
+  std::string buffer(kBlock + 2 * kLongestText, '\0');
+  for (std::size_t offset = 0; file.seekg(static_cast<std::streamoff>(offset)); offset += kBlock) {
+    const std::string_view block(
+        buffer.data(), static_cast<std::size_t>(file.read(buffer.data(), std::ssize(buffer)).gcount()));
+    for (const std::string_view part : parts) {
+      for (std::size_t at = block.find(part); at != kNone;) {
+        const std::size_t start = block.rfind('\0', at) + 1;
+        const std::size_t end = block.find('\0', at);
+        if (start > 0 && end != kNone) texts.emplace_back(block.substr(start, end - start));
+        at = block.find(part, end);
+      }
+    }
+  }
+  return texts;
+}
 
 std::vector<fs::path> find_code(const CodeClues& clues) {
   const fs::path project = (clues.project / "").lexically_normal().parent_path();

@@ -25,6 +25,15 @@ add_executable(
 ratchet_defaults(ratchet_cli)
 set_target_properties(ratchet_cli PROPERTIES OUTPUT_NAME ratchet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_options(ratchet_cli PRIVATE LINKER:--gc-sections)
+# What every run needs is linked first. It then shares few pages with code that stays on disk, and the linker keeps its
+# copies of templates, which are built for speed.
+set(always_used values messages os logic transport transfer worker core store head experiment view report)
+list(TRANSFORM always_used REPLACE ".+" "$<TARGET_FILE:ratchet_\\0>")
+target_link_options(ratchet_cli PRIVATE LINKER:--whole-archive ${always_used} LINKER:--no-whole-archive)
+# Most symbols that the loader looks up are the C++ library's, and it asks each library in turn.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_link_options(ratchet_cli PRIVATE LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
+endif()
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   ratchet_cli

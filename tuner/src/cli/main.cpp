@@ -18,6 +18,7 @@
 #include "experiment/document/scalars.hpp"
 #include "experiment/duration.hpp"
 #include "store/queue_file.hpp"
+#include "store/sqlite.hpp"
 
 namespace ratchet::cli {
 namespace {
@@ -51,30 +52,25 @@ int carry_out(Command command) {
 
 class CommandLine {
  public:
-  CommandLine() {
+  /// It describes no more commands than it takes to find `wanted`, since workers and reports start often.
+  explicit CommandLine(const std::string& wanted) {
     app_.set_version_flag("--version", "ratchet " RATCHET_VERSION);
     app_.require_subcommand(0, 1);
     app_.footer(
         "Example:\n  ratchet run fashion.yaml --workers 2\n  ratchet kill-random-node "
         "ratchet-results/fashion --hard\n"
         "  ratchet best ratchet-results/fashion\n\n`ratchet COMMAND --help` says more.");
-    add_init();
-    add_validate();
-    add_chaos();
-    add_run();
-    add_worker();
-    add_workers();
-    add_reports();
-    add_steering();
-    add_storage();
-    add_dashboard();
-    add_kill();
-    add_queue();
-    add_exec();
-    add_clusters();
-    add_simulate();
-    add_scripts();
-    add_completion();
+    using Self = CommandLine;
+    for (const auto add_group :
+         {&Self::add_init, &Self::add_validate, &Self::add_chaos, &Self::add_run, &Self::add_worker,
+          &Self::add_workers, &Self::add_scripts, &Self::add_reports, &Self::add_steering, &Self::add_storage,
+          &Self::add_dashboard, &Self::add_kill, &Self::add_queue, &Self::add_exec, &Self::add_clusters,
+          &Self::add_simulate, &Self::add_completion}) {
+      (this->*add_group)();
+      if (!app_.get_subcommands([&](const CLI::App* command) { return command->get_name() == wanted; })
+               .empty())
+        break;
+    }
   }
 
   int run(int argc, char** argv) {
@@ -527,8 +523,9 @@ class CommandLine {
 int main(int argc, char** argv) {
   using namespace ratchet::cli;
   fill_closed_streams();
+  ratchet::store::sqlite::keep_no_statistics();
   try {
-    const int status = CommandLine().run(argc, argv);
+    const int status = CommandLine(argc > 1 ? argv[1] : "").run(argc, argv);
     // An earlier cause keeps its status: the terminal is gone after SIGHUP, and a pipe's reader after Ctrl-C.
     if (!std::cout.flush() && status == 0) throw std::runtime_error("cannot write to standard output");
     return status;

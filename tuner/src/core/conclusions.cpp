@@ -77,14 +77,25 @@ std::string why_no_answer(const ExperimentView& experiment) {
 
 std::vector<std::string> crowded_edges(const ExperimentView& experiment) {
   constexpr std::size_t kMostConfigs = 300;
-  const std::vector<TrialId> ranking = experiment.ranking(experiment.trial_count());
-  if (ranking.empty() || !experiment.score_of(ranking.front()).beats(experiment.score_of(ranking.back())))
-    return {};
+  std::vector<TrialId> chosen = experiment.ranking(kMostConfigs);
+  // Among more trials, the leaders and an even sample of the others stand for all.
+  if (chosen.size() == kMostConfigs) {
+    std::erase_if(chosen, [&](TrialId id) { return experiment.trial(id).repeat_of.has_value(); });
+    const std::int64_t stride = 1 + experiment.trial_count() / static_cast<std::int64_t>(kMostConfigs);
+    chosen.resize(std::min(chosen.size(), kLeaders));
+    for (std::int64_t number = 0; number < experiment.trial_count(); number += stride) {
+      const TrialId id{number};
+      if (experiment.score_of(id).eligible() && std::ranges::count(chosen, id) == 0) chosen.push_back(id);
+    }
+  }
+  const auto is_beaten = [&](TrialId id) {
+    return experiment.score_of(chosen.front()).beats(experiment.score_of(id));
+  };
+  if (std::ranges::none_of(chosen, is_beaten)) return {};
   std::vector<Config> configs;
-  for (std::size_t rank = 0; const TrialId id : ranking) {
+  for (const TrialId id : chosen) {
     const TrialRecord& trial = experiment.trial(id);
-    if (!trial.repeat_of && (configs.size() < kLeaders || ++rank % (1 + ranking.size() / kMostConfigs) == 0))
-      configs.push_back(Config::from_json(experiment.rules().config_of(trial)));
+    if (!trial.repeat_of) configs.push_back(Config::from_json(experiment.rules().config_of(trial)));
   }
   if (configs.empty()) return {};
   std::vector<std::string> hints;

@@ -157,7 +157,7 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
   const core::ExperimentRecord experiment = reader.experiment();
   Survey survey{.cost = {.time = reader.time_spent()}};
   const Stints stints(folder, reader);
-  reader.for_each_trial([&](const core::TrialRecord& trial) {
+  reader.for_each_trial_in_brief([&](const core::TrialRecord& trial) {
     survey.add(trial, reader.objective().by_last);
     survey.cost.seconds_repeated += stints.lost_before_results(trial);
   });

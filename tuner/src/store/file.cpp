@@ -9,6 +9,7 @@
 namespace ratchet::store {
 
 std::optional<File> File::if_present(const std::filesystem::path& path) {
+  if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;  // quicker than an exception
   try {
     return File(path, O_RDONLY);
   } catch (const std::system_error& error) {

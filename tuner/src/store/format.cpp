@@ -32,7 +32,7 @@ void upgrade_tables(sqlite::Connection& database, std::int64_t format) {
   std::string swap;
   for (const TableLayout& table : tables_changed_after(format)) {
     const std::string name = table.shape.name;
-    fill += "DROP VIEW IF EXISTS temp." + name + ";";
+    if (format > 0) fill += "DROP VIEW IF EXISTS temp." + name + ";";
     if (table.shape.since > format) {
       fill += creation(table, name) + ";";
       continue;
@@ -48,7 +48,7 @@ void upgrade_tables(sqlite::Connection& database, std::int64_t format) {
 
 }  // namespace
 
-void check_header(sqlite::Connection& database) {
+std::int64_t check_header(sqlite::Connection& database) {
   constexpr std::size_t kUserVersionAt = 60;
   constexpr std::size_t kApplicationIdAt = 68;
   std::array<unsigned char, 100> header{};
@@ -60,6 +60,7 @@ void check_header(sqlite::Connection& database) {
   if (!database.read_header(header) || field(kApplicationIdAt) != kApplicationId)
     throw InputError(database.path().string() + " is not a Ratchet database; choose another folder");
   refuse_if_newer(database, field(kUserVersionAt));
+  return field(kUserVersionAt);
 }
 
 std::int64_t format_of(sqlite::Connection& database) {

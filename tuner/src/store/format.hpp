@@ -12,7 +12,8 @@ inline constexpr std::int64_t kFormat = 2;
 
 /// Throws InputError unless the database, which must not be empty, is Ratchet's and of no newer format. It
 /// looks only at the main file's header, so it takes no lock and creates no file.
-void check_header(sqlite::Connection& database);
+/// Returns the format in the header, which may lag behind the log.
+std::int64_t check_header(sqlite::Connection& database);
 
 /// The format that the connection sees. Throws InputError if it is newer than this program's.
 std::int64_t format_of(sqlite::Connection& database);

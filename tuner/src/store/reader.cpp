@@ -52,8 +52,7 @@ Connection open_for_reading(const Folder& folder, std::optional<fs::path> copy, 
     // A folder of an older format is left as it is, its index included. Otherwise the index is opened as
     // usual, since all of a process's connections share it, and a head may yet start in this one.
     Connection untouched(folder.database(), Connection::Access::read, "readonly_shm=1");
-    check_header(untouched);
-    if (format_of(untouched) < kFormat) return untouched;
+    if (check_header(untouched) < kFormat && format_of(untouched) < kFormat) return untouched;
   }
   if (has_log && has_index) return {folder.database(), Connection::Access::read};
   // SQLite would create what is missing, which changes the folder and may not be allowed. Without those files
@@ -80,6 +79,19 @@ void columns(Is<Standing> auto& row, const auto& column) {
   column("best_loss", row.trial.progress.best_loss);
   column("last_criteria", row.trial.progress.last_criteria);
   column("best_criteria", row.trial.progress.best_criteria);
+}
+
+struct Brief {
+  Standing standing;
+};
+
+void columns(Is<Brief> auto& row, const auto& column) {
+  columns(row.standing, column);
+  column("attempts", row.standing.trial.attempts);
+  column("preemptions", row.standing.trial.preemptions);
+  column("steps_repeated", row.standing.trial.steps_repeated);
+  column("seconds_repeated", row.standing.trial.seconds_repeated);
+  column("repeat_of", row.standing.trial.repeat_of);
 }
 
 }  // namespace
@@ -172,6 +184,17 @@ void Reader::for_each_trial(const std::function<void(const core::TrialRecord&)>&
     visit(row);
   };
   kTrials.for_each(database_, show, "ORDER BY id");
+}
+
+void Reader::for_each_trial_in_brief(const std::function<void(const core::TrialRecord&)>& visit) {
+  const auto show = [&](const Brief& row) {
+    using enum core::TrialState;
+    const core::TrialRecord& brief = row.standing.trial;
+    if (brief.attempts == 1 && (brief.state == completed || brief.state == early_stopped))
+      return visit(brief);
+    if (const std::optional<core::TrialRecord> whole = trial(brief.id)) visit(*whole);
+  };
+  kTrials.for_each<Brief>(database_, show, "ORDER BY id");
 }
 
 const std::vector<Evidence>& Reader::evidence() {

@@ -63,6 +63,9 @@ class Reader {
   std::optional<core::TrialRecord> trial(TrialId id);
   /// By id. A visitor may call any other method.
   void for_each_trial(const std::function<void(const core::TrialRecord&)>& visit);
+  /// The same, but a trial that has ended well in one attempt has only its state, costs, losses, criteria and
+  /// `repeat_of`.
+  void for_each_trial_in_brief(const std::function<void(const core::TrialRecord&)>& visit);
   /// The first `limit` of the trials that have an eligible score, the best first. With repeats, the runs of
   /// the configs that have evidence come first, in the order of that.
   std::vector<Ranked<TrialId>> ranking(std::int64_t limit);

@@ -31,6 +31,8 @@ int system_error_of(sqlite3* handle) {
 
 }  // namespace
 
+void keep_no_statistics() { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); }
+
 Query::~Query() { reset(); }
 
 void Query::bind(std::int64_t value) {
@@ -50,6 +52,7 @@ void Query::bind(Blob blob) {
 }
 
 void Query::bind_copy(std::string_view bytes, bool as_blob) {
+  if (bytes.empty()) return as_blob ? bind(Blob{}) : bind(std::string_view());
   ++parameter_;
   connection_.check(
       as_blob ? sqlite3_bind_blob64(statement_, parameter_, data_of(bytes), bytes.size(), SQLITE_TRANSIENT)
@@ -77,8 +80,9 @@ std::int64_t Query::integer() { return sqlite3_column_int64(statement_, column_+
 double Query::real() { return sqlite3_column_double(statement_, column_++); }
 
 std::string_view Query::bytes() {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column_));
-  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_++))};
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column_++));
+  if (data == nullptr) return {};
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_ - 1))};
 }
 
 bool Query::null() {

@@ -17,6 +17,9 @@ namespace ratchet::store::sqlite {
 
 class Connection;
 
+/// Spares a lock around each allocation. It is for the whole process, so only `main` may call it.
+void keep_no_statistics();
+
 /// Bytes that are not text.
 struct Blob {
   std::string_view bytes;

@@ -142,7 +142,7 @@ Store::Store(const Folder& folder, std::shared_ptr<ChangeLog> log)
   int persist = 1;
   database_.check(sqlite3_file_control(database_.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &persist));
   database_.execute(
-      "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864;"
+      "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864;"
       "PRAGMA secure_delete = OFF");
   if (database_.integer("SELECT count(*) FROM experiment") == 0)
     folders_synced_ = std::async(std::launch::async, sync_folders_above, folder.root());

@@ -79,6 +79,7 @@ inline constexpr const char* kInfeasibleInFormat1 = R"(
 void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("id", trial.id);
   column("state", trial.state);
+  columns(trial.progress, column);  // early, since ranking reads the losses of every row
   column("seed", trial.seed);
   column("judged", trial.judged);
   column("verdict", trial.verdict);
@@ -98,7 +99,6 @@ void columns(Is<core::TrialRecord> auto& trial, const auto& column) {
   column("added", trial.added, Since{2, "0"});
   column("forgotten", trial.forgotten, Since{2, "0"});
   column("extended_to", trial.extended_to, Since{2, "0"});
-  columns(trial.progress, column);
   column("config", trial.config);
   column("error", trial.error);
 }
