@@ -78,12 +78,17 @@ class FirstBoot(GcpCase):
 
 
 class Requests(GcpCase):
-    def test_a_full_zone_is_passed_over_and_a_throttled_look_deletes_nothing(self):
+    def test_a_throttled_look_deletes_nothing(self):
+        self.make_cloud(1, min_workers=0, max_workers=1)
+        self.cloud.throttled = 4
+        self.start_on_cluster().wait()
+        self.assertEqual((len(self.cloud.inserted), self.cloud.throttled, self.cloud.vms), (1, 0, {}))
+
+    def test_a_full_zone_is_passed_over(self):
         node = yaml.safe_load(RAY_FILE.read_text())["worker_nodes"]
         types = {"t4": {"zones": ["us-central1-a", "us-central1-f"], "node": node}}
         self.make_cloud(1, min_workers=0, max_workers=1, worker_types=types)
         self.cloud.full_zones.add("us-central1-a")
-        self.cloud.throttled = 4
         self.assertIn("as t4 in us-central1-f\n", self.start_on_cluster().wait().err)
         self.assertEqual((len(self.cloud.inserted), self.cloud.vms), (2, {}))
 

@@ -41,7 +41,15 @@ class Kubernetes(Contract, Case):
             lambda name: self.api.call("DELETE", f"/pods/{name}?gracePeriodSeconds=0"), "worker_lost"
         )
 
-    def test_a_pod_finds_a_zone_with_room_and_has_its_volumes_and_shared_memory(self):
+    def test_a_pod_meets_a_quota_of_limits_and_has_shared_memory(self):
+        self.write()
+        held = self.probe.cue("hold", step=2)
+        self.launch(self.cluster_with())
+        held.reached()
+        (pod,) = self.api.items("pods").values()
+        self.assertIn({"medium": "Memory"}, [volume.get("emptyDir") for volume in pod["spec"]["volumes"]])
+
+    def test_a_pod_finds_a_zone_with_room_and_has_its_volumes(self):
         self.write()
         held = self.probe.cue("hold", step=2)
         volumes = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "faces"}}]}

@@ -117,15 +117,22 @@ class Slurm(Contract, SlurmCase):
     def test_a_trial_resumes_after_its_job_is_killed(self):
         self.assert_survives(lambda name: self.slurm("scancel", "-s", "KILL", "--name", name), "worker_lost")
 
-    def test_a_worker_moves_to_an_open_partition_and_offers_no_gpu_that_it_was_not_given(self):
+    def test_a_worker_offers_no_gpu_that_it_was_not_given(self):
         self.host.own_devices()
         self.host.run("touch", "/dev/nvidiactl", "/dev/nvidia0")
+        self.write()
+        held = self.probe.cue("hold", step=2)
+        self.launch(self.cluster_with(worker={"cpu": 1}))
+        held.reached()
+        self.assertEqual([worker["gpus"] for worker in self.status()["workers"]], [0])
+
+    def test_a_worker_moves_to_an_open_partition(self):
         self.write()
         types = {"any": {"cpu": 1, "zones": ["nowhere", "closed", "low"]}}
         held = self.probe.cue("hold", step=2)
         self.launch(self.cluster_with(worker=None, worker_types=types))
         held.reached()
-        self.assertEqual([(w["zone"], w["gpus"]) for w in self.status()["workers"]], [("low", 0)])
+        self.assertEqual([worker["zone"] for worker in self.status()["workers"]], ["low"])
 
     def test_jobs_on_another_cluster_are_found_and_cancelled(self):
         (self.root / "bin").mkdir()
