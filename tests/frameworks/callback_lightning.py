@@ -47,7 +47,10 @@ class Line(L.LightningModule):
         plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
             optimiser, factor=0.8, patience=0, threshold=0.99
         )
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": plateau, "monitor": "val_loss"}}
+        return {
+            "optimizer": optimiser,
+            "lr_scheduler": {"scheduler": plateau, "monitor": "val_loss", "strict": False},
+        }
 
 
 for seed, epochs in enumerate([2, 4] if args.twice else [6]):

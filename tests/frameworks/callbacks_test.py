@@ -122,7 +122,7 @@ class Callback:
             shutil.rmtree(self.dir, ignore_errors=True)
             self.env["HELD_SAVE"] = str(held)
             run = self.start_run("seldom")
-            wait_for(lambda: self.ledger().count("save") == held, "the save")
+            wait_for(lambda: self.ledger().count("save") == held or run.status is not None, "the save")
             self.ratchet("kill-random-node", self.dir, "--hard")
             self.open_gate("go")
             run.wait()

@@ -131,6 +131,9 @@ class Callback(_Base):
         self._saving = {
             "results": _trainings.results,
             "is_mid_epoch": is_mid_epoch,
+            "metrics": dict(
+                trainer.callback_metrics
+            ),  # a scheduler may read them again before the next validation
             "should_stop": bool(trainer.should_stop),
             "gradients": from_each_rank(_pending_gradients(trainer) if is_mid_epoch else []),
             "random": from_each_rank(
@@ -157,6 +160,7 @@ class Callback(_Base):
     def on_train_start(self, trainer: Any, pl_module: Any) -> None:
         if not self._restored:
             return
+        trainer.callback_metrics.update(self._restored["metrics"])
         # A loop that knows that it has restarted reuses the first epoch's order of the data, and skips a step
         # of a ReduceLROnPlateau. Only the loop over batches must know, and only in the middle of an epoch.
         epochs, batches = trainer.fit_loop, trainer.fit_loop.epoch_loop
