@@ -41,6 +41,21 @@ class Functions(PythonCase):
         self.assertEqual((first, first["bytes"], len(set(first["loss"]))), (again, [8, 8, 8], 3))
         self.assertEqual((first["loss"] == other["loss"], first["other"] == other["other"]), (False, True))
 
+    def test_a_helper_seeds_the_trials_and_a_module_that_is_imported_afterwards(self):
+        self.save("helpers.py", "import numpy\ndef make_reproducible():\n    numpy.random.seed(0)")
+        self.save("data.py", "import numpy\nSPLIT = numpy.random.permutation(1000)")
+        text = """
+            import helpers, numpy
+            helpers.make_reproducible()
+            import data
+            results = ratchet.tune(lambda config: {"loss": numpy.random.rand(), "first": data.SPLIT[0]}, **GRID)
+            print(json.dumps([int(data.SPLIT[0]), [[trial.metrics["first"], trial.value] for trial in results.trials]]))
+            """
+        first, rows = self.printed(text)
+        self.assertEqual([row[0] for row in rows], [first] * 3)
+        self.assertEqual(self.printed(text), [first, rows])
+        self.assertEqual(self.printed(text.replace("**GRID", "**GRID, fresh=True")), [first, rows])
+
     def test_each_kind_of_function_and_of_result(self):
         values = self.printed(
             """

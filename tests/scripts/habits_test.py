@@ -120,37 +120,29 @@ class Saves(ScriptCase):
         best = self.best()
         self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), (0, None, "3"))
 
-    def test_it_may_go_back_to_its_best_weights_in_words_of_its_own(self):
+    def test_it_is_asked_which_weights_it_saves_unless_its_code_shows_that(self):
         body = """
-            best_loss = 9
+            best = 9
             for x in range(1, 7):
                 time.sleep(0.05); print(f"val_loss={abs(x - 3)}")
-                if abs(x - 3) < best_loss: best_loss, best_x = abs(x - 3), x
+                if abs(x - 3) < best: best, KEPT = abs(x - 3), VALUE
             """
-        for ending, answer in [
-            ("save(best_x)", (0, None, "3")),
-            ("x = best_x; save(x)", (0, None, "3")),
-            ("print('the best was', best_x); lowest = best_loss; save(x)", (3, 3, "6")),
+        last, of_best = (3, 3, "6"), (0, None, "3")
+        for kept, value, ending, saved, answer in [
+            ("best_model", "x", "save(best_model)", "auto", of_best),
+            ("best_model", "x", "save(x)", "auto", None),
+            ("champion", "x", "save(champion)", "auto", None),
+            ("champion", "x", "save(champion)", "best", of_best),
+            ("best_model", "x", "0 and save(best_model); save(x)", "after", last),
+            ("waited", "0", "sys.stderr.write(str(best)); summary = best; save(x)", "auto", last),
         ]:
-            with self.subTest(ending):
-                self.script(body + ending, metrics=PRINTS)
-                self.run_head("--fresh")
-                best = self.best()
-                self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
-
-    def test_it_keeps_its_best_weights_under_a_name_that_says_nothing(self):
-        body = """
-            lowest = 9
-            for x in range(1, 7):
-                time.sleep(0.05); print(f"val_loss={abs(x - 3)}")
-                if abs(x - 3) < lowest:
-                    lowest, waited = abs(x - 3), 0
-                    champion = x
-            """
-        for ending, answer in [("save(champion)", (0, None, "3")), ("y = waited; save(x)", (3, 3, "6"))]:
-            with self.subTest(ending):
-                self.script(body + ending, metrics=PRINTS)
-                self.run_head("--fresh")
+            with self.subTest(ending, saved=saved):
+                text = body.replace("KEPT", kept).replace("VALUE", value) + ending
+                self.script(text, metrics=PRINTS, checkpoint={"saved": saved})
+                run = self.run_head("--fresh", expect=0 if answer else 1)
+                if answer is None:
+                    self.assertIn("`saved: best` if it goes back", run.err)
+                    continue
                 best = self.best()
                 self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
 
@@ -186,7 +178,12 @@ class Saves(ScriptCase):
             self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
 
     def test_it_reports_noisy_results_and_never_resumes(self):
-        for saving in ('(ratchet.checkpoint_dir() / "x").write_text(str(x))', "pass"):
+        for saving in (
+            '(ratchet.checkpoint_dir() / "x").write_text(str(x))',
+            '(ratchet.checkpoint_dir() / f"m{ratchet.iteration()}").write_text(str(x))',
+            'print("after", ratchet.iteration())',
+            "pass  # resume from ratchet.iteration() some day",
+        ):
             with self.subTest(saving):
                 self.script("")
                 (self.project / "mark").unlink(missing_ok=True)

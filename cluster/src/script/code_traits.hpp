@@ -5,7 +5,12 @@ namespace ratchet::script {
 /// What the text of a script shows, and its output and its files cannot.
 struct CodeTraits {
   enum class FinalWeights { last, best, unknown };
-  enum class Iteration { read, ignored, unknown };
+  enum class Iteration {
+    read,
+    shown,  ///< only in what it prints, or in the names of files
+    ignored,
+    unknown,
+  };
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::read;            ///< what it does with RATCHET_ITERATION

@@ -280,9 +280,10 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
   // After one result, that cannot be told from a flat curve. But then it would have read its state.
   if (terms_.iteration == 1 && !known.empty() && first.metrics.to_json() == first_result_) return {.from = 0};
   // One that reports may go by RATCHET_ITERATION alone.
-  if (first.label || first.knows_iteration || terms_.code.iteration == CodeTraits::Iteration::read) return {};
-  if (first.may_sum_up || terms_.code.iteration == CodeTraits::Iteration::ignored || !known.empty())
-    return {.from = 0};
+  using enum CodeTraits::Iteration;
+  const CodeTraits::Iteration use = terms_.code.iteration;
+  if (first.label || use == read || (first.knows_iteration && use != shown)) return {};
+  if (use != unknown || first.may_sum_up || !known.empty()) return {.from = 0};
   throw Ambiguity(
       "its script has opened no restored file, and its code cannot be read, so it may have started again or "
       "gone on from RATCHET_ITERATION; have it report its own count as `training_iteration`");

@@ -91,7 +91,7 @@ void ScriptCore::check_final_weights() const {
       !observer_.best_score().beats(observer_.row(observer_.results()).score))
     return;
   throw Ambiguity(
-      "its script saves only at its end, and its code cannot be read to see which weights those are; write "
+      "its script saves only at its end, and its code does not show which weights those are; write "
       "`checkpoint: {saved: after}` if they are its last, or `saved: best` if it goes back to its best");
 }
 
@@ -401,6 +401,17 @@ Lessons ScriptCore::lessons() const {
 
 std::vector<std::string> ScriptCore::describe() const {
   std::vector<std::string> lines = observer_.reader().describe();
+  if (observer_.evidence().has_saved_only_now() && activity_ == Activity::exited) {
+    using enum CodeTraits::FinalWeights;
+    const CodeTraits::FinalWeights weights = terms_.code.final_weights;
+    lines.insert(
+        lines.begin(),
+        std::string("it saves only at its end, and ") +
+            (weights == best ? "goes back to its best weights first"
+             : weights == last
+                 ? "those are its last weights"
+                 : "may go back to its best weights first; `checkpoint.saved` says whether it does"));
+  }
   if (terms_.saves) lines.insert(lines.begin(), observer_.evidence().describe());
   return lines;
 }

@@ -8,8 +8,11 @@ from __future__ import annotations
 
 import argparse
 import enum
+import inspect
+import itertools
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -18,6 +21,7 @@ from ._code import WHOLE, Use, attributes_set_in, functions_in, names_under, use
 from ._modules import OwnModule
 
 _DATA = (type(None), int, float, str, bytes, PurePath, tuple, list, dict, set)
+_SET_UP = re.compile("seed|reproduc|determin|set_default|floatx")
 
 
 class ModuleState:
@@ -27,7 +31,7 @@ class ModuleState:
         self,
         modules: Mapping[str, OwnModule],
         functions: Iterable[CodeType],
-        scripts: Iterable[CodeType],
+        scripts: Sequence[CodeType],
         can_pickle: Callable[[Any], bool],
     ) -> None:
         self.places: dict[
@@ -39,6 +43,7 @@ class ModuleState:
         codes = {name: own.code for name, own in modules.items() if own.code and name in sys.modules}
         running = [*functions, *(function for code in codes.values() for function in functions_in(code))]
         everything = [*running, *scripts, *codes.values()]
+        is_import_set_up = _is_set_up_before_import(scripts, self._own)
         attributes = _names({"LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"}, running)
         stores = {store for code in everything for store in attributes_set_in(code)}
         set_from_outside = {name for owner, name in stores if owner not in ("self", "cls")}
@@ -51,7 +56,8 @@ class ModuleState:
             rebound = {}
             for name, value in self._variables_of(module):
                 contents = self._contents_of(value)
-                if name in assigned and name in uses and can_pickle(value):
+                is_made_at_import = is_import_set_up and contents is None and not _is_code(value)
+                if (name in assigned or is_made_at_import) and name in uses and can_pickle(value):
                     rebound[name] = value
                 elif name in assigned or contents is None or not can_pickle(contents):
                     continue
@@ -88,6 +94,17 @@ class ModuleState:
             isinstance(value, (argparse.Namespace, SimpleNamespace)) or type(value).__module__ in self._own
         )
         return (None, attributes) if is_plain and attributes is not None else None
+
+
+def _is_code(value: Any) -> bool:
+    return inspect.isroutine(value) or inspect.isclass(value) or hasattr(value, "__wrapped__")
+
+
+def _is_set_up_before_import(scripts: Iterable[CodeType], modules: set[str]) -> bool:
+    """Whether a seed or a default type was set before one of them was imported, which no trial would repeat."""
+    names = [name for script in scripts for name in script.co_names]  # in the order of their first uses
+    later = itertools.dropwhile(lambda name: not _SET_UP.search(name), names)
+    return any(name in modules for name in later)
 
 
 def _names(operations: set[str], codes: Iterable[CodeType]) -> set[str]:

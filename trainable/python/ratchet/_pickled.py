@@ -30,6 +30,7 @@ LIBRARY = Path(cloudpickle.__file__).parent
 # Lightning counts even without the callback, since it starts its further ranks by running the process again.
 _SIGNS_OF_SCRIPT = {"checkpoint_dir", "huggingface", "lightning", "pytorch_lightning", "resume_from"}
 _READERS_OF_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
+_USERS_OF_TORCH = {"torch", "keras", "lightning", "pytorch_lightning", "transformers"}
 _Places = Mapping[int, tuple[str, str]]
 
 
@@ -92,9 +93,9 @@ class PickledFunction:
         self.library_settings = changed_settings()
         for setting, value in self.library_settings.items():
             inventory.add(setting, value)
-        top_level = (code for script in (*running_scripts(), *cells()) for code in with_nested(script))
-        is_seeded = any("seed" in word for code in top_level for word in code.co_names)
-        self.generators = generator_digests() if is_seeded else {}
+        self.generators = generator_digests()
+        if not _USERS_OF_TORCH & self._words():
+            self.generators.pop("torch", None)  # a trial would have to import it
 
     def _own_modules(self) -> dict[str, OwnModule]:
         return own_modules(module for module, _ in self._inventory.references if module)
@@ -133,6 +134,12 @@ class PickledFunction:
         for code in (*self._inventory.functions, *(module.code for module in self.modules.values())):
             yield from with_nested(code) if code else ()
 
+    def _words(self) -> set[str]:
+        """The names that its code uses, and those of the modules that it refers to."""
+        names = [name for code in self._all_code() for name in code.co_names]
+        imported = [part for module, name in self._inventory.references for part in (module, name)]
+        return {word for name in (*names, *imported) for word in name.split(".")}
+
     @property
     def _names_variables(self) -> bool:
         """Whether it may read Ratchet's environment variables itself, as code that has not been read may."""
@@ -144,10 +151,8 @@ class PickledFunction:
     @property
     def is_script(self) -> bool:
         """Whether it may keep a checkpoint or give several results, and so needs a process of its own."""
-        inventory = self._inventory
         names = [name for code in self._all_code() for name in code.co_names]
-        imported = [part for module, name in inventory.references for part in (module, name)]
-        words = {word for name in (*names, *imported) for word in name.split(".")}
+        words = self._words()
         if _SIGNS_OF_SCRIPT & words or self._names_variables:
             return True
         return "report" in words and not (names.count("report") == 1 and self._ends_with_report())

@@ -89,7 +89,7 @@ def report(metrics: Mapping[str, SupportsFloat]) -> None:
     else:
         numbers = as_numbers(metrics)
     global _reports
-    told = {f"ratchet:{name}": 1.0 for name in remarks}
+    told = {f"ratchet:{name}": 1.0 for name in remarks if is_script()}
     line = json.dumps(for_json({**numbers, **told})) + "\n"
     if listener is not None:
         listener(numbers)

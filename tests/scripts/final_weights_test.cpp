@@ -1,0 +1,50 @@
+#include "script/final_weights.hpp"
+
+#include <sstream>
+
+#include "support/catch.hpp"
+
+namespace ratchet::script {
+namespace {
+
+using enum CodeTraits::FinalWeights;
+
+CodeTraits::FinalWeights weights_of(const std::string& source) {
+  std::vector<std::string> lines;
+  std::istringstream stream(source);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return final_weights_of(lines);
+}
+
+TEST_CASE("code that keeps only its best value saves its last weights") {
+  const std::string source =
+      GENERATE("best = min(best, val_loss)\njson.dump({'best': best}, file)\nsave(model)",
+               "if loss < best_loss:\n  best_loss, best_epoch, waited = loss, epoch, 0\n  "
+               "print('best_model')\nelse:\n  waited += 1",
+               "if norm > 5:\n  norm = 5\nright = logits.argmax(1) == labels",
+               "stopper = EarlyStopping(patience=3, restore_best_weights=False)");
+  CAPTURE(source);
+  CHECK(weights_of(source) == last);
+}
+
+TEST_CASE("a plain order restores the best weights") {
+  const std::string source = GENERATE(
+      "model.load_state_dict(best_state)", "if best_state is not None:\n  model.load_state_dict(best_state)",
+      "if __name__ == '__main__':\n  best_model.save(out)", "EarlyStopping(restore_best_weights=True)");
+  CAPTURE(source);
+  CHECK(weights_of(source) == best);
+}
+
+TEST_CASE("code that may keep better weights leaves them in doubt") {
+  const std::string source = GENERATE(
+      "if RESTORE:\n  model.load_state_dict(best_state)", "def fit():\n  return best_model",
+      "save(best_val_model, out)", "if loss < lowest:\n  lowest = loss\n  torch.save(model, 'checkpoint.pt')",
+      "if loss < lowest: lowest, champion = loss, copy(model, deep)", "_, model = min(history, key=first)",
+      "if [ $loss -lt $lowest ]; then lowest=$loss; kept=$w; fi", "ema = copy.deepcopy(model.state_dict())",
+      "xgboost.train(params, early_stopping_rounds=10)");
+  CAPTURE(source);
+  CHECK(weights_of(source) == unknown);
+}
+
+}  // namespace
+}  // namespace ratchet::script
