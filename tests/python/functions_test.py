@@ -233,6 +233,22 @@ class Functions(PythonCase):
         )
         self.assertEqual((values, self.ledger()), ([1, 4, 9], ["top"]))
 
+    def test_children_of_multiprocessing_draw_different_numbers(self):
+        values = self.printed(
+            f"""
+            import multiprocessing, random
+            random.seed(0)
+            def draw():
+                return random.random()
+            def train(config):
+                with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+                    return len({{pool.apply(draw), pool.apply(draw)}})
+            results = ratchet.tune(train, **GRID)
+            {VALUES}
+            """
+        )
+        self.assertEqual(values, [2, 2, 2])
+
     def test_a_module_that_calls_tune_when_it_is_imported(self):
         self.script("def train(config):\n    return config['x']\nnote('top')\nratchet.tune(train, **GRID)")
         self.start_python("-c", "import sweep").wait()

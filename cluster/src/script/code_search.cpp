@@ -1,5 +1,7 @@
 #include "script/code_search.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <fstream>
@@ -27,7 +29,11 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
   return std::ranges::count(words, word) > 0;
 }
 
+bool is_library(const fs::path& file) { return (file.filename().native() + '.').find(".so.") != kNone; }
+
+/// It opens nothing but a program, since the watch for shared files would take that for a trial's reading.
 bool starts_with(const fs::path& file, std::string_view bytes) {
+  if (!is_library(file) && ::access(file.c_str(), X_OK) != 0) return false;
   std::string start(bytes.size(), '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
   return start == bytes;
@@ -40,8 +46,6 @@ bool is_script(const fs::path& file) {
                   {".py", ".sh", ".bash", ".R", ".r", ".jl", ".js", ".lua", ".pl", ".rb"}) ||
          starts_with(file, "#!");
 }
-
-bool is_library(const fs::path& file) { return (file.filename().native() + '.').find(".so.") != kNone; }
 
 bool is_environment(const fs::path& folder) {
   std::error_code unreadable;

@@ -109,6 +109,7 @@ void WorkdirWatcher::take_events() {
     if (written_in_.insert(prefix).second)
       inotify_.watch(folder_ / prefix, prefix, kWrites | IN_CLOSE_NOWRITE);
 
+    if (known != files_.end()) known->second.turn = turn_;  // even if it is being written again by now
     struct stat status {};
     if ((mask & IN_CREATE) != 0 || ::lstat((folder_ / path).c_str(), &status) != 0 || status.st_size == 0)
       continue;

@@ -85,9 +85,8 @@ _GENERATORS: dict[str, tuple[Callable[[Any], object], str]] = {
 def changed_settings() -> dict[str, Any]:
     values = {}
     for name, setting in _SETTINGS.items():
-        with contextlib.suppress(
-            KeyError, AttributeError, RuntimeError
-        ):  # not imported, or not in this version
+        # The library may not be imported, or its version may lack the setting.
+        with contextlib.suppress(KeyError, AttributeError, RuntimeError):
             values[name] = setting.read(sys.modules[name.split()[0]])
     return {name: value for name, value in values.items() if value != _SETTINGS[name].default}
 

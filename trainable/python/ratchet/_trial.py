@@ -88,7 +88,8 @@ class _Sent:
                 linecache.cache[file] = (0, None, text, file)
         self.objectives: list[str] = about["objectives"]
         self.is_class: bool = about["is_class"]
-        self._of_libraries = about["library_settings"], about["generators"]
+        self._library_settings: dict[str, Any] = about["library_settings"]
+        self._generators: dict[str, str] = about["generators"]
         self._unimported: list[str] = about["unimported"]
         with open(folder / "function.pickle", "rb") as pickled:
             self._pickle = mmap.mmap(pickled.fileno(), 0, access=mmap.ACCESS_READ)
@@ -103,7 +104,9 @@ class _Sent:
         for definition in definitions:  # so that `torch.save(model)` finds its class
             if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
                 setattr(sys.modules[main], definition.__qualname__, definition)
-        _library_state.restore(*self._of_libraries, _script.trial_id())
+        # Children of `multiprocessing` must not all draw the same numbers.
+        generators = self._generators if main == "__main__" else {}
+        _library_state.restore(self._library_settings, generators, _script.trial_id())
         return function
 
     def make(self) -> Any:
