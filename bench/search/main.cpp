@@ -145,10 +145,10 @@ int run(int argc, char** argv) {
               {"random", SearchType::random}});
   app.add_option("--seeds", settings.seeds)->check(CLI::PositiveNumber);
   app.add_option("--first-seed", settings.first_seed);
-  app.add_subcommand("functions", "Regret on the functions that the peers were measured on")->callback([&] {
+  app.add_subcommand("functions", "Regret on five test functions")->callback([&] {
     measure_functions(shared_functions(), settings);
   });
-  app.add_subcommand("further-functions", "Regret on others")->callback([&] {
+  app.add_subcommand("further-functions", "Regret on seven more")->callback([&] {
     measure_functions(further_functions(), settings);
   });
   app.add_subcommand("latency", "Time to suggest")

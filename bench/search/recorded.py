@@ -7,6 +7,13 @@ FUNCTIONS = {
     "rosenbrock4": ("Ax", 51.8),
     "ackley10": ("Optuna GP", 8.3),
     "mixed5": ("Optuna GP", 0.0591),
+    "goldstein2": ("Optuna TPE", 4.54),
+    "levy6": ("Optuna GP", 0.924),
+    "styblinski4": ("Optuna GP", 13.7),
+    "rastrigin5": ("Optuna TPE", 25.1),
+    "tilted8": ("Optuna TPE", 7.23),
+    "camel2of12": ("Optuna TPE", 0.0587),
+    "cliff5": ("Optuna GP", 0.0253),
 }
 
 # Mean regret of the best peer in each kind, over the four tables that docs/search-benchmarks.md lists for it.

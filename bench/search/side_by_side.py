@@ -34,7 +34,7 @@ def show(title: str, *cells: object) -> None:
 
 
 def functions(seeds: list[object]) -> None:
-    ours = table("functions", *seeds)
+    ours = table("functions", *seeds) | table("further-functions", *seeds)
     show("typical regret", "bayes", "best peer", "", "ratio")
     for name, (peer, regret) in FUNCTIONS.items():
         show(name, ours[name][0], regret, peer, ours[name][0] / regret)

@@ -241,7 +241,8 @@ print("loss=1")
         (self.project / "train.sh").write_text(
             "ratchet report loss=1\n"
             "[ $RATCHET_TRIAL_ID = 1 ] || exit 0\n"
-            "echo 'ratchet report loss=2; [ $RATCHET_TRIAL_ID != 3 ] || until [ -e go ]; do sleep 0.01; done' >new\n"
+            "echo 'ratchet report loss=2' >new\n"
+            "echo '[ $RATCHET_TRIAL_ID != 3 ] || until [ -e go ]; do sleep 0.01; done' >>new\n"
             "sleep 0.05; mv new train.sh\n"
         )
         self.write(trainable=None, command="sh train.sh", stop=None, num_samples=4, max_concurrent=1)

@@ -33,9 +33,11 @@ class Functions(PythonCase):
             torch.set_default_dtype(torch.float64)
             def draw(config):
                 drawn = torch.rand(1)
-                return {"loss": drawn.item(), "bytes": drawn.element_size(), "other": random.random() + numpy.random.rand()}
+                other = random.random() + numpy.random.rand()
+                return {"loss": drawn.item(), "bytes": drawn.element_size(), "other": other}
             results = ratchet.tune(draw, **GRID, fresh=True, workers=int(sys.argv[2]))
-            print(json.dumps({name: [trial.metrics[name] for trial in results.trials] for name in ("loss", "bytes", "other")}))
+            names = "loss", "bytes", "other"
+            print(json.dumps({name: [trial.metrics[name] for trial in results.trials] for name in names}))
             """
         first, again, other = (self.printed(text, *words) for words in ("31", "32", "41"))
         self.assertEqual((first, first["bytes"], len(set(first["loss"]))), (again, [8, 8, 8], 3))
@@ -48,8 +50,10 @@ class Functions(PythonCase):
             import helpers, numpy
             helpers.make_reproducible()
             import data
-            results = ratchet.tune(lambda config: {"loss": numpy.random.rand(), "first": data.SPLIT[0]}, **GRID)
-            print(json.dumps([int(data.SPLIT[0]), [[trial.metrics["first"], trial.value] for trial in results.trials]]))
+            def draw(config):
+                return {"loss": numpy.random.rand(), "first": data.SPLIT[0]}
+            rows = [[trial.metrics["first"], trial.value] for trial in ratchet.tune(draw, **GRID).trials]
+            print(json.dumps([int(data.SPLIT[0]), rows]))
             """
         first, rows = self.printed(text)
         self.assertEqual([row[0] for row in rows], [first] * 3)

@@ -1,10 +1,11 @@
 """Real processes that save, print and end as people's scripts do."""
 
+import contextlib
 import os
 import signal
 
 from harness import X, ends, main
-from processes import wait_for
+from processes import matching, wait_for
 from script_case import NUMBERED, PRINTS, PROMOTE, ScriptCase
 
 RESULTS = {
@@ -204,12 +205,17 @@ class Saves(ScriptCase):
                 ratchet._script.tell_saved() if x % 4 else ratchet.report({"loss": abs(x - 8)})
             """
         )
+
+        def copies():
+            with contextlib.suppress(FileNotFoundError):  # one has just been pruned
+                return [file.read_text() for file in matching(self.dir, "trials/0/checkpoints/*/x")]
+            return []
+
         head = self.start_head()
         for saved in ("2", "10"):
             self.wait_for_hold()
             (self.project / "holding").unlink()
-            copies = lambda: [file.read_text() for file in self.dir.glob("trials/0/checkpoints/*/x")]
-            self.wait_for_status(lambda status: saved in copies(), "the copy")
+            wait_for(lambda: saved in copies(), "the copy")
             self.ratchet("kill-random-node", self.dir, "--hard")
         head.wait()
         self.assertEqual((self.history(), self.best_model()), ([4, 0, 4], "8"))

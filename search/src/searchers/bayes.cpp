@@ -24,10 +24,10 @@ constexpr int kClimbs = 2;
 
 // Expected improvements, as shares of the losses' spread. Below the first, the best valley is nearly mined
 // out and other valleys get most of the trials; below the second they get all. Below the third, one of those
-// is given up.
+// is given up: polishing several equally deep valleys would leave too few trials for the best one.
 constexpr double kNearlyMined = 1e-2;
 constexpr double kMined = 3e-4;
-constexpr double kNotWorthIt = 2e-3;
+constexpr double kNotWorthIt = 2e-2;
 constexpr double kShareOfOthers = 0.7;
 constexpr double kValleyRadius = 0.2;
 constexpr std::size_t kMostValleys = 4;

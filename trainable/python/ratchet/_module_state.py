@@ -101,7 +101,7 @@ def _is_code(value: Any) -> bool:
 
 
 def _is_set_up_before_import(scripts: Iterable[CodeType], modules: set[str]) -> bool:
-    """Whether a seed or a default type was set before one of them was imported, which no trial would repeat."""
+    """Whether a seed or a default type was set before one of them was imported."""
     names = [name for script in scripts for name in script.co_names]  # in the order of their first uses
     later = itertools.dropwhile(lambda name: not _SET_UP.search(name), names)
     return any(name in modules for name in later)
