@@ -30,7 +30,8 @@ TEST_CASE("code that keeps only its best value saves its last weights") {
 TEST_CASE("a plain order restores the best weights") {
   const std::string source = GENERATE(
       "model.load_state_dict(best_state)", "if best_state is not None:\n  model.load_state_dict(best_state)",
-      "if __name__ == '__main__':\n  best_model.save(out)", "EarlyStopping(restore_best_weights=True)");
+      "if __name__ == '__main__':\n  best_model.save(out)", "def main():\n  save(best_model)\nmain()",
+      "EarlyStopping(restore_best_weights=True)");
   CAPTURE(source);
   CHECK(weights_of(source) == best);
 }
@@ -41,6 +42,7 @@ TEST_CASE("code that may keep better weights leaves them in doubt") {
       "save(best_val_model, out)", "if loss < lowest:\n  lowest = loss\n  torch.save(model, 'checkpoint.pt')",
       "if loss < lowest: lowest, champion = loss, copy(model, deep)", "_, model = min(history, key=first)",
       "if [ $loss -lt $lowest ]; then lowest=$loss; kept=$w; fi", "ema = copy.deepcopy(model.state_dict())",
+      "def restore():\n  model.load_state_dict(best_state)",
       "xgboost.train(params, early_stopping_rounds=10)");
   CAPTURE(source);
   CHECK(weights_of(source) == unknown);

@@ -618,6 +618,14 @@ class Validation(ScriptCase):
         ):
             self.assertIn(part, said)
 
+    def test_a_look_at_files_that_are_being_written_is_not_the_scripts_reading(self):
+        saves = "; ".join(f"echo $n >{{checkpoint_dir}}/{name}" for name in "abc")
+        loop = f"for n in $(seq 8); do sleep 0.06; echo val_loss=$n; {saves}; done"
+        self.script("", command=loop, metrics=PRINTS)
+        for _ in range(5):  # the look falls inside a write in a few runs of a hundred
+            for run in [self.start("validate", self.file) for _ in range(12)]:
+                self.assertIn("starts again", run.wait(1).err)
+
     def test_it_finds_lost_state_and_a_script_that_starts_again(self):
         self.script(self.LOOP.replace('stored("speed")', "0"), metrics=NUMBERED)
         self.assertIn("`loss` is not reproduced", self.ratchet("validate", self.file, expect=1).err)

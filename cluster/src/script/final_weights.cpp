@@ -14,14 +14,23 @@ std::size_t indent_of(const std::string& line) { return line.find_first_not_of("
 
 bool has(const std::string& text, const boost::regex& pattern) { return boost::regex_search(text, pattern); }
 
-/// Whether the line is under an `if` that asks for more than whether there is a best.
+/// Whether this line begins a function or a class that no other line names.
+bool is_unused(const Lines& lines, const std::string& line) {
+  static const boost::regex definition(R"(^\s*(?:def|class)\s+(?!__)(\w+))");
+  boost::smatch found;
+  if (!boost::regex_search(line, found, definition)) return false;
+  const boost::regex name("\\b" + found.str(1) + "\\b");
+  return std::ranges::count_if(lines, [&](const std::string& other) { return has(other, name); }) == 1;
+}
+
+/// Whether the line is in unused code, or under an `if` that asks for more than whether there is a best.
 bool is_optional(const Lines& lines, std::size_t index) {
   static const boost::regex condition(
       R"(^\s*(?:(?:el)?if\b(?!.*__name__|\s+\w*best\w*(?: is not None)?:)|else\b))");
   for (std::size_t indent = std::string::npos, at = index + 1; at-- > 0 && indent > 0;) {
     if (indent_of(lines[at]) >= indent) continue;
     indent = indent_of(lines[at]);
-    if (has(lines[at], condition)) return true;
+    if (has(lines[at], condition) || is_unused(lines, lines[at])) return true;
   }
   return false;
 }

@@ -20,6 +20,21 @@ constexpr int kMostLastReads = 64;
 constexpr std::int64_t kRecentRows = 10;
 constexpr std::int64_t kTimedResults = 4;
 
+bool is_reading(const Sign& sign) { return sign.kind == Sign::Kind::opened || sign.kind == Sign::Kind::read; }
+
+/// A look opens a file that has changed, and may do so before the kernel has told of that change. Its opening
+/// is then the last before the touch, since the script had opened the file to write it.
+void drop_own_reading(const std::string& path, std::vector<Sign>& signs) {
+  auto at = std::ranges::find_if(
+      signs, [&](const Sign& sign) { return sign.path == path && sign.kind == Sign::Kind::touched; });
+  while (at != signs.begin()) {
+    if ((--at)->path != path || !is_reading(*at)) continue;
+    const bool is_opening = at->kind == Sign::Kind::opened;
+    at = signs.erase(at);
+    if (is_opening) return;
+  }
+}
+
 }  // namespace
 
 Observer::Observer(const Terms& terms, ScriptIo& io)
@@ -83,21 +98,22 @@ void Observer::on_signal() {
   signalled_at_ = ++order_;
 }
 
-void Observer::take_signs() {
-  for (Sign& sign : io_.signs()) {
+void Observer::take_signs(std::vector<Sign> signs) {
+  for (Sign& sign : signs) {
     if (sign.kind == Sign::Kind::output) {
       output_at_ = moment();
     } else if (sign.kind == Sign::Kind::touched) {
       evidence_.history().on_touch(sign.path, moment());
       if (!is_record_name(sign.path)) touched_at_ = order_;
       look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
-      if (results() == 0 && terms_.is_restored) touched_.insert(std::move(sign.path));
+      if (may_be_loading()) touched_.insert(std::move(sign.path));
     } else if (sign.kind == Sign::Kind::touched_export) {
       if (exports_) exports_->evidence().history().on_touch(sign.path, moment());
       if (!is_record_name(sign.path)) touched_at_ = order_;
       look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
     } else if (!touched_.contains(sign.path)) {
-      (sign.kind == Sign::Kind::read ? read_ : opened_).insert(std::move(sign.path));
+      sign.kind == Sign::Kind::read ? void(read_.insert(std::move(sign.path)))
+                                    : void(opened_.emplace(std::move(sign.path), ++order_));
     }
   }
 }
@@ -108,7 +124,14 @@ void Observer::look() {
   const Seconds began_at = io_.now();
   const std::vector<FileChange> changes = io_.look();
   const std::vector<FileChange> exported = exports_ ? io_.exports()->look() : std::vector<FileChange>();
-  take_signs();
+  std::vector<Sign> signs = io_.signs();
+  if (may_be_loading()) {
+    for (const FileChange& change : changes) drop_own_reading(change.path, signs);
+  }
+  take_signs(std::move(signs));
+  if (may_be_loading()) {
+    for (const FileChange& change : changes) touched_.insert(change.path);
+  }
   const Moment at = moment();
   if (exports_) exports_->on_look(exported, at);
   looked_at_ = at.order;
@@ -259,9 +282,11 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
         "`training_iteration`");
   }
   const std::map<std::string, Habits::Family>& known = terms_.memo.habits.families;
-  // A file that is mapped into memory is only opened. But so is a log that is to be appended to.
-  for (const std::string& path : opened_) {
-    if (!touched_.contains(path) && known.contains(family_of(path))) read_.insert(path);
+  // A file that is mapped into memory is only opened. But so is a log that is to be appended to, and a file
+  // that is about to be written after the result.
+  for (const auto& [path, order] : opened_) {
+    if (order < first.at.order && !touched_.contains(path) && known.contains(family_of(path)))
+      read_.insert(path);
   }
   std::int64_t newest = 0;
   std::int64_t newest_best = 0;
@@ -293,9 +318,9 @@ void Observer::review(bool may_copy) {
   if (!terms_.saves) return;
   WriteHistory& history = evidence_.history();
   // A snapshot reads the restored files, which must not pass for the script's own reading.
-  const bool may_be_loading = terms_.is_restored && results() == 0 && !history.has_changed_known_state();
-  if (!may_be_loading) review_exports();
-  if (may_copy && !may_be_loading && !is_free() && evidence_.wants_snapshot()) snapshot_now();
+  const bool is_loading = may_be_loading() && !history.has_changed_known_state();
+  if (!is_loading) review_exports();
+  if (may_copy && !is_loading && !is_free() && evidence_.wants_snapshot()) snapshot_now();
   history.settle_until(horizon());
   evidence_.review(io_.now());
 }
@@ -320,7 +345,14 @@ std::int64_t Observer::horizon() const {
 std::optional<SnapshotId> Observer::snapshot_now() {
   if (!is_stale_ && held_.contains(newest_)) return newest_;
   const std::int64_t from = looked_at_;
-  if (!io_.take_snapshot(newest_ + 1)) return std::nullopt;
+  if (may_be_loading()) take_signs();
+  const bool is_taken = io_.take_snapshot(newest_ + 1);
+  if (may_be_loading()) {
+    std::vector<Sign> signs = io_.signs();
+    std::erase_if(signs, is_reading);  // which was the snapshot's
+    take_signs(std::move(signs));
+  }
+  if (!is_taken) return std::nullopt;
   held_.insert(++newest_);
   is_stale_ = false;
   look();

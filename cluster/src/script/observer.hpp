@@ -114,7 +114,9 @@ class Observer {
 
  private:
   Moment moment() { return {++order_, io_.now()}; }
-  void take_signs();
+  void take_signs() { take_signs(io_.signs()); }
+  void take_signs(std::vector<Sign> signs);
+  bool may_be_loading() const { return terms_.is_restored && results() == 0; }
   std::int64_t horizon() const;
   void take(OutputReader::Findings findings);
   void add(Reading report, bool is_crowded);
@@ -150,8 +152,8 @@ class Observer {
   SnapshotId newest_ = 0;
   bool is_stale_ = false;
 
-  std::set<std::string> touched_;  ///< until the first result, like the next two
-  std::set<std::string> opened_;
+  std::set<std::string> touched_;               ///< until the first result, like the next two
+  std::map<std::string, std::int64_t> opened_;  ///< with the order at which each first was
   std::set<std::string> read_;
 
   std::int64_t signalled_at_ = Moment::kNever;
