@@ -178,6 +178,13 @@ class Saves(ScriptCase):
             best = self.best()
             self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
 
+    def test_a_metric_may_be_named_after_ratchet(self):
+        self.script('ratchet.report({"loss": ratchet.iteration(), "ratchet:teeth": 12})')
+        self.run_head()
+        self.assertEqual(
+            (self.history("ratchet:teeth"), self.history("ratchet:knows_iteration")), ([12], [None])
+        )
+
     def test_it_reports_noisy_results_and_never_resumes(self):
         for saving in (
             '(ratchet.checkpoint_dir() / "x").write_text(str(x))',

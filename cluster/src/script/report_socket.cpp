@@ -17,8 +17,10 @@ namespace {
 
 constexpr std::size_t kLongestLine = 3 << 20;
 constexpr std::size_t kMostMetrics = 10'000;
-// The Python package adds names with this start to a report, to set those members of `Reading`.
-constexpr std::string_view kRemark = "ratchet:";
+// The Python package adds these to a report, to set the members of `Reading` that have their names.
+constexpr std::string_view kMaySumUp = "ratchet:may_sum_up";
+constexpr std::string_view kKnowsIteration = "ratchet:knows_iteration";
+constexpr std::string_view kIsOnlySave = "ratchet:is_only_save";
 
 void send_line(const os::Descriptor& socket, std::string line) {
   line += '\n';
@@ -45,16 +47,16 @@ Reading report_of(const Metrics& reported) {
   for (const Metrics::Entry& entry : reported) {
     if (entry.name == "time_this_iter_s" || entry.name == "time_total_s" || entry.name == "timestamp")
       throw std::invalid_argument("Ratchet adds `" + entry.name + "` itself; give that metric another name");
-    if (entry.name.starts_with(kRemark)) continue;
+    if (entry.name == kMaySumUp || entry.name == kKnowsIteration || entry.name == kIsOnlySave) continue;
     entry.name == kLabelName ? void(label = entry.value) : entries.push_back(entry);
   }
   if (!std::isfinite(label.value_or(0)))
     throw std::invalid_argument("training_iteration must be a finite number");
   return {.metrics = Metrics(std::move(entries)),
           .label = label,
-          .may_sum_up = reported.contains("ratchet:may_sum_up"),
-          .knows_iteration = reported.contains("ratchet:knows_iteration"),
-          .is_only_save = reported.contains("ratchet:is_only_save")};
+          .may_sum_up = reported.contains(kMaySumUp),
+          .knows_iteration = reported.contains(kKnowsIteration),
+          .is_only_save = reported.contains(kIsOnlySave)};
 }
 
 void call(const std::filesystem::path& socket, std::string line) {
