@@ -1,5 +1,7 @@
+#include <sys/inotify.h>
 #include <sys/resource.h>
 
+#include <future>
 #include <map>
 #include <thread>
 
@@ -58,6 +60,19 @@ TEST_CASE("a second head is told who owns the folder") {
     CHECK(store::owner_of(temp.folder()));
   }
   CHECK_FALSE(store::owner_of(temp.folder()));
+}
+
+TEST_CASE("a head waits for a command that is editing its folder") {
+  const TempFolder temp;
+  std::optional<store::Lock> editor(std::in_place, temp.folder(), store::Lock::Term::brief);
+  const int watch = ::inotify_init1(IN_CLOEXEC);
+  REQUIRE(::inotify_add_watch(watch, temp.folder().lock_file().c_str(), IN_ACCESS) >= 0);
+  auto head = std::async(std::launch::async, [&] { const store::Lock lock(temp.folder()); });
+  inotify_event reading{};  // of the editor's name, which shows that the head has found the folder locked
+  CHECK(::read(watch, &reading, sizeof reading) > 0);
+  ::close(watch);
+  editor.reset();
+  CHECK_NOTHROW(head.get());
 }
 
 TEST_CASE("a program that the head started does not keep the lock") {

@@ -75,7 +75,7 @@ bool cancel_in_queue(const fs::path& head, const std::string& name) {
   std::vector<store::QueueEntry> entries = store::read_queue(head);
   if (std::ranges::count(entries, name, &store::QueueEntry::name) == 0)
     throw InputError("the queue has no entry `" + report::printable(name) + "`; `ratchet queue` lists them");
-  const store::Lock lock{store::Folder(head)};
+  const store::Lock lock(store::Folder(head), store::Lock::Term::brief);
   entries = store::read_queue(head);
   store::QueueEntry& entry = *std::ranges::find(entries, name, &store::QueueEntry::name);
   if (entry.cancelled || !entry.error.empty() || !cancel_in_folder(store::Folder(head / name)))

@@ -14,7 +14,7 @@ std::optional<std::vector<TrialId>> edit_folder(const store::Folder& folder,
                                                 const core::RequestRecord& request) {
   std::optional<store::Lock> lock;
   try {
-    lock.emplace(folder);
+    lock.emplace(folder, store::Lock::Term::brief);
   } catch (const InputError&) {
     return std::nullopt;
   }

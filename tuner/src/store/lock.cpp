@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -18,8 +19,9 @@ namespace ratchet::store {
 namespace {
 
 // A head locks one byte to shut others out, writes its name, and only then locks the byte that readers test,
-// so they never see an earlier head's name. On NFS, taking that second lock also flushes the name.
-enum class Byte : off_t { claimed, named };
+// so they never see an earlier head's name. On NFS, taking that second lock also flushes the name. A brief
+// holder locks a third byte in between.
+enum class Byte : off_t { claimed, named, brief };
 
 struct flock range_of(Byte byte) {
   struct flock range {};
@@ -80,18 +82,23 @@ File open_lock_file(const Folder& folder) {
 
 }  // namespace
 
-Lock::Lock(const Folder& folder) : file_(open_lock_file(folder)) {
+Lock::Lock(const Folder& folder, Term term) : file_(open_lock_file(folder)) {
   using namespace std::chrono_literals;
-  const auto patience = std::chrono::steady_clock::now() + 2s;
+  const auto began_at = std::chrono::steady_clock::now();
+  auto patience = began_at + 2s;
   while (!try_lock(file_, Byte::claimed)) {
     const std::optional<Owner> owner = owner_of(folder);
-    if (owner || std::chrono::steady_clock::now() > patience) {
+    const bool is_brief = is_locked(file_, Byte::brief);
+    if (is_brief) patience = std::min(std::chrono::steady_clock::now() + 2s, began_at + 5min);
+    // A brief holder may have left between the two tests.
+    if ((owner && !is_brief && owner == owner_of(folder)) || std::chrono::steady_clock::now() > patience) {
       const std::string who = owner ? ": process " + std::to_string(owner->pid) + " on " + owner->host : "";
       throw InputError(folder.root().string() + " is in use by another head" + who +
                        "; stop that one, or choose another folder with --dir");
     }
-    std::this_thread::sleep_for(1ms);  // the other head is about to write its name
+    std::this_thread::sleep_for(1ms);  // The holder is about to write its name, or to leave.
   }
+  if (term == Term::brief && !try_lock(file_, Byte::brief)) file_.fail("lock");
   // Written over the old name, since truncating is slow on some disks; readers stop at the line break.
   file_.write(std::to_string(::getpid()) + " " + this_host() + "\n");
   if (!try_lock(file_, Byte::named)) file_.fail("lock");
