@@ -252,6 +252,22 @@ print("loss=1")
         head.wait()
         self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 0, 1, 1], [1, 1, 2, 2]))
 
+    def test_a_change_is_seen_before_the_next_trial_starts_and_before_the_run_ends(self):
+        edit = "os.system(f'echo SCALE = {10 ** (x + 1)} >new; mv new model.py')"
+        grid = {"search": "grid", "space": {"x": {"type": "choice", "values": [0, 1, 2]}}}
+        self.stepper(f"(__import__('model').SCALE, {edit})[0]", 3, patience={"trials": 9}, **grid)
+        self.assertIn("are of revision 3", self.run_head().err)
+        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 1, 2], [1, 10, 100]))
+
+    def test_a_change_is_seen_though_another_file_of_the_code_is_gone(self):
+        (self.project / "helper.sh").write_text("ratchet report loss=1")
+        (self.project / "train.sh").write_text(
+            "sh helper.sh\nrm helper.sh\necho 'ratchet report loss=2' >new\nmv new train.sh\n"
+        )
+        self.write(trainable=None, command="sh train.sh", stop=None, num_samples=2, max_concurrent=1)
+        self.assertIn("the code has changed, in helper.sh, train.sh", self.run_head().err)
+        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 1], [1, 2]))
+
     def test_a_change_during_a_run_begins_a_revision_with_new_runners(self):
         wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists('go'), True)]"
         self.stepper(f"(__import__('model').SCALE, open('held', 'w').close(), {wait})[0]", 2)

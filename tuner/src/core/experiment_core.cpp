@@ -341,16 +341,17 @@ void ExperimentCore::on_health(WorkerId worker, bool hands_back) {
   if (hands_back) is_sick ? workers_.forgive_sick(worker) : workers_.drain(worker);
 }
 
-void ExperimentCore::revise(Revision parts, double changed_at) {
-  if (phase_ != Phase::running || !is_change(revision_.parts, parts)) return;
+void ExperimentCore::revise(const Revision& parts, double changed_at) {
+  if ((phase_ != Phase::running && phase_ != Phase::winding_down) || !is_change(revision_.parts, parts))
+    return;
   journal_.note(Note::Kind::warning,
                 fmt::format("the code has changed, in {}; attempts from now on are of revision {}, and their "
                             "results are ranked with the old ones",
                             changes_between(revision_.parts, parts), revision_.number + 1));
-  revision_ = {revision_.number + 1, std::move(parts)};
+  revision_ = {revision_.number + 1, parts};
   journal_.writes().revisions.push_back(revision_);
-  // A change takes a moment to be noticed. A new process has read the new code meanwhile, but a reused one
-  // has not.
+  // An attempt that was placed before the change may have begun after it. A new process has then read the new
+  // code, but a reused one has not.
   if (!rules_.settings.trainable.empty() && rules_.settings.reuse_runners) return;
   for (Trial& trial : trials_) {
     if (trial.revise(revision_.number, changed_at)) trials_.save(trial);

@@ -102,7 +102,7 @@ class ExperimentCore final : public ExperimentView {
   /// The workers that its trials have newly shown to be sick.
   std::vector<WorkerHealth::Diagnosis> take_diagnoses() { return health_.take_diagnoses(); }
   /// Its code has changed while it runs, at that Unix time.
-  void revise(Revision parts, double changed_at);
+  void revise(const Revision& parts, double changed_at);
   /// Call it before the pool forgets the worker.
   void on_lost(WorkerId worker, const std::string& why);
   /// Returns the trial that the message is about, if that is this experiment's and runs on this worker.

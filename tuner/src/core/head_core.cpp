@@ -219,8 +219,8 @@ const RequestRecord* HeadCore::request(ExperimentId id, RequestRecord asked) {
   return experiments_.at(id)->request(std::move(asked));
 }
 
-void HeadCore::revise(ExperimentId id, Revision parts, double changed_at) {
-  experiments_.at(id)->revise(std::move(parts), changed_at);
+void HeadCore::revise(ExperimentId id, const Revision& parts, double changed_at) {
+  experiments_.at(id)->revise(parts, changed_at);
 }
 
 void HeadCore::close(ExperimentId id) {

@@ -45,7 +45,7 @@ class HeadCore {
   /// opening is made from the store, as for a new head.
   void reopen(ExperimentId id, Opening opening);
   /// The experiment's code has changed while it runs, at that Unix time.
-  void revise(ExperimentId id, Revision parts, double changed_at);
+  void revise(ExperimentId id, const Revision& parts, double changed_at);
   /// Runs `action` once all that has happened so far is durable.
   void after_commit(Gate::Action action) { gate_.then(std::move(action)); }
   /// Forgets an experiment that is over.

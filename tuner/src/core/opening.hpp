@@ -10,6 +10,14 @@
 
 namespace ratchet::core {
 
+/// The code as it was found when the opening's revision was settled.
+struct CodeSighting {
+  Revision revision;
+  std::vector<std::string> files;
+  std::string stamps;     ///< they change whenever one of the files does
+  double changed_at = 0;  ///< the Unix time at which one was last touched
+};
+
 /// All that is needed to run an experiment, new or resumed.
 struct Opening {
   enum class Purpose {
@@ -28,6 +36,7 @@ struct Opening {
   std::string remark;                  ///< a warning about the revision with which it goes on
   bool relearns = false;               ///< some trials of `stored` have just been marked as outdated
   Purpose purpose = Purpose::run;
+  CodeSighting code;
   std::vector<std::string> changes;  ///< a sentence for each way in which `settings` differ
   /// What `adapt` has done to `stored`. It is committed with the settings, before the experiment is opened.
   std::optional<Writes> adaptation;

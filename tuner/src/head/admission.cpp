@@ -77,7 +77,8 @@ core::Amendments amendments_in(const store::Folder& folder) {
 void settle_revision(core::Opening& opening, const store::Folder& folder, Experiment::OnChange choice) {
   using OnChange = Experiment::OnChange;
   std::optional<core::RevisionRecord>& known = opening.stored.revision;
-  core::Revision now = RevisionWatch(opening.settings).revision();
+  opening.code = look_at_code(opening.settings);
+  core::Revision now = opening.code.revision;
   if (!known || !core::is_change(known->parts, now) || !has_results(opening.stored)) {
     known = {known ? known->number : 0, std::move(now)};
     return;

@@ -5,7 +5,6 @@
 
 #include "head/admission.hpp"
 #include "head/log_files.hpp"
-#include "head/revision.hpp"
 #include "head/set_aside.hpp"
 #include "messages/overloaded.hpp"
 #include "os/machine.hpp"
@@ -43,11 +42,11 @@ Head::Head(os::Loop& loop, Seconds worker_timeout, ControlServer::Owner& owner, 
       committing_(loop),
       logging_(loop),
       cleaning_(loop),
-      watching_(loop),
       control_(loop, core_, listener_, owner,
                [this](std::int64_t pid) { return local_workers_ && local_workers_->has(pid); }) {
   loop.around_tasks([this] { core_.set_time(read_clock()); },
                     [this] {
+                      check_code();
                       alarm_.set(core_.flush());
                       reopen_changed();
                       events_.on_turn();
@@ -81,7 +80,7 @@ const core::ExperimentView& Head::open(const store::Folder& folder, std::unique_
                          set_aside(folder, unrecorded).string());
   }
   // Remote workers run the copy that was taken at the start, so a later change does not reach them.
-  if (!opening.files || has_local_workers_) watch_code(opening.id, opening.settings);
+  if (!opening.files || has_local_workers_) hosted_[opening.id]->watch.emplace(std::move(opening.code));
   alarm_.set_in(0);
   core_.set_time(read_clock());
   return core_.open(std::move(opening));
@@ -98,24 +97,17 @@ void Head::reopen_changed() {
   }
 }
 
-void Head::watch_code(ExperimentId experiment, const Experiment& settings) {
-  constexpr Seconds kInterval = 0.2;
-  Hosted& hosted = *hosted_.at(experiment);
-  const auto watch = std::make_shared<std::optional<RevisionWatch>>();
-  const auto look = [watch, settings] {
-    *watch ? void((*watch)->refresh()) : void(watch->emplace(settings));
-  };
-  const auto tell = [this, watch, experiment] {
-    const auto found = hosted_.find(experiment);
-    if (found == hosted_.end() || !found->second->code_timer) return;
-    if (*watch) core_.revise(experiment, (*watch)->revision(), (*watch)->changed_at());
-    found->second->code_timer->set_in(kInterval);
-  };
-  hosted.code_timer.emplace(loop_, [this, look, tell] { watching_.run(look, tell); }).set_in(kInterval);
+void Head::check_code() {
+  for (const auto& [id, hosted] : hosted_) {
+    if (!hosted->watch) continue;
+    const core::ExperimentView& experiment = core_.experiment(id);
+    if (hosted->watch->refresh(experiment.rules().settings, !experiment.placed_trials().empty()))
+      core_.revise(id, hosted->watch->code().revision, hosted->watch->code().changed_at);
+  }
 }
 
 void Head::close(ExperimentId experiment, os::Task then) {
-  hosted_.at(experiment)->code_timer.reset();
+  hosted_.at(experiment)->watch.reset();
   hosted_.at(experiment)->is_closed = true;
   core_.close(experiment);
   lender_.withdraw(files_id(experiment));

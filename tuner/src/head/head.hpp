@@ -10,6 +10,7 @@
 #include "head/checkpoint_files.hpp"
 #include "head/control_server.hpp"
 #include "head/local_workers.hpp"
+#include "head/revision.hpp"
 #include "mirror/backlog.hpp"
 #include "os/scratch.hpp"
 #include "store/store.hpp"
@@ -76,7 +77,7 @@ class Head final : private core::HeadIo {
     std::deque<CheckpointFiles::Removed> removals;
     os::TaskThread publishing;
     os::TaskThread thinking;
-    std::optional<os::Timer> code_timer;
+    std::optional<RevisionWatch> watch;
     bool is_closed = false;
   };
 
@@ -98,8 +99,8 @@ class Head final : private core::HeadIo {
 
   void on_packet(msg::Route route, msg::Packet packet);
   void clean(std::filesystem::path path);
-  /// Tells the core of each change to the code, for as long as the experiment is open.
-  void watch_code(ExperimentId experiment, const Experiment& settings);
+  /// Tells the core of a change to the code before the core starts a trial or ends an experiment.
+  void check_code();
   void reopen_changed();
   void finish_removal(ExperimentId experiment);
   void warn(ExperimentId experiment, std::string text);
@@ -121,7 +122,6 @@ class Head final : private core::HeadIo {
   os::TaskThread committing_;
   os::TaskThread logging_;
   os::TaskThread cleaning_;
-  os::TaskThread watching_;
   ControlServer control_;
 };
 

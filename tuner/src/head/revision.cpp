@@ -1,15 +1,16 @@
 #include "head/revision.hpp"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "os/file.hpp"
+#include "os/loop.hpp"
 #include "script/code_search.hpp"
 #include "transfer/hasher.hpp"
 
@@ -18,21 +19,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A check may seem slow only because the head was stopped meanwhile.
+constexpr Seconds kLongestInterval = 0.2;
+
 std::string digest_of(transfer::Hasher& hasher) { return fmt::format("{:016x}", hasher.finish().low); }
 
-struct stat status_of(const fs::path& file) {
+struct stat status_of(const std::string& file) {
   struct stat status {};
   ::stat(file.c_str(), &status);
   return status;
 }
 
-std::string stamps_of(const std::vector<fs::path>& files) {
+/// A line for each file, which is empty if the file is missing.
+std::string stamps_of(const std::vector<std::string>& files) {
   std::string stamps;
-  for (const fs::path& file : files) {
-    const struct stat status = status_of(file);
-    stamps += fmt::format("{} {} {} ", status.st_ino, status.st_size, os::nanoseconds(status.st_ctim));
+  for (const std::string& file : files) {
+    if (const struct stat status = status_of(file); status.st_nlink > 0)
+      stamps += fmt::format("{} {} {}", status.st_ino, status.st_size, os::nanoseconds(status.st_ctim));
+    stamps += '\n';
   }
   return stamps;
+}
+
+/// A file that is only missing may be being rebuilt, or saved by an editor.
+bool has_touched_file(const std::string& stamps_before, const std::string& stamps) {
+  std::istringstream before(stamps_before);
+  std::istringstream now(stamps);
+  for (std::string old, line; std::getline(before, old) && std::getline(now, line);) {
+    if (!line.empty() && line != old) return true;
+  }
+  return false;
 }
 
 std::vector<fs::path> code_of(const Experiment& settings) {
@@ -100,30 +116,34 @@ void take_python_function(const Experiment& settings, core::Revision& revision) 
 
 }  // namespace
 
-RevisionWatch::RevisionWatch(Experiment settings) : settings_(std::move(settings)) { look(); }
-
-void RevisionWatch::look() {
-  files_ = code_of(settings_);
-  stamps_ = stamps_of(files_);
-  revision_ = settings_part(settings_);
-  for (const fs::path& file : files_) {
-    changed_at_ = std::max(changed_at_, static_cast<double>(os::nanoseconds(status_of(file).st_ctim)) / 1e9);
-    const fs::path inside = file.lexically_relative(settings_.folder);
+core::CodeSighting look_at_code(const Experiment& settings) {
+  const std::vector<fs::path> files = code_of(settings);
+  core::CodeSighting code{settings_part(settings), {files.begin(), files.end()}};
+  code.stamps = stamps_of(code.files);
+  for (const fs::path& file : files) {
+    code.changed_at =
+        std::max(code.changed_at, static_cast<double>(os::nanoseconds(status_of(file).st_ctim)) / 1e9);
+    const fs::path inside = file.lexically_relative(settings.folder);
     transfer::Hasher hasher;
     try {
       hasher.add_file(file);
     } catch (const std::system_error&) {
       continue;  // No trial can read it either.
     }
-    revision_[inside.empty() || *inside.begin() == ".." ? file.filename() : inside] = digest_of(hasher);
+    code.revision[inside.empty() || *inside.begin() == ".." ? file.filename() : inside] = digest_of(hasher);
   }
-  take_python_function(settings_, revision_);
+  take_python_function(settings, code.revision);
+  return code;
 }
 
-void RevisionWatch::refresh() {
-  // A file that is missing is being rebuilt, or saved by an editor.
-  const auto exists = [](const fs::path& file) { return ::access(file.c_str(), F_OK) == 0; };
-  if (stamps_of(files_) != stamps_ && std::ranges::all_of(files_, exists)) look();
+bool RevisionWatch::refresh(const Experiment& settings, bool has_running_trials) {
+  const bool has_fallen_idle = std::exchange(had_running_trials_, has_running_trials) && !has_running_trials;
+  const Seconds began_at = os::now();
+  if (began_at < check_at_ && !has_fallen_idle) return false;
+  const std::string stamps = stamps_of(code_.files);
+  check_at_ = began_at + std::min(100 * (os::now() - began_at), kLongestInterval);
+  if (stamps != code_.stamps && has_touched_file(code_.stamps, stamps)) code_ = look_at_code(settings);
+  return true;
 }
 
 }  // namespace ratchet::head

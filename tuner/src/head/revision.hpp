@@ -1,34 +1,28 @@
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
-
 #include <ratchet/experiment.hpp>
 
-#include "core/records.hpp"
+#include "core/opening.hpp"
 
 namespace ratchet::head {
 
-/// Works out what an experiment's trials would run now, and notices when its code changes.
+/// Works out what an experiment's trials would run now.
+core::CodeSighting look_at_code(const Experiment& settings);
+
+/// Notices when an experiment's code changes.
 class RevisionWatch {
  public:
-  explicit RevisionWatch(Experiment settings);
+  explicit RevisionWatch(core::CodeSighting code) : code_(std::move(code)) {}
 
-  const core::Revision& revision() const { return revision_; }
-  /// The Unix time at which a file of the code was last touched.
-  double changed_at() const { return changed_at_; }
-  /// Looks again if any file of the code has been touched.
-  void refresh();
+  const core::CodeSighting& code() const { return code_; }
+  /// Checks the files, and returns whether it has. That takes a hundredth of the time at most, but it is
+  /// never put off when the last running trial has just ended.
+  bool refresh(const Experiment& settings, bool has_running_trials);
 
  private:
-  void look();
-
-  Experiment settings_;
-  std::vector<std::filesystem::path> files_;
-  std::string stamps_;
-  core::Revision revision_;
-  double changed_at_ = 0;
+  core::CodeSighting code_;
+  Seconds check_at_ = 0;
+  bool had_running_trials_ = false;
 };
 
 }  // namespace ratchet::head
