@@ -22,6 +22,7 @@ TEST_CASE("code that keeps only its best value saves its last weights") {
                "if loss < best_loss:\n  best_loss, best_epoch, waited = loss, epoch, 0\n  "
                "print('best_model')\nelse:\n  waited += 1",
                "if norm > 5:\n  norm = 5\nright = logits.argmax(1) == labels",
+               "model.load_weights('pretrained.h5')\nmodel.fit(x, y)",
                "stopper = EarlyStopping(patience=3, restore_best_weights=False)");
   CAPTURE(source);
   CHECK(weights_of(source) == last);
@@ -42,8 +43,9 @@ TEST_CASE("code that may keep better weights leaves them in doubt") {
       "save(best_val_model, out)", "if loss < lowest:\n  lowest = loss\n  torch.save(model, 'checkpoint.pt')",
       "if loss < lowest: lowest, champion = loss, copy(model, deep)", "_, model = min(history, key=first)",
       "if [ $loss -lt $lowest ]; then lowest=$loss; kept=$w; fi", "ema = copy.deepcopy(model.state_dict())",
-      "def restore():\n  model.load_state_dict(best_state)",
-      "xgboost.train(params, early_stopping_rounds=10)");
+      "def restore():\n  model.load_state_dict(best_state)", "model.fit(x, y)\nmodel.load_weights(path)",
+      "trainer.fit(model)\ntrainer.test()", "EarlyStopping(**settings)",
+      "params = {'early_stopping_round': 5}", "xgboost.train(params, early_stopping_rounds=10)");
   CAPTURE(source);
   CHECK(weights_of(source) == unknown);
 }

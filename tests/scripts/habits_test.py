@@ -178,6 +178,37 @@ class Saves(ScriptCase):
             best = self.best()
             self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), answer)
 
+    def test_an_installed_library_may_go_back_to_the_best_weights(self):
+        library = """
+def fit(show):
+    for x in range(1, 7):
+        show(abs(x - 3))
+    return WEIGHTS
+"""
+        script = "import time, ratchet, wizard\n" + (
+            "x = wizard.fit(lambda loss: (time.sleep(0.05), print(f'val_loss={loss}')))\n"
+            "(ratchet.checkpoint_dir() / 'x').write_text(str(x))"
+        )
+        installed = self.root / "site-packages"
+        installed.mkdir()
+        (installed / "wizard.py").write_text(library.replace("WEIGHTS", "3"))
+        self.script("", command=f"PYTHONPATH={installed}:$PYTHONPATH python3 train.py", metrics=PRINTS)
+        (self.project / "train.py").write_text(script)
+        self.assertIn("`saved: best` if it goes back", self.run_head(expect=1).err)
+        (installed / "wizard.py").unlink()
+        (self.project / "wizard.py").write_text(library.replace("WEIGHTS", "x"))  # which can be read
+        self.run_head("--fresh")
+        self.assertEqual((self.best()["checkpoint_value"], self.best_model()), (3, "6"))
+
+    def test_it_is_asked_for_labels_if_its_loop_may_not_start_at_its_iteration(self):
+        for use in ("random.seed(ratchet.iteration())", "from ratchet import iteration as done; done()"):
+            with self.subTest(use):
+                self.script("")
+                (self.project / "mark").unlink(missing_ok=True)
+                saving = use + '; (ratchet.checkpoint_dir() / "x").write_text(str(x))'
+                (self.project / "train.py").write_text(NEVER_RESUMES.replace("SAVE", saving))
+                self.assertIn("report its own count", self.run_head("--fresh", expect=1).err)
+
     def test_a_metric_may_be_named_after_ratchet(self):
         self.script('ratchet.report({"loss": ratchet.iteration(), "ratchet:teeth": 12})')
         self.run_head()

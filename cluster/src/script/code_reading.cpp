@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include <boost/regex.hpp>
 
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
+#include "script/iteration_use.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -23,6 +25,7 @@ constexpr std::size_t kLongestLine = 4000;
 struct Code {
   Lines lines;                                  ///< without comments and empty lines
   std::vector<std::filesystem::path> programs;  ///< that are compiled
+  std::set<std::string> modules;                ///< the names of its files and their folders
 
   void add(const std::string& source) {
     static const boost::regex comment(R"(("[^"]*"|'[^']*')|(?:^|\s)#.*)");
@@ -47,6 +50,8 @@ Code code_of(const Setup& setup) {
   Code code;
   for (const job::Step& step : clues.steps) code.add(step.command);
   for (const std::filesystem::path& file : find_code(clues)) {
+    for (const std::filesystem::path& part : file.lexically_relative(clues.project))
+      code.modules.insert(part.stem());
     std::ifstream contents(file, std::ios::binary);
     std::string text;
     // A text has no zero byte, and a compiled program has one in its first few.
@@ -55,29 +60,56 @@ Code code_of(const Setup& setup) {
   return code;
 }
 
+/// Whether it imports a package that is neither the project's, nor known to change weights only when told to.
+bool imports_strange_package(const Code& code) {
+  static const boost::regex import(
+      R"((?:^|[;:]|-c ["'])\s*(?:from\s+(\w+)[\w.]*\s+import\b|(?:import\s+|^using (?=[A-Z]))([\w.,\s]+)))"
+      R"(|\b(?:library|require)\(["']?(\w+))");
+  static const boost::regex package(R"((?:^|,)\s*(\w+))");
+  static const boost::regex known(
+      "__future__|abc|argparse|array|ast|atexit|base64|bisect|collections|configparser|contextlib|copy|csv|"
+      "dataclasses|datetime|decimal|enum|fractions|functools|gc|getopt|glob|gzip|hashlib|heapq|inspect|io|"
+      "itertools|json|logging|math|mmap|multiprocessing|numbers|operator|os|pathlib|pickle|platform|pprint|"
+      "queue|"
+      "random|re|shutil|signal|socket|statistics|string|struct|subprocess|sys|tarfile|tempfile|textwrap|"
+      "threading|"
+      "time|timeit|traceback|types|typing|urllib|uuid|warnings|zipfile|zlib|"
+      "PIL|absl|click|cv2|datasets|einops|evaluate|flax|h5py|hydra|jax|joblib|keras|lightgbm|lightning|"
+      "matplotlib|mlflow|numpy|omegaconf|optax|pandas|pytorch_lightning|ratchet|rich|safetensors|scipy|"
+      "seaborn|"
+      "sklearn|tensorboardX|tensorflow|timm|torch|torchaudio|torchmetrics|torchvision|tqdm|transformers|"
+      "typer|"
+      "wandb|xgboost|yaml");
+  const auto is_strange = [&](const std::string& name) {
+    return !code.modules.contains(name) && !boost::regex_match(name, known);
+  };
+  return std::ranges::any_of(code.lines, [&](const std::string& line) {
+    return std::any_of(boost::sregex_iterator(line.begin(), line.end(), import), {}, [&](const auto& found) {
+      const std::string names = found.str(1) + found.str(2) + found.str(3);
+      return std::any_of(boost::sregex_token_iterator(names.begin(), names.end(), package, 1), {},
+                         is_strange);
+    });
+  });
+}
+
 FinalWeights final_weights_in(const Code& code, setting::Saved declared) {
-  static const boost::regex trains(R"(\b(?:for|while|until|awk|perl)\b|\.(?:fit|train)\()");
+  static const boost::regex trains(R"(\b(?:for|while|until)\b|\.(?:fit|train)\()");
   if (declared != setting::Saved::automatic)
     return declared == setting::Saved::best ? FinalWeights::best : FinalWeights::last;
-  return code.programs.empty() && code.has(trains) ? final_weights_of(code.lines) : FinalWeights::unknown;
+  if (!code.programs.empty() || !code.has(trains)) return FinalWeights::unknown;
+  const FinalWeights shown = final_weights_of(code.lines);
+  return shown == FinalWeights::last && imports_strange_package(code) ? FinalWeights::unknown : shown;
 }
 
 Iteration iteration_in(const Code& code) {
-  static const std::string mention = R"((?:RATCHET_(?:ITERATION|\b)|\biteration\(\)))";
-  static const boost::regex mentions(mention);
-  static const boost::regex shows(R"((?:\b(?:print|echo|printf|log\w*\.\w+)\b[^;]*|\bf["'][^"']*\{[\w.]*))" +
-                                  mention);
   static const boost::regex reports(R"(\breport\b|RATCHET_SOCKET)");
-  const auto goes_by_it = [](const std::string& line) {
-    return boost::regex_search(boost::regex_replace(line, shows, ""), mentions);
-  };
   const auto names_it = [](const std::filesystem::path& program) {
     return !texts_in(program, {"RATCHET_ITERATION"}).empty();
   };
-  if (std::ranges::any_of(code.lines, goes_by_it) || std::ranges::any_of(code.programs, names_it))
-    return Iteration::read;
-  if (!code.programs.empty() || !code.has(reports)) return Iteration::unknown;
-  return code.has(mentions) ? Iteration::shown : Iteration::ignored;
+  const Iteration use = iteration_use_of(code.lines);
+  if (use < Iteration::used) return use;
+  if (std::ranges::any_of(code.programs, names_it)) return Iteration::sole_count;
+  return use == Iteration::used || (code.programs.empty() && code.has(reports)) ? use : Iteration::unknown;
 }
 
 }  // namespace

@@ -46,6 +46,7 @@ bool orders_best(const Lines& lines, std::size_t index) {
 bool hints_at_best(const std::string& line) {
   static const boost::regex hint(
       R"(early_stopping\w*\s*[=(]|eval_set|SaveModelCallback|(?:deepcopy|clone).*state_dict)"
+      R"(|EarlyStopping\(.*\*\*|\binstantiate\()"
       R"(|\b(?:min|max|sorted)\(.*\bkey\s*=|argmin|\.index\((?:min|max))"
       R"(|\b(?!best\b|\w*(?:loss|acc|accuracy|score|val|value|metric|epoch|step|error|auc|f1|mse|mae)\b)\w*best\w*(?!\w|\s*=\s*False))",
       boost::regex::icase);
@@ -101,10 +102,17 @@ CodeTraits::FinalWeights final_weights_of(const Lines& lines) {
   static const boost::regex text(R"("[^"]*"|'[^']*')");
   Lines code;
   for (const std::string& line : lines) code.push_back(boost::regex_replace(line, text, "\"\""));
+  static const boost::regex trains(R"(\.(?:fit|backward|step)\()");
+  static const boost::regex loads(
+      R"(load_(?:state_dict|weights|model|from_checkpoint)|set_weights|\brestore\w*\(|\.(?:test|validate)\()");
+  static const boost::regex option(R"(["']early_stopping\w*["'])");
+  bool has_trained = false;
   bool has_hint = false;
   for (std::size_t index = 0; index < code.size(); ++index) {
     if (orders_best(code, index)) return best;
-    has_hint = has_hint || hints_at_best(code[index]) || keeps_more_than_score(code, index);
+    has_hint = has_hint || hints_at_best(code[index]) || keeps_more_than_score(code, index) ||
+               has(lines[index], option) || (has_trained && has(code[index], loads));
+    has_trained = has_trained || has(code[index], trains);
   }
   return has_hint ? unknown : last;
 }

@@ -307,10 +307,11 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
   // One that reports may go by RATCHET_ITERATION alone.
   using enum CodeTraits::Iteration;
   const CodeTraits::Iteration use = terms_.code.iteration;
-  if (first.label || use == read || (first.knows_iteration && use != shown)) return {};
-  if (use != unknown || first.may_sum_up || !known.empty()) return {.from = 0};
+  if (first.label || use == counted_from || (use == sole_count && known.empty())) return {};
+  const bool is_unread = use == ignored || (use == unknown && (first.may_sum_up || !known.empty()));
+  if (use == shown || (is_unread && !first.knows_iteration)) return {.from = 0};
   throw Ambiguity(
-      "its script has opened no restored file, and its code cannot be read, so it may have started again or "
+      "its script has opened no restored file, and its code does not show whether it has started again or "
       "gone on from RATCHET_ITERATION; have it report its own count as `training_iteration`");
 }
 

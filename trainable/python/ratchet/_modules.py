@@ -44,6 +44,12 @@ def is_own(path: Path) -> bool:
     )
 
 
+def is_installed(name: str) -> bool:
+    """Whether this loaded module is of an installed package."""
+    file = getattr(sys.modules.get(name), "__file__", None) or ""
+    return bool({"site-packages", "dist-packages"} & set(Path(file).parts))
+
+
 def callers() -> list[ModuleType]:
     """The user's own modules whose code is running now. They hold the call of `tune`, with its settings."""
     found = {"__main__": sys.modules["__main__"]}

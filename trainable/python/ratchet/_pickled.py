@@ -19,7 +19,7 @@ from ._errors import Error, PicklingError
 from ._inventory import Inventory, digest_of
 from ._library_state import changed_settings, generator_digests
 from ._module_state import ModuleState
-from ._modules import OwnModule, callers, own_modules, running_scripts
+from ._modules import OwnModule, callers, is_installed, own_modules, running_scripts
 
 try:
     import cloudpickle
@@ -186,7 +186,9 @@ class PickledFunction:
         definitions = filter(None, self._inventory.functions.values())
         texts = {str(value) for _, value in self._inventory.variables if isinstance(value, (str, Path))}
         files = [os.path.relpath(text) for text in sorted(texts) if os.path.isfile(text)]
-        lines = [*(f"import {name}" for name in self.modules), *(f"open({file!r})" for file in files)]
+        used = {module.partition(".")[0] for module, _ in self._inventory.references}
+        imported = [*self.modules, *sorted(filter(is_installed, used))]
+        lines = [*(f"import {name}" for name in imported), *(f"open({file!r})" for file in files)]
         return "\n".join([*lines, *map(ast.unparse, definitions), ""])
 
     def lines(self) -> dict[str, dict[int, str]]:
