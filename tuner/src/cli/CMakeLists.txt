@@ -1,4 +1,5 @@
 find_package(CLI11 2.1 REQUIRED)
+find_package(SQLite3 REQUIRED)
 
 add_executable(
   ratchet_cli
@@ -30,9 +31,9 @@ target_link_options(ratchet_cli PRIVATE LINKER:--gc-sections)
 set(always_used values messages os logic transport transfer worker core store head experiment view report)
 list(TRANSFORM always_used REPLACE ".+" "$<TARGET_FILE:ratchet_\\0>")
 target_link_options(ratchet_cli PRIVATE LINKER:--whole-archive ${always_used} LINKER:--no-whole-archive)
-# Most symbols that the loader looks up are the C++ library's, and it asks each library in turn.
+# Most symbols that the loader looks up are the C++ library's or SQLite's, and it asks each library in turn.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  target_link_options(ratchet_cli PRIVATE LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
+  target_link_options(ratchet_cli PRIVATE LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_FILE:SQLite::SQLite3>,--pop-state)
 endif()
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(

@@ -52,7 +52,7 @@ int carry_out(Command command) {
 
 class CommandLine {
  public:
-  /// It describes no more commands than it takes to find `wanted`, since workers and reports start often.
+  /// The commands that start most often do not wait for the others to be described.
   explicit CommandLine(const std::string& wanted) {
     app_.set_version_flag("--version", "ratchet " RATCHET_VERSION);
     app_.require_subcommand(0, 1);
@@ -60,16 +60,16 @@ class CommandLine {
         "Example:\n  ratchet run fashion.yaml --workers 2\n  ratchet kill-random-node "
         "ratchet-results/fashion --hard\n"
         "  ratchet best ratchet-results/fashion\n\n`ratchet COMMAND --help` says more.");
-    using Self = CommandLine;
-    for (const auto add_group :
-         {&Self::add_init, &Self::add_validate, &Self::add_chaos, &Self::add_run, &Self::add_worker,
-          &Self::add_workers, &Self::add_scripts, &Self::add_reports, &Self::add_steering, &Self::add_storage,
-          &Self::add_dashboard, &Self::add_kill, &Self::add_queue, &Self::add_exec, &Self::add_clusters,
-          &Self::add_simulate, &Self::add_completion}) {
-      (this->*add_group)();
-      if (!app_.get_subcommands([&](const CLI::App* command) { return command->get_name() == wanted; })
-               .empty())
-        break;
+    if (wanted == "run") {
+      add_run();
+    } else if (wanted == "worker") {
+      add_worker();
+    } else if (wanted == "report" || wanted.starts_with("serve-")) {
+      add_scripts();
+    } else if (wanted == "status" || wanted == "best") {
+      add_reports();
+    } else {
+      add_all();
     }
   }
 
@@ -91,6 +91,16 @@ class CommandLine {
   }
 
  private:
+  void add_all() {
+    using Self = CommandLine;
+    for (const auto add_group :
+         {&Self::add_init, &Self::add_validate, &Self::add_chaos, &Self::add_run, &Self::add_worker,
+          &Self::add_workers, &Self::add_scripts, &Self::add_reports, &Self::add_steering, &Self::add_storage,
+          &Self::add_dashboard, &Self::add_kill, &Self::add_queue, &Self::add_exec, &Self::add_clusters,
+          &Self::add_simulate, &Self::add_completion})
+      (this->*add_group)();
+  }
+
   template <class Command>
   std::pair<CLI::App&, Command&> add(const std::string& name, const std::string& summary,
                                      const std::string& example) {

@@ -153,6 +153,7 @@ void Head::record_money() {
 }
 
 void Head::close_stores() {
+  if (local_workers_) local_workers_->dismiss();  // They exit meanwhile.
   committing_.drain();
   for (const auto& [id, hosted] : hosted_) hosted->store.reset();
 }

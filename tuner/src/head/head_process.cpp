@@ -130,8 +130,8 @@ std::string HeadProcess::finish(bool dismiss) {
     fleet_->release();
     head_.record_money();
   }
-  if (mirror == nullptr) return {};
   head_.close_stores();
+  if (mirror == nullptr) return {};
   return mirror->finish(signal_ == 0, [this](const mirror::Mirror::News& news) { show(news); });
 }
 

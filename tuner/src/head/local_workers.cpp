@@ -45,8 +45,10 @@ LocalWorkers::LocalWorkers(os::Loop& loop, std::vector<std::string> arguments,
   for (const msg::Machine& machine : machines) start(machine);
 }
 
+void LocalWorkers::dismiss() { pipe_ = {}; }
+
 LocalWorkers::~LocalWorkers() {
-  pipe_ = {};
+  dismiss();
   const Seconds limit = os::now() + 5;
   for (const auto& [pid, machine] : workers_) ::kill(pid, SIGCONT);
   for (const auto& [pid, machine] : workers_) {

@@ -28,6 +28,9 @@ class LocalWorkers {
   /// Waits until they are gone.
   ~LocalWorkers();
 
+  /// Tells them to exit, and does not wait. The loop must not run afterwards.
+  void dismiss();
+
   void stop_replacing() { replacing_ = false; }
   bool has(std::int64_t pid) const { return workers_.contains(static_cast<pid_t>(pid)); }
   void kill(std::int64_t pid) const;
