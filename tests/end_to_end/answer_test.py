@@ -268,6 +268,27 @@ print("loss=1")
         self.assertIn("the code has changed, in helper.sh, train.sh", self.run_head().err)
         self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 1], [1, 2]))
 
+    def test_a_module_that_comes_or_goes_is_a_change(self):
+        script = "import os\ntry: from local import X\nexcept ImportError: X = 1\nprint(f'loss={X}')\n"
+        steps = ("echo X = 2 >local.py", "rm local.py", "echo X = 3 >local.py", "true")
+        (self.project / "main.py").write_text(script)
+        (self.project / "next").write_text("\n".join(steps))
+        command = 'python3 -B main.py; sed -n "$((RATCHET_TRIAL_ID + 1))p" next | sh'
+        self.write(trainable=None, command=command, metrics={"loss": "loss=(.)"}, stop=None, num_samples=4)
+        self.run_head("--set", "max_concurrent=1", "--set", "patience.trials=9")
+        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 1, 2, 3], [1, 2, 1, 3]))
+        (self.project / "local.py").unlink()
+        self.assertIn("it differs in local.py", self.run_head(expect=2).err)
+
+    def test_a_file_that_only_a_new_choice_names_is_no_change(self):
+        for name in ("small", "big"):
+            (self.project / f"{name}.sh").write_text("ratchet report loss=1")
+        for values in (["small"], ["small", "big"]):
+            space = {"model": {"type": "choice", "values": values}}
+            self.write(trainable=None, command="sh {model}.sh", space=space, search="grid", num_samples=None)
+            self.run_head()
+        self.assertEqual(self.of_trials("revision"), [0, 0])
+
     def test_a_change_during_a_run_begins_a_revision_with_new_runners(self):
         wait = "[time.sleep(0.01) for _ in iter(lambda: os.path.exists('go'), True)]"
         self.stepper(f"(__import__('model').SCALE, open('held', 'w').close(), {wait})[0]", 2)

@@ -39,8 +39,6 @@ bool starts_with(const fs::path& file, std::string_view bytes) {
   return start == bytes;
 }
 
-bool is_binary(const fs::path& file) { return starts_with(file, "\177ELF"); }
-
 bool is_script(const fs::path& file) {
   return is_among(file.extension().native(),
                   {".py", ".sh", ".bash", ".R", ".r", ".jl", ".js", ".lua", ".pl", ".rb"}) ||
@@ -87,8 +85,8 @@ bool holds_settings(const fs::path& file) {
   const std::string kind = file.extension();
   std::error_code missing;
   if (!(is_among(kind, {".yaml", ".yml", ".toml", ".ini", ".cfg", ".gin"}) ||
-        (kind == ".json" &&
-         has_any((file.parent_path().filename() / file.stem()).native(), {"conf", "param"}))) ||
+        (kind == ".json" && has_any((file.parent_path().filename() / file.stem()).native(),
+                                    {"conf", "param", "setting", "option", "overrid"}))) ||
       fs::file_size(file, missing) > kLargestSettings)
     return false;
   const std::string text = contents_of(file);
@@ -110,7 +108,9 @@ bool is_import(std::string_view statement) {
   const auto found = std::ranges::find(words, "import");
   return found != words.end() && !words.front().starts_with('#') &&
          (found == words.begin() || words.front() == "from" ||
-          std::prev(found)->find_first_of(";:") != kNone);
+          std::any_of(words.begin(), found, [](const std::string& word) {
+            return has_any(word, {";", ":"});
+          }));
 }
 
 /// Follows what the files that it has found name, until they name nothing new.
@@ -325,6 +325,8 @@ class CodeSearch {
 };
 
 }  // namespace
+
+bool is_binary(const fs::path& file) { return starts_with(file, "\177ELF"); }
 
 // Blocks overlap, so that each text of a usual length is whole in one of them.
 std::vector<std::string> texts_in(const fs::path& program, std::initializer_list<std::string_view> parts) {

@@ -23,6 +23,9 @@ struct CodeClues {
 /// mentioned by its path, and a shared library that a program links. Nothing is run to find them.
 std::vector<std::filesystem::path> find_code(const CodeClues& clues);
 
+/// Whether it is a compiled program or library.
+bool is_binary(const std::filesystem::path& file);
+
 /// The texts in a compiled program that have one of these parts.
 std::vector<std::string> texts_in(const std::filesystem::path& program,
                                   std::initializer_list<std::string_view> parts);

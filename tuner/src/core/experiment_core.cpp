@@ -342,8 +342,11 @@ void ExperimentCore::on_health(WorkerId worker, bool hands_back) {
 }
 
 void ExperimentCore::revise(const Revision& parts, double changed_at) {
-  if ((phase_ != Phase::running && phase_ != Phase::winding_down) || !is_change(revision_.parts, parts))
+  if (phase_ != Phase::running && phase_ != Phase::winding_down) return;
+  if (!is_change(revision_.parts, parts)) {
+    if (add_optional_parts(revision_.parts, parts)) journal_.writes().revisions.push_back(revision_);
     return;
+  }
   journal_.note(Note::Kind::warning,
                 fmt::format("the code has changed, in {}; attempts from now on are of revision {}, and their "
                             "results are ranked with the old ones",

@@ -12,10 +12,15 @@ namespace ratchet::core {
 
 /// The code as it was found when the opening's revision was settled.
 struct CodeSighting {
+  struct Watched {
+    std::vector<std::string> paths;
+    std::string stamps;  ///< they change whenever one of those does
+  };
+
   Revision revision;
-  std::vector<std::string> files;
-  std::string stamps;     ///< they change whenever one of the files does
-  double changed_at = 0;  ///< the Unix time at which one was last touched
+  Watched files;
+  Watched folders;
+  double changed_at = 0;  ///< the Unix time at which a file was last touched
 };
 
 /// All that is needed to run an experiment, new or resumed.

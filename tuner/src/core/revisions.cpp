@@ -1,32 +1,50 @@
 #include "core/revisions.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
 
 namespace ratchet::core {
 
-bool is_change(const Revision& before, const Revision& now) {
-  const auto differs_from = [](const Revision& other) {
-    return [&other](const auto& part) {
-      const auto twin = other.find(part.first);
-      return twin == other.end() ? part.first.starts_with('`') : twin->second != part.second;
-    };
-  };
-  return std::ranges::any_of(before, differs_from(now)) || std::ranges::any_of(now, differs_from(before));
+namespace {
+
+std::string_view digest_in(std::string_view part) { return part.substr(0, part.find(kOptional)); }
+
+std::vector<std::string> changed_parts(const Revision& before, const Revision& now) {
+  std::vector<std::string> names;
+  for (const auto& [name, digest] : before) {
+    const auto twin = now.find(name);
+    if (twin == now.end() ? !digest.ends_with(kOptional) : digest_in(twin->second) != digest_in(digest))
+      names.push_back(name);
+  }
+  for (const auto& [name, digest] : now) {
+    if (!before.contains(name) && !digest.ends_with(kOptional)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+bool is_change(const Revision& before, const Revision& now) { return !changed_parts(before, now).empty(); }
+
+bool add_optional_parts(Revision& revision, const Revision& more) {
+  const std::size_t known = revision.size();
+  for (const auto& part : more) {
+    if (part.second.ends_with(kOptional)) revision.insert(part);
+  }
+  return revision.size() > known;
 }
 
 std::string changes_between(const Revision& before, const Revision& now) {
   constexpr std::size_t kMostNamed = 8;
-  Revision changed;
-  std::ranges::set_symmetric_difference(before, now, std::inserter(changed, changed.end()));
-  std::vector<std::string> names;
-  for (const auto& [name, digest] : changed) names.push_back(name);
+  std::vector<std::string> names = changed_parts(before, now);
+  std::ranges::sort(names);
+  const std::size_t count = names.size();
   if (names.size() > kMostNamed) {
     names.resize(kMostNamed);
-    names.back() = std::to_string(changed.size() - kMostNamed + 1) + " more";
+    names.back() = std::to_string(count - kMostNamed + 1) + " more";
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }

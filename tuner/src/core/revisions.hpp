@@ -6,9 +6,15 @@
 
 namespace ratchet::core {
 
-/// A file that only one of them has is no change by itself: had the code come to use it, the code would
-/// differ too. It is rather something that trials make, such as a program that `make` builds.
+/// Ends the digest of a file that may come and go while the code stays the same: one that only a parameter's
+/// value names, or a compiled one, which trials may build.
+inline constexpr char kOptional = '?';
+
 bool is_change(const Revision& before, const Revision& now);
+
+/// Adds the optional files that only `more` has, so that a later change to one is seen. Returns whether there
+/// were any.
+bool add_optional_parts(Revision& revision, const Revision& more);
 
 /// Names the parts in which two revisions differ, as in "`command`, model.py".
 std::string changes_between(const Revision& before, const Revision& now);

@@ -80,6 +80,7 @@ void settle_revision(core::Opening& opening, const store::Folder& folder, Experi
   opening.code = look_at_code(opening.settings);
   core::Revision now = opening.code.revision;
   if (!known || !core::is_change(known->parts, now) || !has_results(opening.stored)) {
+    if (known && has_results(opening.stored)) core::add_optional_parts(now, known->parts);
     known = {known ? known->number : 0, std::move(now)};
     return;
   }

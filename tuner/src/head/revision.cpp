@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <fstream>
-#include <sstream>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "core/revisions.hpp"
 #include "os/file.hpp"
 #include "os/loop.hpp"
 #include "script/code_search.hpp"
@@ -30,28 +31,16 @@ struct stat status_of(const std::string& file) {
   return status;
 }
 
-/// A line for each file, which is empty if the file is missing.
-std::string stamps_of(const std::vector<std::string>& files) {
+std::string stamps_of(const std::vector<std::string>& paths) {
   std::string stamps;
-  for (const std::string& file : files) {
-    if (const struct stat status = status_of(file); status.st_nlink > 0)
-      stamps += fmt::format("{} {} {}", status.st_ino, status.st_size, os::nanoseconds(status.st_ctim));
-    stamps += '\n';
+  for (const std::string& path : paths) {
+    const struct stat status = status_of(path);
+    stamps += fmt::format("{} {} {} ", status.st_ino, status.st_size, os::nanoseconds(status.st_ctim));
   }
   return stamps;
 }
 
-/// A file that is only missing may be being rebuilt, or saved by an editor.
-bool has_touched_file(const std::string& stamps_before, const std::string& stamps) {
-  std::istringstream before(stamps_before);
-  std::istringstream now(stamps);
-  for (std::string old, line; std::getline(before, old) && std::getline(now, line);) {
-    if (!line.empty() && line != old) return true;
-  }
-  return false;
-}
-
-std::vector<fs::path> code_of(const Experiment& settings) {
+script::CodeClues clues_of(const Experiment& settings) {
   script::CodeClues clues{.project = settings.folder, .program = settings.trainable};
   const auto take_value = [&](const Value& value) {
     if (const auto* text = value.as<std::string>()) clues.values.push_back(*text);
@@ -66,7 +55,7 @@ std::vector<fs::path> code_of(const Experiment& settings) {
   }
   for (const Experiment::Step& step : settings.run) clues.steps.push_back({step.command, step.workdir});
   clues.steps.push_back({settings.command});
-  return script::find_code(clues);
+  return clues;
 }
 
 /// The settings that say what is run. The folder's place is no part of them.
@@ -117,9 +106,16 @@ void take_python_function(const Experiment& settings, core::Revision& revision) 
 }  // namespace
 
 core::CodeSighting look_at_code(const Experiment& settings) {
-  const std::vector<fs::path> files = code_of(settings);
-  core::CodeSighting code{settings_part(settings), {files.begin(), files.end()}};
-  code.stamps = stamps_of(code.files);
+  script::CodeClues clues = clues_of(settings);
+  const std::vector<fs::path> files = script::find_code(clues);
+  const std::vector<fs::path> always_run =
+      std::exchange(clues.values, {}).empty() ? files : script::find_code(clues);
+  std::set<std::string> folders{settings.folder};
+  for (const fs::path& file : files) folders.insert(file.parent_path());
+  core::CodeSighting code{
+      settings_part(settings), {{files.begin(), files.end()}}, {{folders.begin(), folders.end()}}};
+  code.files.stamps = stamps_of(code.files.paths);
+  code.folders.stamps = stamps_of(code.folders.paths);
   for (const fs::path& file : files) {
     code.changed_at =
         std::max(code.changed_at, static_cast<double>(os::nanoseconds(status_of(file).st_ctim)) / 1e9);
@@ -130,7 +126,10 @@ core::CodeSighting look_at_code(const Experiment& settings) {
     } catch (const std::system_error&) {
       continue;  // No trial can read it either.
     }
-    code.revision[inside.empty() || *inside.begin() == ".." ? file.filename() : inside] = digest_of(hasher);
+    code.revision[inside.empty() || *inside.begin() == ".." ? file.filename() : inside] =
+        std::ranges::binary_search(always_run, file) && !script::is_binary(file)
+            ? digest_of(hasher)
+            : digest_of(hasher) + core::kOptional;
   }
   take_python_function(settings, code.revision);
   return code;
@@ -140,9 +139,16 @@ bool RevisionWatch::refresh(const Experiment& settings, bool has_running_trials)
   const bool has_fallen_idle = std::exchange(had_running_trials_, has_running_trials) && !has_running_trials;
   const Seconds began_at = os::now();
   if (began_at < check_at_ && !has_fallen_idle) return false;
-  const std::string stamps = stamps_of(code_.files);
+  // A folder changes when a file of the code appears in it, but also with whatever trials write there.
+  const bool has_changed =
+      stamps_of(code_.files.paths) != code_.files.stamps ||
+      ((began_at >= search_at_ || has_fallen_idle) && stamps_of(code_.folders.paths) != code_.folders.stamps);
+  const double unchanged_at = std::exchange(checked_at_, os::unix_time());
   check_at_ = began_at + std::min(100 * (os::now() - began_at), kLongestInterval);
-  if (stamps != code_.stamps && has_touched_file(code_.stamps, stamps)) code_ = look_at_code(settings);
+  if (!has_changed) return true;
+  code_ = look_at_code(settings);
+  code_.changed_at = std::max(code_.changed_at, unchanged_at);  // An old file may have taken another's place.
+  search_at_ = began_at + 100 * (os::now() - began_at);
   return true;
 }
 

@@ -21,7 +21,9 @@ class RevisionWatch {
 
  private:
   core::CodeSighting code_;
+  double checked_at_ = 0;  ///< a Unix time
   Seconds check_at_ = 0;
+  Seconds search_at_ = 0;
   bool had_running_trials_ = false;
 };
 
