@@ -117,7 +117,9 @@ class Saves(ScriptCase):
         self.assertEqual((self.best()["checkpoint_value"], self.best_model()), (3, "6"))
         (self.project / "stopping.py").write_text("stopper = dict(restore_best_weights=True)")
         self.script(body + "import stopping; save(3)", metrics=PRINTS)
-        self.run_head("--fresh")
+        self.assertIn("`saved: best` if it goes back", self.run_head("--fresh", expect=1).err)
+        self.run_head("--fresh", "--set", "mode=max", expect=1)  # though its last result is its best
+        self.run_head("--fresh", "--set", "checkpoint.saved=best")
         best = self.best()
         self.assertEqual((best["value"], best["checkpoint_value"], self.best_model()), (0, None, "3"))
 
@@ -130,7 +132,7 @@ class Saves(ScriptCase):
             """
         last, of_best = (3, 3, "6"), (0, None, "3")
         for kept, value, ending, saved, answer in [
-            ("best_model", "x", "save(best_model)", "auto", of_best),
+            ("best_model", "x", "save(best_model)", "auto", None),
             ("best_model", "x", "save(x)", "auto", None),
             ("champion", "x", "save(champion)", "auto", None),
             ("champion", "x", "save(champion)", "best", of_best),

@@ -23,17 +23,27 @@ using Iteration = CodeTraits::Iteration;
 constexpr std::size_t kLongestLine = 4000;
 
 struct Code {
-  Lines lines;                                  ///< without comments and empty lines
+  Lines lines;                                  ///< without comments, and joined while a bracket is open
   std::vector<std::filesystem::path> programs;  ///< that are compiled
   std::set<std::string> modules;                ///< the names of its files and their folders
 
   void add(const std::string& source) {
     static const boost::regex comment(R"(("[^"]*"|'[^']*')|(?:^|\s)#.*)");
-    std::istringstream stream(source);
+    static const boost::regex docstring(R"(^[ \t]*r?"""(?:[^"]++|"(?!""))*+""")");
+    static const boost::regex text(R"("[^"]*"|'[^']*')");
+    std::istringstream stream(boost::regex_replace(source, docstring, ""));
+    std::ptrdiff_t open_brackets = 0;
     for (std::string line; std::getline(stream, line);) {
       if (line.size() > kLongestLine) continue;
       line = boost::regex_replace(line, comment, "$1");
-      if (line.find_first_not_of(" \t\r") != std::string::npos) lines.push_back(std::move(line));
+      if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+      if (open_brackets <= 0 || lines.back().size() > kLongestLine) {
+        open_brackets = 0;
+        lines.emplace_back();
+      }
+      lines.back() += line;
+      const std::string bare = boost::regex_replace(line, text, "");
+      open_brackets += std::ranges::count(bare, '(') - std::ranges::count(bare, ')');
     }
   }
 
@@ -67,8 +77,10 @@ bool imports_strange_package(const Code& code) {
       R"(|\b(?:library|require)\(["']?(\w+))");
   static const boost::regex package(R"((?:^|,)\s*(\w+))");
   static const boost::regex known(
-      "__future__|abc|argparse|array|ast|atexit|base64|bisect|collections|configparser|contextlib|copy|csv|"
-      "dataclasses|datetime|decimal|enum|fractions|functools|gc|getopt|glob|gzip|hashlib|heapq|inspect|io|"
+      "__future__|asyncio|builtins|calendar|codecs|concurrent|ctypes|enum|errno|faulthandler|fcntl|fnmatch|"
+      "getpass|importlib|locale|lzma|resource|secrets|select|shlex|sqlite3|stat|unicodedata|weakref|xml|"
+      "abc|argparse|array|ast|atexit|base64|bisect|collections|configparser|contextlib|copy|csv|"
+      "dataclasses|datetime|decimal|fractions|functools|gc|getopt|glob|gzip|hashlib|heapq|inspect|io|"
       "itertools|json|logging|math|mmap|multiprocessing|numbers|operator|os|pathlib|pickle|platform|pprint|"
       "queue|"
       "random|re|shutil|signal|socket|statistics|string|struct|subprocess|sys|tarfile|tempfile|textwrap|"
@@ -107,8 +119,8 @@ Iteration iteration_in(const Code& code) {
     return !texts_in(program, {"RATCHET_ITERATION"}).empty();
   };
   const Iteration use = iteration_use_of(code.lines);
-  if (use < Iteration::used) return use;
-  if (std::ranges::any_of(code.programs, names_it)) return Iteration::sole_count;
+  if (use == Iteration::counted_from) return use;
+  if (std::ranges::any_of(code.programs, names_it)) return Iteration::named;
   return use == Iteration::used || (code.programs.empty() && code.has(reports)) ? use : Iteration::unknown;
 }
 

@@ -4,10 +4,15 @@ namespace ratchet::script {
 
 /// What the text of a script shows, and its output and its files cannot.
 struct CodeTraits {
-  enum class FinalWeights { last, best, unknown };
+  enum class FinalWeights {
+    last,
+    best,    ///< the user says so
+    chosen,  ///< it may choose them by a measure other than the objective
+    unknown,
+  };
   enum class Iteration {
-    counted_from,  ///< its loop starts there
-    sole_count,    ///< it is read, and no other count can be seen
+    counted_from,  ///< its loop starts there, or it has no count of its own
+    named,         ///< by a compiled program
     used,          ///< for something that does not show where its loop starts
     shown,         ///< only in what it prints, or in the names of files
     ignored,

@@ -14,32 +14,9 @@ std::size_t indent_of(const std::string& line) { return line.find_first_not_of("
 
 bool has(const std::string& text, const boost::regex& pattern) { return boost::regex_search(text, pattern); }
 
-/// Whether this line begins a function or a class that no other line names.
-bool is_unused(const Lines& lines, const std::string& line) {
-  static const boost::regex definition(R"(^\s*(?:def|class)\s+(?!__)(\w+))");
-  boost::smatch found;
-  if (!boost::regex_search(line, found, definition)) return false;
-  const boost::regex name("\\b" + found.str(1) + "\\b");
-  return std::ranges::count_if(lines, [&](const std::string& other) { return has(other, name); }) == 1;
-}
-
-/// Whether the line is in unused code, or under an `if` that asks for more than whether there is a best.
-bool is_optional(const Lines& lines, std::size_t index) {
-  static const boost::regex condition(
-      R"(^\s*(?:(?:el)?if\b(?!.*__name__|\s+\w*best\w*(?: is not None)?:)|else\b))");
-  for (std::size_t indent = std::string::npos, at = index + 1; at-- > 0 && indent > 0;) {
-    if (indent_of(lines[at]) >= indent) continue;
-    indent = indent_of(lines[at]);
-    if (has(lines[at], condition) || is_unused(lines, lines[at])) return true;
-  }
-  return false;
-}
-
-bool orders_best(const Lines& lines, std::size_t index) {
-  static const boost::regex order(
-      R"((?:restore_best_weights|load_best_model_at_end)\s*=\s*True\s*[,)])"
-      R"(|(?:load_state_dict|set_weights)\(\s*best|(?:save|dump)\(\s*best_(?:model|state|weights)\b|\bbest_model\.save)");
-  return has(lines[index], order) && !is_optional(lines, index);
+bool has(const Lines& lines, const std::string& pattern) {
+  const boost::regex compiled(pattern);
+  return std::ranges::any_of(lines, [&](const std::string& line) { return has(line, compiled); });
 }
 
 /// A library's option for early stopping, a choice from a list, or a best thing that is no plain number.
@@ -47,10 +24,47 @@ bool hints_at_best(const std::string& line) {
   static const boost::regex hint(
       R"(early_stopping\w*\s*[=(]|eval_set|SaveModelCallback|(?:deepcopy|clone).*state_dict)"
       R"(|EarlyStopping\(.*\*\*|\binstantiate\()"
-      R"(|\b(?:min|max|sorted)\(.*\bkey\s*=|argmin|\.index\((?:min|max))"
+      R"(|\b(?:min|max|sorted)\(.*\bkey\s*=|argmin|\|\s*sort\b|(?:range\(|epochs\s*=|\[)\s*best_(?:epoch|step))"
       R"(|\b(?!best\b|\w*(?:loss|acc|accuracy|score|val|value|metric|epoch|step|error|auc|f1|mse|mae)\b)\w*best\w*(?!\w|\s*=\s*False))",
       boost::regex::icase);
   return has(line, hint);
+}
+
+/// Whether it picks from a list or a dict that it has filled itself.
+bool picks_from_record(const Lines& lines, const std::string& line) {
+  static const boost::regex pick(R"(\b(?:min|max|sorted|arg\w+)\(([\w.]+)\)|([\w.]+)\.sort\()");
+  return std::any_of(boost::sregex_iterator(line.begin(), line.end(), pick), {}, [&](const auto& found) {
+    return has(lines, R"(\b\Q)" + found.str(1) + found.str(2) + R"(\E(?:\.append\(|\[.*\]\s*=[^=]|\s*\+=))");
+  });
+}
+
+/// Weights that are loaded on the way to the last loop of epochs are only a start.
+bool loads_after_training(const Lines& lines, std::size_t index) {
+  static const boost::regex loads(
+      R"(load_(?:state_dict|weights|model|from_checkpoint)|set_weights|\brestore\w*\(|\.(?:test|validate)\()");
+  static const boost::regex trains(R"(\.fit\(|\bfor\b.*epoch)");
+  static const boost::regex definition(R"(^\s*def\b)");
+  if (!has(lines[index], loads)) return false;
+  for (std::size_t at = index + 1; at < lines.size() && !has(lines[at], definition); ++at) {
+    if (has(lines[at], trains) && indent_of(lines[at]) <= indent_of(lines[index])) return false;
+  }
+  return true;
+}
+
+/// After `if loss > previous: break`, a line that sets `previous` and more may accept only better weights.
+bool rejects_worse(const Lines& lines, std::size_t index) {
+  static const boost::regex branch(R"(\bif\s+[\w.]+\s*[<>]=?\s*([a-z][\w.]*)[^:]*:(.*))");
+  static const boost::regex leaves(R"(\b(?:break|continue)\b)");
+  boost::smatch found;
+  if (!boost::regex_search(lines[index], found, branch)) return false;
+  std::string body = found.str(2);
+  std::size_t at = index + 1;
+  for (; at < lines.size() && indent_of(lines[at]) > indent_of(lines[index]); ++at) body += lines[at] + ';';
+  Lines rest;
+  for (; at < lines.size() && indent_of(lines[at]) >= indent_of(lines[index]); ++at)
+    rest.push_back(lines[at]);
+  return has(body, leaves) && has(rest, R"(^[\w.,\s]*\b\Q)" + found.str(1) + R"(\E\b[\w.,\s]*=[^=])") &&
+         (rest.size() > 1 || has(rest, "^[^=]*,"));
 }
 
 /// A branch such as `if loss < lowest:` that assigns to `lowest` runs at each new best result. Whatever else
@@ -100,21 +114,24 @@ bool keeps_more_than_score(const Lines& lines, std::size_t index) {
 CodeTraits::FinalWeights final_weights_of(const Lines& lines) {
   using enum CodeTraits::FinalWeights;
   static const boost::regex text(R"("[^"]*"|'[^']*')");
+  static const boost::regex printed(R"(\b(?:print|log\w*\.\w+)(\((?:[^()]++|(?1))*\)))");
+  static const boost::regex tuple(R"(^(\s*)\(?(\w[\w.]*,[\w.,\s]+)\)? = \((.*)\)$)");
   Lines code;
-  for (const std::string& line : lines) code.push_back(boost::regex_replace(line, text, "\"\""));
-  static const boost::regex trains(R"(\.(?:fit|backward|step)\()");
-  static const boost::regex loads(
-      R"(load_(?:state_dict|weights|model|from_checkpoint)|set_weights|\brestore\w*\(|\.(?:test|validate)\()");
-  static const boost::regex option(R"(["']early_stopping\w*["'])");
-  bool has_trained = false;
-  bool has_hint = false;
-  for (std::size_t index = 0; index < code.size(); ++index) {
-    if (orders_best(code, index)) return best;
-    has_hint = has_hint || hints_at_best(code[index]) || keeps_more_than_score(code, index) ||
-               has(lines[index], option) || (has_trained && has(code[index], loads));
-    has_trained = has_trained || has(code[index], trains);
+  for (const std::string& line : lines) {
+    const std::string bare = boost::regex_replace(line, text, "\"\"");
+    code.push_back(boost::regex_replace(boost::regex_replace(bare, printed, "print"), tuple, "$1$2 = $3"));
   }
-  return has_hint ? unknown : last;
+  if (has(code,
+          R"((?:restore_best_weights|load_best_model_at_end)\s*=(?!\s*False))"
+          R"(|(?:load_state_dict|set_weights)\(\s*best|(?:save|dump)\(\s*best_(?:model|state|weights)\b)"
+          R"(|\bbest_model\.save)"))
+    return chosen;
+  for (std::size_t index = 0; index < code.size(); ++index) {
+    if (hints_at_best(code[index]) || keeps_more_than_score(code, index) || rejects_worse(code, index) ||
+        picks_from_record(code, code[index]) || loads_after_training(code, index))
+      return unknown;
+  }
+  return has(lines, R"(["']early_stopping\w*["'])") ? unknown : last;
 }
 
 }  // namespace ratchet::script

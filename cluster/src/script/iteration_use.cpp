@@ -1,7 +1,9 @@
 #include "script/iteration_use.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/regex.hpp>
 
 namespace ratchet::script {
@@ -17,29 +19,42 @@ bool has(const Lines& lines, const std::string& pattern) {
                              [&](const std::string& line) { return boost::regex_search(line, compiled); });
 }
 
-/// A pattern for the iteration, and for each variable that is worked out from it by arithmetic alone.
-std::string pattern_of_copies(const Lines& lines) {
-  constexpr int kLongestChain = 4;
+struct Assignment {
+  std::string name;
+  std::string value;
+};
+
+std::vector<Assignment> assignments_in(const Lines& lines) {
   static const boost::regex assignment(
-      R"((?:^|;|\bthen\b)\s*(?:\w+ )??([\w.,\s]+?)\s*(?:: int )?(?:=|<-)([^=][^;]*))");
-  static const boost::regex call(R"(\b(?!(?:int|integer|Int|get|getenv|iteration|max|min|parse)\()\w+\()");
-  static const boost::regex comma(R"(\s*,\s*)");
+      R"((?:^|[;:]|\b(?:then|else)\b)\s*(?:\w+ )??([\w.,\s]+?)\s*(?:: int )?(?:=|<-)([^=][^;]*))");
+  static const boost::regex part(R"((?=\S)(?:[^,()]++|(\((?:[^()]++|(?1))*\)))++)");
+  std::vector<Assignment> assignments;
+  for (const std::string& line : lines) {
+    for (boost::sregex_iterator found(line.begin(), line.end(), assignment), end; found != end; ++found) {
+      boost::sregex_iterator value((*found)[2].first, (*found)[2].second, part);
+      for (boost::sregex_iterator name((*found)[1].first, (*found)[1].second, part); name != end; ++name)
+        assignments.push_back({name->str(), value != end ? (value++)->str() : ""});
+    }
+  }
+  return assignments;
+}
+
+/// A pattern for the iteration, and for each variable that is only ever worked out from it, by arithmetic.
+std::string pattern_of_copies(const Lines& lines) {
+  static const boost::regex not_arithmetic(
+      R"(\bif\b|\b(?!(?:int|integer|Int|get|getenv|iteration|max|min|parse)\()\w+\()");
+  const std::vector<Assignment> assignments = assignments_in(lines);
   std::string pattern = kMention;
-  const boost::sregex_token_iterator end;
-  for (int link = 0; link < kLongestChain; ++link) {
+  for (std::size_t length = 0; std::exchange(length, pattern.size()) < pattern.size();) {
     const boost::regex known(pattern);
-    for (const std::string& line : lines) {
-      if (!boost::regex_search(line, known)) continue;
-      for (boost::sregex_iterator found(line.begin(), line.end(), assignment);
-           found != boost::sregex_iterator(); ++found) {
-        const std::string names = found->str(1);
-        const std::string values = found->str(2);
-        const bool is_list = names.find(',') != std::string::npos;
-        if (!boost::regex_search(values, known) || (!is_list && boost::regex_search(values, call))) continue;
-        for (boost::sregex_token_iterator name(names.begin(), names.end(), comma, -1); name != end; ++name) {
-          if (!boost::regex_match(name->str(), known)) pattern += R"(|\b\Q)" + name->str() + R"(\E\b)";
-        }
-      }
+    for (const Assignment& first : assignments) {
+      if (!boost::regex_search(first.value, known) || boost::regex_match(first.name, known)) continue;
+      const std::string with_it = pattern + R"(|\b\Q)" + first.name + R"(\E\b)";
+      const auto keeps_count = [&, copies = boost::regex(with_it)](const Assignment& other) {
+        return other.name != first.name || (boost::regex_search(other.value, copies) &&
+                                            !boost::regex_search(other.value, not_arithmetic));
+      };
+      if (std::ranges::all_of(assignments, keeps_count)) pattern = with_it;
     }
   }
   return pattern;
@@ -56,10 +71,18 @@ CodeTraits::Iteration iteration_use_of(const Lines& lines) {
   Lines code;
   for (const std::string& line : lines) code.push_back(boost::regex_replace(line, shows, ""));
   if (!has(code, kMention)) return shown;
-  const std::string loop_bound =
-      R"((?:\b(?:t?range|count)\(|\b(?:seq|while|until)\b|\bfor \(+|\b(?:initial|start)_epoch\s*=))";
-  if (has(code, loop_bound + "[^:;]*(?:" + pattern_of_copies(code) + ')')) return counted_from;
-  return has(code, R"(\bfor\b)") ? used : sole_count;
+  const std::string copy = "(?:" + pattern_of_copies(code) + ')';
+  const std::string argument =
+      R"((?!.*\bif\b.*\belse\b)(?:[^()]|\((?:[^()]|\([^()]*\))*\))*?(?:\([^()]*?){0,2})";
+  const bool bounds_loop =
+      has(code, R"((?:\b(?:t?range|count)\(|\b(?:initial|start)_epoch\s*=))" + argument + copy) ||
+      has(code, R"((?:\b(?:seq|while|until)\b|\bfor \(+)[^:;]*)" + copy) ||
+      has(code, R"(\bfor\b.*\[[\w.]*)" + copy + R"(\s*:\])");
+  const bool skips_rounds =
+      has({boost::algorithm::join(code, ";")},
+          R"((?:<|-l[te])[=\s"$]*[\w.]*)" + copy + R"([\s\]":;&]*(?:then[\s;]*)?continue\b)");
+  const bool has_own_count = has(code, R"(\b(?:for|until)\b|\bwhile\s+(?![Tt]rue\b|:|1\b))");
+  return bounds_loop || skips_rounds || !has_own_count ? counted_from : used;
 }
 
 }  // namespace ratchet::script

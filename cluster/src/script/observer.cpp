@@ -307,7 +307,7 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
   // One that reports may go by RATCHET_ITERATION alone.
   using enum CodeTraits::Iteration;
   const CodeTraits::Iteration use = terms_.code.iteration;
-  if (first.label || use == counted_from || (use == sole_count && known.empty())) return {};
+  if (first.label || use == counted_from || (use == named && known.empty())) return {};
   const bool is_unread = use == ignored || (use == unknown && (first.may_sum_up || !known.empty()));
   if (use == shown || (is_unread && !first.knows_iteration)) return {.from = 0};
   throw Ambiguity(

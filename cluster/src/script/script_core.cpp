@@ -84,15 +84,20 @@ void ScriptCore::on_exit(Exit exit) {
   if (exit_.how == How::clean && !is_stopping()) check_final_weights();
 }
 
-// If its last result is its best, both readings give the same model.
 void ScriptCore::check_final_weights() const {
-  if (terms_.code.final_weights != CodeTraits::FinalWeights::unknown ||
-      !terms_.memo.habits.families.empty() || !observer_.evidence().has_saved_only_now() ||
-      !observer_.best_score().beats(observer_.row(observer_.results()).score))
+  using enum CodeTraits::FinalWeights;
+  // If its last result is its best, the last weights and the best are the same.
+  const bool is_in_doubt = terms_.code.final_weights == chosen ||
+                           (terms_.code.final_weights == unknown &&
+                            observer_.best_score().beats(observer_.row(observer_.results()).score));
+  if (!is_in_doubt || terms_.objective.metric.empty() || !terms_.memo.habits.families.empty() ||
+      !observer_.evidence().has_saved_only_now())
     return;
   throw Ambiguity(
       "its script saves only at its end, and its code does not show which weights those are; write "
-      "`checkpoint: {saved: after}` if they are its last, or `saved: best` if it goes back to its best");
+      "`checkpoint: {saved: after}` if they are its last, or `saved: best` if it goes back to those of its "
+      "best `" +
+      terms_.objective.metric + "`");
 }
 
 void ScriptCore::on_notice() {
