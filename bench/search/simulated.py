@@ -11,6 +11,8 @@ from pathlib import Path
 
 from transfer import ratchet
 
+SOLVED = 0.001  # a lower regret counts as this in the geometric mean
+
 
 def regret_of(table: Path, settings: list[str], flags: list[str], seeds: range) -> float:
     """The mean over the seeds."""
@@ -45,7 +47,7 @@ def main() -> None:
     for table in given.tables:
         regrets.append(regret_of(table, settings, ["--recorded-times"] * given.recorded_times, seeds))
         print(f"{table.stem},{regrets[-1]:.3g}", flush=True)
-    print(f"geometric_mean,{statistics.geometric_mean(regrets):.3g}")
+    print(f"geometric_mean,{statistics.geometric_mean(max(regret, SOLVED) for regret in regrets):.3g}")
 
 
 if __name__ == "__main__":

@@ -400,7 +400,7 @@ class Auto final : public Scheduler {
     const double best = std::min(report.best_loss, report.loss);
     const double gain = std::min(earlier.best, rung(earlier.rung()).quarter.cut()) - best;
     return best - 0.7 * (std::isfinite(gain) ? std::max(gain, 0.0) : 0) +
-           (means_.by_last ? 1 : 0.5) * (report.loss - best);
+           (means_.by_last ? 1 : 0.2) * (report.loss - best);
   }
 
   void judge(const Report& report, std::int32_t number) {

@@ -23,7 +23,7 @@ struct AutoRung {
   std::int64_t relapsed = 0;  ///< they were then no better, and no longer in that quarter
 
   /// Whether a lead here is mostly luck, as it is while all trials are still at chance level.
-  bool is_noise() const { return relapsed >= 3 && 2 * relapsed >= followed; }
+  bool is_noise() const { return relapsed >= 2 && 2 * relapsed >= followed; }
 
   void follow(double loss, double next_loss) {
     if (quarter.size() == 0 || quarter.beats(loss)) return;

@@ -119,6 +119,34 @@ TEST_CASE("a learning searcher learns from trials that were stopped early") {
   CHECK(near >= 12);  // blind: 2.5
 }
 
+TEST_CASE("bayes does not follow early values while they are at chance level") {
+  // The first rungs favour the corner at 0, whether or not they say anything about the end.
+  const auto suggestions_in_corner = [](bool is_slow) {
+    const auto searcher = make_searcher({}, unit_square(), 0);
+    std::int64_t trial = 0;
+    for (; trial < 25; ++trial) {
+      const double x = static_cast<double>(trial % 5) / 4;
+      const double y = static_cast<double>(trial - trial % 5) / 20;
+      searcher->on_start(TrialId{trial}, {{"x", x}, {"y", y}});
+      const auto report = [&](std::int64_t iteration, double loss) {
+        searcher->on_report({TrialId{trial}, iteration, loss, loss});
+      };
+      report(1, 10 + x + y);
+      report(3, (is_slow ? 10 : 9) + x + y);
+      if (trial == 0) report(7, 1);
+      searcher->on_pause(TrialId{trial});
+    }
+    int count = 0;
+    for (; trial < 45; ++trial) {
+      const Config config = searcher->suggest(TrialId{trial}).value_or(Config());
+      count += config.get<double>("x") + config.get<double>("y") < 0.5 ? 1 : 0;
+    }
+    return count;
+  };
+  CHECK(suggestions_in_corner(true) <= 5);
+  CHECK(suggestions_in_corner(false) >= 15);
+}
+
 TEST_CASE("a rollback makes a searcher forget what came after it") {
   const SearchOptions options = any_learner();
   const auto next_after = [&](bool misled) {

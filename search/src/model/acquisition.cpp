@@ -15,6 +15,8 @@ constexpr double kWidestLocalRadius = 0.4;
 /// A poor guess is dropped at the first rung, for a small part of what a good one is worth. So with early
 /// stopping, doubt counts this many times over.
 constexpr double kBoldness = 2.5;
+/// The same if that rung is the first iteration.
+constexpr double kUtmostBoldness = 7;
 constexpr gp::Effort kSlide{30, 0.002};
 
 }  // namespace
@@ -37,7 +39,7 @@ void Acquisition::confine_to(const Rated& centre, double radius) {
 }
 
 Scored Acquisition::best_for_early_stopping(int count, int climbs) {
-  boldness_ = kBoldness;
+  boldness_ = history_->is_judged_at_once() ? kUtmostBoldness : kBoldness;
   const bool local = random_->uniform() < kLocalShare;
   if (local) confine_to(surrogate_->ranking().front(), kWidestLocalRadius * std::exp(-random_->uniform()));
   Scored best = best_near_leaders(count, climbs);

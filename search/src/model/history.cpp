@@ -102,6 +102,34 @@ bool History::is_noisy() const {
   });
 }
 
+bool History::is_judged_at_once() const {
+  const auto first =
+      std::ranges::find_if(records_, [](const Entry& entry) { return !entry.second.samples.empty(); });
+  return first != records_.end() && first->second.samples.front().iteration == 1;
+}
+
+bool History::is_slow_to_start(std::size_t enough) const {
+  if (!is_judged_at_once()) return false;
+  std::vector<double> firsts;
+  double lowest = kInfinity;
+  std::size_t followed = 0;
+  std::size_t stalled = 0;
+  std::size_t far = 0;
+  for (const auto& [trial, record] : records_) {
+    const std::vector<Sample>& samples = record.samples;
+    if (samples.empty() || !std::isfinite(record.loss())) continue;
+    if ((record.final_loss || samples.size() >= 4) && ++far == enough) return false;
+    firsts.push_back(samples.front().loss);
+    lowest = std::min(lowest, record.loss());
+    followed += samples.size() >= 2 ? 1 : 0;
+    stalled += samples.size() >= 2 && samples[1].loss >= samples[0].loss ? 1 : 0;
+  }
+  if (followed < 4 || 3 * stalled <= followed) return false;
+  // Trials may also stall because their first result is their final one.
+  std::ranges::sort(firsts);
+  return far == 0 || firsts.front() - lowest > firsts[firsts.size() / 2] - firsts.front();
+}
+
 std::int64_t History::last_iteration() const {
   std::int64_t last = 1;
   for (const auto& [trial, record] : records_) last = std::max(last, record.iteration);

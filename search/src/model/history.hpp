@@ -74,6 +74,11 @@ class History {
   bool tried(const Point& point) const { return tried_.contains(hash_of(point)); }
   /// Whether two runs of one config have completed with different losses.
   bool is_noisy() const;
+  /// Whether the first rung is the first iteration, as under `auto`.
+  bool is_judged_at_once() const;
+  /// Whether such trials seem to stay at chance level through their first rungs, while fewer than `enough`
+  /// have got far. A model would then only favour the configs that start quickly.
+  bool is_slow_to_start(std::size_t enough) const;
   /// The furthest that any trial has trained.
   std::int64_t last_iteration() const;
 
