@@ -280,6 +280,15 @@ print("loss=1")
         (self.project / "local.py").unlink()
         self.assertIn("it differs in local.py", self.run_head(expect=2).err)
 
+    def test_the_search_for_new_code_is_not_taken_for_a_trials_reading(self):
+        (self.project / "main.py").write_text(
+            "import pathlib, time\nused = pathlib.Path('used.yaml')\n"
+            "for _ in range(20):\n    used.write_text('lr: 1'); time.sleep(0.02); print('loss=1')"
+        )
+        self.write(trainable=None, command="python3 main.py", metrics={"loss": "loss=(.)"}, stop=None)
+        self.run_head("--set", "num_samples=6", workers=2)
+        self.assertEqual(self.of_trials("state"), ["completed"] * 6)
+
     def test_a_file_that_only_a_new_choice_names_is_no_change(self):
         for name in ("small", "big"):
             (self.project / f"{name}.sh").write_text("ratchet report loss=1")

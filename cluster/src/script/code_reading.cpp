@@ -77,21 +77,17 @@ bool imports_strange_package(const Code& code) {
       R"(|\b(?:library|require)\(["']?(\w+))");
   static const boost::regex package(R"((?:^|,)\s*(\w+))");
   static const boost::regex known(
-      "__future__|asyncio|builtins|calendar|codecs|concurrent|ctypes|enum|errno|faulthandler|fcntl|fnmatch|"
-      "getpass|importlib|locale|lzma|resource|secrets|select|shlex|sqlite3|stat|unicodedata|weakref|xml|"
-      "abc|argparse|array|ast|atexit|base64|bisect|collections|configparser|contextlib|copy|csv|"
-      "dataclasses|datetime|decimal|fractions|functools|gc|getopt|glob|gzip|hashlib|heapq|inspect|io|"
-      "itertools|json|logging|math|mmap|multiprocessing|numbers|operator|os|pathlib|pickle|platform|pprint|"
-      "queue|"
-      "random|re|shutil|signal|socket|statistics|string|struct|subprocess|sys|tarfile|tempfile|textwrap|"
-      "threading|"
-      "time|timeit|traceback|types|typing|urllib|uuid|warnings|zipfile|zlib|"
+      "__future__|abc|argparse|array|ast|asyncio|atexit|base64|bisect|builtins|calendar|codecs|collections|"
+      "concurrent|configparser|contextlib|copy|csv|ctypes|dataclasses|datetime|decimal|enum|errno|"
+      "faulthandler|fcntl|fnmatch|fractions|functools|gc|getopt|getpass|glob|gzip|hashlib|heapq|importlib|"
+      "inspect|io|itertools|json|locale|logging|lzma|math|mmap|multiprocessing|numbers|operator|os|pathlib|"
+      "pickle|platform|pprint|queue|random|re|resource|secrets|select|shlex|shutil|signal|socket|sqlite3|"
+      "stat|statistics|string|struct|subprocess|sys|tarfile|tempfile|textwrap|threading|time|timeit|"
+      "traceback|types|typing|unicodedata|urllib|uuid|warnings|weakref|xml|zipfile|zlib|"
       "PIL|absl|click|cv2|datasets|einops|evaluate|flax|h5py|hydra|jax|joblib|keras|lightgbm|lightning|"
       "matplotlib|mlflow|numpy|omegaconf|optax|pandas|pytorch_lightning|ratchet|rich|safetensors|scipy|"
-      "seaborn|"
-      "sklearn|tensorboardX|tensorflow|timm|torch|torchaudio|torchmetrics|torchvision|tqdm|transformers|"
-      "typer|"
-      "wandb|xgboost|yaml");
+      "seaborn|sklearn|tensorboardX|tensorflow|timm|torch|torchaudio|torchmetrics|torchvision|tqdm|"
+      "transformers|typer|wandb|xgboost|yaml");
   const auto is_strange = [&](const std::string& name) {
     return !code.modules.contains(name) && !boost::regex_match(name, known);
   };
@@ -127,8 +123,12 @@ Iteration iteration_in(const Code& code) {
 }  // namespace
 
 CodeTraits read_code(const Setup& setup) {
-  const Code code = code_of(setup);
-  return {final_weights_in(code, setup.script.saved), iteration_in(code)};
+  try {
+    const Code code = code_of(setup);
+    return {final_weights_in(code, setup.script.saved), iteration_in(code)};
+  } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
+    return {final_weights_in({}, setup.script.saved), Iteration::unknown};
+  }
 }
 
 }  // namespace ratchet::script

@@ -58,6 +58,15 @@ script::CodeClues clues_of(const Experiment& settings) {
   return clues;
 }
 
+/// It opens no file of settings, since the watch for shared files would take that for a trial's reading.
+bool has_new_source(const Experiment& settings, const std::vector<std::string>& known) {
+  script::CodeClues clues = clues_of(settings);
+  clues.sources_only = true;
+  return std::ranges::any_of(script::find_code(clues), [&](const fs::path& file) {
+    return std::ranges::count(known, file.native()) == 0;
+  });
+}
+
 /// The settings that say what is run. The folder's place is no part of them.
 core::Revision settings_part(const Experiment& settings) {
   const std::string place = settings.folder.has_relative_path() ? (settings.folder / "").native() : "";
@@ -139,15 +148,19 @@ bool RevisionWatch::refresh(const Experiment& settings, bool has_running_trials)
   const bool has_fallen_idle = std::exchange(had_running_trials_, has_running_trials) && !has_running_trials;
   const Seconds began_at = os::now();
   if (began_at < check_at_ && !has_fallen_idle) return false;
+  bool has_changed = stamps_of(code_.files.paths) != code_.files.stamps;
+  const bool may_search = began_at >= search_at_ || has_fallen_idle;
   // A folder changes when a file of the code appears in it, but also with whatever trials write there.
-  const bool has_changed =
-      stamps_of(code_.files.paths) != code_.files.stamps ||
-      ((began_at >= search_at_ || has_fallen_idle) && stamps_of(code_.folders.paths) != code_.folders.stamps);
+  const bool must_search = may_search && stamps_of(code_.folders.paths) != code_.folders.stamps;
   const double unchanged_at = std::exchange(checked_at_, os::unix_time());
   check_at_ = began_at + std::min(100 * (os::now() - began_at), kLongestInterval);
-  if (!has_changed) return true;
-  code_ = look_at_code(settings);
-  code_.changed_at = std::max(code_.changed_at, unchanged_at);  // An old file may have taken another's place.
+  if (!has_changed && !must_search) return true;
+  has_changed = has_changed || !has_running_trials || has_new_source(settings, code_.files.paths);
+  if (has_changed) {
+    code_ = look_at_code(settings);
+    // An old file may have taken another's place.
+    code_.changed_at = std::max(code_.changed_at, unchanged_at);
+  }
   search_at_ = began_at + 100 * (os::now() - began_at);
   return true;
 }
