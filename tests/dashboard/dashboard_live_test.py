@@ -11,11 +11,6 @@ from processes import wait_for
 
 
 class Live(Page):
-    def start(self, *words, env=None, **options):
-        """An open tab outlasts a restart only if the user has fixed the token."""
-        env = {"RATCHET_DASHBOARD_TOKEN": "0123456789abcdef0123456789abcdef"} | (env or {})
-        return super().start(*words, env=env, **options)
-
     def test_a_run_with_kills_is_shown_as_it_goes(self):
         scheduler = {"type": "asha", "grace_period": 10, "reduction_factor": 2}
         self.write(steps=12, space=X | {"step_ms": 20}, scheduler=scheduler, checkpoint={"every": 4})

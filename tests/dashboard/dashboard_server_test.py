@@ -3,11 +3,14 @@
 import http.client
 import io
 import json
+import os
 import re
 import signal
 import socket
 import sqlite3
+import subprocess
 import tarfile
+import unittest
 import urllib.request
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -30,7 +33,7 @@ class Server(Served):
             self.assertIn("default-src 'none'", page.headers["Content-Security-Policy"])
             self.assertNotIn("unsafe", page.headers["Content-Security-Policy"])
         for route in ROUTES:
-            for query in ("", "token=", address.query[:-1], address.query + "0"):
+            for query in ("", "token=", address.query[:37], address.query.replace("=", "=x")):
                 self.assertEqual(self.get(route, query=query, trial=0).status, 403)
             for host in ("example.com", f"localhost.example.com:{address.port}", "127.0.0.1:80@example.com"):
                 self.assertEqual(self.get(route, {"Host": host}, trial=0).status, 403)
@@ -134,18 +137,39 @@ class Server(Served):
         self.assertLess(len(bars), 1500)
         self.assertEqual(sum(bar.get("count", 1) for bar in bars), 1600)
 
-    def test_a_slot_keeps_its_lane_and_a_new_one_takes_any_that_has_room(self):
+    def lanes(self):
+        self.serve()
+        return [[bar["trial"] for bar in lane["bars"]] for lane in self.ask("/timeline")["lanes"]]
+
+    def test_each_slot_of_a_worker_is_a_lane_also_across_a_killed_head(self):
+        self.write(steps=2, num_samples=5, space=X | {"step_ms": 20})  # so that none waits in a slot
+        cues = [self.probe.cue("hold", trial=trial, step=2) for trial in range(5)]
+        head = self.listen()
+        self.start_worker(cpus=3)
+        for cue in cues[:3]:
+            cue.reached()
+        cues[1].remove()
+        cues[3].reached()
+        self.wait_for_trial(1, state="completed")
+        self.wait_for_trial(3, checkpoint_iteration=1)
+        head.kill()
+        head = self.listen()
+        cues[2].remove()
+        cues[4].reached()
+        for cue in cues:
+            cue.remove()
+        head.wait()
+        self.assertEqual(self.lanes(), [[0], [1, 3], [2, 4]])
+
+    def test_an_attempt_of_format_1_takes_the_first_lane_that_has_room(self):
         self.write(steps=1, num_samples=4, space=X, max_concurrent=1)
         self.run_head()
         with closing(sqlite3.connect(self.dir / "experiment.db")) as database, database:
             database.executemany(
-                "UPDATE attempts SET worker = 'w', started_at = ?, ended_at = ?, results = ?, slot = ? "
-                "WHERE trial = ?",
-                [(100, 110, 1, 7, 0), (104, 109, 0, 8, 1), (109.99, 110, 0, 9, 2), (120, 121, 1, 8, 3)],
+                "UPDATE attempts SET worker = 'w', started_at = ?, ended_at = ?, slot = NULL WHERE trial = ?",
+                [(100, 110, 0), (104, 109, 1), (109.99, 121, 2), (120, 121, 3)],
             )
-        self.serve()
-        lanes = [[bar["trial"] for bar in lane["bars"]] for lane in self.ask("/timeline")["lanes"]]
-        self.assertEqual(lanes, [[0, 2], [1, 3]])
+        self.assertEqual(self.lanes(), [[0, 2], [1, 3]])
 
     def test_a_job_loses_the_time_since_its_last_copy(self):
         self.file.with_name("out").mkdir()
@@ -236,21 +260,32 @@ class Server(Served):
         lead = "the command exited with status 1: "
         self.assertEqual(causes, [(2, lead + "no room for 3 layers"), (1, lead + "no data")])
 
-    def test_a_port_lasts_but_an_old_token_opens_nothing(self):
+    def restart(self):
+        """Returns the address of the dashboard that was killed."""
         self.write()
         self.run_head()
         self.serve()
         first, address = self.server, self.address
         self.serve()
-        self.assertNotEqual(urlsplit(self.address).query, urlsplit(address).query)
         first.kill()
         self.serve()
-        self.assertEqual(urlsplit(self.address).port, urlsplit(address).port)
-        self.address = address
-        self.assertEqual(self.get("/summary").status, 403)
+        return address
+
+    def test_an_address_outlasts_its_dashboard(self):
+        self.address = self.restart()
+        self.assertEqual(self.ask("/summary")["iterations"], 6)
         (file,) = (self.root / "state/ratchet/dashboards").iterdir()
-        self.assertEqual(file.read_text(), f"{urlsplit(address).port}\n")
         self.assertEqual(file.stat().st_mode & 0o077, 0)
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
+    def test_another_user_needs_the_whole_of_the_newest_token(self):
+        def status_for_nobody(address):
+            curl = ["curl", "--silent", "--noproxy", "*", "--write-out", "%{stderr}%{http_code}", address]
+            return subprocess.run(curl, user="nobody", capture_output=True, text=True).stderr
+
+        old = self.restart()
+        for address, status in {old: "403", self.address[:-1]: "403", self.address: "200"}.items():
+            self.assertEqual(status_for_nobody(address), status)
 
     def test_a_head_serves_its_queue_and_no_other_folder(self):
         self.write()

@@ -83,7 +83,7 @@ TEST_CASE("every field of every record comes back exactly") {
                                     7.5,
                                     8.5,
                                     9,
-                                    SlotId{10}};
+                                    10};
   const core::AttemptRecord open{.trial = TrialId{1}, .waiting = true};
   const Manifest manifest = {{"d", ManifestEntry::Kind::folder, 0, {}},
                              {"d/\xff\n", ManifestEntry::Kind::file, 1ULL << 40, {kHuge, 1}, 0751, 17},

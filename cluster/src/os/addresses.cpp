@@ -3,9 +3,14 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
+#include <fstream>
 #include <memory>
+#include <sstream>
+
+#include <fmt/format.h>
 
 #include "os/file.hpp"
 
@@ -40,6 +45,22 @@ int free_port() {
   if (::bind(socket.get(), own, size) != 0 || ::getsockname(socket.get(), own, &size) != 0)
     throw_errno("cannot find a free port");
   return ntohs(address.sin_port);
+}
+
+bool is_own_connection(int from_port, int to_port) {
+  // Only an established connection, whose state is 01, is sure to be listed with its user.
+  const std::string wanted =
+      fmt::format(": {0:08X}:{1:04X} {0:08X}:{2:04X} 01 ", htonl(INADDR_LOOPBACK), from_port, to_port);
+  std::ifstream table("/proc/net/tcp");
+  for (std::string row; std::getline(table, row);) {
+    const std::size_t at = row.find(wanted);
+    if (at == std::string::npos) continue;
+    std::string skipped;
+    uid_t user = 0;
+    return std::istringstream(row.substr(at + wanted.size())) >> skipped >> skipped >> skipped >> user &&
+           user == ::geteuid();
+  }
+  return false;
 }
 
 }  // namespace ratchet::os

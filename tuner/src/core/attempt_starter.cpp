@@ -7,7 +7,8 @@ namespace ratchet::core {
 void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
   const std::int64_t reached = trial.iteration();
   histories_.roll_back(trial);
-  const Pool::Worker& worker = pool_.worker(pool_.slot(slots.front()).worker);
+  const Pool::Slot& slot = pool_.slot(slots.front());
+  const Pool::Worker& worker = pool_.worker(slot.worker);
   const TrialRecord& record = trial.record();
   trial.place(Attempt({.trial = trial.id(),
                        .number = record.attempts,
@@ -18,7 +19,7 @@ void AttemptStarter::start(Trial& trial, const NodeSlots& slots, bool waits) {
                        .from_iteration = trial.iteration(),
                        .to_iteration = trial.iteration(),
                        .lease = trial.iteration(),
-                       .slot = slots.front()},
+                       .slot = slot.number},
                       std::ssize(slots), Attempt::Origin::this_head),
               revision_.number);
   if (!waits) trial.begin_attempt(clock_.unix_time);

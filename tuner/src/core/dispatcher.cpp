@@ -19,7 +19,7 @@ constexpr std::int64_t kAheadShare = 6;
 
 /// A new head may take up both an attempt that had ended, and the one that was given its room.
 bool is_overbooked(const Pool::Worker& worker) {
-  return (worker.machine.max_trials > 0 && worker.slots > worker.machine.max_trials) ||
+  return (worker.machine.max_trials > 0 && std::ssize(worker.slots) > worker.machine.max_trials) ||
          std::ranges::any_of(worker.free.amounts,
                              [](const Resources::Amount& amount) { return amount.size < 0; });
 }

@@ -22,7 +22,7 @@ std::vector<scaling::Order> steer_fleet(HeadCore& core, scaling::Autoscaler& aut
     workers[machine.instance] = {
         {machine.type, machine.zone},
         machine.resources,
-        worker.slots > 0,
+        !worker.slots.empty(),
         has_notice,
         is_closed,
         may_move ? core.work_on(id, is_closed && !has_notice) : std::vector<scaling::Need>()};

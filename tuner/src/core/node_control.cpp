@@ -60,7 +60,7 @@ bool NodeControl::attach(Attempt& attempt, WorkerId worker, const msg::HeldAttem
   if (attempt.rank_on(worker) || (rank == 0 && attempt.ending() != nullptr)) return false;
   // Only attempts that have one node ever share a slot.
   if (!pool_.has_slot(held.slot)) {
-    pool_.adopt(held.slot, {worker, held.resources});
+    pool_.adopt(held.slot, {worker, held.resources, rank == 0 ? attempt.record().slot : std::nullopt});
   } else if (rank > 0 || pool_.slot(held.slot).worker != worker || !placements_.slots().contains(held.slot)) {
     return false;
   }

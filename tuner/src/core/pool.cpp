@@ -26,12 +26,19 @@ std::int64_t room_on(const Pool::Worker& worker, const Resources& need, bool may
   constexpr std::int64_t kMostTrials = 1 << 20;  // so that the sum over all workers cannot overflow
   if (!is_open(worker) || worker.reserved || (worker.machine.spot && !may_use_spot)) return 0;
   const std::int64_t most = worker.machine.max_trials;
-  const std::int64_t places = (most > 0 ? std::min(most, kMostTrials) : kMostTrials) - worker.slots;
+  const std::int64_t places =
+      (most > 0 ? std::min(most, kMostTrials) : kMostTrials) - std::ssize(worker.slots);
   return std::clamp<std::int64_t>(places, 0, worker.free.how_many(need));
 }
 
 std::int64_t room_on(const Pool::Worker& worker, const Demand& demand) {
   return room_on(worker, demand.each, demand.spot);
+}
+
+std::int64_t lowest_free(const std::multiset<std::int64_t>& taken) {
+  std::int64_t number = 0;
+  for (auto next = taken.begin(); next != taken.end() && *next <= number; ++next) number = *next + 1;
+  return number;
 }
 
 double in_units(Milli size) { return static_cast<double>(size) / kWhole; }
@@ -184,7 +191,8 @@ bool Pool::fits(const Slot& slot) const { return room_on(workers_.at(slot.worker
 
 void Pool::adopt(SlotId id, Slot slot) {
   change(slot.worker, [&](Worker& worker) {
-    ++worker.slots;
+    if (!slot.number) slot.number = lowest_free(worker.slots);
+    worker.slots.insert(*slot.number);
     worker.free.take(slot.granted);
   });
   slots_[id] = std::move(slot);
@@ -193,7 +201,7 @@ void Pool::adopt(SlotId id, Slot slot) {
 void Pool::release(SlotId id) {
   const Slot& slot = slots_.at(id);
   change(slot.worker, [&](Worker& worker) {
-    --worker.slots;
+    worker.slots.extract(slot.number.value_or(0));
     worker.free.give_back(slot.granted);
   });
   slots_.erase(id);

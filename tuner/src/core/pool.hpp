@@ -31,7 +31,7 @@ class Pool {
     msg::Availability availability = msg::Availability::open;
     std::optional<msg::Evict> eviction;
     Resources free;
-    std::int64_t slots = 0;
+    std::multiset<std::int64_t> slots;  ///< their numbers, of which a new head may take one up twice
     bool retired = false;
     bool reserved = false;  ///< its room is being saved up for a large trial
     Health health = Health::active;
@@ -41,6 +41,7 @@ class Pool {
   struct Slot {
     WorkerId worker{};
     Resources granted;
+    std::optional<std::int64_t> number;  ///< on its worker; the pool gives it the lowest free one
   };
 
   void add(WorkerId id, std::string name, msg::Machine machine);

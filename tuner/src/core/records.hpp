@@ -113,8 +113,8 @@ struct AttemptRecord {
   std::optional<double> ended_at;
   Seconds step_seconds = 0;
   Seconds save_seconds = 0;
-  std::int64_t lease = 0;      ///< its worker may run this far, even while there is no head
-  std::optional<SlotId> slot;  ///< that its first node was given; format 1 did not keep it
+  std::int64_t lease = 0;            ///< its worker may run this far, even while there is no head
+  std::optional<std::int64_t> slot;  ///< its number on the first node's worker; format 1 did not keep it
 
   bool operator==(const AttemptRecord&) const = default;
 };

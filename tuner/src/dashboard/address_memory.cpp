@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "dashboard/page.hpp"
 #include "os/file.hpp"
 #include "transfer/hasher.hpp"
 
@@ -32,17 +33,18 @@ fs::path file_for(const std::vector<fs::path>& dirs) {
 
 }  // namespace
 
-std::optional<int> recall_port(const std::vector<fs::path>& dirs) {
-  int port = 0;
-  std::ifstream(file_for(dirs)) >> port;
-  return port > 0 ? std::optional(port) : std::nullopt;
+std::optional<LastingAddress> recall_address(const std::vector<fs::path>& dirs) {
+  LastingAddress address;
+  std::ifstream(file_for(dirs)) >> address.port >> address.token_start;
+  return address.token_start.size() == new_secret().size() ? std::optional(address) : std::nullopt;
 }
 
-void remember_port(const std::vector<fs::path>& dirs, int port) {
+void remember_address(const std::vector<fs::path>& dirs, const LastingAddress& address) {
   const fs::path file = file_for(dirs);
   try {
     fs::create_directories(file.parent_path());
-    os::File(file, O_WRONLY | O_CREAT | O_TRUNC, 0600).write(fmt::format("{}\n", port));
+    os::File(file, O_WRONLY | O_CREAT | O_TRUNC, 0600)
+        .write(fmt::format("{} {}\n", address.port, address.token_start));
   } catch (const std::system_error&) {
     return;  // the next dashboard gets a new address
   }

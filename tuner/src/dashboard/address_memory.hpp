@@ -2,15 +2,20 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
-// The port that the dashboard of some folders had last. It is kept among the user's own state, since a folder
-// may be read-only, shared or mirrored. The token is not kept: an open tab would give it to whoever takes the
-// port while no dashboard runs.
+// What the dashboard of some folders keeps from one start to the next. That is among the user's own state,
+// since a folder may be read-only, shared or mirrored.
 namespace ratchet::dashboard {
 
-std::optional<int> recall_port(const std::vector<std::filesystem::path>& dirs);
+struct LastingAddress {
+  int port = 0;
+  std::string token_start;
+};
+
+std::optional<LastingAddress> recall_address(const std::vector<std::filesystem::path>& dirs);
 /// Does nothing if the user has no place for it.
-void remember_port(const std::vector<std::filesystem::path>& dirs, int port);
+void remember_address(const std::vector<std::filesystem::path>& dirs, const LastingAddress& address);
 
 }  // namespace ratchet::dashboard

@@ -48,12 +48,15 @@ struct Shared {
   std::atomic<bool> is_ending = false;
 };
 
-Request request_of(const http::request<http::empty_body>& message) {
+Request request_of(const http::request<http::empty_body>& message, const tcp::socket& socket) {
   const std::string target(message.target());
   const std::size_t mark = target.find('?');
   Request request{std::string(message.method_string()), std::string(message[http::field::host]),
                   target.substr(0, mark)};
   if (mark != std::string::npos) request.query = url::decode_query(target.substr(mark + 1));
+  error_code closed;
+  request.client_port = socket.remote_endpoint(closed).port();
+  request.server_port = socket.local_endpoint(closed).port();
   return request;
 }
 
@@ -96,7 +99,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void reply(error_code error) {
     if (error == http::error::end_of_stream || error == boost::beast::error::timeout) return;
     Response response = error ? Response{400, "text/plain", "This request is malformed or too large.\n"}
-                              : shared_.answer(request_of(parser_.get()));
+                              : shared_.answer(request_of(parser_.get(), stream_.socket()));
     piece_ = header_of(response) + (response.stream ? chunk_of(response.body) : response.body);
     more_ = std::move(response.stream);
     if (!response.is_last_call) return write();

@@ -15,6 +15,8 @@ struct Request {
   std::string host;
   std::string path;
   std::map<std::string, std::string> query;  ///< decoded
+  int client_port = 0;
+  int server_port = 0;
 
   /// Empty if the query lacks it.
   std::string operator[](const std::string& name) const {

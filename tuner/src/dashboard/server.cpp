@@ -9,6 +9,7 @@
 #include "dashboard/http.hpp"
 #include "dashboard/page.hpp"
 #include "dashboard/routes.hpp"
+#include "os/addresses.hpp"
 #include "url/url.hpp"
 
 namespace ratchet::dashboard {
@@ -39,12 +40,18 @@ std::optional<std::string> given_token() {
   return given;
 }
 
-Response guarded(const std::vector<std::filesystem::path>& dirs, const std::string& token,
-                 const Request& request) {
+// An open tab gives its token to whoever takes the port while no dashboard runs. So the token of an earlier
+// dashboard, which began as this one does, admits only this user.
+bool is_admitted(const Request& request, const std::string& token, const std::string& token_start) {
+  return same_secret(request["token"], token) ||
+         (same_secret(request["token"].substr(0, token_start.size()), token_start) &&
+          os::is_own_connection(request.client_port, request.server_port));
+}
+
+Response guarded(const std::vector<std::filesystem::path>& dirs, const Request& request, bool admitted) {
   if (!is_loopback(request.host))
     return {403, "text/plain", "The dashboard answers only to localhost and 127.0.0.1.\n"};
-  if (!same_secret(request["token"], token))
-    return {403, "text/plain", "Open the whole address that Ratchet printed, with its token.\n"};
+  if (!admitted) return {403, "text/plain", "Open the whole address that Ratchet printed, with its token.\n"};
   if (request.method != "GET") return {405, "text/plain", "The dashboard only reads.\n", {{"Allow", "GET"}}};
   return answer(dirs, request);
 }
@@ -54,10 +61,12 @@ Response guarded(const std::vector<std::filesystem::path>& dirs, const std::stri
 Server::Server(std::vector<std::filesystem::path> dirs, int port) {
   for (std::filesystem::path& dir : dirs) dir = weakly_canonical(absolute(dir));
   require_charts();
-  token_ = given_token().value_or(new_secret());
+  const std::optional<LastingAddress> last = recall_address(dirs);
+  const std::string token_start = last ? last->token_start : new_secret();
+  token_ = given_token().value_or(token_start + new_secret());
   const auto listen = [&](int at) {
-    listener_ = std::make_unique<Listener>(at, [dirs, token = token_](const Request& request) {
-      Response response = guarded(dirs, token, request);
+    listener_ = std::make_unique<Listener>(at, [dirs, token = token_, token_start](const Request& request) {
+      Response response = guarded(dirs, request, is_admitted(request, token, token_start));
       response.headers.insert(response.headers.end(), {{"Cache-Control", "no-store"},
                                                        {"Cross-Origin-Resource-Policy", "same-origin"},
                                                        {"Referrer-Policy", "no-referrer"},
@@ -66,16 +75,15 @@ Server::Server(std::vector<std::filesystem::path> dirs, int port) {
     });
   };
 
-  const std::optional<int> last = recall_port(dirs);
   try {
-    listen(port != 0 ? port : last.value_or(0));
+    listen(port != 0 ? port : last.value_or(LastingAddress()).port);
   } catch (const InputError&) {
     if (port != 0 || !last) throw;
     // Mostly another dashboard of these folders has the port, and the address stays that one's.
     listen(0);
     return;
   }
-  remember_port(dirs, listener_->port());
+  remember_address(dirs, {listener_->port(), token_start});
 }
 
 Server::~Server() = default;

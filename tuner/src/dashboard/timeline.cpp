@@ -16,7 +16,6 @@ constexpr std::size_t kMostBars = 1'500;
 constexpr std::size_t kMostInterruptions = 1'000;  ///< beyond these they are joined like other attempts
 constexpr double kSavesAcross = 250;
 constexpr std::size_t kMostNotes = 200;
-constexpr Seconds kHandover = 0.25;
 
 /// One attempt, or several in a row of which `first` is the earliest.
 struct Bar {
@@ -27,36 +26,38 @@ struct Bar {
   std::int64_t interruptions = 0;
 };
 
-/// Bars of one worker that do not overlap. A worker with several slots has several.
+/// The bars of one slot of a worker.
 struct Lane {
   std::string worker;
   std::vector<Bar> bars;
 };
 
+using LanesBySlot = std::map<std::int64_t, Lane>;
+
+/// Format 1 stored no slots, so its attempts take the first lane that has room. A slot is granted a moment
+/// before the end of the attempt that gave it up is recorded.
+std::int64_t first_with_room(const LanesBySlot& lanes, const Bar& bar) {
+  for (const auto& [slot, lane] : lanes) {
+    const Bar& last = lane.bars.back();
+    if (last.stop - bar.start <= std::min(last.stop - last.start, bar.stop - bar.start) / 2) return slot;
+  }
+  return lanes.empty() ? 0 : lanes.rbegin()->first + 1;
+}
+
 std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const TimeAxis& axis, Window window) {
-  std::map<std::pair<std::size_t, std::string>, std::vector<Lane>> workers;  // w9 comes before w10
+  std::map<std::pair<std::size_t, std::string>, LanesBySlot> workers;  // w9 comes before w10
   for (const Stint& stint : stints) {
-    const Bar bar{&stint, axis.at(stint.attempt.started_at), axis.at(stint.end), 1,
-                  stint.interruption ? 1 : 0};
+    const core::AttemptRecord& attempt = stint.attempt;
+    const Bar bar{&stint, axis.at(attempt.started_at), axis.at(stint.end), 1, stint.interruption ? 1 : 0};
     if (bar.stop < window.from || bar.start > window.to) continue;
-    std::vector<Lane>& lanes = workers[{stint.attempt.worker.size(), stint.attempt.worker}];
-    // Attempts that follow each other in one slot share a lane. A new slot takes any lane that has room. It
-    // is granted a moment before the end of the attempt that gave it up is recorded, and an attempt that was
-    // cut short before any result may be little more than that moment.
-    const Seconds moment = std::max((bar.stop - bar.start) / 2, stint.attempt.results == 0 ? kHandover : 0);
-    const auto has_room = [&](const Lane& lane) {
-      const Bar& last = lane.bars.back();
-      return last.stop - bar.start <= std::min((last.stop - last.start) / 2, moment);
-    };
-    const auto has_slot = [&](const Lane& lane) {
-      return stint.attempt.slot && lane.bars.back().first->attempt.slot == stint.attempt.slot;
-    };
-    auto free = std::ranges::find_if(lanes, has_slot);
-    if (free == lanes.end()) free = std::ranges::find_if(lanes, has_room);
-    (free == lanes.end() ? lanes.emplace_back(Lane{stint.attempt.worker}) : *free).bars.push_back(bar);
+    LanesBySlot& lanes = workers[{attempt.worker.size(), attempt.worker}];
+    const std::int64_t slot = attempt.slot ? *attempt.slot : first_with_room(lanes, bar);
+    lanes.try_emplace(slot, Lane{attempt.worker}).first->second.bars.push_back(bar);
   }
   std::vector<Lane> all;
-  for (auto& [name, lanes] : workers) std::ranges::move(lanes, std::back_inserter(all));
+  for (auto& [name, lanes] : workers) {
+    for (auto& [slot, lane] : lanes) all.push_back(std::move(lane));
+  }
   return all;
 }
 
