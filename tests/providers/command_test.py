@@ -68,11 +68,19 @@ class Commands(Contract, Case):
         self.assertEqual(self.holdings(), set())
         self.assert_no_orphans()
 
-    def test_what_cannot_be_given_back_is_named(self):
+    def test_what_cannot_be_given_back_is_named_and_fails_the_run_until_it_is_gone(self):
         self.write()
-        head = self.launch(self.cluster_with({"stop": "echo forbidden; exit 1"})).wait()
+        stop = f'test -e ../allowed || {{ echo forbidden; exit 1; }}; {ENGINE["stop"]}'
+        cluster = self.cluster_with({"stop": stop})
+        head = self.launch(cluster).wait(1)
         (name,) = self.holdings()
-        self.assertIn(f"cannot give back {name}: provider.stop: forbidden; run `ratchet down ", head.err)
+        self.assertIn(f"cannot give back {name}: provider.stop: forbidden", head.err)
+        self.assertIn(f"these workers are left: {name}; run this again, or run `ratchet down ", head.err)
+        self.assertEqual(self.status()["state"], "finished")
+
+        (self.root / "allowed").touch()
+        self.launch(cluster).wait()
+        self.assertEqual(self.holdings(), set())
 
     def test_mistakes_in_a_cluster_file_have_a_place(self):
         file = self.root / "bad.yaml"

@@ -84,7 +84,7 @@ int run_experiment(const RunCommand& command) {
   const store::Heartbeat heartbeat{store::Folder(options.dir)};
   const head::RunOutcome outcome = view::run_in_view(std::move(settings), options);
 
-  if (command.for_python && !outcome.mirror_problem.empty()) throw std::runtime_error(outcome.mirror_problem);
+  if (command.for_python && !outcome.loose_ends.empty()) throw std::runtime_error(outcome.loose_ends);
   if (command.for_python) return outcome.signal != 0 ? 128 + outcome.signal : 0;
   const bool interrupted = outcome.state == core::ExperimentState::interrupted;
   if (interrupted) {
@@ -97,7 +97,7 @@ int run_experiment(const RunCommand& command) {
   if (!outcome.error.empty()) std::cerr << "ratchet: " << report::printable(outcome.error) << '\n';
   execute(StatusCommand{options.dir, command.json});
 
-  if (!outcome.mirror_problem.empty()) throw std::runtime_error(outcome.mirror_problem);
+  if (!outcome.loose_ends.empty()) throw std::runtime_error(outcome.loose_ends);
   if (interrupted) return outcome.signal != 0 ? 128 + outcome.signal : 1;
   return outcome.state == core::ExperimentState::failed || (command.strict && outcome.failed_trials > 0) ? 1
                                                                                                          : 0;

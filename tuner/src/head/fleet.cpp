@@ -56,15 +56,12 @@ class Fleet::State {
 
   void name_leftovers() const {
     if (const std::set<std::string> names = held(); !names.empty())
-      std::fputs(fmt::format("ratchet: these workers are left: {}; run this again, or {}\n",
-                             fmt::join(names, ", "), advice())
-                     .c_str(),
-                 stderr);
+      std::fputs(("ratchet: " + leftovers(names) + '\n').c_str(), stderr);
   }
 
   void leave() { is_released_ = true; }
 
-  void release() {
+  std::string release() {
     timer_.set(kForever);
     is_released_ = true;
     const std::set<std::string> names = held();
@@ -74,9 +71,14 @@ class Fleet::State {
     const std::set<std::string> failed = stop_all(names);
     core_.charge(autoscaler_.roster().close(os::now(), failed));
     rental_file_.write(autoscaler_.roster().rentals());
+    return failed.empty() ? "" : leftovers(failed);
   }
 
  private:
+  std::string leftovers(const std::set<std::string>& names) const {
+    return fmt::format("these workers are left: {}; run this again, or {}", fmt::join(names, ", "), advice());
+  }
+
   /// Also stops those of this head that only a list shows. Returns the ones that are left.
   std::set<std::string> stop_all(std::set<std::string> asked) const {
     const std::unique_ptr<providers::Provider> provider = make_provider(nullptr);
@@ -98,7 +100,7 @@ class Fleet::State {
     }
     std::set<std::string> left;
     for (const auto& [name, reason] : failures) {
-      say_(fmt::format("cannot give back {}: {}; {}", name, reason, advice()));
+      say_(fmt::format("cannot give back {}: {}", name, reason));
       left.insert(name);
     }
     return left;
@@ -214,7 +216,7 @@ Fleet::Fleet(os::Loop& loop, core::HeadCore& core, providers::Context context,
 
 Fleet::~Fleet() = default;
 
-void Fleet::release() { state_->release(); }
+std::string Fleet::release() { return state_->release(); }
 
 void Fleet::leave() { state_->leave(); }
 

@@ -20,9 +20,9 @@ class Fleet {
   /// Without `release`, the machines stay for the next head to adopt, and it names them.
   ~Fleet();
 
-  /// Blocks until every machine of this head is given back, and says which could not be. Call it once the
-  /// loop has stopped.
-  void release();
+  /// Blocks until every machine of this head is given back. Returns a message that names those that could
+  /// not be, or nothing. Call it once the loop has stopped.
+  std::string release();
   /// Another head has taken over, and releases the machines.
   void leave();
   /// For a process that is about to exit: writes the names of the machines that it holds to standard error.

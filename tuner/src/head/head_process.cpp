@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "os/machine.hpp"
 
@@ -125,14 +126,18 @@ std::string HeadProcess::finish(bool dismiss) {
   head_.finish();
   mirror::Mirror* const mirror = mirror_.get();
   if (fleet_ || mirror != nullptr) signals_.reset();  // so that Ctrl-C can end a long wait
+  std::vector<std::string> problems;
   if (fleet_) {
     if (mirror != nullptr) mirror->hurry();  // This machine may have had its own notice.
-    fleet_->release();
+    problems.push_back(fleet_->release());
     head_.record_money();
   }
   head_.close_stores();
-  if (mirror == nullptr) return {};
-  return mirror->finish(signal_ == 0, [this](const mirror::Mirror::News& news) { show(news); });
+  if (mirror != nullptr)
+    problems.push_back(
+        mirror->finish(signal_ == 0, [this](const mirror::Mirror::News& news) { show(news); }));
+  std::erase(problems, "");
+  return fmt::to_string(fmt::join(problems, "; also, "));
 }
 
 }  // namespace ratchet::head

@@ -43,7 +43,8 @@ class HeadProcess {
   /// Writes join.json, and lets the mirror and the provider begin.
   void admit_workers();
   /// Once the loop has stopped. A provider's machines are always given back; other workers wait for the next
-  /// head unless they are dismissed. Returns why the mirror could not be completed, or nothing.
+  /// head unless they are dismissed. Returns which machines are left and why the mirror could not be
+  /// completed, or nothing.
   std::string finish(bool dismiss);
 
  private:

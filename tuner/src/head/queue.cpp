@@ -86,9 +86,9 @@ class Queue final : ControlServer::Owner {
       process_.notifier().finish();
       throw;
     }
-    const std::string mirror_problem = process_.finish(false);
+    const std::string loose_ends = process_.finish(false);
     process_.notifier().finish();
-    if (!mirror_problem.empty()) throw std::runtime_error(mirror_problem);
+    if (!loose_ends.empty()) throw std::runtime_error(loose_ends);
     return process_.signal();
   }
 

@@ -193,27 +193,27 @@ RunOutcome run(Experiment experiment, const RunOptions& options, const RunObserv
 
   // The file says that an end has not been told yet, which the next run then does.
   const fs::path untold = folder.root() / ".untold";
-  std::string mirror_problem;
+  std::string loose_ends;
   telling_failure(Experiment(running().rules().settings), folder, warn, [&] {
     process.loop().run();
     const core::ExperimentState state = running().record().state;
     if (!running().rules().settings.notify.command.empty() &&
         (running().has_worked() || state != state_before))
       store::write_file(untold, "");
-    mirror_problem = process.finish(state != core::ExperimentState::interrupted || owner.cancelled);
+    loose_ends = process.finish(state != core::ExperimentState::interrupted || owner.cancelled);
   });
   const core::ExperimentRecord& record = running().record();
-  if (!mirror_problem.empty()) {
-    process.notifier().tell(Notifier::Event::failed, running().rules().settings, folder, mirror_problem);
+  if (!loose_ends.empty()) {
+    process.notifier().tell(Notifier::Event::failed, running().rules().settings, folder, loose_ends);
   } else if (fs::exists(untold)) {
     process.notifier().tell_of_end(record, running().rules().settings, folder);
   }
   process.notifier().finish();
-  if (mirror_problem.empty()) fs::remove(untold);
+  if (loose_ends.empty()) fs::remove(untold);
   observer.on_progress(running());
   return {record.state,     record.error,
           process.signal(), running().totals().in_state(core::TrialState::failed),
-          mirror_problem,   running().has_worked()};
+          loose_ends,       running().has_worked()};
 }
 
 }  // namespace ratchet::head

@@ -64,8 +64,8 @@ struct RunOutcome {
   std::string error;
   int signal = 0;  ///< that interrupted it
   std::int64_t failed_trials = 0;
-  std::string mirror_problem;  ///< why the mirror is not complete
-  bool worked = false;         ///< false if there was nothing left to do
+  std::string loose_ends;  ///< which machines are left, and why the mirror is not complete
+  bool worked = false;     ///< false if there was nothing left to do
 };
 
 /// For `--fresh`. Returns the old folder's new name, if there was one.

@@ -109,10 +109,9 @@ Results lead(const std::vector<std::string>& argv, std::size_t call, const Exper
 
   const head::RunOutcome outcome = run_head(std::move(settings), run, options.quiet);
   if (!options.quiet && !outcome.error.empty()) std::cerr << "ratchet: " << outcome.error << '\n';
-  if (outcome.signal == 0 && !outcome.mirror_problem.empty())
-    throw std::runtime_error(outcome.mirror_problem);
+  if (outcome.signal == 0 && !outcome.loose_ends.empty()) throw std::runtime_error(outcome.loose_ends);
   if (outcome.signal != 0) {
-    if (!outcome.mirror_problem.empty()) std::cerr << "ratchet: " << outcome.mirror_problem << '\n';
+    if (!outcome.loose_ends.empty()) std::cerr << "ratchet: " << outcome.loose_ends << '\n';
     if (!options.quiet) std::cerr << "Interrupted. The same program goes on from here.\n";
     std::cout.flush();
     std::fflush(nullptr);
