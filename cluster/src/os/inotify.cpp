@@ -4,13 +4,23 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <climits>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 namespace ratchet::os {
 
 Inotify::Inotify() : descriptor_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
+
+// Closing waits for the kernel to free the watches, in two grace periods. If the second follows the first at
+// once, it takes several timer ticks, or about 15 ms. After a short pause it takes next to no time.
+Inotify::~Inotify() {
+  if (names_.empty()) return;
+  for (const auto& [watch, names] : names_) ::inotify_rm_watch(descriptor(), watch);
+  std::this_thread::sleep_for(std::chrono::microseconds(250));
+}
 
 bool Inotify::watch(const std::filesystem::path& path, std::string name, std::uint32_t mask, int tree) {
   const int watch = ::inotify_add_watch(descriptor_.get(), path.c_str(), mask);

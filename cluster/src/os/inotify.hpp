@@ -21,6 +21,7 @@ class Inotify {
   };
 
   Inotify();
+  ~Inotify();
 
   explicit operator bool() const { return static_cast<bool>(descriptor_); }
   int descriptor() const { return descriptor_.get(); }

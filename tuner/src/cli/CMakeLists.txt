@@ -31,9 +31,18 @@ target_link_options(ratchet_cli PRIVATE LINKER:--gc-sections)
 set(always_used values messages os logic transport transfer worker core store head experiment view report)
 list(TRANSFORM always_used REPLACE ".+" "$<TARGET_FILE:ratchet_\\0>")
 target_link_options(ratchet_cli PRIVATE LINKER:--whole-archive ${always_used} LINKER:--no-whole-archive)
-# Most symbols that the loader looks up are the C++ library's or SQLite's, and it asks each library in turn.
+# Each shared library adds to the start of every command, worker and script. So the executable takes in those that the
+# system also has as archives.
+option(RATCHET_LINK_ARCHIVES "Link the executable to static libraries where they lie beside the shared ones" ON)
+cmake_path(GET SQLite3_LIBRARY PARENT_PATH library_folder)
+foreach(name IN ITEMS csv protobuf-lite sqlite3 xxhash yaml-cpp)
+  if(RATCHET_LINK_ARCHIVES AND EXISTS ${library_folder}/lib${name}.a)
+    target_link_options(ratchet_cli PRIVATE LINKER:--whole-archive,${library_folder}/lib${name}.a,--no-whole-archive,--as-needed)
+  endif()
+endforeach()
+# Most symbols that the loader looks up are the C++ library's, and it asks each library in turn.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  target_link_options(ratchet_cli PRIVATE LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_FILE:SQLite::SQLite3>,--pop-state)
+  target_link_options(ratchet_cli PRIVATE LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
 endif()
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RATCHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
