@@ -42,7 +42,13 @@ msg::HeldAttempt AttemptDriver::held() const {
 
 void AttemptDriver::enter(phase::Any next, Seconds limit) {
   phase_ = std::move(next);
+  set_time_limit(limit);
+  if (waiting() || over()) link_.tend_within(0);
+}
+
+void AttemptDriver::set_time_limit(Seconds limit) {
   deadline_ = link_.now + limit;
+  link_.tend_within(limit);
 }
 
 void AttemptDriver::launch() {
@@ -139,7 +145,7 @@ void AttemptDriver::on_result(const Metrics& metrics, Seconds seconds,
   results_.add(std::move(result));
   cadence_.stepped(seconds);
   saves_.on_result();
-  if (!departure_ || !plan_->program.script) deadline_ = link_.now + plan_->step_timeout;
+  if (!departure_ || !plan_->program.script) set_time_limit(plan_->step_timeout);
   link_.send_within(Uplink::kLinger);
   if (results_.full()) halt();
 }

@@ -90,6 +90,7 @@ class AttemptDriver {
   }
   std::optional<msg::Keep> held_terms() const;
   void enter(phase::Any next, Seconds limit = kForever);
+  void set_time_limit(Seconds limit);
   void depart(Departure reason);
   void rest();
   void advance();

@@ -20,7 +20,8 @@ struct Uplink {
   double unix_time = 0;
   std::vector<msg::ToHead> outbox;
   Seconds send_by = kForever;
-  bool may_have_log = false;  ///< that some attempt has yet to send
+  Seconds tend_by = kForever;  ///< before then, no attempt is overdue or has been given its slot
+  bool may_have_log = false;   ///< that some attempt has yet to send
 
   /// Between sessions the message is dropped: the next session repeats what matters.
   void tell(msg::ToHead message, Seconds linger = 0) {
@@ -30,6 +31,7 @@ struct Uplink {
   }
 
   void send_within(Seconds linger) { send_by = std::min(send_by, now + linger); }
+  void tend_within(Seconds limit) { tend_by = std::min(tend_by, now + limit); }
 };
 
 }  // namespace ratchet::logic

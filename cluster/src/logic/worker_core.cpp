@@ -38,7 +38,7 @@ void WorkerCore::set_time(Seconds now, double unix_time) {
 
 Seconds WorkerCore::flush() {
   const Seconds now = link_.now;
-  const Seconds next_deadline = tend_attempts();
+  if (now >= link_.tend_by) link_.tend_by = tend_attempts();
   const bool done = dismissed_ || (availability_ == msg::Availability::leaving &&
                                    std::ranges::all_of(attempts_, &AttemptDriver::kept));
   if (link_.session.established()) {
@@ -54,7 +54,7 @@ Seconds WorkerCore::flush() {
   } else if (now >= heard_at_ + options_.head_timeout) {
     link_.io.exit(WorkerIo::Exit::no_head);
   }
-  expected_at_ = std::min({next_deadline, vouch_at_, heard_at_ + options_.head_timeout, now + kLongestSleep});
+  expected_at_ = std::min({link_.tend_by, vouch_at_, heard_at_ + options_.head_timeout, now + kLongestSleep});
   if (connected_) expected_at_ = std::min(expected_at_, speak_at_);
   if (link_.session.established()) expected_at_ = std::min(expected_at_, link_.send_by);
   return expected_at_;
@@ -179,6 +179,7 @@ void WorkerCore::drop(const msg::Drop& drop) {
   if (found == by_id_.end()) return;
   link_.io.forget(drop.attempt, drop.trial_goes_on);
   attempts_.erase(found->second);
+  link_.tend_within(0);
   by_id_.erase(found);
 }
 
