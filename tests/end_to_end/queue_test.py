@@ -60,6 +60,14 @@ class Queue(Case):
         self.assertIn("no-such-program", entries["missing"]["error"])
         self.assertEqual(json.loads(self.ratchet("status", self.head, "--json").out)["name"], "missing")
 
+    def test_a_job_without_a_program_file_leaves_its_hash_to_no_other(self):
+        self.start_queue()
+        self.submit(self.job("plain", "echo hi"), "--wait")
+        self.dir = self.head / "plain"
+        of_no_file = self.trial()["attempts"][0]["program"]
+        self.submit_probe("--wait")
+        self.assertNotEqual(self.trial()["attempts"][0]["program"], of_no_file)
+
     def test_each_entry_says_why_it_waits_and_holds_up_no_other(self):
         self.start_queue()
         self.submit(self.job("large", "true", resources={"gpu": 64}))

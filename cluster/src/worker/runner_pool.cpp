@@ -31,7 +31,7 @@ struct RunnerPool::PendingRequest {
   std::weak_ptr<void> wanted;
   std::function<void(const std::exception_ptr&, PooledRunner)> done;
   Seconds asked_at = os::now();
-  std::string hashed;  ///< the fingerprint of the files that it has had hashed
+  std::optional<std::string> hashed;  ///< the fingerprint of the files that it has had hashed
 };
 
 RunnerPool::RunnerPool(os::Loop& loop, CommandBuilder commands)
@@ -78,7 +78,8 @@ std::optional<RunnerPool::PooledRunner> RunnerPool::provide(const std::shared_pt
   }
   const std::string fingerprint = fingerprint_of(files);
   // An argument may be a file that changes all the time, so each request hashes the files only once.
-  const auto hash = hashes_.find(hashes_.contains(fingerprint) ? fingerprint : pending->hashed);
+  const auto hash =
+      hashes_.find(hashes_.contains(fingerprint) ? fingerprint : pending->hashed.value_or(fingerprint));
   if (hash == hashes_.end()) {
     const auto digest = std::make_shared<std::string>("unreadable");
     hashing_.attempt([files, digest] { *digest = hash_of(files); },
