@@ -161,6 +161,16 @@ class Server(Served):
         head.wait()
         self.assertEqual(self.lanes(), [[0], [1, 3], [2, 4]])
 
+    def test_the_bars_of_short_trials_do_not_overlap_in_their_lane(self):
+        self.write(steps=1, num_samples=100, space=X)
+        self.run_head()
+        self.serve()
+        lanes = [lane["bars"] for lane in self.ask("/timeline")["lanes"]]
+        self.assertEqual(sum(map(len, lanes)), 100)
+        for bars in lanes:
+            edges = [bar[edge] for bar in bars for edge in ("start", "stop")]
+            self.assertEqual(edges, sorted(edges))
+
     def test_an_attempt_of_format_1_takes_the_first_lane_that_has_room(self):
         self.write(steps=1, num_samples=4, space=X, max_concurrent=1)
         self.run_head()
@@ -276,6 +286,23 @@ class Server(Served):
         self.assertEqual(self.ask("/summary")["iterations"], 6)
         (file,) = (self.root / "state/ratchet/dashboards").iterdir()
         self.assertEqual(file.stat().st_mode & 0o077, 0)
+
+    def test_a_given_port_leaves_the_lasting_address_as_it_is(self):
+        address = self.restart()
+        self.server.kill()
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.serve(self.dir, "--port", port)
+        self.serve()
+        self.address = address
+        self.assertEqual(self.ask("/summary")["iterations"], 6)
+
+    def test_a_given_token_ends_the_old_addresses(self):
+        self.address = self.restart()
+        self.server.kill()
+        server = self.start("dashboard", self.dir, env={"RATCHET_DASHBOARD_TOKEN": "0123456789abcdef"})
+        wait_for(lambda: "\n" in server.out, "the address")
+        self.assertEqual(self.get("/summary").status, 403)
 
     @unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
     def test_another_user_needs_the_whole_of_the_newest_token(self):

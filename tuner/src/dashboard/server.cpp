@@ -62,8 +62,10 @@ Server::Server(std::vector<std::filesystem::path> dirs, int port) {
   for (std::filesystem::path& dir : dirs) dir = weakly_canonical(absolute(dir));
   require_charts();
   const std::optional<LastingAddress> last = recall_address(dirs);
-  const std::string token_start = last ? last->token_start : new_secret();
-  token_ = given_token().value_or(token_start + new_secret());
+  const std::optional<std::string> given = given_token();
+  // A token that is given shuts out all earlier ones.
+  const std::string token_start = last && !given ? last->token_start : new_secret();
+  token_ = given.value_or(token_start + new_secret());
   const auto listen = [&](int at) {
     listener_ = std::make_unique<Listener>(at, [dirs, token = token_, token_start](const Request& request) {
       Response response = guarded(dirs, request, is_admitted(request, token, token_start));
@@ -83,7 +85,7 @@ Server::Server(std::vector<std::filesystem::path> dirs, int port) {
     listen(0);
     return;
   }
-  remember_address(dirs, {listener_->port(), token_start});
+  if (!last || given) remember_address(dirs, {listener_->port(), token_start});
 }
 
 Server::~Server() = default;

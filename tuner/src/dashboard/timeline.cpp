@@ -56,7 +56,12 @@ std::vector<Lane> lanes_of(const std::vector<Stint>& stints, const TimeAxis& axi
   }
   std::vector<Lane> all;
   for (auto& [name, lanes] : workers) {
-    for (auto& [slot, lane] : lanes) all.push_back(std::move(lane));
+    for (auto& [slot, lane] : lanes) {
+      // An attempt gives up its slot before its last checkpoint is stored and its end is recorded.
+      for (std::size_t i = 1; i < lane.bars.size(); ++i)
+        lane.bars[i - 1].stop = std::min(lane.bars[i - 1].stop, lane.bars[i].start);
+      all.push_back(std::move(lane));
+    }
   }
   return all;
 }
