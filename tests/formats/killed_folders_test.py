@@ -120,6 +120,15 @@ class KilledFolders(Case):
         self.assertEqual(self.format(), 1)
         self.assert_reads_as_it_did("grid-fifo")
 
+    def test_another_command_is_not_taken_for_that_of_the_old_results(self):
+        self.unpack(ARCHIVES[0], "grid-fifo")
+        shutil.copy(self.place / "train.py", self.place / "other.py")
+        self.assertIn("`trainable`", self.run_head("--set", "trainable.1=other.py", expect=2).err)
+        self.assertIn("`env.MODEL`", self.run_head("--set", "env.MODEL=large", expect=2).err)
+        self.assert_reads_as_it_did("grid-fifo")
+        self.run_head("--set", "trainable.1=other.py", "--keep-results")
+        self.assertEqual({trial["revision"] for trial in self.status()["trials"]}, {0, 1})
+
     def test_a_kill_at_any_point_of_the_migration_loses_nothing(self):
         name, seen = "bayes-promote", set()
         for number in itertools.count(1):
@@ -164,6 +173,17 @@ class KilledFolders(Case):
                 [(trial["state"], trial["iteration"]) for trial in trials], [("completed", 6)] * 8
             )
             head.kill()
+
+    def test_a_credential_in_an_entry_that_has_ended_is_erased(self):
+        self.unpack_queue(ARCHIVES[0])
+        done = self.dir / "done"
+        with closing(sqlite3.connect(done / "experiment.db")) as database, database:
+            database.execute("UPDATE settings SET yaml = yaml || ?", ["\nenv: {PGPASSWORD: FAKE-one}\n"])
+        (done / "trials/0").mkdir(parents=True, exist_ok=True)
+        (done / "trials/0/log.txt").write_text("the password is FAKE-one\n")
+        self.start("head", "--dir", self.dir, "--workers", 0).says("add work with")
+        self.assertEqual([path for path, data in contents(done).items() if b"FAKE-one" in data], [])
+        self.assertEqual(self.states()["done"], "finished")
 
     def test_a_retry_that_an_old_head_had_only_noted_is_made(self):
         listing = self.unpack_queue(ARCHIVES[0])

@@ -79,6 +79,7 @@ void settle_revision(core::Opening& opening, const store::Folder& folder, Experi
   std::optional<core::RevisionRecord>& known = opening.stored.revision;
   opening.code = look_at_code(opening.settings);
   core::Revision now = opening.code.revision;
+  if (!known && opening.previous) known = {0, unrecorded_revision(*opening.previous, opening.settings, now)};
   if (!known || !core::is_change(known->parts, now) || !has_results(opening.stored)) {
     if (known && has_results(opening.stored)) core::add_optional_parts(now, known->parts);
     known = {known ? known->number : 0, std::move(now)};

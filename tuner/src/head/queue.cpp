@@ -64,7 +64,7 @@ class Queue final : ControlServer::Owner {
 
   int run() {
     process_.listen();
-    for (const store::Folder& folder : store::experiments_in(root_)) prepare_for_mirror(folder);
+    for (const store::Folder& folder : store::experiments_in(root_)) erase_old_credentials(folder);
     for (QueueEntry& entry : entries_) {
       entry.kept.clear();
       follow_project(entry);
@@ -256,10 +256,15 @@ class Queue final : ControlServer::Owner {
     entry.file = beside / fs::path(entry.file).filename();
   }
 
-  void prepare_for_mirror(const store::Folder& folder) const {
+  /// An entry that goes on erases its own when it is taken up, which is too late only for a mirror.
+  void erase_old_credentials(const store::Folder& folder) const {
+    const auto goes_on = [&](const QueueEntry& entry) {
+      return !entry.ended && root_ / entry.name == folder.root();
+    };
     try {
-      if (mirror_.get() != nullptr) remove_stored_credentials(folder);
-    } catch (const std::runtime_error&) {  // The mirror cannot read it either.
+      if (mirror_.get() != nullptr || std::ranges::none_of(entries_, goes_on))
+        remove_stored_credentials(folder);
+    } catch (const std::runtime_error&) {  // A damaged folder must not keep the others from running.
       return;
     }
   }

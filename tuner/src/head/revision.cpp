@@ -144,6 +144,14 @@ core::CodeSighting look_at_code(const Experiment& settings) {
   return code;
 }
 
+core::Revision unrecorded_revision(Experiment stored, const Experiment& settings, core::Revision now) {
+  stored.folder = settings.folder;
+  stored.imports = settings.imports;  // The stored ones are pinned to commits.
+  for (const auto& [name, digest] : settings_part(settings)) now.erase(name);
+  now.merge(settings_part(stored));
+  return now;
+}
+
 bool RevisionWatch::refresh(const Experiment& settings, bool has_running_trials) {
   const bool has_fallen_idle = std::exchange(had_running_trials_, has_running_trials) && !has_running_trials;
   const Seconds began_at = os::now();

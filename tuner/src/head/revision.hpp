@@ -9,6 +9,10 @@ namespace ratchet::head {
 /// Works out what an experiment's trials would run now.
 core::CodeSighting look_at_code(const Experiment& settings);
 
+/// For a folder of format 1, which stored its settings but nothing of its code. The code is taken to be as it
+/// is `now`.
+core::Revision unrecorded_revision(Experiment stored, const Experiment& settings, core::Revision now);
+
 /// Notices when an experiment's code changes.
 class RevisionWatch {
  public:
