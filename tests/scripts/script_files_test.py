@@ -4,6 +4,7 @@ import os
 import tempfile
 
 from harness import X, main
+from processes import wait_for
 from script_case import PRINTS, ScriptCase
 
 EIGHT = {"search": "grid", "num_samples": None, "space": {"x": {"type": "choice", "values": [*range(1, 9)]}}}
@@ -30,8 +31,7 @@ class Restores(ScriptCase):
 
     def test_it_has_its_links_modes_times_and_path_on_another_worker(self):
         other_disk = self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
-        # The path follows from the seed, which no test that runs beside this one may share.
-        self.script(self.BODY, checkpoint={"every": 1}, seed=os.getpid())
+        self.script(self.BODY, checkpoint={"every": 1})
         head = self.listen()
         worker = self.start_worker()
         self.wait_for_trial(checkpoint_iteration=2)
@@ -44,6 +44,32 @@ class Restores(ScriptCase):
         self.best("--out", self.root / "model")
         self.assertEqual(os.readlink(self.root / "model/latest"), "step_4")
         self.assertEqual((self.root / "model/latest/x").stat().st_mode & 0o777, 0o440)
+
+    def test_it_has_its_path_beside_an_equal_trial_of_another_experiment(self):
+        self.script(self.BODY, checkpoint={"every": 1}, seed=1)
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=2)
+        head.kill()
+        for name in ("mark", "holding"):
+            wait_for((self.project / name).exists, "the script to hold")
+            (self.project / name).unlink()
+        first, self.dir = self.dir, self.root / "other"
+        other = self.start_head()
+        self.wait_for_hold()
+        self.dir = first
+        self.run_head()
+        self.assertEqual(self.history(), [-1, -2, -3, -4])
+        (self.project / "go").touch()
+        other.wait()
+
+    def test_it_has_its_path_after_a_parameter_is_added(self):
+        self.script(self.BODY, checkpoint={"every": 1}, space=X)
+        head = self.start_head()
+        self.wait_for_trial(checkpoint_iteration=2)
+        self.wait_for_hold()
+        head.kill()
+        self.run_head("--set", "space.y={type: float, low: 0, high: 1, was: 0}")
+        self.assertEqual(self.history(), [-1, -2, -3, -4])
 
     def test_a_link_inside_works_in_any_copy(self):
         self.script('save(1); (folder / "last").symlink_to(folder / "x"); ratchet.report({"loss": 1})')

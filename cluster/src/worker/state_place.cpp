@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "os/scratch.hpp"
-#include "transfer/hasher.hpp"
+#include "script/memo.hpp"
 
 namespace ratchet::worker {
 namespace {
@@ -40,13 +40,15 @@ void discard(const fs::path& folder, const fs::path& bin) {
 
 StatePlace::StatePlace(const msg::Start& start, const fs::path& work_dir,
                        const std::optional<fs::path>& restored)
-    : path_(work_dir / "checkpoint"), work_dir_(work_dir) {
+    : path_(work_dir / "checkpoint"),
+      work_dir_(work_dir),
+      token_(script::Memo::from_json(start.memo).path_token) {
+  if (token_ == 0) token_ = static_cast<std::uint64_t>(start.attempt);
   fs::create_directories(work_dir);
   restored ? fs::rename(*restored, path_) : void(fs::create_directory(path_));
 
-  transfer::Hasher hasher;
-  hasher.add(fmt::format("{} {} {}", start.seed, start.node.rank, start.config));
-  const fs::path holder = kParent / fmt::format("{}{}-{:016x}", kPrefix, start.trial, hasher.finish().low);
+  const fs::path holder =
+      kParent / fmt::format("{}{}-{}-{:016x}", kPrefix, start.trial, start.node.rank, token_);
   // A starting worker's sweep may hold what a killed one has left, but only for a moment.
   constexpr int kTries = 10;
   for (int tries = 0; tries < kTries && !lock_; ++tries) {
@@ -66,6 +68,12 @@ StatePlace::StatePlace(const msg::Start& start, const fs::path& work_dir,
 
 StatePlace::~StatePlace() {
   if (lock_) discard(path_.parent_path(), work_dir_ / "left");
+}
+
+std::string StatePlace::sign(const std::string& memo) const {
+  script::Memo parts = script::Memo::from_json(memo);
+  parts.path_token = token_;
+  return parts.to_json();
 }
 
 void StatePlace::sweep() {
