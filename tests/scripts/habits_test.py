@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+from pathlib import Path
 
 from harness import X, ends, main
 from processes import matching, wait_for
@@ -73,6 +74,24 @@ class Saves(ScriptCase):
         self.script(body, metrics=NUMBERED)
         self.run_head()
         self.assertEqual(int(self.best_model()), self.best()["iteration"])
+
+    def test_it_sets_the_mode_of_its_save_just_before_its_result_as_lightning_does(self):
+        self.script(
+            """
+            for x in range(stored() + 1, 7):
+                x == 4 and preempt_once()
+                time.sleep(0.4)
+                save(x, "next")
+                os.replace(folder / "next", folder / "x")
+                time.sleep(0.04)
+                (folder / "x").chmod(0o400 if x % 2 else 0o440)
+                print(f"val_loss={abs(x - 4)}")
+            """,
+            metrics=PRINTS,
+        )
+        self.run_head()
+        self.assertEqual((self.history(), self.best_model()), ([3, 2, 1, 0, 1, 2], "4"))
+        self.assertEqual((Path(self.best()["checkpoint"]) / "x").stat().st_mode & 0o777, 0o440)
 
     def test_it_evaluates_for_longer_than_it_trains(self):
         self.assert_right("time.sleep(0.1); save(x); time.sleep(0.3); RESULT; time.sleep(0.05)")

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint32_t kWrites = IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO;
+constexpr std::uint32_t kWrites = IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO | IN_ATTRIB;
 constexpr std::uint32_t kReads = IN_OPEN | IN_ACCESS | IN_CLOSE_NOWRITE;
 /// No file in the folder has this path.
 constexpr std::string_view kPipeName = "/";
@@ -111,7 +111,12 @@ void SignWatcher::take_event(const os::Inotify::Event& event, std::vector<Sign>&
       signs.push_back({has(IN_OPEN) ? Sign::Kind::opened : Sign::Kind::read, event.path});
   } else if (has(IN_CLOSE_WRITE)) {
     being_written_.erase(event.path);
+  } else if (has(IN_ATTRIB)) {
+    // Many saves end by setting the mode. But a restored file whose mode is set may still be read as it was.
+    if (!being_written_.contains(event.path) && (!watches_reads_ || written_early_.contains(event.path)))
+      touch();
   } else {
+    if (watches_reads_) written_early_.insert(event.path);
     const bool begins = has(IN_CREATE | IN_MODIFY) && being_written_.insert(event.path).second;
     if (begins || has(IN_CREATE | IN_MOVED_TO)) touch();
   }

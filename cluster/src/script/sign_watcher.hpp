@@ -60,6 +60,7 @@ class SignWatcher {
   Seconds expect_event_by_ = kForever;
   int events_missed_ = 0;  ///< in a row
   std::set<std::string> being_written_;
+  std::set<std::string> written_early_;  ///< while reads are watched
 };
 
 }  // namespace ratchet::script
