@@ -48,8 +48,12 @@ void WriteHistory::on_touch(const std::string& path, Moment at) {
 std::vector<Moment> WriteHistory::beginnings_of(const FileChange& change, Moment at) {
   std::vector<Moment> known;
   if (auto touched = touches_.extract(change.path)) known = std::move(touched.mapped());
+  if (!known.empty()) spent_touches_[change.path] = {known.back(), at};
   if (const auto opened = open_.extract(change.path)) known.insert(known.begin(), opened.mapped().began);
   if (!known.empty()) return known;
+  if (const auto spent = spent_touches_.find(change.path);
+      spent != spent_touches_.end() && change.written_at <= spent->second.look.time)
+    return {spent->second.touch};
   for (std::string path = change.path; !folder_of(path).empty();) {
     path.resize(folder_of(path).size() - 1);
     if (const auto found = touches_.find(path); found != touches_.end()) return {found->second.back()};
@@ -90,6 +94,7 @@ void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at)
   }
   // A touch may be that of a change which only the next look will find, so it lasts for two looks.
   std::erase_if(touches_, [&](const auto& entry) { return entry.second.back().order < looked_at_; });
+  std::erase_if(spent_touches_, [&](const auto& entry) { return entry.second.look.order < at.order; });
   looked_at_ = at.order;
 }
 

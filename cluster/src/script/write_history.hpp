@@ -109,6 +109,10 @@ class WriteHistory {
   bool has_changed_known_state() const { return has_changed_known_state_; }
 
  private:
+  struct SpentTouch {
+    Moment touch;
+    Moment look;
+  };
   struct Unsettled {
     FileChange change;
     Moment began;
@@ -129,6 +133,9 @@ class WriteHistory {
   std::map<std::string, Family> families_;
   std::map<std::int64_t, Mark> marks_;
   std::map<std::string, std::vector<Moment>> touches_;
+  /// The last look may have taken a touch that came while it was under way, and whose change only the next
+  /// finds.
+  std::map<std::string, SpentTouch> spent_touches_;
   std::map<std::string, OpenFile> open_;
   std::multimap<std::int64_t, Unsettled> unsettled_;  ///< by the order at which they began
   std::int64_t looked_at_ = 0;
