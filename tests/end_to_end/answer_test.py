@@ -102,7 +102,8 @@ class Answer(StepperCase):
 
 class Revisions(StepperCase):
     def scaled(self, scale):
-        (self.file.parent / "model.py").write_text(f"SCALE = {scale}")
+        (self.root / "edited").write_text(f"SCALE = {scale}")
+        (self.root / "edited").replace(self.file.parent / "model.py")
 
     def setUp(self):
         super().setUp()
@@ -270,7 +271,7 @@ print("loss=1")
 
     def test_a_module_that_comes_or_goes_is_a_change(self):
         script = "import os\ntry: from local import X\nexcept ImportError: X = 1\nprint(f'loss={X}')\n"
-        steps = ("echo X = 2 >local.py", "rm local.py", "echo X = 3 >local.py", "true")
+        steps = ("echo X = 2 >new; mv new local.py", "rm local.py", "echo X = 3 >new; mv new local.py", ":")
         (self.project / "main.py").write_text(script)
         (self.project / "next").write_text("\n".join(steps))
         command = 'python3 -B main.py; sed -n "$((RATCHET_TRIAL_ID + 1))p" next | sh'
