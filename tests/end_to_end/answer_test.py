@@ -266,8 +266,10 @@ print("loss=1")
             "sh helper.sh\nrm helper.sh\necho 'ratchet report loss=2' >new\nmv new train.sh\n"
         )
         self.write(trainable=None, command="sh train.sh", stop=None, num_samples=2, max_concurrent=1)
-        self.assertIn("the code has changed, in helper.sh, train.sh", self.run_head().err)
-        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, 1], [1, 2]))
+        said = self.run_head().err
+        self.assertRegex(said, "(?s)has changed, in helper.sh.* train.sh;")
+        newest = said.count("the code has changed")  # The head may look between the two edits.
+        self.assertEqual((self.of_trials("revision"), self.of_trials("value")), ([0, newest], [1, 2]))
 
     def test_a_module_that_comes_or_goes_is_a_change(self):
         script = "import os\ntry: from local import X\nexcept ImportError: X = 1\nprint(f'loss={X}')\n"
