@@ -228,6 +228,24 @@ class Fleets(OnCluster, Case):
         self.assertEqual(self.status()["cost"]["money"], none["cost"])
         self.assertFalse((self.project / "asked").exists())
 
+    def test_leaders_that_come_one_after_another_do_not_pass_the_deadline(self):
+        """All curves end badly, so each paused trial has done better than a finalist at its end."""
+        curves = self.root / "curves.csv"
+        rows = [[row / 20, *(1 + row / 100 + step for step in range(20))] for row in range(20)]
+        curves.write_text("".join(",".join(map(str, row)) + "\n" for row in [["x", *range(1, 21)], *rows]))
+        file = self.cluster_with(max_workers=8, worker_types=TYPES | {"large": {"max_workers": 0}})
+        flags = ("--curves", curves, "--cluster", file, "--step-time", "1m", "--restart-delay", "1m")
+        flags += ("--spot-availability", 0.3, "--outage", "30m")
+        left_paused = 0
+        for seed in range(10):
+            settings = {"scheduler": "auto", "score": "last", "deadline": "100m", "seed": seed}
+            self.write(steps=20, num_samples=20, space=X, **settings)
+            said = self.ratchet("simulate", self.file, "--dir", self.dir, "--fresh", *flags).err
+            self.assertLess(json.loads((self.dir / "simulation.json").read_text())["seconds"], 6000, seed)
+            self.assertEqual(self.best()["iteration"], 20)
+            left_paused += "stays paused, since it could not reach its end before the deadline" in said
+        self.assertGreater(left_paused, 0)
+
 
 if __name__ == "__main__":
     main()

@@ -69,11 +69,20 @@ std::int64_t Appetite::wanted() const {
   return allowed(count);
 }
 
-bool Appetite::is_drained() const {
+bool Appetite::has_placed_all_planned() const {
   const Scheduler& scheduler = scheduler_.scheduler();
   return samples_left() == 0 && !searcher_.is_asking() && scheduler_.clone_orders().empty() &&
          scheduler.paused_to_replace(true).empty() && trials_.totals().in_state(TrialState::pending) == 0 &&
-         !scheduler.paused_to_resume() && !scheduler.paused_to_finish() && !next_repeat();
+         !scheduler.paused_to_resume() && !next_repeat();
+}
+
+std::optional<TrialId> Appetite::late_leader() const {
+  const Scheduler& scheduler = scheduler_.scheduler();
+  return !scheduler.resumes_all() && has_placed_all_planned() ? scheduler.paused_to_finish() : std::nullopt;
+}
+
+bool Appetite::is_drained() const {
+  return has_placed_all_planned() && !scheduler_.scheduler().paused_to_finish();
 }
 
 }  // namespace ratchet::core

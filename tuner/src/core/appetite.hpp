@@ -34,10 +34,14 @@ class Appetite {
   std::int64_t allowed(std::int64_t limit) const;
   /// How many more trials it could run now, given room.
   std::int64_t wanted() const;
+  /// The paused trial that a scheduler would finish after all, if nothing else is left to place.
+  std::optional<TrialId> late_leader() const;
   /// Whether nothing is left to place, now or later, unless a running trial changes that.
   bool is_drained() const;
 
  private:
+  bool has_placed_all_planned() const;
+
   const Rules& rules_;
   const TrialTable& trials_;
   const Placements& placements_;

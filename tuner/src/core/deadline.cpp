@@ -71,6 +71,11 @@ void Deadline::measure_overhead(const Experience& seen) {
   if (const Seconds kept = seen.trained - *trained_before_; kept > 0) overhead_ = std::max(1.0, spent / kept);
 }
 
+double Deadline::last_iteration(const Experience& seen) const {
+  const std::int64_t stop = rules_.plan.stops.iteration;
+  return stop < Stops().iteration ? real(stop) : seen.longest_completed;
+}
+
 std::optional<WorkLeft> Deadline::work_left(const Experience& seen, Outlook outlook) const {
   const Experiment& settings = rules_.settings;
   const Stops& stops = rules_.plan.stops;
@@ -80,7 +85,7 @@ std::optional<WorkLeft> Deadline::work_left(const Experience& seen, Outlook outl
   const Seconds spread = std::sqrt(std::max(0.0, seen.step_squares / seen.timed - mean_step * mean_step));
   const Seconds step =
       mean_step + (is_cautious ? 2 : -2) * std::min(spread / std::sqrt(seen.timed), mean_step / 2);
-  double last = stops.iteration < Stops().iteration ? real(stops.iteration) : seen.longest_completed;
+  double last = last_iteration(seen);
   if (last == 0) last = stops.total_seconds / std::max(mean_step, 1e-9);
   if (!std::isfinite(last) && !settings.budget.iterations) return std::nullopt;
   last = std::min(last, real(settings.budget.iterations.value_or(Stops().iteration)));
@@ -124,9 +129,8 @@ std::optional<WorkLeft> Deadline::work_left(const Experience& seen, Outlook outl
                          (is_safe ? std::min(time_in_step(trial), own_step) : 0));
     work.budget += (real(trial.iteration()) - reached) * own_step;
   }
-  // A paused trial may yet be promoted all the way, when no other is left.
-  if (is_cautious && trials_.totals().in_state(TrialState::paused) > 0 && !scheduler_.resumes_all())
-    work.begun.push_back(last * seen.slowest_step);
+  if (is_cautious && !scheduler_.resumes_all())
+    work.late_leader = std::min(last * seen.slowest_step, stops.total_seconds);
   return work;
 }
 
@@ -141,13 +145,24 @@ std::int64_t Deadline::slots(const Supply& supply, std::int64_t sharers, bool st
   return std::clamp<std::int64_t>(count, 1, rules_.settings.max_concurrent.value_or(kMost));
 }
 
+Seconds Deadline::with_setback(Seconds needed, Seconds step) const {
+  return 1.02 * needed + step + rules_.settings.worker_timeout.count() + 3 * change_over_;
+}
+
+bool Deadline::is_too_near_for(const Trial& paused) const {
+  if (!rules_.settings.deadline || journal_.record().has_finished || time_left() < 0 || paused.iteration() == 0)
+    return false;
+  const double reached = real(paused.iteration());
+  const Seconds step = paused.progress().last.total_seconds / reached;
+  return with_setback((last_iteration(experience()) - reached) * step * overhead_, step) > time_left();
+}
+
 // The slack shrinks only while workers are missing. Waiting for spot ones is free until it is nearly used up.
-void Deadline::judge(const WorkLeft& work, std::int64_t slots, Seconds change_over) {
+void Deadline::judge(const WorkLeft& work, std::int64_t slots) {
   const Seconds needed = work.time_on(slots) * overhead_;
-  const Seconds setback = work.step + rules_.settings.worker_timeout.count() + 3 * change_over;
-  const Seconds slack = time_left() - 1.02 * needed - setback;
-  const Seconds reserve = 0.04 * needed + 3 * change_over;
-  const bool stays_behind = urgency_ >= Urgency::behind && slack < reserve + 4 * change_over;
+  const Seconds slack = time_left() - with_setback(needed, work.step);
+  const Seconds reserve = 0.04 * needed + 3 * change_over_;
+  const bool stays_behind = urgency_ >= Urgency::behind && slack < reserve + 4 * change_over_;
   urgency_ = slack < 0                         ? Urgency::critical
              : slack < reserve || stays_behind ? Urgency::behind
                                                : Urgency::ahead;
@@ -210,7 +225,8 @@ Seconds Deadline::review(const Supply& supply, std::int64_t sharers) {
     return review_at_;
   }
   const Seconds change_over = supply.change_over.value_or(std::min(300.0, settings.deadline->count() / 20));
-  judge(*work, slots(supply, sharers, true), std::max(change_over + supply.tick, 1.0));
+  change_over_ = std::max(change_over + supply.tick, 1.0);
+  judge(*work, slots(supply, sharers, true));
   if (const std::optional<WorkLeft> least = work_left(seen, Outlook::hopeful))
     warn_if_hopeless(least->time_on(slots(supply, sharers, false)));
   return review_at_;

@@ -27,6 +27,8 @@ class Deadline {
 
   /// The provider's workers are shared among so many experiments. Returns when to call it again.
   Seconds review(const Supply& supply, std::int64_t sharers);
+  /// Whether it can still be kept, but not if this trial is trained to its end.
+  bool is_too_near_for(const Trial& paused) const;
   void on_finished();
   scaling::Urgency urgency() const { return urgency_; }
 
@@ -49,10 +51,12 @@ class Deadline {
   bool trains_on(const TrialRecord& trial) const;
   Experience experience() const;
   Seconds time_in_step(const Trial& trial) const;
+  double last_iteration(const Experience& seen) const;
   std::optional<WorkLeft> work_left(const Experience& seen, Outlook outlook) const;
   void measure_overhead(const Experience& seen);
   std::int64_t slots(const Supply& supply, std::int64_t sharers, bool steady_only) const;
-  void judge(const WorkLeft& work, std::int64_t slots, Seconds change_over);
+  Seconds with_setback(Seconds needed, Seconds step) const;
+  void judge(const WorkLeft& work, std::int64_t slots);
   void note_if_missed();
   void warn_if_hopeless(Seconds least);
 
@@ -69,6 +73,7 @@ class Deadline {
 
   scaling::Urgency urgency_ = scaling::Urgency::none;
   Seconds review_at_ = 0;
+  Seconds change_over_ = 1;
   Seconds counted_at_ = clock_.now;
   std::int64_t slots_in_use_ = 0;
   Seconds slot_seconds_ = 0;               ///< that its trials have held under this head

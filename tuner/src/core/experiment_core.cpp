@@ -500,6 +500,7 @@ Seconds ExperimentCore::advance(Award* award, const Supply& supply, std::int64_t
   if (phase_ == Phase::pausing || phase_ == Phase::handing_over) return advance_handover();
   Seconds wake_at = kForever;
   if (phase_ == Phase::running && rules_.settings.budget.cost) check_money(supply);
+  if (phase_ == Phase::running && rules_.settings.deadline) check_late_leader();
   if (phase_ == Phase::running) {
     if (award != nullptr) {
       for (const TrialId id : award->to_yield) interruptions_.hand_back(trials_.at(id), EndReason::notice);
@@ -550,6 +551,19 @@ void ExperimentCore::check_money(const Supply& supply) {
     interruptions_.hand_back(trials_.at(id), EndReason::paused,
                              std::max(left + 0.5, upload > 0 ? patience_with(trials_.at(id)) : 0));
   wind_down(ExperimentState::finished);
+}
+
+// A scheduler may name one late leader after another, and the forecast keeps time for only one.
+void ExperimentCore::check_late_leader() {
+  if (!placements_.empty() || totals().in_state(TrialState::completed) == 0) return;
+  const std::optional<TrialId> id = appetite_.late_leader();
+  if (!id || !deadline_.is_too_near_for(trials_.at(*id)) || !why_no_answer(*this).empty()) return;
+  journal_.note(Note::Kind::warning,
+                fmt::format("trial {} stays paused, since it could not reach its end before the deadline; run "
+                            "the experiment again to train it",
+                            static_cast<std::int64_t>(*id)));
+  has_worked_ = true;
+  phase_ = Phase::winding_down;
 }
 
 Seconds ExperimentCore::explain_wait(const Award* award, const Supply& supply) {

@@ -148,6 +148,7 @@ class ExperimentCore final : public ExperimentView {
   bool is_out_of_time() const;
   Seconds check_limits();
   void check_money(const Supply& supply);
+  void check_late_leader();
   Seconds explain_wait(const Award* award, const Supply& supply);
   bool is_quiet() const;
   void close();
