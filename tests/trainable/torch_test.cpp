@@ -7,6 +7,7 @@
 
 #include "support/catch.hpp"
 #include "trainable/process.hpp"
+#include "trainable/second_device.hpp"
 
 namespace ratchet::test {
 namespace {
@@ -62,6 +63,35 @@ TEST_CASE("a clone keeps its own options and its parent's decay") {
   load_torch(folder / "c", clone.model, clone.optimizer);
   CHECK(clone.options().lr() == 0.5);
   CHECK(clone.options().weight_decay() == 0.25);
+}
+
+TEST_CASE("a module that spans devices stays on them, and its optimiser's state follows") {
+  const Folder folder;
+  Learner saved(0.1);
+  saved.train(3);
+  save_torch(folder.make("c"), saved.model, saved.optimizer);
+
+  Learner restored(0.1);
+  const std::size_t moved = GENERATE(0U, 1U, 3U);
+  restored.model[moved]->to(second_device::kDevice);
+  load_torch(folder / "c", restored.model, restored.optimizer);
+  const auto moment_of = [](Learner& learner, const torch::Tensor& parameter) {
+    const auto& state = learner.optimizer.state().at(c10::str(parameter.unsafeGetTensorImpl()));
+    return static_cast<torch::optim::AdamParamState&>(*state).exp_avg();
+  };
+  for (std::size_t layer = 0; layer < saved.model->size(); ++layer) {
+    const auto is_restored = [&](const torch::Tensor& tensor, const torch::Tensor& original) {
+      return tensor.device() == (layer == moved ? second_device::kDevice : torch::kCPU) &&
+             tensor.cpu().equal(original);
+    };
+    for (const auto& parameter : restored.model[layer]->named_parameters()) {
+      const torch::Tensor original = saved.model[layer]->named_parameters()[parameter.key()];
+      CHECK(is_restored(*parameter, original));
+      CHECK(is_restored(moment_of(restored, *parameter), moment_of(saved, original)));
+    }
+    for (const auto& buffer : restored.model[layer]->named_buffers())
+      CHECK(is_restored(*buffer, saved.model[layer]->named_buffers()[buffer.key()]));
+  }
 }
 
 TEST_CASE("several parts are saved as files that torch::load reads") {
