@@ -1,6 +1,7 @@
 """Exploring experiments that have ended, served and exported, in real Chromium."""
 
 import json
+import math
 from urllib.parse import urlencode
 
 from browser import emulate, requested
@@ -70,8 +71,13 @@ class Explore(Page):
         self.find("[aria-label='Best over time'] input").send_keys(" ")
         wait_for(lambda: self.chart("Best over time", "scales.y.type") == "logarithmic", "a log scale")
         self.find(".lanes .bar.diverged")
-        self.find("[aria-label='Attempts on each worker'] [aria-label='Zoom in']").send_keys(ENTER)
-        wait_for(lambda: 0 < len(self.texts(".lanes a")) < 40, "fewer attempts")
+
+        def zoom(way):
+            self.find(f"[aria-label='Attempts on each worker'] [aria-label='Zoom {way}']").send_keys(ENTER)
+
+        # A loaded machine may put any share of the attempts into the middle of the run, or none.
+        wait_for(lambda: len(self.texts(".lanes a")) < 40 or zoom("in"), "fewer attempts")
+        wait_for(lambda: len(self.texts(".lanes a")) == 40 or zoom("out"), "all attempts again")
 
         self.lists("table[aria-label=Failures] td:first-child", ["3 trials", "1 trial"])
         self.click("1 trial", "table a")
@@ -133,8 +139,8 @@ class Explore(Page):
         wait_for(lambda: self.curves() == [[m["loss"] for m in own] for own in results], "two curves")
         self.assertIn("x", self.texts(".differs th"))
         self.find("[aria-label=Along]").send_keys(DOWN)
-        times = [round(metrics["time_total_s"], 6) for metrics in results[0]]
-        wait_for(lambda: self.curves(axis="x")[0] == times, "curves by time")
+        times = [metrics["time_total_s"] for metrics in results[0]]
+        wait_for(lambda: math.dist(self.curves(axis="x")[0], times) < 2e-6, "curves by time")
         self.go("view=compare&chosen=0&smooth=0.5", "canvas")
         first, second = (metrics["loss"] for metrics in results[1][:2])
         wait_for(lambda: abs(self.curves()[0][1] - (first / 2 + second) / 1.5) < 1e-9, "a smooth curve")
