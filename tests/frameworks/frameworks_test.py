@@ -118,6 +118,14 @@ print(L.Trainer(logger=False).validate(model, validation, verbose=False)[0]["val
         with next(out.glob("lightning_logs/*/metrics.csv")).open() as file:
             return [float(row["val_loss"]) for row in csv.DictReader(file)]
 
+    def test_clones_keep_their_last_checkpoint_up_to_date(self):
+        scheduler = {"type": "pbt", "perturbation_interval": 3}
+        self.prepare(self.rates, scheduler=scheduler, stop={"training_iteration": EPOCHS})
+        self.run_head("--set", "search=random", "--set", "num_samples=4", workers=2)
+        self.assertGreater(len(self.status()["trials"]), 4)
+        self.assertEqual(list(self.dir.glob("trials/*/checkpoints/*/last-v*")), [])
+        self.assert_best_model_is_right()
+
     def test_with_its_default_bar_through_a_kill(self):
         self.prepare(self.rates[:1], env=ENV | {"FORCE_COLOR": "1"})
         script = self.file.with_name(self.script)

@@ -6,7 +6,7 @@ import signal
 import unittest
 from pathlib import Path
 
-from harness import ends, main
+from harness import X, ends, main
 from job_case import COUNTER, JobCase
 from processes import send
 
@@ -93,6 +93,15 @@ class Images(JobCase):
         self.assertEqual(ends(self.trial()), ["notice", "finished"])
         self.assertEqual((self.project / "kept/last").read_text(), "saved\n")
         self.assert_no_containers()
+
+    def test_a_clone_has_the_path_of_its_parent(self):
+        run = """cd "$RATCHET_CHECKPOINT_DIR"; [ -e path ] || pwd -P >path; [ "$(pwd -P)" = "$(cat path)" ]
+            for n in $(seq $((RATCHET_ITERATION + 1)) 4); do echo $n >n; ratchet report loss={x}; done"""
+        search = {"space": X, "num_samples": 4, "scheduler": {"type": "pbt", "perturbation_interval": 2}}
+        self.job(run, image=IMAGE, metric="loss", mode="min", stop={"training_iteration": 4}, **search)
+        self.run_head(workers=2)
+        states = [trial["state"] for trial in self.status()["trials"]]
+        self.assertEqual(sorted(states), ["completed"] * 4 + ["early_stopped"])
 
     def test_no_container_outlives_a_killed_worker(self):
         self.job("setsid sleep 1000 & echo started; sleep 1000", image=IMAGE)

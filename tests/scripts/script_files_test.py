@@ -1,6 +1,8 @@
 """A script's folder comes back as it was saved, and nobody else's files are harmed."""
 
 import os
+import signal
+import subprocess
 import tempfile
 
 from harness import X, main
@@ -87,6 +89,71 @@ class Restores(ScriptCase):
                 self.assertEqual(os.readlink(self.dir / "trials/0/checkpoints/1/data"), ".")
             else:
                 self.assertIn("`data` is a link that leaves the folder", self.trial()["error"])
+
+
+class PrivateMounts(ScriptCase):
+    """The folder cannot itself be at its path, so the script gets a mount of its own."""
+
+    AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
+    FORBIDDEN = ["unshare", "-r", "sh", "-c", 'echo 0 >/proc/sys/user/max_mnt_namespaces; exec "$@"', "sh"]
+    # Like Lightning, it resolves links. `mine` shows whether another trial writes to the same folder.
+    BODY = """
+        if first == 1:
+            save(folder.resolve(), "path")
+        for x in range(stored() + 1, 7):
+            save(os.getpid(), "mine")
+            compute(0.05)
+            assert stored("mine") == os.getpid()
+            save(x)
+            is_same = (folder / "path").read_text() == str(folder.resolve())
+            ratchet.report({"loss": os.getpid() % 7 / 10 - x, "same": int(is_same), "user": os.getuid()})
+            x == 2 and once() and hold()
+        """
+    PBT = {"scheduler": {"type": "pbt", "perturbation_interval": 2}, "num_samples": 4, "space": X}
+
+    def setUp(self):
+        super().setUp()
+        if subprocess.run([*self.AS_USER, "--mount", "true"], stderr=subprocess.DEVNULL).returncode != 0:
+            self.skipTest("this machine allows no namespaces")
+
+    def run_clones(self, prefix, body=""):
+        self.script(self.BODY + body, stop={"training_iteration": 6}, **self.PBT)
+        (self.project / "mark").touch()
+        self.run_head("--fresh", workers=4, prefix=prefix)
+        self.assertGreater(len(self.states()), 4)
+        self.assertEqual(set(self.states()), {"completed", "early_stopped"})
+        self.assertEqual(self.best_model(), "6")
+        return set(self.history("same"))
+
+    def test_a_clone_has_the_path_of_its_parent_who_runs_beside_it(self):
+        self.assertEqual(self.run_clones([]), {1})
+        self.assertEqual(self.run_clones(self.AS_USER), {1})
+        self.assertEqual(set(self.history("user")), {1000})
+        self.assertFalse(os.path.exists(os.path.dirname(self.best_model("path"))))
+
+    def test_a_clone_has_a_path_of_its_own_where_mounts_are_forbidden(self):
+        self.assertEqual(self.run_clones(self.FORBIDDEN), {0, 1})
+
+    def test_a_script_that_needs_real_users_gets_no_user_namespace(self):
+        self.assertEqual(self.run_clones(self.AS_USER, "first > 9 and os.system('sudo true')"), {0, 1})
+
+    def move_to_another_worker(self, leave, *flags):
+        self.script(self.BODY, checkpoint={"every": 1}, space=X, worker_timeout="5s")
+        head = self.listen()
+        worker = self.start_worker()
+        self.wait_for_trial(checkpoint_iteration=2)
+        os.kill(worker.pid, leave)
+        self.start("worker", "--join", self.dir / "join.json", *flags, prefix=self.AS_USER)
+        head.wait()
+        self.assertEqual(self.history("same"), [1] * 6)
+        self.assertEqual(self.trial()["attempts"][1]["from_iteration"], 2)
+
+    def test_it_has_its_path_while_a_frozen_worker_holds_that(self):
+        self.move_to_another_worker(signal.SIGSTOP)
+
+    def test_it_has_its_real_path_with_scratch_on_another_disk(self):
+        other_disk = self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
+        self.move_to_another_worker(signal.SIGKILL, "--scratch", other_disk)
 
 
 TWO = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "num_samples": None}

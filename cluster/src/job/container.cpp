@@ -53,6 +53,8 @@ void add_volumes(Words& words, const Launch& launch, const Storage& storage, con
   if (const fs::path holder = fs::path(launch.state).parent_path();
       !holder.empty() && !is_within(holder, layout.scratch()))
     sources[holder] = holder;
+  if (!launch.state_alias.empty())
+    sources[fs::path(launch.state_alias).parent_path()] = fs::canonical(launch.state).parent_path();
   if (!is_within(bundle, layout.scratch())) sources[bundle] = bundle;
   if (!launch.project.empty()) sources[layout.project()] = launch.project;
   std::vector<Data> own = launch.spec.imports;

@@ -27,6 +27,7 @@ struct Launch {
   bool only_uploads = false;      ///< it restores outputs that could not be uploaded, and has no runner
   std::vector<std::string> argv;  ///< of the runner, ready to run
   std::string state;              ///< a script's folder, unless it has `checkpoint.dir`
+  std::string state_alias;        ///< where the script should see that folder, if not there
   bool is_script = false;         ///< `argv` is for Ratchet itself
 
   std::string to_json() const;

@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, name, is_job, steps, image, imports, mo
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, spec, trial, gpus, work_dir, project, origin, state_dir,
                                    saves_exports, carries_exports, cloud, only_uploads, argv, state,
-                                   is_script)
+                                   state_alias, is_script)
 
 std::string Launch::to_json() const { return json::dump(nlohmann::json(*this)); }
 

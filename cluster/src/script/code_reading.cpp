@@ -123,9 +123,11 @@ Iteration iteration_in(const Code& code) {
 }  // namespace
 
 CodeTraits read_code(const Setup& setup) {
+  static const boost::regex privileged(
+      R"(\b(?:sudo|apptainer|singularity|podman|enroot|fusermount3?|\w+fuse|s3fs|sshfs|ssh|scp)\b)");
   try {
     const Code code = code_of(setup);
-    return {final_weights_in(code, setup.script.saved), iteration_in(code)};
+    return {final_weights_in(code, setup.script.saved), iteration_in(code), code.has(privileged)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {final_weights_in({}, setup.script.saved), Iteration::unknown};
   }

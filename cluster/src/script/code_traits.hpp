@@ -21,6 +21,7 @@ struct CodeTraits {
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
+  bool needs_real_users = false;  ///< it names a program that does not work in a user namespace
 };
 
 }  // namespace ratchet::script

@@ -66,6 +66,7 @@ struct Memo {
   std::string value;  ///< the objective of the checkpoint's own result, if the result before had another
   double best_loss = std::numeric_limits<double>::max();  ///< up to the checkpoint's own result
   std::uint64_t path_token = 0;  ///< that the worker put into the folder's path; see `worker::StatePlace`
+  std::int64_t path_trial = 0;   ///< likewise
 
   std::string to_json() const;
   /// Text that cannot be read gives an empty memo, which only means that the habits are found out again.

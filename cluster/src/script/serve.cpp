@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include "json/writer.hpp"
+#include "os/private_mount.hpp"
 #include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
 #include "script/code_reading.hpp"
@@ -76,9 +77,17 @@ class ScriptRunner final : public WorkerLink {
   }
 
  private:
+  void mount_state(const CodeTraits& code) {
+    const std::filesystem::path alias = setup_.state_alias;
+    if (os::mount_privately(std::filesystem::canonical(setup_.state).parent_path(), alias.parent_path(),
+                            !code.needs_real_users))
+      setup_.state = alias;
+  }
+
   void obey(const runner::Start& start, const Json& order) {
     const runner::TrialSettings& trial = start.settings;
     const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
+    if (!setup_.state_alias.empty()) mount_state(code);
     core_.emplace(Terms{.patterns = setup_.script.patterns,
                         .objective = setup_.objective,
                         .declared = side_of(setup_.script.saved),

@@ -33,7 +33,8 @@ namespace script {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup::Exports, folders, held_for_checkpoint, held_for_upload)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, script, objective, stops, step_timeout, saves, grace, state,
-                                   runs_in_state, steps, folders, root, outputs, exports, processes, node)
+                                   state_alias, runs_in_state, steps, folders, root, outputs, exports,
+                                   processes, node)
 
 std::string Setup::to_json() const {
   nlohmann::json tree(*this);

@@ -30,6 +30,7 @@ struct Setup {
   Seconds grace = 0;  ///< see `Terms::grace`
   /// The script's folder, which holds the restored checkpoint if there is one. Empty with `checkpoint.dir`.
   std::string state;
+  std::string state_alias;           ///< see `worker::StatePlace::alias`
   bool runs_in_state = false;        ///< `workdir: private`
   std::vector<job::Step> steps;      ///< in place of the script's command
   std::vector<std::string> folders;  ///< to make first

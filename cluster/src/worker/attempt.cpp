@@ -137,6 +137,7 @@ void Attempt::prepare_folders() {
   const std::filesystem::path work_dir = services_.cache.work_dir(id_);
   if (program.script && program.script->dir.empty()) {
     assignment_.state = state_.emplace(start_, work_dir, restore_).path();
+    assignment_.state_alias = state_->alias();
     if (restore_) restore_ = assignment_.state;
   }
   if (program.script || program.workdir != setting::Workdir::own) return;

@@ -13,6 +13,9 @@ void place_script(script::Setup& setup, const job::Launch& launch) {
   const job::FolderLayout layout(launch);
   const std::string root = std::string(1, '{').append(script::kRootWord).append(1, '}');
   setup.root = layout.root();
+  // A container gets it as a volume.
+  if (!launch.spec.image.empty() && !setup.state_alias.empty())
+    setup.state = std::exchange(setup.state_alias, "");
   setup.script.command = launch.spec.steps.empty() ? layout.rewrite(setup.script.command, root) : "";
   for (job::Step step : launch.spec.steps) {
     if (step.workdir.starts_with('/')) setup.folders.push_back(layout.workdir(step.workdir));
@@ -51,6 +54,7 @@ os::Spawn CommandBuilder::proxy_command(const Plan& plan, const Resources& grant
   }
 
   launch.state = assignment.state;
+  launch.state_alias = assignment.state_alias;
   launch.is_script = plan.program.script.has_value();
   if (plan.program.script) {
     script::Setup setup = script_setup(plan, *plan.program.script, assignment);

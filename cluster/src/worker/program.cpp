@@ -112,6 +112,7 @@ script::Setup CommandBuilder::script_setup(const Plan& plan, const Script& scrip
                       .saves = reports && plan.cadence != Plan::Cadence::never,
                       .grace = reports ? grace_ : 0,
                       .state = assignment.state,
+                      .state_alias = assignment.state_alias,
                       .runs_in_state = plan.program.workdir == setting::Workdir::own,
                       .processes = assignment.launch ? assignment.launch->spec.processes : 1,
                       .node = assignment.node};

@@ -21,6 +21,7 @@ struct Assignment {
   std::shared_ptr<const job::Launch> launch;  ///< if the plan has a `Program::job`
   msg::Node node;
   std::string state;  ///< a script's folder, unless it has `checkpoint.dir`
+  std::string state_alias;
 
   bool needs_proxy() const { return launch && launch->spec.needs_proxy(); }
 };

@@ -150,7 +150,8 @@ Seconds Deadline::with_setback(Seconds needed, Seconds step) const {
 }
 
 bool Deadline::is_too_near_for(const Trial& paused) const {
-  if (!rules_.settings.deadline || journal_.record().has_finished || time_left() < 0 || paused.iteration() == 0)
+  if (!rules_.settings.deadline || journal_.record().has_finished || time_left() < 0 ||
+      paused.iteration() == 0)
     return false;
   const double reached = real(paused.iteration());
   const Seconds step = paused.progress().last.total_seconds / reached;

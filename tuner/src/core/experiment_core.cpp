@@ -558,10 +558,11 @@ void ExperimentCore::check_late_leader() {
   if (!placements_.empty() || totals().in_state(TrialState::completed) == 0) return;
   const std::optional<TrialId> id = appetite_.late_leader();
   if (!id || !deadline_.is_too_near_for(trials_.at(*id)) || !why_no_answer(*this).empty()) return;
-  journal_.note(Note::Kind::warning,
-                fmt::format("trial {} stays paused, since it could not reach its end before the deadline; run "
-                            "the experiment again to train it",
-                            static_cast<std::int64_t>(*id)));
+  journal_.note(
+      Note::Kind::warning,
+      fmt::format("trial {} stays paused, since it could not reach its end before the deadline; run "
+                  "the experiment again to train it",
+                  static_cast<std::int64_t>(*id)));
   has_worked_ = true;
   phase_ = Phase::winding_down;
 }

@@ -26,7 +26,8 @@ Seconds WorkLeft::time_on(std::int64_t slots) const {
   const auto dealt = static_cast<std::int64_t>(std::ceil(fresh - rounds * width));
   for (std::int64_t trial = 0; trial < dealt; ++trial) place(each);
   const Seconds last_one = std::min(late_leader, budget);
-  return last_one + std::min(end + rounds * each + (fresh > 0 ? overrun : 0), (budget - last_one) / width + step);
+  return last_one +
+         std::min(end + rounds * each + (fresh > 0 ? overrun : 0), (budget - last_one) / width + step);
 }
 
 }  // namespace ratchet::core

@@ -60,6 +60,7 @@ os::Spawn Rehearsal::command() {
   }
   if (program.script && program.script->dir.empty()) {
     assignment.state = state_.emplace(start_, scratch_.path() / "work", restore_).path();
+    assignment.state_alias = state_->alias();
     if (restore_) restore_ = assignment.state;
   } else if (!program.script && program.workdir == setting::Workdir::own) {
     script::mirror_project(folder, scratch_.path() / "project");
