@@ -142,6 +142,11 @@ class Auto final : public Scheduler {
     return std::max<std::int64_t>(static_cast<std::int64_t>(wanted), running_ == 0 ? 1 : 0);
   }
 
+  double iterations_planned() const override {
+    const Plan now = plan(means_.trials);
+    return is_timed() || !means_.saves ? 0 : now.course.cost_of(now.quotas);
+  }
+
   std::string choices() const override {
     const Course now = course();
     if (now.judged_from == now.stages.size() - 1)

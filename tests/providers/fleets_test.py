@@ -228,23 +228,47 @@ class Fleets(OnCluster, Case):
         self.assertEqual(self.status()["cost"]["money"], none["cost"])
         self.assertFalse((self.project / "asked").exists())
 
-    def test_leaders_that_come_one_after_another_do_not_pass_the_deadline(self):
-        """All curves end badly, so each paused trial has done better than a finalist at its end."""
+    def simulate_rivals(self, workers, seed, **settings):
+        """Twenty trials of twenty minutes, through outages. Returns the minutes, and what was said."""
         curves = self.root / "curves.csv"
         rows = [[row / 20, *(1 + row / 100 + step for step in range(20))] for row in range(20)]
         curves.write_text("".join(",".join(map(str, row)) + "\n" for row in [["x", *range(1, 21)], *rows]))
-        file = self.cluster_with(max_workers=8, worker_types=TYPES | {"large": {"max_workers": 0}})
+        file = self.cluster_with(max_workers=workers, worker_types=TYPES | {"large": {"max_workers": 0}})
         flags = ("--curves", curves, "--cluster", file, "--step-time", "1m", "--restart-delay", "1m")
         flags += ("--spot-availability", 0.3, "--outage", "30m")
+        self.write(steps=20, num_samples=20, space=X, seed=seed, **settings)
+        said = self.ratchet("simulate", self.file, "--dir", self.dir, "--fresh", *flags).err
+        return json.loads((self.dir / "simulation.json").read_text())["seconds"] / 60, said
+
+    def test_leaders_that_come_one_after_another_do_not_pass_the_deadline(self):
+        """All curves end badly, so each paused trial has done better than a finalist at its end."""
         left_paused = 0
         for seed in range(10):
-            settings = {"scheduler": "auto", "score": "last", "deadline": "100m", "seed": seed}
-            self.write(steps=20, num_samples=20, space=X, **settings)
-            said = self.ratchet("simulate", self.file, "--dir", self.dir, "--fresh", *flags).err
-            self.assertLess(json.loads((self.dir / "simulation.json").read_text())["seconds"], 6000, seed)
+            minutes, said = self.simulate_rivals(8, seed, scheduler="auto", score="last", deadline="100m")
+            self.assertLess(minutes, 100, seed)
             self.assertEqual(self.best()["iteration"], 20)
             left_paused += "stays paused, since it could not reach its end before the deadline" in said
         self.assertGreater(left_paused, 0)
+
+    def test_a_leader_that_the_deadline_left_paused_is_trained_by_the_next_run(self):
+        command = """for n in $(seq $((RATCHET_ITERATION + 1)) 10); do
+            echo $n >{checkpoint_dir}/n; ratchet report loss=$n.$RATCHET_TRIAL_ID training_iteration=$n; done"""
+        settings = {"scheduler": "auto", "score": "last", "deadline": "1h", "worker_timeout": "2h"}
+        self.write(trainable=None, command=command, steps=10, num_samples=6, space=X, **settings)
+        self.assertIn("stays paused", self.run_head().err)
+        self.assertNotIn("stays paused", self.run_head().err)
+        self.assertEqual({trial["state"] for trial in self.status()["trials"]}, {"completed"})
+
+    def test_the_promotions_that_auto_plans_count_as_work_left(self):
+        for seed in range(10):
+            settings = {"scheduler": "auto", "budget": {"iterations": 200}, "deadline": "300m"}
+            self.assertLess(self.simulate_rivals(1, seed, **settings)[0], 300, seed)
+
+    def test_long_first_trials_do_not_make_a_deadline_hopeless(self):
+        for seed in range(5):
+            minutes, said = self.simulate_rivals(1, seed, scheduler="asha", deadline="380m")
+            self.assertLess(minutes, 380, seed)
+            self.assertNotIn("cannot be met", said)
 
 
 if __name__ == "__main__":

@@ -129,6 +129,8 @@ class Scheduler : public TrialObserver {
   virtual void on_means(const Means& /*means*/) {}
   /// How many new trials may start now. Other slots stay idle, so it must be above 0 if no trial runs.
   virtual std::int64_t trials_wanted() const { return kNever; }
+  /// The iterations that it means to give to trials that are paused or still to be made, for the forecast.
+  virtual double iterations_planned() const { return 0; }
   /// A sentence that tells the user what it has chosen to do, which is shown when it changes.
   virtual std::string choices() const { return {}; }
 };

@@ -16,6 +16,10 @@ using scaling::Urgency;
 constexpr double kMostFresh = 1e12;
 /// The length of a trial that a scheduler may stop is judged as if so many more had run to the end.
 constexpr double kDoubt = 3;
+/// At best, it is as if so many more had ended at once. The first trials are the longest, for lack of rivals.
+constexpr double kHope = 30;
+/// Steps differ between configs by about this share, though the first few trials may not show it.
+constexpr double kUsualSpread = 0.5;
 
 double real(std::int64_t number) { return static_cast<double>(number); }
 
@@ -82,7 +86,9 @@ std::optional<WorkLeft> Deadline::work_left(const Experience& seen, Outlook outl
   if (seen.timed == 0) return std::nullopt;
   const bool is_cautious = outlook == Outlook::cautious;
   const Seconds mean_step = seen.step_sum / seen.timed;
-  const Seconds spread = std::sqrt(std::max(0.0, seen.step_squares / seen.timed - mean_step * mean_step));
+  const double unseen = rules_.settings.space.size() == 1 ? 0 : kUsualSpread * mean_step / seen.timed;
+  const Seconds spread =
+      std::sqrt(std::max(0.0, seen.step_squares / seen.timed - mean_step * mean_step) + unseen * unseen);
   const Seconds step =
       mean_step + (is_cautious ? 2 : -2) * std::min(spread / std::sqrt(seen.timed), mean_step / 2);
   double last = last_iteration(seen);
@@ -95,7 +101,7 @@ std::optional<WorkLeft> Deadline::work_left(const Experience& seen, Outlook outl
                              seen.done_iterations < seen.done * last;
   const double length = !may_end_early ? last
                         : is_cautious  ? (seen.done_iterations + kDoubt * last) / (seen.done + kDoubt)
-                                       : seen.done_iterations / std::max(seen.done, 1.0);
+                                       : (seen.done_iterations + kHope) / (seen.done + kHope);
   const double runs = settings.repeats != Experiment::kAutoRepeats ? real(settings.repeats)
                       : is_cautious                                ? 1.5
                                                                    : 1;
@@ -108,6 +114,10 @@ std::optional<WorkLeft> Deadline::work_left(const Experience& seen, Outlook outl
   if (is_cautious)
     work.overrun = std::max(0.0, std::min(last * seen.slowest_step, stops.total_seconds) - work.each);
   if (settings.budget.iterations) work.budget = real(*settings.budget.iterations - budget_.spent()) * step;
+  if (is_cautious) {
+    work.planned = scheduler_.iterations_planned() * step;
+    work.may_narrow = work.fresh * step < work.budget;
+  }
 
   for (const Trial& trial : trials_) {
     const TrialRecord& record = trial.record();
@@ -150,7 +160,7 @@ Seconds Deadline::with_setback(Seconds needed, Seconds step) const {
 }
 
 bool Deadline::is_too_near_for(const Trial& paused) const {
-  if (!rules_.settings.deadline || journal_.record().has_finished || time_left() < 0 ||
+  if (!rules_.settings.deadline || is_run_for_leaders_ || journal_.record().has_finished || time_left() < 0 ||
       paused.iteration() == 0)
     return false;
   const double reached = real(paused.iteration());
@@ -202,6 +212,7 @@ Seconds Deadline::review(const Supply& supply, std::int64_t sharers) {
     record.began_at = clock_.unix_time;
     record.expected_at = 0;
     record.has_finished = false;
+    is_run_for_leaders_ = appetite_.late_leader().has_value();
   }
   if (!settings.deadline) return kForever;
   slot_seconds_ += real(std::exchange(slots_in_use_, placements_.concurrency())) *

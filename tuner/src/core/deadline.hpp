@@ -74,6 +74,7 @@ class Deadline {
   scaling::Urgency urgency_ = scaling::Urgency::none;
   Seconds review_at_ = 0;
   Seconds change_over_ = 1;
+  bool is_run_for_leaders_ = false;  ///< it had finished, but for those that the deadline left paused
   Seconds counted_at_ = clock_.now;
   std::int64_t slots_in_use_ = 0;
   Seconds slot_seconds_ = 0;               ///< that its trials have held under this head
