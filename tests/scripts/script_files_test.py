@@ -91,24 +91,26 @@ class Restores(ScriptCase):
                 self.assertIn("`data` is a link that leaves the folder", self.trial()["error"])
 
 
-class PrivateMounts(ScriptCase):
-    """The folder cannot itself be at its path, so the script gets a mount of its own."""
+class SavedPaths(ScriptCase):
+    """The path that a folder was saved under is taken, or is on another disk."""
 
     AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
     FORBIDDEN = ["unshare", "-r", "sh", "-c", 'echo 0 >/proc/sys/user/max_mnt_namespaces; exec "$@"', "sh"]
-    # Like Lightning, it resolves links. `mine` shows whether another trial writes to the same folder.
+    # It works where its state says. `mine` shows whether another trial writes there too.
     BODY = """
         if first == 1:
-            save(folder.resolve(), "path")
+            (folder / "path").write_bytes(bytes(2**20 - 20) + bytes(PATH))
+        given, folder = PATH, pathlib.Path((folder / "path").read_text().strip("\\0"))
         for x in range(stored() + 1, 7):
             save(os.getpid(), "mine")
             compute(0.05)
-            assert stored("mine") == os.getpid()
+            assert stored("mine") == os.getpid() and given == folder
             save(x)
-            is_same = (folder / "path").read_text() == str(folder.resolve())
-            ratchet.report({"loss": os.getpid() % 7 / 10 - x, "same": int(is_same), "user": os.getuid()})
+            mounts = os.stat("/proc/self/ns/mnt").st_ino
+            ratchet.report({"loss": os.getpid() % 7 / 10 - x, "user": os.getuid(), "mounts": mounts})
             x == 2 and once() and hold()
         """
+    PLAIN, RESOLVING = BODY.replace("PATH", "folder"), BODY.replace("PATH", "folder.resolve()")
     PBT = {"scheduler": {"type": "pbt", "perturbation_interval": 2}, "num_samples": 4, "space": X}
 
     def setUp(self):
@@ -116,44 +118,68 @@ class PrivateMounts(ScriptCase):
         if subprocess.run([*self.AS_USER, "--mount", "true"], stderr=subprocess.DEVNULL).returncode != 0:
             self.skipTest("this machine allows no namespaces")
 
-    def run_clones(self, prefix, body=""):
-        self.script(self.BODY + body, stop={"training_iteration": 6}, **self.PBT)
+    def run_clones(self, body, prefix=()):
+        """Returns whether any had a private mount."""
+        self.script(body, stop={"training_iteration": 6}, **self.PBT)
         (self.project / "mark").touch()
         self.run_head("--fresh", workers=4, prefix=prefix)
-        self.assertGreater(len(self.states()), 4)
-        self.assertEqual(set(self.states()), {"completed", "early_stopped"})
+        self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"] * 2)
         self.assertEqual(self.best_model(), "6")
-        return set(self.history("same"))
+        return len(set(self.history("mounts"))) > 1
 
-    def test_a_clone_has_the_path_of_its_parent_who_runs_beside_it(self):
-        self.assertEqual(self.run_clones([]), {1})
-        self.assertEqual(self.run_clones(self.AS_USER), {1})
+    def test_a_clone_runs_beside_its_parent_through_a_mount(self):
+        self.assertTrue(self.run_clones(self.RESOLVING))
+        self.assertTrue(self.run_clones(self.RESOLVING + "diffuse = 0.1", self.AS_USER))
         self.assertEqual(set(self.history("user")), {1000})
-        self.assertFalse(os.path.exists(os.path.dirname(self.best_model("path"))))
+        self.assertFalse(os.path.exists(os.path.dirname(self.best_model("path").strip("\0"))))
 
-    def test_a_clone_has_a_path_of_its_own_where_mounts_are_forbidden(self):
-        self.assertEqual(self.run_clones(self.FORBIDDEN), {0, 1})
+    def test_a_clone_takes_turns_with_its_parent_where_mounts_are_forbidden(self):
+        self.assertFalse(self.run_clones(self.RESOLVING, self.FORBIDDEN))
 
-    def test_a_script_that_needs_real_users_gets_no_user_namespace(self):
-        self.assertEqual(self.run_clones(self.AS_USER, "first > 9 and os.system('sudo true')"), {0, 1})
+    def test_a_clone_takes_turns_if_its_work_may_be_done_elsewhere(self):
+        self.assertFalse(self.run_clones(self.PLAIN))
+        self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.system('docker run train')"))
+        self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.replace('draft', folder / 'x')"))
 
-    def move_to_another_worker(self, leave, *flags):
-        self.script(self.BODY, checkpoint={"every": 1}, space=X, worker_timeout="5s")
+    def test_a_clone_that_stores_no_path_may_rename_files_into_its_folder(self):
+        body = """
+            draft = pathlib.Path(os.environ["RATCHET_WORK_DIR"], "draft").resolve()
+            for x in range(stored() + 1, 7):
+                draft.write_text(str(x))
+                draft.rename(folder / "x")
+                ratchet.report({"loss": os.getpid() % 7 / 10 - x})
+            """
+        self.run_clones(body)
+
+    def move_to_another_worker(self, body, leave, *flags):
+        self.script(body, checkpoint={"every": 1}, space=X, worker_timeout="5s")
         head = self.listen()
         worker = self.start_worker()
         self.wait_for_trial(checkpoint_iteration=2)
+        self.wait_for_hold()
         os.kill(worker.pid, leave)
         self.start("worker", "--join", self.dir / "join.json", *flags, prefix=self.AS_USER)
+        return head, worker
+
+    def assert_went_on(self, head):
         head.wait()
-        self.assertEqual(self.history("same"), [1] * 6)
+        self.assertEqual((len(self.history()), self.best_model()), (6, "6"))
         self.assertEqual(self.trial()["attempts"][1]["from_iteration"], 2)
 
     def test_it_has_its_path_while_a_frozen_worker_holds_that(self):
-        self.move_to_another_worker(signal.SIGSTOP)
+        self.assert_went_on(self.move_to_another_worker(self.RESOLVING, signal.SIGSTOP)[0])
+
+    def test_without_a_mount_it_says_that_it_waits_for_a_frozen_worker(self):
+        head, frozen = self.move_to_another_worker(self.PLAIN, signal.SIGSTOP)
+        wait_for(lambda: "waits until no other" in self.ratchet("logs", self.dir, 0).out, "the reason")
+        frozen.kill()
+        self.assert_went_on(head)
 
     def test_it_has_its_real_path_with_scratch_on_another_disk(self):
         other_disk = self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
-        self.move_to_another_worker(signal.SIGKILL, "--scratch", other_disk)
+        self.assert_went_on(
+            self.move_to_another_worker(self.RESOLVING, signal.SIGKILL, "--scratch", other_disk)[0]
+        )
 
 
 TWO = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "num_samples": None}

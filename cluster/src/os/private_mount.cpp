@@ -27,11 +27,10 @@ bool become_same_user_with_mounts() {
 
 }  // namespace
 
-bool mount_privately(const std::filesystem::path& folder, const std::filesystem::path& place,
-                     bool may_use_user_namespace) {
+bool mount_privately(const std::filesystem::path& folder, const std::filesystem::path& place) {
   const auto mount = [&] {
     // As a slave, it still gets the machine's later mounts, such as those of an automounter.
-    return (::unshare(CLONE_NEWNS) == 0 || (may_use_user_namespace && become_same_user_with_mounts())) &&
+    return (::unshare(CLONE_NEWNS) == 0 || become_same_user_with_mounts()) &&
            ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0 &&
            ::mount(folder.c_str(), place.c_str(), nullptr, MS_REC | MS_BIND, nullptr) == 0;
   };

@@ -8,7 +8,6 @@ namespace ratchet::os {
 /// no change. The process must have one thread. False if the machine does not allow it.
 ///
 /// A process without privileges needs a user namespace for that, in which set-user-ID programs do not work.
-bool mount_privately(const std::filesystem::path& folder, const std::filesystem::path& place,
-                     bool may_use_user_namespace);
+bool mount_privately(const std::filesystem::path& folder, const std::filesystem::path& place);
 
 }  // namespace ratchet::os

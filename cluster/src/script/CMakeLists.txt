@@ -30,6 +30,7 @@ ratchet_library(
   fixed_folder.cpp
   private_folder.cpp
   report_socket.cpp
+  saved_path.cpp
   script_process.cpp
   serve.cpp
   setup.cpp

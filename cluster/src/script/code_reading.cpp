@@ -120,14 +120,20 @@ Iteration iteration_in(const Code& code) {
   return use == Iteration::used || (code.programs.empty() && code.has(reports)) ? use : Iteration::unknown;
 }
 
+bool suits_private_mount(const Code& code) {
+  static const boost::regex minds_paths(R"(lightning|\btransformers\b|\brealpath\b|\.resolve\()");
+  static const boost::regex escapes(
+      R"(\b(?:sudo|ssh|scp|sshfs|s3fs|gcsfuse|fusermount3?|docker|podman|apptainer|singularity|enroot|tmux)"
+      R"(|screen -|systemd-run|srun|sbatch|mpirun|mpiexec|ray|dask|os\.(?:replace|rename|link))\b)");
+  return code.has(minds_paths) && !code.has(escapes);
+}
+
 }  // namespace
 
 CodeTraits read_code(const Setup& setup) {
-  static const boost::regex privileged(
-      R"(\b(?:sudo|apptainer|singularity|podman|enroot|fusermount3?|\w+fuse|s3fs|sshfs|ssh|scp)\b)");
   try {
     const Code code = code_of(setup);
-    return {final_weights_in(code, setup.script.saved), iteration_in(code), code.has(privileged)};
+    return {final_weights_in(code, setup.script.saved), iteration_in(code), suits_private_mount(code)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {final_weights_in({}, setup.script.saved), Iteration::unknown};
   }

@@ -21,7 +21,9 @@ struct CodeTraits {
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
-  bool needs_real_users = false;  ///< it names a program that does not work in a user namespace
+  /// It resolves links, or uses a framework that stores paths. And it names nothing that runs commands
+  /// elsewhere, fails in a user namespace, or cannot cross a mount.
+  bool suits_private_mount = false;
 };
 
 }  // namespace ratchet::script

@@ -65,8 +65,7 @@ struct Memo {
   bool is_mid_step = false;
   std::string value;  ///< the objective of the checkpoint's own result, if the result before had another
   double best_loss = std::numeric_limits<double>::max();  ///< up to the checkpoint's own result
-  std::uint64_t path_token = 0;  ///< that the worker put into the folder's path; see `worker::StatePlace`
-  std::int64_t path_trial = 0;   ///< likewise
+  std::string holder;                                     ///< of the folder's path; see script/saved_path.hpp
 
   std::string to_json() const;
   /// Text that cannot be read gives an empty memo, which only means that the habits are found out again.

@@ -27,6 +27,9 @@ bool is_reading(const Sign& sign) { return sign.kind == Sign::Kind::opened || si
 void drop_own_reading(const std::string& path, std::vector<Sign>& signs) {
   auto at = std::ranges::find_if(
       signs, [&](const Sign& sign) { return sign.path == path && sign.kind == Sign::Kind::touched; });
+  // A rename opens nothing, so if an opening follows it, the ones before it are the script's.
+  const auto opens = [&](const Sign& sign) { return sign.path == path && sign.kind == Sign::Kind::opened; };
+  if (at != signs.end() && at->is_move && std::any_of(at, signs.end(), opens)) return;
   while (at != signs.begin()) {
     if ((--at)->path != path || !is_reading(*at)) continue;
     const bool is_opening = at->kind == Sign::Kind::opened;

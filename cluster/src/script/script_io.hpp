@@ -21,6 +21,7 @@ struct Sign {
 
   Kind kind = Kind::output;
   std::string path;
+  bool is_move = false;  ///< it was touched by a rename onto it
 };
 
 /// What an `ExportTrail` asks of the exports. The first three are as for the script's own folder.

@@ -11,10 +11,10 @@
 #include <nlohmann/json.hpp>
 
 #include "json/writer.hpp"
-#include "os/private_mount.hpp"
 #include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
 #include "script/code_reading.hpp"
+#include "script/saved_path.hpp"
 #include "script/script_process.hpp"
 
 namespace ratchet::script {
@@ -77,17 +77,10 @@ class ScriptRunner final : public WorkerLink {
   }
 
  private:
-  void mount_state(const CodeTraits& code) {
-    const std::filesystem::path alias = setup_.state_alias;
-    if (os::mount_privately(std::filesystem::canonical(setup_.state).parent_path(), alias.parent_path(),
-                            !code.needs_real_users))
-      setup_.state = alias;
-  }
-
   void obey(const runner::Start& start, const Json& order) {
     const runner::TrialSettings& trial = start.settings;
     const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
-    if (!setup_.state_alias.empty()) mount_state(code);
+    tenancy_ = take_alias(setup_, code, trial.work_dir);
     core_.emplace(Terms{.patterns = setup_.script.patterns,
                         .objective = setup_.objective,
                         .declared = side_of(setup_.script.saved),
@@ -119,9 +112,11 @@ class ScriptRunner final : public WorkerLink {
     if (!checkpoint || !process_) return tell("unchanged");
     process_->hand_over(checkpoint->snapshot, save.dir);
     const logic::ScriptSave& saved = checkpoint->save;
+    Memo memo = Memo::from_json(saved.memo);
+    memo.holder = std::filesystem::path(setup_.state).parent_path().filename();
     tell("saved", "at", saved.iteration, "metrics", json::Raw{saved.metrics.to_json()}, "seconds",
          saved.seconds, "since", saved.seconds_since, "unfinished", saved.mid_step, "changed", saved.has_more,
-         "memo", saved.memo);
+         "memo", memo.to_json());
   }
 
   void obey(const runner::End& /*end*/, const Json& /*order*/) {
@@ -157,6 +152,7 @@ class ScriptRunner final : public WorkerLink {
 
   int socket_;
   Setup setup_;
+  os::Descriptor tenancy_;
   std::optional<ScriptProcess> process_;
   std::optional<ScriptCore> core_;
   std::string unread_;

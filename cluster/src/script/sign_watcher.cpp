@@ -95,7 +95,7 @@ void SignWatcher::take_event(const os::Inotify::Event& event, std::vector<Sign>&
   const bool is_export = event.path.starts_with('/');
   const auto touch = [&] {
     signs.push_back(is_export ? Sign{Sign::Kind::touched_export, event.path.substr(exports_.size())}
-                              : Sign{Sign::Kind::touched, event.path});
+                              : Sign{Sign::Kind::touched, event.path, has(IN_MOVED_TO)});
   };
   if (event.path == kPipeName) {
     is_announced_ = true;

@@ -341,9 +341,7 @@ void Attempt::on_saved(const RunnerEvent& event) {
   const AttemptId id = id_;
   const std::int64_t number = saving_;
   const std::int64_t repairs = repairs_before_;
-  auto of_script = plan_->program.script ? std::optional(event.as_script_save()) : std::nullopt;
-  if (of_script && state_) of_script->memo = state_->sign(of_script->memo);
-  services.core.on_saved(id, of_script);
+  services.core.on_saved(id, plan_->program.script ? std::optional(event.as_script_save()) : std::nullopt);
   services.cache.pack(
       id, number, [&services, id, number, repairs](const std::exception_ptr& error, Contents contents) {
         if (!error) return services.core.on_packed(id, number, std::move(contents));

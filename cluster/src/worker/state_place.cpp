@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <regex>
 
 #include <fmt/format.h>
 
 #include "os/scratch.hpp"
 #include "script/memo.hpp"
+#include "script/saved_path.hpp"
 
 namespace ratchet::worker {
 namespace {
@@ -32,74 +34,59 @@ os::Descriptor lock(const fs::path& folder, int kind) {
   return is_locked ? std::move(held) : os::Descriptor();
 }
 
-/// Makes the folder if need be. A worker that sweeps or leaves may hold it, but only for a moment.
-os::Descriptor make_and_lock(const fs::path& folder, int kind) {
-  constexpr int kTries = 10;
-  for (int tries = 1;; ++tries) {
-    ::mkdir(folder.c_str(), 0700);
-    if (os::Descriptor held = lock(folder, kind); held || tries == kTries) return held;
-    ::usleep(5000);
-  }
-}
-
-/// A rename is quick, however much the folder holds. Whoever removes `bin` does the rest.
-void discard(const fs::path& folder, const fs::path& bin) {
-  if (std::rename(folder.c_str(), bin.c_str()) != 0) os::remove_quietly(folder);
-}
-
 }  // namespace
 
 StatePlace::StatePlace(const msg::Start& start, const fs::path& work_dir,
                        const std::optional<fs::path>& restored)
     : path_(work_dir / kName), work_dir_(work_dir) {
-  const script::Memo memo = script::Memo::from_json(start.memo);
-  token_ = memo.path_token != 0 ? memo.path_token : static_cast<std::uint64_t>(start.attempt);
-  first_trial_ = memo.path_token != 0 ? memo.path_trial : start.trial;
   fs::create_directories(work_dir);
   restored ? fs::rename(*restored, path_) : void(fs::create_directory(path_));
 
-  own_ = share_in_holder(start.trial, start.node.rank);
-  if (own_.lock) move_in();
-  if (first_trial_ != start.trial) inherited_ = share_in_holder(first_trial_, start.node.rank);
-  const Share& wanted = first_trial_ != start.trial ? inherited_ : own_;
-  // Lightning resolves links before it compares paths.
-  if (wanted.lock && (path_ != wanted.holder / kName || fs::is_symlink(path_)))
-    alias_ = wanted.holder / kName;
+  static const std::regex holder(fmt::format(R"({}(\d+)-\d+-([0-9a-f]+))", kPrefix));
+  const std::string trial = std::to_string(start.trial);
+  const std::string saved = script::Memo::from_json(start.memo).holder;
+  if (std::smatch parts; std::regex_match(saved, parts, holder)) {
+    saved_ = share_in(start, parts[1], parts[2]);
+    if (parts[1] == trial) move_in(saved_);
+    if (saved_.lock && !tenancy_) alias_ = saved_.holder / kName;
+  }
+  if (!tenancy_) {
+    fresh_ = share_in(start, trial, fmt::format("{:016x}", static_cast<std::uint64_t>(start.attempt)));
+    move_in(fresh_);
+  }
+  if (alias_.empty() && fs::is_symlink(path_)) alias_ = path_;
 }
 
 StatePlace::~StatePlace() {
-  if (tenancy_) discard(path_, work_dir_ / "left");
+  if (tenancy_) script::discard(path_, work_dir_ / "left");
   tenancy_ = {};
-  leave(own_);
-  leave(inherited_);
+  leave(saved_);
+  leave(fresh_);
 }
 
-StatePlace::Share StatePlace::share_in_holder(std::int64_t trial, std::int64_t rank) const {
-  const fs::path holder = kParent / fmt::format("{}{}-{}-{:016x}", kPrefix, trial, rank, token_);
-  return {holder, make_and_lock(holder, LOCK_SH)};
+StatePlace::Share StatePlace::share_in(const msg::Start& start, const std::string& trial,
+                                       const std::string& token) {
+  Share share{kParent / fmt::format("{}{}-{}-{}", kPrefix, trial, start.node.rank, token)};
+  // A worker that sweeps or leaves may have it to itself, but only for a moment.
+  constexpr int kTries = 10;
+  for (int tries = 0; tries < kTries && !share.lock; ++tries) {
+    if (tries > 0) ::usleep(5000);
+    ::mkdir(share.holder.c_str(), 0700);
+    share.lock = lock(share.holder, LOCK_SH);
+  }
+  return share;
 }
 
-void StatePlace::move_in() {
-  os::Descriptor tenancy = make_and_lock(own_.holder / "tenancy", LOCK_EX);
-  if (!tenancy) return;
-  const fs::path stable = own_.holder / kName;
-  discard(stable, work_dir_ / "left-before");
-  if (std::rename(path_.c_str(), stable.c_str()) != 0 && ::symlink(path_.c_str(), stable.c_str()) != 0)
-    return;
-  path_ = stable;
-  tenancy_ = std::move(tenancy);
+void StatePlace::move_in(const Share& share) {
+  if (!share.lock) return;
+  tenancy_ =
+      script::move_in(path_, share.holder / kName, work_dir_ / "left-before", script::IfTaken::give_up);
+  if (tenancy_) path_ = share.holder / kName;
 }
 
 void StatePlace::leave(const Share& share) const {
   if (share.lock && ::flock(share.lock.get(), LOCK_EX | LOCK_NB) == 0)
-    discard(share.holder, work_dir_ / share.holder.filename());
-}
-
-std::string StatePlace::sign(const std::string& memo) const {
-  script::Memo parts = script::Memo::from_json(memo);
-  parts.path_token = token_;
-  parts.path_trial = first_trial_;
-  return parts.to_json();
+    script::discard(share.holder, work_dir_ / share.holder.filename());
 }
 
 void StatePlace::sweep() {
