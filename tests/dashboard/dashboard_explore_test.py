@@ -236,6 +236,33 @@ class Explore(Page):
         wait_for(lambda: [len(curve) for curve in self.curves()] == [2, 6], "a curve of each")
         self.assert_clean()
 
+    def test_trials_off_the_front_outside_a_limit_or_from_an_earlier_space(self):
+        step = (
+            "size = {0.1: 5, 0.2: 90, 0.3: 7, 0.4: 1}[config['x']]; "
+            "return {'loss': config['x'] if i < 2 or size != 7 else float('nan'), 'size': size, 'ms': 1 / size}"
+        )
+        aims = {"objectives": {"loss": "min", "size": "min"}, "require": {"ms": {"at_most": 0.5}}}
+        space = {"x": {"type": "choice", "values": [0.1, 0.2, 0.3, 0.4]}}
+        settings = {"search": "grid", "num_samples": None, "repeats": 2, "metric": None, "mode": None}
+        self.write_python(step, SAVE, steps=2, space=space, **aims | settings)
+        self.run_head()
+        self.run_head("--set", "space.depth={type: choice, values: [3], was: 3}")
+        self.serve()
+        self.browser.get(self.address)
+        self.go("view=front", "canvas")
+        self.shows("a trial that misses ms ≤ 0.5", ".legend")
+        self.shows("means of 2 runs", "[aria-label=Picked]")
+        self.assertLess(self.chart("The front", "scales.x.min"), 1)
+        self.assertGreater(self.chart("The front", "scales.x.max"), 90)
+        self.go("view=repeats", "table[aria-label=Configs] td")
+        for text in ("diverged later", "depth=3"):
+            self.shows(text, "table[aria-label=Configs]")
+        outside = next(trial["id"] for trial in self.status()["trials"] if trial["config"]["x"] == 0.4)
+        self.go(f"view=trial&trial={outside}", "dl")
+        self.shows("it misses ms ≤ 0.5", ".notice")
+        self.shows("depth3", "dl")
+        self.shows("0.4", "table[aria-label=Checkpoints]")
+
     def check_the_views_of_aims(self, experiment):
         front = self.best()["front"]
         self.assertEqual(len(front), 3)
@@ -256,7 +283,7 @@ class Explore(Page):
         self.go(experiment + "view=workers", "table[aria-label=Workers] td")
         workers = json.loads(self.ratchet("workers", self.dir, "--json").out)["workers"]
         self.lists("table[aria-label=Workers] td:first-child", [worker["name"] for worker in workers])
-        for card in ("Money spent0 of 25", "Deadlinemet", "Mirrorup to date"):
+        for card in ("Money spent0 of 25", "Deadlinemet", "Mirrorcurrent"):
             self.shows(card, ".card")
 
 

@@ -186,12 +186,13 @@ class SickMachines(StepperCase):
         self.assertIn("no worker `nobody`", self.ratchet("drain", self.dir, "nobody", expect=2).err)
         self.ratchet("drain", self.dir, "old-gpu")
         self.wait_for_trial(state="pending")
+        self.assertEqual(self.workers()["old-gpu"]["state"], "draining")
         cue.remove()
         self.start_worker()
         head.wait()
         trial = self.assert_completed(2, 6)["trials"][0]
         self.assertEqual((ends(trial), trial["cost"]["steps_repeated"]), (["paused", "finished"], 0))
-        self.assertEqual([self.workers()["old-gpu"][key] for key in ("state", "trials")], ["draining", 1])
+        self.assertEqual([self.workers()["old-gpu"][key] for key in ("state", "trials")], ["gone", 1])
 
 
 class Memory(StepperCase):

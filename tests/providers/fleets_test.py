@@ -189,6 +189,8 @@ class Fleets(OnCluster, Case):
         self.start_head("--cluster", file, workers=None).wait()
         self.assertEqual(self.types_used(), ["large"])
         self.assertGreater(self.status()["cost"]["money"], 0)
+        (worker,) = json.loads(self.ratchet("workers", self.dir, "--json").out)["workers"]
+        self.assertEqual((worker["state"], worker["type"]), ("gone", "large"))
 
     def test_a_trial_that_no_type_can_hold_is_found_before_anything_starts(self):
         file = self.cluster_with()

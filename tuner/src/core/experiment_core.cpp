@@ -325,7 +325,8 @@ void ExperimentCore::on_joined(WorkerId worker, std::int64_t workers_named, bool
 
 void ExperimentCore::record_machine(WorkerId worker) {
   const Pool::Worker& known = pool_.worker(worker);
-  journal_.writes().machines.push_back({known.name, known.machine.host, known.health, known.reason});
+  journal_.writes().machines.push_back(
+      {known.name, known.machine.host, known.health, known.reason, known.machine.type, known.machine.zone});
 }
 
 void ExperimentCore::on_health(WorkerId worker, bool hands_back) {

@@ -158,6 +158,8 @@ struct MachineRecord {
   std::string host;
   Health health = Health::active;
   std::string reason;  ///< why it is not active
+  std::string type;
+  std::string zone;
 
   bool operator==(const MachineRecord&) const = default;
 };

@@ -22,6 +22,8 @@ inline std::int64_t number_of(TrialId id) { return static_cast<std::int64_t>(id)
 
 /// The trial's state, or "diverged" if its objective is no longer finite and it neither runs nor has failed.
 std::string_view shown_state(const core::TrialRecord& trial);
+/// Whether the result that it is ranked by is.
+bool is_outside_limits(const core::TrialRecord& trial, const Objective& objective);
 
 /// These add members to the open object.
 void append_members(json::Writer& out, const report::Stint& stint);

@@ -38,13 +38,14 @@ std::string repeats_json(store::Reader& reader) {
   configs.resize(std::min(configs.size(), kMostConfigs));
   objects_member(out, "configs", configs, [&](const Evidence& config) {
     const auto record = [&](TrialId id) { return reader.trial(id).value_or(core::TrialRecord()); };
-    members(out, "first", number_of(config.first), "config",
-            report::short_config(record(config.first).config));
+    const Config values =
+        reader.settings().space.with_earlier_values(Config::from_json(record(config.first).config));
+    members(out, "first", number_of(config.first), "config", report::short_config(values.to_json()));
     members(out, "mean", objective.value_of(Score{config.loss}), "standard_error", config.standard_error);
     members(out, "in_doubt", config.is_in_doubt, "within_limits", config.criteria.eligible());
     array_member(out, "runs", config.runs, [&](TrialId id) {
       const Outcome outcome = core::outcome_of(record(id), Ending::completed, objective);
-      row(out, number_of(id), objective.value_of(Score::of(outcome.loss)));
+      row(out, number_of(id), objective.value_of(Score::of(outcome.loss)), has_diverged(record(id).progress));
     });
   });
   out.end_object();

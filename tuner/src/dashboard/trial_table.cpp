@@ -66,8 +66,7 @@ std::string remark_on(const Facts& facts, const Objective& objective, const repo
   std::vector<std::string> remarks;
   if (facts.diverged_at) remarks.push_back(fmt::format("diverged at {}", *facts.diverged_at));
   if (marks.is_on_front(trial.id)) remarks.emplace_back("on the front");
-  if ((objective.by_last ? trial.progress.last_criteria : trial.progress.best_criteria).violation() > 0)
-    remarks.emplace_back("outside the limits");
+  if (is_outside_limits(trial, objective)) remarks.emplace_back("outside the limits");
   if (trial.repeat_of) remarks.push_back(fmt::format("repeats trial {}", number_of(*trial.repeat_of)));
   if (trial.parent) remarks.push_back(fmt::format("clone of trial {}", number_of(*trial.parent)));
   if (trial.outdated) remarks.emplace_back("older code");
@@ -146,6 +145,9 @@ class Layout {
         [](const Facts& of) { return count_cell(of.trial.revision); });
     add({.key = "diverged_at", .title = "diverged_at", .is_hidden = true},
         [](const Facts& of) { return number_cell(of.diverged_at); });
+    add({.key = "outside_limits", .title = "outside_limits", .is_hidden = true}, [this](const Facts& of) {
+      return count_cell(is_outside_limits(of.trial, reader_.objective()) ? 1 : 0);
+    });
     add({.key = "cause", .title = "Cause", .is_text = true, .is_hidden = true},
         [](const Facts& of) { return text_cell(of.cause); });
   }

@@ -17,7 +17,8 @@ void append_checkpoint(json::Writer& out, store::Reader& reader, const core::Che
   member(out, "iteration", checkpoint.name.iteration);
   member(out, "part", checkpoint.name.part);
   member(out, "bytes", stream_size(reader.manifest(checkpoint.name)));
-  if (checkpoint.name.part == 0) member(out, "value", reader.objective().value_of(checkpoint.progress.last));
+  if (checkpoint.name.part == 0)
+    member(out, "value", reader.objective().value_of(Score::of(checkpoint.progress.last.loss)));
 }
 
 /// Puts the end of the file before `text`, as far as there is room. Says whether all of it fitted.
@@ -44,6 +45,10 @@ std::string_view shown_state(const core::TrialRecord& trial) {
   return has_diverged(trial.progress) && !needs_attention ? "diverged" : report::name_of(trial.state);
 }
 
+bool is_outside_limits(const core::TrialRecord& trial, const Objective& objective) {
+  return (objective.by_last ? trial.progress.last_criteria : trial.progress.best_criteria).violation() > 0;
+}
+
 std::string TrialDetails::json_of(TrialId id) {
   const std::optional<core::TrialRecord> trial = reader_.trial(id);
   if (!trial) throw InputError("there is no trial " + std::to_string(number_of(id)));
@@ -54,12 +59,14 @@ std::string TrialDetails::json_of(TrialId id) {
           reader_.objective().value_of(trial->progress));
   members(out, "iteration", trial->progress.iteration(), "seconds", trial->progress.last.total_seconds);
   members(out, "preemptions", trial->preemptions, "revision", trial->revision);
+  member(out, "outside_limits", is_outside_limits(*trial, reader_.objective()));
   if (trial->repeat_of) member(out, "repeat_of", number_of(*trial->repeat_of));
   if (const auto model = picker_.of_trial(*trial, report::Picker::Among::saved); model && !trial->infeasible)
     member(out, "model_iteration", model->iteration);
   // As text, since JavaScript would round a large integer.
   member(out, "seed", std::to_string(trial->seed));
-  array_member(out, "config", Config::from_json(trial->config), [&](const Config::Entry& entry) {
+  const Config config = reader_.settings().space.with_earlier_values(Config::from_json(trial->config));
+  array_member(out, "config", config, [&](const Config::Entry& entry) {
     const auto* text = entry.second.as<std::string>();
     row(out, entry.first, text != nullptr ? *text : entry.second.to_json());
   });

@@ -13,7 +13,7 @@ using Machine = store::Reader::Machine;
 
 std::string state_of(const Machine& machine) {
   const core::Health health = machine.record.health;
-  return std::string(machine.attached || health != core::Health::active ? name_of(health) : "gone");
+  return std::string(machine.attached || health == core::Health::set_aside ? name_of(health) : "gone");
 }
 
 }  // namespace
@@ -27,8 +27,8 @@ void workers_json(store::Reader& reader, std::ostream& out) {
     member(text, "host", json::unless_empty(machine.record.host));
     member(text, "state", state_of(machine));
     member(text, "attached", machine.attached.has_value());
-    member(text, "type", json::unless_empty(machine.attached ? machine.attached->type : ""));
-    member(text, "zone", json::unless_empty(machine.attached ? machine.attached->zone : ""));
+    member(text, "type", json::unless_empty(machine.record.type));
+    member(text, "zone", json::unless_empty(machine.record.zone));
     member(text, "running", machine.running);
     member(text, "trials", machine.trials);
     member(text, "failures", machine.failures);

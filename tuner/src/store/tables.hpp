@@ -294,6 +294,8 @@ void columns(Is<core::MachineRecord> auto& machine, const auto& column) {
   column("host", machine.host);
   column("health", machine.health);
   column("reason", machine.reason);
+  column("type", machine.type);
+  column("zone", machine.zone);
 }
 
 inline constexpr Table<core::MachineRecord> kMachines{

@@ -96,7 +96,7 @@ function deadlineCard({ deadline }) {
   return card(
     "Deadline",
     html("span", { class: (isLate || outlook) && "bad" }, figure),
-    hint(moment(at), outlook),
+    hint(`Due ${moment(at)}`, outlook),
   );
 }
 
@@ -107,7 +107,7 @@ const mirrorCard = ({ mirror }) =>
     html(
       "span",
       { class: mirror.problem !== "" && "bad" },
-      mirror.lag_seconds > 0 ? [duration(mirror.lag_seconds), aside("behind")] : "up to date",
+      mirror.lag_seconds > 0 ? [duration(mirror.lag_seconds), aside("behind")] : "current",
     ),
     hint(firstLine(mirror.problem)),
   );

@@ -125,7 +125,6 @@ function plot(description, onZoom) {
     const options = {
       animation: false,
       maintainAspectRatio: false,
-      parsing: false,
       layout: { padding: { top: 16, right: 6 } },
       interaction: { mode: "nearest", intersect: true },
       elements: { point: { hitRadius: 6, borderWidth: 0 }, line: { borderJoinStyle: "round" } },

@@ -17,6 +17,9 @@ function limitMarks(limits, axisName, metric) {
     .filter(Boolean);
 }
 
+const limitsText = (limits) =>
+  limits.flatMap(({ metric }) => limitMarks(limits, null, metric).map(({ label }) => label)).join(" or ");
+
 function frontView() {
   const chart = plot("The front, among all trials");
   const [controls, legend, picked] = [controlBar(), html("div", { class: "legend" }), html("div")];
@@ -41,6 +44,7 @@ function frontView() {
       member: memberKey(member),
     });
     const [diverged, tint] = [dots((row) => row.diverged_at !== null), colour("series-0")];
+    const outside = dots((row) => row.diverged_at === null && row.outside_limits);
     const marks = [...limitMarks(summary.limits, "x", x.title), ...limitMarks(summary.limits, "y", y.title)];
     const including = (name) => marks.filter((one) => one.axis === name).map(({ at }) => at);
     const isCurve = summary.further.length === 1 && aims.indexOf(x) + aims.indexOf(y) === 1;
@@ -64,10 +68,11 @@ function frontView() {
           backgroundColor: tint,
         },
         {
-          data: dots((row) => row.diverged_at === null),
+          data: dots((row) => row.diverged_at === null && !row.outside_limits),
           pointRadius: rows.length > 200 ? 2 : 3.5,
           backgroundColor: colour("curve"),
         },
+        { data: outside, pointRadius: 3, pointBorderWidth: 1, borderColor: colour("curve"), backgroundColor: "transparent" },
         { data: diverged, pointRadius: 4, ...crosses() },
       ],
       x: valueAxis(x.title, logX, undefined, including("x")),
@@ -81,6 +86,7 @@ function frontView() {
       legend,
       legendKey("series-0", "on the front; click one to pick it", "dot"),
       legendKey("curve", "a trial", "dot"),
+      outside.length > 0 && html("span", {}, html("b", {}, "○"), `a trial that misses ${limitsText(summary.limits)}`),
       diverged.length > 0 && crossKey("diverged"),
       marks.length > 0 && legendKey("beyond", "outside the limits", "area"),
     );
@@ -98,7 +104,7 @@ function frontView() {
               "p",
               { class: "figure" },
               trialLink(pick.trial, `Trial ${pick.trial}`),
-              aside(`at iteration ${pick.iteration}`),
+              aside(pick.runs > 1 ? `means of ${pick.runs} runs` : `at iteration ${pick.iteration}`),
             ),
             facts([...names.map((name) => [name, exact(pick.values[name])]), ["config", pick.config]]),
             html(

@@ -4,7 +4,7 @@ function progressPanel() {
   const chart = plot("The best value over time");
   const [controls, legend] = [controlBar(), html("div", { class: "legend" })];
 
-  function draw(answer, { metric }) {
+  function draw(answer, { metric, score, repeats, limits }) {
     const log = Boolean(place().logbest);
     const points = (rows) =>
       rows
@@ -38,8 +38,8 @@ function progressPanel() {
     fill(controls, toggle("log y", "logbest"));
     fill(
       legend,
-      legendKey("series-0", "best so far"),
-      legendKey("curve", "a trial, at its last result", "dot"),
+      legendKey("series-0", repeats ? "best single run so far" : "best so far"),
+      legendKey("curve", `each trial's ${score} value${limits.length > 0 ? " within the limits" : ""}`, "dot"),
       diverged.length > 0 && crossKey("diverged later"),
     );
   }

@@ -5,12 +5,7 @@ const MOST_SPREADS = 20;
 function repeatsView() {
   const chart = plot("The runs of the best configs");
   const [grid, more] = [table("Configs", "No config has completed a run yet."), hint()];
-  const legend = html(
-    "div",
-    { class: "legend" },
-    legendKey("series-0", "the mean, with its standard error"),
-    legendKey("curve", "a run", "dot"),
-  );
+  const legend = html("div", { class: "legend" });
 
   function drawChart(configs, metric) {
     const tint = colour("series-0");
@@ -24,10 +19,17 @@ function repeatsView() {
       backgroundColor: tint,
     });
     const runs = configs.flatMap((config) =>
-      config.runs.map(([trial, y]) => ({ x: config.place + 0.15, y, trial })),
+      config.runs.map(([trial, y, hasDiverged]) => ({ x: config.place + 0.15, y, trial, hasDiverged })),
+    );
+    const diverged = runs.filter((run) => run.hasDiverged);
+    fill(
+      legend,
+      legendKey("series-0", "the mean, with its standard error"),
+      legendKey("curve", "a run", "dot"),
+      diverged.length > 0 && crossKey("diverged later"),
     );
     chart.draw({
-      datasets: [...configs.map(spread), { data: runs, pointRadius: 3, backgroundColor: colour("curve") }],
+      datasets: [...configs.map(spread), { data: runs.filter((run) => !run.hasDiverged), pointRadius: 3, backgroundColor: colour("curve") }, { data: diverged, pointRadius: 4, ...crosses() }],
       x: numberAxis("the config's rank", { whole: true, min: 0.5, max: configs.length + 0.5 }),
       y: valueAxis(metric, false),
       describe: ({ y }) => `${cut(metric, 40)} ${exact(y)}`,
@@ -53,7 +55,7 @@ function repeatsView() {
         counted(runs.length, "run"),
       );
     const remark = (config) =>
-      [!config.within_limits && "outside the limits", config.in_doubt && "a run is missing or has diverged"]
+      [!config.within_limits && "outside the limits", config.in_doubt && "a run is missing or has diverged", config.runs.some(([, , hasDiverged]) => hasDiverged) && "diverged later"]
         .filter(Boolean)
         .join(", ");
     const columns = [

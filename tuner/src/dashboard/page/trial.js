@@ -91,7 +91,7 @@ function trialHeading(trial, summary) {
   ];
 }
 
-function explanations({ reason, diverged_at: divergedAt }, { metric }) {
+function explanations({ reason, diverged_at: divergedAt, outside_limits: isOutside }, { metric, limits }) {
   return [
     divergedAt !== null &&
       html(
@@ -99,6 +99,7 @@ function explanations({ reason, diverged_at: divergedAt }, { metric }) {
         { class: "notice failed" },
         prose(`It has diverged: \`${metric}\` is not finite from iteration ${divergedAt} on.`),
       ),
+    isOutside && html("p", { class: "notice" }, `It cannot be best, since it misses ${limitsText(limits)}.`),
     reason !== "" &&
       html("p", { class: "notice reason" }, prose(`${reason[0].toUpperCase()}${reason.slice(1)}.`)),
   ];
