@@ -70,6 +70,32 @@ TEST_CASE("bayes sees through noise") {
         20);
 }
 
+TEST_CASE("once a repeat has shown noise, bayes does not spend its trials in the corners") {
+  Space space;
+  for (const char* name : {"a", "b", "c", "d", "e", "f"}) space.parameters.push_back({name, Float{0, 1}});
+  int at_ends = 0;
+  double phase = 0;
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    const auto searcher = make_searcher({}, space, seed);
+    Config config;
+    for (std::int64_t number = 0; number < 40; ++number) {
+      const TrialId trial{number};
+      if (number != 1) config = searcher->suggest(trial).value_or(Config());
+      searcher->on_start(trial, config);
+      if (number == 1) searcher->on_repeat(trial, TrialId{0});
+      double distance = 0;
+      for (const Parameter& parameter : space.parameters) {
+        const auto x = config.get<double>(parameter.name);
+        distance += square(x - 0.35);
+        at_ends += std::abs(x - 0.5) > 0.48 ? 1 : 0;
+      }
+      searcher->on_end(
+          {trial, Ending::completed, 1, 0.2 * std::sin(square(phase += 7.7)) - std::exp(-5 * distance)});
+    }
+  }
+  CHECK(at_ends < 200);  // of 1,200 values; uniform draws would put 48 there
+}
+
 TEST_CASE("a small space has no repeats, and the search ends with it") {
   const Space space{{{"n", Int{1, 6}}, {"kind", Choice{{"a", "b"}}}, {"m", Int{1, 4}, {{"kind", {"a"}}}}}};
   const auto searcher = make_searcher(any_learner(), space, 0);

@@ -17,6 +17,19 @@ double log_chance_below(const gp::Normal& prediction, double threshold) {
   return score > -25 ? std::log(std::erfc(-score / std::numbers::sqrt2) / 2) : -score * score / 2 - 4;
 }
 
+/// A model is least sure at the ends of the ranges, and noise keeps it so. Unchecked, it would spend most
+/// trials in the corners.
+double log_centrality(const Layout& layout, const gp::VectorXd& features) {
+  constexpr double kWeight = 0.3;
+  double sum = 0;
+  for (gp::Index feature = 0; feature < features.size(); ++feature) {
+    const double x = features[feature];
+    if (layout.axis(layout.varying()[static_cast<std::size_t>(feature)]).categorical()) continue;
+    sum += kWeight * std::log(0.05 + (x >= 0 && x <= 1 ? x * (1 - x) : 1.0 / 6));
+  }
+  return sum;
+}
+
 bool are_exact(const CriterionModels& models) {
   return std::ranges::all_of(models, [](const auto& model) { return !model || model->is_exact(); });
 }
@@ -50,12 +63,15 @@ double Prospects::spacing_factor(bool is_exact, Random& random) const {
   return (has_plateaus_ ? 1 : is_exact ? 0 : random.uniform()) * (is_noisy_ ? 1.25 : 0.9);
 }
 
-/// A trial's value is the one that it has ended with, or else the one that is expected of it.
+/// A trial's value is the one that it has ended with, or else the one that is expected of it. With repeats
+/// only a config's mean counts, and its best run is mostly luck.
 double Prospects::value_of(std::size_t criterion, const CriterionModel& model,
                            const History::Entry& entry) const {
   const Record& record = histories_[criterion].records().at(entry.first);
-  if (record.final_loss) return *record.final_loss;
+  const bool wants_mean = is_noisy_ && criterion < histories_.objectives();
+  if (record.final_loss && !(wants_mean && std::isfinite(*record.final_loss))) return *record.final_loss;
   const gp::VectorXd features = features_of(layout_, record);
+  if (record.final_loss) return model.unwarped(model.surrogate().process().mean(features));
   return model.unwarped(
       model.surrogate().process().mean_of(features, static_cast<std::int64_t>(entry.first)));
 }
@@ -120,6 +136,8 @@ double Prospects::deviation_of(const CriterionModel& model, double predicted) co
 std::vector<double> Prospects::of(const gp::MatrixXd& features) const {
   std::vector<double> scores(features.rows());
   for (gp::Index row = 0; row < features.rows(); ++row) scores[row] = spacing_.log_novelty(features.row(row));
+  for (gp::Index row = 0; is_noisy_ && row < features.rows(); ++row)
+    scores[row] += log_centrality(layout_, features.row(row));
   for (const CriterionModel* limit : limits_) {
     const std::vector<gp::Normal> predictions = limit->surrogate().process().predict(features);
     const double threshold = limit->threshold(0);
