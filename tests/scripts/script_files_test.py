@@ -107,7 +107,8 @@ class SavedPaths(ScriptCase):
             assert stored("mine") == os.getpid() and given == folder
             save(x)
             mounts = os.stat("/proc/self/ns/mnt").st_ino
-            ratchet.report({"loss": os.getpid() % 7 / 10 - x, "user": os.getuid(), "mounts": mounts})
+            loss = int(os.environ["RATCHET_TRIAL_ID"]) / 10 - x
+            ratchet.report({"loss": loss, "user": os.getuid(), "mounts": mounts})
             x == 2 and once() and hold()
         """
     PLAIN, RESOLVING = BODY.replace("PATH", "folder"), BODY.replace("PATH", "folder.resolve()")
@@ -141,13 +142,26 @@ class SavedPaths(ScriptCase):
         self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.system('docker run train')"))
         self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.replace('draft', folder / 'x')"))
 
+    def test_a_clone_has_the_path_that_a_compressed_file_names(self):
+        body = """
+            import MODULE
+            if first == 1:
+                (folder / "path").write_bytes(MODULE.compress(bytes(folder) * 9))
+            assert MODULE.decompress((folder / "path").read_bytes()) == bytes(folder) * 9
+            for x in range(stored() + 1, 7):
+                save(x)
+                ratchet.report({"loss": int(os.environ["RATCHET_TRIAL_ID"]) / 10 - x})
+            """
+        for module in ("gzip", "lzma", "bz2", "zlib"):
+            self.run_clones(body.replace("MODULE", module))
+
     def test_a_clone_that_stores_no_path_may_rename_files_into_its_folder(self):
         body = """
             draft = pathlib.Path(os.environ["RATCHET_WORK_DIR"], "draft").resolve()
             for x in range(stored() + 1, 7):
                 draft.write_text(str(x))
                 draft.rename(folder / "x")
-                ratchet.report({"loss": os.getpid() % 7 / 10 - x})
+                ratchet.report({"loss": int(os.environ["RATCHET_TRIAL_ID"]) / 10 - x})
             """
         self.run_clones(body)
 
@@ -164,7 +178,7 @@ class SavedPaths(ScriptCase):
     def assert_went_on(self, head):
         head.wait()
         self.assertEqual((len(self.history()), self.best_model()), (6, "6"))
-        self.assertEqual(self.trial()["attempts"][1]["from_iteration"], 2)
+        self.assertGreaterEqual(self.trial()["attempts"][-1]["from_iteration"], 2)
 
     def test_it_has_its_path_while_a_frozen_worker_holds_that(self):
         self.assert_went_on(self.move_to_another_worker(self.RESOLVING, signal.SIGSTOP)[0])

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <fstream>
 
@@ -18,7 +19,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool file_has(const fs::path& file, const std::string& text) {
+/// As gzip, xz, Zstandard, bzip2, LZ4 and zlib begin, and a zip file whose first member is deflated.
+bool is_compressed(std::string_view start) {
+  constexpr std::array kMarks{"\x1f\x8b", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "BZh",     "\x04\x22\x4d\x18",
+                              "\x78\x01", "\x78\x5e",    "\x78\x9c",         "\x78\xda"};
+  return std::ranges::any_of(kMarks, [&](const char* mark) { return start.starts_with(mark); }) ||
+         (start.starts_with("PK\3\4") && start.size() > 8 && start[8] != 0);
+}
+
+bool file_may_have(const fs::path& file, const std::string& text) {
   constexpr std::size_t kBlock = 1 << 20;
   std::ifstream contents(file, std::ios::binary);
   for (std::string window; contents;) {
@@ -26,14 +35,14 @@ bool file_has(const fs::path& file, const std::string& text) {
     const std::size_t kept = window.size();
     window.resize(kept + kBlock);
     window.resize(kept + static_cast<std::size_t>(contents.read(&window[kept], kBlock).gcount()));
-    if (window.find(text) != std::string::npos) return true;
+    if (window.find(text) != std::string::npos || (kept == 0 && is_compressed(window))) return true;
   }
   return false;
 }
 
-bool folder_has(const fs::path& folder, const std::string& text) {
+bool folder_may_have(const fs::path& folder, const std::string& text) {
   return std::any_of(fs::recursive_directory_iterator(folder), {}, [&](const fs::directory_entry& entry) {
-    return fs::is_regular_file(entry.symlink_status()) && file_has(entry.path(), text);
+    return fs::is_regular_file(entry.symlink_status()) && file_may_have(entry.path(), text);
   });
 }
 
@@ -56,7 +65,7 @@ os::Descriptor move_in(const fs::path& folder, const fs::path& place, const fs::
 os::Descriptor take_alias(Setup& setup, const CodeTraits& code, const fs::path& work_dir) {
   const fs::path alias = setup.state_alias;
   const bool is_only_linked = alias == setup.state;
-  if (alias.empty() || (!is_only_linked && !folder_has(setup.state, alias.parent_path().filename())))
+  if (alias.empty() || (!is_only_linked && !folder_may_have(setup.state, alias.parent_path().filename())))
     return {};
   const fs::path folder = std::exchange(setup.state, alias);
   if (code.suits_private_mount &&
@@ -65,7 +74,7 @@ os::Descriptor take_alias(Setup& setup, const CodeTraits& code, const fs::path& 
   if (is_only_linked) return {};
   const fs::path bin = work_dir / "left-at-alias";
   if (os::Descriptor tenancy = move_in(folder, alias, bin, IfTaken::give_up)) return tenancy;
-  fmt::print("[ratchet: the checkpoint names {}, so this trial waits until no other uses that path]\n",
+  fmt::print("[ratchet: the checkpoint may name {}, so this trial waits until no other uses that path]\n",
              setup.state);
   std::fflush(stdout);
   os::Descriptor tenancy = move_in(folder, alias, bin, IfTaken::wait);
