@@ -239,7 +239,8 @@ class Explore(Page):
     def test_trials_off_the_front_outside_a_limit_or_from_an_earlier_space(self):
         step = (
             "size = {0.1: 5, 0.2: 90, 0.3: 7, 0.4: 1}[config['x']]; "
-            "return {'loss': config['x'] if i < 2 or size != 7 else float('nan'), 'size': size, 'ms': 1 / size}"
+            "loss = config['x'] if i < 2 or size != 7 else float('nan'); "
+            "return {'loss': loss, 'size': size, 'ms': 1 / size}"
         )
         aims = {"objectives": {"loss": "min", "size": "min"}, "require": {"ms": {"at_most": 0.5}}}
         space = {"x": {"type": "choice", "values": [0.1, 0.2, 0.3, 0.4]}}

@@ -254,7 +254,8 @@ class Fleets(OnCluster, Case):
 
     def test_a_leader_that_the_deadline_left_paused_is_trained_by_the_next_run(self):
         command = """for n in $(seq $((RATCHET_ITERATION + 1)) 10); do
-            echo $n >{checkpoint_dir}/n; ratchet report loss=$n.$RATCHET_TRIAL_ID training_iteration=$n; done"""
+            echo $n >{checkpoint_dir}/n
+            ratchet report loss=$n.$RATCHET_TRIAL_ID training_iteration=$n; done"""
         settings = {"scheduler": "auto", "score": "last", "deadline": "1h", "worker_timeout": "2h"}
         self.write(trainable=None, command=command, steps=10, num_samples=6, space=X, **settings)
         self.assertIn("stays paused", self.run_head().err)
