@@ -159,10 +159,9 @@ Seconds Deadline::with_setback(Seconds needed, Seconds step) const {
   return 1.02 * needed + step + rules_.settings.worker_timeout.count() + 3 * change_over_;
 }
 
-bool Deadline::is_too_near_for(const Trial& paused) const {
-  if (!rules_.settings.deadline || is_run_for_leaders_ || journal_.record().has_finished || time_left() < 0 ||
-      paused.iteration() == 0)
-    return false;
+bool Deadline::is_too_near_for(const Trial& paused) {
+  is_run_for_leaders_ = is_run_for_leaders_ || journal_.record().has_finished;
+  if (is_run_for_leaders_ || time_left() < 0 || paused.iteration() == 0) return false;
   const double reached = real(paused.iteration());
   const Seconds step = paused.progress().last.total_seconds / reached;
   return with_setback((last_iteration(experience()) - reached) * step * overhead_, step) > time_left();
@@ -212,7 +211,6 @@ Seconds Deadline::review(const Supply& supply, std::int64_t sharers) {
     record.began_at = clock_.unix_time;
     record.expected_at = 0;
     record.has_finished = false;
-    is_run_for_leaders_ = appetite_.late_leader().has_value();
   }
   if (!settings.deadline) return kForever;
   slot_seconds_ += real(std::exchange(slots_in_use_, placements_.concurrency())) *

@@ -27,8 +27,8 @@ class Deadline {
 
   /// The provider's workers are shared among so many experiments. Returns when to call it again.
   Seconds review(const Supply& supply, std::int64_t sharers);
-  /// Whether it can still be kept, but not if this trial is trained to its end.
-  bool is_too_near_for(const Trial& paused) const;
+  /// Whether it can still be kept, but not if this late leader is trained to its end. Ask before `review`.
+  bool is_too_near_for(const Trial& paused);
   void on_finished();
   scaling::Urgency urgency() const { return urgency_; }
 
