@@ -13,7 +13,7 @@ import ratchet.lightning
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=0.01)
-for variant in ("steps", "twice", "forgets", "ranks", "version", "accumulates", "stops", "best", "seldom"):
+for variant in "steps twice forgets ranks version accumulates stops best seldom rate".split():
     parser.add_argument(f"--{variant}", action="store_true")
 args = parser.parse_args()
 record = []
@@ -37,6 +37,8 @@ class Line(L.LightningModule):
 
     def validation_step(self, batch, index):
         self.log("val_loss", self.training_step(batch, index), sync_dist=True)
+        if args.rate:
+            self.log("eval_rate", self.optimizers().param_groups[0]["lr"])
 
     def on_validation_end(self):
         if not self.trainer.sanity_checking:

@@ -9,7 +9,7 @@ import ratchet.huggingface
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=0.01)
-for variant in ("steps", "twice", "forgets", "ranks", "at_end", "seldom"):
+for variant in ("steps", "twice", "forgets", "ranks", "at_end", "seldom", "rate"):
     parser.add_argument(f"--{variant}", action="store_true")
 args = parser.parse_args()
 
@@ -31,6 +31,8 @@ for seed, epochs in enumerate([2, 4] if args.twice else [6]):
     model = BertForSequenceClassification(BertConfig(vocab_size=8, **sizes))
     callbacks = [ratchet.huggingface.Callback()]
     trainer = Trainer(model, settings, train_dataset=rows, eval_dataset=rows, callbacks=callbacks)
+    if args.rate:
+        trainer.compute_metrics = lambda _: {"rate": trainer.optimizer.param_groups[0]["lr"]}
     trainer.train(resume_from_checkpoint=None if args.forgets else ratchet.huggingface.resume_from())
     record += [row["eval_loss"] for row in trainer.state.log_history if "eval_loss" in row and row["step"]]
     last = trainer.evaluate()["eval_loss"]

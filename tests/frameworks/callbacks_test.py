@@ -163,6 +163,18 @@ class Callback:
         self.assertEqual(ends(self.trial()), ["paused", "finished"])
         self.assertEqual(self.history(metric=self.metric), self.by_hand(*self.words)[:4])
 
+    def test_a_clone_trains_with_its_own_rate(self):
+        self.open_gate("go")
+        scheduler = {"type": "pbt", "perturbation_interval": 2, "quantile_fraction": 0.5}
+        space = {"lr": {"type": "float", "low": 0.001, "high": 0.01}}
+        settings = {"scheduler": scheduler, "space": space, "stop": {"training_iteration": 4}}
+        self.start_run("rate", workers=2, num_samples=2, **settings).wait()
+        ended = [trial for trial in self.status()["trials"] if trial["state"] == "completed"]
+        shares = [trial["metrics"]["eval_rate"] / trial["config"]["lr"] for trial in ended]
+        self.assertNotEqual(ended[0]["config"], ended[1]["config"])
+        self.assertAlmostEqual(*shares, places=5)
+        self.assertLess(shares[0], 0.9)
+
     def test_two_ranks_that_ratchet_starts(self):
         self.kill_before_the_fourth_report(self.start_run("ranks", processes=2))
         killed = self.history(metric=self.metric)

@@ -119,9 +119,9 @@ class SavedPaths(ScriptCase):
         if subprocess.run([*self.AS_USER, "--mount", "true"], stderr=subprocess.DEVNULL).returncode != 0:
             self.skipTest("this machine allows no namespaces")
 
-    def run_clones(self, body, prefix=()):
+    def run_clones(self, body, prefix=(), words=""):
         """Returns whether any had a private mount."""
-        self.script(body, stop={"training_iteration": 6}, **self.PBT)
+        self.script(body, words, stop={"training_iteration": 6}, **self.PBT)
         (self.project / "mark").touch()
         self.run_head("--fresh", workers=4, prefix=prefix)
         self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"] * 2)
@@ -139,8 +139,21 @@ class SavedPaths(ScriptCase):
 
     def test_a_clone_takes_turns_if_its_work_may_be_done_elsewhere(self):
         self.assertFalse(self.run_clones(self.PLAIN))
-        self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.system('docker run train')"))
+        self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.system('submit train')"))
+        self.assertFalse(self.run_clones(self.RESOLVING + "if first > 9: import own_cluster"))
+        self.assertFalse(self.run_clones(self.RESOLVING, words="|| submit train"))
+        self.assertTrue(self.run_clones(self.RESOLVING, words="--name 'a; b' 2>&1 | tee /dev/null"))
         self.assertFalse(self.run_clones(self.RESOLVING + "first > 9 and os.replace('draft', folder / 'x')"))
+
+    def test_a_clone_that_opens_nothing_through_its_mount_stops_the_run(self):
+        body = """
+            first == 1 and save(folder.resolve(), "path")
+            for x in range(first, 7):
+                first == 1 and save(x)
+                ratchet.report({"loss": int(os.environ["RATCHET_TRIAL_ID"]) / 10 - x})
+            """
+        self.script(body, stop={"training_iteration": 6}, **self.PBT)
+        self.assertIn("opened none of its restored files", self.run_head(workers=4, expect=1).err)
 
     def test_a_clone_has_the_path_that_a_compressed_file_names(self):
         body = """
@@ -165,14 +178,16 @@ class SavedPaths(ScriptCase):
             """
         self.run_clones(body)
 
-    def move_to_another_worker(self, body, leave, *flags):
+    def move_to_another_worker(self, body, leave, *flags, prefix=AS_USER, first=()):
         self.script(body, checkpoint={"every": 1}, space=X, worker_timeout="5s")
         head = self.listen()
-        worker = self.start_worker()
+        worker = (
+            self.start("worker", "--join", self.dir / "join.json", *first) if first else self.start_worker()
+        )
         self.wait_for_trial(checkpoint_iteration=2)
         self.wait_for_hold()
         os.kill(worker.pid, leave)
-        self.start("worker", "--join", self.dir / "join.json", *flags, prefix=self.AS_USER)
+        self.start("worker", "--join", self.dir / "join.json", *flags, prefix=prefix)
         return head, worker
 
     def assert_went_on(self, head):
@@ -189,11 +204,56 @@ class SavedPaths(ScriptCase):
         frozen.kill()
         self.assert_went_on(head)
 
+    def other_disk(self):
+        return "--scratch", self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
+
     def test_it_has_its_real_path_with_scratch_on_another_disk(self):
-        other_disk = self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm"))
         self.assert_went_on(
-            self.move_to_another_worker(self.RESOLVING, signal.SIGKILL, "--scratch", other_disk)[0]
+            self.move_to_another_worker(self.RESOLVING, signal.SIGKILL, *self.other_disk())[0]
         )
+
+    def test_it_has_its_real_path_on_another_disk_where_mounts_are_forbidden(self):
+        head, _ = self.move_to_another_worker(
+            self.RESOLVING, signal.SIGKILL, *self.other_disk(), prefix=self.FORBIDDEN
+        )
+        self.assert_went_on(head)
+
+    def test_it_goes_on_through_a_link_that_it_does_not_resolve(self):
+        disk = self.other_disk()
+        self.assert_went_on(self.move_to_another_worker(self.PLAIN, signal.SIGKILL, *disk, first=disk)[0])
+
+    def test_a_restore_fails_if_it_has_resolved_its_link_unseen(self):
+        body = self.BODY.replace("PATH", "pathlib.Path(os.readlink(folder))")
+        head, _ = self.move_to_another_worker(body, signal.SIGKILL, first=self.other_disk())
+        self.assertIn("names a path in a worker's scratch folder", head.wait(1).err)
+
+
+class Clones(ScriptCase):
+    BODY = """
+        class Optimiser:
+            param_groups = [{"lr": float(sys.argv[1])}]
+            def load_state_dict(self, groups): self.param_groups = groups
+        optimiser = Optimiser()
+        if first > 1:
+            optimiser.load_state_dict(eval((folder / "optimiser").read_text()))
+        MEND
+        for x in range(stored() + 1, 5):
+            save(x); save(optimiser.param_groups, "optimiser")
+            ratchet.report({"loss": optimiser.param_groups[0]["lr"]})
+        """
+
+    def run_with(self, mend, **expect):
+        space = {"lr": {"type": "float", "low": 0.1, "high": 1}}
+        settings = SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}}
+        self.script(self.BODY.replace("MEND", mend), "{lr}", **settings)
+        return self.run_head("--keep-results", workers=2, **expect)
+
+    def test_no_clone_trains_with_the_rate_of_its_parent(self):
+        self.assertIn("another `lr`", self.run_with("", expect=1).err)
+        self.run_with("optimiser.param_groups[0]['lr'] = float(sys.argv[1])")
+        self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"])
+        for trial in self.status()["trials"]:
+            self.assertEqual(trial["metrics"]["loss"], trial["config"]["lr"])
 
 
 TWO = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "num_samples": None}

@@ -11,6 +11,7 @@
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
 #include "script/iteration_use.hpp"
+#include "script/optimiser_use.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -24,10 +25,11 @@ constexpr std::size_t kLongestLine = 4000;
 
 struct Code {
   Lines lines;                                  ///< without comments, and joined while a bracket is open
+  Lines commands;                               ///< those of the lines that are not in a Python file
   std::vector<std::filesystem::path> programs;  ///< that are compiled
   std::set<std::string> modules;                ///< the names of its files and their folders
 
-  void add(const std::string& source) {
+  void add(const std::string& source, bool is_python = false) {
     static const boost::regex comment(R"(("[^"]*"|'[^']*')|(?:^|\s)#.*)");
     static const boost::regex docstring(R"(^[ \t]*r?"""(?:[^"]++|"(?!""))*+""")");
     static const boost::regex text(R"("[^"]*"|'[^']*')");
@@ -42,6 +44,7 @@ struct Code {
         lines.emplace_back();
       }
       lines.back() += line;
+      if (!is_python) commands.push_back(line);
       const std::string bare = boost::regex_replace(line, text, "");
       open_brackets += std::ranges::count(bare, '(') - std::ranges::count(bare, ')');
     }
@@ -65,7 +68,8 @@ Code code_of(const Setup& setup) {
     std::ifstream contents(file, std::ios::binary);
     std::string text;
     // A text has no zero byte, and a compiled program has one in its first few.
-    std::getline(contents, text, '\0').eof() ? code.add(text) : code.programs.push_back(file);
+    std::getline(contents, text, '\0').eof() ? code.add(text, file.extension() == ".py")
+                                             : code.programs.push_back(file);
   }
   return code;
 }
@@ -120,12 +124,39 @@ Iteration iteration_in(const Code& code) {
   return use == Iteration::used || (code.programs.empty() && code.has(reports)) ? use : Iteration::unknown;
 }
 
+bool minds_paths(const Code& code) {
+  static const boost::regex minds(R"(lightning|\btransformers\b|\brealpath\b|\.resolve\(|\bchdir\b)");
+  return code.has(minds);
+}
+
 bool suits_private_mount(const Code& code) {
-  static const boost::regex minds_paths(R"(lightning|\btransformers\b|\brealpath\b|\.resolve\()");
-  static const boost::regex escapes(
-      R"(\b(?:sudo|ssh|scp|sshfs|s3fs|gcsfuse|fusermount3?|docker|podman|apptainer|singularity|enroot|tmux)"
-      R"(|screen -|systemd-run|srun|sbatch|mpirun|mpiexec|ray|dask|os\.(?:replace|rename|link))\b)");
-  return code.has(minds_paths) && !code.has(escapes);
+  static const boost::regex fails(
+      R"(\b(?:sudo|sshfs|s3fs|gcsfuse|fusermount3?|podman|apptainer|singularity|enroot)"
+      R"(|os\.(?:replace|rename|link))\b)");
+  return !code.has(fails);
+}
+
+bool starts_strange_program(const Lines& commands) {
+  static const boost::regex inert(R"('[^']*'|"(?:[^"$`]|\$(?!\())*"|[<>]&|&>)");
+  static const boost::regex program(
+      R"((?:^|[;|&`(])\s*(?:(?:\w+=\S*|env|exec|time|then|do|if)\s+)*+([^\s;|&`()]+))");
+  static const boost::regex known(
+      R"((?:\S*/)?(?:python[\d.]*|torchrun|accelerate|sh|bash|cd|export|set|echo|mkdir|tee|grep|sed|awk|cat))"
+      R"(|\w+=\S*|true|test|\[|else|fi|for|done)");
+  std::string text;
+  for (const std::string& line : commands) text += line.ends_with('\\') ? line : line + '\n';
+  text = boost::regex_replace(text, inert, "_");
+  return std::any_of(boost::sregex_token_iterator(text.begin(), text.end(), program, 1), {},
+                     [](const std::string& name) { return !boost::regex_match(name, known); });
+}
+
+bool keeps_its_work(const Code& code) {
+  static const boost::regex reaches_out(
+      R"(\b(?:subprocess(?:\.| import| as )|os\.(?:system|popen|exec|spawn|posix_spawn|mkfifo))"
+      R"(|from (?:os import .*(?:system|popen)|socket)|socket\.(?:socket|create_connection)|urlopen|asyncio|ctypes)"
+      R"(|multiprocessing\.(?:connection|managers)|hydra/launcher)|python[\d.]* -m (?!torch\.|ratchet\b))");
+  return code.programs.empty() && !code.has(reaches_out) && !imports_strange_package(code) &&
+         !starts_strange_program(code.commands);
 }
 
 }  // namespace
@@ -133,7 +164,12 @@ bool suits_private_mount(const Code& code) {
 CodeTraits read_code(const Setup& setup) {
   try {
     const Code code = code_of(setup);
-    return {final_weights_in(code, setup.script.saved), iteration_in(code), suits_private_mount(code)};
+    return {.final_weights = final_weights_in(code, setup.script.saved),
+            .iteration = iteration_in(code),
+            .minds_paths = setup.runs_in_state || minds_paths(code),
+            .suits_private_mount = suits_private_mount(code),
+            .keeps_its_work = keeps_its_work(code),
+            .lost_at_restore = lost_to_optimiser(code.lines, setup.script.parameters)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {final_weights_in({}, setup.script.saved), Iteration::unknown};
   }

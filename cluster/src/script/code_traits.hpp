@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 namespace ratchet::script {
 
 /// What the text of a script shows, and its output and its files cannot.
@@ -21,9 +24,10 @@ struct CodeTraits {
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
-  /// It resolves links, or uses a framework that stores paths. And it names nothing that runs commands
-  /// elsewhere, fails in a user namespace, or cannot cross a mount.
-  bool suits_private_mount = false;
+  bool minds_paths = false;          ///< it resolves links, or uses a framework that stores paths
+  bool suits_private_mount = false;  ///< it names nothing that fails in a user namespace or across a mount
+  bool keeps_its_work = false;       ///< all that it runs is known, and has no way to a daemon
+  std::vector<std::string> lost_at_restore;  ///< see `lost_to_optimiser`
 };
 
 }  // namespace ratchet::script

@@ -27,6 +27,7 @@ struct Terms {
   Seconds grace = 0;
   std::int64_t iteration = 0;
   bool is_restored = false;
+  bool shares_path = false;  ///< see `TakenPath::is_shared`
   Memo memo;
   Lessons lessons;
 };

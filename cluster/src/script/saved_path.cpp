@@ -13,6 +13,8 @@
 
 #include "os/private_mount.hpp"
 #include "os/scratch.hpp"
+#include "script/file_names.hpp"
+#include "script/state_folder.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -27,7 +29,9 @@ bool is_compressed(std::string_view start) {
          (start.starts_with("PK\3\4") && start.size() > 8 && start[8] != 0);
 }
 
-bool file_may_have(const fs::path& file, const std::string& text) {
+enum class Compressed { may_have_it, lacks_it };
+
+bool file_has(const fs::path& file, const std::string& text, Compressed compressed) {
   constexpr std::size_t kBlock = 1 << 20;
   std::ifstream contents(file, std::ios::binary);
   for (std::string window; contents;) {
@@ -35,15 +39,38 @@ bool file_may_have(const fs::path& file, const std::string& text) {
     const std::size_t kept = window.size();
     window.resize(kept + kBlock);
     window.resize(kept + static_cast<std::size_t>(contents.read(&window[kept], kBlock).gcount()));
-    if (window.find(text) != std::string::npos || (kept == 0 && is_compressed(window))) return true;
+    if (window.find(text) != std::string::npos) return true;
+    if (kept == 0 && is_compressed(window)) return compressed == Compressed::may_have_it;
   }
   return false;
 }
 
 bool folder_may_have(const fs::path& folder, const std::string& text) {
   return std::any_of(fs::recursive_directory_iterator(folder), {}, [&](const fs::directory_entry& entry) {
-    return fs::is_regular_file(entry.symlink_status()) && file_may_have(entry.path(), text);
+    return fs::is_regular_file(entry.symlink_status()) &&
+           file_has(entry.path(), text, Compressed::may_have_it);
   });
+}
+
+bool mount_at(const fs::path& folder, const fs::path& place) {
+  return os::mount_privately(fs::canonical(folder).parent_path(), place.parent_path());
+}
+
+os::Descriptor wait_for_place(const fs::path& folder, const fs::path& place, const fs::path& bin) {
+  if (os::Descriptor tenancy = move_in(folder, place, bin, IfTaken::give_up)) return tenancy;
+  fmt::print("[ratchet: the checkpoint may name {}, so this trial waits until no other uses that path]\n",
+             place.native());
+  std::fflush(stdout);
+  os::Descriptor tenancy = move_in(folder, place, bin, IfTaken::wait);
+  if (!tenancy) os::throw_errno("cannot restore the checkpoint at " + place.native());
+  return tenancy;
+}
+
+void replace_link(const fs::path& link) {
+  const fs::path folder = fs::canonical(link);
+  fs::remove(link);
+  copy_state(folder, link);
+  os::remove_quietly(folder);
 }
 
 }  // namespace
@@ -62,24 +89,34 @@ os::Descriptor move_in(const fs::path& folder, const fs::path& place, const fs::
   return has_moved ? std::move(tenancy) : os::Descriptor();
 }
 
-os::Descriptor take_alias(Setup& setup, const CodeTraits& code, const fs::path& work_dir) {
+TakenPath take_path(Setup& setup, const CodeTraits& code, const fs::path& work_dir) {
   const fs::path alias = setup.state_alias;
-  const bool is_only_linked = alias == setup.state;
-  if (alias.empty() || (!is_only_linked && !folder_may_have(setup.state, alias.parent_path().filename())))
-    return {};
-  const fs::path folder = std::exchange(setup.state, alias);
-  if (code.suits_private_mount &&
-      os::mount_privately(fs::canonical(folder).parent_path(), alias.parent_path()))
-    return {};
-  if (is_only_linked) return {};
-  const fs::path bin = work_dir / "left-at-alias";
-  if (os::Descriptor tenancy = move_in(folder, alias, bin, IfTaken::give_up)) return tenancy;
-  fmt::print("[ratchet: the checkpoint may name {}, so this trial waits until no other uses that path]\n",
-             setup.state);
-  std::fflush(stdout);
-  os::Descriptor tenancy = move_in(folder, alias, bin, IfTaken::wait);
-  if (!tenancy) os::throw_errno("cannot restore the checkpoint at " + setup.state);
-  return tenancy;
+  const bool may_mount = code.minds_paths && code.suits_private_mount;
+  TakenPath taken;
+  if (!alias.empty() && alias != setup.state &&
+      folder_may_have(setup.state, alias.parent_path().filename())) {
+    const fs::path folder = std::exchange(setup.state, alias);
+    if (may_mount && code.keeps_its_work && mount_at(folder, alias)) return {.is_shared = true};
+    taken.tenancy = wait_for_place(folder, alias, work_dir / "left-at-alias");
+  }
+  // Other processes still follow the link, so they see the same folder as the script.
+  if (code.minds_paths && fs::is_symlink(setup.state) && !(may_mount && mount_at(setup.state, setup.state)))
+    replace_link(setup.state);
+  return taken;
+}
+
+void check_link_was_kept(const fs::path& restored) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(restored)) {
+    const std::string name = entry.path().lexically_relative(restored);
+    if (!fs::is_regular_file(entry.symlink_status()) || is_record_name(name) ||
+        !file_has(entry.path(), fmt::format("/{}/", kBehindLink), Compressed::lacks_it))
+      continue;
+    throw std::runtime_error(
+        fmt::format("its checkpoint's {} names a path in a worker's scratch folder, which is gone. The "
+                    "script has resolved "
+                    "the link that it was given; start the workers with a --scratch on the same disk as /tmp",
+                    name));
+  }
 }
 
 }  // namespace ratchet::script

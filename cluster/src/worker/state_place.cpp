@@ -38,8 +38,8 @@ os::Descriptor lock(const fs::path& folder, int kind) {
 
 StatePlace::StatePlace(const msg::Start& start, const fs::path& work_dir,
                        const std::optional<fs::path>& restored)
-    : path_(work_dir / kName), work_dir_(work_dir) {
-  fs::create_directories(work_dir);
+    : path_(work_dir / script::kBehindLink / kName), work_dir_(work_dir) {
+  fs::create_directories(path_.parent_path());
   restored ? fs::rename(*restored, path_) : void(fs::create_directory(path_));
 
   static const std::regex holder(fmt::format(R"({}(\d+)-\d+-([0-9a-f]+))", kPrefix));

@@ -14,11 +14,13 @@ from transformers import TrainerCallback
 from transformers.trainer_utils import get_last_checkpoint
 
 from ._frameworks import Trainings, from_each_rank, is_on
+from ._optimisers import keep_options, options_of
 from ._script import is_script, tell_saved
 
 __all__ = ["Callback", "model_in", "resume_from"]
 
 _RESULTS_FILE = "ratchet_iteration"
+_OPTIONS_FILE = "ratchet_options"
 _trainings = Trainings()
 
 
@@ -29,6 +31,23 @@ def _onto_numbered_cpu(storage: Any, device: str) -> Any:
 if is_script():  # Several ranks on the CPU load their optimiser onto `cpu:0`, which PyTorch does not know.
     _serialization: Any = importlib.import_module("torch.serialization")
     _serialization.register_package(997, lambda storage: None, _onto_numbered_cpu)
+
+
+def _note_options_before_each_load() -> None:
+    """The trainer has no hook between making its optimiser and loading that."""
+    optimiser_class: Any = importlib.import_module("torch.optim").Optimizer
+    load = optimiser_class.load_state_dict
+
+    def load_state_dict(optimiser: Any, state_dict: Any) -> Any:
+        options = options_of([optimiser])
+        load(optimiser, state_dict)
+        optimiser.ratchet_options = options
+
+    optimiser_class.load_state_dict = load_state_dict
+
+
+if is_script():
+    _note_options_before_each_load()
 
 
 def resume_from() -> str | None:
@@ -63,13 +82,14 @@ class Callback(TrainerCallback):
         self._results_before = 0
         self._needs_result = False
         self._is_epoch_unsaved = False
+        self._options = ""
         self._metrics: dict[str, Any] = {}
 
     def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if is_on():  # such as the patience that an EarlyStoppingCallback has used up
             args.restore_callback_states_from_checkpoint = True
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if not is_on():
             return
         self._is_training = True
@@ -82,6 +102,13 @@ class Callback(TrainerCallback):
             args.save_strategy = args.eval_strategy.value
         if (results := _checkpoint_of(args, state) / _RESULTS_FILE).exists():
             _trainings.results = int(results.read_text())
+        optimiser = parts["optimizer"]
+        while hasattr(optimiser, "optimizer"):  # Accelerate wraps it
+            optimiser = optimiser.optimizer
+        self._options = options_of([optimiser])
+        if state.global_step > 0 and (saved := _checkpoint_of(args, state) / _OPTIONS_FILE).exists():
+            self._options = getattr(optimiser, "ratchet_options", self._options)
+            keep_options(self._options, saved.read_text(), [optimiser], [parts["lr_scheduler"]])
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._is_epoch_unsaved = self._is_training
@@ -115,6 +142,7 @@ class Callback(TrainerCallback):
         for rank, saved in enumerate(generators):
             if saved is not None and not (folder / f"rng_state_{rank}.pth").exists():
                 (folder / f"rng_state_{rank}.pth").write_bytes(saved)
+        (folder / _OPTIONS_FILE).write_text(self._options)
         (folder / _RESULTS_FILE).write_text(str(_trainings.results))
         if metrics:
             _trainings.report(metrics)

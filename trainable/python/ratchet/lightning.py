@@ -16,6 +16,7 @@ import numpy
 import torch
 
 from ._frameworks import Trainings, from_each_rank, is_on
+from ._optimisers import keep_options, options_of
 from ._script import tell_saved
 
 __all__ = ["Callback", "resume_from"]
@@ -53,6 +54,7 @@ class Callback(_Base):
         self._is_due = False
         self._is_epoch_unsaved = False
         self._random_at_epoch_start: dict[str, Any] = {}
+        self._options = ""
         self._saving: dict[str, Any] = {}
         self._restored: dict[str, Any] = {}
 
@@ -80,6 +82,7 @@ class Callback(_Base):
     def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
         if self._is_on:  # the first epoch's order is drawn before that epoch's hook
             self._random_at_epoch_start = _random_state(trainer)
+            self._options = options_of(trainer.optimizers, _schedulers(trainer))
 
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         _trainings.finished += self._is_on
@@ -131,6 +134,7 @@ class Callback(_Base):
         self._saving = {
             "results": _trainings.results,
             "is_mid_epoch": is_mid_epoch,
+            "options": self._options,
             "metrics": dict(
                 trainer.callback_metrics
             ),  # a scheduler may read them again before the next validation
@@ -160,6 +164,7 @@ class Callback(_Base):
     def on_train_start(self, trainer: Any, pl_module: Any) -> None:
         if not self._restored:
             return
+        keep_options(self._options, self._restored["options"], trainer.optimizers, _schedulers(trainer))
         trainer.callback_metrics.update(self._restored["metrics"])
         # A loop that knows that it has restarted reuses the first epoch's order of the data, and skips a step
         # of a ReduceLROnPlateau. Only the loop over batches must know, and only in the middle of an epoch.
@@ -176,6 +181,10 @@ class Callback(_Base):
             _set_random_state(trainer, states["at_epoch_start"])
             _skip_finished_batches(trainer)
             _set_random_state(trainer, states["now"])
+
+
+def _schedulers(trainer: Any) -> list[Any]:
+    return [config.scheduler for config in trainer.lr_scheduler_configs]
 
 
 def _claim_version(logger: Any) -> None:
