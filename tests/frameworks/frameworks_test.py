@@ -128,7 +128,8 @@ print(L.Trainer(logger=False).validate(model, validation, verbose=False)[0]["val
     def test_clones_keep_their_last_checkpoint_up_to_date(self):
         scheduler = {"type": "pbt", "perturbation_interval": 3}
         self.prepare(self.rates[:1], scheduler=scheduler, stop={"training_iteration": EPOCHS})
-        self.run_head("--set", "search=random", "--set", "num_samples=4", workers=2)
+        smoothing = "--set=space.smoothing={type: float, low: 0, high: 0.2}"
+        self.run_head("--set=search=random", "--set=num_samples=4", smoothing, workers=2)
         self.assertGreater(len(self.status()["trials"]), 4)
         self.assertEqual(list(self.dir.glob("trials/*/checkpoints/*/last-v*")), [])
         self.assert_best_model_is_right()

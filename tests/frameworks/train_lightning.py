@@ -15,7 +15,7 @@ class Classifier(L.LightningModule):
         self.layers = nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 10))
 
     def training_step(self, batch, index):
-        return nn.functional.cross_entropy(self.layers(batch[0]), batch[1])
+        return nn.functional.cross_entropy(self.layers(batch[0]), batch[1], label_smoothing=args.smoothing)
 
     def validation_step(self, batch, index):
         self.log("val_loss", nn.functional.cross_entropy(self.layers(batch[0]), batch[1]), prog_bar=True)
@@ -26,6 +26,7 @@ class Classifier(L.LightningModule):
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float)
+parser.add_argument("--smoothing", type=float, default=0)
 parser.add_argument("--out")
 args = parser.parse_args()
 
