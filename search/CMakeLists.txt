@@ -13,6 +13,7 @@ ratchet_library(
   src/gp/kernel.cpp
   src/gp/minimise.cpp
   src/gp/process.cpp
+  src/gp/triangles.cpp
   src/gp/warp.cpp
   src/model/acquisition.cpp
   src/model/adviser.cpp
@@ -54,3 +55,6 @@ ratchet_library(
 target_link_libraries(ratchet_search PUBLIC ratchet::values PRIVATE ${MUPARSER_LIBRARY} $<BUILD_INTERFACE:Boost::headers>
                                                                     $<BUILD_INTERFACE:Eigen3::Eigen>)
 target_include_directories(ratchet_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR} ${MUPARSER_INCLUDE_DIR})
+# See src/gp/lanes.hpp.
+set_source_files_properties(src/gp/kernel.cpp src/gp/triangles.cpp PROPERTIES COMPILE_OPTIONS
+                            "-O3;-ffp-contract=off;-fno-math-errno;-fno-trapping-math")

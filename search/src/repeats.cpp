@@ -9,15 +9,17 @@ namespace ratchet {
 namespace {
 
 /// Of a budget, the last part goes to repeats.
-constexpr double kEndShare = 0.32;
+constexpr double kEndShare = 0.3;
 /// Before that, there are so many for each completed config.
-constexpr double kEarlyShare = 0.1;
+constexpr double kEarlyShare = 0.15;
+/// A config that is new so late could not prove itself.
+constexpr double kLastRuns = 3;
 
 }  // namespace
 
 struct Repeats::Weighing {
   std::vector<search::Contender> contenders;  ///< the best first
-  std::optional<TrialId> most_telling;
+  search::Telling most_telling;
 };
 
 void Repeats::on_start(TrialId trial, std::optional<TrialId> repeat_of) {
@@ -75,7 +77,8 @@ std::optional<TrialId> Repeats::next(const Room& room) const {
                          (room.runs_in_all < kUnlimited && room.runs_left <= kEndShare * room.runs_in_all);
   const auto completed = static_cast<double>(weighing().contenders.size());
   if (!is_ending && repeats + 1 > kEarlyShare * completed) return std::nullopt;
-  return weighing().most_telling;
+  const auto [first, beats_new_config] = weighing().most_telling;
+  return beats_new_config || !room.has_new_configs || room.runs_left <= kLastRuns ? first : std::nullopt;
 }
 
 std::vector<Evidence> Repeats::ranking() const {

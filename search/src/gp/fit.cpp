@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "gp/minimise.hpp"
-#include "gp/process.hpp"
+#include "gp/triangles.hpp"
 #include "gp/warp.hpp"
 
 namespace ratchet::search::gp {
@@ -63,20 +63,6 @@ double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorX
   gradient.tail(count).array() +=
       scores / length_spread + score / common.deviation / static_cast<double>(count);
   return total + (scores.square().sum() + score * score) / 2;
-}
-
-/// The lower triangle of the inverse of `factor` times its transpose. Blocks spare most products with zeros.
-MatrixXd inverse_from(const MatrixXd& factor) {
-  constexpr Index kBlock = 32;
-  const Index size = factor.rows();
-  MatrixXd inverse = MatrixXd::Identity(size, size);
-  for (Index start = 0; start < size; start += kBlock) {
-    const auto lower = factor.bottomRightCorner(size - start, size - start).triangularView<Eigen::Lower>();
-    auto block = inverse.block(start, start, size - start, std::min(kBlock, size - start));
-    lower.solveInPlace(block);
-    lower.transpose().solveInPlace(block);
-  }
-  return inverse;
 }
 
 }  // namespace

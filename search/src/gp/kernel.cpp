@@ -1,6 +1,11 @@
 #include "gp/kernel.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numbers>
+
+#include "gp/lanes.hpp"
 
 namespace ratchet::search::gp {
 namespace {
@@ -8,10 +13,21 @@ namespace {
 /// Matérn-3/2 if `smooth`, so that a trend carries on; otherwise Matérn-1/2.
 LagTerm over_lags(double lag, double other, double memory, double growth, bool smooth) {
   const double gap = std::abs(lag - other) * std::exp(-memory);
-  const double decay = std::exp(growth * (lag + other) - gap);
-  if (!smooth) return {decay, decay * gap, decay * (lag + other)};
-  const double value = (1 + gap) * decay;
-  return {value, gap * gap * decay, value * (lag + other)};
+  const double fall = std::exp(growth * (lag + other) - gap);
+  if (!smooth) return {fall, fall * gap, fall * (lag + other)};
+  const double value = (1 + gap) * fall;
+  return {value, gap * gap * fall, value * (lag + other)};
+}
+
+/// exp(-x) for x from 0 to 700, with no branch and no call, so that a loop over it runs in lanes.
+double decay(double x) {
+  constexpr double kRounder = 0x1.8p52;  // adding it leaves a whole number in the lowest bits
+  const double rounded = kRounder - x * std::numbers::log2e;
+  const double rest = -x - (rounded - kRounder) * std::numbers::ln2;
+  double series = 1;
+#pragma GCC unroll 12
+  for (int term = 12; term > 0; --term) series = 1 + series * (rest * (1.0 / term));
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(series) + (std::bit_cast<std::uint64_t>(rounded) << 52));
 }
 
 }  // namespace
@@ -24,8 +40,14 @@ Kernel::Kernel(const VectorXd& hyperparameters)
 ArrayXd Kernel::additive_part(const Eigen::Ref<const MatrixXd>& features,
                               const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x) const {
   ArrayXd gaps = ArrayXd::Zero(features.rows());
-  for (Index feature = 0; feature < x.size(); ++feature)
-    gaps += (features.col(feature).array() - x[feature]).abs().min(1.0);
+  in_lanes([&, rows = features.rows()]<int>() {
+    double* __restrict sums = gaps.data();
+    for (Index feature = 0; feature < x.size(); ++feature) {
+      const double* __restrict column = features.col(feature).data();
+      const double own = x[feature];
+      for (Index row = 0; row < rows; ++row) sums[row] += std::min(std::abs(column[row] - own), 1.0);
+    }
+  });
   return additive_ * (1 - gaps / static_cast<double>(x.size()));
 }
 
@@ -48,16 +70,26 @@ LagTerm Kernel::noise(double lag, double other) const {
 void Kernel::correlate(const Eigen::Ref<const MatrixXd>& features,
                        const Eigen::Ref<const VectorXd, 0, Eigen::InnerStride<>>& x,
                        Eigen::Ref<ArrayXd> correlation, Eigen::Ref<ArrayXd> slope) const {
-  auto& distance = correlation;
-  distance.setZero();
-  for (Index feature = 0; feature < x.size(); ++feature) {
-    distance += 5 * weights_[feature] * squared_gaps(features.col(feature), x[feature]);
-  }
-  distance = distance.sqrt();
-  slope = (-distance).exp();
-  const ArrayXd near = (1 + distance) * slope;
-  correlation = near + distance.square() * slope * (1.0 / 3);
-  slope = near * (-5.0 / 6);
+  correlation.setZero();
+  in_lanes([&, rows = features.rows()]<int>() {
+    double* __restrict values = correlation.data();
+    double* __restrict slopes = slope.data();
+    for (Index feature = 0; feature < x.size(); ++feature) {
+      const double* __restrict column = features.col(feature).data();
+      const double own = x[feature];
+      const double weight = 5 * weights_[feature];
+      const double most = widest_square(own);
+      for (Index row = 0; row < rows; ++row)
+        values[row] += weight * std::min((column[row] - own) * (column[row] - own), most);
+    }
+    for (Index row = 0; row < rows; ++row) {
+      const double distance = std::min(std::sqrt(values[row]), 300.0);
+      const double fall = decay(distance);
+      const double near = (1 + distance) * fall;
+      values[row] = near + distance * distance * fall * (1.0 / 3);
+      slopes[row] = near * (-5.0 / 6);
+    }
+  });
   if (additive_ > 0) correlation += additive_part(features, x);
 }
 

@@ -97,9 +97,11 @@ class Kernel {
   double additive_;
 };
 
-/// The squared distance along one feature. Two categories are as far apart as the ends of a range.
+/// Of a distance from `x` along its feature. Two categories are as far apart as the ends of a range.
+inline double widest_square(double x) { return x >= kFirstCategory - 1 ? 1.0 : kFirstCategory * kFirstCategory; }
+
 inline auto squared_gaps(const auto& column, double x) {
-  return (column.array() - x).square().min(x >= kFirstCategory - 1 ? 1.0 : kFirstCategory * kFirstCategory);
+  return (column.array() - x).square().min(widest_square(x));
 }
 
 /// The covariance matrix of some sites, and its derivatives.

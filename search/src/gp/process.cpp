@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 
-#include <Eigen/Cholesky>
+#include "gp/triangles.hpp"
 
 namespace ratchet::search::gp {
 namespace {
@@ -20,15 +19,6 @@ void append(auto& vector, double value) {
 }
 
 }  // namespace
-
-MatrixXd cholesky(const MatrixXd& matrix) {
-  for (double jitter = 0; jitter < 1e6; jitter = std::max(jitter, kJitter) * 100) {
-    MatrixXd factor = matrix;
-    factor.diagonal().array() += jitter;
-    if (Eigen::LLT<Eigen::Ref<MatrixXd>>(factor).info() == Eigen::Success) return factor;
-  }
-  throw std::logic_error("a covariance matrix is not positive definite");
-}
 
 Process::Process(Kernel kernel, Sites sites, const VectorXd& values)
     : kernel_(std::move(kernel)),
@@ -97,9 +87,8 @@ std::vector<Normal> Process::predict(const MatrixXd& features) const {
     cross.col(row) = final_covariances(features.row(row), slope);
     predictions[row].mean = cross.col(row).dot(weights_);
   }
-  factor().triangularView<Eigen::Lower>().solveInPlace(cross);
-  for (Index row = 0; row < features.rows(); ++row)
-    predictions[row].deviation = deviation(cross.col(row).squaredNorm());
+  const ArrayXd explained = whitened_squares(factor(), cross);
+  for (Index row = 0; row < features.rows(); ++row) predictions[row].deviation = deviation(explained[row]);
   return predictions;
 }
 

@@ -25,9 +25,6 @@ struct Outlook {
   std::vector<double> surprises;
 };
 
-/// The lower Cholesky factor of a matrix given by its lower triangle, with more jitter if rounding needs it.
-MatrixXd cholesky(const MatrixXd& matrix);
-
 /// The posterior of a Gaussian process. The prior's common factor is the one that fits `values` best.
 class Process {
  public:

@@ -18,9 +18,16 @@ constexpr std::size_t kMostRuns = 20;
 /// The deviation of two or three runs is too low by about this factor, on average.
 constexpr double kUnbiasing = 1.15;
 /// The typical noise weighs as much as so many runs of a config's own.
-constexpr double kPooledRuns = 4;
+constexpr double kPooledRuns = 8;
 /// The configs' means are taken to have at least so many times the variance of the noise.
 constexpr double kLeastSpread = 1.5;
+/// A few good runs say little if one in five goes wrong, so so much of a config's doubt counts against it.
+constexpr double kCaution = 0.5;
+/// Few runs are left to remove a rival's doubt, so only this share of it counts when one is chosen.
+constexpr double kRemovable = 0.5;
+/// A new config is expected to gain so many times the spread of the leaders, over the number of configs.
+constexpr double kGainOfNew = 2;
+constexpr std::size_t kLeaders = 7;
 /// No run is made for less than this share of the config's doubt.
 constexpr double kLeastGain = 0.002;
 
@@ -86,7 +93,8 @@ void set_beliefs(std::vector<Contender>& contenders) {
   for (Contender& contender : contenders) {
     const double runs = count_of(contender.losses);
     const double own = (squares_of(contender.losses) + kPooledRuns * noise) / (runs - 1 + kPooledRuns);
-    contender.belief = std::lerp(middle, contender.evidence.loss, spread / (spread + own / runs));
+    contender.belief = std::lerp(middle, contender.evidence.loss, spread / (spread + own / runs)) +
+                       kCaution / std::sqrt(1 / spread + runs / own);
     contender.doubt = 1 / std::sqrt(1 / spread + (runs + static_cast<double>(contender.pending)) / own);
   }
 }
@@ -109,20 +117,32 @@ const Contender* least_run(const std::vector<const Contender*>& contenders) {
   return contenders.empty() ? nullptr : std::ranges::min(contenders, {}, &Contender::started);
 }
 
+double gain_of_new_config(const std::vector<const Contender*>& rivals) {
+  const std::size_t count = std::min(rivals.size(), kLeaders);
+  double leads = 0;
+  for (std::size_t place = 0; place < count; ++place) leads += rivals[count - 1]->belief - rivals[place]->belief;
+  return kGainOfNew * leads / static_cast<double>(count * rivals.size());
+}
+
 /// The one that is expected to prove the choice most wrong: a rival by being better than the leader seems,
 /// or the leader by being worse than the runner-up seems.
-const Contender* most_doubtful(const std::vector<const Contender*>& rivals, std::size_t repeats) {
-  if (rivals.size() == 1) return nullptr;
-  const auto gain = [&](const Contender* rival, double caution) {
+Telling most_doubtful(const std::vector<const Contender*>& rivals, double repeats) {
+  if (rivals.size() == 1) return {};
+  const auto gain = [&](const Contender* rival, double share_of_doubt) {
     if (rival->doubt == 0 || rival->started >= kMostRuns) return -std::numeric_limits<double>::infinity();
     const double gap = std::abs(rival->belief - rivals[rival == rivals.front() ? 1 : 0]->belief);
-    return gp::log_improvement(gap, caution * rival->doubt, 0).value;
+    return gp::log_improvement(gap, share_of_doubt * rival->doubt, 0).value;
   };
-  const Contender* chosen =
-      std::ranges::max(rivals, {}, [&](const Contender* rival) { return gain(rival, 1); });
   // Few repeats may show far less noise than there is.
-  const double caution = 1 + 9 / static_cast<double>(repeats);
-  return gain(chosen, caution) > std::log(kLeastGain * chosen->doubt) ? chosen : nullptr;
+  const auto is_open = [&](const Contender* rival) {
+    return gain(rival, 1 + 9 / repeats) > std::log(kLeastGain * rival->doubt);
+  };
+  if (std::ranges::none_of(rivals, is_open)) return {};
+  const double of_new = std::log(gain_of_new_config(rivals));
+  const auto beats_new = [&](const Contender* rival) { return gain(rival, 1 + 1 / repeats) >= of_new; };
+  const Contender* chosen =
+      std::ranges::max(rivals, {}, [&](const Contender* rival) { return gain(rival, kRemovable); });
+  return {chosen->evidence.first, std::ranges::any_of(rivals, beats_new)};
 }
 
 }  // namespace
@@ -163,27 +183,27 @@ void weigh(std::vector<Contender>& contenders, bool allows_for_luck) {
   });
 }
 
-std::optional<TrialId> most_telling(const std::vector<Contender>& weighed) {
+Telling most_telling(const std::vector<Contender>& weighed) {
   std::vector<const Contender*> rivals;
   std::size_t repeats = 0;
   for (const Contender& contender : weighed) {
     if (may_win(contender)) rivals.push_back(&contender);
     repeats += contender.started - 1;
   }
-  if (rivals.empty()) return std::nullopt;
+  if (rivals.empty()) return {};
   const Contender* chosen = nullptr;
   if (repeats < kProbes) {
     rivals.resize(std::min(rivals.size(), kProbes));
     chosen = least_run(rivals);
   } else if (rivals.front()->evidence.criteria.further_losses().empty()) {
-    chosen = most_doubtful(rivals, repeats);
+    return most_doubtful(rivals, static_cast<double>(repeats));
   } else if (std::ranges::any_of(weighed, &Contender::varies)) {
     std::erase_if(rivals, [](const Contender* rival) {
       return !rival->evidence.on_front || rival->started >= kMostRuns;
     });
     chosen = least_run(rivals);
   }
-  return chosen != nullptr ? std::optional(chosen->evidence.first) : std::nullopt;
+  return chosen != nullptr ? Telling{chosen->evidence.first} : Telling{};
 }
 
 }  // namespace ratchet::search

@@ -27,7 +27,12 @@ std::optional<Contender> contender_of(const std::map<TrialId, std::optional<Outc
 /// belief is the plain mean.
 void weigh(std::vector<Contender>& contenders, bool allows_for_luck);
 
+struct Telling {
+  std::optional<TrialId> first;
+  bool beats_new_config = true;  ///< it is expected to gain more than a run of an untried config
+};
+
 /// The one whose further run would tell most about which is best; none if no run would tell enough.
-std::optional<TrialId> most_telling(const std::vector<Contender>& weighed);
+Telling most_telling(const std::vector<Contender>& weighed);
 
 }  // namespace ratchet::search
