@@ -404,7 +404,7 @@ class Auto final : public Scheduler {
     if (earlier.standing.rung < 0) return report.loss;
     const double best = std::min(report.best_loss, report.loss);
     const double gain = std::min(earlier.best, rung(earlier.rung()).quarter.cut()) - best;
-    return best - 0.7 * (std::isfinite(gain) ? std::max(gain, 0.0) : 0) +
+    return best - 0.5 * (std::isfinite(gain) ? std::max(gain, 0.0) : 0) +
            (means_.by_last ? 1 : 0.2) * (report.loss - best);
   }
 

@@ -33,7 +33,7 @@ Prior prior_of(Index index, const Sites& sites) {
       if (sites.is_rough) return {1.5, 1.5, -6, 7};
       return {kNoAdditivePart, 1, kNoAdditivePart - 1, kNoAdditivePart};
     case kSignalMemory:
-      return {1, 0.7, -2, 4};
+      return {0.5, 0.7, -2, 4};
     case kNoiseMemory:
       return {2, 0.7, -2, 4};
     case kSignalGrowth:
@@ -53,8 +53,8 @@ double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorX
     gradient[index] += score / prior.deviation;
   }
   // Length scales share a prior mean that is itself learnt. So few trials in many dimensions find one common
-  // scale, and do not write off parameters by chance.
-  const double length_spread = sites.is_rough ? 0.35 : 0.5;
+  // scale, and do not write off parameters by chance. Early stopping pays for enough trials to tell them apart.
+  const double length_spread = sites.is_rough ? 0.35 : sites.lags.size() > 1 ? 0.9 : 0.5;
   const Prior common = prior_of(kFirstLength, sites);
   const Index count = sites.features.cols();
   const double mean = hyperparameters.tail(count).mean();

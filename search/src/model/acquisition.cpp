@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::ptrdiff_t kLeaders = 4;
 constexpr int kMostMoves = 4;
-constexpr double kLocalShare = 0.75;
-constexpr double kWidestLocalRadius = 0.4;
+constexpr double kLocalShare = 0.7;
+constexpr double kWidestLocalRadius = 0.7;
 /// A poor guess is dropped at the first rung, for a small part of what a good one is worth. So with early
 /// stopping, doubt counts this many times over.
 constexpr double kBoldness = 2.5;
 /// The same if that rung is the first iteration.
-constexpr double kUtmostBoldness = 7;
+constexpr double kUtmostBoldness = 12;
 constexpr gp::Effort kSlide{30, 0.002};
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 #include <tuple>
+#include <utility>
 
 namespace ratchet::search {
 namespace {
@@ -110,24 +112,31 @@ bool History::is_judged_at_once() const {
 
 bool History::is_slow_to_start(std::size_t enough) const {
   if (!is_judged_at_once()) return false;
-  std::vector<double> firsts;
+  constexpr std::size_t kFewestFollowed = 4;
+  constexpr std::size_t kMostToWaitFor = 48;
+  std::vector<const std::vector<Sample>*> curves;
   double lowest = kInfinity;
-  std::size_t followed = 0;
-  std::size_t stalled = 0;
   std::size_t far = 0;
   for (const auto& [trial, record] : records_) {
-    const std::vector<Sample>& samples = record.samples;
-    if (samples.empty() || !std::isfinite(record.loss())) continue;
-    if ((record.final_loss || samples.size() >= 4) && ++far == enough) return false;
-    firsts.push_back(samples.front().loss);
+    if (record.samples.empty() || !std::isfinite(record.loss())) continue;
+    if ((record.final_loss || record.samples.size() >= 4) && ++far == enough) return false;
+    curves.push_back(&record.samples);
     lowest = std::min(lowest, record.loss());
-    followed += samples.size() >= 2 ? 1 : 0;
-    stalled += samples.size() >= 2 && samples[1].loss >= samples[0].loss ? 1 : 0;
   }
-  if (followed < 4 || 3 * stalled <= followed) return false;
+  const auto first_loss = [](const std::vector<Sample>* curve) { return curve->front().loss; };
+  std::ranges::stable_sort(curves, {}, first_loss);
+  // If the first values are chance, the best of them are luck that the next rung will not repeat.
+  const auto lucky = std::span(curves).first(std::min(curves.size(), curves.size() / 3 + 1));
+  const auto is_followed = [](const std::vector<Sample>* curve) { return curve->size() >= 2; };
+  const auto has_stalled = [&](const std::vector<Sample>* curve) {
+    return is_followed(curve) && (*curve)[1].loss >= first_loss(curve);
+  };
+  if (std::cmp_less(std::ranges::count_if(curves, is_followed), kFewestFollowed))
+    return curves.size() < kMostToWaitFor;
+  if (2 * std::ranges::count_if(lucky, has_stalled) <= std::ranges::count_if(lucky, is_followed)) return false;
   // Trials may also stall because their first result is their final one.
-  std::ranges::sort(firsts);
-  return far == 0 || firsts.front() - lowest > firsts[firsts.size() / 2] - firsts.front();
+  const double best_first = first_loss(curves.front());
+  return far == 0 || best_first - lowest > first_loss(curves[curves.size() / 2]) - best_first;
 }
 
 std::int64_t History::last_iteration() const {

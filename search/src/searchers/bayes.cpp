@@ -72,7 +72,7 @@ class BayesSearcher final : public LearningSearcher {
     if (ranked.size() <
         std::min(is_rough ? std::max<std::size_t>(2 + varying / 2, 4) : 2 + 2 * varying, kMostFirstTrials))
       return std::nullopt;
-    if (!is_rough && history().is_slow_to_start(2 + 2 * varying)) return std::nullopt;
+    if (!is_rough && history().is_slow_to_start(4 + 4 * varying)) return std::nullopt;
     return is_rough ? Modelling::rough : Modelling::precise;
   }
 
