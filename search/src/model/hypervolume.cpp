@@ -40,7 +40,7 @@ Box box_around(const std::vector<Losses>& front, std::vector<Losses> typical, Ex
     const auto percentile = [&](std::size_t percent) {
       return of(typical[(typical.size() - 1) * percent / 100]);
     };
-    const double end = extent == Extent::knee ? std::clamp(worst, percentile(50), percentile(55))
+    const double end = extent == Extent::knee ? std::clamp(worst, percentile(33), percentile(38))
                                               : std::clamp(worst, percentile(90), percentile(100));
     double side = extent == Extent::front ? 1.2 * (worst - best) : 1.05 * (end - best);
     if (side <= 0) side = std::max({worst - best, 0.1 * std::abs(best), 1e-9});
