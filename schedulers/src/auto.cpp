@@ -315,6 +315,10 @@ class Auto final : public Scheduler {
       return entered < std::min(quota, plan.is_open ? std::floor(in_proportion + 1e-6) : in_proportion);
     const double progress = std::min(1.0, real(before.entered) / plan.quotas[stage - 1]);
     if (progress == 1 && quota - entered <= coming) return false;
+    // A few go ahead, to show soon whether a lead at the first rung means anything.
+    constexpr double kScouts = 4;
+    if (stage == 1 && entered < std::min(kScouts, quota / 4) && 4 * (entered + 1) <= real(before.entered) - coming)
+      return true;
     const double lag = stage == plan.course.judged_from + 1 ? 0.2 : 0.4;
     return entered < in_proportion &&
            entered + 1 <= quota * (std::max(progress, hurry) - lag) / (1 - lag) + 1e-6;

@@ -26,7 +26,7 @@ Prior prior_of(Index index, const Sites& sites) {
       return {0, 2, -9, 5};
     case kNoise:
       // A function may well be exact, but training never is.
-      if (sites.lags.size() > 1) return {-2, 1.5, -12, 2};
+      if (sites.lags.size() > 1) return {-3, 1.5, -12, 2};
       if (sites.is_rough) return {-1, 1.5, -10, 2};
       return {-7, 3, -20, 2};
     case kAdditive:

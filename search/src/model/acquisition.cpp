@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::ptrdiff_t kLeaders = 4;
 constexpr int kMostMoves = 4;
-constexpr double kLocalShare = 0.7;
+constexpr double kLocalShare = 0.9;
 constexpr double kWidestLocalRadius = 0.7;
 /// A poor guess is dropped at the first rung, for a small part of what a good one is worth. So with early
 /// stopping, doubt counts this many times over.
