@@ -67,6 +67,14 @@ void File::write(std::string_view bytes) {
 
 void File::start_sync() { ::sync_file_range(descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE); }
 
+// An error is reported only once, so a later `sync` would miss one that this had ignored.
+void File::release(std::uint64_t bytes) {
+  const auto length = static_cast<off_t>(bytes);
+  if (::sync_file_range(descriptor(), 0, length, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 && errno != ENOSYS)
+    throw_errno("cannot write " + path_.string());
+  ::posix_fadvise(descriptor(), 0, length, POSIX_FADV_DONTNEED);
+}
+
 void File::sync() {
   if (::fsync(descriptor()) != 0) throw_errno("cannot sync " + path_.string());
 }

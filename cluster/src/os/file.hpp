@@ -54,6 +54,8 @@ class File {
 
   /// Has the disk begin writing, so that a later `sync` has little to wait for.
   void start_sync();
+  /// Waits until so many bytes from its start have been written, and gives back the memory that caches them.
+  void release(std::uint64_t bytes);
   void sync();
 
  private:

@@ -92,6 +92,9 @@ void FolderWriter::append(os::File& file, std::string_view bytes) {
   unsynced_ += bytes.size();
   if (!write_through_ || unsynced_ < kSyncStride) return;
   file.start_sync();
+  // A huge file would crowd out the trials' data, and finding new memory for it takes longer than writing it.
+  constexpr std::uint64_t kHuge = 256 << 20;
+  if (const std::uint64_t size = file.size(); size > kHuge) file.release(size - 8 * kSyncStride);
   unsynced_ = 0;
 }
 
