@@ -40,7 +40,8 @@ Prior prior_of(Index index, const Sites& sites) {
     case kNoiseGrowth:
       return {-0.1, 0.15, -1, 0.5};
     default:
-      return {std::log((sites.is_rough ? 0.9 : 0.2) * std::sqrt(sites.features.cols())), 1, -4.5, 5};
+      const double length = sites.is_rough ? 0.9 : sites.lags.size() > 1 ? 0.2 : 0.3;
+      return {std::log(length * std::sqrt(sites.features.cols())), 1, -4.5, 5};
   }
 }
 

@@ -25,9 +25,10 @@ constexpr int kClimbs = 2;
 // Expected improvements, as shares of the losses' spread. Below the first, the best valley is nearly mined
 // out and other valleys get most of the trials; below the second they get all. Below the third, one of those
 // is given up: polishing several equally deep valleys would leave too few trials for the best one.
-constexpr double kNearlyMined = 1e-2;
+// The third is for all dimensions together, since a descent takes more steps in more of them.
+constexpr double kNearlyMined = 3e-2;
 constexpr double kMined = 3e-4;
-constexpr double kNotWorthIt = 2e-2;
+constexpr double kNotWorthIt = 0.14;
 constexpr double kShareOfOthers = 0.7;
 constexpr double kValleyRadius = 0.2;
 constexpr std::size_t kMostValleys = 4;
@@ -119,7 +120,7 @@ class BayesSearcher final : public LearningSearcher {
       for (std::size_t valley = 1; valley < floors.size(); ++valley) {
         acquisition.confine_to(floors[valley], kValleyRadius);
         const Scored local = acquisition.best_near_leaders(kDraws / 2, 1);
-        if (gain(local) > kNotWorthIt) return local.point;
+        if (gain(local) * static_cast<double>(layout().varying().size()) > kNotWorthIt) return local.point;
       }
     }
     return best.untried();
