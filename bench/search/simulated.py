@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("tables", type=Path, nargs="+", help="TASK.csv, with TASK.yaml beside it")
     parser.add_argument("--set", action="append", default=[], help="as for `ratchet simulate`")
     parser.add_argument("--recorded-times", action="store_true")
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=1000)
     given = parser.parse_args()
     settings = ["scheduler=auto", "budget.iterations=250", *given.set]

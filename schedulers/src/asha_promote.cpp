@@ -72,9 +72,7 @@ class PromotingAsha final : public Scheduler {
   void on_start(TrialId trial, const Config& /*config*/) override { running_.insert(trial); }
 
   std::int64_t next_decision(TrialId trial, std::int64_t iteration) const override {
-    const auto found = entries_.find(trial);
-    return ladder_.next_decision(trial, found == entries_.end() ? Standing{} : found->second.standing,
-                                 iteration);
+    return ladder_.next_decision_among(entries_, trial, iteration);
   }
 
   Decision on_report(const Report& report) override {

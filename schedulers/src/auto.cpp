@@ -71,9 +71,7 @@ class Auto final : public Scheduler {
   void on_start(TrialId trial, const Config& /*config*/) override { count(trial, entries_[trial], 1); }
 
   std::int64_t next_decision(TrialId trial, std::int64_t iteration) const override {
-    const auto found = entries_.find(trial);
-    return ladder_.next_decision(trial, found == entries_.end() ? Standing{} : found->second.standing,
-                                 iteration);
+    return ladder_.next_decision_among(entries_, trial, iteration);
   }
 
   Decision on_report(const Report& report) override {
@@ -317,7 +315,8 @@ class Auto final : public Scheduler {
     if (progress == 1 && quota - entered <= coming) return false;
     // A few go ahead, to show soon whether a lead at the first rung means anything.
     constexpr double kScouts = 4;
-    if (stage == 1 && entered < std::min(kScouts, quota / 4) && 4 * (entered + 1) <= real(before.entered) - coming)
+    if (stage == 1 && entered < std::min(kScouts, quota / 4) &&
+        4 * (entered + 1) <= real(before.entered) - coming)
       return true;
     const double lag = stage == plan.course.judged_from + 1 ? 0.2 : 0.4;
     return entered < in_proportion &&

@@ -21,6 +21,11 @@ class Ladder {
   std::int32_t bracket(TrialId trial) const;
 
   std::int64_t next_decision(TrialId trial, const Standing& standing, std::int64_t iteration) const;
+  /// The same for a map of entries that each have a `standing`, and that may lack the trial.
+  std::int64_t next_decision_among(const auto& entries, TrialId trial, std::int64_t iteration) const {
+    const auto found = entries.find(trial);
+    return next_decision(trial, found == entries.end() ? Standing{} : found->second.standing, iteration);
+  }
 
   /// The highest rung that the report has reached, if that is one of the trial's own.
   std::optional<std::int32_t> rung_of(const Report& report) const;

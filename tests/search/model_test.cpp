@@ -5,7 +5,9 @@
 
 #include "gp/fit.hpp"
 #include "gp/improvement.hpp"
+#include "gp/lanes.hpp"
 #include "gp/process.hpp"
+#include "gp/triangles.hpp"
 #include "gp/warp.hpp"
 #include "helpers.hpp"
 #include "model/gittins.hpp"
@@ -80,6 +82,34 @@ TEST_CASE("the posterior matches a case worked out by Cramer's rule") {
   const Normal prediction = process.predict(MatrixXd{{0.3, 0}}).at(0);
   CHECK(prediction.mean == Approx(0.5116097870848859).epsilon(1e-7));
   CHECK(prediction.deviation == Approx(0.3586155099148486).epsilon(1e-7));
+}
+
+TEST_CASE("a factor and its inverse are right at sizes that fill no whole strip") {
+  const Index size = GENERATE(1, 7, 8, 9, 35);
+  Random random(0, Stream::random, size);
+  const MatrixXd root = MatrixXd::NullaryExpr(size, size, [&] { return random.normal(); });
+  const MatrixXd matrix = root * root.transpose() + MatrixXd::Identity(size, size);
+  const MatrixXd factor = cholesky(matrix.triangularView<Eigen::Lower>());
+  CHECK((factor * factor.transpose()).isApprox(matrix));
+  const MatrixXd inverse = inverse_from(factor).selfadjointView<Eigen::Lower>();
+  CHECK((inverse * matrix).isIdentity(1e-10));
+  CHECK(whitened_squares(factor, root).isApprox((root.transpose() * inverse * root).diagonal().array()));
+}
+
+TEST_CASE("every width of vector gives the same bits") {
+  Example example(3);
+  example.sites.is_rough = true;
+  const auto numbers_with = [&](int lanes) {
+    most_lanes = lanes;
+    const VectorXd fitted = fit(example.sites, standardise(example.losses), prior_mode(example.sites));
+    std::vector<double> numbers(fitted.begin(), fitted.end());
+    for (const Normal& prediction : example.process().predict(example.sites.features))
+      numbers.insert(numbers.end(), {prediction.mean, prediction.deviation});
+    return numbers;
+  };
+  const std::vector<double> narrowest = numbers_with(2);
+  CHECK(numbers_with(4) == narrowest);
+  CHECK(numbers_with(8) == narrowest);
 }
 
 TEST_CASE("the misfit's gradient matches its differences") {

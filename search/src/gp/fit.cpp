@@ -23,17 +23,17 @@ struct Prior {
 Prior prior_of(Index index, const Sites& sites) {
   switch (index) {
     case kWarp:
-      return {0, 2, -9, 5};
+      return sites.is_rough || sites.lags.size() > 1 ? Prior{0, 2, -9, 5} : Prior{1, 1.3, -9, 5};
     case kNoise:
       // A function may well be exact, but training never is.
-      if (sites.lags.size() > 1) return {-3, 1.5, -12, 2};
+      if (sites.lags.size() > 1) return {sites.is_judged_at_once ? -3.0 : -2.0, 1.5, -12, 2};
       if (sites.is_rough) return {-1, 1.5, -10, 2};
       return {-7, 3, -20, 2};
     case kAdditive:
       if (sites.is_rough) return {1.5, 1.5, -6, 7};
       return {kNoAdditivePart, 1, kNoAdditivePart - 1, kNoAdditivePart};
     case kSignalMemory:
-      return {0.5, 0.7, -2, 4};
+      return {sites.is_judged_at_once ? 0.5 : 1, 0.7, -2, 4};
     case kNoiseMemory:
       return {2, 0.7, -2, 4};
     case kSignalGrowth:
@@ -54,8 +54,9 @@ double prior_misfit(const Sites& sites, const VectorXd& hyperparameters, VectorX
     gradient[index] += score / prior.deviation;
   }
   // Length scales share a prior mean that is itself learnt. So few trials in many dimensions find one common
-  // scale, and do not write off parameters by chance. Early stopping pays for enough trials to tell them apart.
-  const double length_spread = sites.is_rough ? 0.35 : sites.lags.size() > 1 ? 0.9 : 0.5;
+  // scale, and do not write off parameters by chance. Judging at once pays for enough trials to tell them
+  // apart.
+  const double length_spread = sites.is_rough ? 0.35 : sites.is_judged_at_once ? 0.9 : 0.5;
   const Prior common = prior_of(kFirstLength, sites);
   const Index count = sites.features.cols();
   const double mean = hyperparameters.tail(count).mean();

@@ -27,7 +27,8 @@ double decay(double x) {
   double series = 1;
 #pragma GCC unroll 12
   for (int term = 12; term > 0; --term) series = 1 + series * (rest * (1.0 / term));
-  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(series) + (std::bit_cast<std::uint64_t>(rounded) << 52));
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(series) +
+                               (std::bit_cast<std::uint64_t>(rounded) << 52));
 }
 
 }  // namespace

@@ -34,7 +34,9 @@ struct Sites {
   std::vector<std::int64_t> trials;
   std::vector<Index> levels;  ///< into `lags`
   std::vector<double> lags{0};
-  bool is_rough = false;  ///< chooses the priors; see fit.cpp
+  // These choose the priors; see fit.cpp.
+  bool is_rough = false;
+  bool is_judged_at_once = false;  ///< see `History::is_judged_at_once`
 
   Index size() const { return features.rows(); }
 };
@@ -98,7 +100,9 @@ class Kernel {
 };
 
 /// Of a distance from `x` along its feature. Two categories are as far apart as the ends of a range.
-inline double widest_square(double x) { return x >= kFirstCategory - 1 ? 1.0 : kFirstCategory * kFirstCategory; }
+inline double widest_square(double x) {
+  return x >= kFirstCategory - 1 ? 1.0 : kFirstCategory * kFirstCategory;
+}
 
 inline auto squared_gaps(const auto& column, double x) {
   return (column.array() - x).square().min(widest_square(x));

@@ -1,7 +1,8 @@
 #pragma once
 
-// The model's hot loops are compiled for each width of vector, and the widest that the processor has is chosen
-// at run time. No sum crosses lanes and no multiply is fused with an add, so all widths give the same bits.
+// The model's hot loops are compiled for each width of vector, and the widest that the processor has is
+// chosen at run time. No sum crosses lanes and no multiply is fused with an add, so all widths give the same
+// bits.
 namespace ratchet::search::gp {
 
 /// Calls `loop.operator()<N>()`, where N is the number of doubles in a vector.

@@ -61,8 +61,8 @@ void subtract_product(double* block, const double* left, const double* right, In
   }
 }
 
-/// Multiplies the columns of `strip` from `from` to `to` by the inverse of the factor's transpose. Those before
-/// are zero.
+/// Multiplies the columns of `strip` from `from` to `to` by the inverse of the factor's transpose. Those
+/// before are zero.
 void solve(Strip& strip, const std::vector<Strip>& factor, Index from, Index to) {
   in_lanes([&]<int kLanes>() {
     for (Index first = from; first < to; first += kRows) {

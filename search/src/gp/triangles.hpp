@@ -9,7 +9,8 @@ namespace ratchet::search::gp {
 Eigen::MatrixXd cholesky(const Eigen::MatrixXd& matrix);
 
 /// The squared length of each column, after multiplying it by the inverse of the factor.
-Eigen::ArrayXd whitened_squares(const Eigen::Ref<const Eigen::MatrixXd>& factor, const Eigen::MatrixXd& columns);
+Eigen::ArrayXd whitened_squares(const Eigen::Ref<const Eigen::MatrixXd>& factor,
+                                const Eigen::MatrixXd& columns);
 
 /// The lower triangle of the inverse of the factor times its transpose.
 Eigen::MatrixXd inverse_from(const Eigen::MatrixXd& factor);

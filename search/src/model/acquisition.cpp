@@ -10,14 +10,17 @@ namespace {
 
 constexpr std::ptrdiff_t kLeaders = 4;
 constexpr int kMostMoves = 4;
-constexpr double kLocalShare = 0.9;
-constexpr double kWidestLocalRadius = 0.7;
-/// A poor guess is dropped at the first rung, for a small part of what a good one is worth. So with early
-/// stopping, doubt counts this many times over.
-constexpr double kBoldness = 2.5;
-/// The same if that rung is the first iteration.
-constexpr double kUtmostBoldness = 12;
 constexpr gp::Effort kSlide{30, 0.002};
+
+/// With early stopping a poor guess is dropped at the first rung, for a small part of what a good one is
+/// worth.
+struct Daring {
+  double boldness = 0;  ///< doubt counts so many times over
+  double local_share = 0;
+  double widest_local_radius = 0;
+};
+constexpr Daring kUsual{2.5, 0.75, 0.4};
+constexpr Daring kIfJudgedAtOnce{12, 0.9, 0.7};
 
 }  // namespace
 
@@ -39,9 +42,11 @@ void Acquisition::confine_to(const Rated& centre, double radius) {
 }
 
 Scored Acquisition::best_for_early_stopping(int count, int climbs) {
-  boldness_ = history_->is_judged_at_once() ? kUtmostBoldness : kBoldness;
-  const bool local = random_->uniform() < kLocalShare;
-  if (local) confine_to(surrogate_->ranking().front(), kWidestLocalRadius * std::exp(-random_->uniform()));
+  const Daring& daring = history_->is_judged_at_once() ? kIfJudgedAtOnce : kUsual;
+  boldness_ = daring.boldness;
+  const bool local = random_->uniform() < daring.local_share;
+  if (local)
+    confine_to(surrogate_->ranking().front(), daring.widest_local_radius * std::exp(-random_->uniform()));
   Scored best = best_near_leaders(count, climbs);
   if (local && best.score > Scored::kWorthless) return best;
   return better(std::move(best), best_anywhere(count, climbs));

@@ -120,7 +120,8 @@ const Contender* least_run(const std::vector<const Contender*>& contenders) {
 double gain_of_new_config(const std::vector<const Contender*>& rivals) {
   const std::size_t count = std::min(rivals.size(), kLeaders);
   double leads = 0;
-  for (std::size_t place = 0; place < count; ++place) leads += rivals[count - 1]->belief - rivals[place]->belief;
+  for (std::size_t place = 0; place < count; ++place)
+    leads += rivals[count - 1]->belief - rivals[place]->belief;
   return kGainOfNew * leads / static_cast<double>(count * rivals.size());
 }
 

@@ -133,7 +133,8 @@ bool History::is_slow_to_start(std::size_t enough) const {
   };
   if (std::cmp_less(std::ranges::count_if(curves, is_followed), kFewestFollowed))
     return curves.size() < kMostToWaitFor;
-  if (2 * std::ranges::count_if(lucky, has_stalled) <= std::ranges::count_if(lucky, is_followed)) return false;
+  if (2 * std::ranges::count_if(lucky, has_stalled) <= std::ranges::count_if(lucky, is_followed))
+    return false;
   // Trials may also stall because their first result is their final one.
   const double best_first = first_loss(curves.front());
   return far == 0 || best_first - lowest > first_loss(curves[curves.size() / 2]) - best_first;

@@ -76,8 +76,9 @@ class History {
   bool is_noisy() const;
   /// Whether the first rung is the first iteration, as under `auto`.
   bool is_judged_at_once() const;
-  /// Whether such trials seem to stay at chance level through their first rungs, while fewer than `enough`
-  /// have got far. A model would then only favour the configs that start quickly.
+  /// Whether such trials seem to stay at chance level through their first rungs, or have yet to show that
+  /// they do not, while fewer than `enough` have got far. A model would then only favour the configs that
+  /// start quickly.
   bool is_slow_to_start(std::size_t enough) const;
   /// The furthest that any trial has trained.
   std::int64_t last_iteration() const;

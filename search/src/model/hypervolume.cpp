@@ -111,7 +111,8 @@ double HypervolumeGain::log_gain(std::span<const gp::Normal> predictions) const 
     // The normal distribution function is close to the logistic function of this, in the lower tail too.
     const Eigen::ArrayXf logit = z * (1.55F + 0.2F * z.abs());
     // Its logarithm is a hinge, less a bump at the corner that this power gives to within 0.02.
-    logs += logit.min(0) - std::numbers::ln2_v<float> * (1 - logit.abs() * (1 / 5.5F)).max(0).square().square();
+    logs +=
+        logit.min(0) - std::numbers::ln2_v<float> * (1 - logit.abs() * (1 / 5.5F)).max(0).square().square();
   }
   const float highest = logs.maxCoeff();
   return highest + std::log((logs - highest).max(-30).exp().sum());

@@ -58,6 +58,8 @@ Observations Observations::of(const Layout& layout, const Entries& ranked, std::
   std::vector<gp::VectorXd> rows;
   for (const History::Entry* entry : result.trials) {
     const gp::VectorXd features = features_of(layout, entry->second);
+    const std::vector<Sample>& samples = entry->second.samples;
+    sites.is_judged_at_once = sites.is_judged_at_once || (!samples.empty() && samples.front().iteration == 1);
     for (const auto& [lag, loss] : curve_of(entry->second, last)) {
       sites.levels.push_back(std::ranges::find(sites.lags, lag) - sites.lags.begin());
       if (sites.levels.back() == std::ssize(sites.lags)) sites.lags.push_back(lag);

@@ -28,7 +28,7 @@ struct Range {
   double wider(bool upwards) const {
     const double length =
         log ? (upwards ? 9 * high : 0.9 * low)
-            : (upwards || low <= 0 ? high - low : std::min(high - low, low - std::min(step, low)));
+            : (upwards || low < 0 ? high - low : std::min(high - low, low - std::min(step, low)));
     const double gain = step > 0 ? step * std::floor(length / step + 1e-9) : length;
     return upwards ? high + gain : low - gain;
   }
