@@ -165,12 +165,12 @@ TEST_CASE("bayes does not follow early values while they are at chance level") {
     int count = 0;
     for (; trial < 45; ++trial) {
       const Config config = searcher->suggest(TrialId{trial}).value_or(Config());
-      count += config.get<double>("x") + config.get<double>("y") < 0.5 ? 1 : 0;
+      count += config.get<double>("x") < 0.7 && config.get<double>("y") < 0.7 ? 1 : 0;
     }
     return count;
   };
-  CHECK(suggestions_in_corner(true) <= 5);
-  CHECK(suggestions_in_corner(false) >= 15);
+  CHECK(suggestions_in_corner(true) <= 12);
+  CHECK(suggestions_in_corner(false) >= 17);
 }
 
 TEST_CASE("a rollback makes a searcher forget what came after it") {

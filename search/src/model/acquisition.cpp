@@ -20,7 +20,9 @@ struct Daring {
   double widest_local_radius = 0;
 };
 constexpr Daring kUsual{2.5, 0.75, 0.4};
-constexpr Daring kIfJudgedAtOnce{12, 0.9, 0.7};
+/// For most suggestions if that rung is the first iteration. The others refine the best config.
+constexpr Daring kBold{12, 0.9, 0.7};
+constexpr double kBoldShare = 0.8;
 
 }  // namespace
 
@@ -42,7 +44,8 @@ void Acquisition::confine_to(const Rated& centre, double radius) {
 }
 
 Scored Acquisition::best_for_early_stopping(int count, int climbs) {
-  const Daring& daring = history_->is_judged_at_once() ? kIfJudgedAtOnce : kUsual;
+  const bool is_bold = history_->is_judged_at_once() && random_->uniform() < kBoldShare;
+  const Daring& daring = is_bold ? kBold : kUsual;
   boldness_ = daring.boldness;
   const bool local = random_->uniform() < daring.local_share;
   if (local)
