@@ -137,7 +137,8 @@ class Auto final : public Scheduler {
     if (now.is_open || is_timed() || std::isinf(now.course.budget)) return kNever;
     const double wanted = means_.saves ? now.quotas.front() - real(rung(0).entered)
                                        : spare(now) / now.course.stages.front().cost;
-    return std::max<std::int64_t>(static_cast<std::int64_t>(wanted), running_ == 0 ? 1 : 0);
+    return std::max<std::int64_t>(static_cast<std::int64_t>(std::min(wanted, allowance())),
+                                  running_ == 0 ? 1 : 0);
   }
 
   double iterations_planned() const override {
@@ -229,9 +230,20 @@ class Auto final : public Scheduler {
 
   /// A script may end by itself, before `max_t` or without one.
   std::optional<double> known_length() const {
-    if (completed_ >= (max_t_ ? 2 : 1) && longest_completed_ >= furthest_) return real(longest_completed_);
+    const bool may_ask_again = max_t_ && means_.iterations - real(spent_) >= real(*max_t_);
+    if (completed_ >= (may_ask_again ? 2 : 1) && longest_completed_ >= furthest_)
+      return real(longest_completed_);
     if (max_t_) return real(*max_t_);
     return completed_ > 0 ? std::optional(kSpacing * real(furthest_)) : std::nullopt;
+  }
+
+  /// What others may still spend while the first trial shows how long trials are. It and a leader must both
+  /// end.
+  double allowance() const {
+    if (known_length() || is_timed() || running_ == 0) return kInfinity;
+    const double longest = std::max(100.0, 4 * real(furthest_));
+    return std::max(means_.iterations / 5, means_.iterations - 2 * longest) -
+           real(spent_ - furthest_ + running_ - 1);
   }
 
   Course course() const {
@@ -304,6 +316,7 @@ class Auto final : public Scheduler {
   bool is_due(const Plan& plan, std::size_t stage, std::int64_t judged = 0) const {
     const double quota = plan.quotas[stage];
     const double entered = real(rung(stage).entered);
+    if (allowance() < plan.course.stages[stage].cost) return false;
     if (stage <= plan.course.judged_from) return plan.is_open || is_timed() || entered < quota;
     const AutoRung& before = rung(stage - 1);
     const double coming = real(before.training + before.pausing - judged);
@@ -314,7 +327,7 @@ class Auto final : public Scheduler {
     const double progress = std::min(1.0, real(before.entered) / plan.quotas[stage - 1]);
     if (progress == 1 && quota - entered <= coming) return false;
     // A few go ahead, to show soon whether a lead at the first rung means anything.
-    constexpr double kScouts = 4;
+    constexpr double kScouts = 6;
     if (stage == 1 && entered < std::min(kScouts, quota / 4) &&
         4 * (entered + 1) <= real(before.entered) - coming)
       return true;

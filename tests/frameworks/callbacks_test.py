@@ -88,6 +88,12 @@ class Page(FrameworkCase):
         self.assertGreater(self.best()["value"], 0.9)
 
 
+class Schedules(FrameworkCase):
+    def test_a_clone_goes_on_with_its_own_schedule(self):
+        shutil.copy(HERE / "clone_schedules.py", self.project)
+        self.assertIn("7 schedules agree", self.start_python("clone_schedules.py").wait().out)
+
+
 class Callback:
     """A subclass has `script`, which takes `--NAME` for each variant and prints its own record last."""
 

@@ -248,6 +248,22 @@ class Clones(ScriptCase):
         self.script(self.BODY.replace("MEND", mend), "{lr}", **settings)
         return self.run_head("--keep-results", workers=2, **expect)
 
+    def test_a_value_that_comes_back_unseen_by_reading_is_found_in_the_first_save(self):
+        body = """
+            import MODULE
+            file = folder / "state"
+            state = MODULE.loads(file.read_bytes()) if first > 1 else {"decay": float(sys.argv[1])}
+            for x in range(first, 5):
+                saved = MODULE.dumps(state | {"x": x})
+                file.write_bytes(saved.encode() if isinstance(saved, str) else saved)
+                ratchet.report({"loss": state["decay"]})
+            """
+        space = {"decay": {"type": "float", "low": 0.1, "high": 1}}
+        settings = SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}}
+        for module in ("pickle", "json"):
+            self.script(body.replace("MODULE", module), "{decay}", **settings)
+            self.assertIn("still has the old value", self.run_head("--fresh", workers=2, expect=1).err)
+
     def test_no_clone_trains_with_the_rate_of_its_parent(self):
         self.assertIn("another `lr`", self.run_with("", expect=1).err)
         self.run_with("optimiser.param_groups[0]['lr'] = float(sys.argv[1])")

@@ -27,7 +27,9 @@ ratchet_library(
   code_search.cpp
   command_sequence.cpp
   export_folders.cpp
+  file_search.cpp
   fixed_folder.cpp
+  inherited_config.cpp
   private_folder.cpp
   report_socket.cpp
   saved_path.cpp

@@ -169,7 +169,7 @@ CodeTraits read_code(const Setup& setup) {
             .minds_paths = setup.runs_in_state || minds_paths(code),
             .suits_private_mount = suits_private_mount(code),
             .keeps_its_work = keeps_its_work(code),
-            .lost_at_restore = lost_to_optimiser(code.lines, setup.script.parameters)};
+            .after_restore = optimiser_use_of(code.lines, setup.script.parameters)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {final_weights_in({}, setup.script.saved), Iteration::unknown};
   }

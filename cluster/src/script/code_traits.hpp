@@ -1,7 +1,7 @@
 #pragma once
 
+#include <set>
 #include <string>
-#include <vector>
 
 namespace ratchet::script {
 
@@ -21,13 +21,19 @@ struct CodeTraits {
     ignored,
     unknown,
   };
+  /// Parameters, by whether they have the config's values once it has restored a checkpoint. Others may or
+  /// may not.
+  struct AfterRestore {
+    std::set<std::string> lost;
+    std::set<std::string> kept;
+  };
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
   bool minds_paths = false;          ///< it resolves links, or uses a framework that stores paths
   bool suits_private_mount = false;  ///< it names nothing that fails in a user namespace or across a mount
   bool keeps_its_work = false;       ///< all that it runs is known, and has no way to a daemon
-  std::vector<std::string> lost_at_restore;  ///< see `lost_to_optimiser`
+  AfterRestore after_restore;
 };
 
 }  // namespace ratchet::script

@@ -24,52 +24,63 @@ bool has(const Lines& lines, const std::string& pattern) {
 }
 
 bool restores_optimiser(const Lines& lines) {
-  if (has(lines, R"(\bratchet\.(?:lightning|huggingface)\b|\bratchet import .*(?:lightning|huggingface))"))
-    return false;
-  return has(lines,
-             R"(resume_from_checkpoint\s*=(?!\s*(?:None|False))|\.fit\(.*ckpt_path\s*=(?!\s*None))"
-             R"(|(?:\bopt|optim\w*|_opt)\.load_state_dict\(|accelerator\.load_state\(|BackupAndRestore)") ||
+  return has(lines, R"(resume_from_checkpoint\s*=(?!\s*(?:None|False))|\.fit\(.*ckpt_path\s*=(?!\s*None))"
+                    R"(|accelerator\.load_state\(|BackupAndRestore)") ||
+         has(lines, R"((?i)(?:opt|sgd|adam)\w*\.load_state_dict\(|load_state_dict\(.*\[["']opt)") ||
          (has(lines, R"(\bkeras\b)") && has(lines, R"(\bload_(?:model|weights)\((?!.*compile\s*=\s*False))"));
 }
 
 /// An option that is not a rate may share its name with a parameter of the model, as `momentum` does.
 bool is_given_as(const Lines& lines, const std::string& name, std::string_view option) {
+  const std::string maker = R"((?:optim|Adam|SGD|RMSprop|Arguments|["']params["']))";
   const bool is_named_so = boost::regex_match(name, boost::regex(std::string(option), boost::regex::icase));
-  return (is_named_so && (option == kRate || has(lines, R"(\*\*|ArgumentParser\(.*Arguments)"))) ||
-         has(lines, fmt::format(R"((?:optim|Adam|SGD|RMSprop|Arguments|["']params["']).*)"
-                                R"(\b(?:{})["']?\s*[=:]\s*\(?(?:[^,()]*,\s*(?=[^,=]*\)))?[^,()=]*\b\Q{}\E\b)",
+  return (is_named_so && (option == kRate || has(lines, maker + R"(.*[(,]\s*\*\*|Parser\(.*Arguments)"))) ||
+         has(lines, fmt::format(R"({}.*\b(?:{})["']?\s*[=:]\s*(?:\([^,()]*,)?[^,=]*\b\Q{}\E\b)", maker,
                                 option, name)) ||
-         (option == kRate && has(lines, fmt::format(R"((?:Adam\w*|SGD|RMSprop)\([^,()=]*\b\Q{}\E\b)", name)));
+         (option == kRate &&
+          has(lines, fmt::format(R"((?:Adam\w*|SGD|RMSprop)\((?:[^,=]*,)?[^,=]*\b\Q{}\E\b)", name)));
 }
 
-bool is_set_again(const Lines& lines, std::string_view option) {
-  // These work the rate out anew in each step, from a base that is restored too.
-  if (option == kRate && has(lines, "LambdaLR|OneCycleLR|CyclicLR|WarmRestarts|_with_warmup|get_scheduler") &&
-      has(lines, R"(sched\w*\.load_state_dict|ckpt_path|load_state\()"))
-    return has(lines, R"((?:base_lrs|\[["']initial_lr["']\])\s*=[^=])");
-  if (option == kRate && has(lines, "resume_from_checkpoint")) return has(lines, R"(base_lrs\s*=[^=])");
+bool may_be_set_again(const Lines& lines, std::string_view option) {
   return has(lines, fmt::format(R"(opt\w*\.(?:{0})(?:\s*=[^=]|\.assign\())", option)) ||
+         has(lines, R"(["']param_groups["'])") ||
+         (has(lines, R"(\bload_model\()") &&
+          std::ranges::count_if(
+              lines, [](const std::string& line) { return line.find(".compile(") != std::string::npos; }) >
+              1) ||
          (has(lines, "param_groups") &&
-          has(lines,
-              fmt::format(
-                  R"(\[["'](?:{0})["']\]\s*\*?=[^=]|\b(?:g|pg|\w*group)(?:\[\w+\]\s*=[^=]|\.update\())",
-                  option)));
+          has(lines, fmt::format(R"(\[["'](?:{0})["']\](?:,[^=()]*)?\s*=[^=])"
+                                 R"(|\b(?:g|pg|\w*group|param_groups\[\w+\])(?:\[\w+\]\s*=[^=]|\.update\())",
+                                 option)));
+}
+
+/// Such a scheduler saves the first rate, and never reads it again.
+bool only_multiplies_rate(const Lines& lines) {
+  return has(lines, R"(\b(?:(?:Multi)?Step|Exponential|CosineAnnealing|Polynomial)LR\()") &&
+         !has(lines, "LambdaLR|OneCycleLR|CyclicLR|SequentialLR|WarmRestarts|_with_warmup|get_scheduler");
 }
 
 }  // namespace
 
-std::vector<std::string> lost_to_optimiser(const Lines& lines, const std::vector<std::string>& parameters) {
-  std::vector<std::string> lost;
-  if (!restores_optimiser(lines)) return lost;
+CodeTraits::AfterRestore optimiser_use_of(const Lines& lines, const std::vector<std::string>& parameters) {
+  if (has(lines, R"(\bratchet(?:\.| import .*)(?:lightning|huggingface)\b)") &&
+      has(lines, R"(\bresume_from\()"))
+    return {.kept = {parameters.begin(), parameters.end()}};
+  CodeTraits::AfterRestore use;
+  if (!restores_optimiser(lines)) return use;
   for (const std::string& parameter : parameters) {
     std::string name = parameter.substr(parameter.rfind('.') + 1);
     std::ranges::replace(name, '-', '_');
-    const auto loses = [&](std::string_view option) {
-      return is_given_as(lines, name, option) && !is_set_again(lines, option);
-    };
-    if (std::ranges::any_of(kOptions, loses)) lost.push_back(parameter);
+    for (const std::string_view option : kOptions) {
+      if (!is_given_as(lines, name, option)) continue;
+      if (!may_be_set_again(lines, option)) {
+        use.lost.insert(parameter);
+      } else if (option == kRate && only_multiplies_rate(lines)) {
+        use.kept.insert(parameter);
+      }
+    }
   }
-  return lost;
+  return use;
 }
 
 }  // namespace ratchet::script

@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "script/code_traits.hpp"
+
 namespace ratchet::script {
 
-/// Those of `parameters` that these lines of code give to an optimiser, and then lose by restoring its state.
-std::vector<std::string> lost_to_optimiser(const std::vector<std::string>& lines,
-                                           const std::vector<std::string>& parameters);
+/// What these lines of code do with each of `parameters` that they give to an optimiser which they restore.
+CodeTraits::AfterRestore optimiser_use_of(const std::vector<std::string>& lines,
+                                          const std::vector<std::string>& parameters);
 
 }  // namespace ratchet::script

@@ -8,13 +8,13 @@
 #include <optional>
 #include <stdexcept>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "json/writer.hpp"
 #include "os/runner_process.hpp"
 #include "runner/protocol.hpp"
 #include "script/code_reading.hpp"
+#include "script/inherited_config.hpp"
 #include "script/saved_path.hpp"
 #include "script/script_process.hpp"
 
@@ -31,17 +31,6 @@ using Json = nlohmann::json;
 Side side_of(setting::Saved declared) {
   using enum setting::Saved;
   return declared == before ? Side::before : declared == after ? Side::after : Side::automatic;
-}
-
-void check_config_is_kept(const CodeTraits& code, const Config& saved, const Config& own) {
-  for (const std::string& name : code.lost_at_restore) {
-    if (!saved.contains(name) || !own.contains(name) || saved.at(name) == own.at(name)) continue;
-    throw Ambiguity(fmt::format(
-        "it goes on from a checkpoint with another `{0}`, but its script restores the optimiser, which would "
-        "bring the old value back. Have the script set it again after loading, or use Ratchet's callback for "
-        "Lightning or Transformers. If you cannot edit the script, tune `{0}` with `scheduler: auto`",
-        name));
-  }
 }
 
 /// Speaks the runner protocol for a `ScriptCore`.
@@ -93,8 +82,7 @@ class ScriptRunner final : public WorkerLink {
     const runner::TrialSettings& trial = start.settings;
     const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
     const Memo memo = Memo::from_json(order.value("memo", ""));
-    if (!code.lost_at_restore.empty()) config_ = trial.config.to_json();
-    if (!memo.config.empty()) check_config_is_kept(code, Config::from_json(memo.config), trial.config);
+    config_.emplace(memo.config, trial.config, code.after_restore, trial.restore);
     if (memo.was_behind_link && !setup_.state.empty()) check_link_was_kept(setup_.state);
     path_ = take_path(setup_, code, trial.work_dir);
     core_.emplace(Terms{.patterns = setup_.script.patterns,
@@ -132,7 +120,7 @@ class ScriptRunner final : public WorkerLink {
     Memo memo = Memo::from_json(saved.memo);
     memo.holder = std::filesystem::path(setup_.state).parent_path().filename();
     memo.was_behind_link = std::filesystem::is_symlink(setup_.state);
-    memo.config = config_;
+    if (config_) memo.config = config_->check(save.dir);
     tell("saved", "at", saved.iteration, "metrics", json::Raw{saved.metrics.to_json()}, "seconds",
          saved.seconds, "since", saved.seconds_since, "unfinished", saved.mid_step, "changed", saved.has_more,
          "memo", memo.to_json());
@@ -172,7 +160,7 @@ class ScriptRunner final : public WorkerLink {
   int socket_;
   Setup setup_;
   TakenPath path_;
-  std::string config_;  ///< for the memo
+  std::optional<InheritedConfig> config_;
   std::optional<ScriptProcess> process_;
   std::optional<ScriptCore> core_;
   std::string unread_;

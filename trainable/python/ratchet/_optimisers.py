@@ -2,52 +2,85 @@
 
 from __future__ import annotations
 
+import copy
 import json
+import os
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 
-def _is_plain(value: Any) -> bool:
-    return all(map(_is_plain, value)) if isinstance(value, (list, tuple)) else isinstance(value, (int, float))
+def _copied(value: Any) -> Any:
+    """Only containers are copied, since a scheduler's state may refer to the whole model."""
+    if isinstance(value, dict):
+        same_kind = copy.copy(value)
+        for name, part in value.items():
+            same_kind[name] = _copied(part)
+        return same_kind
+    return [_copied(part) for part in value] if isinstance(value, list) else value
 
 
-def _with_parts(schedulers: Iterable[Any]) -> list[Any]:
-    return [part for one in schedulers for part in (one, *_with_parts(getattr(one, "_schedulers", ())))]
+def _groups(optimisers: Iterable[Any]) -> list[dict[str, Any]]:
+    return [group for optimiser in optimisers for group in optimiser.param_groups]
 
 
-def _holders(optimisers: Iterable[Any], schedulers: Iterable[Any]) -> list[dict[str, Any]]:
-    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    return groups + [vars(scheduler) for scheduler in _with_parts(schedulers)]
+def _steps_of(scheduler: Any) -> int:
+    parts = getattr(scheduler, "_schedulers", ())
+    return max([getattr(scheduler, "last_epoch", 0), *map(_steps_of, parts)])
 
 
-def options_of(optimisers: Iterable[Any], schedulers: Iterable[Any] = ()) -> str:
-    """Before the first step and before any load, these are the options that the config has given."""
-    return json.dumps(
-        [
-            {name: value for name, value in holder.items() if _is_plain(value) and name != "params"}
-            for holder in _holders(optimisers, schedulers)
-        ]
-    )
+def group_options(optimisers: Iterable[Any]) -> list[dict[str, Any]]:
+    return [{name: group[name] for name in group if name != "params"} for group in _groups(optimisers)]
 
 
-def keep_options(given: str, given_before: str, optimisers: Iterable[Any], schedulers: list[Any]) -> None:
-    """After a load, sets each option that the saved run did not begin with.
+def scheduler_states(schedulers: Iterable[Any]) -> list[dict[str, Any]]:
+    return [_copied(scheduler.state_dict()) for scheduler in schedulers]
 
-    A rate is scaled, so that it keeps the point that its schedule has reached.
-    """
-    if given == given_before:
-        return
-    for holder, new, old in zip(
-        _holders(optimisers, schedulers), json.loads(given), json.loads(given_before)
-    ):
-        rate, old_rate = (options.get("initial_lr", options.get("lr")) for options in (new, old))
-        if rate != old_rate:
-            holder["lr"] = holder["lr"] * rate / old_rate if old_rate else rate
-        for name, value in new.items():
-            if value != old.get(name) and name != "lr":
-                holder[name] = tuple(value) if isinstance(holder.get(name), tuple) else value
-    for scheduler in _with_parts(schedulers):
-        groups = getattr(getattr(scheduler, "optimizer", None), "param_groups", ())
-        scheduler._last_lr = [group["lr"] for group in groups]
-        if hasattr(scheduler, "base_lrs"):
-            scheduler.base_lrs = [group.get("initial_lr", group["lr"]) for group in groups]
+
+class Beginning:
+    """The options that the config has given, as they were before the first step and before any load."""
+
+    def __init__(self, groups: list[dict[str, Any]], schedulers: list[dict[str, Any]]) -> None:
+        self._groups = groups
+        self._schedulers = schedulers
+        self.text = json.dumps(
+            [os.environ.get("RATCHET_CONFIG"), groups, schedulers], default=lambda _: None, skipkeys=True
+        )
+
+    def keep(self, saved_text: str, optimisers: list[Any], schedulers: list[Any]) -> None:
+        """After the load of a run that had another config, sets what this config gives at that step."""
+        config, groups, states = json.loads(self.text)
+        saved_config, saved_groups, saved_states = json.loads(saved_text)
+        if config == saved_config:
+            return
+        for group, own, new, old in zip(_groups(optimisers), self._groups, groups, saved_groups):
+            rate, old_rate = (options.get("initial_lr", options["lr"]) for options in (new, old))
+            if rate != old_rate:  # it keeps the share to which plateaus have cut it
+                group["lr"] = group["lr"] * rate / old_rate if old_rate else rate
+            group.update({name: own[name] for name in new if name != "lr" and new[name] != old.get(name)})
+        known = list(zip(schedulers, self._schedulers, states, saved_states))
+        for scheduler, own, new, old in known:
+            if hasattr(scheduler, "patience"):
+                vars(scheduler).update({name: own[name] for name in new if new[name] != old.get(name)})
+        self._replay([(one, own) for one, own, _, _ in known if not hasattr(one, "patience")], optimisers)
+        for scheduler in schedulers:
+            if hasattr(scheduler, "lr_lambdas"):  # its functions are this config's, since they are not saved
+                for index, group in enumerate(scheduler.optimizer.param_groups):
+                    scheduler.base_lrs[index] = group["initial_lr"]
+                    if not self._schedulers:
+                        group["lr"] = group["initial_lr"] * scheduler.lr_lambdas[index](scheduler.last_epoch)
+            scheduler._last_lr = [group["lr"] for group in scheduler.optimizer.param_groups]
+
+    def _replay(self, schedules: list[tuple[Any, dict[str, Any]]], optimisers: list[Any]) -> None:
+        scheduled = set(map(id, _groups(scheduler.optimizer for scheduler, _ in schedules)))
+        for group, own in zip(_groups(optimisers), self._groups):
+            if id(group) in scheduled:
+                group.update(own)
+        steps = [_steps_of(scheduler) for scheduler, _ in schedules]
+        for scheduler, state in schedules:
+            scheduler.load_state_dict(_copied(state))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # that the optimiser takes no steps
+            for (scheduler, _), count in zip(schedules, steps):
+                for _ in range(count):
+                    scheduler.step()

@@ -14,7 +14,7 @@ from transformers import TrainerCallback
 from transformers.trainer_utils import get_last_checkpoint
 
 from ._frameworks import Trainings, from_each_rank, is_on
-from ._optimisers import keep_options, options_of
+from ._optimisers import Beginning, group_options, scheduler_states
 from ._script import is_script, tell_saved
 
 __all__ = ["Callback", "model_in", "resume_from"]
@@ -39,7 +39,7 @@ def _note_options_before_each_load() -> None:
     load = optimiser_class.load_state_dict
 
     def load_state_dict(optimiser: Any, state_dict: Any) -> Any:
-        options = options_of([optimiser])
+        options = group_options([optimiser])
         load(optimiser, state_dict)
         optimiser.ratchet_options = options
 
@@ -82,10 +82,13 @@ class Callback(TrainerCallback):
         self._results_before = 0
         self._needs_result = False
         self._is_epoch_unsaved = False
-        self._options = ""
+        self._schedulers: list[dict[str, Any]] = []
+        self._beginning = Beginning([], [])
         self._metrics: dict[str, Any] = {}
 
-    def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_init_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        if is_on() and parts["lr_scheduler"] is not None:
+            self._schedulers = scheduler_states([parts["lr_scheduler"]])
         if is_on():  # such as the patience that an EarlyStoppingCallback has used up
             args.restore_callback_states_from_checkpoint = True
 
@@ -105,10 +108,12 @@ class Callback(TrainerCallback):
         optimiser = parts["optimizer"]
         while hasattr(optimiser, "optimizer"):  # Accelerate wraps it
             optimiser = optimiser.optimizer
-        self._options = options_of([optimiser])
-        if state.global_step > 0 and (saved := _checkpoint_of(args, state) / _OPTIONS_FILE).exists():
-            self._options = getattr(optimiser, "ratchet_options", self._options)
-            keep_options(self._options, saved.read_text(), [optimiser], [parts["lr_scheduler"]])
+        saved = _checkpoint_of(args, state) / _OPTIONS_FILE
+        is_restored = state.global_step > 0 and saved.exists() and hasattr(optimiser, "ratchet_options")
+        options = optimiser.ratchet_options if is_restored else group_options([optimiser])
+        self._beginning = Beginning(options, self._schedulers)
+        if is_restored:
+            self._beginning.keep(saved.read_text(), [optimiser], [parts["lr_scheduler"]])
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._is_epoch_unsaved = self._is_training
@@ -142,7 +147,7 @@ class Callback(TrainerCallback):
         for rank, saved in enumerate(generators):
             if saved is not None and not (folder / f"rng_state_{rank}.pth").exists():
                 (folder / f"rng_state_{rank}.pth").write_bytes(saved)
-        (folder / _OPTIONS_FILE).write_text(self._options)
+        (folder / _OPTIONS_FILE).write_text(self._beginning.text)
         (folder / _RESULTS_FILE).write_text(str(_trainings.results))
         if metrics:
             _trainings.report(metrics)

@@ -16,7 +16,7 @@ import numpy
 import torch
 
 from ._frameworks import Trainings, from_each_rank, is_on
-from ._optimisers import keep_options, options_of
+from ._optimisers import Beginning, group_options, scheduler_states
 from ._script import tell_saved
 
 __all__ = ["Callback", "resume_from"]
@@ -54,7 +54,7 @@ class Callback(_Base):
         self._is_due = False
         self._is_epoch_unsaved = False
         self._random_at_epoch_start: dict[str, Any] = {}
-        self._options = ""
+        self._beginning = Beginning([], [])
         self._saving: dict[str, Any] = {}
         self._restored: dict[str, Any] = {}
 
@@ -82,7 +82,9 @@ class Callback(_Base):
     def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
         if self._is_on:  # the first epoch's order is drawn before that epoch's hook
             self._random_at_epoch_start = _random_state(trainer)
-            self._options = options_of(trainer.optimizers, _schedulers(trainer))
+            self._beginning = Beginning(
+                group_options(trainer.optimizers), scheduler_states(_schedulers(trainer))
+            )
 
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         _trainings.finished += self._is_on
@@ -134,7 +136,7 @@ class Callback(_Base):
         self._saving = {
             "results": _trainings.results,
             "is_mid_epoch": is_mid_epoch,
-            "options": self._options,
+            "beginning": self._beginning.text,
             "metrics": dict(
                 trainer.callback_metrics
             ),  # a scheduler may read them again before the next validation
@@ -164,7 +166,7 @@ class Callback(_Base):
     def on_train_start(self, trainer: Any, pl_module: Any) -> None:
         if not self._restored:
             return
-        keep_options(self._options, self._restored["options"], trainer.optimizers, _schedulers(trainer))
+        self._beginning.keep(self._restored["beginning"], trainer.optimizers, _schedulers(trainer))
         trainer.callback_metrics.update(self._restored["metrics"])
         # A loop that knows that it has restarted reuses the first epoch's order of the data, and skips a step
         # of a ReduceLROnPlateau. Only the loop over batches must know, and only in the middle of an epoch.
