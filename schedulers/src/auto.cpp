@@ -275,7 +275,9 @@ class Auto final : public Scheduler {
     if (is_timed()) {
       for (Course::Stage& stage : course.stages) stage.entered = 0;
     } else {
-      course.budget -= real(spent_);
+      // A trial that ends by itself would be paused at its last iteration if that were the budget's last too.
+      course.budget -=
+          real(spent_ + (completed_ > 0 && longest_completed_ < max_t_.value_or(kNever) ? 1 : 0));
       for (std::size_t index = 0; index < rungs_.size(); ++index) {
         const double cost =
             index + 1 < course.stages.size()

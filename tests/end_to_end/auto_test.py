@@ -74,6 +74,20 @@ class Real(AutoCase):
             self.assertEqual((self.best()["state"], self.best()["iteration"]), ("completed", 12))
             self.assertLess(sum(self.lengths()), 100)
 
+    def test_a_small_budget_has_room_for_a_leader_after_the_trial_that_shows_the_length(self):
+        self.file.with_name("train.py").write_text(SCRIPT)
+        script = {"trainable": None, "command": f"{sys.executable} train.py {{x}} saves", "stop": None}
+        self.write(scheduler="auto", space=X, num_samples=None, budget={"iterations": 32}, **script)
+        self.run_head(workers=3)
+        self.assertEqual(self.lengths("completed"), [12, 12])
+
+    def test_a_script_that_ends_long_before_its_stop_frees_the_budget_for_leaders(self):
+        self.file.with_name("train.py").write_text(SCRIPT)
+        script = {"trainable": None, "command": f"{sys.executable} train.py {{x}} saves"}
+        self.write(steps=60, scheduler="auto", space=X, num_samples=None, budget={"iterations": 90}, **script)
+        self.run_head(workers=2)
+        self.assertGreater(sum(length for length in self.lengths() if length > 1), 45)
+
     def test_a_script_that_saves_seldom_has_its_leader_finished(self):
         self.file.with_name("train.py").write_text(SCRIPT.replace("if saves:", "if epoch % 4 == 0:"))
         script = {"trainable": None, "command": f"{sys.executable} train.py {{x}} saves", "search": "sobol"}

@@ -24,8 +24,8 @@ TEST_CASE("a restored optimiser has its old options") {
       as<std::string>(), kLoads, kLoads + "print(opt.param_groups[0]['lr'])",
       "trainer.fit(model, data, ckpt_path='last')", "trainer.train(resume_from_checkpoint=last)",
       "import keras\nmodel = keras.saving.load_model(path)", "fit(callbacks=[BackupAndRestore(out)])",
-      "optD.load_state_dict(saved)", "first.load_state_dict(saved['optimizer'])",
-      kLoads + "for g in opt.param_groups: g['lr'] *= 0.1");
+      "optD.load_state_dict(saved)", kLoads + "print(saved['param_groups'])",
+      "first.load_state_dict(saved['optimizer'])", kLoads + "for g in opt.param_groups: g['lr'] *= 0.1");
   CAPTURE(source);
   CHECK(lost_by(source) == "optim.learning-rate");
 }

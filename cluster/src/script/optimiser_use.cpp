@@ -43,7 +43,7 @@ bool is_given_as(const Lines& lines, const std::string& name, std::string_view o
 
 bool may_be_set_again(const Lines& lines, std::string_view option) {
   return has(lines, fmt::format(R"(opt\w*\.(?:{0})(?:\s*=[^=]|\.assign\())", option)) ||
-         has(lines, R"(["']param_groups["'])") ||
+         has(lines, R"(["']param_groups["'](?:\s*:|\]\s*=[^=]))") ||
          (has(lines, R"(\bload_model\()") &&
           std::ranges::count_if(
               lines, [](const std::string& line) { return line.find(".compile(") != std::string::npos; }) >
