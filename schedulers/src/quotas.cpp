@@ -12,8 +12,9 @@ std::vector<double> thinned(const Course& course, double trials, double finalist
   std::vector<double> quotas;
   for (const Course::Stage& stage : course.stages) {
     const auto passed = static_cast<double>(quotas.size() - std::min(quotas.size(), course.judged_from));
-    // The second rung is the first to show a trend, so it drops more than the others.
-    const double way = passed == 0 ? 0 : (passed + (passed == 2 && rungs > 3 ? 1.0 / 3 : 0)) / rungs;
+    // The second rung is the first to show a trend, so it drops more than the others, and the last one fewer.
+    const double way =
+        passed == 0 ? 0 : (passed + (passed >= 2 && passed < rungs && rungs > 3 ? 1.0 / 3 : 0)) / rungs;
     quotas.push_back(std::max(stage.entered, std::round(trials * std::pow(finalists / trials, way))));
   }
   return quotas;

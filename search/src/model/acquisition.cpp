@@ -20,9 +20,10 @@ struct Daring {
   double widest_local_radius = 0;
 };
 constexpr Daring kUsual{2.5, 0.75, 0.4};
-/// For most suggestions if that rung is the first iteration. The others refine the best config.
+/// If that rung is the first iteration. Where near configs have near results, some still refine the best one.
 constexpr Daring kBold{12, 0.9, 0.7};
 constexpr double kBoldShare = 0.8;
+constexpr double kLittleNoise = 0.05;
 
 }  // namespace
 
@@ -44,7 +45,9 @@ void Acquisition::confine_to(const Rated& centre, double radius) {
 }
 
 Scored Acquisition::best_for_early_stopping(int count, int climbs) {
-  const bool is_bold = history_->is_judged_at_once() && random_->uniform() < kBoldShare;
+  const bool is_smooth =
+      surrogate_->process().noise_variance() < kLittleNoise * std::pow(surrogate_->spread(), 2);
+  const bool is_bold = history_->is_judged_at_once() && (random_->uniform() < kBoldShare || !is_smooth);
   const Daring& daring = is_bold ? kBold : kUsual;
   boldness_ = daring.boldness;
   const bool local = random_->uniform() < daring.local_share;
