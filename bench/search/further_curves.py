@@ -105,6 +105,30 @@ TASKS = {
         },
         {"cosine": True},
     ),
+    # No design is chosen on those that follow, so that they can judge it.
+    "unseen-tanh": Task(
+        "loss",
+        {
+            "lr": log(1e-3, 3.0),
+            "init_scale": log(0.1, 4.0),
+            "layers": linear(1, 4),
+            "tenth_from": linear(5, 50),
+        },
+        {"activation": "tanh", "width": 24},
+        examples=5000,
+    ),
+    "unseen-noisy": Task(
+        "accuracy",
+        {
+            "lr": log(1e-5, 0.3),
+            "input_noise": linear(0.0, 1.0),
+            "batch": log(16, 256),
+            "width": log(8, 64),
+            "activation": choice("relu", "tanh"),
+        },
+        {"optimiser": "adam", "cosine": True},
+        examples=2000,
+    ),
 }
 
 
@@ -144,12 +168,15 @@ def curve(task: Task, recipe: Recipe, x: Matrix, classes: Matrix, random: np.ran
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("tasks", nargs="*", help="by default all")
     parser.add_argument("--rows", type=int, default=800)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     np.seterr(all="ignore")  # some configs diverge
     x, classes = read_data()
     for seed, (name, task) in enumerate(TASKS.items()):
+        if arguments.tasks and name not in arguments.tasks:
+            continue
         random = np.random.default_rng(seed)
         about = {
             "metric": task.metric,
