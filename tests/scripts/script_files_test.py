@@ -264,6 +264,16 @@ class Clones(ScriptCase):
             self.script(body.replace("MODULE", module), "{decay}", **settings)
             self.assertIn("still has the old value", self.run_head("--fresh", workers=2, expect=1).err)
 
+    def test_a_round_rate_that_only_a_warm_up_sets_is_found_in_the_first_save(self):
+        body = self.BODY.replace(
+            "MEND", "if first == 1: optimiser.param_groups[0]['lr'] = 1 * float(sys.argv[1])"
+        )
+        pickles = "import pickle; (folder / 'state').write_bytes(pickle.dumps(optimiser.param_groups))"
+        body = body.replace("save(x);", f"{pickles}; save(x);")
+        space = {"lr": {"type": "float", "low": 0.25, "high": 99.75, "step": 0.5}}
+        self.script(body, "{lr}", **SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}})
+        self.assertIn("still has the old value", self.run_head(workers=2, expect=1).err)
+
     def test_no_clone_trains_with_the_rate_of_its_parent(self):
         self.assertIn("another `lr`", self.run_with("", expect=1).err)
         self.run_with("optimiser.param_groups[0]['lr'] = float(sys.argv[1])")

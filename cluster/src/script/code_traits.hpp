@@ -26,6 +26,7 @@ struct CodeTraits {
   struct AfterRestore {
     std::set<std::string> lost;
     std::set<std::string> kept;
+    std::set<std::string> in_doubt;  ///< its optimiser holds them, and it may set them again
   };
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end

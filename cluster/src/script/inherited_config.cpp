@@ -53,7 +53,8 @@ InheritedConfig::InheritedConfig(const std::string& saved, Config own, const Cod
     if (code.lost.contains(name))
       refuse(name, "its script restores the optimiser, which would bring the old value back");
     const double* number = value.as<double>();
-    if (number != nullptr && has_many_digits(*number)) telling_[name] = *number;
+    if (number != nullptr && (has_many_digits(*number) || code.in_doubt.contains(name)))
+      telling_[name] = *number;
   }
   if (!telling_.empty()) inherited_ = files_in(restored);
 }
@@ -69,8 +70,11 @@ std::string InheritedConfig::check(const fs::path& save) {
       return file_has(path, text, Compressed::lacks_it);
     };
     for (const auto& [name, value] : telling_) {
-      // A text with both values is a history.
-      if (has(as_pickled(value)) || (has(as_text(value)) && !has(as_text(own_.get<double>(name)))))
+      const auto has_only_old = [&, old = value, own = own_.get<double>(name)](const auto& form) {
+        return has(form(old)) && !has(form(own));
+      };
+      // A text with both values is a history, and a short number may be there for another reason.
+      if (has_many_digits(value) ? has(as_pickled(value)) || has_only_old(as_text) : has_only_old(as_pickled))
         refuse(name, fmt::format("the {} that its script has saved since still has the old value", file));
     }
   }

@@ -286,9 +286,8 @@ Numbering::Resumption Observer::resumption(const Reading& first) {
   }
   if (terms_.shares_path && has_watched && read_.empty() && opened_.empty()) {
     throw Ambiguity(
-        "its script has opened none of its restored files, while another trial's folder has the same path "
-        "for "
-        "other processes. It must load its checkpoint, in a process that its command starts");
+        "its script has opened none of its restored files, while other processes see another trial's folder "
+        "at that path. It must load its checkpoint, in a process that its command starts");
   }
   const std::map<std::string, Habits::Family>& known = terms_.memo.habits.families;
   // A file that is mapped into memory is only opened. But so is a log that is to be appended to, and a file

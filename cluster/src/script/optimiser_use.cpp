@@ -54,9 +54,10 @@ bool may_be_set_again(const Lines& lines, std::string_view option) {
                                  option)));
 }
 
-/// Such a scheduler saves the first rate, and never reads it again.
+/// It sets the rate with no arithmetic. Its scheduler saves the first rate, but never reads it again.
 bool only_multiplies_rate(const Lines& lines) {
-  return has(lines, R"(\b(?:(?:Multi)?Step|Exponential|CosineAnnealing|Polynomial)LR\()") &&
+  return !has(lines, R"(\[["']lr["']\]\s*=.*[*/])") &&
+         has(lines, R"(\b(?:(?:Multi)?Step|Exponential|CosineAnnealing|Polynomial)LR\()") &&
          !has(lines, "LambdaLR|OneCycleLR|CyclicLR|SequentialLR|WarmRestarts|_with_warmup|get_scheduler");
 }
 
@@ -77,6 +78,8 @@ CodeTraits::AfterRestore optimiser_use_of(const Lines& lines, const std::vector<
         use.lost.insert(parameter);
       } else if (option == kRate && only_multiplies_rate(lines)) {
         use.kept.insert(parameter);
+      } else {
+        use.in_doubt.insert(parameter);
       }
     }
   }

@@ -87,10 +87,9 @@ void check_link_was_kept(const fs::path& restored) {
         !file_has(entry.path(), fmt::format("/{}/", kBehindLink), Compressed::lacks_it))
       continue;
     throw std::runtime_error(
-        fmt::format("its checkpoint's {} names a path in a worker's scratch folder, which is gone. The "
-                    "script has resolved "
-                    "the link that it was given; start the workers with a --scratch on the same disk as /tmp",
-                    name));
+        "its checkpoint's " + name +
+        " names a path in a worker's scratch folder, which is gone. The script has resolved the link that it "
+        "was given; start the workers with a --scratch on the same disk as /tmp");
   }
 }
 
