@@ -8,7 +8,7 @@ namespace ratchet::search::gp {
 /// Calls `loop.operator()<N>()`, where N is the number of doubles in a vector.
 #ifdef __x86_64__
 template <class Loop>
-[[gnu::target("avx512f,prefer-vector-width=512"), gnu::flatten]] void in_eight_lanes(const Loop& loop) {
+[[gnu::target("avx512f"), gnu::flatten]] void in_eight_lanes(const Loop& loop) {
   loop.template operator()<8>();
 }
 
