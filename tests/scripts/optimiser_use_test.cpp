@@ -40,6 +40,15 @@ TEST_CASE("a parameter is followed to the option that it sets") {
   CHECK(lost_by(sets_rate + "BatchNorm1d(8, momentum=args.momentum)\nDropout(args.dropout ** 2)").empty());
 }
 
+TEST_CASE("a restored scheduler has its old options") {
+  const std::string sets_rate = kLoads + "for g in opt.param_groups: g['lr'] = rate\n";
+  const std::string loads = sets_rate + "scheduler.load_state_dict(saved)\n";
+  CHECK(lost_by(loads + "StepLR(opt, 5, gamma=args.b2)") == "b2");
+  CHECK(lost_by(loads + "StepLR(opt, 5, gamma=args.b2)\nscheduler.gamma = args.b2").empty());
+  CHECK(lost_by(loads + "LambdaLR(opt, lambda epoch: args.b2 ** epoch)").empty());
+  CHECK(lost_by(sets_rate + "StepLR(opt, 5, gamma=args.b2)").empty());
+}
+
 TEST_CASE("nothing is lost if the optimiser is new, or is given its options again") {
   const std::string source =
       GENERATE(as<std::string>(), "model.load_state_dict(saved)\nSGD(weights, lr=args.step)",

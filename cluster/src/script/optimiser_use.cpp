@@ -61,6 +61,14 @@ bool only_multiplies_rate(const Lines& lines) {
          !has(lines, "LambdaLR|OneCycleLR|CyclicLR|SequentialLR|WarmRestarts|_with_warmup|get_scheduler");
 }
 
+/// The function of a `LambdaLR` is not saved, so what that uses stays.
+bool is_lost_to_scheduler(const Lines& lines, const std::string& name) {
+  return has(lines,
+             fmt::format(R"((?:(?<!Lambda)(?<!Multiplicative)LR|Plateau|Restarts)\(.*\b\Q{}\E\b)", name)) &&
+         has(lines, R"(sched\w*\.load_state_dict\(|\.fit\(.*ckpt_path\s*=(?!\s*None))") &&
+         !has(lines, R"(sched\w*\.\w+\s*=[^=])");
+}
+
 }  // namespace
 
 CodeTraits::AfterRestore optimiser_use_of(const Lines& lines, const std::vector<std::string>& parameters) {
@@ -82,6 +90,7 @@ CodeTraits::AfterRestore optimiser_use_of(const Lines& lines, const std::vector<
         use.in_doubt.insert(parameter);
       }
     }
+    if (!use.in_doubt.contains(parameter) && is_lost_to_scheduler(lines, name)) use.lost.insert(parameter);
   }
   return use;
 }

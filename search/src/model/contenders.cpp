@@ -21,7 +21,7 @@ constexpr double kUnbiasing = 1.15;
 constexpr double kPooledRuns = 8;
 /// The configs' means are taken to have at least so many times the variance of the noise.
 constexpr double kLeastSpread = 1.5;
-/// A few good runs say little if one in five goes wrong, so so much of a config's doubt counts against it.
+/// A few good runs say little if one in five goes wrong, so this share of a config's doubt counts against it.
 constexpr double kCaution = 0.5;
 /// Few runs are left to remove a rival's doubt, so only this share of it counts when one is chosen.
 constexpr double kRemovable = 0.5;
