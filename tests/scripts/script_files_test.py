@@ -229,57 +229,76 @@ class SavedPaths(ScriptCase):
 
 
 class Clones(ScriptCase):
-    BODY = """
-        class Optimiser:
-            param_groups = [{"lr": float(sys.argv[1])}]
-            def load_state_dict(self, groups): self.param_groups = groups
-        optimiser = Optimiser()
+    OPTIMISER = """
+        import pickle
+        from optimisers import SGD
+        optimiser = SGD(lr=float(sys.argv[1]))
         if first > 1:
-            optimiser.load_state_dict(eval((folder / "optimiser").read_text()))
-        MEND
-        for x in range(stored() + 1, 5):
-            save(x); save(optimiser.param_groups, "optimiser")
+            optimiser.load_state_dict(pickle.loads((folder / "optimiser").read_bytes()))
+            MEND
+        for x in range(first, 5):
+            (folder / "optimiser").write_bytes(pickle.dumps([x, optimiser.param_groups]))
             ratchet.report({"loss": optimiser.param_groups[0]["lr"]})
         """
 
-    def run_with(self, mend, **expect):
-        space = {"lr": {"type": "float", "low": 0.1, "high": 1}}
-        settings = SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}}
-        self.script(self.BODY.replace("MEND", mend), "{lr}", **settings)
-        return self.run_head("--keep-results", workers=2, **expect)
+    def prepare(self, body, command="{lr}", **bounds):
+        space = {"lr": {"type": "float", "low": 0.25, "high": 99.75} | bounds}
+        self.script(body, command, **SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}})
+
+    def assert_each_has_its_own(self):
+        self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"])
+        for trial in self.status()["trials"]:
+            self.assertEqual(trial["metrics"]["loss"], trial["config"]["lr"])
+
+    def test_no_clone_trains_with_the_rate_of_its_parent(self):
+        self.prepare(self.OPTIMISER.replace("MEND", "pass"))
+        (self.project / "optimisers.py").write_text(
+            "class SGD:\n"
+            "    def __init__(self, **options): self.param_groups = [options]\n"
+            "    def load_state_dict(self, state): self.param_groups[:1] = state[1]\n"
+        )
+        self.assertIn("another `lr`", self.run_head(workers=2, expect=1).err)
+
+    def test_a_round_value_that_is_derived_and_compressed_is_found_in_the_code(self):
+        body = """
+            import gzip, pickle
+            state = {"size": float(sys.argv[1]) / 2}
+            if first > 1:
+                state = pickle.load(gzip.open(folder / "state"))
+            for x in range(first, 5):
+                (folder / "state").write_bytes(gzip.compress(pickle.dumps(state | {"x": x})))
+                ratchet.report({"loss": state["size"] * 2})
+            """
+        self.prepare(body, step=0.5)
+        self.assertIn("loads over something", self.run_head(workers=2, expect=1).err)
 
     def test_a_value_that_comes_back_unseen_by_reading_is_found_in_the_first_save(self):
         body = """
             import MODULE
-            file = folder / "state"
-            state = MODULE.loads(file.read_bytes()) if first > 1 else {"decay": float(sys.argv[1])}
+            fetch = (folder / "state").read_bytes
+            state = MODULE.loads(fetch()) if first > 1 else {"size": float(sys.argv[1])}
             for x in range(first, 5):
                 saved = MODULE.dumps(state | {"x": x})
-                file.write_bytes(saved.encode() if isinstance(saved, str) else saved)
-                ratchet.report({"loss": state["decay"]})
+                (folder / "state").write_bytes(saved.encode() if isinstance(saved, str) else saved)
+                ratchet.report({"loss": state["size"]})
             """
-        space = {"decay": {"type": "float", "low": 0.1, "high": 1}}
-        settings = SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}}
         for module in ("pickle", "json"):
-            self.script(body.replace("MODULE", module), "{decay}", **settings)
-            self.assertIn("still has the old value", self.run_head("--fresh", workers=2, expect=1).err)
+            self.prepare(body.replace("MODULE", module))
+            self.assertIn("still has it", self.run_head("--fresh", workers=2, expect=1).err)
 
-    def test_a_round_rate_that_only_a_warm_up_sets_is_found_in_the_first_save(self):
-        body = self.BODY.replace(
-            "MEND", "if first == 1: optimiser.param_groups[0]['lr'] = 1 * float(sys.argv[1])"
-        )
-        pickles = "import pickle; (folder / 'state').write_bytes(pickle.dumps(optimiser.param_groups))"
-        body = body.replace("save(x);", f"{pickles}; save(x);")
-        space = {"lr": {"type": "float", "low": 0.25, "high": 99.75, "step": 0.5}}
-        self.script(body, "{lr}", **SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}})
-        self.assertIn("still has the old value", self.run_head(workers=2, expect=1).err)
-
-    def test_no_clone_trains_with_the_rate_of_its_parent(self):
-        self.assertIn("another `lr`", self.run_with("", expect=1).err)
-        self.run_with("optimiser.param_groups[0]['lr'] = float(sys.argv[1])")
-        self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"])
-        for trial in self.status()["trials"]:
-            self.assertEqual(trial["metrics"]["loss"], trial["config"]["lr"])
+    def test_code_that_cannot_be_read_is_asked_about_and_the_answer_lets_the_run_go_on(self):
+        body = """
+            import this
+            for x in range(stored() + 1, 5):
+                save(x); ratchet.report({"loss": float(sys.argv[1])})
+            """
+        self.prepare(body)
+        self.assertIn("keeps_config: true", self.run_head(workers=2, expect=1).err)
+        self.run_head("--set", "checkpoint.keeps_config=true", workers=2)
+        self.assert_each_has_its_own()
+        self.prepare(body.replace("import this", ""))
+        self.run_head("--fresh", workers=2)
+        self.assert_each_has_its_own()
 
 
 TWO = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "num_samples": None}

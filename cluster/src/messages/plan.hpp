@@ -34,6 +34,7 @@ struct Script {
   std::map<std::string, std::string> patterns;
   std::string dir;
   setting::Saved saved = setting::Saved::automatic;
+  bool keeps_config = false;  ///< the user says so
 };
 
 /// How to start a runner.

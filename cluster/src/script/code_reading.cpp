@@ -11,12 +11,11 @@
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
 #include "script/iteration_use.hpp"
-#include "script/optimiser_use.hpp"
+#include "script/restored_values.hpp"
 
 namespace ratchet::script {
 namespace {
 
-using Lines = std::vector<std::string>;
 using FinalWeights = CodeTraits::FinalWeights;
 using Iteration = CodeTraits::Iteration;
 
@@ -24,7 +23,7 @@ using Iteration = CodeTraits::Iteration;
 constexpr std::size_t kLongestLine = 4000;
 
 struct Code {
-  Lines lines;                                  ///< without comments, and joined while a bracket is open
+  Lines lines;
   Lines commands;                               ///< those of the lines that are not in a Python file
   std::vector<std::filesystem::path> programs;  ///< that are compiled
   std::set<std::string> modules;                ///< the names of its files and their folders
@@ -46,7 +45,10 @@ struct Code {
       lines.back() += line;
       if (!is_python) commands.push_back(line);
       const std::string bare = boost::regex_replace(line, text, "");
-      open_brackets += std::ranges::count(bare, '(') - std::ranges::count(bare, ')');
+      for (const char* pair : {"()", "[]", "{}"}) {
+        open_brackets += std::ranges::count(bare, pair[0]) - std::ranges::count(bare, pair[1]);
+        if (!is_python) break;
+      }
     }
   }
 
@@ -104,11 +106,15 @@ bool imports_strange_package(const Code& code) {
   });
 }
 
-FinalWeights final_weights_in(const Code& code, setting::Saved declared) {
+bool shows_training(const Code& code) {
   static const boost::regex trains(R"(\b(?:for|while|until)\b|\.(?:fit|train)\()");
+  return code.programs.empty() && code.has(trains);
+}
+
+FinalWeights final_weights_in(const Code& code, setting::Saved declared) {
   if (declared != setting::Saved::automatic)
     return declared == setting::Saved::best ? FinalWeights::best : FinalWeights::last;
-  if (!code.programs.empty() || !code.has(trains)) return FinalWeights::unknown;
+  if (!shows_training(code)) return FinalWeights::unknown;
   const FinalWeights shown = final_weights_of(code.lines);
   return shown == FinalWeights::last && imports_strange_package(code) ? FinalWeights::unknown : shown;
 }
@@ -168,10 +174,20 @@ CodeTraits read_code(const Setup& setup) {
             .iteration = iteration_in(code),
             .minds_paths = setup.runs_in_state || minds_paths(code),
             .suits_private_mount = suits_private_mount(code),
-            .keeps_its_work = keeps_its_work(code),
-            .after_restore = optimiser_use_of(code.lines, setup.script.parameters)};
+            .keeps_its_work = keeps_its_work(code)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {final_weights_in({}, setup.script.saved), Iteration::unknown};
+  }
+}
+
+AfterRestore read_after_restore(const Setup& setup, const std::string& parameter) {
+  try {
+    const Code code = code_of(setup);
+    if (restores_by_callback(code.lines)) return AfterRestore::set_again;
+    const bool is_known = shows_training(code) && !imports_strange_package(code);
+    return is_known ? after_restore(code.lines, parameter) : AfterRestore::unreadable;
+  } catch (const std::runtime_error&) {
+    return AfterRestore::unreadable;
   }
 }
 

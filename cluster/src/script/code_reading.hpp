@@ -8,4 +8,6 @@ namespace ratchet::script {
 /// Reads the commands, and the project's code that they name. The working folder is the project's.
 CodeTraits read_code(const Setup& setup);
 
+AfterRestore read_after_restore(const Setup& setup, const std::string& parameter);
+
 }  // namespace ratchet::script

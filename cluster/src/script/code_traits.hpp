@@ -1,9 +1,15 @@
 #pragma once
 
-#include <set>
-#include <string>
-
 namespace ratchet::script {
+
+/// What becomes of a parameter's value when a script restores a checkpoint that was saved with another.
+enum class AfterRestore {
+  untouched,
+  set_again,     ///< by a callback or by the code, so a file may have the old value and do no harm
+  overwritten,   ///< the code may load over something that it has made from the value
+  in_framework,  ///< it gives the value to something that its framework restores
+  unreadable,
+};
 
 /// What the text of a script shows, and its output and its files cannot.
 struct CodeTraits {
@@ -21,20 +27,12 @@ struct CodeTraits {
     ignored,
     unknown,
   };
-  /// Parameters, by whether they have the config's values once it has restored a checkpoint. Others may or
-  /// may not.
-  struct AfterRestore {
-    std::set<std::string> lost;
-    std::set<std::string> kept;
-    std::set<std::string> in_doubt;  ///< its optimiser holds them, and it may set them again
-  };
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
   bool minds_paths = false;          ///< it resolves links, or uses a framework that stores paths
   bool suits_private_mount = false;  ///< it names nothing that fails in a user namespace or across a mount
   bool keeps_its_work = false;       ///< all that it runs is known, and has no way to a daemon
-  AfterRestore after_restore;
 };
 
 }  // namespace ratchet::script

@@ -5,19 +5,10 @@
 
 #include <boost/regex.hpp>
 
+#include "script/code_lines.hpp"
+
 namespace ratchet::script {
 namespace {
-
-using Lines = std::vector<std::string>;
-
-std::size_t indent_of(const std::string& line) { return line.find_first_not_of(" \t"); }
-
-bool has(const std::string& text, const boost::regex& pattern) { return boost::regex_search(text, pattern); }
-
-bool has(const Lines& lines, const std::string& pattern) {
-  const boost::regex compiled(pattern);
-  return std::ranges::any_of(lines, [&](const std::string& line) { return has(line, compiled); });
-}
 
 /// A library's option for early stopping, a choice from a list, or a best thing that is no plain number.
 bool hints_at_best(const std::string& line) {
@@ -27,7 +18,7 @@ bool hints_at_best(const std::string& line) {
       R"(|\b(?:min|max|sorted)\(.*\bkey\s*=|argmin|\|\s*sort\b|(?:range\(|epochs\s*=|\[)\s*best_(?:epoch|step))"
       R"(|\b(?!best\b|\w*(?:loss|acc|accuracy|score|val|value|metric|epoch|step|error|auc|f1|mse|mae)\b)\w*best\w*(?!\w|\s*=\s*False))",
       boost::regex::icase);
-  return has(line, hint);
+  return boost::regex_search(line, hint);
 }
 
 /// Whether it picks from a list or a dict that it has filled itself.
@@ -44,9 +35,10 @@ bool loads_after_training(const Lines& lines, std::size_t index) {
       R"(load_(?:state_dict|weights|model|from_checkpoint)|set_weights|\brestore\w*\(|\.(?:test|validate)\()");
   static const boost::regex trains(R"(\.fit\(|\bfor\b.*epoch)");
   static const boost::regex definition(R"(^\s*def\b)");
-  if (!has(lines[index], loads)) return false;
-  for (std::size_t at = index + 1; at < lines.size() && !has(lines[at], definition); ++at) {
-    if (has(lines[at], trains) && indent_of(lines[at]) <= indent_of(lines[index])) return false;
+  if (!boost::regex_search(lines[index], loads)) return false;
+  for (std::size_t at = index + 1; at < lines.size() && !boost::regex_search(lines[at], definition); ++at) {
+    if (boost::regex_search(lines[at], trains) && indent_of(lines[at]) <= indent_of(lines[index]))
+      return false;
   }
   return true;
 }
@@ -63,7 +55,8 @@ bool rejects_worse(const Lines& lines, std::size_t index) {
   Lines rest;
   for (; at < lines.size() && indent_of(lines[at]) >= indent_of(lines[index]); ++at)
     rest.push_back(lines[at]);
-  return has(body, leaves) && has(rest, R"(^[\w.,\s]*\b\Q)" + found.str(1) + R"(\E\b[\w.,\s]*=[^=])") &&
+  return boost::regex_search(body, leaves) &&
+         has(rest, R"(^[\w.,\s]*\b\Q)" + found.str(1) + R"(\E\b[\w.,\s]*=[^=])") &&
          (rest.size() > 1 || has(rest, "^[^=]*,"));
 }
 
@@ -101,7 +94,8 @@ bool keeps_more_than_score(const Lines& lines, std::size_t index) {
     boost::sregex_token_iterator value(found[2].first, found[2].second, comma, -1);
     for (boost::sregex_token_iterator name(found[1].first, found[1].second, comma, -1); name != end; ++name) {
       const bool is_count = value != end && boost::regex_match((value++)->str(), count);
-      const bool is_compared = has(condition, boost::regex(R"(\b\Q)" + name->str() + R"(\E\b)"));
+      const bool is_compared =
+          boost::regex_search(condition, boost::regex(R"(\b\Q)" + name->str() + R"(\E\b)"));
       tracks_best = tracks_best || (is_compared && !is_count);
       does_more = does_more || (!is_compared && !is_count);
     }

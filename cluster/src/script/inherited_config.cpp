@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "script/code_reading.hpp"
 #include "script/file_names.hpp"
 #include "script/file_search.hpp"
 #include "script/report.hpp"
@@ -15,11 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse(const std::string& name, const std::string& evidence) {
+[[noreturn]] void refuse(const std::string& name, std::string_view evidence) {
   throw Ambiguity(fmt::format(
-      "it goes on from a checkpoint with another `{0}`, but {1}. Have the script keep its own value when it "
-      "loads, or use Ratchet's callback for Lightning or Transformers. If you cannot edit the script, tune "
-      "`{0}` with `scheduler: auto`",
+      "it goes on from a checkpoint with another `{0}`, and may train with that old value, since {1}. Have "
+      "the script keep its own value when it loads, or use Ratchet's callback for Lightning or Transformers, "
+      "or tune `{0}` with `scheduler: auto`. If you know that the script does train with its new value, "
+      "write `checkpoint: {{keeps_config: true}}` and run again",
       name, evidence));
 }
 
@@ -44,17 +46,25 @@ std::map<std::string, fs::file_time_type> files_in(const fs::path& folder) {
 
 }  // namespace
 
-InheritedConfig::InheritedConfig(const std::string& saved, Config own, const CodeTraits::AfterRestore& code,
+InheritedConfig::InheritedConfig(const Setup& setup, const std::string& saved, Config own,
                                  const fs::path& restored)
     : saved_(saved), own_(std::move(own)) {
-  if (saved.empty() || restored.empty()) return;
+  if (saved.empty() || restored.empty() || setup.script.keeps_config) return;
   for (const auto& [name, value] : Config::from_json(saved)) {
-    if (!own_.contains(name) || own_.at(name) == value || code.kept.contains(name)) continue;
-    if (code.lost.contains(name))
-      refuse(name, "its script restores the optimiser, which would bring the old value back");
-    const double* number = value.as<double>();
-    if (number != nullptr && (has_many_digits(*number) || code.in_doubt.contains(name)))
-      telling_[name] = *number;
+    if (!own_.contains(name) || own_.at(name) == value) continue;
+    switch (read_after_restore(setup, name)) {
+      case AfterRestore::overwritten:
+        refuse(name, "its script loads over something that it has made from the new one");
+      case AfterRestore::in_framework:
+        refuse(name, "its script's framework restores what holds it, such as the optimiser");
+      case AfterRestore::unreadable:
+        refuse(name, "its script uses a program or a package whose code Ratchet cannot read");
+      case AfterRestore::set_again:
+        break;
+      case AfterRestore::untouched:
+        if (const double* number = value.as<double>(); number != nullptr && has_many_digits(*number))
+          telling_[name] = *number;
+    }
   }
   if (!telling_.empty()) inherited_ = files_in(restored);
 }
@@ -70,12 +80,12 @@ std::string InheritedConfig::check(const fs::path& save) {
       return file_has(path, text, Compressed::lacks_it);
     };
     for (const auto& [name, value] : telling_) {
+      // A file with both values is a history.
       const auto has_only_old = [&, old = value, own = own_.get<double>(name)](const auto& form) {
         return has(form(old)) && !has(form(own));
       };
-      // A text with both values is a history, and a short number may be there for another reason.
-      if (has_many_digits(value) ? has(as_pickled(value)) || has_only_old(as_text) : has_only_old(as_pickled))
-        refuse(name, fmt::format("the {} that its script has saved since still has the old value", file));
+      if (has_only_old(as_pickled) || has_only_old(as_text))
+        refuse(name, fmt::format("the {} that its script has saved since still has it", file));
     }
   }
   if (!has_own_state) return saved_;

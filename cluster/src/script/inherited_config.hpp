@@ -6,17 +6,17 @@
 
 #include <ratchet/config.hpp>
 
-#include "script/code_traits.hpp"
+#include "script/setup.hpp"
 
 namespace ratchet::script {
 
 /// A clone goes on from a checkpoint that was saved under another config, and restoring it may bring that
-/// config's values back. This throws `Ambiguity` if the script's code shows that, or else its first save
-/// does.
+/// config's values back. This throws `Ambiguity` unless the script's code or its user rules that out, and
+/// also if its first save shows it.
 class InheritedConfig {
  public:
   /// `saved` is the config of the checkpoint in `restored`, as JSON. It is empty if that is not known.
-  InheritedConfig(const std::string& saved, Config own, const CodeTraits::AfterRestore& code,
+  InheritedConfig(const Setup& setup, const std::string& saved, Config own,
                   const std::filesystem::path& restored);
 
   /// Checks the files of a save that the script has written. Returns the config that it stands for, as JSON.

@@ -6,18 +6,12 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/regex.hpp>
 
+#include "script/code_lines.hpp"
+
 namespace ratchet::script {
 namespace {
 
-using Lines = std::vector<std::string>;
-
 constexpr const char* kMention = R"(RATCHET_(?:ITERATION|\b)|\biteration\(\))";
-
-bool has(const Lines& lines, const std::string& pattern) {
-  const boost::regex compiled(pattern);
-  return std::ranges::any_of(lines,
-                             [&](const std::string& line) { return boost::regex_search(line, compiled); });
-}
 
 struct Assignment {
   std::string name;

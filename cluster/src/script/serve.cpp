@@ -82,7 +82,7 @@ class ScriptRunner final : public WorkerLink {
     const runner::TrialSettings& trial = start.settings;
     const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
     const Memo memo = Memo::from_json(order.value("memo", ""));
-    config_.emplace(memo.config, trial.config, code.after_restore, trial.restore);
+    config_.emplace(setup_, memo.config, trial.config, trial.restore);
     if (memo.was_behind_link && !setup_.state.empty()) check_link_was_kept(setup_.state);
     path_ = take_path(setup_, code, trial.work_dir);
     core_.emplace(Terms{.patterns = setup_.script.patterns,

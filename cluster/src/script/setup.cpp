@@ -23,7 +23,7 @@ namespace msg {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, rank, count, master_address, master_port)
 }  // namespace msg
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, command, parameters, patterns, dir, saved)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, command, parameters, patterns, dir, saved, keeps_config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Objective::Further, metric, maximise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Objective, metric, maximise, by_last, further, limits)
 // The worker alone knows the trial's total time.

@@ -87,6 +87,7 @@ struct Experiment {
     std::optional<std::int64_t> keep_trials;
     std::string dir;  ///< for a `command` that keeps its state in a fixed place
     Saved saved = Saved::automatic;
+    bool keeps_config = false;  ///< a `command` trains with its own config, whichever checkpoint it restores
   };
 
   std::string name;

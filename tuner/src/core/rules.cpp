@@ -64,8 +64,12 @@ Rules::Rules(Experiment experiment, ExperimentId id, std::optional<Contents> fil
   }
   if (settings.command.empty()) return;
   plan.program.argv = {settings.command};
-  Script& script = plan.program.script.emplace(
-      Script{settings.command, {}, settings.metrics, settings.checkpoint.dir, settings.checkpoint.saved});
+  Script& script = plan.program.script.emplace(Script{settings.command,
+                                                      {},
+                                                      settings.metrics,
+                                                      settings.checkpoint.dir,
+                                                      settings.checkpoint.saved,
+                                                      settings.checkpoint.keeps_config});
   for (const Parameter& parameter : settings.space.parameters) script.parameters.push_back(parameter.name);
 }
 

@@ -54,6 +54,7 @@ Experiment with_assignments(Experiment settings, const std::vector<std::string>&
   changed.resources.preset = std::move(settings.resources.preset);
   changed.checkpoint.dir = std::move(settings.checkpoint.dir);
   changed.checkpoint.saved = settings.checkpoint.saved;
+  changed.checkpoint.keeps_config = settings.checkpoint.keeps_config;
   changed.own_searcher = std::move(settings.own_searcher);
   changed.own_scheduler = std::move(settings.own_scheduler);
   return changed;

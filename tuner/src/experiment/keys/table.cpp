@@ -147,6 +147,10 @@ const Section* checkpoint() {
            "Default: Ratchet finds out.",
            unless_default(plain(word(kSaveOrders), &Experiment::checkpoint, &Checkpoint::saved)),
            kBetweenRuns},
+          {"keeps_config",
+           "Says that a command trains with its own config after it has restored a clone's parent.",
+           unless_default(plain(boolean(), &Experiment::checkpoint, &Checkpoint::keeps_config)),
+           kBetweenRuns},
       },
       kCheckpointHints};
   return &section;

@@ -23,6 +23,7 @@ void check_program(const Field& root, const Experiment& experiment, bool needs_t
     root["checkpoint"]["dir"].fail("is only for a `command`; a trainable is told where to save");
   if (experiment.checkpoint.saved != setting::Saved::automatic)
     root["checkpoint"]["saved"].fail("is only for a `command`; a trainable is told when to save");
+  if (experiment.checkpoint.keeps_config) root["checkpoint"]["keeps_config"].fail("is only for a `command`");
   const std::string one_process = "is only for `run` or a `command`; a trainable is one process";
   if (experiment.processes > 1) root["processes"].fail(one_process);
   if (experiment.nodes > 1) root["nodes"].fail(one_process);
