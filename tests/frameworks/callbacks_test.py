@@ -58,7 +58,7 @@ class FrameworkCase(PythonCase):
 
 class Page(FrameworkCase):
     def program(self, title, settings):
-        code = re.search(rf"^## {title}.*?^```python\n(.*?)^```", PAGE, re.M | re.S)[1]
+        code = re.search(rf"^##+ {title}.*?^```python\n(.*?)^```", PAGE, re.M | re.S)[1]
         self.save("program.py", code.replace("num_samples=10", f"seed=1, dir={str(self.dir)!r}, {settings}"))
         return self.start_python("program.py")
 
@@ -86,6 +86,11 @@ class Page(FrameworkCase):
     def test_scikit_learn(self):
         self.program("scikit-learn", "num_samples=6").wait()
         self.assertGreater(self.best()["value"], 0.9)
+
+    def test_scikit_learn_with_partial_fit(self):
+        self.program("With `partial_fit`", "num_samples=6").wait()
+        self.assertGreater(self.best()["value"], 0.8)
+        self.assertEqual(max(trial["iteration"] for trial in self.status()["trials"]), 9)
 
 
 class Schedules(FrameworkCase):
