@@ -107,8 +107,9 @@ std::string Reasons::rank_of(const core::TrialRecord& trial) {
   const bool is_paused = trial.state == core::TrialState::paused;
   const Rank rank =
       is_paused || scheduler.type == SchedulerType::pbt ? own->second.now : own->second.on_arrival;
-  return fmt::format(", where it {} {} of {} at rung {} by `{}`", is_paused ? "ranks" : "ranked", rank.place,
-                     rank.rivals, rung, printable(reader_.objective().metric));
+  return fmt::format(", where it {} {} of {} at rung {} by `{}`{}", is_paused ? "ranks" : "ranked",
+                     rank.place, rank.rivals, rung, printable(reader_.objective().metric),
+                     reader_.objective().has_criteria() ? " alone" : "");
 }
 
 std::string Reasons::decision_on(const core::TrialRecord& trial) {
@@ -117,8 +118,11 @@ std::string Reasons::decision_on(const core::TrialRecord& trial) {
                                    trial.state == core::TrialState::paused ? "paused" : "stopped",
                                    trial.judged, rank_of(trial));
   if (const std::string rule = rule_of(settings.scheduler); !rule.empty()) {
-    reason += fmt::format("; `{}` {}{}", scheduler_name(settings.scheduler.type), rule,
-                          reader_.objective().has_criteria() ? ", judging by every objective and limit" : "");
+    reason +=
+        fmt::format("; `{}` {}{}", scheduler_name(settings.scheduler.type), rule,
+                    reader_.objective().has_criteria()
+                        ? "; it weighs every objective and limit, so a trial that leads on one may still lose"
+                        : "");
   }
   return reason;
 }

@@ -167,7 +167,7 @@ void status_text(const store::Folder& folder, store::Reader& reader, std::ostrea
                      short_duration(experiment.elapsed), printable(folder.root().native()));
   const std::int64_t trials = reader.trial_count();
   out << counted(trials, "trial") << (trials == 0 ? "" : ": ") << describe(survey.counts)
-      << (survey.diverged > 0 ? fmt::format("; {} diverged", survey.diverged) : "")
+      << (survey.diverged > 0 ? fmt::format("; {} of them diverged", survey.diverged) : "")
       << (survey.outside_limits > 0 ? fmt::format("; {} outside the limits", survey.outside_limits) : "")
       << (survey.repeats > 0 ? "; " + counted(survey.repeats, "repeat") : "") << '\n';
   const Cost& cost = survey.cost;

@@ -1,6 +1,7 @@
 // Parallel coordinates. Lines are on a canvas; the axes and their brushes lie over it.
 
-const PARALLEL = { height: 340, top: 44, bottom: 36, left: 112, right: 56, pitch: 116 };
+const PARALLEL = { height: 340, top: 44, bottom: 36 };
+const PARALLEL_WIDTHS = { wide: { left: 112, right: 56, least: 116 }, narrow: { left: 48, right: 30, least: 64 } };
 
 const rampLegend = (lines) => [
   html("span", {}, "worst", html("i", { class: "ramp" }), "best"),
@@ -16,13 +17,11 @@ function parallelPanel() {
   const scroller = html("div", { class: "scroller" }, html("div", { class: "parallel" }, canvas, overlay));
   const legend = html("div", { class: "legend" });
   const length = PARALLEL.height - PARALLEL.top - PARALLEL.bottom;
-  const margins = PARALLEL.left + PARALLEL.right;
   let brushes = new Map(); // as in the address, but for one that is being dragged
   let isDragging = false;
   let shown = { axes: [], linesUnder: () => [] };
 
   const axisAt = (index) => shown.axes[index];
-  const width = () => Math.max(scroller.clientWidth, margins + PARALLEL.pitch * (shown.axes.length - 1));
   const yOf = (share) => PARALLEL.top + (1 - share) * length;
   const sharesOf = (index) =>
     (brushes.get(axisAt(index).key) ?? [null, null]).map((end, i) =>
@@ -152,12 +151,14 @@ function parallelPanel() {
   }
 
   function draw() {
-    const [across, lines, { axes, remark }] = [width(), shown.linesUnder(brushes), shown];
-    const pitch = (across - margins) / Math.max(axes.length - 1, 1);
-    const xs = axes.map((_, index) => PARALLEL.left + index * pitch);
+    const [lines, { axes, remark }] = [shown.linesUnder(brushes), shown];
+    const { left, right, least } = PARALLEL_WIDTHS[scroller.clientWidth < 600 ? "narrow" : "wide"];
+    const across = Math.max(scroller.clientWidth, left + right + least * (axes.length - 1));
+    const pitch = (across - left - right) / Math.max(axes.length - 1, 1);
+    const xs = axes.map((_, index) => left + index * pitch);
     const headings = distinctLabels(
       axes.map(({ title }) => title),
-      16,
+      Math.round(least / 7.2),
     );
     overlay.setAttribute("width", across);
     fill(

@@ -76,7 +76,8 @@ function repeatsView() {
     grid.show(columns, configs);
     fill(
       more,
-      count > configs.length && `These are the best ${whole(configs.length)} of ${counted(count, "config")}.`,
+      count > configs.length && `These are the best ${whole(configs.length)} of ${counted(count, "config")}. `,
+      "A config is ranked here once one of its runs has completed with a finite value.",
     );
   }
 

@@ -47,7 +47,7 @@ const attemptColumns = () => [
     title: "Cause",
     wide: true,
     value: (attempt) => attempt.cause,
-    cell: (attempt) => firstLine(attempt.cause),
+    cell: (attempt) => prose(firstLine(attempt.cause)),
   },
 ];
 
@@ -82,7 +82,7 @@ function timelineView() {
       title: "Event",
       wide: true,
       value: (note) => note.text,
-      cell: (note) => firstLine(note.text),
+      cell: (note) => prose(note.text.split("\n")[0]),
     };
     events.show([numbers("Time", (note) => note.at, duration), text], notes);
   });
