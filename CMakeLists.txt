@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   ratchet
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "A hyperparameter tuner for machines that vanish"
   LANGUAGES CXX)
 

@@ -31,7 +31,7 @@ endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ratchet)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/${package_dir}/ratchet-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY SameMajorVersion)
 install(EXPORT ratchet NAMESPACE ratchet:: FILE ratchet-targets.cmake DESTINATION ${package_dir})
 install(FILES cmake/ratchet-config.cmake ${PROJECT_BINARY_DIR}/${package_dir}/ratchet-config-version.cmake
         DESTINATION ${package_dir})
