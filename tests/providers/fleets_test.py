@@ -120,6 +120,11 @@ class Fleets(OnCluster, Case):
         money = self.status()["cost"]["money"]
         self.assertLessEqual(self.bill() - 0.05, money)
         self.assertLessEqual(money, 2 * (time.time() - began_at))
+        shares = [
+            each["money"] for each in json.loads(self.ratchet("workers", self.dir, "--json").out)["workers"]
+        ]
+        self.assertLessEqual(sum(shares), money + 1e-9)
+        self.assertGreater(min(shares[:2]), 0)
 
     def test_no_money_is_counted_after_down_or_in_an_engine_s_queue(self):
         queues = {"start": 'touch "jobs/$RATCHET_INSTANCE"', "stop": 'rm "jobs/$RATCHET_INSTANCE"'}

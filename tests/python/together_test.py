@@ -4,6 +4,8 @@ import importlib.util
 import json
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 import unittest
 from pathlib import Path
 
@@ -99,6 +101,11 @@ class Together(PythonCase):
         true_front = {point for point in within if not any(dominates(other, point) for other in within)}
         front = [(each["values"]["accuracy"], each["values"]["weights"]) for each in self.best()["front"]]
         self.assertEqual((set(front), [accuracy for accuracy, _ in front]), (true_front, accuracies))
+        with closing(sqlite3.connect(f"file:{self.dir}/experiment.db?immutable=1", uri=True)) as database:
+            notes = [text for (text,) in database.execute("SELECT text FROM notes")]
+            (paid,) = database.execute("SELECT sum(money) FROM payments").fetchone()
+        self.assertIn("the folder was restored from its mirror", notes)
+        self.assertAlmostEqual(paid, status["cost"]["money"])
         self.assert_nothing_is_left()
 
 

@@ -233,7 +233,8 @@ Seconds ExperimentCore::advance_handover() {
 ExperimentCore::Handover ExperimentCore::hand_over() {
   Handover handover{.has_worked = has_worked_,
                     .is_interrupted = is_interrupted_,
-                    .unrecorded_money = spending_.money() - journal_.record().money};
+                    .unrecorded = spending_.unrecorded(),
+                    .scheduler_choices = stocktaker_.announced()};
   for (const TrialId id : placements_.trials()) {
     for (const Attempt::Node& node : trials_.at(id).attempt().nodes()) {
       const std::optional<SlotId> slot = placements_.slot_of(node.token);
@@ -250,7 +251,8 @@ ExperimentCore::Handover ExperimentCore::hand_over() {
 
 void ExperimentCore::take_over(const Handover& handover) {
   has_worked_ = handover.has_worked;
-  if (handover.unrecorded_money > 0) charge({handover.unrecorded_money});
+  if (!handover.unrecorded.empty()) charge({handover.unrecorded});
+  stocktaker_.take_as_announced(handover.scheduler_choices);
   for (const Handover::Node& node : handover.nodes) {
     const std::optional<TrialId> id = trial_of(node.held.attempt);
     if (!id) continue;

@@ -41,6 +41,7 @@ class ExperimentCore final : public ExperimentView {
   }
   std::int64_t iterations_spent() const override { return budget_.spent(); }
   double money() const override { return spending_.money(); }
+  const Payments& unrecorded_payments() const override { return spending_.unrecorded(); }
   std::int64_t worker_count() const override { return std::ssize(pool_.workers()); }
   std::int64_t trial_count() const override { return trials_.size(); }
   std::int64_t sample_count() const override { return trials_.samples(); }
@@ -72,7 +73,8 @@ class ExperimentCore final : public ExperimentView {
     std::vector<Node> nodes;
     bool has_worked = false;
     bool is_interrupted = false;
-    double unrecorded_money = 0;
+    Payments unrecorded;
+    std::string scheduler_choices;  ///< as they were last announced
   };
 
   /// It gives up its slots, and must then be destroyed.

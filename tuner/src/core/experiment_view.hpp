@@ -39,6 +39,7 @@ class ExperimentView {
   virtual std::int64_t iterations_spent() const = 0;
   /// What its machines have cost, which may be ahead of its record.
   virtual double money() const = 0;
+  virtual const Payments& unrecorded_payments() const = 0;
   virtual std::int64_t worker_count() const = 0;
 
   virtual std::int64_t trial_count() const = 0;

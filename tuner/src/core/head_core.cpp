@@ -100,22 +100,25 @@ std::vector<scaling::Need> HeadCore::work_on(WorkerId worker, bool only_leaving)
 void HeadCore::charge(const std::vector<scaling::Charge>& charges) {
   std::map<std::string, WorkerId> workers;
   for (const auto& [id, worker] : pool_.workers()) {
-    if (experiments_.size() > 1 && !charges.empty()) workers[worker.machine.instance] = id;
+    if (!charges.empty()) workers[worker.machine.instance] = id;
   }
   std::vector<Bill> bills(experiments_.size());
   for (const scaling::Charge& charge : charges) {
     const auto worker = workers.find(charge.instance);
+    const std::string name = worker == workers.end() ? "" : pool_.worker(worker->second).name;
     std::vector<double> weights;
     for (const auto& [id, experiment] : experiments_) {
-      const std::int64_t trials = worker == workers.end() ? 0 : experiment->trials_on(worker->second, false);
+      const std::int64_t trials =
+          worker == workers.end() || bills.size() == 1 ? 0 : experiment->trials_on(worker->second, false);
       weights.push_back(static_cast<double>(trials) * pool_.share_of(experiment->rules().demand));
     }
     if (std::reduce(weights.begin(), weights.end()) == 0) std::ranges::fill(weights, 1);
     const double total = std::reduce(weights.begin(), weights.end());
     for (std::size_t index = 0; index < bills.size(); ++index) {
       const double share = weights[index] / total;
-      bills[index] = {bills[index].amount + share * charge.amount, bills[index].owed + share * charge.owed,
-                      bills[index].price + share * charge.price};
+      bills[index].amounts[name] += share * charge.amount;
+      bills[index].owed += share * charge.owed;
+      bills[index].price += share * charge.price;
     }
   }
   auto bill = bills.begin();

@@ -164,6 +164,9 @@ struct MachineRecord {
   bool operator==(const MachineRecord&) const = default;
 };
 
+/// Money by the name of the worker whose machine cost it. The empty name has that of machines with no worker.
+using Payments = std::map<std::string, double>;
+
 /// How the trials of one revision have fared on one worker process. See `WorkerHealth`.
 struct TrackRecord {
   WorkerId worker{};

@@ -1,20 +1,26 @@
 #include "core/spending.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ratchet::core {
 
 // What a killed head has not recorded, the next one works out from `paid_until`.
 void Spending::charge(const Bill& bill, bool may_record) {
   constexpr Seconds kRecordInterval = 1;
-  money_ += bill.amount;
+  for (const auto& [worker, amount] : bill.amounts) {
+    money_ += amount;
+    if (amount != 0) unrecorded_[worker] += amount;
+  }
   last_ = bill;
   charged_at_ = clock_.unix_time;
   if (may_record && charged_at_ >= journal_.record().paid_until + kRecordInterval) record();
 }
 
 void Spending::record() {
-  if (money_ == journal_.record().money) return;
+  if (unrecorded_.empty()) return;
+  for (const auto& [worker, amount] : std::exchange(unrecorded_, {}))
+    journal_.writes().payments[worker] += amount;
   ExperimentRecord& record = journal_.edit();
   record.money = money_;
   record.paid_until = charged_at_;

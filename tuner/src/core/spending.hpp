@@ -7,7 +7,7 @@ namespace ratchet::core {
 
 /// An experiment's part of what the head's machines cost. The members are those of `scaling::Charge`.
 struct Bill {
-  double amount = 0;
+  Payments amounts;
   double owed = 0;
   double price = 0;
 };
@@ -23,6 +23,7 @@ class Spending {
   void record();
 
   double money() const { return money_; }
+  const Payments& unrecorded() const { return unrecorded_; }
   /// How long its machines may still run if they are then given back, at today's prices.
   Seconds time_left(const Supply& supply) const;
 
@@ -31,6 +32,7 @@ class Spending {
   const Clock& clock_;
   Journal& journal_;
   double money_;
+  Payments unrecorded_;
   Bill last_;
   double charged_at_ = 0;  ///< a Unix time
 };

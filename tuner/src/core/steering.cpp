@@ -22,6 +22,31 @@ bool may_be_tried(const Experiment& settings, const std::string& json) {
   return space.problems_with(config).empty() && !ConfigRules(space).broken_by(config);
 }
 
+std::string_view effect_of(Kind kind) {
+  switch (kind) {
+    case Kind::add:
+      return "added";
+    case Kind::repeat:
+      return "repeated a config, as";
+    case Kind::stop:
+      return "stopped";
+    case Kind::pause:
+      return "paused";
+    case Kind::resume:
+      return "resumed";
+    case Kind::extend:
+      return "extended";
+    default:
+      return {};
+  }
+}
+
+std::string named(const std::vector<TrialId>& trials) {
+  const auto first = static_cast<std::int64_t>(trials.front());
+  return trials.size() == 1 ? fmt::format("trial {}", first)
+                            : fmt::format("trial {} and {} more", first, trials.size() - 1);
+}
+
 }  // namespace
 
 const RequestRecord* Steering::find(std::uint64_t token) const {
@@ -137,6 +162,8 @@ void Steering::carry_out(RequestRecord& request) {
     }
   }
   agenda_.add({request.trials.begin(), request.trials.end()});
+  if (const std::string_view done = effect_of(request.kind); !done.empty() && !request.trials.empty())
+    journal_.note(Note::Kind::worker, fmt::format("the user has {} {}", done, named(request.trials)));
   mark_done(request);
 }
 

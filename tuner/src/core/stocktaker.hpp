@@ -28,6 +28,10 @@ class Stocktaker {
   /// `money_lasts` is how long `budget.cost` will. Returns when to call it again.
   Seconds review(bool cannot_save, Seconds money_lasts);
 
+  /// What was last said of the scheduler's choices. They are announced again only when they change.
+  const std::string& announced() const { return said_; }
+  void take_as_announced(std::string choices) { said_ = std::move(choices); }
+
  private:
   bool saves(bool cannot_save);
   void weigh_time(Means& means, Seconds left) const;

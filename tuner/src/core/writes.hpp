@@ -52,6 +52,7 @@ struct Writes {
   std::vector<RequestRecord> requests;
   std::vector<RevisionRecord> revisions;
   std::vector<MachineRecord> machines;  ///< applied in order
+  Payments payments;                    ///< added to the stored ones
 
   // Only a change of settings writes these.
   std::optional<Amendments> amendments;

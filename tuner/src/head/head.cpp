@@ -144,9 +144,10 @@ void Head::finish() {
 
 void Head::record_money() {
   for (const auto& [id, hosted] : hosted_) {
-    if (hosted->is_closed || core_.experiment(id).money() == core_.experiment(id).record().money) continue;
+    if (hosted->is_closed || core_.experiment(id).unrecorded_payments().empty()) continue;
     core::Writes writes{core_.experiment(id).record()};
     writes.experiment.money = core_.experiment(id).money();
+    writes.payments = core_.experiment(id).unrecorded_payments();
     writes.experiment.paid_until = os::unix_time();
     hosted->store->commit(writes);
   }

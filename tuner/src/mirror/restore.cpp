@@ -5,6 +5,7 @@
 
 #include "mirror/downloads.hpp"
 #include "mirror/pins.hpp"
+#include "os/loop.hpp"
 #include "store/file.hpp"
 #include "store/queue_file.hpp"
 #include "store/store.hpp"
@@ -135,6 +136,8 @@ void record_losses(const store::Folder& head, const std::string& prefix, const I
   }
   if (!lost.empty())
     warn("these checkpoints are not in the mirror, and are dropped: " + some_of(std::move(lost)));
+  writes.notes.push_back(
+      {os::unix_time(), core::Note::Kind::restore, {}, {}, "the folder was restored from its mirror"});
   store.commit(writes, store.settings());
 }
 

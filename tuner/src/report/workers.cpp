@@ -32,6 +32,7 @@ void workers_json(store::Reader& reader, std::ostream& out) {
     member(text, "running", machine.running);
     member(text, "trials", machine.trials);
     member(text, "failures", machine.failures);
+    member(text, "money", machine.money);
     member(text, "reason", json::unless_empty(machine.record.reason));
   });
   text.end_object();

@@ -141,6 +141,8 @@ std::vector<Reader::Machine> Reader::machines() {
     machine.running = rows.integer() * (machine.attached ? 1 : 0);
     machine.failures = rows.integer();
   }
+  for (const PaymentRow& payment : kPayments.all(database_, "WHERE worker != ''"))
+    known[payment.worker].money = payment.money;
   std::vector<Machine> all;
   for (auto& [name, machine] : known) all.emplace_back(std::move(machine)).record.name = name;
   std::ranges::stable_sort(all, {}, [](const Machine& machine) { return machine.record.name.size(); });

@@ -49,6 +49,7 @@ class Reader {
     std::int64_t trials = 0;
     std::int64_t running = 0;
     std::int64_t failures = 0;  ///< of attempts, whether or not they were forgiven
+    double money = 0;           ///< that its machine has cost this experiment while it was attached
   };
   std::vector<Machine> machines();
   TimeSpent time_spent();

@@ -89,6 +89,12 @@ void write_records(Connection& database, const core::Writes& writes, Stamp stamp
   for (const core::RequestRecord& request : writes.requests) kRequests.replace(database, request);
   for (const core::RevisionRecord& revision : writes.revisions) kRevisions.replace(database, revision);
   for (const core::MachineRecord& machine : writes.machines) kMachines.replace(database, machine);
+  for (const auto& [worker, money] : writes.payments) {
+    run(database,
+        "INSERT INTO payments(worker, money) VALUES(?, ?) "
+        "ON CONFLICT(worker) DO UPDATE SET money = money + excluded.money",
+        worker, money);
+  }
   if (writes.searcher) kSnapshots.replace(database, {SnapshotRow::Of::searcher, *writes.searcher});
   if (writes.scheduler) kSnapshots.replace(database, {SnapshotRow::Of::scheduler, *writes.scheduler});
 }

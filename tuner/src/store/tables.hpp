@@ -301,6 +301,19 @@ void columns(Is<core::MachineRecord> auto& machine, const auto& column) {
 inline constexpr Table<core::MachineRecord> kMachines{
     {.name = "machines", .key = "name", .clustered = true, .since = 2}};
 
+struct PaymentRow {
+  std::string worker;
+  double money = 0;
+};
+
+void columns(Is<PaymentRow> auto& row, const auto& column) {
+  column("worker", row.worker);
+  column("money", row.money);
+}
+
+inline constexpr Table<PaymentRow> kPayments{
+    {.name = "payments", .key = "worker", .clustered = true, .since = 2}};
+
 void columns(Is<core::TrackRecord> auto& record, const auto& column) {
   column("worker", record.worker);
   column("local", record.local);
@@ -352,7 +365,7 @@ inline std::vector<TableLayout> all_tables() {
           kResults.layout(),   kCheckpoints.layout(), kSaves.layout(),        kWorkers.layout(),
           kEvents.layout(),    kSnapshots.layout(),   kNotes.layout(),        kRequests.layout(),
           kRevisions.layout(), kMachines.layout(),    kTrackRecords.layout(), kAmendments.layout(),
-          kLessons.layout()};
+          kLessons.layout(),   kPayments.layout()};
 }
 
 inline std::optional<std::string> read_settings(sqlite::Connection& database) {

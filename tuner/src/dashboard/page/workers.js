@@ -2,8 +2,9 @@
 
 function workersPanel() {
   const grid = table("Workers", "No worker has joined yet.");
+  const more = hint();
 
-  function draw({ workers }) {
+  function draw({ workers }, { money }) {
     const optional = (title, field, more) =>
       workers.some((worker) => worker[field]) && { title, value: (worker) => worker[field], ...more };
     const columns = [
@@ -15,15 +16,18 @@ function workersPanel() {
       numbers("Running", (worker) => worker.running),
       numbers("Trials", (worker) => worker.trials),
       numbers("Failures", (worker) => worker.failures),
+      workers.some((worker) => worker.money > 0) && numbers("Money", (worker) => worker.money, (money) => short(money, 3)),
       optional("Reason", "reason", { wide: true }),
     ];
     grid.show(
       columns,
       [...workers].sort((a, b) => b.attached - a.attached),
     );
+    const rest = money - workers.reduce((sum, worker) => sum + worker.money, 0);
+    fill(more, rest > money / 1000 && `Another ${short(rest, 3)} paid for machines before their workers joined, or after they left.`);
   }
 
-  return { node: panel("Workers", null, grid.node), refresh: loader(() => ask("workers"), draw) };
+  return { node: panel("Workers", null, grid.node, more), refresh: loader(() => ask("workers"), draw) };
 }
 
 const workersView = () =>
