@@ -18,12 +18,12 @@ std::string doubted(const std::string& source) {
   }
   std::vector<std::string> names;
   for (const char* name : {"dropout", "gamma", "lr", "sgd.momentum"}) {
-    const AfterRestore found = after_restore(lines, name);
-    if (found != AfterRestore::untouched && found != AfterRestore::set_again) names.emplace_back(name);
+    if (!after_restore(lines, name).doubt.empty()) names.emplace_back(name);
   }
   return fmt::format("{}", fmt::join(names, " "));
 }
 
+const std::string kAll = "dropout gamma lr sgd.momentum";
 const std::string kModel = "model = Net(args.dropout)\n";
 const std::string kOptimiser = kModel + "opt = SGD(model.parameters(), lr=args.lr)\n";
 const std::string kLoads = R"(
@@ -45,6 +45,13 @@ TEST_CASE("whatever is made from a parameter and then loaded over is found") {
       "p)",
       "state = json.loads(file.read_text()) if file.exists() else {'step': round(config['lr'] * 3, 2)}",
       "state = {}\nstate['size'] = args.lr / 2\nif resumed: state.update(pickle.load(gzip.open(file)))",
+      "size = args.lr / 2\nsaved = json.load(file)\nsize = saved['size']",
+      "size = 2\nsize *= args.lr\nsize = np.load(file)['size']",
+      "opt = build(args.opt, args.lr)\nopt.load_state_dict(torch.load(file)['opt'])",
+      "saved = json.load(file)\nfit = Fit(lr=args.lr)\nfit = Fit(lr=saved['rate'])",
+      "size = min(args.lr, json.load(file)['size'])",
+      "class Fit:\n    def __init__(self):\n        self.size = settings.lr\nfit = Fit()\nfit = "
+      "pickle.load(file)",
       "size = args.lr / 2\nif resumed:\n    epoch, size = json.load(file)",
       "saved = json.load(file)\nsize = saved.get('size', args.lr / 2)",
       "saved = json.load(file)\nfor epoch in range(9):\n    w -= saved.setdefault('a', args.lr * 2)\n"
@@ -65,11 +72,16 @@ TEST_CASE("whatever is made from a parameter and then loaded over is found") {
   CHECK(doubted(source) == "lr");
 }
 
-TEST_CASE("a restore that may set any name puts every parameter in doubt") {
+TEST_CASE("a restore over the whole config, or over any name, puts every parameter in doubt") {
+  const std::string parses = "args = parser.parse_args()\n";
+  CHECK(doubted(parses + "trainer = pickle.load(file) if resumed else Trainer(args)") == kAll);
+  CHECK(doubted(parses + "agent = Agent(vars(args))\nagent = pickle.loads(file.read_bytes())") == kAll);
+  CHECK(doubted(parses + "config = vars(args).copy()\nconfig.update(json.load(file)['config'])") == kAll);
+  CHECK(doubted(parses + "size = args.lr / 2\nstart = args.start\nstart = json.load(file)").empty());
   const std::string source = GENERATE(as<std::string>(), "globals().update(json.load(file))",
                                       "[ -f state ] && . \"$dir/state\"", "self.__dict__.update(load(file))");
   CAPTURE(source);
-  CHECK(doubted(source) == "dropout gamma lr sgd.momentum");
+  CHECK(doubted(source) == kAll);
 }
 
 TEST_CASE("an option is kept only if it is set again after every load") {
@@ -78,6 +90,13 @@ TEST_CASE("an option is kept only if it is set again after every load") {
   CHECK(
       doubted(kOptimiser + "opt.load_state_dict({**saved, 'param_groups': opt.state_dict()['param_groups']})")
           .empty());
+  CHECK(doubted(kOptimiser + kLoads + "def cut(lr):\n" + kSetsRate) == "lr");
+  CHECK(doubted(kOptimiser + "if resumed:\n    saved = torch.load(path)\n" + kSetsRate +
+                "    opt.load_state_dict(saved)") == "lr");
+  CHECK(doubted("opt = SGD([{'params': a}, {'params': b}], "
+                "lr=args.lr)\nopt.load_state_dict(saved)\nopt.param_groups[0]['lr'] = args.lr") == "lr");
+  CHECK(doubted(kOptimiser + "opt_d = Adam(w, lr=args.lr)" + kLoads + kSetsRate +
+                "    opt_d.load_state_dict(saved)") == "lr");
   CHECK(doubted(kOptimiser + kLoads + "if epoch < 2:\n" + kSetsRate) == "lr");
   CHECK(doubted(kOptimiser + "opt.param_groups[0]['lr'] = args.lr" + kLoads) == "lr");
   CHECK(doubted(kOptimiser + kLoads + "    opt.param_groups[0]['lr'] = saved['lr']") == "lr");
@@ -95,16 +114,24 @@ TEST_CASE("a restored scheduler has its old options") {
 }
 
 TEST_CASE("a script that restores only what it has trained is left alone") {
-  const std::string source =
-      GENERATE(as<std::string>(), kOptimiser + "model.load_state_dict(torch.load(path))",
-               "done, w = json.loads(saved.read_text()) if saved.exists() else (0, 0.0)\n"
-               "for epoch in range(done, 7):\n    w -= args.lr * w\n    better = w - args.lr\n    w = better",
-               "python3 train.py {lr} {checkpoint_dir}\nrate, file = float(sys.argv[1]), Path(sys.argv[2])\n"
-               "state = json.loads(file.read_text()) if file.exists() else {'x': 0}\n"
-               "while state['x'] < 9:\n    state['x'] = state['x'] + rate",
-               "images = np.load('images')\nimages = DataLoader(images, batch_size=args.gamma)",
-               "import xgboost\nbooster = xgboost.train({'eta': args.lr}, data, xgb_model=last)",
-               "import lightning\nloss = dropout(x, args.dropout)\ntrainer.fit(Net(), ckpt_path='last')");
+  const std::string source = GENERATE(
+      as<std::string>(), kOptimiser + "model.load_state_dict(torch.load(path))",
+      "done, w = json.loads(saved.read_text()) if saved.exists() else (0, 0.0)\n"
+      "for epoch in range(done, 7):\n    w -= args.lr * w\n    better = w - args.lr\n    w = better",
+      "python3 train.py {lr} {checkpoint_dir}\nrate, file = float(sys.argv[1]), Path(sys.argv[2])\n"
+      "state = json.loads(file.read_text()) if file.exists() else {'x': 0}\n"
+      "while state['x'] < 9:\n    state['x'] = state['x'] + rate",
+      "state = {'w': 0, 'lr': args.lr}\nif resumed:\n    state = json.load(file)\nstate['lr'] = "
+      "args.lr\nstep(state['lr'])",
+      "cfg = yaml.safe_load(file)\nif args.lr is not None:\n    cfg['lr'] = args.lr\nstep(cfg['lr'])",
+      "if resumed:\n    model = joblib.load(path)\n    model.set_params(gamma=args.gamma)\nelse:\n    model "
+      "= SVC(gamma=args.gamma)",
+      "def save(w, lr):\n    state = {'w': w, 'lr': lr}\ndef load():\n    state = json.load(file)",
+      "class Fit:\n    def __init__(self, lr):\n        self.lr = lr\n    def load(self):\n        self.w = "
+      "np.load(file)\nfit = Fit(args.lr)\nfit.load()",
+      "images = np.load('images')\nloader = DataLoader(images, batch_size=args.gamma)",
+      "import xgboost\nbooster = xgboost.train({'eta': args.lr}, data, xgb_model=last)",
+      "import lightning\nloss = dropout(x, args.dropout)\ntrainer.fit(Net(), ckpt_path='last')");
   CAPTURE(source);
   CHECK(doubted(source).empty());
 }

@@ -270,7 +270,7 @@ class Clones(ScriptCase):
                 ratchet.report({"loss": state["size"] * 2})
             """
         self.prepare(body, step=0.5)
-        self.assertIn("loads over something", self.run_head(workers=2, expect=1).err)
+        self.assertIn("may load over `state`", self.run_head(workers=2, expect=1).err)
 
     def test_a_value_that_comes_back_unseen_by_reading_is_found_in_the_first_save(self):
         body = """

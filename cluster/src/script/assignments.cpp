@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/regex.hpp>
 
 namespace ratchet::script {
@@ -34,20 +35,53 @@ Assignment assignment(const std::string& target, const std::string& value) {
   static const regex owner(R"(\w+\.|:.*)");
   static const regex everything(R"(\b(?:globals|locals)\(|self\.__dict__|\(self\)|^self$)");
   static const regex condition(R"(\bif\b.*?\belse\b)");
-  static const regex weights(R"([\w.]+\.(?:named_)?parameters\(\))");
-  static const regex choice(R"(\b(?:else|or|get|getattr|pop|setdefault)\b|\||\{\s*\*\*)");
+  static const regex inert(R"([\w.]+\.(?:named_)?parameters\(\)|["'][\w./-]*[./][\w.-]*["'])");  // weights, and files' names
+  static const regex choice(R"(\b(?:else|or|get|getattr|pop|setdefault|min|max|clip)\b|\||\{\s*\*\*)");
   Assignment made{.targets = regex_search(target, everything) ? Names{kAnyName}
                                                               : words_in(regex_replace(target, owner, "")),
                   .value = regex_replace(value, condition, " else ")};
   made.loads = regex_search(made.value, file_reading());
-  made.value = regex_replace(regex_replace(made.value, file_reading(), "()"), weights, "");
+  made.value = regex_replace(regex_replace(made.value, file_reading(), "()"), inert, "");
   made.sources = words_in(made.value);
   made.is_choice = regex_search(made.value, choice);
+  made.is_update =
+      !made.is_choice && has({made.value}, R"((?<![\w.])\Q)" + boost::trim_copy(target) + R"(\E\s*[-+])");
   return made;
 }
 
-std::vector<Assignment> assignments_in(const std::string& statement, const std::string& function) {
-  static const regex plain = with_groups(R"(((?:[\w.,*\s]++|(?&group))++(?::[^=]+)?)(?:=|<-)(?!=)(.*))");
+struct Functions {
+  /// What a line is in. A constructor has the name of its class.
+  struct Place {
+    std::string function;
+    std::string type;
+  };
+
+  std::multimap<std::string, std::vector<std::string>> parameters;
+  std::vector<Place> places;  ///< for each line
+};
+
+Functions functions_in(const Lines& lines) {
+  static const regex definition(R"(^\s*(?:def (\w+)\(\s*(?:self,?)?(.*)\)|class (\w+)))");
+  Functions functions;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::optional<std::size_t> header = header_of(lines, index);
+    Functions::Place place = header ? functions.places[*header] : Functions::Place();
+    if (boost::smatch found; regex_search(lines[index], found, definition)) {
+      if (found[3].matched) {
+        place.type = found[3];
+      } else {
+        place.function = found[1] == "__init__" ? place.type : found[1];
+        functions.parameters.emplace(place.function, parts_of(found[2]));
+      }
+    }
+    functions.places.push_back(place);
+  }
+  return functions;
+}
+
+std::vector<Assignment> assignments_in(const std::string& statement, const Functions& functions,
+                                       const Functions::Place& place) {
+  static const regex plain = with_groups(R"(((?:[\w.,*\s]++|(?&group))++(?::[^=]+)?)(?:[/|]?=|<-)(?!=)(.*))");
   static const regex loop(R"(for (.+?) in (.*))");
   static const regex result(R"((?:return|yield)\b(.*))");
   static const regex method(
@@ -57,18 +91,23 @@ std::vector<Assignment> assignments_in(const std::string& statement, const std::
                            R"(|(?:source|\.)\s+["']?\$.*|exec\(.*)");
   boost::smatch found;
   const auto is = [&](const regex& form) { return boost::regex_match(statement, found, form); };
-  if (is(result)) return {assignment(function, found[1])};
+  if (is(result)) return {assignment(place.function, found[1])};
   if (is(loop) || is(attribute)) return {assignment(found[1], found[2])};
   if (is(shell)) return {{.targets = found[1].matched ? words_in(found[1]) : Names{kAnyName}, .loads = true}};
   if (is(plain)) {
     const std::vector<std::string> targets = parts_of(found[1]);
     const std::vector<std::string> values = parts_of(found[2]);
-    if (targets.size() != values.size()) return {assignment(found[1], found[2])};
     std::vector<Assignment> pairs;
-    for (std::size_t at = 0; at < targets.size(); ++at) pairs.push_back(assignment(targets[at], values[at]));
+    for (std::size_t at = 0; at < targets.size(); ++at) {
+      Assignment& pair = pairs.emplace_back(
+          assignment(targets[at], targets.size() == values.size() ? values[at] : found.str(2)));
+      if (targets[at].starts_with("self.")) pair.member_of = place.type;
+    }
     return pairs;
   }
-  if (is(method)) return {assignment(found[1], found.str(2) + found.str(3))};
+  // The script's own `load` is followed line by line.
+  if (is(method) && (found[2] == "load_state_dict" || !functions.parameters.contains(found[2])))
+    return {assignment(found[1], found.str(2) + found.str(3))};
   return {};
 }
 
@@ -80,10 +119,12 @@ std::vector<std::string> statements_in(const std::string& line) {
   return {boost::sregex_token_iterator(line.begin(), line.end(), separator, -1), {}};
 }
 
-/// A loop that reads no file cannot restore anything. What it does only sometimes may be a late beginning.
+/// A loop that reads no file cannot restore anything, and nor can a function that saves. What either does
+/// only sometimes may be a late beginning.
 bool is_in_training(const Lines& lines, std::size_t index) {
   static const regex sometimes(R"(^\s*(?:if|elif|else|except)\b|setdefault)");
-  static const regex training(R"(\b(?:while|until)\b|^\s*for\b.*(?:range\(|count\(|seq |[lL]oader|batch))");
+  static const regex training(
+      R"(\b(?:while|until)\b|^\s*for\b.*(?:range\(|count\(|seq |[lL]oader|batch)|\bdef save)");
   for (std::optional at = index; at; at = header_of(lines, *at)) {
     if (regex_search(lines[*at], sometimes)) return false;
     if (!regex_search(lines[*at], training)) continue;
@@ -94,26 +135,6 @@ bool is_in_training(const Lines& lines, std::size_t index) {
     return end == lines.size() || indent_of(lines[end]) <= indent_of(lines[*at]);
   }
   return false;
-}
-
-struct Functions {
-  std::multimap<std::string, std::vector<std::string>> parameters;
-  std::vector<std::string> around;  ///< for each line, the function that it is in
-};
-
-Functions functions_in(const Lines& lines) {
-  static const regex definition(R"(^\s*(?:def (\w+)\(\s*(?:self,?)?(.*)\)|class (\w+)))");
-  Functions functions;
-  for (std::size_t index = 0; index < lines.size(); ++index) {
-    const std::optional<std::size_t> header = header_of(lines, index);
-    std::string name = header ? functions.around[*header] : "";
-    if (boost::smatch found; regex_search(lines[index], found, definition)) {
-      if (found[1] != "__init__") name = found.str(1) + found.str(3);
-      if (found[1].matched) functions.parameters.emplace(name, parts_of(found[2]));
-    }
-    functions.around.push_back(name);
-  }
-  return functions;
 }
 
 /// What the line's calls give to the script's own functions.
@@ -149,7 +170,8 @@ std::vector<Assignment> assignments_of(const Lines& lines) {
   for (std::size_t index = 0; index < lines.size(); ++index) {
     std::vector<Assignment> found = arguments_in(lines[index], functions);
     for (const std::string& statement : statements_in(lines[index]))
-      std::ranges::move(assignments_in(statement, functions.around[index]), std::back_inserter(found));
+      std::ranges::move(assignments_in(statement, functions, functions.places[index]),
+                        std::back_inserter(found));
     const bool trains = !found.empty() && is_in_training(lines, index);
     for (Assignment& one : found) all.emplace_back(std::move(one)).is_in_training = trains;
   }

@@ -11,7 +11,6 @@
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
 #include "script/iteration_use.hpp"
-#include "script/restored_values.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -183,11 +182,11 @@ CodeTraits read_code(const Setup& setup) {
 AfterRestore read_after_restore(const Setup& setup, const std::string& parameter) {
   try {
     const Code code = code_of(setup);
-    if (restores_by_callback(code.lines)) return AfterRestore::set_again;
-    const bool is_known = shows_training(code) && !imports_strange_package(code);
-    return is_known ? after_restore(code.lines, parameter) : AfterRestore::unreadable;
+    if (restores_by_callback(code.lines) || (shows_training(code) && !imports_strange_package(code)))
+      return after_restore(code.lines, parameter);
+    return {.doubt = "its script uses a program or a package whose code Ratchet cannot read"};
   } catch (const std::runtime_error&) {
-    return AfterRestore::unreadable;
+    return {.doubt = "its script has a line that is too intricate for Ratchet to read"};
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "script/code_traits.hpp"
+#include "script/restored_values.hpp"
 #include "script/setup.hpp"
 
 namespace ratchet::script {

@@ -2,15 +2,6 @@
 
 namespace ratchet::script {
 
-/// What becomes of a parameter's value when a script restores a checkpoint that was saved with another.
-enum class AfterRestore {
-  untouched,
-  set_again,     ///< by a callback or by the code, so a file may have the old value and do no harm
-  overwritten,   ///< the code may load over something that it has made from the value
-  in_framework,  ///< it gives the value to something that its framework restores
-  unreadable,
-};
-
 /// What the text of a script shows, and its output and its files cannot.
 struct CodeTraits {
   enum class FinalWeights {

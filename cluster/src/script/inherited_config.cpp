@@ -20,8 +20,8 @@ namespace fs = std::filesystem;
   throw Ambiguity(fmt::format(
       "it goes on from a checkpoint with another `{0}`, and may train with that old value, since {1}. Have "
       "the script keep its own value when it loads, or use Ratchet's callback for Lightning or Transformers, "
-      "or tune `{0}` with `scheduler: auto`. If you know that the script does train with its new value, "
-      "write `checkpoint: {{keeps_config: true}}` and run again",
+      "or start again with `--fresh` and `scheduler: auto`. If you know that the script does train with its "
+      "new value, write `checkpoint: {{keeps_config: true}}` and run again",
       name, evidence));
 }
 
@@ -52,19 +52,11 @@ InheritedConfig::InheritedConfig(const Setup& setup, const std::string& saved, C
   if (saved.empty() || restored.empty() || setup.script.keeps_config) return;
   for (const auto& [name, value] : Config::from_json(saved)) {
     if (!own_.contains(name) || own_.at(name) == value) continue;
-    switch (read_after_restore(setup, name)) {
-      case AfterRestore::overwritten:
-        refuse(name, "its script loads over something that it has made from the new one");
-      case AfterRestore::in_framework:
-        refuse(name, "its script's framework restores what holds it, such as the optimiser");
-      case AfterRestore::unreadable:
-        refuse(name, "its script uses a program or a package whose code Ratchet cannot read");
-      case AfterRestore::set_again:
-        break;
-      case AfterRestore::untouched:
-        if (const double* number = value.as<double>(); number != nullptr && has_many_digits(*number))
-          telling_[name] = *number;
-    }
+    const AfterRestore read = read_after_restore(setup, name);
+    if (!read.doubt.empty()) refuse(name, read.doubt);
+    if (const double* number = value.as<double>();
+        number != nullptr && *number != 0 && !read.may_record_old_value)
+      telling_[name] = *number;
   }
   if (!telling_.empty()) inherited_ = files_in(restored);
 }
@@ -80,11 +72,11 @@ std::string InheritedConfig::check(const fs::path& save) {
       return file_has(path, text, Compressed::lacks_it);
     };
     for (const auto& [name, value] : telling_) {
-      // A file with both values is a history.
+      // A file with both values is a history, and a text may have a short number by chance.
       const auto has_only_old = [&, old = value, own = own_.get<double>(name)](const auto& form) {
         return has(form(old)) && !has(form(own));
       };
-      if (has_only_old(as_pickled) || has_only_old(as_text))
+      if (has_only_old(as_pickled) || (has_many_digits(value) && has_only_old(as_text)))
         refuse(name, fmt::format("the {} that its script has saved since still has it", file));
     }
   }

@@ -25,7 +25,7 @@ class InheritedConfig {
  private:
   std::string saved_;
   Config own_;
-  std::map<std::string, double> telling_;  ///< earlier values that a file would hardly hold by chance
+  std::map<std::string, double> telling_;  ///< earlier values to look for
   std::map<std::string, std::filesystem::file_time_type> inherited_;
 };
 

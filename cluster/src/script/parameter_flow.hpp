@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,20 +13,21 @@ class ParameterFlow {
  public:
   ParameterFlow(const Lines& lines, const std::string& parameter);
 
+  /// As code spells it: `learning_rate` for `optim.learning-rate`.
+  const std::string& name() const { return name_; }
+
   /// Whether this piece of code uses the parameter, or anything that is made from it.
   bool reaches(const std::string& code) const;
 
-  /// Whether something that is read from a file may take the place of something that is made from it.
-  bool may_be_overwritten() const;
+  /// A name that is made from it or holds it, and that may be given something which is read from a file.
+  std::optional<std::string> overwritten() const;
 
  private:
-  bool is_made_by(const Assignment& assignment) const;
-
-  Lines lines_;
-  std::string name_;  ///< as code spells it: `learning_rate` for `optim.learning-rate`
+  std::string name_;
   bool is_nameless_;  ///< the command passes it by its position, or under another name
   std::vector<Assignment> assignments_;
   Names made_;
+  Names holders_;  ///< have it as a member, as `args` does. Their other members are not made from it
 };
 
 }  // namespace ratchet::script
