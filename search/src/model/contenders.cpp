@@ -18,15 +18,17 @@ constexpr std::size_t kMostRuns = 20;
 /// The deviation of two or three runs is too low by about this factor, on average.
 constexpr double kUnbiasing = 1.15;
 /// The typical noise weighs as much as so many runs of a config's own.
-constexpr double kPooledRuns = 8;
+constexpr double kPooledRuns = 3;
 /// The configs' means are taken to have at least so many times the variance of the noise.
 constexpr double kLeastSpread = 1.5;
 /// A few good runs say little if one in five goes wrong, so this share of a config's doubt counts against it.
-constexpr double kCaution = 0.5;
+constexpr double kCaution = 0.35;
 /// Few runs are left to remove a rival's doubt, so only this share of it counts when one is chosen.
 constexpr double kRemovable = 0.5;
+/// A run of the leader tests it against every rival at once, so its gain counts so many times.
+constexpr double kLeaderWeight = 3;
 /// A new config is expected to gain so many times the spread of the leaders, over the number of configs.
-constexpr double kGainOfNew = 2;
+constexpr double kGainOfNew = 1;
 constexpr std::size_t kLeaders = 7;
 /// No run is made for less than this share of the config's doubt.
 constexpr double kLeastGain = 0.002;
@@ -141,8 +143,9 @@ Telling most_doubtful(const std::vector<const Contender*>& rivals, double repeat
   if (std::ranges::none_of(rivals, is_open)) return {};
   const double of_new = std::log(gain_of_new_config(rivals));
   const auto beats_new = [&](const Contender* rival) { return gain(rival, 1 + 1 / repeats) >= of_new; };
-  const Contender* chosen =
-      std::ranges::max(rivals, {}, [&](const Contender* rival) { return gain(rival, kRemovable); });
+  const Contender* chosen = std::ranges::max(rivals, {}, [&](const Contender* rival) {
+    return gain(rival, kRemovable) + (rival == rivals.front() ? std::log(kLeaderWeight) : 0);
+  });
   return {chosen->evidence.first, std::ranges::any_of(rivals, beats_new)};
 }
 

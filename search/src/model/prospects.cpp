@@ -30,6 +30,13 @@ double log_centrality(const Layout& layout, const gp::VectorXd& features) {
   return sum;
 }
 
+/// A model that takes nearly all differences for noise has learnt little but luck. Following its means would
+/// crowd the trials around a few lucky runs, so its doubt then counts for far more.
+double boldness_under_noise(const Surrogate& surrogate) {
+  const double unexplained = surrogate.process().noise_variance() / std::pow(surrogate.spread(), 2);
+  return 0.9 + 6 * std::pow(std::min(unexplained, 1.0), 5);
+}
+
 bool are_exact(const CriterionModels& models) {
   return std::ranges::all_of(models, [](const auto& model) { return !model || model->is_exact(); });
 }
@@ -60,7 +67,7 @@ Prospects::Prospects(const Layout& layout, const CriteriaHistories& histories, c
 
 // Without plateaus it is drawn, so that some suggestions still refine a good config.
 double Prospects::spacing_factor(bool is_exact, Random& random) const {
-  return (has_plateaus_ ? 1 : is_exact ? 0 : random.uniform()) * (is_noisy_ ? 1.25 : 0.9);
+  return (has_plateaus_ ? 1 : is_exact ? 0 : random.uniform()) * (is_noisy_ ? 1.15 : 0.9);
 }
 
 /// A trial's value is the one that it has ended with, or else the one that is expected of it. With repeats
@@ -129,7 +136,10 @@ const gp::ArrayXd& Prospects::any_lengths(Random& random) const {
 // twice make a model too sure of itself, so doubt then counts for more.
 double Prospects::deviation_of(const CriterionModel& model, double predicted) const {
   const double luck = is_noisy_ ? 0 : model.surrogate().process().noise_variance();
-  const double boldness = model.is_exact() ? 1 : has_plateaus_ || is_noisy_ ? 1.4 : 0.8;
+  const double boldness = model.is_exact() ? 1
+                          : is_noisy_      ? boldness_under_noise(model.surrogate())
+                          : has_plateaus_  ? 1.4
+                                           : 0.8;
   return boldness * std::sqrt(predicted * predicted + luck);
 }
 

@@ -48,7 +48,7 @@ std::optional<Point> best_tradeoff(const Layout& layout, const CriteriaHistories
   }
   keep_best_of(std::move(draws));
   if (climbers.empty()) return std::nullopt;
-  for (int round = 0; round < (prospects.is_blurred() ? 1 : kRounds); ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     std::vector<Point> steps =
         round % 2 == 0 ? neighbours(layout, climbers.front().point, random) : std::vector<Point>();
     for (const Scored& climber : climbers) {
