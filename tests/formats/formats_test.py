@@ -1,6 +1,6 @@
 """Every released format keeps opening.
 
-Each numbered folder here was written by the release that brought that format, from tune.yaml, and its head
+Each `experiment` in a numbered folder here was written by the release that brought that format, from tune.yaml, and its head
 was killed in the middle of a trial. The results.jsonl beside it is what that release exported. Never change
 them. The folder `ties` is of format 1, from ties.yaml, and its scheduler promoted every trial that tied.
 """
@@ -23,7 +23,7 @@ class Formats(Case):
         self.file = HERE / "tune.yaml"
 
     def test_each_opens_whole_and_resumes(self):
-        folders = sorted(HERE.glob("[0-9]*"))
+        folders = sorted(path.parent for path in HERE.glob("[0-9]*/experiment"))
         self.assertEqual(folders[0].name, "1")
         for kept in folders:
             self.restore(kept)

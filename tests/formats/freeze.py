@@ -2,8 +2,8 @@
 
     unshare --uts sh -c 'hostname node && python3 tests/formats/freeze.py PATH/TO/ratchet tests/formats/N'
 
-The archive has an experiment for each searcher and scheduler, and a queue. Each head was killed, so its
-newest commits are only in SQLite's log.
+The archive has an experiment for each searcher and scheduler, one that its user has changed, and a queue.
+Each head was killed, so its newest commits are only in SQLite's log.
 """
 
 import json
@@ -42,6 +42,15 @@ COMMON = {
     "checkpoint": {"every": 1},
     "worker_timeout": "60s",
 }
+STEERED = {
+    "metric": None,
+    "mode": None,
+    "objectives": {"loss": "min", "cost": "min"},
+    "require": {"cost": {"at_most": 4}},
+    "where": ["rate > 0.02"],
+    "repeats": "auto",
+    "scheduler": "auto",
+}
 JOBS = {
     "done": {"run": "true"},
     "broken": {"run": "test -e mended", "max_failures": 0},
@@ -71,11 +80,28 @@ def read(*words):
     return said.replace(f"{PLACE}/copy/", f"{PLACE}/")
 
 
-def freeze_sweep(name):
-    (PLACE / f"{name}.yaml").write_text(json.dumps(COMMON | SWEEPS[name]))
-    assert ratchet("run", f"{name}.yaml", "--dir", name, "--workers", "2", env=halting(name)).returncode == -9
+def run_until_killed(name, settings, *flags):
+    (PLACE / f"{name}.yaml").write_text(json.dumps(COMMON | settings))
+    (PLACE / f"{name}.steps").unlink(missing_ok=True)
+    run = ratchet("run", f"{name}.yaml", "--dir", name, "--workers", "2", *flags, env=halting(name))
+    assert run.returncode == -9, run.stderr
+
+
+def keep_readings(name):
     for reading, (command, *flags) in READINGS.items():
         (PLACE / f"{name}.{reading}").write_text(read(command, name, *flags))
+
+
+def freeze_steered(name="steered"):
+    """It has two revisions, a changed space, and requests of which some wait for the next head."""
+    run_until_killed(name, STEERED)
+    ratchet("trial", "add", name, "rate=0.5", "kind=a", check=True)
+    ratchet("set", name, "num_samples=16", check=True)
+    wider = RANGES | {"decay": {"type": "float", "low": 0, "high": 1, "was": 0}}
+    run_until_killed(name, STEERED | {"space": wider, "env": {"REVISED": "1"}}, "--keep-results")
+    ratchet("trial", "forget", name, "0", check=True)
+    ratchet("trial", "repeat", name, "1", "--times", "1", check=True)
+    keep_readings(name)
 
 
 def freeze_queue():
@@ -102,8 +128,10 @@ def without_keys(member):
 
 PLACE.mkdir()
 shutil.copy(Path(__file__).with_name("train.py"), PLACE)
-for sweep in SWEEPS:
-    freeze_sweep(sweep)
+for sweep, choices in SWEEPS.items():
+    run_until_killed(sweep, choices)
+    keep_readings(sweep)
+freeze_steered()
 freeze_queue()
 with tarfile.open(Path(sys.argv[2], "killed.tar.xz"), "w:xz") as archive:
     archive.add(PLACE, ".", filter=without_keys)

@@ -25,6 +25,11 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def changed(folder, before):
+    after = contents(folder)
+    return {path.name for path in before | after if before.get(path) != after.get(path)}
+
+
 def part_of(new, old):
     """`new` without the keys that `old` lacks, since a later release may say more."""
     if isinstance(new, dict) and isinstance(old, dict):
@@ -40,6 +45,8 @@ class KilledFolders(Case):
         shutil.rmtree(self.place, ignore_errors=True)
         with tarfile.open(archive) as opened:
             opened.extractall(self.place)
+        # Readers of the present format share SQLite's index with a head. It holds no data.
+        self.may_change = {"experiment.db-shm"} if archive == ARCHIVES[-1] else set()
         self.dir, self.file = self.place / name, self.place / f"{name}.yaml"
 
     def each_sweep(self):
@@ -100,7 +107,7 @@ class KilledFolders(Case):
             self.assert_reads_as_it_did(name)
             self.ratchet("logs", self.dir, 0)
             self.ratchet("results", self.dir, "--out", self.root / f"{name}.html")
-            self.assertEqual(contents(self.dir), before)
+            self.assertLessEqual(changed(self.dir, before), self.may_change)
 
     def test_a_read_only_folder_is_read(self):
         remount = 'mount --bind -o ro "$0" "$0" && exec "$@"'
@@ -113,6 +120,22 @@ class KilledFolders(Case):
     def test_each_resumes(self):
         for name in self.each_sweep():
             self.assert_resumes(name)
+
+    def test_one_that_was_changed_and_steered_reads_as_it_did_and_resumes(self):
+        for archive in ARCHIVES[1:]:
+            self.unpack(archive, "steered")
+            self.assert_reads_as_it_did("steered")
+            before = self.status()["trials"]
+            self.run_head(workers=2)
+            status = self.status()
+            trials = status["trials"]
+            self.assertEqual([t["config"] for t in trials[: len(before)]], [t["config"] for t in before])
+            self.assertEqual((status["state"], {t["revision"] for t in trials}), ("finished", {0, 1}))
+            self.assertEqual(sum(trial["repeat_of"] is None for trial in trials), 17)
+            self.assertIn(1, [trial["repeat_of"] for trial in trials])
+            self.assertIn("forget", trials[0]["reason"])
+            self.assertLessEqual(max(member["values"]["cost"] for member in self.best()["front"]), 4)
+        self.assertEqual(self.format(), len(ARCHIVES))  # so the newest format has an archive
 
     def test_a_refused_run_leaves_the_old_format(self):
         self.unpack(ARCHIVES[0], "grid-fifo")
@@ -162,7 +185,7 @@ class KilledFolders(Case):
             self.unpack_queue(archive)
             before, old = contents(self.dir), json.loads(self.said("queue.entries"))
             self.assertEqual(part_of(json.loads(self.ratchet("queue", self.dir, "--json").out), old), old)
-            self.assertEqual(contents(self.dir), before)
+            self.assertLessEqual(changed(self.dir, before), self.may_change)
 
             head = self.start("head", "--dir", self.dir, "--workers", 1)
             wait_for(lambda: self.states()["grid-fifo"] == "finished", "the sweep to finish")
@@ -200,7 +223,7 @@ class KilledFolders(Case):
         before = contents(self.dir)
         self.assertIn("newer Ratchet", self.ratchet("head", "--dir", self.dir, expect=2).err)
         self.assertIn("newer Ratchet", self.ratchet("queue", self.dir, expect=2).err)
-        self.assertEqual(contents(self.dir), before)
+        self.assertLessEqual(changed(self.dir, before), self.may_change)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class Decay(ratchet.Trainable):
             os.kill(int(Path(os.environ["FOLDER"], "head.lock").read_text().split()[0]), signal.SIGKILL)
             time.sleep(60)
         self.loss *= 1 - self.rate
-        return {"loss": self.loss}
+        return {"loss": self.loss, "cost": 5 * self.rate}
 
     def save(self, folder):
         Path(folder, "loss").write_text(repr(self.loss))

@@ -5,8 +5,8 @@ import json
 import shutil
 import signal
 import sqlite3
-from contextlib import closing
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 from harness import ends, main
