@@ -9,9 +9,9 @@ namespace ratchet {
 namespace {
 
 /// Of a budget, the last part goes to repeats.
-constexpr double kEndShare = 0.27;
+constexpr double kEndShare = 0.3;
 /// Before that, there are so many for each completed config.
-constexpr double kEarlyShare = 0.11;
+constexpr double kEarlyShare = 0.125;
 /// A config that is new so late could not prove itself.
 constexpr double kLastRuns = 3;
 

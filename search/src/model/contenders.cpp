@@ -28,7 +28,7 @@ constexpr double kRemovable = 0.5;
 /// A run of the leader tests it against every rival at once, so its gain counts so many times.
 constexpr double kLeaderWeight = 3;
 /// A new config is expected to gain so many times the spread of the leaders, over the number of configs.
-constexpr double kGainOfNew = 1;
+constexpr double kGainOfNew = 0.6;
 constexpr std::size_t kLeaders = 7;
 /// No run is made for less than this share of the config's doubt.
 constexpr double kLeastGain = 0.002;

@@ -2,7 +2,7 @@
 
 function workersPanel() {
   const grid = table("Workers", "No worker has joined yet.");
-  const more = hint();
+  const unassigned = hint();
 
   function draw({ workers }, { money }) {
     const optional = (title, field, more) =>
@@ -16,7 +16,7 @@ function workersPanel() {
       numbers("Running", (worker) => worker.running),
       numbers("Trials", (worker) => worker.trials),
       numbers("Failures", (worker) => worker.failures),
-      workers.some((worker) => worker.money > 0) && numbers("Money", (worker) => worker.money, (money) => short(money, 3)),
+      workers.some((worker) => worker.money > 0) && numbers("Money", (worker) => worker.money),
       optional("Reason", "reason", { wide: true }),
     ];
     grid.show(
@@ -24,10 +24,14 @@ function workersPanel() {
       [...workers].sort((a, b) => b.attached - a.attached),
     );
     const rest = money - workers.reduce((sum, worker) => sum + worker.money, 0);
-    fill(more, rest > money / 1000 && `Another ${short(rest, 3)} paid for machines before their workers joined, or after they left.`);
+    fill(
+      unassigned,
+      rest > money / 1000 &&
+        `Another ${short(rest, 3)} was spent on machines before their workers joined or after they left.`,
+    );
   }
 
-  return { node: panel("Workers", null, grid.node, more), refresh: loader(() => ask("workers"), draw) };
+  return { node: panel("Workers", null, grid.node, unassigned), refresh: loader(() => ask("workers"), draw) };
 }
 
 const workersView = () =>
