@@ -49,7 +49,12 @@ TEST_CASE("whatever is made from a parameter and then loaded over is found") {
       "size = 2\nsize *= args.lr\nsize = np.load(file)['size']",
       "opt = build(args.opt, args.lr)\nopt.load_state_dict(torch.load(file)['opt'])",
       "saved = json.load(file)\nfit = Fit(lr=args.lr)\nfit = Fit(lr=saved['rate'])",
-      "size = min(args.lr, json.load(file)['size'])",
+      "size = args.lr / 2\nsize = float(file.read_text().strip())",
+      "sizes = [args.lr]\nsizes.extend(json.load(file))",
+      "sizes = np.full(3, args.lr)\nsaved = np.load(file)\nnp.copyto(sizes, saved['sizes'])",
+      "ini = ConfigParser({'size': args.lr})\nini.read(file)",
+      "if not file.exists():\n    np.save(file, args.lr * ramp)\nsizes = np.load(file)",
+      "subprocess.run(['train', str(args.lr), folder])", "size = min(args.lr, json.load(file)['size'])",
       "class Fit:\n    def __init__(self):\n        self.size = settings.lr\nfit = Fit()\nfit = "
       "pickle.load(file)",
       "size = args.lr / 2\nif resumed:\n    epoch, size = json.load(file)",
@@ -137,6 +142,10 @@ TEST_CASE("a script that restores only what it has trained is left alone") {
 }
 
 TEST_CASE("weights hold a setting if the model has buffers") {
+  CHECK(
+      doubted(
+          "model = Net(Loss(torch.tensor(args.gamma)))\nmodel.train()\nmodel.load_state_dict(load(path))") ==
+      "gamma");
   CHECK(doubted(kOptimiser + "self.register_buffer('p', p)\nmodel.load_state_dict(torch.load(path))") ==
         "dropout");
 }

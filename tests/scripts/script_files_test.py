@@ -121,7 +121,9 @@ class SavedPaths(ScriptCase):
 
     def run_clones(self, body, prefix=(), words=""):
         """Returns whether any had a private mount."""
-        self.script(body, words, stop={"training_iteration": 6}, **self.PBT)
+        self.script(
+            body, words, stop={"training_iteration": 6}, checkpoint={"keeps_config": True}, **self.PBT
+        )
         (self.project / "mark").touch()
         self.run_head("--fresh", workers=4, prefix=prefix)
         self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"] * 2)
@@ -235,15 +237,15 @@ class Clones(ScriptCase):
         optimiser = SGD(lr=float(sys.argv[1]))
         if first > 1:
             optimiser.load_state_dict(pickle.loads((folder / "optimiser").read_bytes()))
-            MEND
         for x in range(first, 5):
             (folder / "optimiser").write_bytes(pickle.dumps([x, optimiser.param_groups]))
             ratchet.report({"loss": optimiser.param_groups[0]["lr"]})
         """
 
-    def prepare(self, body, command="{lr}", **bounds):
-        space = {"lr": {"type": "float", "low": 0.25, "high": 99.75} | bounds}
-        self.script(body, command, **SavedPaths.PBT | {"space": space, "stop": {"training_iteration": 4}})
+    def prepare(self, body, step=None, **settings):
+        space = {"lr": {"type": "float", "low": 0.25, "high": 99.75, "step": step}}
+        settings |= {"space": space, "stop": {"training_iteration": 4}}
+        self.script(body, "{lr}", **SavedPaths.PBT | settings)
 
     def assert_each_has_its_own(self):
         self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"])
@@ -251,7 +253,7 @@ class Clones(ScriptCase):
             self.assertEqual(trial["metrics"]["loss"], trial["config"]["lr"])
 
     def test_no_clone_trains_with_the_rate_of_its_parent(self):
-        self.prepare(self.OPTIMISER.replace("MEND", "pass"))
+        self.prepare(self.OPTIMISER)
         (self.project / "optimisers.py").write_text(
             "class SGD:\n"
             "    def __init__(self, **options): self.param_groups = [options]\n"
@@ -285,6 +287,21 @@ class Clones(ScriptCase):
         for module in ("pickle", "json"):
             self.prepare(body.replace("MODULE", module))
             self.assertIn("still has it", self.run_head("--fresh", workers=2, expect=1).err)
+
+    def test_a_shell_script_is_read_unless_it_starts_an_unknown_program(self):
+        loop = """
+            x=0; file="$RATCHET_CHECKPOINT_DIR/x"
+            if [ -f "$file" ]; then x=$(cat "$file"); fi
+            while [ "$x" -lt 4 ]; do
+              x=$((x + 1)); echo "$x" > "$file"
+              ratchet report loss={lr}
+            done
+            """
+        self.prepare("", command=loop + "\ntrue || trainer {lr}")
+        self.assertIn("cannot read", self.run_head(workers=2, expect=1).err)
+        self.prepare("", command=loop)
+        self.run_head("--fresh", workers=2)
+        self.assert_each_has_its_own()
 
     def test_code_that_cannot_be_read_is_asked_about_and_the_answer_lets_the_run_go_on(self):
         body = """

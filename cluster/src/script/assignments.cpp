@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/regex.hpp>
 
@@ -20,7 +21,7 @@ regex with_groups(const std::string& pattern) {
 
 const regex& file_reading() {
   static const regex reading = with_groups(
-      R"((?<![\w.])(?:\w*+(?&group)?+\.)*+(?:load(?!s\b)\w*|\w+_load|read\w*|restore\w*|resume\w*|\w*fromtxt)"
+      R"((?<![\w.])(?:\w*+(?&group)?+\.)*?(?:load(?!s\b)\w*|\w+_load|read\w*|restore\w*|resume\w*|\w*fromtxt)"
       R"(|from_?(?:pretrained|bytes|file)|(?<=shelve\.)open|(?<=sqlite3\.)connect|(?<=h5py\.)File)(?=\()(?&group))"
       R"(|(?:\bin |\b(?:next|list)\()open(?&group)|\$(?=\((?:cat|head|tail|jq)\b|\(<)(?&group))");
   return reading;
@@ -35,7 +36,8 @@ Assignment assignment(const std::string& target, const std::string& value) {
   static const regex owner(R"(\w+\.|:.*)");
   static const regex everything(R"(\b(?:globals|locals)\(|self\.__dict__|\(self\)|^self$)");
   static const regex condition(R"(\bif\b.*?\belse\b)");
-  static const regex inert(R"([\w.]+\.(?:named_)?parameters\(\)|["'][\w./-]*[./][\w.-]*["'])");  // weights, and files' names
+  static const regex inert(
+      R"([\w.]+\.(?:named_)?parameters\(\)|["'][\w./-]*[./][\w.-]*["'])");  // weights, and files' names
   static const regex choice(R"(\b(?:else|or|get|getattr|pop|setdefault|min|max|clip)\b|\||\{\s*\*\*)");
   Assignment made{.targets = regex_search(target, everything) ? Names{kAnyName}
                                                               : words_in(regex_replace(target, owner, "")),
@@ -84,8 +86,9 @@ std::vector<Assignment> assignments_in(const std::string& statement, const Funct
   static const regex plain = with_groups(R"(((?:[\w.,*\s]++|(?&group))++(?::[^=]+)?)(?:[/|]?=|<-)(?!=)(.*))");
   static const regex loop(R"(for (.+?) in (.*))");
   static const regex result(R"((?:return|yield)\b(.*))");
-  static const regex method(
-      R"((.+?)(?:\.(?:__dict__|data))?\.((?:load|restore|update|set|assign|append)\w*|_*\w+_)(\(.*))");
+  static const regex call = with_groups(R"((?:(.+?)(?:\.(?:__dict__|data))?\.)?(\w+)(?=\()((?&group))\s*)");
+  static const regex only_uses(
+      R"((?:print|log|info|debug|warn|report|add_|save|dump|write|(?:partial_)?fit|train|eval|test|validat|predict|sleep)\w*)");
   static const regex attribute(R"(setattr\(([\w.]+),(.*))");
   static const regex shell(R"(read\s+(?:-r\s+)?([\w\s]+)<.*|(?:source|\.)\s.*RATCHET_CHECKPOINT_DIR.*)"
                            R"(|(?:source|\.)\s+["']?\$.*|exec\(.*)");
@@ -105,10 +108,19 @@ std::vector<Assignment> assignments_in(const std::string& statement, const Funct
     }
     return pairs;
   }
-  // The script's own `load` is followed line by line.
-  if (is(method) && (found[2] == "load_state_dict" || !functions.parameters.contains(found[2])))
-    return {assignment(found[1], found.str(2) + found.str(3))};
-  return {};
+  // The script's own functions are followed line by line.
+  if (!is(call) || boost::regex_match(found.str(2), only_uses) ||
+      (found[2] != "load_state_dict" && functions.parameters.contains(found[2])))
+    return {};
+  // Any other call may change its object, as `rates.extend(…)` does, or its first argument, as `copyto` does.
+  const std::string method = found[2];
+  const std::vector<std::string> values = parts_of({found[3].first + 1, found[3].second - 1});
+  std::vector<Assignment> changes{assignment(found[1], method + found.str(3))};
+  if (values.size() > 1 && has({values.front()}, R"(^[\w.]+$)"))
+    changes.push_back(
+        assignment(values.front(),
+                   method + '(' + boost::join(std::vector(values.begin() + 1, values.end()), ",") + ')'));
+  return changes;
 }
 
 /// The statements of a line, without the `if …:` or the `then` in front of them.

@@ -10,7 +10,7 @@ namespace ratchet::script {
 
 using Names = std::set<std::string>;
 
-/// One way in which code gives names their values: with `=`, with a method such as `update` or
+/// One way in which code gives names their values: with `=`, with a call such as `update` or
 /// `load_state_dict`, as the arguments of a function, or as its result. Scopes are not told apart.
 struct Assignment {
   Names targets;

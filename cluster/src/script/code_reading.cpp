@@ -89,6 +89,7 @@ bool imports_strange_package(const Code& code) {
       "pickle|platform|pprint|queue|random|re|resource|secrets|select|shlex|shutil|signal|socket|sqlite3|"
       "stat|statistics|string|struct|subprocess|sys|tarfile|tempfile|textwrap|threading|time|timeit|"
       "traceback|types|typing|unicodedata|urllib|uuid|warnings|weakref|xml|zipfile|zlib|"
+      "bz2|cmath|dbm|fileinput|marshal|optparse|shelve|tomllib|"
       "PIL|absl|click|cv2|datasets|einops|evaluate|flax|h5py|hydra|jax|joblib|keras|lightgbm|lightning|"
       "matplotlib|mlflow|numpy|omegaconf|optax|pandas|pytorch_lightning|ratchet|rich|safetensors|scipy|"
       "seaborn|sklearn|tensorboardX|tensorflow|timm|torch|torchaudio|torchmetrics|torchvision|tqdm|"
@@ -141,18 +142,28 @@ bool suits_private_mount(const Code& code) {
   return !code.has(fails);
 }
 
-bool starts_strange_program(const Lines& commands) {
-  static const boost::regex inert(R"('[^']*'|"(?:[^"$`]|\$(?!\())*"|[<>]&|&>)");
+/// `also_known` is a pattern for further programs.
+bool starts_strange_program(const Lines& commands, const std::string& also_known = "true") {
+  static const boost::regex inert(R"('[^']*'|"(?:[^"$`]|\$(?!\())*"|[<>]&|&>|\$\(\((?:[^()$`]|\$\w)*\)\))");
   static const boost::regex program(
       R"((?:^|[;|&`(])\s*(?:(?:\w+=\S*|env|exec|time|then|do|if)\s+)*+([^\s;|&`()]+))");
-  static const boost::regex known(
+  const boost::regex known(
+      also_known + '|' +
       R"((?:\S*/)?(?:python[\d.]*|torchrun|accelerate|sh|bash|cd|export|set|echo|mkdir|tee|grep|sed|awk|cat))"
       R"(|\w+=\S*|true|test|\[|else|fi|for|done)");
   std::string text;
   for (const std::string& line : commands) text += line.ends_with('\\') ? line : line + '\n';
   text = boost::regex_replace(text, inert, "_");
   return std::any_of(boost::sregex_token_iterator(text.begin(), text.end(), program, 1), {},
-                     [](const std::string& name) { return !boost::regex_match(name, known); });
+                     [&](const std::string& name) { return !boost::regex_match(name, known); });
+}
+
+bool is_readable(const Code& code) {
+  const std::string shell_tools =
+      R"(ratchet|sleep|seq|bc|expr|printf|cut|tr|head|tail|jq|mv|cp|rm|touch|read|while|until|elif|exit|break|wait|trap)"
+      R"(|source|\.|:|\[\[|[{}]|[\d$].*|_|\S+\.(?:py|sh))";
+  return shows_training(code) && !imports_strange_package(code) &&
+         !starts_strange_program(code.commands, shell_tools);
 }
 
 bool keeps_its_work(const Code& code) {
@@ -182,8 +193,7 @@ CodeTraits read_code(const Setup& setup) {
 AfterRestore read_after_restore(const Setup& setup, const std::string& parameter) {
   try {
     const Code code = code_of(setup);
-    if (restores_by_callback(code.lines) || (shows_training(code) && !imports_strange_package(code)))
-      return after_restore(code.lines, parameter);
+    if (restores_by_callback(code.lines) || is_readable(code)) return after_restore(code.lines, parameter);
     return {.doubt = "its script uses a program or a package whose code Ratchet cannot read"};
   } catch (const std::runtime_error&) {
     return {.doubt = "its script has a line that is too intricate for Ratchet to read"};

@@ -122,6 +122,8 @@ void write_best_text(const store::Folder& folder, const Experiment& settings, co
     out << fmt::format("Copied each to a folder trial-N in {}\n", printable(best.copied_to.native()));
   if (!settings.objectives.empty() && !best.is_chosen && best.top.empty() && best.copied_to.empty())
     write_picks("The front, from which --where or --trial picks", best.front, best.front.size(), out);
+  if (settings.repeats == Experiment::kAutoRepeats && (best.front.size() > 1 || best.top.size() > 1))
+    out << "The values are plain means. The ranking also allows for luck, so it may differ from them\n";
 }
 
 }  // namespace ratchet::report
