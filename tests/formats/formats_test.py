@@ -1,8 +1,9 @@
 """Every released format keeps opening.
 
-Each `experiment` in a numbered folder here was written by the release that brought that format, from tune.yaml, and its head
-was killed in the middle of a trial. The results.jsonl beside it is what that release exported. Never change
-them. The folder `ties` is of format 1, from ties.yaml, and its scheduler promoted every trial that tied.
+Each `experiment` in a numbered folder here was written by the release that brought that format, from
+tune.yaml, and its head was killed in the middle of a trial. The results.jsonl beside it is what that
+release exported. Never change them. The folder `ties` is of format 1, from ties.yaml, and its scheduler
+promoted every trial that tied.
 """
 
 import json
