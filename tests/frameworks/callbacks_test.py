@@ -88,7 +88,7 @@ class Page(FrameworkCase):
         self.assertGreater(self.best()["value"], 0.9)
 
     def test_scikit_learn_with_partial_fit(self):
-        self.program("With `partial_fit`", "num_samples=6").wait()
+        self.kill_before_the_fourth_report(self.program("With `partial_fit`", "num_samples=1"))
         self.assertGreater(self.best()["value"], 0.8)
         self.assertEqual(max(trial["iteration"] for trial in self.status()["trials"]), 9)
 
