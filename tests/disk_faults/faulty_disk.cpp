@@ -110,6 +110,8 @@ int rename(const char* from, const char* to) noexcept {
 }
 
 int mkdir(const char* path, mode_t mode) noexcept {
+  // A sanitizer makes the folder of its reports before it can serve a lock, and before `settings` is read.
+  if (settings.root == nullptr) return static_cast<int>(::syscall(SYS_mkdirat, AT_FDCWD, path, mode));
   // A thread that finds a folder there may sync its parent at once. The log must not show that first.
   static std::mutex making_and_recording;
   const std::lock_guard lock(making_and_recording);
