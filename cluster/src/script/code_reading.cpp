@@ -161,6 +161,7 @@ bool starts_strange_program(const Lines& commands, const std::string& also_known
 bool is_readable(const Code& code) {
   const std::string shell_tools =
       R"(ratchet|sleep|seq|bc|expr|printf|cut|tr|head|tail|jq|mv|cp|rm|touch|read|while|until|elif|exit|break|wait|trap)"
+      R"(|pwd|ls|date|dirname|basename|realpath|wc|sort|stat|ln|sync|false|case|esac|local|unset|shift|kill)"
       R"(|source|\.|:|\[\[|[{}]|[\d$].*|_|\S+\.(?:py|sh))";
   return shows_training(code) && !imports_strange_package(code) &&
          !starts_strange_program(code.commands, shell_tools);
