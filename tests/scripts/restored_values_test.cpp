@@ -54,7 +54,10 @@ TEST_CASE("whatever is made from a parameter and then loaded over is found") {
       "sizes = np.full(3, args.lr)\nsaved = np.load(file)\nnp.copyto(sizes, saved['sizes'])",
       "ini = ConfigParser({'size': args.lr})\nini.read(file)",
       "if not file.exists():\n    np.save(file, args.lr * ramp)\nsizes = np.load(file)",
-      "subprocess.run(['train', str(args.lr), folder])", "size = min(args.lr, json.load(file)['size'])",
+      "subprocess.run(['train', str(args.lr), folder])",
+      "size = args.lr\nwith open(path) as lines:\n    start, size = map(float, lines)",
+      "size = args.lr\nlines = path.open()\nsize = float(next(lines))",
+      "size = min(args.lr, json.load(file)['size'])",
       "class Fit:\n    def __init__(self):\n        self.size = settings.lr\nfit = Fit()\nfit = "
       "pickle.load(file)",
       "size = args.lr / 2\nif resumed:\n    epoch, size = json.load(file)",

@@ -177,10 +177,14 @@ Names words_in(const std::string& text) {
 }
 
 std::vector<Assignment> assignments_of(const Lines& lines) {
+  static const regex opens_to_read(
+      R"(\bopen\((?!.*["'][wax]b?["']).*\bas (\w+)|(\w+)\s*=\s*[\w.]*\bopen\((?!.*["'][wax]b?["']))");
   const Functions functions = functions_in(lines);
   std::vector<Assignment> all;
   for (std::size_t index = 0; index < lines.size(); ++index) {
     std::vector<Assignment> found = arguments_in(lines[index], functions);
+    if (boost::smatch file; regex_search(lines[index], file, opens_to_read))
+      found.push_back({.targets = {file.str(1) + file.str(2)}, .loads = true});
     for (const std::string& statement : statements_in(lines[index]))
       std::ranges::move(assignments_in(statement, functions, functions.places[index]),
                         std::back_inserter(found));
