@@ -45,8 +45,7 @@ void Acquisition::confine_to(const Rated& centre, double radius) {
 }
 
 Scored Acquisition::best_for_early_stopping(int count, int climbs) {
-  const bool is_smooth =
-      surrogate_->process().noise_variance() < kLittleNoise * std::pow(surrogate_->spread(), 2);
+  const bool is_smooth = surrogate_->noise_share() < kLittleNoise;
   const bool is_bold = history_->is_judged_at_once() && (random_->uniform() < kBoldShare || !is_smooth);
   const Daring& daring = is_bold ? kBold : kUsual;
   boldness_ = daring.boldness;

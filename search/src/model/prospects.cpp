@@ -33,8 +33,7 @@ double log_centrality(const Layout& layout, const gp::VectorXd& features) {
 /// A model that takes nearly all differences for noise has learnt little but luck. Following its means would
 /// crowd the trials around a few lucky runs, so its doubt then counts for far more.
 double boldness_under_noise(const Surrogate& surrogate) {
-  const double unexplained = surrogate.process().noise_variance() / std::pow(surrogate.spread(), 2);
-  return 0.9 + 6 * std::pow(std::min(unexplained, 1.0), 5);
+  return 0.9 + 6 * std::pow(std::min(surrogate.noise_share(), 1.0), 5);
 }
 
 bool are_exact(const CriterionModels& models) {

@@ -50,6 +50,8 @@ class Surrogate {
   /// Of the observed losses.
   double lowest() const { return lowest_; }
   double spread() const { return spread_; }
+  /// How much of the values' variance it takes for noise.
+  double noise_share() const { return process().noise_variance() / (spread_ * spread_); }
   const gp::ArrayXd& lengths() const { return lengths_; }
 
   /// Takes the trials that are training to end as predicted, so that no other is sent to the same place.
