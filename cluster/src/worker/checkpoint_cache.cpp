@@ -126,7 +126,11 @@ fs::path CheckpointCache::fetch_files(AttemptId attempt, ExperimentId experiment
     SharedFiles& fetched = files_.at(experiment);
     fetched.whole = !error;
     const std::map<AttemptId, Done> waiting = std::exchange(fetched.waiting, {});
-    if (error) files_.erase(experiment);
+    if (error) {
+      for (const auto& [id, report] : waiting)
+        attempts_[id].unfetched_bytes = stream_size(*fetched.holding.manifest);
+      files_.erase(experiment);
+    }
     for (const auto& [id, report] : waiting) report(error);
   };
   if (is_new) {
@@ -287,13 +291,13 @@ bool CheckpointCache::nearly_full() const {
 
 void CheckpointCache::await_room(AttemptId attempt, os::Task on_room) {
   const DiskSpace room = room_in(scratch_.path());
-  std::uint64_t wanted = room.free;
   const AttemptFolders& held = attempts_[attempt];
-  if (!held.saves.empty()) {
-    wanted += bytes_in(held.saves.rbegin()->second.folder);
-  } else if (held.restored) {
-    wanted = std::max(wanted, stream_size(*held.restored->manifest));
-  }
+  // Its own folders are about to be removed, and the next attempt would only fill their room again.
+  std::uint64_t wanted = room.free + bytes_in(work_dir(attempt));
+  for (const auto& [number, save] : held.saves) wanted += bytes_in(save.folder);
+  for (const auto& holding : {held.restored, held.newest}) wanted += holding ? bytes_in(holding->folder) : 0;
+  wanted =
+      std::max({wanted, held.unfetched_bytes, held.restored ? stream_size(*held.restored->manifest) : 0});
   room_needed_ = wanted + 2 * room.margin;
   on_room_ = std::move(on_room);
   drop_spares();

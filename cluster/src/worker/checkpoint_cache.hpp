@@ -62,7 +62,7 @@ class CheckpointCache {
   bool nearly_full() const;
   /// Makes the scratch folder again if it has been removed. Returns how often that has happened so far.
   std::int64_t repair();
-  /// Calls back once there is more room than the write that has just failed had. `attempt` made that write.
+  /// Calls back once there is more room than `attempt` had in all when its write failed.
   void await_room(AttemptId attempt, os::Task on_room);
 
  private:
@@ -77,6 +77,7 @@ class CheckpointCache {
     std::optional<transfer::LocalFolder> restored;
     std::optional<transfer::LocalFolder> newest;  ///< a discarded save, which may yet spare a download
     Done on_restored;
+    std::uint64_t unfetched_bytes = 0;  ///< of the experiment's files, if their download has failed
   };
 
   std::filesystem::path new_name();
