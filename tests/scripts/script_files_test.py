@@ -272,21 +272,7 @@ class Clones(ScriptCase):
                 ratchet.report({"loss": state["size"] * 2})
             """
         self.prepare(body, step=0.5)
-        self.assertIn("may load over `state`", self.run_head(workers=2, expect=1).err)
-
-    def test_a_value_that_comes_back_unseen_by_reading_is_found_in_the_first_save(self):
-        body = """
-            import MODULE
-            fetch = (folder / "state").read_bytes
-            state = MODULE.loads(fetch()) if first > 1 else {"size": float(sys.argv[1])}
-            for x in range(first, 5):
-                saved = MODULE.dumps(state | {"x": x})
-                (folder / "state").write_bytes(saved.encode() if isinstance(saved, str) else saved)
-                ratchet.report({"loss": state["size"]})
-            """
-        for module in ("pickle", "json"):
-            self.prepare(body.replace("MODULE", module))
-            self.assertIn("still has it", self.run_head("--fresh", workers=2, expect=1).err)
+        self.assertIn("may use a restored value", self.run_head(workers=2, expect=1).err)
 
     def test_a_shell_script_is_read_unless_it_starts_an_unknown_program(self):
         loop = """

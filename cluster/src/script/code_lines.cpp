@@ -14,11 +14,4 @@ bool has(const Lines& lines, const std::string& pattern) {
 
 std::size_t indent_of(const std::string& line) { return line.find_first_not_of(" \t"); }
 
-std::optional<std::size_t> header_of(const Lines& lines, std::size_t index) {
-  for (std::size_t at = index; at-- > 0;) {
-    if (indent_of(lines[at]) < indent_of(lines[index])) return at;
-  }
-  return std::nullopt;
-}
-
 }  // namespace ratchet::script

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +13,5 @@ using Lines = std::vector<std::string>;
 bool has(const Lines& lines, const std::string& pattern);
 
 std::size_t indent_of(const std::string& line);
-
-/// The line that begins the block which has this one, such as its `if` or its `for`.
-std::optional<std::size_t> header_of(const Lines& lines, std::size_t index);
 
 }  // namespace ratchet::script

@@ -8,6 +8,8 @@
 
 #include <boost/regex.hpp>
 
+#include "os/command.hpp"
+#include "script/code_lines.hpp"
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
 #include "script/iteration_use.hpp"
@@ -25,7 +27,8 @@ struct Code {
   Lines lines;
   Lines commands;                               ///< those of the lines that are not in a Python file
   std::vector<std::filesystem::path> programs;  ///< that are compiled
-  std::set<std::string> modules;                ///< the names of its files and their folders
+  std::vector<std::string> files;
+  std::set<std::string> modules;  ///< the names of its files and their folders
 
   void add(const std::string& source, bool is_python = false) {
     static const boost::regex comment(R"(("[^"]*"|'[^']*')|(?:^|\s)#.*)");
@@ -57,6 +60,10 @@ struct Code {
   }
 };
 
+std::vector<job::Step> steps_of(const Setup& setup) {
+  return setup.steps.empty() ? std::vector<job::Step>{{setup.script.command}} : setup.steps;
+}
+
 Code code_of(const Setup& setup) {
   CodeClues clues{.project = std::filesystem::current_path(), .steps = setup.steps, .sources_only = true};
   clues.steps.push_back({setup.script.command});
@@ -64,6 +71,7 @@ Code code_of(const Setup& setup) {
   Code code;
   for (const job::Step& step : clues.steps) code.add(step.command);
   for (const std::filesystem::path& file : find_code(clues)) {
+    code.files.push_back(file);
     for (const std::filesystem::path& part : file.lexically_relative(clues.project))
       code.modules.insert(part.stem());
     std::ifstream contents(file, std::ios::binary);
@@ -191,13 +199,18 @@ CodeTraits read_code(const Setup& setup) {
   }
 }
 
-AfterRestore read_after_restore(const Setup& setup, const std::string& parameter) {
+CloneCode read_clone_code(const Setup& setup) {
+  static const boost::regex python(R"((?<!\S)(?:[\w./-]*/)?python[\d.]*(?=\s))");
   try {
     const Code code = code_of(setup);
-    if (restores_by_callback(code.lines) || is_readable(code)) return after_restore(code.lines, parameter);
-    return {.doubt = "its script uses a program or a package whose code Ratchet cannot read"};
+    CloneCode read{.is_readable = is_readable(code), .steps = steps_of(setup), .files = code.files};
+    for (const std::string& command : code.commands) {
+      if (boost::smatch found; boost::regex_search(command, found, python) && os::find_program(found.str()))
+        read.python = found.str();
+    }
+    return read;
   } catch (const std::runtime_error&) {
-    return {.doubt = "its script has a line that is too intricate for Ratchet to read"};
+    return {};
   }
 }
 

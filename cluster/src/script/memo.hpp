@@ -67,7 +67,7 @@ struct Memo {
   double best_loss = std::numeric_limits<double>::max();  ///< up to the checkpoint's own result
   std::string holder;                                     ///< of the folder's path; see script/saved_path.hpp
   bool was_behind_link = false;                           ///< the script had that path as a link
-  std::string config;                                     ///< as JSON; see `InheritedConfig`
+  std::string config;                                     ///< as JSON; see `check_inherited_config`
 
   std::string to_json() const;
   /// Text that cannot be read gives an empty memo, which only means that the habits are found out again.

@@ -82,7 +82,8 @@ class ScriptRunner final : public WorkerLink {
     const runner::TrialSettings& trial = start.settings;
     const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
     const Memo memo = Memo::from_json(order.value("memo", ""));
-    config_.emplace(setup_, memo.config, trial.config, trial.restore);
+    if (!trial.restore.empty()) check_inherited_config(setup_, memo.config, trial.config);
+    config_ = trial.config.to_json();
     if (memo.was_behind_link && !setup_.state.empty()) check_link_was_kept(setup_.state);
     path_ = take_path(setup_, code, trial.work_dir);
     core_.emplace(Terms{.patterns = setup_.script.patterns,
@@ -120,7 +121,7 @@ class ScriptRunner final : public WorkerLink {
     Memo memo = Memo::from_json(saved.memo);
     memo.holder = std::filesystem::path(setup_.state).parent_path().filename();
     memo.was_behind_link = std::filesystem::is_symlink(setup_.state);
-    if (config_) memo.config = config_->check(save.dir);
+    memo.config = config_;
     tell("saved", "at", saved.iteration, "metrics", json::Raw{saved.metrics.to_json()}, "seconds",
          saved.seconds, "since", saved.seconds_since, "unfinished", saved.mid_step, "changed", saved.has_more,
          "memo", memo.to_json());
@@ -160,7 +161,7 @@ class ScriptRunner final : public WorkerLink {
   int socket_;
   Setup setup_;
   TakenPath path_;
-  std::optional<InheritedConfig> config_;
+  std::string config_;  ///< the trial's, as JSON
   std::optional<ScriptProcess> process_;
   std::optional<ScriptCore> core_;
   std::string unread_;

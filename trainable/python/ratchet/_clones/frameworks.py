@@ -1,0 +1,218 @@
+"""Where PyTorch, Lightning, Transformers, XGBoost and scikit-learn hold an option, and what they restore."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+
+from .library import Library
+from .memory import ANY, quoted
+from .question import Doubt
+from .values import FOREIGN, FRESH, Call, Value, mix
+
+_LIGHTNING = r"(?:lightning(?:\.pytorch)?|pytorch_lightning)"
+# These have all their arguments as plain members, which are no part of a module's saved state.
+_STATELESS_LAYER = re.compile(r"torch\.nn\.(?:\w*Dropout\w*|LeakyReLU|ELU|Sequential|ModuleList|ModuleDict)")
+_LAYER = re.compile(r"torch\.nn\.(?!Parameter|Buffer)[A-Z]\w*")
+_PLAIN_LAYER_OPTIONS = ("label_smoothing", "dropout", "momentum", "eps", "delta", "beta")
+_OPTIMISER = re.compile(r"torch\.optim\.[A-Z]\w*")
+_SCHEDULER = re.compile(r"torch\.optim\.lr_scheduler\.\w+|transformers\.get_\w*schedule\w*")
+_MULTIPLIES_PRESENT_RATE = re.compile(r".*\.(?:StepLR|MultiStepLR|ExponentialLR|ReduceLROnPlateau)")
+_ESTIMATOR = re.compile(r"sklearn\.linear_model\.(?:SGD\w+|PassiveAggressive\w+|Perceptron)")
+_TRAINS_WITH_ITS_ARGUMENTS = re.compile(r"xgboost\.train|torch\.nn\.utils\.clip_grad_(?:norm|value)_")
+_LIGHTNING_OPTIONS = ("gradient_clip_val", "max_epochs")
+_TRANSFORMERS_OPTIONS = ("max_grad_norm", "label_smoothing_factor", "num_train_epochs")
+_TRANSFORMERS_OPTIMISER = (
+    "learning_rate weight_decay adam_beta1 adam_beta2 adam_epsilon warmup_steps warmup_ratio".split()
+)
+
+
+class Frameworks(Library):
+    def function(self, name: str, call: Call) -> Value:
+        memory = self.memory
+        if _LAYER.fullmatch(name):
+            if not _STATELESS_LAYER.fullmatch(name):
+                self.unknown(call.but(0, *_PLAIN_LAYER_OPTIONS))
+            return self._holder("layer", call)
+        if _OPTIMISER.fullmatch(name):
+            return self._optimiser(call)
+        if _SCHEDULER.fullmatch(name):
+            return self._scheduler(call, bool(_MULTIPLIES_PRESENT_RATE.fullmatch(name)))
+        if name == "torch.utils.data.DataLoader":
+            return memory.new(
+                "loader", mix([FOREIGN, self.program.call_back(call.all()), memory.use(*call.all())])
+            )
+        if _ESTIMATOR.fullmatch(name):
+            self.unknown(call.but(0, *call.named))
+            return memory.new("estimator", FOREIGN, {name: value for name, value in call.named.items()})
+        if _TRAINS_WITH_ITS_ARGUMENTS.fullmatch(name):
+            self.unknown(call.but(2, "params", "num_boost_round", "max_norm", "clip_value"))
+            memory.use(*call.all())
+            return memory.new("foreign", FOREIGN)
+        if re.fullmatch(r"ratchet\.(?:lightning|huggingface)\.Callback", name):
+            return memory.new("callback")
+        if re.fullmatch(rf"{_LIGHTNING}\.Trainer", name):
+            self.unknown(call.but(0, *_LIGHTNING_OPTIONS))
+            return self._holder("trainer", call)
+        if name == "transformers.TrainingArguments":
+            self.unknown(call.but(0, *_TRANSFORMERS_OPTIONS, *_TRANSFORMERS_OPTIMISER))
+            return memory.new("optimiser", FOREIGN, {name: value for name, value in call.named.items()})
+        if name == "transformers.Trainer":
+            own = [value for value in call.all() if value.of_kind("optimiser", "layer", "instance")]
+            self.unknown([value for value in call.all() if value not in own])
+            return self._holder("trainer", call)
+        return super().function(name, call)
+
+    def _holder(self, kind: str, call: Call) -> Value:
+        origin = mix(
+            [FOREIGN, *(value for value in call.all() if value.of_kind("number") or not value.things)]
+        )
+        return self.memory.new(kind, origin, {("part", at): value for at, value in enumerate(call.all())})
+
+    def method(self, owner: Value, name: str, call: Call) -> Value:
+        bases = " ".join(self.program.library_bases(owner))
+        found = None
+        if owner.of_kind("layer") or re.search(r"torch\.nn\.Module|Lightning(?:Data)?Module", bases):
+            found = self._of_module(owner, name, call)
+        elif owner.of_kind("optimiser", "scheduler"):
+            found = self._of_optimiser(owner, name, call)
+        elif owner.of_kind("trainer") and name in (
+            "fit",
+            "train",
+            "evaluate",
+            "validate",
+            "test",
+            "save_model",
+        ):
+            found = self._train(owner, call, restores=name in ("fit", "train"))
+        elif owner.of_kind("estimator") and name == "set_params" and not call.rest:
+            self._of_method_update(Call([owner], call.named))
+            found = owner
+        elif owner.of_kind("estimator") and name in ("partial_fit", "predict", "predict_proba", "score"):
+            self.memory.use(owner)
+            found = self.unknown(call.all())
+        elif name == "__init__" and not call.all():
+            found = FRESH
+        return found or super().method(owner, name, call)
+
+    def _of_next(self, call: Call) -> Value:
+        if call.positional[0].of_kind("loader"):
+            self.memory.use(call.positional[0])
+            return self.memory.new("data", FOREIGN, tag="batch")
+        return super()._of_next(call)
+
+    # Modules
+
+    def _of_module(self, module: Value, name: str, call: Call) -> Value | None:
+        memory, program = self.memory, self.program
+        if name in ("train", "eval", "zero_grad") or (name == "__init__" and not call.all()):
+            return module
+        if name in ("parameters", "named_parameters", "state_dict", "optimizers", "lr_schedulers"):
+            return memory.new("foreign", FOREIGN)
+        if name == "load_state_dict":
+            self._load_weights(module)
+            return FRESH
+        if name in ("log", "log_dict"):
+            return self.function("print", call)
+        if name == "save_hyperparameters":
+            self._save_hyperparameters(module)
+            return FRESH
+        if name != "__call__":
+            return None
+        memory.use(module, *call.all())
+        for part in memory.reachable([module]) if module.of_kind("layer") else [module]:
+            if "forward" in program.method_names(part):
+                memory.use(program.call_method(part, "forward", call))
+        return memory.new("number", FOREIGN)  # what a model computes is a measurement, and no setting
+
+    def _save_hyperparameters(self, module: Value) -> None:
+        memory, arguments = self.memory, self.program.scope.variables
+        members: dict[Hashable, Value] = {
+            name: memory.read(arguments, name) for name in memory.keys(arguments)
+        }
+        saved = memory.new(
+            "table", members={name: v for name, v in members.items() if v.things != module.things}
+        )
+        for value in members.values():  # it also takes the members of a config
+            if value.of_kind("table"):
+                memory.merge(saved, value)
+        memory.write(module, "hparams", saved)
+
+    def _load_weights(self, module: Value) -> None:
+        """If the script has registered a buffer, any member may be one."""
+        for part in self.memory.reachable([module]):
+            has_hook = {"set_extra_state", "_load_from_state_dict"} & set(self.program.method_names(part))
+            if part.of_kind("instance") and (self.memory.others(part) or has_hook):
+                self.memory.write(part, ANY, FOREIGN)
+
+    # Optimisers
+
+    def _optimiser(self, call: Call) -> Value:
+        memory = self.memory
+        weights = (call.positional or [call.named.get("params", FOREIGN)])[0]
+        self.unknown([*call.positional[2:], *filter(None, [call.rest])])
+        options: dict[Hashable, Value] = dict([*zip(["params", "lr"], call.positional), *call.named.items()])
+        options["params"] = FOREIGN
+        given = memory.items(weights) or []
+        given = given if all(item.of_kind("table") for item in given) else []
+        if not given:
+            self.unknown([weights])
+        groups = [memory.new("table", members=options, tag=at) for at in range(len(given) or 1)]
+        for group, own in zip(groups, given):
+            memory.merge(group, own)
+        return memory.new("optimiser", FOREIGN, {"param_groups": memory.new_list(groups)})
+
+    def _groups(self, optimiser: Value) -> list[Value]:
+        groups = self.memory.read(optimiser, "param_groups")
+        return self.memory.items(groups) or [self.memory.read(groups, ANY)]
+
+    def _scheduler(self, call: Call, multiplies: bool) -> Value:
+        memory = self.memory
+        optimisers = [value for value in call.all() if value.of_kind("optimiser")]
+        others = [value for value in call.all() if value not in optimisers]
+        own = mix([self.program.call_back(others), memory.use(*others)])
+        for group in [] if multiplies else [group for one in optimisers for group in self._groups(one)]:
+            # The first rate is in both of their states, and one that is restored already stays.
+            own = mix([own, memory.read(group, "lr")])
+            memory.write(group, "initial_lr", own, is_sure=False)
+        return memory.new("scheduler", own, {("part", at): one for at, one in enumerate(optimisers)})
+
+    def _of_optimiser(self, owner: Value, name: str, call: Call) -> Value | None:
+        memory = self.memory
+        if name in ("step", "zero_grad", "get_last_lr"):
+            memory.use(*call.all(), self.program.call_back(call.all()))
+            return FRESH if name == "zero_grad" else self.program.computed(owner)
+        if name == "state_dict":
+            return memory.new(
+                "foreign", mix([owner, FOREIGN]), {"param_groups": memory.read(owner, "param_groups")}
+            )
+        if name != "load_state_dict" or len(call.positional) != 1:
+            return None
+        if owner.of_kind("scheduler"):
+            memory.add(owner, FOREIGN)
+        elif (
+            memory.read(call.positional[0], "param_groups").things
+            != memory.read(owner, "param_groups").things
+        ):
+            for group in self._groups(owner):
+                memory.write(group, ANY, FOREIGN)
+        return FRESH
+
+    # Trainers
+
+    def _train(self, trainer: Value, call: Call, restores: bool) -> Value:
+        memory, program = self.memory, self.program
+        parts = memory.reachable([trainer, *call.all()])
+        self.unknown([v for v in call.all() if not v.of_kind("instance", "loader")])
+        optimisers = [part for part in parts if part.of_kind("optimiser", "scheduler")]
+        for part in parts:
+            if part.of_kind("instance", "layer"):
+                self._load_weights(part)
+            if "configure_optimizers" in program.method_names(part):
+                optimisers.append(program.call_method(part, "configure_optimizers", Call()))
+        for _ in range(2):  # a hook may restore what one before it uses
+            memory.use(program.call_back([trainer, *call.all()], skipped=["configure_optimizers"]), trainer)
+        if restores and memory.use(*optimisers).tuned and not any(part.of_kind("callback") for part in parts):
+            raise Doubt(f"{quoted(memory.place)} in its script restores the optimiser, which holds it")
+        program.reports += 1
+        return memory.new("foreign", FOREIGN)

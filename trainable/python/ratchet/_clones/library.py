@@ -1,0 +1,295 @@
+"""What is known of Python's own library and of NumPy. The parameter may go to no call that is not listed."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from .expressions import Unreachable
+from .memory import ANY, quoted
+from .question import Doubt
+from .saves import Saves
+from .values import FOREIGN, FRESH, Call, Value, either, mix
+
+if TYPE_CHECKING:
+    from .program import Program
+
+_MATHEMATICS = (
+    "abs|all|any|arange|argmax|argmin|array|cat|ceil|concatenate|cos|cumsum|diag|dot|einsum|exp|eye|float32"
+    "|float64|floor|full|full_like|isfinite|isnan|linspace|log|log10|log1p|log2|logspace|matmul|mean|median"
+    "|norm|ones|ones_like|outer|pow|power|prod|round|sigmoid|sign|sin|softmax|sqrt|square|stack|std|sum|tanh"
+    "|tensor|var|zeros|zeros_like"
+)
+_DRAWS = "betavariate|gauss|normal|normalvariate|rand|randint|randn|random|randrange|uniform"
+
+# Each table has patterns for the full name of a function, or for a dot and the name of a method.
+_COMPUTES = re.compile(
+    rf"(?:(?:numpy|torch)(?:\.linalg)?)?\.(?:{_MATHEMATICS})|(?:(?:numpy\.)?random)?\.(?:{_DRAWS})"
+    r"|abs|all|any|bool|divmod|float|format|int|isinstance|len|pow|range|repr|round|str|sum|type"
+    r"|(?:math|statistics|torch\.nn\.functional)\.\w+|itertools\.count|tqdm\.(?:auto\.)?trange|pathlib\.Path"
+    r"|os\.path\.(?:join|dirname|basename)"
+    r"|\.(?:astype|backward|clone|endswith|eq|float|format|item|join|lower|numpy|size|split|startswith"
+    r"|strip|tolist|upper)"
+)
+_CHOOSES = re.compile(r"min|max|(?:numpy|torch)?\.(?:min|max|minimum|maximum|clip|clamp)")
+_SHOWS = re.compile(
+    r"print|pprint\.pprint|click\.echo|ratchet\.report|sys\.std(?:out|err)\.write|time\.sleep|wandb\.log"
+    r"|tqdm\.(?:auto\.)?tqdm\.write|(?:logging)?\.(?:debug|info|warning|error)|mlflow\.log_metrics?"
+    r"|\.(?:add_scalars?|set_postfix|set_description)"
+)
+_IS_THE_SAME = re.compile(
+    r"vars|numpy\.asarray|torch\.(?:as_tensor|compile)|tqdm\.(?:auto\.)?tqdm"
+    r"|\.(?:to|cpu|cuda|detach|contiguous|flatten|ravel|reshape|squeeze|unsqueeze|view)"
+)
+_COPIES = re.compile(
+    r"dict|copy\.(?:deep)?copy|dataclasses\.asdict|\.copy" r"|argparse\.Namespace|types\.SimpleNamespace"
+)
+_RUNS_OTHER_CODE = re.compile(
+    r"eval|exec|globals|locals|__import__|(?:importlib|runpy|subprocess)\..*"
+    r"|os\.(?:system|popen|exec|spawn).*"
+)
+
+
+class Library:
+    def __init__(self, program: Program, saves: Saves) -> None:
+        self.program, self.memory, self._saves = program, program.memory, saves
+        self._shared = {"sys.argv": FRESH, "os.environ": FRESH}
+
+    def named(self, name: str) -> Value:
+        memory = self.memory
+        if name in self._shared:
+            if not self._shared[name].things or not self._shared[name].things <= memory.state.keys():
+                options = self.program.options
+                self._shared[name] = options.words() if name == "sys.argv" else options.environment()
+            return self._shared[name]
+        if re.fullmatch(r"(?:math|numpy)\.(?:pi|e|inf|nan)", name):
+            return FRESH
+        name = ".".join(name.split(".")[:8])
+        return FOREIGN.being(memory.thing("library", name, name))
+
+    def function(self, name: str, call: Call) -> Value:
+        if _RUNS_OTHER_CODE.fullmatch(name):
+            if not re.search(r"""\(\[?f?['"]ratchet\W+report\b""", ast.unparse(self.memory.place)):
+                raise Doubt(f"Ratchet cannot read what {quoted(self.memory.place)} in its script runs")
+            name = "ratchet.report"
+        if name in ("exit", "quit", "sys.exit", "os._exit"):
+            raise Unreachable
+        if name == "os.getenv":
+            return self.method(self.named("os.environ"), "get", call)
+        if name == "json.loads" and call.positional and call.positional[0].of_kind("config"):
+            return self.program.options.config()
+        if name in ("click.option", "click.argument"):
+            return self._declare(call)
+        if name == "argparse.ArgumentParser" and "fromfile_prefix_chars" not in call.named:
+            return self.memory.new("parser")
+        return self._by_name(name, call) or self._unlisted(name, call)
+
+    def method(self, owner: Value, name: str, call: Call) -> Value:
+        if owner.of_kind("parser"):
+            return self._parser(owner, name, call)
+        whole = replace(call, positional=[owner, *call.positional])
+        return self._by_name(f".{name}", whole) or self._unlisted(f".{name}", whole)
+
+    def _by_name(self, name: str, call: Call) -> Value | None:
+        memory, values = self.memory, call.all()
+        if "out" in call.named or any(value.of_kind("function", "method") for value in values):
+            return None
+        if name == "print" and "file" in call.named and not call.named["file"].of_kind("library"):
+            name = ".write"
+        if saved := self._saves.save(name, call):
+            return saved
+        if _SHOWS.fullmatch(name):
+            self.program.reports += name != "time.sleep"
+            memory.use(*values)
+            return FRESH
+        if name == ".split" and isinstance(values[0].constant, str) and len(values) == 1:
+            return memory.new_list(Value(constant=word) for word in values[0].constant.split())
+        if _COMPUTES.fullmatch(name):
+            return self.program.computed(*values)
+        if _CHOOSES.fullmatch(name):
+            choices = [memory.read(values[0], ANY)] if len(values) == 1 else values
+            chosen = either(map(memory.whole, choices), memory.place)
+            return self.program.computed(replace(chosen, sources=memory.whole(*values).sources))
+        if _IS_THE_SAME.fullmatch(name) and values and not memory.use(*values[1:]).tuned:
+            return values[0]
+        if _COPIES.fullmatch(name):
+            return self._copy(call)
+        structural: Callable[[Call], Value | None] | None = getattr(
+            self, "_of_" + name.replace(".", "method_"), None
+        )
+        return structural(call) if structural and call.positional and not call.rest else None
+
+    def _unlisted(self, name: str, call: Call) -> Value:
+        others, contents = self._saves.load(name, call)
+        result = self.unknown(others)
+        return contents or result
+
+    def unknown(self, values: list[Value]) -> Value:
+        """A library gets these. It may change them, keep them, and return anything."""
+        memory, place = self.memory, self.memory.place
+        given = mix([self.program.call_back(values), memory.use(*values)])
+        if given.is_at_stake:
+            raise Doubt(f"Ratchet does not know what {quoted(place)} in its script does with it")
+        for value in memory.reachable(values):
+            if value.of_kind("function", "method"):
+                self._keep_handler(value)
+            elif value.of_kind("table", "list", "instance", "number"):
+                memory.write(value, ANY, FOREIGN)
+        return memory.new("foreign", replace(given, foreign=True))
+
+    def _keep_handler(self, handler: Value) -> None:
+        def call() -> None:
+            if self.program.call_back([handler]).is_at_stake:
+                raise Doubt("a function that its script gives to a library returns it")
+
+        self.program.handlers.setdefault(handler.things, call)
+
+    # Parsers of options
+
+    def _declare(self, call: Call) -> Value:
+        if "callback" in call.named or call.named.get("action", FRESH).of_kind("class"):
+            raise Doubt(f"Ratchet cannot follow {quoted(self.memory.place)} in its script")
+        self.program.options.declare(call)
+        return FRESH
+
+    def _parser(self, parser: Value, name: str, call: Call) -> Value:
+        if name == "add_argument":
+            return self._declare(call)
+        if name in ("add_argument_group", "add_mutually_exclusive_group"):
+            return parser
+        if name == "error":
+            raise Unreachable
+        if name in ("parse_args", "parse_known_args") and all(value.constant is None for value in call.all()):
+            parsed = self.memory.new("table", members=self.program.options.parsed())
+            return parsed if name == "parse_args" else self.memory.new_list([parsed, FOREIGN])
+        raise Doubt(f"Ratchet cannot follow {quoted(self.memory.place)} in its script")
+
+    # Containers
+
+    def _copy(self, call: Call) -> Value:
+        memory, first = self.memory, (call.positional or [FRESH])[0]
+        if first.things and not first.of_kind("table", "instance", "foreign", "data"):
+            return (
+                memory.new("number", memory.whole(first))
+                if not first.of_kind("list")
+                else self._of_list(call)
+            )
+        instances = first.of_kind("instance") if "copy" in ast.unparse(memory.place) else []
+        made = memory.new("instance", about=instances[0].about) if instances else memory.new("table")
+        self._of_method_update(replace(call, positional=[made, *call.positional]))
+        if call.rest:
+            memory.write(made, ANY, call.rest, is_sure=False)
+            self._of_method_update(Call([made], call.named))
+        return replace(made, tuned=first.tuned, lost=first.lost)
+
+    def _of_method_update(self, call: Call) -> Value:
+        for source in call.positional[1:]:
+            pairs = self.memory.read(self.memory.read(source, ANY), 1) if source.of_kind("list") else None
+            self.memory.write(call.positional[0], ANY, pairs) if pairs else self.memory.merge(
+                call.positional[0], source
+            )
+        for name, value in call.named.items():
+            self.memory.write(call.positional[0], name, value)
+        return FRESH
+
+    def _of_method_get(self, call: Call) -> Value | None:
+        if len(call.positional) < 2:
+            return None
+        owner, key, *default = call.positional
+        name = self.program.key_of(key)
+        found = self.memory.find(owner, name)
+        is_there = all(name in self.memory.state.get(thing, {}) for thing in owner.things)
+        chosen = either([*filter(None, [found]), *([] if found and is_there else default)], self.memory.place)
+        return replace(chosen, tuned=True) if self.memory.use(key).tuned else chosen
+
+    def _of_getattr(self, call: Call) -> Value | None:
+        return (
+            None if call.positional[0].of_kind("library", "instance", "scope") else self._of_method_get(call)
+        )
+
+    def _of_hasattr(self, call: Call) -> Value:
+        return FOREIGN
+
+    def _of_method_pop(self, call: Call) -> Value | None:
+        owner = call.positional[0]
+        if not owner.of_kind("list") and len(call.positional) > 1:
+            return self._of_method_get(call)
+        self.memory.write(owner, ANY, self.memory.read(owner, ANY))
+        return self.memory.read(owner, ANY)
+
+    def _of_method_setdefault(self, call: Call) -> Value | None:
+        if value := self._of_method_get(call):
+            self.memory.write(call.positional[0], self.program.key_of(call.positional[1]), value)
+        return value
+
+    def _of_setattr(self, call: Call) -> Value:
+        owner, key, value = call.positional
+        self.memory.write(owner, self.program.key_of(key), value)
+        return FRESH
+
+    def _of_method_append(self, call: Call) -> Value:
+        self.memory.add(call.positional[0], either(call.positional[1:], self.memory.place))
+        return FRESH
+
+    def _of_method_extend(self, call: Call) -> Value:
+        self.memory.add(call.positional[0], self.memory.read(call.positional[-1], ANY))
+        return FRESH
+
+    def _sequence(self, source: Value, item: Value) -> Value:
+        return self.memory.new("list", replace(mix([source]), foreign=False), {ANY: item}, tag="sequence")
+
+    def _of_next(self, call: Call) -> Value:
+        items = call.positional[0]
+        if items.of_kind("table"):
+            return FOREIGN
+        first = self.memory.use(items) if items.of_kind("instance") else self.memory.read(items, ANY)
+        return either([first, *call.positional[1:]], self.memory.place)
+
+    def _of_list(self, call: Call) -> Value:
+        source = call.positional[0]
+        if (items := self.memory.items(source)) is not None and "sorted" not in ast.unparse(
+            self.memory.place
+        ):
+            return replace(self.memory.new_list(items), tuned=source.tuned)
+        return self._sequence(source, self._of_next(Call([source])))
+
+    _of_tuple = _of_iter = _of_list
+
+    def _of_sorted(self, call: Call) -> Value:
+        return self._sequence(call.positional[0], self._of_next(Call(call.positional[:1])))
+
+    _of_reversed = _of_set = _of_method_keys = _of_sorted
+
+    def _of_zip(self, call: Call) -> Value:
+        row = self.memory.new_list(self._of_next(Call([source])) for source in call.positional)
+        return self._sequence(mix(call.positional), row)
+
+    def _of_enumerate(self, call: Call) -> Value:
+        count = self.program.computed(FOREIGN, *call.but(1))
+        return self._sequence(
+            call.positional[0], self.memory.new_list([count, self._of_next(Call(call.positional[:1]))])
+        )
+
+    def _of_map(self, call: Call) -> Value:
+        function, *sources = call.positional
+        lists = [self.memory.items(source) for source in sources]
+        if (
+            len(lists) == 1
+            and lists[0] is not None
+            and all(thing.about in ("float", "int", "str") for thing in function.things)
+        ):
+            return self.memory.new_list(map(self.memory.use, lists[0]))
+        item = self.program.call(function, Call([self._of_next(Call([source])) for source in sources]))
+        return self._sequence(mix(sources), item)
+
+    def _of_method_values(self, call: Call) -> Value:
+        return self._sequence(call.positional[0], self.memory.read(call.positional[0], ANY))
+
+    def _of_method_items(self, call: Call) -> Value:
+        memory, owner = self.memory, call.positional[0]
+        rows = [[Value(constant=key), memory.read(owner, key)] for key in memory.keys(owner)]
+        rows += [[FOREIGN, others] for others in [memory.others(owner)] if others]
+        return memory.new_list([memory.new_list(row, tag=(at,)) for at, row in enumerate(rows)])
