@@ -3,12 +3,18 @@
 import textwrap
 
 from harness import ends, main
-from python_case import ENGINES, PRELUDE, PythonCase
+from python_case import CLONED, ENGINES, PBT, PRELUDE, PythonCase
 
 VALUES = "print(json.dumps([trial.value for trial in results.trials]))"
 
 
 class Functions(PythonCase):
+    def test_a_clone_starts_unless_it_may_restore_its_value(self):
+        self.assertEqual(self.printed(CLONED + PBT + "print(len(results.trials))"), 5)
+        lossy = CLONED.replace('config["lr"]', 'state.setdefault("lr", config["lr"])')
+        run = self.script(lossy + PBT.replace("False", "True"), expect=1)
+        self.assertIn("may use a restored value", run.err)
+
     def test_a_script_without_a_guard_runs_once(self):
         values = self.printed(
             f"""

@@ -77,6 +77,10 @@ class Library:
             name = "ratchet.report"
         if name in ("exit", "quit", "sys.exit", "os._exit"):
             raise Unreachable
+        if name == "ratchet.tune":
+            return self._tune(call)
+        if name == "functools.partial" and call.positional:
+            return self.memory.new("partial", members=dict(enumerate(call.all())), about=call)
         if name == "os.getenv":
             return self.method(self.named("os.environ"), "get", call)
         if name == "json.loads" and call.positional and call.positional[0].of_kind("config"):
@@ -86,6 +90,12 @@ class Library:
         if name == "argparse.ArgumentParser" and "fromfile_prefix_chars" not in call.named:
             return self.memory.new("parser")
         return self._by_name(name, call) or self._unlisted(name, call)
+
+    def _tune(self, call: Call) -> Value:
+        program, function = self.program, (call.positional or [call.named["trainable"]])[0]
+        program.maybe(lambda: self.memory.use(program.call(function, Call([program.options.config()]))))
+        program.options.is_unseen = False
+        return self.memory.new("foreign", FOREIGN)
 
     def method(self, owner: Value, name: str, call: Call) -> Value:
         if owner.of_kind("parser"):

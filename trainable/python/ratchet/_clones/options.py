@@ -19,7 +19,8 @@ class Options:
         self._placeholder = f"{{{question.parameter}}}"
         self._has_all = any(re.search(r"\{args(?::\w+)?\}", word) for word in launch.words)
         self._declared: dict[str, tuple[list[str], Call]] = {}
-        self.is_unseen = self._has_all or any(self._placeholder in word for word in launch.words)
+        is_in_words = self._has_all or any(self._placeholder in word for word in launch.words)
+        self.is_unseen = is_in_words or launch.caller is not None
 
     def _own(self) -> Value:
         own = self._memory.new("number", TUNED, tag="parameter")
@@ -29,7 +30,7 @@ class Options:
 
     def words(self) -> Value:
         """`sys.argv`"""
-        self.is_unseen = False
+        self.is_unseen = self.is_unseen and self._launch.caller is not None
         if self._has_all:
             return self._memory.new("list", members={0: FRESH, ANY: self._own()})
         words = ["", *self._launch.words]

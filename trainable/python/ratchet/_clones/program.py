@@ -46,7 +46,6 @@ class Program(Statements):
         self._library = Frameworks(self, Saves(self.memory, places))
         searched = [*os.environ.get("PYTHONPATH", "").split(":"), "src", "lib"]
         self._roots = [launch.script.parent, *((launch.folder / name).resolve() for name in ["", *searched])]
-        self._files: list[Path] = []  # that are being read, the innermost last
         self._trees: dict[Path, ast.Module] = {}
         self._running: list[_Function] = []
 
@@ -54,7 +53,7 @@ class Program(Statements):
         """Returns the files that it has read."""
         self.way(self.memory.state, lambda: self._module(self._launch.script, "__main__"))
         if self.options.is_unseen:
-            raise Doubt("Ratchet cannot see where its script takes it from the command")
+            raise Doubt("Ratchet cannot see where its script takes it")
         return set(self._trees)
 
     # Modules
@@ -68,10 +67,13 @@ class Program(Statements):
             dict.fromkeys(module.things, {"__name__": Value(constant=name), "__file__": FRESH})
         )
         file = path / "__init__.py" if path.is_dir() else path
-        if file not in self._question.files:
+        if file not in (*self._question.files, self._launch.script):
             return module
         try:
-            tree = self._trees[file] = self._trees.get(file) or ast.parse(file.read_bytes())
+            text = self._launch.caller if file == self._launch.script else None
+            tree = self._trees[file] = self._trees.get(file) or ast.parse(
+                file.read_bytes() if text is None else text
+            )
         except SyntaxError:
             raise Doubt(f"Ratchet cannot parse {file.name}") from None
         outer, self.scope, place = self.scope, Scope(module), memory.place
@@ -246,7 +248,7 @@ class Program(Statements):
 
     def call(self, callee: Value, call: Call) -> Value:
         self.memory.use(callee.being())
-        things = callee.of_kind("function", "method", "class", "library", "bound")
+        things = callee.of_kind("function", "method", "class", "library", "bound", "partial")
         if not things or callee.of_kind("instance", "layer"):
             if "__call__" in self.method_names(callee):
                 return self.call_method(callee, "__call__", call)
@@ -267,6 +269,10 @@ class Program(Statements):
             return self._library.function(thing.about, call)
         if thing.kind == "bound":
             return self._library.method(thing.about[0], thing.about[1], call)
+        if thing.kind == "partial":
+            callee, *first = thing.about.positional
+            named, rest = {**thing.about.named, **call.named}, call.rest or thing.about.rest
+            return self.call(callee, Call([*first, *call.positional], named, rest))
         if thing.kind == "class":
             return self._construct(thing, call)
         function, bound = thing.about if thing.kind == "method" else (thing, [])

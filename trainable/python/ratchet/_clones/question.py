@@ -27,3 +27,4 @@ class Launch:
     folder: Path
     words: list[str]
     variables: set[str]  # those of the environment that are made from the parameter
+    caller: str | None = None  # its text, if the trial is the function that it gives to `ratchet.tune`

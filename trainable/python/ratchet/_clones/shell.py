@@ -104,7 +104,9 @@ class _Shell:
     def _mentions(self, text: str) -> bool:
         names = "|".join(self._tuned)
         placeholder = rf"\{{(?:{re.escape(self._question.parameter)}|args(?::\w+)?)\}}"
-        return bool(re.search(rf"{placeholder}|(?:\$\{{?|\$\(\([^;]*\b|ENVIRON\W+)(?:{names})\b", text))
+        return bool(
+            re.search(rf"{placeholder}|RATCHET_CONFIG|(?:\$\{{?|\$\(\([^;]*\b|ENVIRON\W+)(?:{names})\b", text)
+        )
 
     def launches(self) -> list[Launch]:
         while True:
