@@ -196,6 +196,8 @@ class PlainPython(ReadingCase):
         steps = [
             "if epoch == 0: size = args.lr",
             "if epoch == 0: size += args.lr",
+            "size += args.lr if epoch < 2 else 0",
+            "gain = 0\nif epoch < 2: gain = args.lr\nsize += gain",
             "if epoch % 3 == 0: size = args.lr * 0.5**epoch",
             "size = saved.setdefault('size', args.lr)",
             "size = size or args.lr",
@@ -208,6 +210,19 @@ class PlainPython(ReadingCase):
         self.check(
             [start], False, lambda text: "for fold in range(3):\n" + textwrap.indent(before_loop(text), " ")
         )
+
+    def test_so_is_a_training_that_goes_on_without_it(self):
+        train = "def train(size, w):" + textwrap.indent(LOOP.replace("STEP", "print(f'{args.lr}')"), "    ")
+        self.check([train + "if resumed: train(args.lr, w)\nelse: train(args.lr, w)"], True)
+        sources = [
+            train + "if resumed: train(saved['size'], w)\nelse: train(args.lr, 0)",
+            train + "if resumed: train(0.1, w); sys.exit()\ntrain(args.lr, 0)",
+            "import xgboost\nsize = np.load(path) if resumed else xgboost.train({'eta': args.lr})"
+            + before_loop(""),
+            "size = saved['size']\nfor _ in range(saved['epoch'], 2): size += args.lr"
+            + before_loop("").replace('"w": w', '"size": size'),
+        ]
+        self.check(sources, False)
 
     def test_whatever_is_not_understood_is_in_doubt(self):
         sources = [
@@ -260,6 +275,7 @@ class Commands(ReadingCase):
         for command in (
             "if [ -f state ]; then python3 train.py; else python3 train.py {args}; fi",
             "[ -f state ] || python3 train.py {args}",
+            "if [ -f state ]; then exec python3 train.py; fi; python3 train.py {args}",
             "python3 train.py {args} $(cat options)",
             "more=$(cat options); python3 train.py {args} $more",
             "read old < rate; same=$old; python3 train.py {args} --out=$same",
@@ -294,6 +310,9 @@ class Frameworks(ReadingCase):
         sources = [
             "if resumed: model.load_state_dict(saved['model'])",
             LOADS + SETS_RATE,
+            LOADS + SETS_RATE + "torch.amp.GradScaler().step(opt)",
+            LOADS + SETS_RATE + "if any_library.is_best(): torch.save(opt.state_dict(), 'best')",
+            "print(args.lr, file=open('log', 'a')); saved = torch.load(path)\n" + LOADS + SETS_RATE,
             LOADS + "    opt.param_groups[0].update(lr=args.lr)",
             step + LOADS + SETS_RATE + "    plan.load_state_dict(saved['plan'])\nplan.step()",
             "opt.load_state_dict({**saved['opt'], 'param_groups': opt.state_dict()['param_groups']})",
@@ -305,6 +324,11 @@ class Frameworks(ReadingCase):
         sources = [
             LOADS,
             "if True:\n" + SETS_RATE + LOADS,
+            "for name, part in zip(saved, [model, opt]): part.load_state_dict(saved[name])",
+            LOADS + SETS_RATE.replace("opt.param_groups", "opt.state_dict()['param_groups']"),
+            "groups = opt.param_groups\n" + LOADS + SETS_RATE.replace("opt.param_groups", "groups"),
+            LOADS + SETS_RATE + "torch.optim.lr_scheduler.StepLR(opt, 5).step(3)",
+            "opt = torch.optim.Rprop(w, lr=args.lr)\n" + LOADS + SETS_RATE,
             LOADS + "if saved['epoch'] < 2:\n" + SETS_RATE,
             groups + LOADS + "    opt.param_groups[0]['lr'] = args.lr",
             "opt = torch.optim.SGD(w, lr=args.lr, dampening=1 - args.lr)\n" + LOADS + SETS_RATE,

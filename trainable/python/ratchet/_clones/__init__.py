@@ -1,8 +1,7 @@
 """Reads a script, without running it, to show that a clone of it trains with its own value of a parameter.
 
 Restoring a parent's checkpoint may bring the parent's value back. The reading follows the parameter through
-the shell and through Python, and raises `Doubt` at whatever it does not understand. So a gap in its knowledge
-costs a question, and never a wrong result.
+the shell and through Python, and raises `Doubt` at whatever it does not understand.
 """
 
 from __future__ import annotations

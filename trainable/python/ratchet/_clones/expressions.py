@@ -89,7 +89,7 @@ class Expressions(ABC):
         start = self.memory.state
         ends = [self.way(start, lambda: results.append(action())) for action in actions]
         self.go_on(self.memory.join(ends, fork))
-        return either(results, self.memory.place, fork.condition)
+        return fork.marks(either(results, self.memory.place, fork.condition), results)
 
     def maybe(self, action: Callable[[], object], fork: Fork = Fork()) -> None:
         start = self.memory.state
@@ -188,13 +188,16 @@ class Expressions(ABC):
         parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         return self.computed(*map(self.evaluate, parts))
 
-    _UnaryOp = _FormattedValue = _Slice = _Set = _from_parts
+    _UnaryOp = _Slice = _Set = _from_parts
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+        return self.memory.whole(self.evaluate(node.value), self.evaluate(node.format_spec))
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Value:
         parts = [self.evaluate(_without_braces(part)) for part in node.values]
         if all(isinstance(part.constant, str) and not part.tuned for part in parts):
             return Value(constant="".join(part.constant for part in parts))
-        return self.computed(*parts)
+        return self.memory.new("number", self.memory.use(*parts, trains=False))
 
     def _BinOp(self, node: ast.BinOp) -> Value:
         sides = [self.evaluate(node.left), self.evaluate(node.right)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
+from itertools import cycle
 
 from .library import Library
 from .memory import ANY, quoted
@@ -15,7 +16,8 @@ _LIGHTNING = r"(?:lightning(?:\.pytorch)?|pytorch_lightning)"
 _STATELESS_LAYER = re.compile(r"torch\.nn\.(?:\w*Dropout\w*|LeakyReLU|ELU|Sequential|ModuleList|ModuleDict)")
 _LAYER = re.compile(r"torch\.nn\.(?!Parameter|Buffer)[A-Z]\w*")
 _PLAIN_LAYER_OPTIONS = ("label_smoothing", "dropout", "momentum", "eps", "delta", "beta")
-_OPTIMISER = re.compile(r"torch\.optim\.[A-Z]\w*")
+# These read their options from their groups in each step, and copy none into their state.
+_OPTIMISER = re.compile(r"torch\.optim\.(?:SGD|AdamW?|Adamax|[NR]Adam|RMSprop|Adadelta)")
 _SCHEDULER = re.compile(r"torch\.optim\.lr_scheduler\.\w+|transformers\.get_\w*schedule\w*")
 _MULTIPLIES_PRESENT_RATE = re.compile(r".*\.(?:StepLR|MultiStepLR|ExponentialLR|ReduceLROnPlateau)")
 _ESTIMATOR = re.compile(r"sklearn\.linear_model\.(?:SGD\w+|PassiveAggressive\w+|Perceptron)")
@@ -37,17 +39,19 @@ class Frameworks(Library):
         if _OPTIMISER.fullmatch(name):
             return self._optimiser(call)
         if _SCHEDULER.fullmatch(name):
-            return self._scheduler(call, bool(_MULTIPLIES_PRESENT_RATE.fullmatch(name)))
+            return self._scheduler(name, call)
         if name == "torch.utils.data.DataLoader":
             return memory.new(
                 "loader", mix([FOREIGN, self.program.call_back(call.all()), memory.use(*call.all())])
             )
+        if re.fullmatch(r"torch\.(?:cuda\.)?amp\.GradScaler", name):
+            return memory.new("scaler", self.unknown(call.all()))
         if _ESTIMATOR.fullmatch(name):
             self.unknown(call.but(0, *call.named))
             return memory.new("estimator", FOREIGN, {name: value for name, value in call.named.items()})
         if _TRAINS_WITH_ITS_ARGUMENTS.fullmatch(name):
             self.unknown(call.but(2, "params", "num_boost_round", "max_norm", "clip_value"))
-            memory.use(*call.all())
+            memory.use(*call.all(), trains=True)
             return memory.new("foreign", FOREIGN)
         if re.fullmatch(r"ratchet\.(?:lightning|huggingface)\.Callback", name):
             return memory.new("callback")
@@ -76,6 +80,8 @@ class Frameworks(Library):
             found = self._of_module(owner, name, call)
         elif owner.of_kind("optimiser", "scheduler"):
             found = self._of_optimiser(owner, name, call)
+        elif owner.of_kind("scaler"):
+            found = self._of_scaler(owner, name, call)
         elif owner.of_kind("trainer") and name in (
             "fit",
             "train",
@@ -84,12 +90,13 @@ class Frameworks(Library):
             "test",
             "save_model",
         ):
-            found = self._train(owner, call, restores=name in ("fit", "train"))
+            with self.program.trainings.watching():
+                found = self._train(owner, call, restores=name in ("fit", "train"))
         elif owner.of_kind("estimator") and name == "set_params" and not call.rest:
             self._of_method_update(Call([owner], call.named))
             found = owner
         elif owner.of_kind("estimator") and name in ("partial_fit", "predict", "predict_proba", "score"):
-            self.memory.use(owner)
+            self.memory.use(owner, trains=True)
             found = self.unknown(call.all())
         elif name == "__init__" and not call.all():
             found = FRESH
@@ -166,8 +173,8 @@ class Frameworks(Library):
         groups = self.memory.read(optimiser, "param_groups")
         return self.memory.items(groups) or [self.memory.read(groups, ANY)]
 
-    def _scheduler(self, call: Call, multiplies: bool) -> Value:
-        memory = self.memory
+    def _scheduler(self, name: str, call: Call) -> Value:
+        memory, multiplies = self.memory, _MULTIPLIES_PRESENT_RATE.fullmatch(name)
         optimisers = [value for value in call.all() if value.of_kind("optimiser")]
         others = [value for value in call.all() if value not in optimisers]
         own = mix([self.program.call_back(others), memory.use(*others)])
@@ -175,28 +182,42 @@ class Frameworks(Library):
             # The first rate is in both of their states, and one that is restored already stays.
             own = mix([own, memory.read(group, "lr")])
             memory.write(group, "initial_lr", own, is_sure=False)
-        return memory.new("scheduler", own, {("part", at): one for at, one in enumerate(optimisers)})
+        return memory.new(
+            "scheduler", own, {("part", at): one for at, one in enumerate(optimisers)}, about=name
+        )
 
     def _of_optimiser(self, owner: Value, name: str, call: Call) -> Value | None:
         memory = self.memory
+        if name == "step" and call.all() and not all("Plateau" in str(thing.about) for thing in owner.things):
+            return None  # given an epoch, a scheduler works from the first rate that it has saved
         if name in ("step", "zero_grad", "get_last_lr"):
-            memory.use(*call.all(), self.program.call_back(call.all()))
-            return FRESH if name == "zero_grad" else self.program.computed(owner)
+            memory.use(*call.all())
+            return memory.new("number", memory.use(owner, trains=name == "step"))
         if name == "state_dict":
+            copies = [
+                memory.new("table", members=memory.members(group), tag=at, about=owner.things)
+                for at, group in enumerate(self._groups(owner) if owner.of_kind("optimiser") else [])
+            ]
             return memory.new(
-                "foreign", mix([owner, FOREIGN]), {"param_groups": memory.read(owner, "param_groups")}
+                "foreign", mix([owner, FOREIGN]), {"param_groups": memory.new_list(copies, "groups")}
             )
         if name != "load_state_dict" or len(call.positional) != 1:
             return None
         if owner.of_kind("scheduler"):
             memory.add(owner, FOREIGN)
-        elif (
-            memory.read(call.positional[0], "param_groups").things
-            != memory.read(owner, "param_groups").things
-        ):
-            for group in self._groups(owner):
-                memory.write(group, ANY, FOREIGN)
+            return FRESH
+        groups = self._groups(owner)
+        if any(memory.holders_of(part) > 1 for part in (*groups, memory.read(owner, "param_groups"))):
+            return None  # a load makes new groups, and leaves that holder with the old ones
+        for group, given in zip(groups, cycle(self._groups(call.positional[0]))):
+            is_own_copy = given.things and all(thing.about == owner.things for thing in given.things)
+            memory.merge(group, given) if is_own_copy else memory.write(group, ANY, FOREIGN)
         return FRESH
+
+    def _of_scaler(self, scaler: Value, name: str, call: Call) -> Value | None:
+        if name in ("step", "unscale_") and len(call.all()) == 1:
+            return self.method(call.all()[0], "step", Call())
+        return self.program.computed(FOREIGN, *call.all()) if name == "scale" else None
 
     # Trainers
 
@@ -214,5 +235,6 @@ class Frameworks(Library):
             memory.use(program.call_back([trainer, *call.all()], skipped=["configure_optimizers"]), trainer)
         if restores and memory.use(*optimisers).tuned and not any(part.of_kind("callback") for part in parts):
             raise Doubt(f"{quoted(memory.place)} in its script restores the optimiser, which holds it")
-        program.reports += 1
+        program.trainings.reports += 1
+        program.trainings.saves += restores
         return memory.new("foreign", FOREIGN)

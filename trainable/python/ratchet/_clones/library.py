@@ -110,10 +110,11 @@ class Library:
         if name == "print" and "file" in call.named and not call.named["file"].of_kind("library"):
             name = ".write"
         if saved := self._saves.save(name, call):
+            self.program.trainings.saves += 1
             return saved
         if _SHOWS.fullmatch(name):
-            self.program.reports += name != "time.sleep"
-            memory.use(*values)
+            self.program.trainings.reports += name != "time.sleep"
+            memory.use(*values, trains=False)
             return FRESH
         if name == ".split" and isinstance(values[0].constant, str) and len(values) == 1:
             return memory.new_list(Value(constant=word) for word in values[0].constant.split())
@@ -170,6 +171,8 @@ class Library:
             return self._declare(call)
         if name in ("add_argument_group", "add_mutually_exclusive_group"):
             return parser
+        if name == "set_defaults" and not self.memory.whole(*call.all()).foreign:
+            return self.unknown(call.all())
         if name == "error":
             raise Unreachable
         if name in ("parse_args", "parse_known_args") and all(value.constant is None for value in call.all()):

@@ -27,6 +27,10 @@ class Fork:
     is_rare: bool = False  # a way may be taken only in a first attempt, so what it alone does is no training
     is_count: bool = False  # the condition says how often a loop runs
 
+    def marks(self, chosen: Value, values: list[Value]) -> Value:
+        is_occasional = self.is_rare and len({value.tuned for value in values}) > 1
+        return replace(chosen, is_occasional=True) if is_occasional else chosen
+
     def __or__(self, other: Fork) -> Fork:
         return Fork(mix([self.condition, other.condition]), self.is_rare or other.is_rare)
 
@@ -43,6 +47,8 @@ class Memory:
         self.depth = 0  # of loops
         self.place: ast.AST = ast.Pass()
         self.calls: tuple[ast.AST, ...] = ()
+        self.uses: list[ast.AST] = []  # that have trained with the parameter
+        self.may_train = False  # it is in a loop or in a trainer
         self._things: dict[Hashable, Thing] = {}
 
     def thing(self, kind: str, key: Hashable, about: object = None) -> Thing:
@@ -165,6 +171,11 @@ class Memory:
                 seen |= things
         return False
 
+    def holders_of(self, value: Value) -> int:
+        return sum(
+            bool(one.things & value.things) for members in self.state.values() for one in members.values()
+        )
+
     def change(self, owner: Value, change: Value) -> None:
         """Computes each member from itself and `change`."""
         for key in [*self.keys(owner), ANY]:
@@ -188,7 +199,7 @@ class Memory:
         """It is training if a loop computes restored state from itself and the parameter."""
         if not old or not places & value.sources or old.depth >= self.depth:
             return replace(value, depth=self.depth)
-        if old.foreign and not old.tuned and (value.tuned or value.trained):
+        if old.foreign and not old.tuned and (value.tuned or value.trained) and not value.is_occasional:
             value = replace(value, tuned=False, foreign=True, trained=old.depth + 1)
         return replace(value, depth=old.depth)
 
@@ -199,7 +210,7 @@ class Memory:
             if thing is self.files:  # what the training saves is no file that is written only once
                 return replace(value, trained=0) if has_reported else value
             if value.trained > self.depth:
-                value = replace(value, tuned=True, trained=0, is_model=not value.is_at_stake)
+                value = replace(value, tuned=True, trained=0, is_model=has_reported and not value.is_at_stake)
             return replace(value, depth=self.depth) if value.depth > self.depth else value
 
         self.state = {
@@ -224,11 +235,13 @@ class Memory:
     def whole(self, *values: Value) -> Value:
         return mix(self.reachable(values))
 
-    def use(self, *values: Value) -> Value:
-        """The script computes with all that is in them."""
+    def use(self, *values: Value, trains: bool | None = None) -> Value:
+        """The script uses all that is in them. Unless the caller knows, it trains if it is in a loop."""
         whole = self.whole(*values)
         if whole.lost:
             raise Doubt(f"{quoted(self.place)} in its script may use a restored value in place of it")
+        if whole.tuned and not whole.is_model and (self.may_train if trains is None else trains):
+            self.uses.append(self.place)
         return whole
 
     def join(self, states: Iterable[State | None], fork: Fork = Fork()) -> State | None:
@@ -266,7 +279,7 @@ class Memory:
         return members
 
     def _chosen(self, values: list[Value], fork: Fork) -> Value:
-        chosen = either(values, self.place)
+        chosen = fork.marks(either(values, self.place), values)
         is_partly_trained = any(v.trained for v in values) and any(
             v.foreign and not v.trained for v in values
         )

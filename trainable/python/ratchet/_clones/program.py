@@ -20,6 +20,7 @@ from .values import FOREIGN, FRESH, Call, Thing, Value, either, mix
 
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "abc.abstractmethod", "torch.no_grad"}
 _PLAIN_DECORATORS |= {"torch.inference_mode", "click.command", "click.option", "click.argument", "hydra.main"}
+_PLAIN_KINDS = {"table", "list", "number", "data", "bytes", "foreign"}
 _PLAIN_SPECIAL_METHODS = {"init", "post_init", "call", "len", "getitem", "repr", "str"}
 
 
@@ -54,6 +55,7 @@ class Program(Statements):
         self.way(self.memory.state, lambda: self._module(self._launch.script, "__main__"))
         if self.options.is_unseen:
             raise Doubt("Ratchet cannot see where its script takes it")
+        self.trainings.check()
         return set(self._trees)
 
     # Modules
@@ -237,6 +239,12 @@ class Program(Statements):
     # Calls
 
     def call_method(self, owner: Value, name: str, call: Call) -> Value:
+        kinds = {thing.about if thing.kind == "instance" else thing.kind for thing in owner.things}
+        if (
+            len(kinds - _PLAIN_KINDS) + bool(kinds & {"table", "list"}) > 1
+            and self.memory.whole(owner).is_at_stake
+        ):
+            raise Doubt(f"Ratchet cannot tell whose method {quoted(self.memory.place)} in its script calls")
         is_member = name in self.memory.keys(owner) and (
             owner.of_kind("instance") or self.memory.read(owner, name).of_kind("function", "method")
         )
@@ -335,7 +343,7 @@ class Program(Statements):
         if sum(isinstance(part, (ast.FunctionDef, ast.Lambda)) for part in ast.walk(node)) == 1:
             del memory.state[next(iter(scope.variables.things))]  # no inner function needs its variables
         results = [values["<yielded>"]] if yields else exits.results
-        return either(results, memory.place, exits.fork.condition)
+        return exits.fork.marks(either(results, memory.place, exits.fork.condition), results)
 
     def call_back(self, values: Iterable[Value], skipped: Iterable[str] = ()) -> Value:
         """A library may call each function and method in these, or not. Returns all that it then learns."""

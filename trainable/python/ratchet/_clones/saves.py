@@ -64,7 +64,8 @@ class Saves:
         places, whole = self._places_in(name, call), memory.whole(*call.all())
         if not is_encoder and whole.is_at_stake:
             self._places |= places
-            memory.note_save(memory.place)
+            if any(form in (_TEXT, "json") for form, _ in places):  # any library might read these
+                memory.note_save(memory.place)
         return memory.new("encoded", whole, about=places)
 
     def load(self, name: str, call: Call) -> tuple[list[Value], Value | None]:
@@ -73,7 +74,8 @@ class Saves:
         if name.endswith("open") and any(re.fullmatch("[wax][bt]?", text) for text in texts):
             return call.all(), None
         if _DECODES.fullmatch(name):
-            kind, forms = "data", {_TEXT, _FORMATS.get(name.partition(".")[0])}
+            form = _FORMATS.get(name.partition(".")[0], "json")
+            kind, forms = "data", {form, _TEXT} if form == "json" else {form}
         elif _READS_BYTES.fullmatch(name):
             kind, forms = "bytes", {_TEXT, "json"}
         elif _MAY_READ.fullmatch(name):

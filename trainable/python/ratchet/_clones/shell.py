@@ -56,7 +56,7 @@ def _words(command: str) -> list[str]:
 
 def _commands(text: str, folder: Path, question: Question, callers: tuple[Path, ...]) -> Iterator[_Command]:
     """A shell script's own commands take the place of the one that starts it."""
-    conditions, loops, may_skip, before = 0, 0, False, ""
+    conditions, loops, may_skip, may_have_left, before = 0, 0, False, False, ""
     for operator, command in _split(text):
         is_test = operator == "&&" and not re.match(r"cd|mkdir|export|\S*python|\.|source|ratchet", before)
         may_skip = operator == "||" or is_test or (may_skip and operator == "&&")
@@ -65,7 +65,8 @@ def _commands(text: str, folder: Path, question: Question, callers: tuple[Path, 
             word, command = keyword[1], command[keyword.end() :]
             conditions += (word in ("if", "case") or word.endswith("{")) - (word in ("fi", "esac", "}"))
             loops += (word == "do") - (word == "done")
-        before, is_certain = command, not conditions and not may_skip
+        before, is_certain = command, not (conditions or may_skip or may_have_left)
+        may_have_left = may_have_left or bool(re.search(r"\bexec\s+\S*[a-z]|\bexit(?!\s+[1-9])", command))
         if change := re.fullmatch(r"""cd\s+["']?([^"']*)["']?""", command):
             folder = (folder / change[1]).resolve()
         start = re.match(r"(?:exec\s+)?(?:\S*\b(?:ba)?sh\s+(?:-\w+\s+)*)?([\w./-]+)(?=\s|$)", command)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from .expressions import Expressions, Unreachable
 from .memory import ANY, Fork, Memory, State, quoted
 from .question import Doubt
+from .trainings import Trainings
 from .values import FOREIGN, FRESH, UNKNOWN, Call, Value, mix
 
 _MOST_ROUNDS = 20
@@ -30,7 +31,7 @@ class Exits:
 class Statements(Expressions):
     def __init__(self, memory: Memory) -> None:
         super().__init__(memory)
-        self.reports = 0
+        self.trainings = Trainings(memory)
         self.handlers: dict[object, Callable[[], object]] = {}  # a library may call them at any time
         self.function_exits = Exits()
         self._loop_exits = Exits()
@@ -183,8 +184,12 @@ class Statements(Expressions):
         return self.memory.join(ends, Fork(exits.fork.condition))
 
     def _loop(self, test: Callable[[], Value], body: Callable[[], object]) -> None:
+        with self.trainings.watching():
+            self._run_until_settled(test, body)
+
+    def _run_until_settled(self, test: Callable[[], Value], body: Callable[[], object]) -> None:
         memory, outer, exits, place = self.memory, self._loop_exits, Exits(), self.memory.place
-        reports, first, tests = self.reports, memory.state, [FRESH]
+        reports, first, tests = self.trainings.reports, memory.state, [FRESH]
         memory.depth += 1
         head: State | None = first
         for _ in range(_MOST_ROUNDS):
@@ -202,7 +207,7 @@ class Statements(Expressions):
         count = Fork(mix([tests[-1], exits.fork.condition]), is_count=True)
         memory.depth -= 1
         self.go_on(memory.join([first, last], count) if count.condition.tuned and last else last)
-        memory.leave_loop(self.reports > reports)
+        memory.leave_loop(self.trainings.reports > reports)
 
     def _Yield(self, node: ast.Yield) -> Value:
         """A generator is read as if it ran to its end at once."""

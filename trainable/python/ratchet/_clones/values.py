@@ -35,6 +35,7 @@ class Value:
     lost: ast.AST | None = None  # here it became a choice between a tuned value and a foreign one
     trained: int = 0  # the depth of the loop that works the parameter into it step by step, if one does
     is_model: bool = False  # it is tuned only in that a loop has trained it
+    is_occasional: bool = False  # it is tuned in some steps, and not in others
     depth: int = 0  # how many loops were running when its variable was last given a new beginning
     sources: frozenset[tuple[Thing, Hashable]] = frozenset()  # the variables that it is surely computed from
     things: frozenset[Thing] = frozenset()
@@ -71,6 +72,7 @@ def mix(values: Iterable[Value]) -> Value:
         lost=next((part.lost for part in parts if part.lost), None),
         trained=max(part.trained for part in parts),
         is_model=any(part.is_model for part in parts) and not any(part.is_setting for part in parts),
+        is_occasional=any(part.is_occasional for part in parts),
         sources=frozenset().union(*(part.sources for part in parts)),
     )
 
