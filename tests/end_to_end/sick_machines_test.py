@@ -225,9 +225,12 @@ class Memory(StepperCase):
 
 class Hangs(StepperCase):
     def test_a_hung_step_does_not_outlast_the_budget_and_the_clock_runs_meanwhile(self):
-        self.stepper("time.sleep(1e6 if n == 3 else 0) or 1", steps=5, budget={"time": "2s"})
+        self.stepper("time.sleep(1e6 if n == 3 else 0) or 1", steps=5, budget={"time": "1h"})
         head = self.start_head()
-        self.wait_for_status(lambda status: status["elapsed_seconds"] > 4, "the clock")
+        self.wait_for_trial(iteration=2)
+        later = int(self.status()["elapsed_seconds"]) + 2
+        self.ratchet("set", self.dir, f"budget.time={later}s")
+        self.wait_for_status(lambda status: status["elapsed_seconds"] > later + 2, "the clock")
         wait_for(lambda: head.status is not None, "the end", patience=120)
         self.assertEqual((head.status, self.best()["value"]), (0, 1))
 
