@@ -357,7 +357,7 @@ class Auto final : public Scheduler {
   /// A paused trial that has done better already than all that ran to their ends, or than all that left its
   /// rung.
   std::optional<TrialId> unfinished_leader() const {
-    if (!rung(0).contest.trials().empty()) return std::nullopt;
+    if (rung(0).contest.size() > 0) return unfinished_leader_by_criteria();
     const auto merit = [&](const auto& pair) {
       const Entry& entry = pair.second;
       const bool counts = entry.state == State::paused || entry.state == State::finished;
@@ -370,6 +370,17 @@ class Auto final : public Scheduler {
     for (std::size_t index = rungs_.size(); index-- > 0;) {
       const std::optional<TrialId> waiting = best_paused(index);
       if (waiting && entries_.at(*waiting).loss < rungs_[index].best_passed) return waiting;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<TrialId> unfinished_leader_by_criteria() const {
+    for (std::size_t index = rungs_.size(); index-- > 0;) {
+      const auto has_left = [&](TrialId trial) { return entries_.at(trial).stage() > index; };
+      const auto waits = [&](TrialId trial) {
+        return entries_.at(trial).state == State::paused && !has_left(trial);
+      };
+      if (const auto trial = rungs_[index].contest.late_leader(waits, has_left)) return trial;
     }
     return std::nullopt;
   }

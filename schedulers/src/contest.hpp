@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <tuple>
 #include <vector>
 
 #include <ratchet/trial_observer.hpp>
@@ -50,6 +52,25 @@ class Contest {
     with_it.add({}, loss, criteria);
     const std::vector<double> all = with_it.places();
     return all.back() > static_cast<double>(size()) / divisor && all.back() > std::ranges::min(all);
+  }
+
+  /// A trial that waits here, and is better by some objective than all that have left; or than those of them
+  /// that are within the limits, if it is too.
+  std::optional<TrialId> late_leader(const auto& waits, const auto& has_left) const {
+    for (const bool minds_limits : {true, false}) {
+      for (std::size_t objective = 0; size() > 0 && objective < merits_.front().losses.size(); ++objective) {
+        std::tuple best(std::numeric_limits<double>::infinity(), false, TrialId());
+        for (std::size_t index = 0; index < size(); ++index) {
+          const auto& [losses, violation] = merits_[index];
+          const TrialId trial = trials_[index];
+          if (std::isfinite(losses.front()) && objective < losses.size() &&
+              (violation == 0 || !minds_limits) && (waits(trial) || has_left(trial)))
+            best = std::min(best, std::tuple(losses[objective], waits(trial), trial));
+        }
+        if (const auto [loss, is_waiting, trial] = best; is_waiting) return trial;
+      }
+    }
+    return std::nullopt;
   }
 
   static void fields(auto& self, auto& archive) { archive(self.trials_, self.merits_); }

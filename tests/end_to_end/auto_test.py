@@ -4,6 +4,7 @@ import random
 import sys
 
 from harness import X, Case, main
+from stepper_case import StepperCase
 
 SCRIPT = """
 import os, pathlib, sys
@@ -19,6 +20,22 @@ for epoch in range(int(state.read_text()) + 1 if state.exists() else 1, 13):
 class AutoCase(Case):
     def lengths(self, state=None):
         return sorted(t["iteration"] for t in self.status()["trials"] if state in (None, t["state"]))
+
+
+class Widening(StepperCase):
+    def test_a_late_leader_is_trained_to_its_end_whatever_the_objectives_and_limits(self):
+        limit = {"require": {"size": {"at_most": 1000}}}
+        two = {"metric": None, "mode": None, "objectives": {"loss": "min", "size": "min"}}
+        for settings in (limit, two, limit | two):
+            with self.subTest(settings):
+                self.stepper(
+                    "1 / n - x", 7, 9, more="{'size': x}", scheduler="auto", max_concurrent=1, **settings
+                )
+                self.run_head("--fresh")
+                self.run_head("--set", "num_samples=13", "--set", "space.x.high=4")
+                leader = max(self.status()["trials"], key=lambda trial: trial["config"]["x"])
+                self.assertGreater(leader["config"]["x"], 1)
+                self.assertEqual((leader["state"], self.best()["trial"]), ("completed", leader["id"]))
 
 
 class Real(AutoCase):

@@ -11,7 +11,8 @@ void append_members(json::Writer& out, store::Reader& reader, const report::Pick
   const core::TrialRecord trial = reader.trial(pick.trial).value_or(core::TrialRecord());
   members(out, "trial", number_of(pick.trial), "iteration", pick.iteration, "value", pick.value);
   members(out, "values", pick.values, "runs", pick.runs, "standard_error", pick.standard_error);
-  members(out, "config", report::short_config(pick.config), "has_model", pick.checkpoint.has_value());
+  const Config config = reader.settings().space.with_earlier_values(Config::from_json(pick.config));
+  members(out, "config", report::short_config(config.to_json()), "has_model", pick.checkpoint.has_value());
   member(out, "diverged_at", reader.diverged_at(trial));
 }
 
