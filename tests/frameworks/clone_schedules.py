@@ -46,4 +46,9 @@ for number, schedule in enumerate(SCHEDULES):
     beginning.keep(saved.text, clone[:1], clone[1:])
     got, right = train(*clone, 7), train(*begin(schedule, 2)[:2], 12)[15:]
     assert all(map(math.isclose, got, right)), (number, got, right)
+    plain = torch.optim.SGD([torch.zeros(1, requires_grad=True)], 0.1)
+    beginning = Beginning(group_options([plain]), [])
+    plain.load_state_dict(parent[0].state_dict())
+    beginning.keep(saved.text, [plain], [])
+    assert plain.param_groups[0]["lr"] == 0.1, (number, "a clone with no scheduler", plain.param_groups)
 print(len(SCHEDULES), "schedules agree")

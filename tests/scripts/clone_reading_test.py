@@ -231,6 +231,7 @@ class PlainPython(ReadingCase):
             "part = any_library.Part(); all = any_library.Fit(part); part.rate = args.lr; all.load(path)",
             "saved['part']['rate'] = args.lr; any_library.restore(saved)",
             "import random; random.seed(args.lr)",
+            "size = args.lr\nif size > 1: any_library.freeze()",
             "import subprocess; subprocess.run(['train'])",
             "import functools\n@functools.cache\ndef f(): pass",
             "async def f(): pass",
@@ -279,11 +280,16 @@ class Commands(ReadingCase):
             "python3 train.py {args} $(cat options)",
             "more=$(cat options); python3 train.py {args} $more",
             "read old < rate; same=$old; python3 train.py {args} --out=$same",
+            "RATE={lr} python3 train.py",
             "python3 train.py --rate {lr}",
             "echo {lr} >> rates; python3 train.py",
         ):
             with self.subTest(command):
                 self.assertTrue(self.doubt(command, train_py=script))
+
+    def test_a_value_that_an_unknown_parser_may_take_is_in_doubt(self):
+        script = "import any_library, json, sys\nprint(sys.argv)\nsize, w, saved = any_library.options()"
+        self.assertIn("cannot see", self.doubt(train_py=before_loop(script)))
 
     def test_a_shell_script(self):
         def doubt(start):
@@ -324,6 +330,8 @@ class Frameworks(ReadingCase):
         sources = [
             LOADS,
             "if True:\n" + SETS_RATE + LOADS,
+            "opt = torch.optim.SGD(w)\nif args.lr: torch.optim.lr_scheduler.StepLR(opt, 5)\n" + LOADS,
+            "more = {}\nif args.lr: more.update(nesterov=True)\nopt = torch.optim.SGD(w, **more)\n" + LOADS,
             "for name, part in zip(saved, [model, opt]): part.load_state_dict(saved[name])",
             LOADS + SETS_RATE.replace("opt.param_groups", "opt.state_dict()['param_groups']"),
             "groups = opt.param_groups\n" + LOADS + SETS_RATE.replace("opt.param_groups", "groups"),
@@ -374,6 +382,12 @@ class Frameworks(ReadingCase):
                     "python3 train.py --lr {lr}", train_py=(folder / f"{script}.py").read_text()
                 )
                 self.assertEqual(not doubt, is_kept, doubt)
+        script = (
+            (folder / "callback_lightning.py")
+            .read_text()
+            .replace("ratchet.lightning.resume_from()", "'last'")
+        )
+        self.assertIn("resume_from", self.doubt("python3 train.py --lr {lr}", train_py=script))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,9 @@ class Beginning:
             return
         for group, own, new, old in zip(_groups(optimisers), self._groups, groups, saved_groups):
             rate, old_rate = (options.get("initial_lr", options["lr"]) for options in (new, old))
-            if rate != old_rate:  # it keeps the share to which plateaus have cut it
+            if [*map(sorted, states)] != [*map(sorted, saved_states)]:  # its parent had other schedulers
+                group["lr"] = own["lr"]
+            elif rate != old_rate:  # it keeps the share to which plateaus have cut it
                 group["lr"] = group["lr"] * rate / old_rate if old_rate else rate
             group.update({name: own[name] for name in new if name != "lr" and new[name] != old.get(name)})
         known = list(zip(schedulers, self._schedulers, states, saved_states))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from .memory import ANY, Fork, Memory, State, quoted
 from .question import Doubt
@@ -84,16 +85,25 @@ class Expressions(ABC):
             raise Unreachable
         self.memory.state = state
 
+    def ways(self, actions: Iterable[Callable[[], object]], fork: Fork) -> list[State | None]:
+        memory = self.memory
+        start, was_steered = memory.state, memory.is_steered
+        memory.is_steered = was_steered or fork.condition.is_setting
+        ends = [self.way(start, action) for action in actions]
+        memory.is_steered = was_steered
+        return ends
+
     def one_of(self, actions: list[Callable[[], Value]], fork: Fork) -> Value:
         results: list[Value] = []
-        start = self.memory.state
-        ends = [self.way(start, lambda: results.append(action())) for action in actions]
-        self.go_on(self.memory.join(ends, fork))
+
+        def run(action: Callable[[], Value]) -> None:
+            results.append(action())
+
+        self.go_on(self.memory.join(self.ways([partial(run, action) for action in actions], fork), fork))
         return fork.marks(either(results, self.memory.place, fork.condition), results)
 
     def maybe(self, action: Callable[[], object], fork: Fork = Fork()) -> None:
-        start = self.memory.state
-        self.go_on(self.memory.join([start, self.way(start, action)], fork))
+        self.go_on(self.memory.join(self.ways([lambda: None, action], fork), fork))
 
     def _fork(self, node: ast.expr, values: list[Value]) -> Fork:
         place, self.memory.place = self.memory.place, node

@@ -55,6 +55,8 @@ class Frameworks(Library):
             return memory.new("foreign", FOREIGN)
         if re.fullmatch(r"ratchet\.(?:lightning|huggingface)\.Callback", name):
             return memory.new("callback")
+        if re.fullmatch(r"ratchet\.(?:lightning|huggingface)\.resume_from", name):
+            return memory.new("checkpoint", FOREIGN)
         if re.fullmatch(rf"{_LIGHTNING}\.Trainer", name):
             self.unknown(call.but(0, *_LIGHTNING_OPTIONS))
             return self._holder("trainer", call)
@@ -174,10 +176,13 @@ class Frameworks(Library):
         return self.memory.items(groups) or [self.memory.read(groups, ANY)]
 
     def _scheduler(self, name: str, call: Call) -> Value:
-        memory, multiplies = self.memory, _MULTIPLIES_PRESENT_RATE.fullmatch(name)
+        memory, multiplies = (
+            self.memory,
+            _MULTIPLIES_PRESENT_RATE.fullmatch(name) and not self.memory.is_steered,
+        )
         optimisers = [value for value in call.all() if value.of_kind("optimiser")]
         others = [value for value in call.all() if value not in optimisers]
-        own = mix([self.program.call_back(others), memory.use(*others)])
+        own = mix([self.program.call_back(others), memory.use(*others), Value(tuned=memory.is_steered)])
         for group in [] if multiplies else [group for one in optimisers for group in self._groups(one)]:
             # The first rate is in both of their states, and one that is restored already stays.
             own = mix([own, memory.read(group, "lr")])
@@ -232,9 +237,18 @@ class Frameworks(Library):
             if "configure_optimizers" in program.method_names(part):
                 optimisers.append(program.call_method(part, "configure_optimizers", Call()))
         for _ in range(2):  # a hook may restore what one before it uses
-            memory.use(program.call_back([trainer, *call.all()], skipped=["configure_optimizers"]), trainer)
-        if restores and memory.use(*optimisers).tuned and not any(part.of_kind("callback") for part in parts):
-            raise Doubt(f"{quoted(memory.place)} in its script restores the optimiser, which holds it")
+            used = memory.use(program.call_back([trainer, *call.all()], ["configure_optimizers"]), trainer)
+        # A scheduler may get its length from the trainer, which knows the size of a batch.
+        has_schedule = any(part.of_kind("scheduler") for part in memory.reachable(optimisers))
+        is_held = memory.use(*optimisers).tuned or (has_schedule and memory.whole(used, *parts).tuned)
+        has_callback = any(part.of_kind("callback") for part in parts) and any(
+            {thing.kind for thing in value.things} == {"checkpoint"} for value in call.all()
+        )
+        if restores and is_held and not has_callback:
+            raise Doubt(
+                f"{quoted(memory.place)} in its script restores the optimiser and its schedule, and lacks "
+                "Ratchet's `Callback` or its `resume_from()`"
+            )
         program.trainings.reports += 1
         program.trainings.saves += restores
         return memory.new("foreign", FOREIGN)

@@ -12,7 +12,7 @@ from .expressions import Unreachable
 from .memory import ANY, quoted
 from .question import Doubt
 from .saves import Saves
-from .values import FOREIGN, FRESH, Call, Value, either, mix
+from .values import FOREIGN, FRESH, TUNED, Call, Value, either, mix
 
 if TYPE_CHECKING:
     from .program import Program
@@ -87,6 +87,8 @@ class Library:
             return self.program.options.config()
         if name in ("click.option", "click.argument"):
             return self._declare(call)
+        if re.fullmatch(r"click\.(?:Choice|FloatRange|IntRange|Path)", name):
+            return self.named("str")
         if name == "argparse.ArgumentParser" and "fromfile_prefix_chars" not in call.named:
             return self.memory.new("parser")
         return self._by_name(name, call) or self._unlisted(name, call)
@@ -94,7 +96,7 @@ class Library:
     def _tune(self, call: Call) -> Value:
         program, function = self.program, (call.positional or [call.named["trainable"]])[0]
         program.maybe(lambda: self.memory.use(program.call(function, Call([program.options.config()]))))
-        program.options.is_unseen = False
+        program.options.is_accounted_for = True
         return self.memory.new("foreign", FOREIGN)
 
     def method(self, owner: Value, name: str, call: Call) -> Value:
@@ -135,7 +137,7 @@ class Library:
 
     def _unlisted(self, name: str, call: Call) -> Value:
         others, contents = self._saves.load(name, call)
-        result = self.unknown(others)
+        result = self.unknown([*others, TUNED] if self.memory.is_steered else others)
         return contents or result
 
     def unknown(self, values: list[Value]) -> Value:
@@ -177,6 +179,7 @@ class Library:
             raise Unreachable
         if name in ("parse_args", "parse_known_args") and all(value.constant is None for value in call.all()):
             parsed = self.memory.new("table", members=self.program.options.parsed())
+            self.program.options.note_parsed()
             return parsed if name == "parse_args" else self.memory.new_list([parsed, FOREIGN])
         raise Doubt(f"Ratchet cannot follow {quoted(self.memory.place)} in its script")
 

@@ -48,6 +48,8 @@ class Memory:
         self.place: ast.AST = ast.Pass()
         self.calls: tuple[ast.AST, ...] = ()
         self.uses: list[ast.AST] = []  # that have trained with the parameter
+        self.is_felt = False  # a loop or a trainer has used the parameter, if only to report it
+        self.is_steered = False  # the parameter decides whether this code runs
         self.may_train = False  # it is in a loop or in a trainer
         self._things: dict[Hashable, Thing] = {}
 
@@ -240,6 +242,7 @@ class Memory:
         whole = self.whole(*values)
         if whole.lost:
             raise Doubt(f"{quoted(self.place)} in its script may use a restored value in place of it")
+        self.is_felt = self.is_felt or (whole.tuned and self.may_train)
         if whole.tuned and not whole.is_model and (self.may_train if trains is None else trains):
             self.uses.append(self.place)
         return whole
@@ -268,7 +271,9 @@ class Memory:
                 self._member(thing, side, key, side.get(_BASE) or (bases or [FOREIGN])[0]) for side in sides
             ]
             values = [value for value in found if value]
-            if all(value == values[0] for value in values):
+            if len(values) < len(found) and fork.condition.tuned:  # the parameter decides whether it is there
+                members[key] = replace(either(values, self.place), tuned=True)
+            elif all(value == values[0] for value in values):
                 members[key] = values[0]
             else:
                 members[key] = self._chosen(

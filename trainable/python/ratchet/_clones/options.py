@@ -20,7 +20,8 @@ class Options:
         self._has_all = any(re.search(r"\{args(?::\w+)?\}", word) for word in launch.words)
         self._declared: dict[str, tuple[list[str], Call]] = {}
         is_in_words = self._has_all or any(self._placeholder in word for word in launch.words)
-        self.is_unseen = is_in_words or launch.caller is not None
+        # Whether no library can have taken the parameter unseen, as a parser of options might.
+        self.is_accounted_for = not (is_in_words or launch.variables or launch.caller is not None)
 
     def _own(self) -> Value:
         own = self._memory.new("number", TUNED, tag="parameter")
@@ -30,7 +31,6 @@ class Options:
 
     def words(self) -> Value:
         """`sys.argv`"""
-        self.is_unseen = self.is_unseen and self._launch.caller is not None
         if self._has_all:
             return self._memory.new("list", members={0: FRESH, ANY: self._own()})
         words = ["", *self._launch.words]
@@ -44,20 +44,6 @@ class Options:
     def config(self) -> Value:
         members: dict[Hashable, Value] = dict.fromkeys(self._question.config, FRESH)
         return self._memory.new("table", members={**members, self._question.parameter: self._own()})
-
-    def hydra_config(self) -> Value:
-        config = owner = self._memory.new("foreign", FOREIGN)
-        names = [
-            word.partition("=")[0].lstrip("+") for word in self._launch.words if self._placeholder in word
-        ]
-        for name in names + [self._question.parameter] * self._has_all:
-            *groups, last = name.split(".")
-            owner = config
-            for group in groups:
-                owner = self._memory.read(owner, group)
-            self._memory.write(owner, last, self._own())
-            self.is_unseen = False
-        return config
 
     def declare(self, call: Call) -> None:
         """An option of argparse or of Click."""
@@ -97,9 +83,14 @@ class Options:
             found.update(takers if self._placeholder in word else ())
         return found
 
+    def note_parsed(self) -> None:
+        """argparse gives its result to the script alone."""
+        self.is_accounted_for = self.is_accounted_for or bool(
+            self._receivers() and not self._launch.variables
+        )
+
     def parsed(self) -> dict[Hashable, Value]:
         receivers = self._receivers()
-        self.is_unseen = self.is_unseen and not receivers
         values: dict[Hashable, Value] = {}
         for name, (_, call) in self._declared.items():
             default = self._memory.whole(call.named.get("default", FRESH))

@@ -19,7 +19,7 @@ from .statements import Exits, Statements
 from .values import FOREIGN, FRESH, Call, Thing, Value, either, mix
 
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "abc.abstractmethod", "torch.no_grad"}
-_PLAIN_DECORATORS |= {"torch.inference_mode", "click.command", "click.option", "click.argument", "hydra.main"}
+_PLAIN_DECORATORS |= {"torch.inference_mode", "click.command", "click.option", "click.argument"}
 _PLAIN_KINDS = {"table", "list", "number", "data", "bytes", "foreign"}
 _PLAIN_SPECIAL_METHODS = {"init", "post_init", "call", "len", "getitem", "repr", "str"}
 
@@ -53,8 +53,8 @@ class Program(Statements):
     def read(self) -> set[Path]:
         """Returns the files that it has read."""
         self.way(self.memory.state, lambda: self._module(self._launch.script, "__main__"))
-        if self.options.is_unseen:
-            raise Doubt("Ratchet cannot see where its script takes it")
+        if not (self.options.is_accounted_for or self.memory.is_felt):
+            raise Doubt("Ratchet cannot see where its script trains with it")
         self.trainings.check()
         return set(self._trees)
 
@@ -305,8 +305,6 @@ class Program(Statements):
         memory, given = self.memory, function.node.args
         if "click.command" in function.decorators:
             call = Call(named={str(name): value for name, value in self.options.parsed().items()})
-        elif "hydra.main" in function.decorators:
-            call = Call([self.options.hydra_config()])
         names = [argument.arg for argument in [*given.posonlyargs, *given.args]]
         values: dict[Hashable, Value] = dict(zip(names, call.positional))
         extra = call.positional[len(names) :]

@@ -100,10 +100,10 @@ class _Shell:
                 r"\b(?:read|mapfile|declare|let|for|printf -v)\s(.*?)(?:\sin\s|<|$)", command.text
             ):
                 self._assigned.update(2 * re.findall(r"\w+", names[1]))
-        self._tuned = {"RATCHET_CONFIG"}
+        self._tuned: set[str] = set()  # the variables that are made from the parameter
 
     def _mentions(self, text: str) -> bool:
-        names = "|".join(self._tuned)
+        names = "|".join([*self._tuned, "RATCHET_CONFIG"])
         placeholder = rf"\{{(?:{re.escape(self._question.parameter)}|args(?::\w+)?)\}}"
         return bool(
             re.search(rf"{placeholder}|RATCHET_CONFIG|(?:\$\{{?|\$\(\([^;]*\b|ENVIRON\W+)(?:{names})\b", text)
@@ -142,7 +142,7 @@ class _Shell:
     def _launch(self, command: _Command) -> Launch | None:
         if not re.search(r"\.py\b|\s-m\s", command.text) or re.match(r"\w+=[\"']?(?:\$\(|`)", command.text):
             return None
-        words, variables = _words(command.text), set(self._tuned)
+        words, variables = _words(command.text), self._exported()
         while words and (words[0] in ("env", "exec", "time") or _ASSIGNMENT.match(words[0])):
             word = words.pop(0)
             variables |= {word.partition("=")[0]} if self._mentions(word) else set()
@@ -157,6 +157,11 @@ class _Shell:
             if self._mentions(word):
                 break
         return None
+
+    def _exported(self) -> set[str]:
+        exports = " ".join(command.text for command in self._commands if command.text.startswith("export"))
+        has_all = any(re.match(r"set\s+(?:-\w*a|-o allexport)", command.text) for command in self._commands)
+        return {name for name in self._tuned if has_all or re.search(rf"\s{name}\b", exports)}
 
     def _may_be_read(self, text: str, seen: set[str]) -> bool:
         """Whether it may come from a file, or may be further options."""

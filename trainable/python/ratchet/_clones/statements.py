@@ -111,9 +111,8 @@ class Statements(Expressions):
         fork = self.fork(node.test)
         if fork.condition.constant is not UNKNOWN:
             return self.run(node.body if fork.condition.constant else node.orelse)
-        start = self.memory.state
         with self._noting_exits(fork):
-            ends = [self.way(start, lambda: self.run(body)) for body in (node.body, node.orelse)]
+            ends = self.ways([lambda: self.run(node.body), lambda: self.run(node.orelse)], fork)
         self.go_on(self.memory.join(ends, fork))
 
     @contextmanager
