@@ -242,6 +242,13 @@ class PlainPython(ReadingCase):
         ]
         self.check(sources, False, before_loop)
 
+    def test_it_follows_a_main_function_wherever_that_is_called(self):
+        for call in ("main(w)", "sys.exit(main(w))", "raise SystemExit(main(w))"):
+            for size, is_kept in (("args.lr", True), ("saved.get('size', args.lr)", False)):
+                self.check(
+                    [f"def main(w):\n{textwrap.indent(before_loop('size = ' + size), ' ')}{call}"], is_kept
+                )
+
     def test_it_follows_the_projects_modules(self):
         script = before_loop(START + "from options import first\nsize = first(args, saved)")
         self.assertFalse(self.doubt(train_py=script, options_py="def first(args, saved): return args.lr"))

@@ -279,7 +279,10 @@ class Expressions(ABC):
         ]
         made = self.memory.new("table", mix(self.memory.use(key) for key, _ in entries if key))
         for key, value in entries:
-            self.memory.write(made, self.key_of(key), value) if key else self.memory.merge(made, value)
+            if key:
+                self.memory.write(made, self.key_of(key), value)
+            else:
+                self.memory.merge(made, value)
         return made
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
@@ -297,7 +300,10 @@ class Expressions(ABC):
 
             def body() -> None:
                 chosen_by.extend(self.fork(test).condition for test in clauses[0].ifs)
-                self.maybe(lambda: run(clauses[1:])) if clauses[0].ifs else run(clauses[1:])
+                if clauses[0].ifs:
+                    self.maybe(lambda: run(clauses[1:]))
+                else:
+                    run(clauses[1:])
 
             self.repeat(items, clauses[0].target, body)
 

@@ -79,11 +79,11 @@ class Frameworks(Library):
         bases = " ".join(self.program.library_bases(owner))
         found = None
         if owner.of_kind("layer") or re.search(r"torch\.nn\.Module|Lightning(?:Data)?Module", bases):
-            found = self._of_module(owner, name, call)
+            found = self._call_module(owner, name, call)
         elif owner.of_kind("optimiser", "scheduler"):
-            found = self._of_optimiser(owner, name, call)
+            found = self._call_optimiser(owner, name, call)
         elif owner.of_kind("scaler"):
-            found = self._of_scaler(owner, name, call)
+            found = self._call_scaler(owner, name, call)
         elif owner.of_kind("trainer") and name in (
             "fit",
             "train",
@@ -112,7 +112,7 @@ class Frameworks(Library):
 
     # Modules
 
-    def _of_module(self, module: Value, name: str, call: Call) -> Value | None:
+    def _call_module(self, module: Value, name: str, call: Call) -> Value | None:
         memory, program = self.memory, self.program
         if name in ("train", "eval", "zero_grad") or (name == "__init__" and not call.all()):
             return module
@@ -191,7 +191,7 @@ class Frameworks(Library):
             "scheduler", own, {("part", at): one for at, one in enumerate(optimisers)}, about=name
         )
 
-    def _of_optimiser(self, owner: Value, name: str, call: Call) -> Value | None:
+    def _call_optimiser(self, owner: Value, name: str, call: Call) -> Value | None:
         memory = self.memory
         if name == "step" and call.all() and not all("Plateau" in str(thing.about) for thing in owner.things):
             return None  # given an epoch, a scheduler works from the first rate that it has saved
@@ -216,10 +216,10 @@ class Frameworks(Library):
             return None  # a load makes new groups, and leaves that holder with the old ones
         for group, given in zip(groups, cycle(self._groups(call.positional[0]))):
             is_own_copy = given.things and all(thing.about == owner.things for thing in given.things)
-            memory.merge(group, given) if is_own_copy else memory.write(group, ANY, FOREIGN)
+            memory.merge(group, given if is_own_copy else memory.new("data", FOREIGN))
         return FRESH
 
-    def _of_scaler(self, scaler: Value, name: str, call: Call) -> Value | None:
+    def _call_scaler(self, scaler: Value, name: str, call: Call) -> Value | None:
         if name in ("step", "unscale_") and len(call.all()) == 1:
             return self.method(call.all()[0], "step", Call())
         return self.program.computed(FOREIGN, *call.all()) if name == "scale" else None

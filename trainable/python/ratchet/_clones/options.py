@@ -20,8 +20,8 @@ class Options:
         self._has_all = any(re.search(r"\{args(?::\w+)?\}", word) for word in launch.words)
         self._declared: dict[str, tuple[list[str], Call]] = {}
         is_in_words = self._has_all or any(self._placeholder in word for word in launch.words)
-        # Whether no library can have taken the parameter unseen, as a parser of options might.
-        self.is_accounted_for = not (is_in_words or launch.variables or launch.caller is not None)
+        self.is_given = bool(is_in_words or launch.variables or launch.caller is not None)
+        self.is_accounted_for = False  # no library can have taken it unseen, as a parser of options might
 
     def _own(self) -> Value:
         own = self._memory.new("number", TUNED, tag="parameter")

@@ -53,7 +53,8 @@ class Program(Statements):
     def read(self) -> set[Path]:
         """Returns the files that it has read."""
         self.way(self.memory.state, lambda: self._module(self._launch.script, "__main__"))
-        if not (self.options.is_accounted_for or self.memory.is_felt):
+        is_unused = self.options.is_accounted_for and self.trainings.reports > 0
+        if self.options.is_given and not (self.memory.is_felt or is_unused):
             raise Doubt("Ratchet cannot see where its script trains with it")
         self.trainings.check()
         return set(self._trees)

@@ -101,6 +101,10 @@ class Statements(Expressions):
         self._leave(self._loop_exits.skips)
 
     def _Raise(self, node: ast.Raise) -> None:
+        for part in (
+            node.exc.args if isinstance(node.exc, ast.Call) else ()
+        ):  # as in `raise SystemExit(main())`
+            self.evaluate(part)
         self._leave(self._raised)
 
     def _leave(self, ways: list[State]) -> None:
