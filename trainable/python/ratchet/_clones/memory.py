@@ -242,7 +242,7 @@ class Memory:
         whole = self.whole(*values)
         if whole.lost:
             raise Doubt(f"{quoted(self.place)} in its script may use a restored value in place of it")
-        self.is_felt = self.is_felt or (whole.tuned and self.may_train)
+        self.is_felt = self.is_felt or (whole.tuned and bool(self.may_train or trains))
         if whole.tuned and not whole.is_model and (self.may_train if trains is None else trains):
             self.uses.append(self.place)
         return whole
