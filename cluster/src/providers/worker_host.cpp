@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "os/signals_blocked.hpp"
 #include "providers/vm_scripts.hpp"
 
 namespace ratchet::providers {
@@ -168,6 +169,7 @@ bool WorkerHost::is_surveying() {
 
 void WorkerHost::begin_survey() {
   const std::lock_guard lock(mutex_);
+  const os::SignalsBlocked blocked;
   if (!survey_.valid() || survey_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
     survey_ = std::async(std::launch::async, &WorkerHost::survey, this, changes_);
 }

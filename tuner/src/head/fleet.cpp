@@ -13,6 +13,7 @@
 #include "core/fleet_steering.hpp"
 #include "head/rental_file.hpp"
 #include "os/machine.hpp"
+#include "os/signals_blocked.hpp"
 #include "providers/ownership.hpp"
 #include "providers/stop_all.hpp"
 
@@ -160,8 +161,10 @@ class Fleet::State {
     calls_.remove_if([this](Call& call) { return collect(call); });
     const std::vector<Order> orders = core::steer_fleet(core_, autoscaler_, os::now(), kTick);
     rental_file_.write(autoscaler_.roster().rentals());
-    for (const Order& order : orders)
+    for (const Order& order : orders) {
+      const os::SignalsBlocked blocked;
       calls_.push_back({order, std::async(std::launch::async, [this, order] { return carry_out(order); })});
+    }
     if (const std::string problem = autoscaler_.problem(); problem != problem_) {
       problem_ = problem;
       if (!problem.empty() && core_.needs().empty()) say_(problem);  // trials that wait say it themselves

@@ -9,6 +9,7 @@
 #include "job/redactor.hpp"
 #include "json/writer.hpp"
 #include "os/machine.hpp"
+#include "os/signals_blocked.hpp"
 #include "report/best.hpp"
 #include "report/names.hpp"
 
@@ -59,6 +60,7 @@ void Notifier::tell(Event event, const Experiment& settings, const store::Folder
   for (const auto& [name, value] : settings.secrets) {
     if (!value.empty()) command.environment.emplace(name, value);
   }
+  const os::SignalsBlocked blocked;
   calls_.push_back(std::async(
       std::launch::async, [command, word, folder, reason, name = settings.name,
                            redactor = job::Redactor(settings.secrets, names_of(settings.secrets))]() mutable {

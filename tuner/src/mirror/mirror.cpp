@@ -14,6 +14,7 @@
 #include "mirror/sender.hpp"
 #include "os/machine.hpp"
 #include "os/scratch.hpp"
+#include "os/signals_blocked.hpp"
 #include "store/lock.hpp"
 #include "store/queue_file.hpp"
 
@@ -97,6 +98,7 @@ class Mirror::State {
 
   void start() {
     health_.on_start();
+    const os::SignalsBlocked blocked;  // these threads outlive the loop that takes signals
     threads_.emplace_back([this] { repeat(Task::sending, [this] { return send(); }); });
     threads_.emplace_back([this] {
       Archive archive(terms_.address, {&interruption_, kLongestLook}, {});
