@@ -37,7 +37,8 @@ class Fronts(StepperCase):
         return front
 
     def test_every_member_has_its_model_through_slow_saves_kills_and_keep_trials(self):
-        loss = "time.sleep(0.01) or (n - 9) ** 2 / 50 + x"
+        may_go = "lambda: time.sleep(0.01) or self.trial_id() < 6 or os.path.exists('go')"
+        loss = f"any(iter({may_go}, True)) or (n - 9) ** 2 / 50 + x"
         settings = BOTH | {
             "checkpoint": {"keep_trials": 1},
             "scheduler": {"type": "asha", "reduction_factor": 2},
@@ -49,6 +50,7 @@ class Fronts(StepperCase):
         self.wait_for_status(lambda status: len(status["trials"]) > 5, "more trials")
         send([head.pid], signal.SIGKILL)
         head.wait(-signal.SIGKILL)
+        (self.project / "go").touch()
         self.run_head(workers=2)
         front = self.assert_true_front()
         self.assertGreater(len(front), len({member["trial"] for member in front}))

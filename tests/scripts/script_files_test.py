@@ -118,6 +118,8 @@ class SavedPaths(ScriptCase):
         super().setUp()
         if subprocess.run([*self.AS_USER, "--mount", "true"], stderr=subprocess.DEVNULL).returncode != 0:
             self.skipTest("this machine allows no namespaces")
+        if "-fsanitize=thread" in os.environ.get("CXXFLAGS", ""):
+            self.skipTest("the sanitizer has a thread of its own, which forbids a new user namespace")
 
     def run_clones(self, body, prefix=(), words=""):
         """Returns whether any had a private mount."""
