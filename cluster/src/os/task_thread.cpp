@@ -1,5 +1,7 @@
 #include "os/task_thread.hpp"
 
+#include "os/signals_blocked.hpp"
+
 namespace ratchet::os {
 namespace {
 
@@ -47,7 +49,9 @@ void TaskThread::push(Task job) {
     jobs_.push_back(std::move(job));
   }
   changed_.notify_all();
-  if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
+  if (thread_.joinable()) return;
+  const SignalsBlocked blocked;
+  thread_ = std::thread([this] { serve(); });
 }
 
 void TaskThread::drain() {

@@ -10,13 +10,13 @@
 #include <chrono>
 #include <climits>
 #include <condition_variable>
-#include <csignal>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "os/signals_blocked.hpp"
 #include "report/live_table.hpp"
 #include "report/note_queue.hpp"
 
@@ -168,15 +168,9 @@ struct ProgressView::Shared {
 };
 
 ProgressView::ProgressView(int descriptor) : shared_(std::make_shared<Shared>(descriptor)) {
-  writer_ = std::thread([shared = shared_] {
-    // A closed pipe, or a terminal that stops jobs which write from the background, must not touch the head.
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGTTOU);
-    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    shared->write_until_finished();
-  });
+  // A closed pipe, or a terminal that stops jobs which write from the background, must not touch the head.
+  const os::SignalsBlocked blocked;
+  writer_ = std::thread([shared = shared_] { shared->write_until_finished(); });
 }
 
 ProgressView::~ProgressView() { finish(); }
