@@ -82,8 +82,9 @@ class Notebook(PythonCase):
 
     def test_clones_are_judged_by_the_cell_that_counts_now(self):
         lossy = CLONED.replace('config["lr"]', 'state.setdefault("lr", config["lr"])')
-        outputs = self.execute(PRELUDE, CLONED, PBT, lossy, PBT.replace("False", "True"))
-        self.assertEqual([output.get("ename") for output in outputs[2]], [None])
+        afresh = PBT.replace("False", "True")
+        outputs = self.execute(PRELUDE, CLONED, afresh, lossy, afresh, CLONED, afresh)
+        self.assertEqual([output.get("evalue") for output in outputs[2] + outputs[6]], [None, None])
         self.assertIn("may use a restored value", outputs[4][-1]["evalue"])
 
     def test_the_kernel_is_interrupted(self):

@@ -198,10 +198,11 @@ class PickledFunction:
         """
         if file := getattr(sys.modules["__main__"], "__file__", None):
             return Path(file).resolve(), "".join(linecache.getlines(file))
-        known = [code.co_filename for code in cells()]
-        current = [code.co_filename for code in (*self._inventory.functions, *running_scripts())]
-        files = [*known, *(file for file in dict.fromkeys(current) if file in known)]
-        return Path.cwd() / "notebook", "\n".join("".join(linecache.getlines(file)) for file in files)
+        texts = {code.co_filename: "".join(linecache.getlines(code.co_filename)) for code in cells()}
+        earlier = [ast.unparse(statement) for text in texts.values() for statement in ast.parse(text).body]
+        current = dict.fromkeys(code.co_filename for code in (*self._inventory.functions, *running_scripts()))
+        parts = [text for text in earlier if "tune(" not in text or text.startswith("def ")]
+        return Path.cwd() / "notebook", "\n".join([*parts, *(texts.get(file, "") for file in current)])
 
     def source_files(self) -> list[Path]:
         files = [getattr(module, "__file__", None) for module in self._callers]

@@ -97,6 +97,7 @@ class Library(Containers):
     def _tune(self, call: Call) -> Value:
         program, function = self.program, (call.positional or [call.named["trainable"]])[0]
         program.maybe(lambda: self.memory.use(program.call(function, Call([program.options.config()]))))
+        program.trainings.check()
         program.options.is_accounted_for = True
         return self.memory.new("foreign", FOREIGN)
 

@@ -31,8 +31,9 @@ class Trainings:
                 self._uses.append((place, set(memory.uses[uses:])))
 
     def check(self) -> None:
-        """They must all use the parameter, and in the same places."""
+        """Those since the last check must all use the parameter, and in the same places."""
         everywhere = set[ast.AST]().union(*(uses for _, uses in self._uses))
         for place, uses in self._uses:
             if uses != everywhere or (self._memory.uses and not uses):
                 raise Doubt(f"{quoted(place)} in its script may go on without it")
+        self._uses, self._memory.uses = [], []
