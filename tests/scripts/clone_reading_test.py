@@ -164,6 +164,25 @@ class PlainPython(ReadingCase):
         sources = [f"cfg = {{'size': args.lr}}\nif resumed: {load}\nsize = cfg['size']" for load in loads]
         self.check(sources, False, before_loop)
 
+    def test_so_is_a_member_that_only_some_attempts_have(self):
+        restored = "old = {}\nif resumed: old['size'] = saved['size']\n"
+        sources = [
+            restored + "size = old.get('size', args.lr)",
+            restored + "def first(size=args.lr): return size\nsize = first(**old)",
+            "saved.update({name: value for name, value in vars(args).items() if value})\nsize = saved['lr']",
+            "class Fit: size = args.lr\nfit = Fit()\nif resumed: fit.size = saved['size']\nsize = fit.size",
+        ]
+        self.check(sources, False, before_loop)
+
+    def test_no_way_through_a_script_is_left_unread(self):
+        starts = [
+            "def cycle():\n    while True: yield 1\ndata = cycle()\nis_late = resumed",
+            "def can_resume():\n    if resumed: return True\nis_late = can_resume()",
+        ]
+        for size, is_kept in (("args.lr", True), ("saved['size']", False)):
+            sources = [f"print(args)\n{start}\nsize = {size} if is_late else args.lr" for start in starts]
+            self.check(sources, is_kept, before_loop)
+
     def test_so_is_a_file_that_may_still_be_the_parents(self):
         writes = [
             "if not resumed: np.save(file, args.lr)",
@@ -197,6 +216,9 @@ class PlainPython(ReadingCase):
             "if epoch == 0: size = args.lr",
             "if epoch == 0: size += args.lr",
             "size += args.lr if epoch < 2 else 0",
+            "size += (epoch < 2) * args.lr",
+            "if epoch < 3 and epoch % 2 == 0: size += args.lr",
+            "while size < args.lr: size += 0.1",
             "gain = 0\nif epoch < 2: gain = args.lr\nsize += gain",
             "if epoch % 3 == 0: size = args.lr * 0.5**epoch",
             "size = saved.setdefault('size', args.lr)",
@@ -337,6 +359,10 @@ class Frameworks(ReadingCase):
         sources = [
             LOADS,
             "if True:\n" + SETS_RATE + LOADS,
+            "opt = torch.optim.SGD(groups_of(model), lr=args.lr)\n"
+            + LOADS
+            + "opt.param_groups[0]['lr'] = args.lr",
+            LOADS + SETS_RATE + SETS_RATE.replace("args.lr", "group['initial_lr']"),
             "opt = torch.optim.SGD(w)\nif args.lr: torch.optim.lr_scheduler.StepLR(opt, 5)\n" + LOADS,
             "more = {}\nif args.lr: more.update(nesterov=True)\nopt = torch.optim.SGD(w, **more)\n" + LOADS,
             "for name, part in zip(saved, [model, opt]): part.load_state_dict(saved[name])",

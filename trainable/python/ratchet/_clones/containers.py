@@ -59,7 +59,7 @@ class Containers:
         owner, key, *default = call.positional
         name = self.program.key_of(key)
         found = self.memory.find(owner, name)
-        is_there = all(name in self.memory.state.get(thing, {}) for thing in owner.things)
+        is_there = self.memory.is_there(owner, name)
         chosen = either([*filter(None, [found]), *([] if found and is_there else default)], self.memory.place)
         return replace(chosen, tuned=True) if self.memory.use(key).tuned else chosen
 

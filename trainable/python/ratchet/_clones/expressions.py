@@ -38,6 +38,7 @@ class Expressions(ABC):
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self.scope = Scope(FRESH)
+        self.counters: set[str] = set()  # the names of the variables that count a loop's rounds
 
     @abstractmethod
     def call(self, callee: Value, call: Call) -> Value:
@@ -109,7 +110,8 @@ class Expressions(ABC):
         place, self.memory.place = self.memory.place, node
         whole = self.memory.use(*(one.being() if one.of_kind("table", "instance") else one for one in values))
         self.memory.place = place
-        is_periodic = any(isinstance(part, ast.Mod) for part in ast.walk(node))
+        tests = node.values if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And) else [node]
+        is_periodic = all(any(isinstance(part, ast.Mod) for part in ast.walk(test)) for test in tests)
         constant = values[0].constant if len(values) == 1 and not whole.tuned else UNKNOWN
         return Fork(replace(whole, constant=constant), whole.foreign and not (whole.trained or is_periodic))
 
@@ -233,7 +235,8 @@ class Expressions(ABC):
             return self.computed(*(other if other.of_kind("list") else other.being() for other in others))
         if len(others) == 1 and isinstance(operator, ast.Eq) and all(isinstance(c, str) for c in constants):
             return self.computed(left) if left.tuned else Value(constant=constants[0] == constants[1])
-        return self.computed(left, *others)
+        asks_for_round = any(ast.unparse(side) in self.counters for side in (node.left, *node.comparators))
+        return replace(self.computed(left, *others), is_occasional=asks_for_round)
 
     def _operands(self, node: ast.BoolOp) -> list[Value]:
         values = [self.evaluate(node.values[0])]
@@ -332,7 +335,9 @@ class Expressions(ABC):
             if keyword.arg:
                 named[keyword.arg] = value
             else:
-                named.update({str(key): self.memory.read(value, key) for key in self.memory.keys(value)})
+                for key in self.memory.keys(value):
+                    is_there = self.memory.is_there(value, key)
+                    named[str(key)] = replace(self.memory.read(value, key), may_be_absent=not is_there)
                 rest += filter(None, [self.memory.others(value)])
         call = Call(known, named, either(rest, node) if rest else None)
         if isinstance(node.func, ast.Attribute):

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from itertools import cycle
 
 from .library import Library
-from .memory import ANY, quoted
+from .memory import ANY, GROUP, quoted
 from .question import Doubt
 from .values import FOREIGN, FRESH, Call, Value, mix
 
@@ -51,6 +51,10 @@ class Frameworks(Library):
             return memory.new("estimator", FOREIGN, {name: value for name, value in call.named.items()})
         if _TRAINS_WITH_ITS_ARGUMENTS.fullmatch(name):
             self.unknown(call.but(2, "params", "num_boost_round", "max_norm", "clip_value"))
+            for options in [value for value in call.all() if value.of_kind("table")]:
+                members = memory.members(options)  # a booster keeps each that is not given again
+                sometimes = [members[key] for key in members if not memory.is_there(options, key)]
+                self.unknown([options.being(), *sometimes])
             memory.use(*call.all(), trains=True)
             return memory.new("foreign", FOREIGN)
         if re.fullmatch(r"ratchet\.(?:lightning|huggingface)\.Callback", name):
@@ -117,7 +121,7 @@ class Frameworks(Library):
         if name in ("train", "eval", "zero_grad") or (name == "__init__" and not call.all()):
             return module
         if name in ("parameters", "named_parameters", "state_dict", "optimizers", "lr_schedulers"):
-            return memory.new("foreign", FOREIGN)
+            return memory.new("weights" if name == "parameters" else "foreign", FOREIGN)
         if name == "load_state_dict":
             self._load_weights(module)
             return FRESH
@@ -166,7 +170,9 @@ class Frameworks(Library):
         given = given if all(item.of_kind("table") for item in given) else []
         if not given:
             self.unknown([weights])
-        groups = [memory.new("table", members=options, tag=at) for at in range(len(given) or 1)]
+        # Two stand for any number.
+        count = len(given) or (1 if {thing.kind for thing in weights.things} == {"weights"} else 2)
+        groups = [memory.new("table", members=options, tag=at, about=GROUP) for at in range(count)]
         for group, own in zip(groups, given):
             memory.merge(group, own)
         return memory.new("optimiser", FOREIGN, {"param_groups": memory.new_list(groups)})
@@ -182,6 +188,8 @@ class Frameworks(Library):
         )
         optimisers = [value for value in call.all() if value.of_kind("optimiser")]
         others = [value for value in call.all() if value not in optimisers]
+        for function in [part for part in memory.reachable(others) if part.of_kind("function", "method")]:
+            self._keep_handler(function, may_return_it=True)
         own = mix([self.program.call_back(others), memory.use(*others), Value(tuned=memory.is_steered)])
         for group in [] if multiplies else [group for one in optimisers for group in self._groups(one)]:
             # The first rate is in both of their states, and one that is restored already stays.

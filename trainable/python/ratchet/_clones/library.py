@@ -98,7 +98,6 @@ class Library(Containers):
         program, function = self.program, (call.positional or [call.named["trainable"]])[0]
         program.maybe(lambda: self.memory.use(program.call(function, Call([program.options.config()]))))
         program.trainings.check()
-        program.options.is_accounted_for = True
         return self.memory.new("foreign", FOREIGN)
 
     def method(self, owner: Value, name: str, call: Call) -> Value:
@@ -152,9 +151,9 @@ class Library(Containers):
                 memory.write(value, ANY, FOREIGN)
         return memory.new("foreign", replace(given, foreign=True))
 
-    def _keep_handler(self, handler: Value) -> None:
+    def _keep_handler(self, handler: Value, may_return_it: bool = False) -> None:
         def call() -> None:
-            if self.program.call_back([handler]).is_at_stake:
+            if self.memory.use(self.program.call_back([handler]), trains=False).tuned and not may_return_it:
                 raise Doubt("a function that its script gives to a library returns it")
 
         self.program.handlers.setdefault(handler.things, call)

@@ -14,6 +14,8 @@ _BASE = object()  # as a key: what the members of an open object were like befor
 _DEEPEST_MEMBER = 4
 # Any other kind of object is a library's, which may know it by another name and load over it.
 _MAY_HOLD_IT = {"table", "list", "instance", "scope", "class", "number", "data", "estimator"}
+_OPTIONS_OF_OPTIMISERS = ("lr", "learning_rate", "momentum", "weight_decay")
+GROUP = object()  # what a table is about, if it is a group of an optimiser
 
 Members = Mapping[Hashable, Value]
 State = dict[Thing, Members]
@@ -142,14 +144,22 @@ class Memory:
 
     def _put(self, owner: Value, key: Hashable, value: Value, is_sure: bool) -> None:
         may_hold_it = all(thing.kind in _MAY_HOLD_IT for thing in owner.things) and owner.things
-        if not may_hold_it and self.whole(value).is_at_stake:
+        if not may_hold_it and (key in _OPTIONS_OF_OPTIMISERS or self.whole(value).is_at_stake):
             raise Doubt(
                 f"{quoted(self.place)} in its script gives it to an object that Ratchet does not know"
             )
         for thing in owner.things:
             members = {**({_BASE: owner.being()} if thing.is_open else {}), **self.state.get(thing, {})}
-            old = None if is_sure else self._member(thing, members, key, owner)
-            self.state[thing] = {**members, key: either([old, value], self.place) if old else value}
+            old = self._member(thing, members, key, owner)
+            # A rate that is written into a group may have come from the optimiser's own saved one.
+            replaces = is_sure and not (thing.about is GROUP and value.foreign and not value.tuned)
+            new = either([old, value], self.place) if old and not replaces else value
+            may_be_absent = not is_sure and (not old or old.may_be_absent)
+            self.state[thing] = {**members, key: replace(new, may_be_absent=may_be_absent)}
+
+    def is_there(self, owner: Value, key: Hashable) -> bool:
+        members = [self.state.get(thing, {}).get(key) for thing in owner.things]
+        return all(member and not member.may_be_absent for member in members)
 
     def write(self, owner: Value, key: Hashable, value: Value, is_sure: bool = True) -> None:
         """A write that is not sure may leave the member as it is."""
@@ -194,8 +204,7 @@ class Memory:
         if others := self.others(source):
             self.write(target, ANY, others)
         for key in self.keys(source):
-            is_sure = all(thing.is_open or key in self.state.get(thing, {}) for thing in source.things)
-            self.write(target, key, self.read(source, key), is_sure)
+            self.write(target, key, self.read(source, key), self.is_there(source, key))
 
     def _settled(self, old: Value | None, value: Value, places: set[tuple[Thing, Hashable]]) -> Value:
         """It is training if a loop computes restored state from itself and the parameter."""
@@ -279,6 +288,8 @@ class Memory:
                 members[key] = self._chosen(
                     values, replace(fork, condition=FRESH) if thing is self.files else fork
                 )
+            if len(values) < len(found) or any(value.may_be_absent for value in values):
+                members[key] = replace(members[key], may_be_absent=True)
             if thing is self.files and members[key].lost and isinstance(key, ast.AST):
                 raise Doubt(f"{quoted(key)} in its script saves it only sometimes, and may leave the old one")
         return members
@@ -292,7 +303,8 @@ class Memory:
             chosen = replace(chosen, lost=chosen.lost or self.place)
         if not fork.condition.tuned or chosen.lost:
             return chosen
-        if chosen.foreign and not chosen.tuned and chosen.depth < self.depth:
+        is_carried = chosen.depth < self.depth and not fork.condition.is_occasional
+        if chosen.foreign and not chosen.tuned and is_carried:
             return replace(chosen, trained=chosen.depth + 1)
         return replace(chosen, tuned=True) if fork.is_count else either(values, self.place, fork.condition)
 

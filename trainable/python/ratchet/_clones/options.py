@@ -21,7 +21,7 @@ class Options:
         self._declared: dict[str, tuple[list[str], Call]] = {}
         is_in_words = self._has_all or any(self._placeholder in word for word in launch.words)
         self.is_given = bool(is_in_words or launch.variables or launch.caller is not None)
-        self.is_accounted_for = False  # no library can have taken it unseen, as a parser of options might
+        self.parsed_as: set[str] = set()  # its names, if argparse has given it to the script alone
 
     def _own(self) -> Value:
         own = self._memory.new("number", TUNED, tag="parameter")
@@ -84,10 +84,7 @@ class Options:
         return found
 
     def note_parsed(self) -> None:
-        """argparse gives its result to the script alone."""
-        self.is_accounted_for = self.is_accounted_for or bool(
-            self._receivers() and not self._launch.variables
-        )
+        self.parsed_as = set() if self._launch.variables else self._receivers()
 
     def parsed(self) -> dict[Hashable, Value]:
         receivers = self._receivers()

@@ -53,7 +53,10 @@ class Program(Statements):
     def read(self) -> set[Path]:
         """Returns the files that it has read."""
         self.way(self.memory.state, lambda: self._module(self._launch.script, "__main__"))
-        is_unused = self.options.is_accounted_for and self.trainings.reports > 0
+        nodes = [node for tree in self._trees.values() for node in ast.walk(tree)]
+        named = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        named |= {node.value for node in nodes if isinstance(node, ast.Constant)}
+        is_unused = self.options.parsed_as and not named & {*self.options.parsed_as, "__dict__"}
         if self.options.is_given and not (self.memory.is_felt or is_unused):
             raise Doubt("Ratchet cannot see where its script trains with it")
         self.trainings.check()
@@ -225,7 +228,7 @@ class Program(Statements):
             return either(inherited, memory.place)
         rest = replace(owner, things=owner.things - {*owner.of_kind("library", "class", "super")})
         found += [*filter(None, [memory.find(rest, name)])]
-        found += inherited if name not in memory.keys(rest) else []
+        found += [] if rest.things and memory.is_there(rest, name) else inherited
         for folder in [thing.about for thing in owner.of_kind("scope") if not found]:
             found += filter(None, [self._submodule(folder, name)])
         if found:
@@ -263,7 +266,7 @@ class Program(Statements):
                 return self.call_method(callee, "__call__", call)
             return self._library.method(callee, "__call__", call)
         if callee.of_kind("foreign", "data"):
-            self._library.unknown(call.all())
+            self._library.unknown([callee, *call.all()] if callee.of_kind("data") else call.all())
         if len(things) == 1 and not callee.tuned:
             return self._call(things[0], call)
         return self.one_of([partial(self._call, thing, call) for thing in things], Fork(callee.being()))
@@ -312,7 +315,8 @@ class Program(Statements):
         named: dict[Hashable, Value] = dict(call.named.items())
         for name in names[len(values) :] + [argument.arg for argument in given.kwonlyargs]:
             unnamed = [*filter(None, [call.rest, function.defaults.get(name)])] or [FOREIGN]
-            values[name] = named.pop(name, either(unnamed, memory.place))
+            own = [named.pop(name)] if name in named else []
+            values[name] = either(own if own and not own[0].may_be_absent else own + unnamed, memory.place)
         rest: dict[Hashable, Value] = {ANY: call.rest} if call.rest else {}
         if given.vararg:
             values[given.vararg.arg] = memory.new("list", members={**dict(enumerate(extra)), **rest}, tag="*")
@@ -341,7 +345,10 @@ class Program(Statements):
         self.go_on(memory.join([end, *exits.ends], exits.fork))
         if sum(isinstance(part, (ast.FunctionDef, ast.Lambda)) for part in ast.walk(node)) == 1:
             del memory.state[next(iter(scope.variables.things))]  # no inner function needs its variables
-        results = [values["<yielded>"]] if yields else exits.results
+        results = [*exits.results, *([Value(constant=None)] if end is not None else [])]
+        if yields:
+            results = [values["<yielded>"]]
+            self.check_generator(results[0])
         return exits.fork.marks(either(results, memory.place, exits.fork.condition), results)
 
     def call_back(self, values: Iterable[Value], skipped: Iterable[str] = ()) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Hashable
 from dataclasses import replace
@@ -79,7 +80,8 @@ class Saves:
         elif _READS_BYTES.fullmatch(name):
             kind, forms = "bytes", {_TEXT, "json"}
         elif _MAY_READ.fullmatch(name):
-            kind, forms = "foreign", {_TEXT}
+            is_pickle = re.search("(?i)pickle|dill", ast.unparse(self._memory.place))
+            kind, forms = "foreign", {_TEXT, "pickle"} if is_pickle else {_TEXT}
         else:
             return call.all(), None
         found = [keys if kind == "data" else () for form, keys in self._places if form in forms]

@@ -114,7 +114,11 @@ class _Shell:
             known = len(self._tuned)
             launches = [launch for command in self._commands if (launch := self._follow(command))]
             if len(self._tuned) == known:
-                return launches
+                break
+        for command in self._commands if len(launches) > 1 else ():
+            if self._mentions(command.text) and re.search(r">(?!&|\s*/dev/null)|\|", command.text):
+                raise Doubt(f"what `{command.text}` prints may go to a file that another script reads")
+        return launches
 
     def _follow(self, command: _Command) -> Launch | None:
         text = command.text

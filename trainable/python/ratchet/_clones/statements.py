@@ -71,6 +71,8 @@ class Statements(Expressions):
 
     def _Assign(self, node: ast.Assign) -> None:
         value = self.evaluate(node.value)
+        if isinstance(node.value, ast.GeneratorExp):
+            self.check_generator(value)
         for target in node.targets:
             self.assign(target, value)
 
@@ -153,11 +155,17 @@ class Statements(Expressions):
         self.go_on(self.way(memory.join(ends, _BY_FAILURE), lambda: self.run(node.finalbody)))
 
     def _For(self, node: ast.For) -> None:
+        if "range(" in ast.unparse(node.iter):
+            self.counters.add(ast.unparse(node.target))
         self.repeat(self.evaluate(node.iter), node.target, lambda: self.run(node.body))
         self.maybe(lambda: self.run(node.orelse))
 
     def _While(self, node: ast.While) -> None:
-        self._loop(lambda: self.fork(node.test).condition, lambda: self.run(node.body))
+        def test() -> Value:
+            fork = self.fork(node.test)
+            return replace(fork.condition, is_occasional=fork.is_rare)  # a restored trial may skip it
+
+        self._loop(test, lambda: self.run(node.body))
         self.maybe(lambda: self.run(node.orelse))
 
     def repeat(self, items: Value, target: ast.expr, body: Callable[[], object]) -> None:
@@ -199,7 +207,8 @@ class Statements(Expressions):
             for handler in list(self.handlers.values()) if memory.depth == 1 else ():
                 head = self.way(head, handler)
             tested = self.way(head, lambda: tests.append(test()))
-            before, head = head, memory.join([head, self._round(tested, body, exits)])
+            after = self._round(tested, body, exits)
+            before, head = head, memory.join([head, after])
             if head == before:
                 break
         else:
@@ -209,10 +218,16 @@ class Statements(Expressions):
         last = memory.join([None if is_endless else tested, *exits.ends])
         count = Fork(mix([tests[-1], exits.fork.condition]), is_count=True)
         memory.depth -= 1
-        self.go_on(memory.join([first, last], count) if count.condition.tuned and last else last)
+        self.go_on(memory.join([first, last, after], count) if count.condition.tuned and last else last)
         memory.leave_loop(self.trainings.reports > reports)
 
     def _Yield(self, node: ast.Yield) -> Value:
-        """A generator is read as if it ran to its end at once."""
+        """A generator is read at once, up to any of its `yield`s."""
         self.memory.add(self.variable("<yielded>"), self.evaluate(node.value))
+        self.function_exits.ends.append(dict(self.memory.state))
         return FOREIGN
+
+    def check_generator(self, items: Value) -> None:
+        """It really runs later, when a load may have replaced what it uses."""
+        if self.memory.whole(items).is_setting:
+            raise Doubt(f"Ratchet cannot follow it through the generator {quoted(self.memory.place)}")

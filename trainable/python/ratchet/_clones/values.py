@@ -40,6 +40,7 @@ class Value:
     sources: frozenset[tuple[Thing, Hashable]] = frozenset()  # the variables that it is surely computed from
     things: frozenset[Thing] = frozenset()
     is_vague: bool = False  # it is one of several objects, so a write to it may miss the one that is read
+    may_be_absent: bool = False  # as a member, which only some ways have set
     constant: Any = UNKNOWN
 
     def of_kind(self, *kinds: str) -> list[Thing]:
