@@ -174,6 +174,11 @@ class PlainPython(ReadingCase):
         ]
         self.check(sources, False, before_loop)
 
+    def test_a_write_to_a_deep_copy_does_not_mend_the_original(self):
+        start = "import copy\ncfg = {'sgd': saved if resumed else {'lr': args.lr}}\n"
+        writes = "new['sgd']['lr'] = args.lr\nsize = cfg['sgd']['lr']"
+        self.check([start + "new = copy.deepcopy(cfg)\n" + writes], False, before_loop)
+
     def test_no_way_through_a_script_is_left_unread(self):
         starts = [
             "def cycle():\n    while True: yield 1\ndata = cycle()\nis_late = resumed",
@@ -359,6 +364,7 @@ class Frameworks(ReadingCase):
         sources = [
             LOADS,
             "if True:\n" + SETS_RATE + LOADS,
+            "plan = torch.optim.lr_scheduler.StepLR(opt, 5)\nopt.param_groups[0]['lr'] = plan.get_last_lr()",
             "opt = torch.optim.SGD(groups_of(model), lr=args.lr)\n"
             + LOADS
             + "opt.param_groups[0]['lr'] = args.lr",

@@ -28,6 +28,8 @@ class Containers:
 
     def _copy(self, call: Call) -> Value:
         memory, first = self.memory, (call.positional or [FRESH])[0]
+        if "deepcopy" in ast.unparse(memory.place) or "asdict" in ast.unparse(memory.place):
+            memory.copied.update(*(part.things for part in memory.reachable([first])[1:]))
         if first.things and not first.of_kind("table", "instance", "foreign", "data"):
             return (
                 memory.new("number", memory.whole(first))

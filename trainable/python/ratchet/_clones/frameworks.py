@@ -49,7 +49,9 @@ class Frameworks(Library):
         if _ESTIMATOR.fullmatch(name):
             self.unknown(call.but(0, *call.named))
             return memory.new("estimator", FOREIGN, {name: value for name, value in call.named.items()})
-        if _TRAINS_WITH_ITS_ARGUMENTS.fullmatch(name):
+        # A booster that is only made with the value keeps it, and nothing shows that it gets it again.
+        goes_on = call.named.get("xgb_model", Value(constant=None)).constant is not None
+        if _TRAINS_WITH_ITS_ARGUMENTS.fullmatch(name) and (goes_on or name != "xgboost.train"):
             self.unknown(call.but(2, "params", "num_boost_round", "max_norm", "clip_value"))
             for options in [value for value in call.all() if value.of_kind("table")]:
                 members = memory.members(options)  # a booster keeps each that is not given again
@@ -103,7 +105,8 @@ class Frameworks(Library):
             found = owner
         elif owner.of_kind("estimator") and name in ("partial_fit", "predict", "predict_proba", "score"):
             self.memory.use(owner, trains=True)
-            found = self.unknown(call.all())
+            result = self.unknown(call.all())
+            found = owner if name == "partial_fit" else result
         elif name == "__init__" and not call.all():
             found = FRESH
         return found or super().method(owner, name, call)
@@ -194,7 +197,7 @@ class Frameworks(Library):
         for group in [] if multiplies else [group for one in optimisers for group in self._groups(one)]:
             # The first rate is in both of their states, and one that is restored already stays.
             own = mix([own, memory.read(group, "lr")])
-            memory.write(group, "initial_lr", own, is_sure=False)
+            memory.write(group, "<first and highest rate>", own, is_sure=False)
         return memory.new(
             "scheduler", own, {("part", at): one for at, one in enumerate(optimisers)}, about=name
         )
@@ -205,7 +208,8 @@ class Frameworks(Library):
             return None  # given an epoch, a scheduler works from the first rate that it has saved
         if name in ("step", "zero_grad", "get_last_lr"):
             memory.use(*call.all())
-            return memory.new("number", memory.use(owner, trains=name == "step"))
+            memory.use(owner, trains=name == "step")
+            return memory.new("number", FOREIGN)  # a scheduler's last rate is part of its state
         if name == "state_dict":
             copies = [
                 memory.new("table", members=memory.members(group), tag=at, about=owner.things)

@@ -53,6 +53,7 @@ class Memory:
         self.is_felt = False  # a loop or a trainer has used the parameter, if only to report it
         self.is_steered = False  # the parameter decides whether this code runs
         self.may_train = False  # it is in a loop or in a trainer
+        self.copied: set[Thing] = set()  # each stands for its deep copies too
         self._things: dict[Hashable, Thing] = {}
 
     def thing(self, kind: str, key: Hashable, about: object = None) -> Thing:
@@ -170,8 +171,8 @@ class Memory:
 
     def _has_other_names(self, owner: Value) -> bool:
         """Whether it is one of several objects, which the script may also reach one by one."""
-        if len(owner.things) < 2:
-            return False
+        if len(owner.things) < 2 or owner.things & self.copied:
+            return bool(owner.things & self.copied)
         live = [thing for thing in self.state if thing.kind in ("scope", "class")]
         seen = set(live)
         for thing in live:

@@ -65,7 +65,7 @@ class Saves:
         places, whole = self._places_in(name, call), memory.whole(*call.all())
         if not is_encoder and whole.is_at_stake:
             self._places |= places
-            if any(form in (_TEXT, "json") for form, _ in places):  # any library might read these
+            if any(form != "pickle" for form, _ in places):  # any library might read these
                 memory.note_save(memory.place)
         return memory.new("encoded", whole, about=places)
 

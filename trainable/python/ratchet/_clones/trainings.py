@@ -11,7 +11,7 @@ from .question import Doubt
 
 
 class Trainings:
-    """Each is an outermost loop, or a trainer's call, that reports and saves."""
+    """Each is an outermost loop, or a trainer's call, that saves."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -21,13 +21,13 @@ class Trainings:
     @contextmanager
     def watching(self) -> Iterator[None]:
         memory, place = self._memory, self._memory.place
-        is_outermost, uses, reports, saves = not memory.may_train, len(memory.uses), self.reports, self.saves
+        is_outermost, uses, saves = not memory.may_train, len(memory.uses), self.saves
         memory.may_train = True
         try:
             yield
         finally:
             memory.may_train = not is_outermost
-            if is_outermost and self.reports > reports and self.saves > saves:
+            if is_outermost and self.saves > saves:
                 self._uses.append((place, set(memory.uses[uses:])))
 
     def check(self) -> None:
