@@ -60,10 +60,6 @@ struct Code {
   }
 };
 
-std::vector<job::Step> steps_of(const Setup& setup) {
-  return setup.steps.empty() ? std::vector<job::Step>{{setup.script.command}} : setup.steps;
-}
-
 Code code_of(const Setup& setup) {
   CodeClues clues{.project = std::filesystem::current_path(), .steps = setup.steps, .sources_only = true};
   clues.steps.push_back({setup.script.command});
@@ -203,7 +199,7 @@ CloneCode read_clone_code(const Setup& setup) {
   static const boost::regex python(R"((?<!\S)(?:[\w./-]*/)?python[\d.]*(?=\s))");
   try {
     const Code code = code_of(setup);
-    CloneCode read{.is_readable = is_readable(code), .steps = steps_of(setup), .files = code.files};
+    CloneCode read{.is_readable = is_readable(code), .steps = setup.steps_to_run(), .files = code.files};
     for (const std::string& command : code.commands) {
       if (boost::smatch found; boost::regex_search(command, found, python) && os::find_program(found.str()))
         read.python = found.str();

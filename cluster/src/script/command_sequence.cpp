@@ -57,8 +57,7 @@ os::Environment group_variables(const Setup& setup) {
 
 CommandSequence::CommandSequence(const Setup& setup, os::Environment environment, Words words,
                                  const std::filesystem::path& others_folder) {
-  const std::vector<job::Step> steps =
-      setup.steps.empty() ? std::vector<job::Step>{{setup.script.command}} : setup.steps;
+  const std::vector<job::Step> steps = setup.steps_to_run();
   const auto is_command = [](const job::Step& step) { return !step.wait; };
   const job::Step* last = &*std::find_if(steps.rbegin(), steps.rend(), is_command);
   const bool has_ranks = setup.processes > 1 || setup.node.count > 1;

@@ -90,7 +90,7 @@ CommandSequence commands_of(Setup setup, const runner::TrialSettings& trial, con
   words["checkpoint_dir"] = {state};
   if (!setup.root.empty()) words[std::string(kRootWord)] = {setup.root};
   if (setup.runs_in_state) {
-    if (setup.steps.empty()) setup.steps.push_back({setup.script.command});
+    setup.steps = setup.steps_to_run();
     for (job::Step& step : setup.steps) {
       const fs::path inside =
           fs::weakly_canonical(fs::current_path() / step.workdir).lexically_relative(fs::current_path());

@@ -36,6 +36,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, script, objective, stops, step_timeout
                                    state_alias, runs_in_state, steps, folders, root, outputs, exports,
                                    processes, node)
 
+std::vector<job::Step> Setup::steps_to_run() const {
+  return steps.empty() ? std::vector<job::Step>{{script.command}} : steps;
+}
+
 std::string Setup::to_json() const {
   nlohmann::json tree(*this);
   tree["step_timeout"] = std::min(step_timeout, std::numeric_limits<double>::max());  // JSON has no infinity.

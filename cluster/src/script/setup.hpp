@@ -41,6 +41,9 @@ struct Setup {
   std::int64_t processes = 1;
   msg::Node node;
 
+  /// `steps`, or else the script's command as the only one.
+  std::vector<job::Step> steps_to_run() const;
+
   std::string to_json() const;
   static Setup from_json(const std::string& text);
 };
