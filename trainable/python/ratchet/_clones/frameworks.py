@@ -142,10 +142,8 @@ class Frameworks(Library):
         return memory.new("number", FOREIGN)  # what a model computes is a measurement, and no setting
 
     def _save_hyperparameters(self, module: Value) -> None:
-        memory, arguments = self.memory, self.program.scope.variables
-        members: dict[Hashable, Value] = {
-            name: memory.read(arguments, name) for name in memory.keys(arguments)
-        }
+        memory = self.memory
+        members = memory.members(self.program.scope.variables)
         saved = memory.new(
             "table", members={name: v for name, v in members.items() if v.things != module.things}
         )
