@@ -15,6 +15,14 @@ _PIECE = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*|&&|\|\||[<>
 _KEYWORD = re.compile(r"(if|then|elif|else|fi|case|esac|while|until|do|done|\w+\s*\(\)\s*\{|\{|\})(?:\s+|$)")
 _ASSIGNMENT = re.compile(r"(?:(?:export|local|readonly)\s+)?(\w+)=(.*)", re.S)
 _VARIABLE = r"\$\w+|\$\{\w+\}"
+_ONLY_READS = re.compile(
+    r"\$\w+|\$\{\w+\}|\$\(\([^=]*?\)\)|\{[\w.:-]+\}|'[^']*'|-v\s*\w+=|[/.-][\w-]+"
+    r"|^(?:ratchet report|echo|printf(?! -v)|\S*python[\d.]*)\s.*|^export [\w ]+$",
+    re.S,
+)
+_SETS_ANY = re.compile(
+    r"(?:eval|source|\.)\s(?!\S*/activate\b)|(?:export|declare|local|read|set)\s[^=<]*[$`]"
+)
 _ARITHMETIC = re.compile(
     rf"(?:{_VARIABLE}|\{{[\w.:-]+\}}|\$\(\([\w\s$+*/%()-]*\)\)|-v\s*\w+|[\d\s.+*/^%()\"'{{}}$=,;\\-]|\|(?!\|)"
     r"|(?:awk|BEGIN|printf?|echo|bc|scale|expr|exp|log|sqrt|sin|cos|int|[a-z]|NAMES)\b)*"
@@ -27,7 +35,7 @@ class _Command:
     folder: Path
     is_certain: bool  # no condition decides whether it runs
     is_in_loop: bool
-    is_loop_test: bool
+    begins_loop: bool
 
 
 def _split(text: str) -> Iterator[tuple[str, str]]:
@@ -60,7 +68,7 @@ def _commands(text: str, folder: Path, question: Question, callers: tuple[Path, 
     for operator, command in _split(text):
         is_test = operator == "&&" and not re.match(r"cd|mkdir|export|\S*python|\.|source|ratchet", before)
         may_skip = operator == "||" or is_test or (may_skip and operator == "&&")
-        is_loop_test = bool(re.match(r"(?:while|until)\s|for \w+ in \$\(seq\b", command))
+        begins_loop = bool(re.match(r"do\b", command))
         while keyword := _KEYWORD.match(command):
             word, command = keyword[1], command[keyword.end() :]
             conditions += (word in ("if", "case") or word.endswith("{")) - (word in ("fi", "esac", "}"))
@@ -72,7 +80,7 @@ def _commands(text: str, folder: Path, question: Question, callers: tuple[Path, 
         start = re.match(r"(?:exec\s+)?(?:\S*\b(?:ba)?sh\s+(?:-\w+\s+)*)?([\w./-]+)(?=\s|$)", command)
         file = (folder / start[1]).resolve() if start else None
         if not start or not file or file not in question.files or file.suffix == ".py" or file in callers:
-            yield _Command(command, folder, is_certain, loops > 0, is_loop_test)
+            yield _Command(command, folder, is_certain, loops > 0, begins_loop)
             continue
         words = ["", *_words(command[start.end() :])]
         source = re.sub(r'"?\$[@*]"?', lambda _: shlex.join(words[1:]), file.read_text(errors="replace"))
@@ -92,14 +100,12 @@ class _Shell:
         self._commands = [
             one for text, folder in question.steps for one in _commands(text, folder, question, ())
         ]
-        self._assigned: Counter[str] = Counter()
-        for command in self._commands:
-            if assignment := _ASSIGNMENT.match(command.text):
-                self._assigned[assignment[1]] += 1
-            if names := re.search(
-                r"\b(?:read|mapfile|declare|let|for|printf -v)\s(.*?)(?:\sin\s|<|$)", command.text
-            ):
-                self._assigned.update(2 * re.findall(r"\w+", names[1]))
+        # Any word may set the variable of its name, unless it is only read or shown.
+        texts = [_ONLY_READS.sub(" ", command.text) for command in self._commands]
+        self._assigned = Counter(word for text in texts for word in re.findall(r"\w+", text))
+        for text in texts:
+            if not _ASSIGNMENT.match(text):  # such a value is not known
+                self._assigned.update(re.findall(r"\w+", text))
         self._tuned: set[str] = set()  # the variables that are made from the parameter
 
     def _mentions(self, text: str) -> bool:
@@ -122,8 +128,10 @@ class _Shell:
 
     def _follow(self, command: _Command) -> Launch | None:
         text = command.text
-        if re.match(r"(?:eval|source|\.)\s(?!\S*/activate\b)", text) or "<<" in text:
+        if _SETS_ANY.match(re.sub(r"^[^(]*\)\s*", "", text)) or "<<" in text:
             raise Doubt(f"`{text}` may set any of its variables")
+        if text.startswith((">", "|")) and any(self._mentions(other.text) for other in self._commands):
+            raise Doubt(f"its loop may write it to a file, by `{text}`")
         launch = self._launch(command)
         if self._mentions(text) and not (command.is_certain and (launch or self._is_harmless(command))):
             raise Doubt(f"Ratchet cannot follow it through `{text}`")
@@ -131,15 +139,18 @@ class _Shell:
 
     def _is_harmless(self, command: _Command) -> bool:
         text = command.text
-        if command.is_loop_test or re.fullmatch(r"(?:ratchet report|echo|printf|sleep)\s[^|>]*", text):
+        if re.fullmatch(r"(?:ratchet report|echo|printf|sleep)\s[^|>]*", text):
             return True
         assignment = _ASSIGNMENT.fullmatch(text)
         names = "|".join(re.findall(r"-v\s*(\w+)", text) or ["a"])
         if not assignment or not re.fullmatch(_ARITHMETIC.pattern.replace("NAMES", names), assignment[2]):
             return False
+        if "==" in text:  # a test, which may hold only in a first attempt
+            return False
         name = assignment[1]
         if command.is_in_loop and re.search(rf"(?:\$\{{?|\$\(\(.*\b){name}\b", assignment[2]):
-            return True  # a step of training
+            # It is a step of training, unless a clone may skip this loop for another.
+            return sum(other.begins_loop for other in self._commands) == 1
         self._tuned.add(name)
         return self._assigned[name] == 1
 

@@ -143,6 +143,10 @@ class Statements(Expressions):
     def _Try(self, node: ast.Try) -> None:
         memory, outer, self._raised = self.memory, self._raised, []
         states: list[State | None] = [memory.state]
+        early = [
+            (ways, len(ways))
+            for ways in (self.function_exits.ends, self._loop_exits.ends, self._loop_exits.skips)
+        ]
         with self._noting_exits(_BY_FAILURE if node.handlers else Fork()):
             for statement in node.body:
                 states.append(self.way(states[-1], lambda: self.run([statement])))
@@ -151,6 +155,10 @@ class Statements(Expressions):
             ends = [self.way(states[-1], lambda: self.run(node.orelse))]
             ends += [self.way(failed, lambda: self.run(handler.body)) for handler in node.handlers]
         if node.finalbody:
+            for ways, count in early:
+                ways[count:] = filter(
+                    None, [self.way(way, lambda: self.run(node.finalbody)) for way in ways[count:]]
+                )
             outer.extend(filter(None, [self.way(failed, lambda: self.run(node.finalbody))]))
         self.go_on(self.way(memory.join(ends, _BY_FAILURE), lambda: self.run(node.finalbody)))
 
