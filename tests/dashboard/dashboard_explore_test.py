@@ -264,6 +264,24 @@ class Explore(Page):
         self.shows("depth3", "dl")
         self.shows("0.4", "table[aria-label=Checkpoints]")
 
+    def test_the_address_changes_just_before_an_answer_comes(self):
+        self.write(space=X, num_samples=1)
+        self.run_head()
+        self.serve()
+        self.browser.get(self.address)
+        self.find(".lanes a")
+        self.browser.execute_script(
+            """
+            const parse = JSON.parse;
+            JSON.parse = (text) => {
+              JSON.parse = parse;
+              location.hash = "view=workers";
+              return parse(text);
+            };
+            """
+        )
+        self.find("table[aria-label=Workers] td")
+
     def check_the_views_of_aims(self, experiment):
         front = self.best()["front"]
         self.assertEqual(len(front), 3)

@@ -88,9 +88,9 @@ async function lookUp() {
 }
 
 async function showPlace(number) {
+  const { experiment, view, trial } = place(); // now, since `hashchange` comes some time after a change
   const found = await lookUp();
   if (number !== updates) return;
-  const { experiment, view, trial } = place();
   const key = JSON.stringify([experiment, view, trial, found.kind]);
   if (current?.key !== key) {
     resetCharts();
