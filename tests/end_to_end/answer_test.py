@@ -292,6 +292,28 @@ print("loss=1")
         self.run_head("--set", "num_samples=6", workers=2)
         self.assertEqual(self.of_trials("state"), ["completed"] * 6)
 
+    def test_settings_are_code_unless_the_script_writes_them(self):
+        (self.project / "main.py").write_text(
+            "import os, pathlib\n"
+            "GIVEN = 'given.yaml'\n"
+            "COPY = 'copy.yaml'\n"
+            "used = pathlib.Path('used.yaml')\n"
+            "loss = dict([open(GIVEN).read().split(': ')])['weight']\n"
+            "loss += dict([open('more.yaml').read().split(': ')])['weight']\n"
+            "used.write_text(f'id: {os.getpid()}')\n"
+            "with open(COPY, 'w') as file: print('id:', os.getpid(), file=file)\n"
+            "print(f'loss={loss}')"
+        )
+        for name in ("given.yaml", "more.yaml"):
+            (self.project / name).write_text("weight: 1")
+        self.write(trainable=None, command="python3 main.py", metrics={"loss": "loss=(.+)"}, stop=None)
+        for samples in (1, 2, 3):
+            self.run_head("--set", f"num_samples={samples}")
+        self.assertEqual(self.of_trials("revision"), [0] * 3)
+        for name in ("given.yaml", "more.yaml"):
+            (self.project / name).write_text("weight: 2")
+        self.assertRegex(self.run_head(expect=2).err, "it differs in given.yaml.* more.yaml")
+
     def test_a_file_that_only_a_new_choice_names_is_no_change(self):
         for name in ("small", "big"):
             (self.project / f"{name}.sh").write_text("ratchet report loss=1")

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <fstream>
+#include <map>
 #include <set>
 #include <sstream>
 #include <string>
@@ -111,6 +112,24 @@ bool is_import(std::string_view statement) {
           std::any_of(words.begin(), found, [](const std::string& word) {
             return has_any(word, {";", ":"});
           }));
+}
+
+bool opens_to_write(std::string_view statement) {
+  return has_any(statement, {"\"w\"", "'w'", "\"wb", "'wb", "\"wt", "'wt", "\"w+", "'w+"});
+}
+
+/// The variables that a statement writes a file through, as in `open(path, "w")` or `path.write_text(…)`.
+std::vector<std::string> variables_written_by(std::string_view statement) {
+  const bool has_mode = opens_to_write(statement);
+  std::vector<std::string> variables;
+  std::string before;
+  for (const std::string& word : words_of(statement, "_.")) {
+    if (has_mode && before == "open") variables.push_back(word);
+    if (word.ends_with(".write_text") || (has_mode && word.ends_with(".open")))
+      variables.push_back(word.substr(0, word.rfind('.')));
+    before = word;
+  }
+  return variables;
 }
 
 /// Follows what the files that it has found name, until they name nothing new.
@@ -234,6 +253,7 @@ class CodeSearch {
     std::istringstream lines(contents_of(file));
     const bool is_python = file.extension() == ".py";
     std::set<fs::path> places{project_, file.parent_path()};
+    std::map<std::string, std::string> assignments;  // the last to each variable
     for (std::string line; std::getline(lines, line);) {
       const std::string statement = next_statement(lines, line);
       const std::size_t start = statement.find_first_not_of(" \t");
@@ -248,9 +268,12 @@ class CodeSearch {
 
       const std::vector<std::string> words = paths_named_in(statement);
       if (!is_python) note_writes_of_command(statement);
-      if (has_any(statement, {"\"w", "'w", ".write", "dump(", "save("})) note_writes(statement);
+      if (opens_to_write(statement) || has_any(statement, {".write", "dump(", "save("})) note_writes(statement);
+      for (const std::string& variable : variables_written_by(statement)) note_writes(assignments[variable]);
+      if (const auto names = words_of(statement.substr(0, statement.find('=')), "_."); names.size() == 1)
+        assignments[names.front()] = statement;
       // A script may also write a copy of itself, or name another in its documentation.
-      const bool may_load = has("(") && !has("copy") && !has("\"w") && !has("'w") && !has("\"\"\"");
+      const bool may_load = has("(") && !has("copy") && !opens_to_write(statement) && !has("\"\"\"");
       if (!is_python && words.size() > 1 && words.front() == "cd") places.insert(project_ / words[1]);
       for (const fs::path& place : places) {
         if (!is_python) take_command(words, place);
