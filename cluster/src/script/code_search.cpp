@@ -129,6 +129,7 @@ std::vector<std::string> variables_written_by(std::string_view statement) {
       variables.push_back(word.substr(0, word.rfind('.')));
     before = word;
   }
+  if (has_any(statement, {"save(", "copy(", "copyfile("})) variables.push_back(before);
   return variables;
 }
 
@@ -268,17 +269,21 @@ class CodeSearch {
 
       const std::vector<std::string> words = paths_named_in(statement);
       if (!is_python) note_writes_of_command(statement);
-      if (opens_to_write(statement) || has_any(statement, {".write", "dump(", "save("})) note_writes(statement);
+      if (opens_to_write(statement) || has_any(statement, {".write", "dump(", "save("}))
+        note_writes(statement);
       for (const std::string& variable : variables_written_by(statement)) note_writes(assignments[variable]);
-      if (const auto names = words_of(statement.substr(0, statement.find('=')), "_."); names.size() == 1)
-        assignments[names.front()] = statement;
+      const std::vector<std::string> target =
+          words_of(statement.substr(0, statement.find_first_of("=:")), "_.");
+      const bool assigns = has("=") && target.size() == 1;
+      if (assigns) assignments[target.front()] = statement;
       // A script may also write a copy of itself, or name another in its documentation.
       const bool may_load = has("(") && !has("copy") && !opens_to_write(statement) && !has("\"\"\"");
       if (!is_python && words.size() > 1 && words.front() == "cd") places.insert(project_ / words[1]);
       for (const fs::path& place : places) {
         if (!is_python) take_command(words, place);
-        if (!may_load) continue;
-        for (const std::string& word : words) take_mention(place / word, has("sys.path"));
+        for (const std::string& word : words) {
+          if (may_load || (assigns && is_settings(place / word))) take_mention(place / word, has("sys.path"));
+        }
       }
     }
   }
