@@ -18,8 +18,7 @@ target_link_libraries(ratchet_trainable PUBLIC ratchet::values
                       PRIVATE Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # As in an installation, the package is at ../share/ratchet/python from the ratchet executable's folder.
-file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/ratchet/*.py
-     python/ratchet/py.typed)
+file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/ratchet/*.py python/ratchet/py.typed)
 foreach(file IN LISTS python_files)
   configure_file(${file} ${PROJECT_BINARY_DIR}/share/ratchet/${file} COPYONLY)
 endforeach()

@@ -109,7 +109,7 @@ class ChaosCommand(Case):
         patterns = {"loss": r"loss=(\S+)", "training_iteration": r"epoch (\d+)"}
         stop = {"training_iteration": 9}
         self.script("prints", metrics=patterns, num_samples=3, scheduler=PBT, stop=stop)
-        self.chaos("reproduced")
+        self.chaos("reproduced", "--set", "checkpoint.keeps_config=true")
 
     def test_a_fixed_folder_and_exports_are_left_alone(self):
         (self.file.parent / "runs/out").mkdir(parents=True)

@@ -51,6 +51,22 @@ class PyTorch(Case):
         )
         self.assertIn(f"accuracy on validation points: {best['checkpoint_value']:.4f}", said)
 
+    def test_a_clone_keeps_its_own_options_whatever_load_restores(self):
+        space = {name: {"type": "float", "low": 0.1, "high": 0.9} for name in ("lr", "momentum", "gamma")}
+        scheduler = {"type": "pbt", "perturbation_interval": 2, "quantile_fraction": 0.5}
+        for way in ("whole", "objects", "sets_rate", "weights_only"):
+            with self.subTest(way):
+                trainable = [sys.executable, str(Path(__file__).with_name("scheduled_optimiser.py")), way]
+                self.write(5, trainable=trainable, space=space, scheduler=scheduler, num_samples=2)
+                self.run_head("--fresh")
+                trials = self.status()["trials"]
+                self.assertGreater(len(trials), 2)
+                for trial in trials:
+                    config, metrics = trial["config"], trial["metrics"]
+                    steps = trial["iteration"] if way != "weights_only" else metrics["steps"]
+                    self.assertAlmostEqual(metrics["lr"], config["lr"] * config["gamma"] ** steps)
+                    self.assertEqual(metrics["momentum"], config["momentum"])
+
 
 if __name__ == "__main__":
     main()

@@ -179,6 +179,7 @@ class Callback:
         scheduler = {"type": "pbt", "perturbation_interval": 2, "quantile_fraction": 0.5}
         space = {"lr": {"type": "float", "low": 0.001, "high": 0.01}}
         settings = {"scheduler": scheduler, "space": space, "stop": {"training_iteration": 4}}
+        settings["checkpoint"] = {"keeps_config": True}
         self.start_run("rate", workers=2, num_samples=2, **settings).wait()
         ended = [trial for trial in self.status()["trials"] if trial["state"] == "completed"]
         shares = [trial["metrics"]["eval_rate"] / trial["config"]["lr"] for trial in ended]

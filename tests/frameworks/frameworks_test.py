@@ -95,13 +95,6 @@ class Framework:
         self.assert_right()
         self.assertGreaterEqual(self.trial()["attempts"][1]["from_iteration"], 2)
 
-    def assert_a_clone_with_another_rate_is_refused(self):
-        scheduler = {"type": "pbt", "perturbation_interval": 1, "quantile_fraction": 0.5}
-        self.prepare(self.rates, scheduler=scheduler, stop={"training_iteration": 3})
-        changes = "search=random", "num_samples=2", "space={lr: {type: float, low: 0.001, high: 0.01}}"
-        run = self.run_head(*(f"--set={change}" for change in changes), workers=2, expect=1)
-        self.assertIn("another `lr`", run.err)
-
     def test_through_promote(self):
         scheduler = {"type": "asha", "variant": "promote", "reduction_factor": 2, "max_t": EPOCHS}
         self.prepare(self.rates, scheduler=scheduler)
@@ -129,12 +122,16 @@ print(L.Trainer(logger=False).validate(model, validation, verbose=False)[0]["val
         scheduler = {"type": "pbt", "perturbation_interval": 3}
         self.prepare(self.rates[:1], scheduler=scheduler, stop={"training_iteration": EPOCHS})
         smoothing = "--set=space.smoothing={type: float, low: 0, high: 0.2}"
-        self.run_head("--set=search=random", "--set=num_samples=4", smoothing, workers=2)
+        self.run_head(
+            "--set=search=random",
+            "--set=num_samples=4",
+            smoothing,
+            "--set=checkpoint.keeps_config=true",
+            workers=2,
+        )
         self.assertGreater(len(self.status()["trials"]), 4)
         self.assertEqual(list(self.dir.glob("trials/*/checkpoints/*/last-v*")), [])
         self.assert_best_model_is_right()
-
-    test_a_clone_with_another_rate = Framework.assert_a_clone_with_another_rate_is_refused
 
     def test_with_its_default_bar_through_a_kill(self):
         self.prepare(self.rates[:1], env=ENV | {"FORCE_COLOR": "1"})
@@ -154,8 +151,6 @@ print(L.Trainer(logger=False).validate(model, validation, verbose=False)[0]["val
 
 
 class Trainer(Framework, Case):
-    test_a_clone_with_another_rate = Framework.assert_a_clone_with_another_rate_is_refused
-
     script = "train_trainer.py"
     patterns = {"loss": r"'eval_loss': '?([^,']+)", "training_iteration": r"'epoch': '?([\d.]+)"}
     rates = [0.01, 0.003, 0.001, 0.03]

@@ -98,7 +98,7 @@ class Images(JobCase):
         run = """cd "$RATCHET_CHECKPOINT_DIR"; [ -e path ] || pwd -P >path; [ "$(pwd -P)" = "$(cat path)" ]
             for n in $(seq $((RATCHET_ITERATION + 1)) 4); do echo $n >n; ratchet report loss={x}; done"""
         search = {"space": X, "num_samples": 4, "scheduler": {"type": "pbt", "perturbation_interval": 2}}
-        search["checkpoint"] = {"every": 1, "keeps_config": True}  # the image has no Python to read it with
+        search["checkpoint"] = {"every": 1, "keeps_config": True}
         self.job(run, image=IMAGE, metric="loss", mode="min", stop={"training_iteration": 4}, **search)
         self.run_head(workers=2)
         states = [trial["state"] for trial in self.status()["trials"]]

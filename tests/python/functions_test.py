@@ -3,17 +3,30 @@
 import textwrap
 
 from harness import ends, main
-from python_case import CLONED, ENGINES, PBT, PRELUDE, PythonCase
+from python_case import ENGINES, PRELUDE, PythonCase
 
 VALUES = "print(json.dumps([trial.value for trial in results.trials]))"
 
 
 class Functions(PythonCase):
-    def test_a_clone_starts_unless_it_may_restore_its_value(self):
-        self.assertEqual(self.printed(CLONED + PBT + "print(len(results.trials))"), 5)
-        lossy = CLONED.replace('config["lr"]', 'state.setdefault("lr", config["lr"])')
-        run = self.script(lossy + PBT.replace("False", "True"), expect=1)
-        self.assertIn("may use a restored value", run.err)
+    def test_clones_start_only_once_the_user_says_that_they_keep_their_values(self):
+        code = """
+            def train(config):
+                file = ratchet.checkpoint_dir() / "state"
+                weight = float(file.read_text()) if file.exists() else 0
+                for _ in range(ratchet.iteration(), 4):
+                    note("step")
+                    weight += config["lr"]
+                    file.write_text(str(weight))
+                    ratchet.report({"loss": -weight})
+
+            GRID.update(space={"lr": ratchet.Float(0, 1)}, search="random", num_samples=4)
+            GRID.update(scheduler={"type": "pbt", "perturbation_interval": 2}, stop={"training_iteration": 4})
+            print(len(ratchet.tune(train, **GRID).trials))
+            """
+        self.assertIn("checkpoint.keeps_config", self.script(code, expect=1).err)
+        self.assertEqual(self.ledger(), [])
+        self.assertEqual(self.printed(code.replace("**GRID", '**GRID, checkpoint={"keeps_config": True}')), 5)
 
     def test_a_script_without_a_guard_runs_once(self):
         values = self.printed(

@@ -7,7 +7,7 @@ import unittest
 
 from harness import main
 from processes import descendants, wait_for
-from python_case import CLONED, ENGINES, PBT, PRELUDE, PythonCase
+from python_case import ENGINES, PRELUDE, PythonCase
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -79,13 +79,6 @@ class Notebook(PythonCase):
         self.assertEqual([output["ename"] for output in outputs[5]], ["RevisionError"])
         self.assertEqual(self.ledger(), ["trial"] * 3)
         self.assert_nothing_is_left()
-
-    def test_clones_are_judged_by_the_cell_that_counts_now(self):
-        lossy = CLONED.replace('config["lr"]', 'state.setdefault("lr", config["lr"])')
-        afresh = PBT.replace("False", "True")
-        outputs = self.execute(PRELUDE, CLONED, afresh, lossy, afresh, CLONED, afresh)
-        self.assertEqual([output.get("evalue") for output in outputs[2] + outputs[6]], [None, None])
-        self.assertIn("may use a restored value", outputs[4][-1]["evalue"])
 
     def test_the_kernel_is_interrupted(self):
         cell = """

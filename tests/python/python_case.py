@@ -28,19 +28,6 @@ def gate(name):
 GRID = dict(space={"x": ratchet.Choice([1, 2, 3])}, metric="loss", mode="min", search="grid")
 GRID.update(dir=os.environ["OUTSIDE"] + "/experiment", worker_timeout="60s")
 """
-CLONED = """
-def train(config):
-    file = ratchet.checkpoint_dir() / "state"
-    state = json.loads(file.read_text()) if file.exists() else {"w": 0}
-    for _ in range(ratchet.iteration(), 4):
-        state["w"] += config["lr"]
-        file.write_text(json.dumps(state))
-        ratchet.report({"loss": -state["w"]})
-"""
-PBT = """
-GRID.update(space={"lr": ratchet.Float(0, 1)}, search="random", num_samples=4, stop={"training_iteration": 4})
-results = ratchet.tune(train, **GRID, scheduler={"type": "pbt", "perturbation_interval": 2}, fresh=False)
-"""
 
 
 class PythonCase(Case):

@@ -4,6 +4,6 @@ ratchet_test(scripts SOURCES drawn_script.cpp drawn_scripts_test.cpp final_weigh
                              output_test.cpp syntax_test.cpp write_history_test.cpp
              LIBRARIES ratchet::core ratchet::script_core fmt::fmt)
 
-foreach(topic IN ITEMS arguments clone_reading drawn_clones habits script_files)
+foreach(topic IN ITEMS arguments habits script_files)
   ratchet_end_to_end(${topic}_test.py)
 endforeach()

@@ -113,6 +113,7 @@ class SavedPaths(ScriptCase):
         """
     PLAIN, RESOLVING = BODY.replace("PATH", "folder"), BODY.replace("PATH", "folder.resolve()")
     PBT = {"scheduler": {"type": "pbt", "perturbation_interval": 2}, "num_samples": 4, "space": X}
+    PBT |= {"checkpoint": {"keeps_config": True}, "stop": {"training_iteration": 6}}
 
     def setUp(self):
         super().setUp()
@@ -123,9 +124,7 @@ class SavedPaths(ScriptCase):
 
     def run_clones(self, body, prefix=(), words=""):
         """Returns whether any had a private mount."""
-        self.script(
-            body, words, stop={"training_iteration": 6}, checkpoint={"keeps_config": True}, **self.PBT
-        )
+        self.script(body, words, **self.PBT)
         (self.project / "mark").touch()
         self.run_head("--fresh", workers=4, prefix=prefix)
         self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"] * 2)
@@ -156,7 +155,7 @@ class SavedPaths(ScriptCase):
                 first == 1 and save(x)
                 ratchet.report({"loss": int(os.environ["RATCHET_TRIAL_ID"]) / 10 - x})
             """
-        self.script(body, stop={"training_iteration": 6}, **self.PBT)
+        self.script(body, **self.PBT)
         self.assertIn("opened none of its restored files", self.run_head(workers=4, expect=1).err)
 
     def test_a_clone_has_the_path_that_a_compressed_file_names(self):
@@ -233,77 +232,34 @@ class SavedPaths(ScriptCase):
 
 
 class Clones(ScriptCase):
-    OPTIMISER = """
-        import pickle
-        from optimisers import SGD
-        optimiser = SGD(lr=float(sys.argv[1]))
-        if first > 1:
-            optimiser.load_state_dict(pickle.loads((folder / "optimiser").read_bytes()))
-        for x in range(first, 5):
-            (folder / "optimiser").write_bytes(pickle.dumps([x, optimiser.param_groups]))
-            ratchet.report({"loss": optimiser.param_groups[0]["lr"]})
+    BODY = """
+        for x in range(stored() + 1, 5):
+            save(x); ratchet.report({"loss": float(sys.argv[1])})
         """
+    SETTINGS = {"space": X, "num_samples": 4, "stop": {"training_iteration": 4}}
 
-    def prepare(self, body, step=None, **settings):
-        space = {"lr": {"type": "float", "low": 0.25, "high": 99.75, "step": step}}
-        settings |= {"space": space, "stop": {"training_iteration": 4}}
-        self.script(body, "{lr}", **SavedPaths.PBT | settings)
-
-    def assert_each_has_its_own(self):
+    def assert_the_answer_lets_it_go_on(self):
+        self.run_head("--set", "checkpoint.keeps_config=true", workers=2)
         self.assertEqual(sorted(self.states()), ["completed"] * 4 + ["early_stopped"])
         for trial in self.status()["trials"]:
-            self.assertEqual(trial["metrics"]["loss"], trial["config"]["lr"])
+            self.assertEqual(trial["metrics"]["loss"], trial["config"]["x"])
 
-    def test_no_clone_trains_with_the_rate_of_its_parent(self):
-        self.prepare(self.OPTIMISER)
-        (self.project / "optimisers.py").write_text(
-            "class SGD:\n"
-            "    def __init__(self, **options): self.param_groups = [options]\n"
-            "    def load_state_dict(self, state): self.param_groups[:1] = state[1]\n"
-        )
-        self.assertIn("another `lr`", self.run_head(workers=2, expect=1).err)
+    def test_pbt_is_refused_before_anything_starts_until_the_user_answers(self):
+        self.script(self.BODY, "{x}", scheduler=SavedPaths.PBT["scheduler"], **self.SETTINGS)
+        for command in (self.run_head(expect=2), self.ratchet("validate", self.file, expect=2)):
+            self.assertIn("checkpoint.keeps_config", command.err)
+        self.assertFalse(self.dir.exists())
+        self.assert_the_answer_lets_it_go_on()
 
-    def test_a_round_value_that_is_derived_and_compressed_is_found_in_the_code(self):
-        body = """
-            import gzip, pickle
-            state = {"size": float(sys.argv[1]) / 2}
-            if first > 1:
-                state = pickle.load(gzip.open(folder / "state"))
-            for x in range(first, 5):
-                (folder / "state").write_bytes(gzip.compress(pickle.dumps(state | {"x": x})))
-                ratchet.report({"loss": state["size"] * 2})
-            """
-        self.prepare(body, step=0.5)
-        self.assertIn("may use a restored value", self.run_head(workers=2, expect=1).err)
-
-    def test_a_shell_script_is_read_unless_it_starts_an_unknown_program(self):
-        loop = """
-            x=0; file="$RATCHET_CHECKPOINT_DIR/x"
-            if [ -f "$file" ]; then x=$(cat "$file"); fi
-            while [ "$x" -lt 4 ]; do
-              x=$((x + 1)); echo "$x" > "$file"
-              ratchet report loss={lr}
-            done
-            """
-        self.prepare("", command=loop + "\ntrue || trainer {lr}")
-        self.assertIn("cannot read", self.run_head(workers=2, expect=1).err)
-        self.prepare("", command=loop)
-        self.run_head("--fresh", workers=2)
-        self.assert_each_has_its_own()
-
-    def test_code_that_cannot_be_read_is_asked_about_and_the_answer_lets_the_run_go_on(self):
-        body = """
-            import this
-            for x in range(stored() + 1, 5):
-                save(x); ratchet.report({"loss": float(sys.argv[1])})
-            """
-        self.prepare(body)
-        self.assertIn("keeps_config: true", self.run_head(workers=2, expect=1).err)
-        self.run_head("--set", "checkpoint.keeps_config=true", workers=2)
-        self.assert_each_has_its_own()
-        self.prepare(body.replace("import this", ""))
-        self.run_head("--fresh", workers=2)
-        self.assert_each_has_its_own()
+    def test_the_first_clone_asks_if_pbt_is_set_later(self):
+        self.script(self.BODY, "{x}", **self.SETTINGS)
+        head = self.start_head(workers=0)
+        self.wait_for_status(lambda status: status["state"] == "running", "the head")
+        self.interrupt(head)
+        head.wait(130)
+        self.ratchet("set", self.dir, "scheduler={type: pbt, perturbation_interval: 2}")
+        self.assertIn("another `x`", self.run_head(workers=2, expect=1).err)
+        self.assert_the_answer_lets_it_go_on()
 
 
 TWO = {"space": {"x": {"type": "choice", "values": [1, 2]}}, "search": "grid", "num_samples": None}

@@ -269,19 +269,19 @@ void AttemptDriver::halt() {
   if (stepping != nullptr && !std::exchange(stepping->halted, true)) link_.io.halt(start_.attempt);
 }
 
-void AttemptDriver::on_saved(const std::optional<ScriptSave>& of_script) {
+void AttemptDriver::on_saved(const std::optional<ScriptSave>& of_script, const std::string& memo) {
   const auto* saving = std::get_if<phase::Saving>(&phase_);
   if (saving == nullptr) return;
   if (saving->is_of_outputs) {
-    const std::string_view memo = departure_ == Departure::exited ? msg::kOutputsAfterExit : msg::kOutputs;
-    saves_.on_saved({start_.attempt, 0, start_.progress, true, {}, std::string(memo)});
+    const std::string_view mark = departure_ == Departure::exited ? msg::kOutputsAfterExit : msg::kOutputs;
+    saves_.on_saved({start_.attempt, 0, start_.progress, true, {}, std::string(mark)});
     return rest();
   }
   const Seconds cost = link_.now - std::exchange(blocked_since_, std::nullopt).value_or(saving->began_at);
   cadence_.saved(cost);
   save_seconds_ += cost;
   saves_.on_saved(of_script ? offer_of(*of_script)
-                            : msg::Offer{start_.attempt, 0, start_.progress, saves_.is_mid_step()});
+                            : msg::Offer{start_.attempt, 0, start_.progress, saves_.is_mid_step(), {}, memo});
   if (of_script && of_script->has_more) saves_.on_script_saved();
   rest();
 }

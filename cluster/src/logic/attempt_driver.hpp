@@ -49,7 +49,7 @@ class AttemptDriver {
   void on_withdrawal(std::int64_t from_iteration);
   void on_vacated();
   void on_idle(const Idle& idle);
-  void on_saved(const std::optional<ScriptSave>& of_script);
+  void on_saved(const std::optional<ScriptSave>& of_script, const std::string& memo);
   void on_cannot_save();
   void on_unused_gpu() { link_.tell(msg::UnusedGpu{start_.attempt}, Uplink::kLinger); }
   void on_unchanged();

@@ -241,8 +241,9 @@ void WorkerCore::on_vacated(AttemptId attempt) {
   if (AttemptDriver* driver = find(attempt)) driver->on_vacated();
 }
 
-void WorkerCore::on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script) {
-  if (AttemptDriver* driver = find(attempt)) driver->on_saved(of_script);
+void WorkerCore::on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script,
+                          const std::string& memo) {
+  if (AttemptDriver* driver = find(attempt)) driver->on_saved(of_script, memo);
 }
 
 void WorkerCore::on_cannot_save(AttemptId attempt) {

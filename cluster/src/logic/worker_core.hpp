@@ -58,7 +58,8 @@ class WorkerCore {
   /// A script has exited, and its runner waits to learn whether this machine is going.
   void on_vacated(AttemptId attempt);
   void on_rewritten(msg::Rewritten write) { link_.tell(std::move(write), Uplink::kLinger); }
-  void on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script = {});
+  void on_saved(AttemptId attempt, const std::optional<ScriptSave>& of_script = {},
+                const std::string& memo = {});
   void on_cannot_save(AttemptId attempt);
   void on_unused_gpu(AttemptId attempt);
   /// A script has written nothing for this iteration. The next save takes the same number.

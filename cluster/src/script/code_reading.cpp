@@ -8,7 +8,6 @@
 
 #include <boost/regex.hpp>
 
-#include "os/command.hpp"
 #include "script/code_lines.hpp"
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
@@ -27,8 +26,7 @@ struct Code {
   Lines lines;
   Lines commands;                               ///< those of the lines that are not in a Python file
   std::vector<std::filesystem::path> programs;  ///< that are compiled
-  std::vector<std::string> files;
-  std::set<std::string> modules;  ///< the names of its files and their folders
+  std::set<std::string> modules;                ///< the names of its files and their folders
 
   void add(const std::string& source, bool is_python = false) {
     static const boost::regex comment(R"(("[^"]*"|'[^']*')|(?:^|\s)#.*)");
@@ -67,7 +65,6 @@ Code code_of(const Setup& setup) {
   Code code;
   for (const job::Step& step : clues.steps) code.add(step.command);
   for (const std::filesystem::path& file : find_code(clues)) {
-    code.files.push_back(file);
     for (const std::filesystem::path& part : file.lexically_relative(clues.project))
       code.modules.insert(part.stem());
     std::ifstream contents(file, std::ios::binary);
@@ -146,29 +143,18 @@ bool suits_private_mount(const Code& code) {
   return !code.has(fails);
 }
 
-/// `also_known` is a pattern for further programs.
-bool starts_strange_program(const Lines& commands, const std::string& also_known = "true") {
+bool starts_strange_program(const Lines& commands) {
   static const boost::regex inert(R"('[^']*'|"(?:[^"$`]|\$(?!\())*"|[<>]&|&>|\$\(\((?:[^()$`]|\$\w)*\)\))");
   static const boost::regex program(
       R"((?:^|[;|&`(])\s*(?:(?:\w+=\S*|env|exec|time|then|do|if)\s+)*+([^\s;|&`()]+))");
-  const boost::regex known(
-      also_known + '|' +
+  static const boost::regex known(
       R"((?:\S*/)?(?:python[\d.]*|torchrun|accelerate|sh|bash|cd|export|set|echo|mkdir|tee|grep|sed|awk|cat))"
       R"(|\w+=\S*|true|test|\[|else|fi|for|done)");
   std::string text;
   for (const std::string& line : commands) text += line.ends_with('\\') ? line : line + '\n';
   text = boost::regex_replace(text, inert, "_");
   return std::any_of(boost::sregex_token_iterator(text.begin(), text.end(), program, 1), {},
-                     [&](const std::string& name) { return !boost::regex_match(name, known); });
-}
-
-bool is_readable(const Code& code) {
-  const std::string shell_tools =
-      R"(ratchet|sleep|seq|bc|expr|printf|cut|tr|head|tail|jq|mv|cp|rm|touch|read|while|until|elif|exit|break|wait|trap)"
-      R"(|pwd|ls|date|dirname|basename|realpath|wc|sort|stat|ln|sync|false|case|esac|local|unset|shift|kill)"
-      R"(|source|\.|:|\[\[|[{}]|[\d$].*|_|\S+\.(?:py|sh))";
-  return shows_training(code) && !imports_strange_package(code) &&
-         !starts_strange_program(code.commands, shell_tools);
+                     [](const std::string& name) { return !boost::regex_match(name, known); });
 }
 
 bool keeps_its_work(const Code& code) {
@@ -192,21 +178,6 @@ CodeTraits read_code(const Setup& setup) {
             .keeps_its_work = keeps_its_work(code)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {final_weights_in({}, setup.script.saved), Iteration::unknown};
-  }
-}
-
-CloneCode read_clone_code(const Setup& setup) {
-  static const boost::regex python(R"((?<!\S)(?:[\w./-]*/)?python[\d.]*(?=\s))");
-  try {
-    const Code code = code_of(setup);
-    CloneCode read{.is_readable = is_readable(code), .steps = setup.steps_to_run(), .files = code.files};
-    for (const std::string& command : code.commands) {
-      if (boost::smatch found; boost::regex_search(command, found, python) && os::find_program(found.str()))
-        read.python = found.str();
-    }
-    return read;
-  } catch (const std::runtime_error&) {
-    return {};
   }
 }
 

@@ -4,13 +4,16 @@
 
 #include <ratchet/config.hpp>
 
-#include "script/setup.hpp"
+#include "messages/plan.hpp"
 
 namespace ratchet::script {
 
 /// A clone goes on from a checkpoint that was saved under another config, and restoring it may bring that
-/// config's values back. This throws `Ambiguity` unless the script's user rules that out, or its code does,
-/// which the Python package `ratchet._clones` reads. `saved` is the checkpoint's config, as JSON.
-void check_inherited_config(const Setup& setup, const std::string& saved, const Config& own);
+/// config's values back. Nothing outside a script shows whether it does, so this throws `Ambiguity` unless
+/// the user has ruled it out. `saved` is the checkpoint's config, as JSON.
+///
+/// A file with `pbt` is asked before it starts. This is for a scheduler that is set later, or is the user's
+/// own.
+void check_inherited_config(const Script& script, const std::string& saved, const Config& own);
 
 }  // namespace ratchet::script

@@ -82,7 +82,7 @@ class ScriptRunner final : public WorkerLink {
     const runner::TrialSettings& trial = start.settings;
     const CodeTraits code = read_code(setup_);  // before the watch for the script's own reading begins
     const Memo memo = Memo::from_json(order.value("memo", ""));
-    if (!trial.restore.empty()) check_inherited_config(setup_, memo.config, trial.config);
+    if (!trial.restore.empty()) check_inherited_config(setup_.script, memo.config, trial.config);
     config_ = trial.config.to_json();
     if (memo.was_behind_link && !setup_.state.empty()) check_link_was_kept(setup_.state);
     path_ = take_path(setup_, code, trial.work_dir);

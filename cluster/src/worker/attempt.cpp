@@ -341,7 +341,8 @@ void Attempt::on_saved(const RunnerEvent& event) {
   const AttemptId id = id_;
   const std::int64_t number = saving_;
   const std::int64_t repairs = repairs_before_;
-  services.core.on_saved(id, plan_->program.script ? std::optional(event.as_script_save()) : std::nullopt);
+  services.core.on_saved(id, plan_->program.script ? std::optional(event.as_script_save()) : std::nullopt,
+                         event.memo);
   services.cache.pack(
       id, number, [&services, id, number, repairs](const std::exception_ptr& error, Contents contents) {
         if (!error) return services.core.on_packed(id, number, std::move(contents));

@@ -14,9 +14,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ._errors import FUNCTION_FOLDER, InputError
 from ._modules import OwnModule, is_own
@@ -45,8 +43,7 @@ def _files_of(module: OwnModule) -> list[Path]:
 class FunctionFolder:
     """`arguments` are Python's for a trial, and `files` what a remote worker needs."""
 
-    def __init__(self, function: PickledFunction, objectives: list[str], cloned: Mapping[str, Any]) -> None:
-        """`cloned` is the space, if clones may change its values."""
+    def __init__(self, function: PickledFunction, objectives: list[str]) -> None:
         _remove_leftovers()
         self._project = Path.cwd()
         try:
@@ -58,7 +55,6 @@ class FunctionFolder:
             ) from None
         self._function = function
         self._objectives = objectives
-        self._cloned = cloned
         self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(shutil.rmtree, self._path, ignore_errors=True)
         self.arguments = [f"{self._path.name}/trial.py", f"{self._path.name}/source.py"]
@@ -103,16 +99,8 @@ class FunctionFolder:
         revision = "".join(f"{digest} {name}\n" for name, digest in function.revision().items())
         (self._path / "function.pickle").write_bytes(function.pickle)
         texts = {"about.json": json.dumps(about), "revision": revision, "source.py": function.source()}
-        for name, text in {**texts, "doubts.json": json.dumps(self._doubts()), "trial.py": _MAIN}.items():
+        for name, text in {**texts, "trial.py": _MAIN}.items():
             (self._path / name).write_text(text, encoding="utf-8", errors="surrogateescape")
-
-    def _doubts(self) -> dict[str, str]:
-        """The caller is read here, since the rest of its text is none of a worker's business."""
-        if not self._cloned or not self._function.is_script:
-            return {}
-        from ._clones import doubts_about_function
-
-        return doubts_about_function(*self._function.caller(), self._function.source_files(), self._cloned)
 
     def _add_modules(self) -> list[str]:
         """A module in the project keeps its place beside the user's `files`, and any other is copied here.

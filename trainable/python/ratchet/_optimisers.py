@@ -20,7 +20,11 @@ def _copied(value: Any) -> Any:
     return [_copied(part) for part in value] if isinstance(value, list) else value
 
 
-def _groups(optimisers: Iterable[Any]) -> list[dict[str, Any]]:
+def _as_json(value: Any) -> str:
+    return json.dumps(value, default=lambda _: None, skipkeys=True)
+
+
+def groups_of(optimisers: Iterable[Any]) -> list[dict[str, Any]]:
     return [group for optimiser in optimisers for group in optimiser.param_groups]
 
 
@@ -30,7 +34,7 @@ def _steps_of(scheduler: Any) -> int:
 
 
 def group_options(optimisers: Iterable[Any]) -> list[dict[str, Any]]:
-    return [{name: group[name] for name in group if name != "params"} for group in _groups(optimisers)]
+    return [{name: group[name] for name in group if name != "params"} for group in groups_of(optimisers)]
 
 
 def scheduler_states(schedulers: Iterable[Any]) -> list[dict[str, Any]]:
@@ -40,12 +44,13 @@ def scheduler_states(schedulers: Iterable[Any]) -> list[dict[str, Any]]:
 class Beginning:
     """The options that the config has given, as they were before the first step and before any load."""
 
-    def __init__(self, groups: list[dict[str, Any]], schedulers: list[dict[str, Any]]) -> None:
+    def __init__(
+        self, groups: list[dict[str, Any]], schedulers: list[dict[str, Any]], config: str | None = None
+    ) -> None:
+        config = config or os.environ.get("RATCHET_CONFIG")
         self._groups = groups
         self._schedulers = schedulers
-        self.text = json.dumps(
-            [os.environ.get("RATCHET_CONFIG"), groups, schedulers], default=lambda _: None, skipkeys=True
-        )
+        self.text = _as_json([config, groups, schedulers])
 
     def keep(self, saved_text: str, optimisers: list[Any], schedulers: list[Any]) -> None:
         """After the load of a run that had another config, sets what this config gives at that step."""
@@ -53,8 +58,8 @@ class Beginning:
         saved_config, saved_groups, saved_states = json.loads(saved_text)
         if config == saved_config:
             return
-        for group, own, new, old in zip(_groups(optimisers), self._groups, groups, saved_groups):
-            rate, old_rate = (options.get("initial_lr", options["lr"]) for options in (new, old))
+        for group, own, new, old in zip(groups_of(optimisers), self._groups, groups, saved_groups):
+            rate, old_rate = (options.get("initial_lr", options.get("lr")) for options in (new, old))
             if [*map(sorted, states)] != [*map(sorted, saved_states)]:  # its parent had other schedulers
                 group["lr"] = own["lr"]
             elif rate != old_rate:  # it keeps the share to which plateaus have cut it
@@ -73,9 +78,21 @@ class Beginning:
                         group["lr"] = group["initial_lr"] * scheduler.lr_lambdas[index](scheduler.last_epoch)
             scheduler._last_lr = [group["lr"] for group in scheduler.optimizer.param_groups]
 
+    def take_back(self, saved_text: str, optimisers: list[Any], schedulers: list[Any]) -> None:
+        """Like `keep`, but sets only the options that are just as the other config gave them."""
+        _, groups, states = json.loads(self.text)
+        _, saved_groups, saved_states = json.loads(saved_text)
+        for now, own, new, old in [
+            *zip(groups_of(optimisers), self._groups, groups, saved_groups),
+            *zip(map(vars, schedulers), self._schedulers, states, saved_states),
+        ]:
+            for name in new.keys() & old.keys() & now.keys():
+                if new[name] != old[name] == json.loads(_as_json(now[name])):
+                    now[name] = own[name]
+
     def _replay(self, schedules: list[tuple[Any, dict[str, Any]]], optimisers: list[Any]) -> None:
-        scheduled = set(map(id, _groups(scheduler.optimizer for scheduler, _ in schedules)))
-        for group, own in zip(_groups(optimisers), self._groups):
+        scheduled = set(map(id, groups_of(scheduler.optimizer for scheduler, _ in schedules)))
+        for group, own in zip(groups_of(optimisers), self._groups):
             if id(group) in scheduled:
                 group.update(own)
         steps = [_steps_of(scheduler) for scheduler, _ in schedules]

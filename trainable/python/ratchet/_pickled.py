@@ -191,25 +191,6 @@ class PickledFunction:
         lines = [*(f"import {name}" for name in imported), *(f"open({file!r})" for file in files)]
         return "\n".join([*lines, *map(ast.unparse, definitions), ""])
 
-    def caller(self) -> tuple[Path, str]:
-        """The file and the text of the script that has called `tune`.
-
-        A notebook's cells may have run in any order, so those that count now are repeated at the end.
-        """
-        if file := getattr(sys.modules["__main__"], "__file__", None):
-            return Path(file).resolve(), "".join(linecache.getlines(file))
-        texts = {code.co_filename: "".join(linecache.getlines(code.co_filename)) for code in cells()}
-        earlier = [ast.unparse(statement) for text in texts.values() for statement in ast.parse(text).body]
-        current = dict.fromkeys(code.co_filename for code in (*self._inventory.functions, *running_scripts()))
-        parts = [text for text in earlier if "tune(" not in text or text.startswith("def ")]
-        return Path.cwd() / "notebook", "\n".join([*parts, *(texts.get(file, "") for file in current)])
-
-    def source_files(self) -> list[Path]:
-        files = [getattr(module, "__file__", None) for module in self._callers]
-        return [
-            Path(file).resolve() for file in [*files, *(own.file for own in self.modules.values())] if file
-        ]
-
     def lines(self) -> dict[str, dict[int, str]]:
         """The text of each pickled function by file and line, for tracebacks."""
         found: dict[str, dict[int, str]] = {}

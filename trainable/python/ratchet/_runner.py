@@ -168,7 +168,10 @@ class Runner:
             self._run(self._started(), order)
         elif name == "save":
             trial, self._hook = self._started(), "save"
-            self._answer("saved" if trial.save(Path(order["dir"])) else "cannot_save")
+            if trial.save(Path(order["dir"])):
+                self._answer("saved", **trial.memo())
+            else:
+                self._answer("cannot_save")
         elif name == "end":
             if self._trial is not None:
                 self._trial.end()

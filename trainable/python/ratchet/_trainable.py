@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import json
 import math
 import sys
 import time
@@ -11,6 +12,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn, SupportsFloat
 
+from ._held_optimisers import HeldOptimisers
 from ._metrics import as_numbers
 
 _LONGEST_UNSAVED_S = 300.0
@@ -100,11 +102,19 @@ class Attempt:
         global current
         current = self
         self.trainable = make()
+        config = json.dumps(self.start["config"])  # before `setup` can change it
         self.trainable.setup(self.start["config"])
+        self._optimisers = HeldOptimisers(self.trainable, config)
 
     def load(self) -> None:
         if self.start.get("restore"):
             self.trainable.load(Path(self.start["restore"]))
+            if self.start.get("memo"):
+                self._optimisers.keep_options(self.trainable, self.start["memo"])
+
+    def memo(self) -> dict[str, str]:
+        """The field of `saved` that a later `load` needs, if any."""
+        return {"memo": self._optimisers.memo(self.trainable)} if self._optimisers.exist else {}
 
     def step(self) -> tuple[dict[str, float] | None, float]:
         """Returns the metrics, or None if the step is unfinished, and the seconds that it took."""
@@ -129,7 +139,7 @@ class Attempt:
 
     def end(self) -> None:
         left = weakref.ref(self.trainable)
-        del self.trainable
+        del self.trainable, self._optimisers
         if left() is not None:  # a cycle would keep its GPU memory and its data loader's processes
             gc.collect()
 

@@ -71,8 +71,7 @@ def tune(
     progress = progress_for(folder, quiet)
     results = None
     try:
-        cloned = settings.get("space", {}) if "pbt" in str(settings.get("scheduler")) else {}
-        with FunctionFolder(function, _objectives_in(settings), cloned) as sent:
+        with FunctionFolder(function, _objectives_in(settings)) as sent:
             words = [sys.executable, *sent.arguments]
             if cluster or listen or workers == 0 or "image" in settings:
                 words = ["sh", "-c", _PYTHON_OF_WORKER, *words]

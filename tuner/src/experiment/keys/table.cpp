@@ -148,7 +148,8 @@ const Section* checkpoint() {
            unless_default(plain(word(kSaveOrders), &Experiment::checkpoint, &Checkpoint::saved)),
            kBetweenRuns},
           {"keeps_config",
-           "Says that a command trains with its own config after it has restored a clone's parent.",
+           "Says that a command trains with its own config after it has restored a clone's parent. "
+           "`pbt` needs it.",
            unless_default(plain(boolean(), &Experiment::checkpoint, &Checkpoint::keeps_config)),
            kBetweenRuns},
       },

@@ -129,6 +129,16 @@ void require_checkpoints(const Field& root, const Experiment& experiment) {
       name + " pauses trials, so it needs checkpoints; write `auto`, or change the scheduler");
 }
 
+void require_kept_config(const Field& root, const Experiment& experiment) {
+  if (experiment.scheduler.type != SchedulerType::pbt || experiment.command.empty() ||
+      experiment.checkpoint.keeps_config || root["checkpoint"]["keeps_config"].has_mistake())
+    return;
+  root["scheduler"].fail(
+      "`pbt` gives a clone new values and its parent's checkpoint, and code that loads a saved optimiser or "
+      "config gets the parent's values back. Make sure that your script or function keeps its own, and then "
+      "set checkpoint.keeps_config to true");
+}
+
 /// The command is stored and mirrored, and a webhook's usually has a token.
 void check_notify(const Field& field, const std::string& command) {
   if (field.is_map() && !field.has_mistake() && !field.entries({}).empty())
@@ -167,6 +177,7 @@ void relate_keys(Draft& draft, bool needs_trainable) {
   check_around_mounts(root, experiment);
   require_objective(root, experiment, draft.space);
   require_checkpoints(root, experiment);
+  if (needs_trainable) require_kept_config(root, experiment);
   check_notify(root["notify"], experiment.notify.command);
   if (experiment.repeats != 1 && experiment.scheduler.type == SchedulerType::pbt)
     root["repeats"].fail(
