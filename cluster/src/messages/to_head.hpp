@@ -91,7 +91,7 @@ struct Offer {
   Progress progress;
   bool mid_step = false;  ///< saved inside the step after `progress`
   Contents contents;
-  std::string memo;  ///< what a script's runner needs to know when it restores this; only that reads it
+  std::string memo;  ///< what a runner needs to know when it restores this; only the runner reads it
 };
 
 /// Later evidence has shown that some of a script's checkpoints are not those of their iterations.
