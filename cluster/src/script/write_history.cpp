@@ -51,8 +51,10 @@ std::vector<Moment> WriteHistory::beginnings_of(const FileChange& change, Moment
   if (!known.empty()) spent_touches_[change.path] = {known.back(), at};
   if (const auto opened = open_.extract(change.path)) known.insert(known.begin(), opened.mapped().began);
   if (!known.empty()) return known;
+  // A file that is being emptied keeps its old time until that is done, so its time proves nothing.
+  const bool is_emptied = change.kind == Kind::open && change.size == 0;
   if (const auto spent = spent_touches_.find(change.path);
-      spent != spent_touches_.end() && change.written_at <= spent->second.look.time)
+      spent != spent_touches_.end() && change.written_at <= spent->second.look.time && !is_emptied)
     return {spent->second.touch};
   for (std::string path = change.path; !folder_of(path).empty();) {
     path.resize(folder_of(path).size() - 1);
@@ -68,15 +70,18 @@ void WriteHistory::on_change(FileChange change, Moment at) {
   // A save in the background may outlast one result. Only a log stays open for longer.
   if (change.kind == Kind::replaced && results_while_open > (has_exited_ ? 0 : 1)) change.kind = Kind::grew;
 
+  const bool awaited_touch = opened != open_.end() && opened->second.awaits_touch;
+  const bool awaits_touch = !touches_.contains(change.path) && (opened == open_.end() || awaited_touch);
   const std::vector<Moment> beginnings = beginnings_of(change, at);
   if (change.kind == Kind::open)
-    open_[change.path] = {beginnings.back(), beginnings.size() == 1 ? results_while_open : 0};
+    open_[change.path] = {beginnings.back(), beginnings.size() == 1 ? results_while_open : 0, awaits_touch};
   for (std::size_t index = 0; index < beginnings.size(); ++index) {
     const Moment& began = beginnings[index];
     const bool is_last = index + 1 == beginnings.size();
     if (is_last && change.kind == Kind::open) break;
-    Unsettled write{
-        change, began, {at.order, is_last ? std::clamp(change.written_at, began.time, at.time) : began.time}};
+    Unsettled write{change, began, {at.order, began.time}};
+    if (is_last) write.ended.time = std::clamp(change.written_at, began.time, at.time);
+    if (!is_last && index == 0 && awaited_touch) write.ended.time = beginnings[1].time;
     if (change.kind == Kind::open) write.change.kind = Kind::replaced;
     unsettled_.emplace(began.order, std::move(write));
   }

@@ -122,6 +122,9 @@ class WriteHistory {
   struct OpenFile {
     Moment began;
     std::int64_t results = 0;  ///< that have come while it was open
+    /// A look found it first. The kernel tells of a write when that is done, and emptying a large file is
+    /// slow.
+    bool awaits_touch = false;
   };
 
   void on_change(FileChange change, Moment at);
