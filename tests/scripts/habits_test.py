@@ -535,6 +535,22 @@ def fit(show):
 
 
 class Output(ScriptCase):
+    def test_a_result_that_is_shown_again_counts_once(self):
+        body = """
+            show = lambda x: print(f"epoch {x} val_loss={abs(x - 3)}")
+            stored() and print(f"Resumed at epoch {stored() + 1}, previous val_loss={abs(stored() - 3):.4f}")
+            for x in range(start := stored() + 1, 7):
+                time.sleep(0.5); save(x); show(x); show(x); print(f"Saved (val_loss={abs(x - 3):.2f})")
+                x == 4 and (time.sleep(0.2), preempt_once())
+            for x in range(start, 7):
+                show(x)
+            """
+        for metrics in (NUMBERED, PRINTS):
+            self.script(body, metrics=metrics)
+            (self.project / "mark").unlink(missing_ok=True)
+            self.run_head("--fresh")
+            self.assertEqual((self.history(), self.best_model()), ([2, 1, 0, 1, 2, 3], "3"))
+
     def test_labels_from_0_go_on_after_a_restore_and_a_later_metric_joins_its_result(self):
         body = """
             for n in range(stored(), 5):

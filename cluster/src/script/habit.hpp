@@ -8,9 +8,6 @@
 
 namespace ratchet::script {
 
-/// A busy machine explains any shorter pause.
-inline constexpr Seconds kLeastPause = 0.03;
-
 /// A write hugs a result if it is four times as near to it as to the other.
 constexpr bool hugs(Seconds near, Seconds far) { return far > kLeastPause && far > 4 * near; }
 

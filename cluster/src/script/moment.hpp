@@ -7,6 +7,9 @@
 
 namespace ratchet::script {
 
+/// A busy machine explains any shorter pause.
+inline constexpr Seconds kLeastPause = 0.03;
+
 /// When a script did something. Its output and its writes come in one order, which is exact. Their times are
 /// only those at which they were noticed.
 struct Moment {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "script/file_names.hpp"
+#include "script/printed_numbers.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -228,6 +229,24 @@ bool Observer::evaluates_checkpoint(const Reading& first) const {
                      : std::ranges::any_of(terms_.memo.habits.families, saves_first);
 }
 
+// A message such as "Resumed at epoch 6, val_loss=0.5" has the checkpoint's own value, or the best so far.
+bool Observer::quotes_checkpoint(const Reading& first) const {
+  if (!terms_.is_restored || !announces_restore(first.line)) return false;
+  const std::optional<double> own = leading_number(terms_.memo.value);
+  return !own || agree(*own, first.metrics.at(terms_.objective.metric)) ||
+         agree(score_of({.metrics = first.metrics}, terms_.objective).loss, terms_.memo.best_loss);
+}
+
+/// If it repeats the last result and has further metrics, it becomes an amendment with those.
+bool Observer::is_echo(Reading& report) {
+  if (report.amends || has_reported_) return false;
+  const Echoes::Kind kind = echoes_.judge(report, report.metrics.at(terms_.objective.metric), step_seconds());
+  if (kind != Echoes::Kind::of_last) return kind == Echoes::Kind::of_earlier;
+  for (const auto& [name, value] : row(results()).metrics) report.metrics = without(report.metrics, name);
+  report.amends = true;
+  return report.metrics.empty();
+}
+
 void Observer::add(Reading report, bool is_crowded) {
   const std::string& objective = terms_.objective.metric;
   if (report.may_sum_up &&
@@ -235,10 +254,12 @@ void Observer::add(Reading report, bool is_crowded) {
     report.metrics = without(report.metrics, objective);
     if (report.metrics.size() == 0) return;
   }
-  if (results() == 0 && (has_evaluated_checkpoint_ ? report.amends : evaluates_checkpoint(report))) {
+  if (results() == 0 && (report.amends || quotes_checkpoint(report))) return;
+  if (results() == 0 && !has_evaluated_checkpoint_ && evaluates_checkpoint(report)) {
     has_evaluated_checkpoint_ = true;
     return;
   }
+  if (is_echo(report)) return;
   if (report.amends || (is_last(results()) && !objective.empty() && !report.metrics.contains(objective))) {
     Row& amended = rows_.at(results());
     for (const auto& [name, value] : report.metrics) amended.metrics[name] = value;

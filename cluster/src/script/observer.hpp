@@ -6,6 +6,7 @@
 
 #include "messages/plan.hpp"
 #include "script/code_traits.hpp"
+#include "script/echoes.hpp"
 #include "script/export_trail.hpp"
 #include "script/numbering.hpp"
 #include "script/output_reader.hpp"
@@ -123,11 +124,14 @@ class Observer {
   void add(Reading report, bool is_crowded);
   std::string value_of(const Metrics& metrics) const;
   bool evaluates_checkpoint(const Reading& first) const;
+  bool quotes_checkpoint(const Reading& first) const;
+  bool is_echo(Reading& report);
   Numbering::Resumption resumption(const Reading& first);
 
   const Terms& terms_;
   ScriptIo& io_;
   OutputReader reader_;
+  Echoes echoes_;
   Numbering numbering_;
   Evidence evidence_;
   std::optional<ExportTrail> exports_;

@@ -1,33 +1,18 @@
 #include "script/output_reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
 #include <boost/regex.hpp>
 
+#include "script/printed_numbers.hpp"
+
 namespace ratchet::script {
 namespace {
 
 constexpr std::size_t kLongestQuote = 300;
-
-// `\S+` also takes what follows the number, as in "0.3," or "93%". But "0,5" and "1,024" have two readings.
-std::optional<double> leading_number(std::string_view text) {
-  for (const std::string_view wrapping : {"tensor(", "np.float64(", "np.float32(", "array(", "Array(", "["}) {
-    if (text.starts_with(wrapping)) text.remove_prefix(wrapping.size());
-  }
-  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const std::string_view rest = text.substr(static_cast<std::size_t>(end - text.data()));
-  const bool splits_a_number = rest.starts_with(',') && rest.find_first_of("0123456789") == 1;
-  const bool splits_a_word =
-      !std::isfinite(number) && !rest.empty() && std::isalpha(static_cast<unsigned char>(rest.front())) != 0;
-  if (error != std::errc() || splits_a_number || splits_a_word) return std::nullopt;
-  return number;
-}
 
 bool search(std::string_view text, const boost::regex& regex, boost::cmatch& found) {
   try {
@@ -35,20 +20,6 @@ bool search(std::string_view text, const boost::regex& regex, boost::cmatch& fou
   } catch (const std::runtime_error&) {  // `OutputReader::match` will tell the user that it is too slow.
     return false;
   }
-}
-
-bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
-
-/// Whether the two are one number, printed to more or fewer digits.
-bool agree(double one, double other) {
-  constexpr int kMostDigits = 17;
-  for (int digits = 1; digits <= kMostDigits; ++digits) {
-    const auto rounds_to = [&](double from, double to) {
-      return leading_number(fmt::format("{:.{}g}", from, digits)) == to;
-    };
-    if (rounds_to(one, other) || rounds_to(other, one)) return true;
-  }
-  return same(one, other);
 }
 
 /// For the text in front of a number, such as "Done. Best val_loss=".
@@ -192,6 +163,7 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
   }
   if (has_objective && report.label && draw.is_redrawn)
     follow_bar(*report.label, matches.back().second.value, draw);
+  if (has_objective && !draw.is_redrawn) report.line = draw.text.substr(0, kLongestQuote);
   if (has_objective) take_objective(std::move(report), draw);
   if (has_objective) objective_row_ = draw.row;
   if (!has_objective && draw.row != row_) fresh_row_ = draw.row;

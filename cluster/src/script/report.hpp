@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 #include <ratchet/metrics.hpp>
@@ -21,6 +22,7 @@ struct Reading {
   bool may_sum_up = false;       ///< a function has returned it, so it may only repeat the trial's best
   bool knows_iteration = false;  ///< the script has called `ratchet.iteration()`
   bool is_only_save = false;     ///< it is no result, but says that a save inside an iteration is whole
+  std::string line;              ///< the start of the line that printed it, unless that was redrawn
 };
 
 /// A script can be read in two ways, and the answer depends on which is right. This stops the whole run.

@@ -1,0 +1,41 @@
+#include "script/printed_numbers.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace ratchet::script {
+
+// `\S+` also takes what follows the number, as in "0.3," or "93%".
+std::optional<double> leading_number(std::string_view text) {
+  for (const std::string_view wrapping : {"tensor(", "np.float64(", "np.float32(", "array(", "Array(", "["}) {
+    if (text.starts_with(wrapping)) text.remove_prefix(wrapping.size());
+  }
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string_view rest = text.substr(static_cast<std::size_t>(end - text.data()));
+  const bool splits_a_number = rest.starts_with(',') && rest.find_first_of("0123456789") == 1;
+  const bool splits_a_word =
+      !std::isfinite(number) && !rest.empty() && std::isalpha(static_cast<unsigned char>(rest.front())) != 0;
+  if (error != std::errc() || splits_a_number || splits_a_word) return std::nullopt;
+  return number;
+}
+
+bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
+
+bool agree(double one, double other) {
+  constexpr int kMostDigits = 17;
+  for (int digits = 1; digits <= kMostDigits; ++digits) {
+    const auto rounds_to = [&](double from, double to) {
+      return leading_number(fmt::format("{:.{}g}", from, digits)) == to;
+    };
+    if (rounds_to(one, other) || rounds_to(other, one)) return true;
+  }
+  return same(one, other);
+}
+
+}  // namespace ratchet::script
