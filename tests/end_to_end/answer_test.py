@@ -292,6 +292,25 @@ print("loss=1")
         self.run_head("--set", "num_samples=6", workers=2)
         self.assertEqual(self.of_trials("state"), ["completed"] * 6)
 
+    def test_settings_are_code_though_the_script_leaves_a_copy_of_them(self):
+        (self.project / "main.py").write_text(
+            "import os, pathlib, shutil, sys\n"
+            "out = pathlib.Path(os.environ['RATCHET_WORK_DIR'])\n"
+            "GIVEN = 'given.yaml'\n"
+            "texts = [open(GIVEN).read(), open(sys.argv[2]).read()]\n"
+            "shutil.copy(GIVEN, out / GIVEN)\n"
+            "(out / 'more.yaml').write_text(texts[1])\n"
+            "print(f'loss={texts[0][-1]}')"
+        )
+        self.write(
+            trainable=None, command="python3 main.py -c more.yaml", metrics={"loss": "=(.+)"}, stop=None
+        )
+        for weight, status in ((1, 0), (2, 2)):
+            for name in ("given.yaml", "more.yaml"):
+                (self.project / name).write_text(f"weight: {weight}")
+            run = self.run_head("--set", f"num_samples={weight}", expect=status)
+        self.assertRegex(run.err, "it differs in given.yaml.* more.yaml")
+
     def test_settings_are_code_unless_the_script_writes_them(self):
         (self.project / "main.py").write_text(
             "import os, pathlib\n"

@@ -133,6 +133,9 @@ std::vector<std::string> variables_written_by(std::string_view statement) {
   return variables;
 }
 
+/// Whether it puts a path together, as in `out / NAME`, so that the folder is not known.
+bool joins_paths(std::string_view statement) { return has_any(statement, {"/", "join(", "joinpath("}); }
+
 /// Follows what the files that it has found name, until they name nothing new.
 class CodeSearch {
  public:
@@ -172,7 +175,9 @@ class CodeSearch {
       const bool is_run = before.starts_with("python") || is_among(before, {"sh", "bash"});
       if (is_run ? is_file(file) : is_file(file) && (is_script(file) || is_binary(file))) take_file(file);
       if (is_settings(file)) take_file(file);
-      if (before.starts_with('-') && has_any(before, {"out", "save", "log", "result"})) note_writes(word);
+      const bool is_output = before.starts_with('-') && has_any(before, {"out", "save", "log", "result"});
+      if (is_output) note_writes(word);
+      if (!is_output && (before.starts_with('-') || before.ends_with(".py"))) note_names(word, read_);
       if (word == "make" && is_file(project_ / workdir / "Makefile"))
         take_file(project_ / workdir / "Makefile");
       if (before == "-m") take_modules(word);
@@ -222,7 +227,12 @@ class CodeSearch {
       for (const fs::path& folder : std::set(folders_)) look_in(folder);
     }
     std::erase_if(files_, [&](const fs::path& file) {
-      return written_.contains(file.filename().native()) && is_settings(file);
+      const std::string name = file.filename();
+      // Many scripts leave a copy of their settings in their output folder, under the same name.
+      const bool is_only_written = written_somewhere_.contains(name) && !read_.contains(name);
+      return (is_only_written || written_.contains(name) ||
+              written_.contains(file.lexically_relative(project_).native())) &&
+             is_settings(file);
     });
     return {files_.begin(), files_.end()};
   }
@@ -235,8 +245,25 @@ class CodeSearch {
 
   bool is_settings(const fs::path& file) const { return !sources_only_ && holds_settings(file); }
 
-  void note_writes(std::string_view text) {
-    for (const std::string& word : paths_named_in(text)) written_.insert(fs::path(word).filename());
+  void note_names(std::string_view text, Words& names) const {
+    for (const std::string& word : paths_named_in(text)) names.insert(fs::path(word).filename());
+  }
+
+  void note_writes(std::string_view text, bool is_joined = false) {
+    note_names(text, is_joined || joins_paths(text) ? written_somewhere_ : written_);
+    for (const std::string& word : paths_named_in(text)) {
+      if (fs::path(word).has_parent_path()) written_.insert(fs::path(word).lexically_normal());
+    }
+  }
+
+  void note_uses(const std::string& statement, std::map<std::string, std::string>& assignments) {
+    const bool writes = opens_to_write(statement) || has_any(statement, {".write", "dump(", "save("});
+    if (writes) note_writes(statement);
+    for (const std::string& variable : variables_written_by(statement))
+      note_writes(assignments[variable], joins_paths(statement));
+    if (writes || !has_any(statement, {"load", "read", "open(", "default"})) return;
+    note_names(statement, read_);
+    for (const std::string& word : words_of(statement, "_")) note_names(assignments[word], read_);
   }
 
   bool is_own(const fs::path& path) const { return path.native().starts_with((project_ / "").native()); }
@@ -269,9 +296,7 @@ class CodeSearch {
 
       const std::vector<std::string> words = paths_named_in(statement);
       if (!is_python) note_writes_of_command(statement);
-      if (opens_to_write(statement) || has_any(statement, {".write", "dump(", "save("}))
-        note_writes(statement);
-      for (const std::string& variable : variables_written_by(statement)) note_writes(assignments[variable]);
+      note_uses(statement, assignments);
       const std::vector<std::string> target =
           words_of(statement.substr(0, statement.find_first_of("=:")), "_.");
       const bool assigns = has("=") && target.size() == 1;
@@ -347,8 +372,10 @@ class CodeSearch {
   Words modules_;
   Words libraries_;
   Words values_;
-  Words written_;          ///< the names of files that a script seems to write
-  std::string arguments_;  ///< of the commands, the scripts' quoted texts, and their settings
+  Words written_;            ///< the paths of files that a script seems to write
+  Words written_somewhere_;  ///< the names of those whose folder it works out
+  Words read_;               ///< the names of those that it seems to read, or that a command gives it
+  std::string arguments_;    ///< of the commands, the scripts' quoted texts, and their settings
   bool imports_by_name_ = false;
 };
 
