@@ -51,13 +51,24 @@ class PyTorch(Case):
         )
         self.assertIn(f"accuracy on validation points: {best['checkpoint_value']:.4f}", said)
 
-    def test_a_clone_keeps_its_own_options_whatever_load_restores(self):
+    def write_population(self, way):
         space = {name: {"type": "float", "low": 0.1, "high": 0.9} for name in ("lr", "momentum", "gamma")}
+        space |= {"gamma": 0.5} if way == "no_schedule" else {}
         scheduler = {"type": "pbt", "perturbation_interval": 2, "quantile_fraction": 0.5}
-        for way in ("whole", "objects", "sets_rate", "weights_only"):
+        trainable = [sys.executable, str(Path(__file__).with_name("scheduled_optimiser.py")), way]
+        self.write(5, trainable=trainable, space=space, scheduler=scheduler, num_samples=2, max_failures=0)
+
+    def test_a_clone_whose_load_makes_its_optimiser_fails_with_the_cause(self):
+        self.write_population("lazy")
+        self.run_head(expect=None)
+        clones = [trial for trial in self.status()["trials"] if trial["parent"] is not None]
+        self.assertEqual({clone["state"] for clone in clones}, {"failed"})
+        self.assertIn("make the optimiser there", str(clones))
+
+    def test_a_clone_keeps_its_own_options_whatever_load_restores(self):
+        for way in ("whole", "objects", "sets_rate", "weights_only", "global", "own_schedule", "no_schedule"):
             with self.subTest(way):
-                trainable = [sys.executable, str(Path(__file__).with_name("scheduled_optimiser.py")), way]
-                self.write(5, trainable=trainable, space=space, scheduler=scheduler, num_samples=2)
+                self.write_population(way)
                 self.run_head("--fresh")
                 trials = self.status()["trials"]
                 self.assertGreater(len(trials), 2)

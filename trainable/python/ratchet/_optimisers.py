@@ -91,7 +91,8 @@ class Beginning:
                     now[name] = own[name]
 
     def _replay(self, schedules: list[tuple[Any, dict[str, Any]]], optimisers: list[Any]) -> None:
-        scheduled = set(map(id, groups_of(scheduler.optimizer for scheduler, _ in schedules)))
+        """A scheduler that was not restored has taken no steps, and goes on from the rate that it finds."""
+        scheduled = set(map(id, groups_of(one.optimizer for one, _ in schedules if _steps_of(one) > 0)))
         for group, own in zip(groups_of(optimisers), self._groups):
             if id(group) in scheduled:
                 group.update(own)

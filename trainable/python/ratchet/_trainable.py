@@ -114,7 +114,8 @@ class Attempt:
 
     def memo(self) -> dict[str, str]:
         """The field of `saved` that a later `load` needs, if any."""
-        return {"memo": self._optimisers.memo(self.trainable)} if self._optimisers.exist else {}
+        memo = self._optimisers.memo(self.trainable)
+        return {"memo": memo} if memo else {}
 
     def step(self) -> tuple[dict[str, float] | None, float]:
         """Returns the metrics, or None if the step is unfinished, and the seconds that it took."""
