@@ -539,10 +539,10 @@ class Output(ScriptCase):
         body = """
             show = lambda x: print(f"epoch {x} val_loss={abs(x - 3)}")
             stored() and print(f"Resumed at epoch {stored() + 1}, previous val_loss={abs(stored() - 3):.4f}")
-            for x in range(start := stored() + 1, 7):
+            for x in range(stored() + 1, 7):
                 time.sleep(0.5); save(x); show(x); show(x); print(f"Saved (val_loss={abs(x - 3):.2f})")
                 x == 4 and (time.sleep(0.2), preempt_once())
-            for x in range(start, 7):
+            for x in range(1, 7):
                 show(x)
             """
         for metrics in (NUMBERED, PRINTS):

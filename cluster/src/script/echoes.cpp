@@ -50,12 +50,7 @@ Echoes::Kind Echoes::judge(const Reading& report, double value, Seconds step) {
   const bool is_at_once = step > kLeastPause && gap < step / 4;
   if (!results_.empty() && !report.line.empty()) {
     if ((is_at_once || gap < kLeastPause) && repeats_last(shown, report.line)) return Kind::of_last;
-    const auto is_shown = [&](const Shown& old) {
-      return old.count == shown.count && agree(value, old.value);
-    };
-    is_in_table_ = is_at_once && !shown.count.empty() &&
-                   (is_in_table_ || shown.count != results_.back().count) &&
-                   std::ranges::any_of(results_, is_shown);
+    is_in_table_ = is_at_once && !shown.count.empty() && repeats_earlier(shown);
     if (is_in_table_) return Kind::of_earlier;
   }
   if (!results_.empty())
@@ -73,6 +68,15 @@ bool Echoes::repeats_last(const Shown& shown, const std::string& line) const {
   if (are_counted && shown.count != last.count) return false;
   if (wording_of(line) != wording_of(last_line_)) return agree(shown.value, last.value);
   return are_counted && same(shown.value, last.value) && message_of(line) == message_of(last_line_);
+}
+
+bool Echoes::repeats_earlier(const Shown& shown) const {
+  if (!is_in_table_ && shown.count == results_.back().count) return false;
+  // The values of earlier attempts are not known here, but a table of them begins with the trial's first.
+  const bool is_before_attempt = leading_number(shown.count) < leading_number(results_.front().count);
+  if (first_value_ && is_before_attempt && (is_in_table_ || agree(shown.value, *first_value_))) return true;
+  return std::ranges::any_of(
+      results_, [&](const Shown& old) { return old.count == shown.count && agree(shown.value, old.value); });
 }
 
 void Echoes::count_twins(bool is_at_once, bool is_same_value, const std::string& line) {

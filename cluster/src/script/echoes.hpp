@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 
 #include "script/report.hpp"
@@ -13,6 +14,9 @@ class Echoes {
  public:
   enum class Kind { none, of_last, of_earlier };
 
+  /// A restored attempt gives the value of its trial's first result.
+  explicit Echoes(std::optional<double> first_value = {}) : first_value_(first_value) {}
+
   /// `step` is how long the last result took. Throws Ambiguity if every result seems to come twice, and
   /// nothing in the lines proves that.
   Kind judge(const Reading& report, double value, Seconds step);
@@ -24,8 +28,10 @@ class Echoes {
   };
 
   bool repeats_last(const Shown& shown, const std::string& line) const;
+  bool repeats_earlier(const Shown& shown) const;
   void count_twins(bool is_at_once, bool is_same_value, const std::string& line);
 
+  std::optional<double> first_value_;
   std::deque<Shown> results_;  ///< the recent ones
   std::string last_line_;
   Seconds last_at_ = 0;       ///< of a result or an echo

@@ -39,6 +39,14 @@ void drop_own_reading(const std::string& path, std::vector<Sign>& signs) {
   }
 }
 
+/// The stored text may be cut short, so it is searched and not parsed.
+std::optional<double> first_value_of(const Terms& terms) {
+  const std::string key = '"' + terms.objective.metric + "\":";
+  const std::size_t at = terms.memo.first_result.find(key);
+  return at == std::string::npos ? std::nullopt
+                                 : leading_number(terms.memo.first_result.substr(at + key.size()));
+}
+
 }  // namespace
 
 Observer::Observer(const Terms& terms, ScriptIo& io)
@@ -46,6 +54,7 @@ Observer::Observer(const Terms& terms, ScriptIo& io)
       io_(io),
       reader_(terms.patterns, terms.objective.metric,
               terms.memo.labels.stretches.empty() ? 0 : terms.memo.labels.stretches.back().stride),
+      echoes_(first_value_of(terms)),
       numbering_(terms.iteration, terms.memo.labels),
       evidence_(terms.is_restored ? terms.memo.habits : terms.lessons.habits, terms.declared,
                 {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),
