@@ -84,7 +84,7 @@ class Beginning:
         _, saved_groups, saved_states = json.loads(saved_text)
         for now, own, new, old in [
             *zip(groups_of(optimisers), self._groups, groups, saved_groups),
-            *zip(map(vars, schedulers), self._schedulers, states, saved_states),
+            *zip([vars(one) for one in schedulers], self._schedulers, states, saved_states),
         ]:
             for name in new.keys() & old.keys() & now.keys():
                 if new[name] != old[name] == json.loads(_as_json(now[name])):
