@@ -59,13 +59,17 @@ def file_hash(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+@functools.cache
+def linter_for(folder: Path) -> str:
+    """Its version, and its settings for the files of that folder."""
+    settings = output_of("clang-tidy", "--dump-config", folder / "any.cpp", "--")
+    return settings + output_of("clang-tidy", "--version")
+
+
 def fingerprint(unit: Unit) -> str:
     rule = output_of(unit.compiler, *unit.flags, "-M", "-MT", "unit", unit.source, cwd=unit.directory)
     included = shlex.split(rule.replace("\\\n", " "))[1:]
-    parts = [
-        output_of("clang-tidy", "--dump-config", unit.source, "--"),
-        output_of("clang-tidy", "--version"),
-    ]
+    parts = [linter_for(unit.source.parent)]
     parts += unit.flags + [name + file_hash(Path(unit.directory, name)) for name in included]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
