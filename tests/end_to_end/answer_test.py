@@ -320,6 +320,7 @@ print("loss=1")
             "loss = dict([open(GIVEN).read().split(': ')])['weight']\n"
             "loss += dict([open('more.yaml').read().split(': ')])['weight']\n"
             "used.write_text(f'id: {os.getpid()}')\n"
+            "os.path.exists(COPY) and open(COPY).read()\n"
             "with open(COPY, 'w') as file: print('id:', os.getpid(), file=file)\n"
             "print(f'loss={loss}')"
         )

@@ -133,8 +133,24 @@ std::vector<std::string> variables_written_by(std::string_view statement) {
   return variables;
 }
 
-/// Whether it puts a path together, as in `out / NAME`, so that the folder is not known.
-bool joins_paths(std::string_view statement) { return has_any(statement, {"/", "join(", "joinpath("}); }
+/// Whether it calls anything that may read a file, and not only what makes a path or shows it.
+bool may_read(std::string_view statement) {
+  for (std::size_t at = statement.find('('); at != kNone; at = statement.find('(', at + 1)) {
+    const std::vector<std::string> words = words_of(statement.substr(0, at), "_");
+    if (!words.empty() &&
+        !is_among(words.back(), {"Path", "join", "joinpath", "dirname", "abspath", "resolve", "str", "print",
+                                 "info", "exists", "mkdir", "unlink", "remove"}))
+      return true;
+  }
+  return statement.ends_with(',');  // an argument of a call that began on an earlier line
+}
+
+/// Those of one script.
+struct Variables {
+  std::map<std::string, std::string> assignments;      ///< the last to each
+  std::set<std::pair<std::string, std::string>> read;  ///< each with the assignment that it then had
+  Words rewritten;  ///< what is read through one of these is the script's own output
+};
 
 /// Follows what the files that it has found name, until they name nothing new.
 class CodeSearch {
@@ -175,9 +191,8 @@ class CodeSearch {
       const bool is_run = before.starts_with("python") || is_among(before, {"sh", "bash"});
       if (is_run ? is_file(file) : is_file(file) && (is_script(file) || is_binary(file))) take_file(file);
       if (is_settings(file)) take_file(file);
-      const bool is_output = before.starts_with('-') && has_any(before, {"out", "save", "log", "result"});
-      if (is_output) note_writes(word);
-      if (!is_output && (before.starts_with('-') || before.ends_with(".py"))) note_names(word, read_);
+      if (before.starts_with('-') && has_any(before, {"out", "save", "log", "result"})) note_writes(word);
+      if (!has_any(before, {"out", "save", "log", "result"})) note_names(word, read_);
       if (word == "make" && is_file(project_ / workdir / "Makefile"))
         take_file(project_ / workdir / "Makefile");
       if (before == "-m") take_modules(word);
@@ -228,11 +243,9 @@ class CodeSearch {
     }
     std::erase_if(files_, [&](const fs::path& file) {
       const std::string name = file.filename();
-      // Many scripts leave a copy of their settings in their output folder, under the same name.
-      const bool is_only_written = written_somewhere_.contains(name) && !read_.contains(name);
-      return (is_only_written || written_.contains(name) ||
-              written_.contains(file.lexically_relative(project_).native())) &&
-             is_settings(file);
+      // Many programs leave a copy of their settings in their output folder, under the same name.
+      const bool is_output = written_somewhere_.contains(name) && !read_.contains(name);
+      return (is_output || written_.contains(name)) && is_settings(file);
     });
     return {files_.begin(), files_.end()};
   }
@@ -249,21 +262,22 @@ class CodeSearch {
     for (const std::string& word : paths_named_in(text)) names.insert(fs::path(word).filename());
   }
 
-  void note_writes(std::string_view text, bool is_joined = false) {
-    note_names(text, is_joined || joins_paths(text) ? written_somewhere_ : written_);
-    for (const std::string& word : paths_named_in(text)) {
-      if (fs::path(word).has_parent_path()) written_.insert(fs::path(word).lexically_normal());
-    }
-  }
+  void note_writes(std::string_view text) { note_names(text, written_); }
 
-  void note_uses(const std::string& statement, std::map<std::string, std::string>& assignments) {
+  void note_uses(const std::string& statement, Variables& variables) {
     const bool writes = opens_to_write(statement) || has_any(statement, {".write", "dump(", "save("});
-    if (writes) note_writes(statement);
-    for (const std::string& variable : variables_written_by(statement))
-      note_writes(assignments[variable], joins_paths(statement));
-    if (writes || !has_any(statement, {"load", "read", "open(", "default"})) return;
+    const bool is_plain = !has_any(statement, {"/", "join(", "save(", "copy("});
+    if (writes) note_names(statement, is_plain ? written_ : written_somewhere_);
+    for (const std::string& variable : variables_written_by(statement)) {
+      note_names(variables.assignments[variable], written_somewhere_);
+      if (is_plain) variables.rewritten.insert(variable);
+    }
+    if (writes || has_any(statement, {"copy(", "copyfile("}) || !may_read(statement)) return;
     note_names(statement, read_);
-    for (const std::string& word : words_of(statement, "_")) note_names(assignments[word], read_);
+    for (const std::string& word : words_of(statement, "_")) {
+      if (variables.assignments.contains(word)) variables.read.emplace(word, variables.assignments[word]);
+      if (has_any(statement, {"config_name"})) read_.insert(word + ".yaml");
+    }
   }
 
   bool is_own(const fs::path& path) const { return path.native().starts_with((project_ / "").native()); }
@@ -281,7 +295,7 @@ class CodeSearch {
     std::istringstream lines(contents_of(file));
     const bool is_python = file.extension() == ".py";
     std::set<fs::path> places{project_, file.parent_path()};
-    std::map<std::string, std::string> assignments;  // the last to each variable
+    Variables variables;
     for (std::string line; std::getline(lines, line);) {
       const std::string statement = next_statement(lines, line);
       const std::size_t start = statement.find_first_not_of(" \t");
@@ -296,11 +310,11 @@ class CodeSearch {
 
       const std::vector<std::string> words = paths_named_in(statement);
       if (!is_python) note_writes_of_command(statement);
-      note_uses(statement, assignments);
+      note_uses(statement, variables);
       const std::vector<std::string> target =
           words_of(statement.substr(0, statement.find_first_of("=:")), "_.");
       const bool assigns = has("=") && target.size() == 1;
-      if (assigns) assignments[target.front()] = statement;
+      if (assigns) variables.assignments[target.front()] = statement;
       // A script may also write a copy of itself, or name another in its documentation.
       const bool may_load = has("(") && !has("copy") && !opens_to_write(statement) && !has("\"\"\"");
       if (!is_python && words.size() > 1 && words.front() == "cd") places.insert(project_ / words[1]);
@@ -310,6 +324,9 @@ class CodeSearch {
           if (may_load || (assigns && is_settings(place / word))) take_mention(place / word, has("sys.path"));
         }
       }
+    }
+    for (const auto& [variable, assignment] : variables.read) {
+      if (!variables.rewritten.contains(variable)) note_names(assignment, read_);
     }
   }
 
@@ -372,9 +389,9 @@ class CodeSearch {
   Words modules_;
   Words libraries_;
   Words values_;
-  Words written_;            ///< the paths of files that a script seems to write
-  Words written_somewhere_;  ///< the names of those whose folder it works out
-  Words read_;               ///< the names of those that it seems to read, or that a command gives it
+  Words written_;            ///< the names of files that seem to be written where they are
+  Words written_somewhere_;  ///< and of those whose folder is worked out
+  Words read_;               ///< and of those that a script seems to read, or that a command gives it
   std::string arguments_;    ///< of the commands, the scripts' quoted texts, and their settings
   bool imports_by_name_ = false;
 };
