@@ -2,13 +2,12 @@
 
 #include <vector>
 
-#include "script/printed_numbers.hpp"
 #include "support/catch.hpp"
 
 namespace ratchet::script {
 namespace {
 
-/// A line that starts with "+" comes at once, and any other after a second. The value follows "=".
+/// A line that starts with "+" comes at once, one with "~" after ten seconds, and any other after one.
 int results_among(const std::vector<std::string>& lines) {
   Echoes echoes;
   int results = 0;
@@ -17,9 +16,11 @@ int results_among(const std::vector<std::string>& lines) {
   Seconds step = 0;
   for (const std::string& line : lines) {
     now += line.starts_with('+') ? 0.001 : 1;
-    const Reading report{.at = {0, now}, .line = line.substr(line.starts_with('+') ? 1 : 0)};
-    const double value = leading_number(line.substr(line.find('=') + 1)).value();
-    if (echoes.judge(report, value, step) != Echoes::Kind::none) continue;
+    now += line.starts_with('~') ? 9 : 0;
+    const Reading report{.at = {0, now},
+                         .line = line.substr(line.find_first_not_of("+~")),
+                         .value = line.substr(line.rfind('=') + 1)};
+    if (echoes.judge(report, step) != Echoes::Kind::none) continue;
     ++results;
     step = now - last_at;
     last_at = now;
@@ -30,7 +31,8 @@ int results_among(const std::vector<std::string>& lines) {
 TEST_CASE("a line that repeats a result at once is no result") {
   CHECK(results_among({"epoch 1 loss=5", "+epoch 1 loss=5", "epoch 2 loss=5", "+epoch 2 loss=5"}) == 2);
   CHECK(results_among({"[rank 0] epoch 1 loss=5", "+[rank 1] epoch 1 loss=5"}) == 1);
-  CHECK(results_among({"loss=0.512", "+INFO:train:loss=0.512", "+Saved (loss=0.51)"}) == 1);
+  CHECK(results_among({"loss=0.512", "+INFO:train:loss=0.512", "Saved (loss=0.51)"}) == 1);
+  CHECK(results_among({"Epoch 4 step 9 acc=0.9549", "saving to epoch=03-acc=0.95.ckpt"}) == 1);
   CHECK(results_among({"epoch 1 loss=5", "epoch 2 loss=4", "+epoch 1 loss=5.0", "+epoch 2 loss=4.0"}) == 2);
 }
 
@@ -40,6 +42,18 @@ TEST_CASE("a flat curve and a fold with equal values lose no result") {
   CHECK(results_among({"epoch 1 better, loss=5", "+epoch 2 no better, loss=5"}) == 2);
   CHECK(results_among({"epoch 1 [10/90] loss=5", "+epoch 1 [20/90] loss=5"}) == 2);
   CHECK(results_among({"epoch 1 loss=5", "epoch 2 loss=4", "epoch 1 loss=5", "epoch 2 loss=4"}) == 4);
+}
+
+TEST_CASE("quick epochs after a slow start lose no result") {
+  CHECK(results_among({"~[1/7] saved acc=0.5", "[2/7] acc=0.5", "[3/7] acc=0.5"}) == 3);
+  CHECK(results_among({"~1s/step acc=0.5", "+50ms/step acc=0.5"}) == 2);
+  CHECK(results_among({"~epoch 1 acc=7", "epoch 2 acc=8", "~epoch 1 acc=6", "+epoch 2 acc=8"}) == 4);
+}
+
+TEST_CASE("a value that is only near the last one is a result") {
+  CHECK(results_among({"Epoch 3 acc=0.9667", "+Epoch 3 EMA acc=1.0000"}) == 2);
+  CHECK(results_among({"acc=0.9667", "+Saved the EMA, acc=1.0", "acc=0.9012", "+Saved acc=0.9000"}) == 4);
+  CHECK(results_among({"epoch 1 acc=0.5", "[saved] epoch 2 acc=0.5"}) == 2);
 }
 
 TEST_CASE("lines that come in equal pairs and have no count stop the run") {

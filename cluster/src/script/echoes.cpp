@@ -1,7 +1,7 @@
 #include "script/echoes.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,73 +14,86 @@ namespace {
 
 constexpr std::size_t kMostKept = 2000;
 constexpr std::size_t kTelltaleTwins = 3;
+/// Two lines with no work between them are never further apart, even on a busy machine.
+constexpr Seconds kLongestGap = 0.1;
 
-const boost::regex& counter() {
-  static const boost::regex regex(R"((?:epoch|step|iter|iteration|round|batch|fold)\W{0,4}(\d+(?:\.\d+)?))",
-                                  boost::regex::icase);
-  return regex;
-}
-
-std::string count_in(const Reading& report) {
-  std::string count;
-  for (boost::sregex_iterator each(report.line.begin(), report.line.end(), counter()), end; each != end;
-       ++each)
-    count += (*each)[1].str() + ' ';
-  const std::string label = report.label ? fmt::format("{} ", *report.label) : "";
-  return count == label ? count : label + count;
+std::optional<boost::smatch> counter_in(const std::string& line) {
+  static const boost::regex counter(R"((?:epoch|step|iter|iteration|round|batch|fold)\W{0,4}(\d+(?:\.\d+)?))",
+                                    boost::regex::icase);
+  boost::smatch found;
+  return boost::regex_search(line, found, counter) ? std::optional(found) : std::nullopt;
 }
 
 /// Without what stands before its count, such as the time or the rank of a process.
-std::string message_of(const std::string& line) {
-  boost::smatch found;
-  return boost::regex_search(line, found, counter()) ? std::string(found[0].first, line.end()) : line;
+std::string_view message_of(const std::string& line) {
+  const auto counter = counter_in(line);
+  return counter ? std::string_view((*counter)[0].first, line.end()) : line;
 }
 
-std::string wording_of(std::string line) {
-  std::erase_if(line, [](unsigned char letter) { return std::isalpha(letter) == 0; });
-  return line;
+/// Whether one of the words stands before the line's count and its value.
+bool begins_with(const Reading& report, const boost::regex& words) {
+  const std::string& line = report.line;
+  const std::size_t end = counter_in(line) ? line.size() - message_of(line).size() : line.size();
+  return boost::regex_search(line.substr(0, std::min(end, line.rfind(report.value))), words);
+}
+
+bool agree_as_printed(const std::string& one, const std::string& other) {
+  return rounds_to(leading_number(one).value_or(0), other) ||
+         rounds_to(leading_number(other).value_or(0), one);
 }
 
 }  // namespace
 
-// An equal value alone proves nothing, since a curve may be flat. An echo also comes too soon for a step.
-Echoes::Kind Echoes::judge(const Reading& report, double value, Seconds step) {
-  Shown shown{count_in(report), value};
+Echoes::Kind Echoes::judge(const Reading& report, Seconds step) {
+  const auto counter = counter_in(report.line);
+  Shown shown{report.label || !counter ? report.label : leading_number(counter->str(1)), report.value};
   const Seconds gap = report.at.time - std::exchange(last_at_, report.at.time);
-  const bool is_at_once = step > kLeastPause && gap < step / 4;
+  const bool is_at_once = step > kLeastPause && gap < std::min(step / 4, kLongestGap);
   if (!results_.empty() && !report.line.empty()) {
-    if ((is_at_once || gap < kLeastPause) && repeats_last(shown, report.line)) return Kind::of_last;
-    is_in_table_ = is_at_once && !shown.count.empty() && repeats_earlier(shown);
-    if (is_in_table_) return Kind::of_earlier;
+    was_in_table_ = is_at_once && is_in_table(shown);
+    if (was_in_table_) return Kind::of_earlier;
+    if (((is_at_once || gap < kLeastPause) && is_copy_of_last(shown, report.line)) ||
+        tells_of_save(shown, report))
+      return Kind::of_last;
   }
-  if (!results_.empty())
-    count_twins(is_at_once && shown.count.empty() && !report.line.empty(), same(value, results_.back().value),
-                report.line);
-  if (results_.size() == kMostKept) results_.pop_front();
-  results_.push_back(std::move(shown));
-  last_line_ = report.line;
+  if (!results_.empty()) count_twins(shown, report.line, is_at_once);
+  if (results_.size() < kMostKept) results_.push_back(shown);
+  last_ = std::move(shown);
+  last_report_ = report;
   return Kind::none;
 }
 
-bool Echoes::repeats_last(const Shown& shown, const std::string& line) const {
-  const Shown& last = results_.back();
-  const bool are_counted = !shown.count.empty() && !last.count.empty();
-  if (are_counted && shown.count != last.count) return false;
-  if (wording_of(line) != wording_of(last_line_)) return agree(shown.value, last.value);
-  return are_counted && same(shown.value, last.value) && message_of(line) == message_of(last_line_);
+bool Echoes::is_copy_of_last(const Shown& shown, const std::string& line) const {
+  const std::string& last = last_report_.line;
+  if (last.empty() || shown.value != last_.value || shown.count != last_.count) return false;
+  if (shown.count)
+    return message_of(line) == message_of(last) || line.ends_with(last) || last.ends_with(line);
+  return line != last && (line.ends_with(last) || last.ends_with(line));
 }
 
-bool Echoes::repeats_earlier(const Shown& shown) const {
-  if (!is_in_table_ && shown.count == results_.back().count) return false;
-  // The values of earlier attempts are not known here, but a table of them begins with the trial's first.
-  const bool is_before_attempt = leading_number(shown.count) < leading_number(results_.front().count);
-  if (first_value_ && is_before_attempt && (is_in_table_ || agree(shown.value, *first_value_))) return true;
-  return std::ranges::any_of(
-      results_, [&](const Shown& old) { return old.count == shown.count && agree(shown.value, old.value); });
+bool Echoes::tells_of_save(const Shown& shown, const Reading& report) const {
+  static const boost::regex saving(R"(\b(?:sav(?:e|ed|ing)|checkpoint(?:ed|ing)?)\b)", boost::regex::icase);
+  const bool is_later = shown.count && last_.count && *shown.count > *last_.count;
+  return !is_later && agree_as_printed(shown.value, last_.value) && begins_with(report, saving) &&
+         !begins_with(last_report_, saving);
 }
 
-void Echoes::count_twins(bool is_at_once, bool is_same_value, const std::string& line) {
-  are_twins_ = are_twins_ && (results_.size() % 2 == 1 ? is_at_once && is_same_value : !is_same_value);
+// A table begins with the first result of the attempt or of the trial. The other values of earlier attempts
+// are not known here.
+bool Echoes::is_in_table(const Shown& shown) const {
+  if (!shown.count || !last_.count) return false;
+  const auto is_shown = [&](const Shown& old) {
+    return old.count == shown.count && agree_as_printed(shown.value, old.value);
+  };
+  const bool is_before_attempt = !first_value_.empty() && shown.count < results_.front().count;
+  if (was_in_table_) return is_before_attempt || std::ranges::any_of(results_, is_shown);
+  return shown.count < last_.count &&
+         (is_before_attempt ? agree_as_printed(shown.value, first_value_) : is_shown(results_.front()));
+}
+
+void Echoes::count_twins(const Shown& shown, const std::string& line, bool is_at_once) {
+  const bool is_twin = is_at_once && !shown.count && !line.empty() && line == last_report_.line;
+  are_twins_ = are_twins_ && (results_.size() % 2 == 1 ? is_twin : shown.value != last_.value);
   if (!are_twins_ || results_.size() + 1 != 2 * kTelltaleTwins) return;
   throw Ambiguity(fmt::format(
       "its script seems to print each result twice, as `{}`; add `2>&1 | uniq` to the command, or give a "
@@ -88,9 +101,10 @@ void Echoes::count_twins(bool is_at_once, bool is_same_value, const std::string&
       line));
 }
 
-bool announces_restore(const std::string& line) {
-  static const boost::regex words(R"(\b(?:resum|restor|load)(?:ed|ing)\b)", boost::regex::icase);
-  return boost::regex_search(line, words);
+bool tells_of_restore(const Reading& report) {
+  static const boost::regex restoring(R"(\b(?:resum|restor|continu)(?:e|ed|ing)\b|\bload(?:ed|ing)\b)",
+                                      boost::regex::icase);
+  return begins_with(report, restoring);
 }
 
 }  // namespace ratchet::script

@@ -3,43 +3,50 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "script/report.hpp"
 
 namespace ratchet::script {
 
-/// Tells a new result from a line that only shows an earlier one again, as a second log handler, a message
-/// about a save or a closing table of the epochs does.
+/// Tells a new result from a line that only shows an earlier one again. An equal value alone proves nothing,
+/// since a curve may be flat, so a line in doubt is a result.
 class Echoes {
  public:
-  enum class Kind { none, of_last, of_earlier };
+  enum class Kind {
+    none,
+    of_last,     ///< a second log handler has printed it, or it tells of that result's save
+    of_earlier,  ///< it is in a table of the epochs
+  };
 
-  /// A restored attempt gives the value of its trial's first result.
-  explicit Echoes(std::optional<double> first_value = {}) : first_value_(first_value) {}
+  /// A restored attempt gives the value of its trial's first result, as text.
+  explicit Echoes(std::string first_value = {}) : first_value_(std::move(first_value)) {}
 
   /// `step` is how long the last result took. Throws Ambiguity if every result seems to come twice, and
   /// nothing in the lines proves that.
-  Kind judge(const Reading& report, double value, Seconds step);
+  Kind judge(const Reading& report, Seconds step);
 
  private:
   struct Shown {
-    std::string count;  ///< its label, or else the epoch and the step that its line names
-    double value = 0;
+    std::optional<double> count;  ///< its label, or else the first epoch or step that its line names
+    std::string value;
   };
 
-  bool repeats_last(const Shown& shown, const std::string& line) const;
-  bool repeats_earlier(const Shown& shown) const;
-  void count_twins(bool is_at_once, bool is_same_value, const std::string& line);
+  bool is_copy_of_last(const Shown& shown, const std::string& line) const;
+  bool tells_of_save(const Shown& shown, const Reading& report) const;
+  bool is_in_table(const Shown& shown) const;
+  void count_twins(const Shown& shown, const std::string& line, bool is_at_once);
 
-  std::optional<double> first_value_;
-  std::deque<Shown> results_;  ///< the recent ones
-  std::string last_line_;
-  Seconds last_at_ = 0;       ///< of a result or an echo
-  bool is_in_table_ = false;  ///< the last line showed an earlier result
-  bool are_twins_ = true;     ///< every second result so far has repeated the one before it at once
+  std::string first_value_;
+  std::deque<Shown> results_;  ///< the first ones of the attempt
+  Shown last_;
+  Reading last_report_;
+  Seconds last_at_ = 0;  ///< of a result or an echo
+  bool was_in_table_ = false;
+  bool are_twins_ = true;  ///< every second result so far has repeated the one before it at once
 };
 
-/// Whether the line says that the script has restored a checkpoint.
-bool announces_restore(const std::string& line);
+/// Whether its line begins by saying that the script has restored a checkpoint.
+bool tells_of_restore(const Reading& report);
 
 }  // namespace ratchet::script

@@ -40,11 +40,10 @@ void drop_own_reading(const std::string& path, std::vector<Sign>& signs) {
 }
 
 /// The stored text may be cut short, so it is searched and not parsed.
-std::optional<double> first_value_of(const Terms& terms) {
+std::string first_value_of(const Terms& terms) {
   const std::string key = '"' + terms.objective.metric + "\":";
   const std::size_t at = terms.memo.first_result.find(key);
-  return at == std::string::npos ? std::nullopt
-                                 : leading_number(terms.memo.first_result.substr(at + key.size()));
+  return at == std::string::npos ? "" : terms.memo.first_result.substr(at + key.size());
 }
 
 }  // namespace
@@ -227,12 +226,15 @@ std::string Observer::value_of(const Metrics& metrics) const {
   return value ? fmt::format("{}", *value) : "";
 }
 
+bool Observer::has_checkpoint_value(const Reading& first) const {
+  const std::optional<double> own = leading_number(terms_.memo.value);
+  return own && (value_of(first.metrics) == terms_.memo.value || rounds_to(*own, first.value));
+}
+
 // Some scripts evaluate their model before they train. After a restore that gives the checkpoint's result
 // again.
 bool Observer::evaluates_checkpoint(const Reading& first) const {
-  if (terms_.memo.value.empty() || value_of(first.metrics) != terms_.memo.value ||
-      evidence_.history().has_changed_known_state())
-    return false;
+  if (!has_checkpoint_value(first) || evidence_.history().has_changed_known_state()) return false;
   const auto saves_first = [](const auto& family) { return family.second.side == Side::before; };
   return first.label ? numbering_.was_last(*first.label)
                      : std::ranges::any_of(terms_.memo.habits.families, saves_first);
@@ -240,16 +242,18 @@ bool Observer::evaluates_checkpoint(const Reading& first) const {
 
 // A message such as "Resumed at epoch 6, val_loss=0.5" has the checkpoint's own value, or the best so far.
 bool Observer::quotes_checkpoint(const Reading& first) const {
-  if (!terms_.is_restored || !announces_restore(first.line)) return false;
-  const std::optional<double> own = leading_number(terms_.memo.value);
-  return !own || agree(*own, first.metrics.at(terms_.objective.metric)) ||
-         agree(score_of({.metrics = first.metrics}, terms_.objective).loss, terms_.memo.best_loss);
+  if (!terms_.is_restored || !tells_of_restore(first)) return false;
+  const double value = first.metrics.at(terms_.objective.metric);
+  const double sign = score_of({.metrics = first.metrics}, terms_.objective).loss == value ? 1 : -1;
+  return has_checkpoint_value(first) || rounds_to(sign * terms_.memo.best_loss, first.value);
 }
 
 /// If it repeats the last result and has further metrics, it becomes an amendment with those.
 bool Observer::is_echo(Reading& report) {
   if (report.amends || has_reported_) return false;
-  const Echoes::Kind kind = echoes_.judge(report, report.metrics.at(terms_.objective.metric), step_seconds());
+  const Echoes::Kind kind = echoes_.judge(report, step_seconds());
+  if (kind != Echoes::Kind::none && !std::exchange(has_seen_echo_, true))
+    io_.log(fmt::format("lines such as `{}` repeat a result, and are not counted", report.line));
   if (kind != Echoes::Kind::of_last) return kind == Echoes::Kind::of_earlier;
   for (const auto& [name, value] : row(results()).metrics) report.metrics = without(report.metrics, name);
   report.amends = true;
@@ -263,7 +267,12 @@ void Observer::add(Reading report, bool is_crowded) {
     report.metrics = without(report.metrics, objective);
     if (report.metrics.size() == 0) return;
   }
-  if (results() == 0 && (report.amends || quotes_checkpoint(report))) return;
+  if (results() == 0 && report.amends) return;
+  // Two log handlers print the message twice, but only at once.
+  if (results() == 0 && report.at.time - kLeastPause < quoted_at_ && quotes_checkpoint(report)) {
+    quoted_at_ = std::min(quoted_at_, report.at.time);
+    return;
+  }
   if (results() == 0 && !has_evaluated_checkpoint_ && evaluates_checkpoint(report)) {
     has_evaluated_checkpoint_ = true;
     return;

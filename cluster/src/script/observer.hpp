@@ -123,6 +123,7 @@ class Observer {
   void take(OutputReader::Findings findings);
   void add(Reading report, bool is_crowded);
   std::string value_of(const Metrics& metrics) const;
+  bool has_checkpoint_value(const Reading& first) const;
   bool evaluates_checkpoint(const Reading& first) const;
   bool quotes_checkpoint(const Reading& first) const;
   bool is_echo(Reading& report);
@@ -151,6 +152,8 @@ class Observer {
   Seconds changed_at_ = 0;
   bool has_reported_ = false;
   bool has_evaluated_checkpoint_ = false;
+  bool has_seen_echo_ = false;
+  Seconds quoted_at_ = kForever;
   int problems_shown_ = 0;
 
   std::set<SnapshotId> held_;

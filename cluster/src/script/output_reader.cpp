@@ -22,6 +22,18 @@ bool search(std::string_view text, const boost::regex& regex, boost::cmatch& fou
   }
 }
 
+/// Whether the two are one number, printed to more or fewer digits.
+bool agree(double one, double other) {
+  constexpr int kMostDigits = 17;
+  for (int digits = 1; digits <= kMostDigits; ++digits) {
+    const auto gives = [&](double from, double to) {
+      return leading_number(fmt::format("{:.{}g}", from, digits)) == to;
+    };
+    if (gives(one, other) || gives(other, one)) return true;
+  }
+  return same(one, other);
+}
+
 /// For the text in front of a number, such as "Done. Best val_loss=".
 bool calls_it_best(std::string_view before) {
   static const boost::regex best(R"((?<![a-z])best(?![a-z])[^\d,;|)]*$)", boost::regex::icase);
@@ -99,6 +111,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
   std::optional<double> found;
   std::optional<double> rival;
   std::string unclear;
+  std::string printed;
   bool is_called_best = false;
   try {
     for (boost::cregex_iterator each(line.data(), line.data() + line.size(), pattern.regex), end; each != end;
@@ -114,6 +127,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
       } else {
         (found && !same(*found, *number) ? rival : found) = number;
         at = draw.moment_of(group.first);
+        printed = text.substr(0, kLongestQuote);
         is_called_best = pattern.name == objective_ && calls_it_best({line.data(), group.first});
       }
     }
@@ -136,7 +150,7 @@ std::optional<OutputReader::Match> OutputReader::match(Pattern& pattern, const T
     pattern.first_line = line.substr(0, kLongestQuote);
     pattern.first_value = *found;
   }
-  return found ? std::optional(Match{*found, at, is_called_best}) : std::nullopt;
+  return found ? std::optional(Match{*found, at, is_called_best, std::move(printed)}) : std::nullopt;
 }
 
 void OutputReader::on_draw(const Terminal::Draw& draw) {
@@ -163,6 +177,7 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
   }
   if (has_objective && report.label && draw.is_redrawn)
     follow_bar(*report.label, matches.back().second.value, draw);
+  if (has_objective) report.value = matches.back().second.text;
   if (has_objective && !draw.is_redrawn) report.line = draw.text.substr(0, kLongestQuote);
   if (has_objective) take_objective(std::move(report), draw);
   if (has_objective) objective_row_ = draw.row;
@@ -199,7 +214,7 @@ void OutputReader::take_label(double label, bool has_objective) {
 }
 
 void OutputReader::take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw) {
-  const auto [value, at, is_called_best] = found;
+  const auto& [value, at, is_called_best, text] = found;
   const std::int64_t seen = results_ + (held_ ? 1 : 0);
   if (pattern.side == Side::unknown) {
     const bool next_has_begun = !gathered_.empty() || label_.has_value();
@@ -248,6 +263,7 @@ void OutputReader::take_objective(Reading report, const Terminal::Draw& draw) {
     merge(held_->metrics, std::exchange(gathered_, {}));
     merge(held_->metrics, report.metrics);
     held_->at = report.at;
+    held_->value = report.value;
     if (!draw.is_redrawn || (draw.ends_line && !has_own_label)) give_held();
     return;
   }

@@ -49,6 +49,7 @@ class OutputReader {
     double value = 0;
     Moment at;  ///< Whatever is added to its line later does not change this.
     bool is_called_best = false;
+    std::string text;
   };
   enum class Side { unknown, before, after };
 

@@ -27,15 +27,16 @@ std::optional<double> leading_number(std::string_view text) {
 
 bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
 
-bool agree(double one, double other) {
-  constexpr int kMostDigits = 17;
-  for (int digits = 1; digits <= kMostDigits; ++digits) {
-    const auto rounds_to = [&](double from, double to) {
-      return leading_number(fmt::format("{:.{}g}", from, digits)) == to;
-    };
-    if (rounds_to(one, other) || rounds_to(other, one)) return true;
-  }
-  return same(one, other);
+bool rounds_to(double number, std::string_view text) {
+  const std::optional<double> printed = leading_number(text);
+  if (!printed || same(number, *printed)) return printed.has_value();
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return false;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789", point + 1), text.size());
+  const std::size_t decimals = end - point - 1;
+  const bool has_exponent = end < text.size() && (text[end] == 'e' || text[end] == 'E');
+  return decimals >= 2 && leading_number(has_exponent ? fmt::format("{:.{}e}", number, decimals)
+                                                      : fmt::format("{:.{}f}", number, decimals)) == printed;
 }
 
 }  // namespace ratchet::script

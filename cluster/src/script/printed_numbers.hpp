@@ -11,7 +11,7 @@ std::optional<double> leading_number(std::string_view text);
 /// Equal, or both NaN.
 bool same(double one, double other);
 
-/// Whether the two are one number, printed to more or fewer digits.
-bool agree(double one, double other);
+/// Whether the text starts with this number, whole or rounded to two decimals or more.
+bool rounds_to(double number, std::string_view text);
 
 }  // namespace ratchet::script

@@ -23,6 +23,7 @@ struct Reading {
   bool knows_iteration = false;  ///< the script has called `ratchet.iteration()`
   bool is_only_save = false;     ///< it is no result, but says that a save inside an iteration is whole
   std::string line;              ///< the start of the line that printed it, unless that was redrawn
+  std::string value;             ///< the objective, as it was printed
 };
 
 /// A script can be read in two ways, and the answer depends on which is right. This stops the whole run.
