@@ -23,6 +23,13 @@ struct Lanes {
   [[gnu::vector_size(kLanes * sizeof(double))]] double all;
 };
 
+/// Doubles at any address. With AVX2, GCC makes a `memcpy` of them in two halves, and reading those as one
+/// vector stalls the processor.
+template <int kLanes>
+struct [[gnu::packed, gnu::may_alias]] StoredLanes {
+  [[gnu::vector_size(kLanes * sizeof(double))]] double all;
+};
+
 Index padded(Index size) { return (size + kRows - 1) / kRows * kRows; }
 
 /// Of a lower triangle, each up to its diagonal block. The identity fills the last one.
@@ -52,9 +59,8 @@ void subtract_product(double* block, const double* left, const double* right, In
     for (Index column = 0; column < count; ++column) {
 #pragma GCC unroll 8
       for (Index at = 0; at < kRows; ++at) {
-        Lanes<kLanes> part;
-        std::memcpy(&part, left + column * kRows + at % kParts * kLanes, sizeof part);
-        sums[at].all -= part.all * right[column * kRows + first + at / kParts];
+        const auto* parts = reinterpret_cast<const StoredLanes<kLanes>*>(left + column * kRows);
+        sums[at].all -= parts[at % kParts].all * right[column * kRows + first + at / kParts];
       }
     }
     std::memcpy(block + first * kRows, sums.data(), sizeof sums);
