@@ -1,6 +1,7 @@
 """A lasting head: `head`, `submit`, `queue` and `cancel`."""
 
 import json
+import shutil
 import signal
 import socket
 
@@ -115,6 +116,18 @@ class Queue(Case):
         self.wait_for_entry("tune", "finished")
         self.assertEqual(ends(self.assert_completed(1, 6)["trials"][0]), ["head_lost", "finished"])
         self.assertEqual(self.file.with_name("count").read_text(), "ran\n")
+
+    def test_a_head_names_the_entry_whose_folder_was_deleted_and_the_next_goes_on(self):
+        head = self.start_queue()
+        saves = "until [ -e go ]; do sleep 0.05; done; echo 1 > $RATCHET_CHECKPOINT_DIR/x"
+        self.submit(self.job("lost", saves))
+        self.submit(self.job("other", "true"))
+        self.wait_for_entry("lost", "running")
+        shutil.rmtree(self.head / "lost")
+        self.file.with_name("go").touch()
+        self.assertIn("the folder of `lost` was deleted", head.wait(expect=1).err)
+        self.start_queue()
+        self.wait_for_entry("other", "finished")
 
     def test_a_remote_trial_goes_on_across_a_killed_head(self):
         head = self.start_queue("--listen", "127.0.0.1:0", workers=0)

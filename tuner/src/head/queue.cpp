@@ -84,6 +84,12 @@ class Queue final : ControlServer::Owner {
                                    error.what());
       }
       process_.notifier().finish();
+      for (const auto& [name, live] : live_) {
+        if (!fs::exists(live->folder.database()))
+          throw std::runtime_error(
+              "the folder of " + document::ticked(name) +
+              " was deleted while it ran; start the head again, and the other entries go on");
+      }
       throw;
     }
     const std::string loose_ends = process_.finish(false);
