@@ -41,14 +41,16 @@ ScriptHabits::ScriptHabits(simulation::Dice& dice)
       writes_settings(dice.chance(0.5)),
       keeps_log(dice.chance(0.5)),
       resumes(output == Output::reports || dice.chance(0.85)),
-      tests_at_end(dice.chance(0.5)) {}
+      tests_at_end(dice.chance(0.5)),
+      tells_of_saves(output == Output::lines && dice.chance(0.3)) {}
 
 std::string ScriptHabits::describe() const {
   return fmt::format(
       "output {} counting {} before {} period {} epochs {} best {} training {} evaluation {} pause {} "
-      "numbered {} settings {} log {} resumes {} tests {}",
+      "numbered {} settings {} log {} resumes {} tests {} tells {}",
       static_cast<int>(output), static_cast<int>(counting), saves_before, period, epochs, best_epoch,
-      training, evaluation, save_pause, numbers_its_files, writes_settings, keeps_log, resumes, tests_at_end);
+      training, evaluation, save_pause, numbers_its_files, writes_settings, keeps_log, resumes, tests_at_end,
+      tells_of_saves);
 }
 
 double ScriptHabits::loss_at(std::int64_t epoch) const {
@@ -91,6 +93,9 @@ void DrawnScript::plan(std::int64_t first) {
     if (habits_.keeps_log)
       actions_.push_back({Action::Kind::append, "curve.dat", fmt::format("{}\n", epoch)});
     if (!habits_.saves_before) plan_save(epoch);
+    if (habits_.tells_of_saves && epoch % habits_.period == 0)
+      actions_.push_back(
+          {Action::Kind::print, "", fmt::format("Saved at loss={:.4f}\n", habits_.loss_at(epoch))});
   }
   if (habits_.tests_at_end) {
     actions_.push_back({.seconds = habits_.training});

@@ -35,6 +35,7 @@ struct ScriptHabits {
   bool keeps_log;
   bool resumes;
   bool tests_at_end;
+  bool tells_of_saves;  ///< in a line that has the result's value
 };
 
 /// The epochs that a checkpoint holds; none if its two files disagree.

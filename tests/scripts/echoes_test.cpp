@@ -25,6 +25,7 @@ int results_among(const std::vector<std::string>& lines) {
     step = now - last_at;
     last_at = now;
   }
+  echoes.check_end();
   return results;
 }
 
@@ -58,6 +59,11 @@ TEST_CASE("a value that is only near the last one is a result") {
 
 TEST_CASE("lines that come in equal pairs and have no count stop the run") {
   CHECK_THROWS_AS(results_among({"loss=5", "+loss=5", "loss=4", "+loss=4", "loss=3", "+loss=3"}), Ambiguity);
+  CHECK_THROWS_AS(results_among({"loss=5", "+loss=5"}), Ambiguity);
+  CHECK_THROWS_AS(results_among({"loss=5", "+loss=5", "loss=5", "+loss=5"}), Ambiguity);
+  CHECK_THROWS_AS(results_among({"loss=5", "+loss=5", "+loss=4", "+loss=4", "+loss=3", "+loss=3"}),
+                  Ambiguity);
+  CHECK(results_among({"loss=5", "+loss=5", "+loss=4"}) == 3);
   CHECK(results_among({"loss=5", "loss=5", "loss=4", "loss=4", "loss=3", "loss=3"}) == 6);
 }
 

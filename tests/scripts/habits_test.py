@@ -359,16 +359,57 @@ def fit(show):
 
     def test_it_saves_before_it_trains_and_a_restore_shows_that(self):
         body = """
-            for x in range(stored() + 1, 7):
-                save(x - 1); x == 5 and once() and hold(); time.sleep(0.3); ratchet.report({"loss": x})
+            for x in range(stored(), 7):
+                save(x); time.sleep(0.3); ratchet.report({"loss": x + 1})
+                x == 3 and once() and (save(4), hold())
             """
         self.script(body)
         self.assertIn("checkpoint: {saved: before}", self.kill_at(4, expect=1).err)
+
+    def test_it_only_waits_after_its_save_and_its_code_shows_that(self):
+        for _ in self.each_way("save(x); time.sleep(0.15); RESULT"):
+            self.run_head()
+            self.assertEqual(self.best_model(), "3")
+
+    def test_a_save_in_the_background_is_never_another_result_s_model(self):
+        body = """
+            import threading
+            def later(x):
+                SAVE
+            for x in range(1, 9):
+                time.sleep(0.3); print(f"val_loss={abs(x - 4)}")
+                x > 1 and thread.join()
+                thread = THREAD; thread.start()
+            """
+        renames = 'f = open(folder / "next", "w"); time.sleep(0.5); f.write(str(x)); f.close(); '
+        renames += 'os.replace(folder / "next", folder / "x")'
+        for saving, thread, model in (
+            ("time.sleep(0.05); save(x)", "threading.Thread(target=later, args=[x])", "4"),
+            ("time.sleep(0.5); save(x)", "threading.Thread(target=later, args=[x])", "8"),
+            (renames, "threading.Thread(None, later, None, [x])", "8"),
+        ):
+            with self.subTest(saving):
+                self.script(body.replace("SAVE", saving).replace("THREAD", thread), metrics=PRINTS)
+                self.run_head("--fresh")
+                self.assertEqual(
+                    (self.best_model(), self.best()["checkpoint_iteration"]), (model, int(model))
+                )
+
+    def test_its_curve_is_flat_just_after_the_checkpoint_that_it_goes_on_from(self):
+        body = """
+            for x in range(stored() + 1, 9):
+                time.sleep(0.3); x % 2 or save(x); print(f"val_loss={4 if x == 5 else x}")
+                x == 4 and (time.sleep(0.1), preempt_once())
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual(self.history(), [1, 2, 3, 4, 4, 6, 7, 8])
 
     def test_it_saves_before_it_trains_and_is_asked_about_that_when_it_ends_unrestored(self):
         loops = {
             "is stopped": ("save(0)", "compute(0.15); RESULT; save(x)", {"stop": {"training_iteration": 5}}),
             "saves first in its loop": ("", "save(x - 1); compute(0.15); RESULT", {}),
+            "only waits": ("w = 0", "save(w); time.sleep(0.15); w += 1; RESULT", {}),
         }
         for name, (start, loop, settings) in loops.items():
             for way, (result, keys) in RESULTS.items():
@@ -551,6 +592,21 @@ class Output(ScriptCase):
             self.run_head("--fresh")
             self.assertEqual((self.history(), self.best_model()), ([2, 1, 0, 1, 2, 3], "3"))
 
+    def test_a_line_is_an_echo_though_a_large_copy_has_held_it_up(self):
+        body = """
+            for x in range(1, 4):
+                time.sleep(0.3); (folder / "x").write_bytes(bytes([x]) * 300_000_000)
+                print(f"epoch {x} val_loss={x}"); print(f"INFO epoch {x} val_loss={x}")
+            """
+        self.script(body, metrics=NUMBERED)
+        self.run_head()
+        self.assertEqual(self.history(), [1, 2, 3])
+
+    def test_a_short_trial_whose_lines_come_in_pairs_stops_the_run(self):
+        body = 'for x in (5, 5): time.sleep(1); sys.stdout.write(f"val_loss={x}\\n" * 2)'
+        self.script(body, metrics=PRINTS)
+        self.assertIn("each result twice", self.run_head(expect=1).err)
+
     def test_labels_from_0_go_on_after_a_restore_and_a_later_metric_joins_its_result(self):
         body = """
             for n in range(stored(), 5):
@@ -692,6 +748,25 @@ class Validation(ScriptCase):
             "reproduces",
         ):
             self.assertIn(part, said)
+
+    def test_it_checks_only_the_file_of_a_batch_job_or_of_a_script_with_an_image_or_data(self):
+        for settings in (
+            {"command": None, "run": "touch ran", "metric": None, "mode": None, "env": {"UNSET_TOKEN": None}},
+            {"command": "touch ran", "image": "python:3"},
+            {"command": "touch ran", "import": {"/data": "s3://bucket/data"}},
+        ):
+            self.script("", **settings)
+            self.assertIn("not_compared", self.ratchet("validate", self.file, "--json").out)
+            self.assertFalse((self.project / "ran").exists())
+
+    def test_it_names_a_file_that_stays_open(self):
+        body = """
+            state = open(folder / "x", "w")
+            for x in range(1, 5):
+                time.sleep(0.1); state.seek(0); print(x, file=state, flush=True); print(f"val_loss={x}")
+            """
+        self.script(body, metrics=PRINTS)
+        self.assertIn("keeps `x` open", self.ratchet("validate", self.file).out)
 
     def test_a_look_at_files_that_are_being_written_is_not_the_scripts_reading(self):
         saves = "; ".join(f"echo $n >{{checkpoint_dir}}/{name}" for name in "abc")

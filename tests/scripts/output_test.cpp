@@ -43,6 +43,11 @@ TEST_CASE("a line that sums up the best value is no result") {
   CHECK(results_of(kPlain, "val_loss=2.15\nNew best val_loss=2.15\nval_loss=3\nBest val_loss=2.1\n") ==
         "2.15 3");
   CHECK(results_of(kPlain, "val_loss=2\n[best] val_loss=1\n") == "2 1");
+  CHECK(results_of(kPlain, "val_loss=0.9667\nNew best val_loss=1.0\n") == "0.9667 1");
+  CHECK(results_of(kPlain, "val_loss=0.9667\n[best] val_loss=1.0000\n") == "0.9667 1");
+  CHECK(results_of(kPlain, "val_loss=96.67\nBest val_loss=97%\n") == "96.67");
+  CHECK(results_of(kLabelled, "epoch 1 val_loss=0.9467\nepoch 2 new best val_loss=0.95\n") ==
+        "1:0.9467 2:0.95");
   CHECK(results_of(kPlain, "best val_loss=2\nbest val_loss=2\n") == "2 2");
 }
 

@@ -2,7 +2,7 @@ find_package(Boost 1.81 REQUIRED CONFIG)
 
 # What commands and patterns mean. Experiment files are checked with it.
 ratchet_library(script_syntax arguments.cpp bar_rhythm.cpp code_lines.cpp command_line.cpp echoes.cpp final_weights.cpp
-                iteration_use.cpp output_reader.cpp pipelines.cpp printed_numbers.cpp terminal.cpp)
+                iteration_use.cpp output_reader.cpp pipelines.cpp printed_numbers.cpp saving_code.cpp terminal.cpp)
 target_link_libraries(ratchet_script_syntax PUBLIC ratchet::messages ratchet::values
                       PRIVATE fmt::fmt $<BUILD_INTERFACE:Boost::headers>)
 

@@ -12,6 +12,7 @@
 #include "script/code_search.hpp"
 #include "script/final_weights.hpp"
 #include "script/iteration_use.hpp"
+#include "script/saving_code.hpp"
 
 namespace ratchet::script {
 namespace {
@@ -175,9 +176,13 @@ CodeTraits read_code(const Setup& setup) {
             .iteration = iteration_in(code),
             .minds_paths = setup.runs_in_state || minds_paths(code),
             .suits_private_mount = suits_private_mount(code),
-            .keeps_its_work = keeps_its_work(code)};
+            .keeps_its_work = keeps_its_work(code),
+            .reports_what_it_saved = reports_what_it_saved(code.lines),
+            .saves_in_background = saves_in_background(code.lines)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
-    return {final_weights_in({}, setup.script.saved), Iteration::unknown};
+    return {.final_weights = final_weights_in({}, setup.script.saved),
+            .iteration = Iteration::unknown,
+            .reports_what_it_saved = false};
   }
 }
 

@@ -191,8 +191,9 @@ class CodeSearch {
       const bool is_run = before.starts_with("python") || is_among(before, {"sh", "bash"});
       if (is_run ? is_file(file) : is_file(file) && (is_script(file) || is_binary(file))) take_file(file);
       if (is_settings(file)) take_file(file);
-      if (before.starts_with('-') && has_any(before, {"out", "save", "log", "result"})) note_writes(word);
-      if (!has_any(before, {"out", "save", "log", "result"})) note_names(word, read_);
+      const bool is_output = has_any(before, {"out", "save", "log", "result"});
+      if (is_output && before.starts_with('-')) note_writes(word);
+      if (!is_output) note_names(word, read_);
       if (word == "make" && is_file(project_ / workdir / "Makefile"))
         take_file(project_ / workdir / "Makefile");
       if (before == "-m") take_modules(word);

@@ -21,9 +21,11 @@ struct CodeTraits {
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
-  bool minds_paths = false;          ///< it resolves links, or uses a framework that stores paths
-  bool suits_private_mount = false;  ///< it names nothing that fails in a user namespace or across a mount
-  bool keeps_its_work = false;       ///< all that it runs is known, and has no way to a daemon
+  bool minds_paths = false;           ///< it resolves links, or uses a framework that stores paths
+  bool suits_private_mount = false;   ///< it names nothing that fails in a user namespace or across a mount
+  bool keeps_its_work = false;        ///< all that it runs is known, and has no way to a daemon
+  bool reports_what_it_saved = true;  ///< nothing can train between a save and the next result
+  bool saves_in_background = false;
 };
 
 }  // namespace ratchet::script

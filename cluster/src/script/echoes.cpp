@@ -33,21 +33,23 @@ std::string_view message_of(const std::string& line) {
 /// Whether one of the words stands before the line's count and its value.
 bool begins_with(const Reading& report, const boost::regex& words) {
   const std::string& line = report.line;
-  const std::size_t end = counter_in(line) ? line.size() - message_of(line).size() : line.size();
+  const auto counter = counter_in(line);
+  const auto end = counter ? static_cast<std::size_t>(counter->position()) : line.size();
   return boost::regex_search(line.substr(0, std::min(end, line.rfind(report.value))), words);
 }
 
-bool agree_as_printed(const std::string& one, const std::string& other) {
-  return rounds_to(leading_number(one).value_or(0), other) ||
-         rounds_to(leading_number(other).value_or(0), one);
+bool begins_with_save(const Reading& report) {
+  static const boost::regex saving(R"(\b(?:sav(?:e|ed|ing)|checkpoint(?:ed|ing)?)\b)", boost::regex::icase);
+  return begins_with(report, saving);
 }
 
 }  // namespace
 
-Echoes::Kind Echoes::judge(const Reading& report, Seconds step) {
+Echoes::Kind Echoes::judge(const Reading& report, Seconds step, Seconds delayed) {
   const auto counter = counter_in(report.line);
   Shown shown{report.label || !counter ? report.label : leading_number(counter->str(1)), report.value};
-  const Seconds gap = report.at.time - std::exchange(last_at_, report.at.time);
+  const Seconds at = report.at.time - delayed;
+  const Seconds gap = at - std::exchange(last_at_, at);
   const bool is_at_once = step > kLeastPause && gap < std::min(step / 4, kLongestGap);
   if (!results_.empty() && !report.line.empty()) {
     was_in_table_ = is_at_once && is_in_table(shown);
@@ -56,15 +58,16 @@ Echoes::Kind Echoes::judge(const Reading& report, Seconds step) {
         tells_of_save(shown, report))
       return Kind::of_last;
   }
-  if (!results_.empty()) count_twins(shown, report.line, is_at_once);
+  if (!results_.empty()) count_twins(shown, report.line, gap, is_at_once);
   if (results_.size() < kMostKept) results_.push_back(shown);
   last_ = std::move(shown);
-  last_report_ = report;
+  last_line_ = report.line;
+  was_last_a_save_ = begins_with_save(report);
   return Kind::none;
 }
 
 bool Echoes::is_copy_of_last(const Shown& shown, const std::string& line) const {
-  const std::string& last = last_report_.line;
+  const std::string& last = last_line_;
   if (last.empty() || shown.value != last_.value || shown.count != last_.count) return false;
   if (shown.count)
     return message_of(line) == message_of(last) || line.ends_with(last) || last.ends_with(line);
@@ -72,10 +75,9 @@ bool Echoes::is_copy_of_last(const Shown& shown, const std::string& line) const 
 }
 
 bool Echoes::tells_of_save(const Shown& shown, const Reading& report) const {
-  static const boost::regex saving(R"(\b(?:sav(?:e|ed|ing)|checkpoint(?:ed|ing)?)\b)", boost::regex::icase);
   const bool is_later = shown.count && last_.count && *shown.count > *last_.count;
-  return !is_later && agree_as_printed(shown.value, last_.value) && begins_with(report, saving) &&
-         !begins_with(last_report_, saving);
+  return !is_later && agree_as_printed(shown.value, last_.value) && begins_with_save(report) &&
+         !was_last_a_save_;
 }
 
 // A table begins with the first result of the attempt or of the trial. The other values of earlier attempts
@@ -91,14 +93,26 @@ bool Echoes::is_in_table(const Shown& shown) const {
          (is_before_attempt ? agree_as_printed(shown.value, first_value_) : is_shown(results_.front()));
 }
 
-void Echoes::count_twins(const Shown& shown, const std::string& line, bool is_at_once) {
-  const bool is_twin = is_at_once && !shown.count && !line.empty() && line == last_report_.line;
-  are_twins_ = are_twins_ && (results_.size() % 2 == 1 ? is_twin : shown.value != last_.value);
-  if (!are_twins_ || results_.size() + 1 != 2 * kTelltaleTwins) return;
+void Echoes::count_twins(const Shown& shown, const std::string& line, Seconds gap, bool is_at_once) {
+  const bool is_prompt = is_at_once || gap < kLeastPause;
+  if (results_.size() % 2 == 0) {
+    are_twins_ = are_twins_ && (!is_prompt || shown.value != last_.value);
+    works_between_pairs_ = works_between_pairs_ && !is_prompt;
+    return;
+  }
+  are_twins_ = are_twins_ && is_prompt && !shown.count && !line.empty() && line == last_line_;
+  if (are_twins_ && results_.size() + 1 == 2 * kTelltaleTwins) ask_about_twins();
+}
+
+void Echoes::check_end() const {
+  if (are_twins_ && works_between_pairs_ && results_.size() >= 2) ask_about_twins();
+}
+
+void Echoes::ask_about_twins() const {
   throw Ambiguity(fmt::format(
       "its script seems to print each result twice, as `{}`; add `2>&1 | uniq` to the command, or give a "
       "pattern for `training_iteration`",
-      line));
+      last_line_));
 }
 
 bool tells_of_restore(const Reading& report) {

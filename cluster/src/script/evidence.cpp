@@ -297,13 +297,13 @@ void Evidence::check_restored() const {
 bool Evidence::has_grounds(const Match& match) const {
   const auto decider = history_.families().find(match.primary);
   const auto carrier = history_.families().find(match.carrier);
-  return decider != history_.families().end() && carrier != history_.families().end() &&
+  return !habit_.is_late() && decider != history_.families().end() && carrier != history_.families().end() &&
          habit_.is_weighty(carrier->second) && match.allows_for_drift == habit_.is_drifting() &&
          (habit_.is_astride() || habit_.verdict_on(decider->second).side == match.side);
 }
 
 bool Evidence::stands(const Match& match) const {
-  if (!has_state() || verdict_.side == Side::automatic) return false;
+  if (!has_state() || verdict_.side == Side::automatic || habit_.is_late()) return false;
   if (match.result <= retired_ + 1) return has_grounds(match);
   const Window window = window_of(match.result, verdict_.side);
   const auto snapshot = std::ranges::find(snapshots_, match.snapshot, &Snapshot::id);
@@ -314,7 +314,7 @@ bool Evidence::stands(const Match& match) const {
 // two, the first is whole unless a further file followed it closely.
 std::optional<SnapshotId> Evidence::mid_step() const {
   if (const auto told = told_.find(history_.results()); told != told_.end()) return told->second.snapshot;
-  if (!has_state() || primary().writes.size() < 2) return std::nullopt;
+  if (!has_state() || primary().writes.size() < 2 || habit_.is_late()) return std::nullopt;
   const Write& later = primary().writes.back();
   const Write& save = *std::prev(primary().writes.end(), 2);
   if (save.position != history_.results() ||
@@ -418,6 +418,7 @@ Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_
     known.changes = known.changes || family.saves >= 2 || family.is_saved_inside_steps;
     known.presumed = family.known ? !habit_.is_state(family) : habit_.is_presumed(family);
     if (has_state() && !known.presumed) known.side = own_side_of(family, verdict_.side);
+    known.skips = known.skips || family.has_skipped || (family.saves == 1 && family.last_saved > 0);
     known.shaky = verdict_.is_shaky;
     habits.families[name] = known;
   }
@@ -425,14 +426,20 @@ Habits Evidence::habits_at(std::int64_t result, std::int64_t iteration, bool is_
 }
 
 Habits Evidence::lessons() const {
-  if (!has_state() || verdict_.side == Side::automatic || verdict_.is_shaky) return {};
+  if (!has_state() || verdict_.side == Side::automatic || verdict_.is_shaky || habit_.is_late()) return {};
   Habits habits = habits_at(0, 0, false);
   std::erase_if(habits.families, [](const auto& entry) { return !entry.second.changes; });
   return habits.families.contains(*habit_.primary()) ? habits : Habits();
 }
 
 std::string Evidence::describe() const {
+  if (!has_state() && !history_.kept_open().empty())
+    return fmt::format("the script saved no state; it keeps `{}` open, so that is taken for a log",
+                       history_.kept_open());
   if (!has_state()) return "the script saved no state";
+  if (habit_.is_late())
+    return fmt::format("the script saves `{}` in the background, too late to tell for which result",
+                       *habit_.primary());
   if (habit_.is_drifting())
     return fmt::format("the script saves `{}` by a count of its own, between its results", *habit_.primary());
   const Family& main = primary();

@@ -41,6 +41,7 @@ class Evidence {
   WriteHistory& history() { return history_; }
   const WriteHistory& history() const { return history_; }
   void on_relayed() { habit_.on_relayed(); }
+  void assume(const CodeTraits& code) { habit_.assume(code); }
   /// The script goes back to its best weights at its end, so a save that it makes only then is no result's.
   void assume_best_weights() { restores_best_ = true; }
   void on_state_read() { has_read_state_ = true; }

@@ -206,9 +206,26 @@ bool Habit::saves_last_thing() const {
   return tally_.last_thing >= 2 && 3 * tally_.last_thing >= 2 * tally_.all;
 }
 
+// A save in the background shows nothing of when it was begun. It is in time if the first one lands straight
+// after the first result and none is missing later, or if the saves of every few iterations keep close to
+// their results.
+bool Habit::is_late() const {
+  if (history_.has_outlasted_iteration()) return true;
+  if (!code_.saves_in_background || primary_ == nullptr) return false;
+  const Family& main = history_.families().at(*primary_);
+  const std::vector<std::int64_t>& positions = main.first_positions;
+  if (positions.empty()) return false;
+  const std::int64_t period = positions.size() > 1 ? positions[1] - positions[0] : 0;
+  if (positions[0] <= 1) return period == 1 && main.has_skipped && tally_.leads.most > tally_.steps.least / 2;
+  const bool keeps_close =
+      2 * tally_.at_once > tally_.all || (tally_.lags.least < kForever && tally_.lags.most < kNoTraining);
+  const bool is_in_phase = period > 1 && (iterations_before_ + positions[0]) % period == 0;
+  return period == 1 || !(keeps_close || is_in_phase);
+}
+
 Habit::Verdict Habit::verdict_on(const Family& family) const {
   if (declared_ != Side::automatic) return {declared_};
-  if (is_drifting()) return {Side::after};
+  if (is_drifting() || is_late()) return {Side::after};
   if (is_astride()) return {Side::before};  // Either side gives the same answers.
   if (family.known && family.known->side != Side::automatic) return from_memory(family, *family.known);
   if (family.first_positions.empty()) return {family.same_saves > 0 ? side_by_hugs() : Side::automatic};
@@ -255,7 +272,8 @@ bool Habit::may_be_of_earlier_epoch(const Family& family) const {
 
 // State that is there at the first result was saved before it. The exception is a script that saves once
 // before it trains at all, and then straight after each result. That is as likely whenever what follows the
-// save may be training: the script computes, or it waits for seconds, as for another machine.
+// save may be training: the script computes, it waits for seconds, or its code does not show that it only
+// waits.
 Habit::Verdict Habit::from_the_start(const Family& family) const {
   const std::vector<std::int64_t>& positions = family.first_positions;
   const bool saves_at_once = 2 * tally_.at_once > tally_.all;
@@ -263,8 +281,8 @@ Habit::Verdict Habit::from_the_start(const Family& family) const {
   if (may_be_of_earlier_epoch(family)) return {Side::automatic};
   if (positions.size() == 1) return {Side::before};
   if (positions[1] == 1) {
-    const bool is_in_doubt =
-        2 * tally_.long_wait > tally_.all || (saves_at_once && tally_.computes_afterwards);
+    const bool is_in_doubt = 2 * tally_.long_wait > tally_.all ||
+                             (saves_at_once && (tally_.computes_afterwards || !code_.reports_what_it_saved));
     const bool is_shaky = is_in_doubt || saves_at_once;
     if (is_shaky && has_exited_ && family.last_saved == history_.results()) return {Side::after};
     return {is_in_doubt ? Side::automatic : Side::before, is_shaky};
@@ -279,9 +297,12 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   const Side hugged = side_by_hugs();
   if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
     // It saves every iteration, and had not at the first result. But XGBoost skips its first save.
+    if (code_.saves_in_background) return {Side::after};
     if (saves_last_thing()) return {Side::before};
     return hugged == Side::before ? after_long_waits(family) : Verdict{Side::after};
   }
+  if (hugged == Side::before && code_.saves_in_background && positions == std::vector<std::int64_t>{1})
+    return {Side::automatic};
   if (hugged == Side::before && !family.writes.empty() && lead_of(family.writes.back()) > 4 * first_step_ &&
       positions[0] == 1 && history_.results() == 2)
     return after_long_waits(family);

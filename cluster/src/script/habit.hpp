@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "script/code_traits.hpp"
 #include "script/write_history.hpp"
 
 namespace ratchet::script {
@@ -32,8 +33,9 @@ class Habit {
   /// The script has come to its own end, so a write after its last result, or the lack of one, is evidence.
   void on_exit() { has_exited_ = true; }
   void on_first_iteration() { iterations_before_ = 0; }
-  /// Output passes through another process, so a line may arrive after a write that followed it.
   void declare(Side side) { declared_ = side; }
+  void assume(const CodeTraits& code) { code_ = code; }
+  /// Output passes through another process, so a line may arrive after a write that followed it.
   void on_relayed() { is_relayed_ = true; }
   /// An earlier run of the script has saved there.
   void assume_place(Habits::Place place) { known_place_ = place; }
@@ -63,6 +65,9 @@ class Habit {
   /// when a script evaluates every 50 steps and saves every 70.
   bool is_drifting() const { return tally_.is_drifting && declared_ == Side::automatic; }
   void assume_drifting() { absorbed_.is_drifting = true; }
+  /// It saves in the background, and a save may land after later results. Which result's it is cannot be
+  /// told.
+  bool is_late() const;
   bool is_too_short_to_train(Seconds time) const { return 16 * time < std::min(first_step_, shortest_step_); }
 
   /// The time from the result before a write, and to the result after it or else to now.
@@ -118,6 +123,7 @@ class Habit {
 
   const WriteHistory& history_;
   Side declared_;
+  CodeTraits code_;
   std::int64_t iterations_before_;
   bool trusts_first_files_;
   bool has_exited_ = false;

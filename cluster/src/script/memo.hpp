@@ -26,6 +26,7 @@ struct Habits {
     bool changes = false;   ///< its contents differ from save to save
     bool presumed = false;  ///< it was written only once, just before the first result
     bool shaky = false;     ///< `side` would be wrong if its first save came before any training
+    bool skips = false;     ///< some iterations may go by without a save
   };
 
   /// Where among its results one run has saved.
@@ -63,7 +64,8 @@ struct Memo {
   std::string first_result;  ///< the trial's, as JSON
   bool is_flat = false;      ///< the checkpoint's own result is the same
   bool is_mid_step = false;
-  std::string value;  ///< the objective of the checkpoint's own result, if the result before had another
+  std::string value;    ///< the objective of the checkpoint's own result, if the result before had another
+  Seconds seconds = 0;  ///< that the checkpoint's own result took
   double best_loss = std::numeric_limits<double>::max();  ///< up to the checkpoint's own result
   std::string holder;                                     ///< of the folder's path; see script/saved_path.hpp
   bool was_behind_link = false;                           ///< the script had that path as a link

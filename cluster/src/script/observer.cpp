@@ -59,8 +59,10 @@ Observer::Observer(const Terms& terms, ScriptIo& io)
                 {{0, io.now()}, io.now(), terms.iteration}, terms.objective.metric.empty()),
       rows_{{0, {.iteration = terms.iteration, .best_loss = terms.memo.best_loss}}},
       first_result_(terms.memo.first_result) {
+  evidence_.assume(terms.code);
   if (terms.code.final_weights == CodeTraits::FinalWeights::best) evidence_.assume_best_weights();
   if (io.exports() != nullptr) exports_.emplace(*io.exports(), terms.declared, *evidence_.history().mark(0));
+  if (exports_) exports_->evidence().assume(terms.code);
 }
 
 void Observer::on_resumed() {
@@ -124,6 +126,7 @@ void Observer::take_signs(std::vector<Sign> signs) {
       if (!is_record_name(sign.path)) touched_at_ = order_;
       look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
     } else if (!touched_.contains(sign.path)) {
+      if (sign.kind == Sign::Kind::opened && !opened_.contains(sign.path)) loaded_at_ = io_.now();
       sign.kind == Sign::Kind::read ? void(read_.insert(std::move(sign.path)))
                                     : void(opened_.emplace(std::move(sign.path), ++order_));
     }
@@ -174,7 +177,9 @@ bool Observer::observe(bool may_read) {
   if (output_at_ && may_read) {
     const Moment at = *output_at_;
     output_at_.reset();
+    const Seconds waited = io_.now() - at.time;
     take(reader_.read(io_.read_output(), at));
+    delayed_ += waited;
   }
   if (io_.now() >= next_look()) look();
   return looked_at_ != looked_before;
@@ -232,12 +237,15 @@ bool Observer::has_checkpoint_value(const Reading& first) const {
 }
 
 // Some scripts evaluate their model before they train. After a restore that gives the checkpoint's result
-// again.
+// again. So does a flat curve, but its iteration has a save, or else takes as long as the one before.
 bool Observer::evaluates_checkpoint(const Reading& first) const {
   if (!has_checkpoint_value(first) || evidence_.history().has_changed_known_state()) return false;
-  const auto saves_first = [](const auto& family) { return family.second.side == Side::before; };
-  return first.label ? numbering_.was_last(*first.label)
-                     : std::ranges::any_of(terms_.memo.habits.families, saves_first);
+  if (first.label) return numbering_.was_last(*first.label);
+  const bool is_quick = first.at.time - loaded_at_ < 0.75 * terms_.memo.seconds;
+  return std::ranges::any_of(terms_.memo.habits.families, [&](const auto& entry) {
+    const auto& [name, family] = entry;
+    return family.side == Side::before && (is_quick || !(family.skips || is_best_name(name)));
+  });
 }
 
 // A message such as "Resumed at epoch 6, val_loss=0.5" has the checkpoint's own value, or the best so far.
@@ -251,7 +259,7 @@ bool Observer::quotes_checkpoint(const Reading& first) const {
 /// If it repeats the last result and has further metrics, it becomes an amendment with those.
 bool Observer::is_echo(Reading& report) {
   if (report.amends || has_reported_) return false;
-  const Echoes::Kind kind = echoes_.judge(report, step_seconds());
+  const Echoes::Kind kind = echoes_.judge(report, step_seconds(), delayed_);
   if (kind != Echoes::Kind::none && !std::exchange(has_seen_echo_, true))
     io_.log(fmt::format("lines such as `{}` repeat a result, and are not counted", report.line));
   if (kind != Echoes::Kind::of_last) return kind == Echoes::Kind::of_earlier;
@@ -376,10 +384,16 @@ void Observer::review(bool may_copy) {
 void Observer::review_exports() {
   if (!exports_) return;
   if (exports_->wants_copy()) {
+    const Seconds began_at = io_.now();
     exports_->copy();
+    count_delay(began_at);
     look();
   }
   exports_->review(horizon(), io_.now());
+}
+
+void Observer::count_delay(Seconds since) {
+  if (!output_at_) delayed_ += io_.now() - since;
 }
 
 /// No result that is still to come has a lower order.
@@ -394,7 +408,9 @@ std::optional<SnapshotId> Observer::snapshot_now() {
   if (!is_stale_ && held_.contains(newest_)) return newest_;
   const std::int64_t from = looked_at_;
   if (may_be_loading()) take_signs();
+  const Seconds began_at = io_.now();
   const bool is_taken = io_.take_snapshot(newest_ + 1);
+  count_delay(began_at);
   if (may_be_loading()) {
     std::vector<Sign> signs = io_.signs();
     std::erase_if(signs, is_reading);  // which was the snapshot's
@@ -435,6 +451,7 @@ std::string Observer::memo_of(std::int64_t result, bool is_later, bool is_mid_st
               is_flat,
               is_mid_step,
               std::move(value),
+              row(result).seconds,
               row(result).best_loss}
       .to_json();
 }

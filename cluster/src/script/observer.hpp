@@ -65,6 +65,9 @@ class Observer {
   /// Writes from now on may be a signal handler's, so they are no evidence unless a result follows them.
   void on_signal();
 
+  /// The trial ends here. Throws Ambiguity if each of its results may have come twice.
+  void check_doubles() const { echoes_.check_end(); }
+
   /// Takes in what the script has done. It reads output only if `may_read`, and looks at the folder when that
   /// is due. Returns whether it has looked.
   bool observe(bool may_read);
@@ -119,6 +122,7 @@ class Observer {
   void take_signs() { take_signs(io_.signs()); }
   void take_signs(std::vector<Sign> signs);
   bool may_be_loading() const { return terms_.is_restored && results() == 0; }
+  void count_delay(Seconds since);
   std::int64_t horizon() const;
   void take(OutputReader::Findings findings);
   void add(Reading report, bool is_crowded);
@@ -147,12 +151,14 @@ class Observer {
   std::int64_t held_back_at_ = 0;  ///< of the last output that had to wait for a look
   std::optional<Moment> output_at_;
   Seconds step_began_at_ = 0;
+  Seconds delayed_ = 0;  ///< in all, for which output has waited to be read, or may have waited for a copy
   Seconds look_at_ = 0;
   Seconds look_cost_ = 0;
   Seconds changed_at_ = 0;
   bool has_reported_ = false;
   bool has_evaluated_checkpoint_ = false;
   bool has_seen_echo_ = false;
+  Seconds loaded_at_ = 0;  ///< when it last opened a restored file
   Seconds quoted_at_ = kForever;
   int problems_shown_ = 0;
 

@@ -22,18 +22,6 @@ bool search(std::string_view text, const boost::regex& regex, boost::cmatch& fou
   }
 }
 
-/// Whether the two are one number, printed to more or fewer digits.
-bool agree(double one, double other) {
-  constexpr int kMostDigits = 17;
-  for (int digits = 1; digits <= kMostDigits; ++digits) {
-    const auto gives = [&](double from, double to) {
-      return leading_number(fmt::format("{:.{}g}", from, digits)) == to;
-    };
-    if (gives(one, other) || gives(other, one)) return true;
-  }
-  return same(one, other);
-}
-
 /// For the text in front of a number, such as "Done. Best val_loss=".
 bool calls_it_best(std::string_view before) {
   static const boost::regex best(R"((?<![a-z])best(?![a-z])[^\d,;|)]*$)", boost::regex::icase);
@@ -164,7 +152,7 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
   const bool has_objective = !matches.empty() && matches.back().first->name == objective_;
   if (has_objective && results_ == 0 && !held_)
     are_results_called_best_ = matches.back().second.is_called_best;
-  if (has_objective && sums_up(matches.back().second)) return;
+  if (has_objective && sums_up(matches.back().second, report.label, draw.text)) return;
   if (report.label) take_label(*report.label, has_objective);
   for (const auto& [pattern, found] : matches) {
     if (!has_objective) {
@@ -185,9 +173,20 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
   row_ = draw.row;
 }
 
-bool OutputReader::sums_up(const Match& objective) const {
-  return objective.is_called_best && !are_results_called_best_ &&
-         (agree(objective.value, lowest_) || agree(objective.value, highest_));
+// A line that tells of a new best may be its epoch's only one, and Python prints 1.0 for the value after
+// 0.9667.
+bool OutputReader::sums_up(const Match& objective, std::optional<double> label, std::string_view line) const {
+  static const boost::regex news(R"(\b(?:new|improved)\b)", boost::regex::icase);
+  if (!objective.is_called_best || are_results_called_best_) return false;
+  boost::cmatch found;
+  const bool is_news = search(line, news, found);
+  const std::optional<Reading>& last = held_ ? held_ : last_;
+  if (is_news && label && last && last->label && *label > *last->label &&
+      !same(objective.value, last->metrics.at(objective_)))
+    return false;
+  const std::size_t least_decimals = is_news ? 2 : 0;
+  return agree_as_printed(objective.text, lowest_, least_decimals) ||
+         agree_as_printed(objective.text, highest_, least_decimals);
 }
 
 void OutputReader::follow_bar(double label, double value, const Terminal::Draw& draw) {
@@ -254,9 +253,9 @@ bool OutputReader::is_drawn_again(double value, const Terminal::Draw& draw) cons
 void OutputReader::take_objective(Reading report, const Terminal::Draw& draw) {
   const double value = report.metrics.at(objective_);
   const bool has_own_label = report.label.has_value();
-  lowest_ = std::fmin(lowest_, value);
-  highest_ = std::fmax(highest_, value);
-  if (held_ && holds_whole_line_ && !draw.is_redrawn && !agree(value, held_->metrics.at(objective_)))
+  if (value < leading_number(lowest_).value_or(kForever)) lowest_ = report.value;
+  if (value > leading_number(highest_).value_or(-kForever)) highest_ = report.value;
+  if (held_ && holds_whole_line_ && !draw.is_redrawn && !agree_as_printed(report.value, held_->value, 1))
     give_held();
   holds_whole_line_ = false;
   if (held_ && held_->label && (has_own_label || (draw.is_redrawn && draw.row == objective_row_))) {

@@ -56,7 +56,7 @@ class OutputReader {
   void on_draw(const Terminal::Draw& draw);
   std::optional<Match> match(Pattern& pattern, const Terminal::Draw& draw);
   bool shows_other_label(std::string_view text, double label) const;
-  bool sums_up(const Match& objective) const;
+  bool sums_up(const Match& objective, std::optional<double> label, std::string_view line) const;
   void follow_bar(double label, double value, const Terminal::Draw& draw);
   void take_label(double label, bool has_objective);
   void take_metric(Pattern& pattern, const Match& found, const Terminal::Draw& draw);
@@ -82,8 +82,8 @@ class OutputReader {
   bool holds_labelled_bar_ = false;
   bool are_results_called_best_ = false;
   std::optional<Reading> last_;
-  double lowest_ = kForever;  ///< of the objective
-  double highest_ = -kForever;
+  std::string lowest_;  ///< of the objective, as it was printed
+  std::string highest_;
   std::int64_t results_ = 0;
   std::int64_t objective_row_ = -1;
   std::int64_t row_ = -1;        ///< of the last draw

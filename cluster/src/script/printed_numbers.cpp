@@ -8,13 +8,20 @@
 #include <fmt/format.h>
 
 namespace ratchet::script {
+namespace {
 
-// `\S+` also takes what follows the number, as in "0.3," or "93%".
-std::optional<double> leading_number(std::string_view text) {
+std::string_view unwrapped(std::string_view text) {
   for (const std::string_view wrapping : {"tensor(", "np.float64(", "np.float32(", "array(", "Array(", "["}) {
     if (text.starts_with(wrapping)) text.remove_prefix(wrapping.size());
   }
-  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  return text.substr(std::min(text.find_first_not_of(" \t+"), text.size()));
+}
+
+}  // namespace
+
+// `\S+` also takes what follows the number, as in "0.3," or "93%".
+std::optional<double> leading_number(std::string_view text) {
+  text = unwrapped(text);
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   const std::string_view rest = text.substr(static_cast<std::size_t>(end - text.data()));
@@ -27,16 +34,28 @@ std::optional<double> leading_number(std::string_view text) {
 
 bool same(double one, double other) { return one == other || (std::isnan(one) && std::isnan(other)); }
 
-bool rounds_to(double number, std::string_view text) {
+bool rounds_to(double number, std::string_view text, std::size_t least_decimals) {
   const std::optional<double> printed = leading_number(text);
   if (!printed || same(number, *printed)) return printed.has_value();
-  const std::size_t point = text.find('.');
-  if (point == std::string_view::npos) return false;
-  const std::size_t end = std::min(text.find_first_not_of("0123456789", point + 1), text.size());
-  const std::size_t decimals = end - point - 1;
+  text = unwrapped(text);
+  const auto end_of_digits = [&](std::size_t from) {
+    return std::min(text.find_first_not_of("0123456789", from), text.size());
+  };
+  const std::size_t point = end_of_digits(1);
+  const std::size_t end = text.substr(point).starts_with('.') ? end_of_digits(point + 1) : point;
+  const std::size_t decimals = end > point ? end - point - 1 : 0;
   const bool has_exponent = end < text.size() && (text[end] == 'e' || text[end] == 'E');
-  return decimals >= 2 && leading_number(has_exponent ? fmt::format("{:.{}e}", number, decimals)
-                                                      : fmt::format("{:.{}f}", number, decimals)) == printed;
+  return decimals >= least_decimals &&
+         leading_number(has_exponent ? fmt::format("{:.{}e}", number, decimals)
+                                     : fmt::format("{:.{}f}", number, decimals)) == printed;
+}
+
+bool agree_as_printed(std::string_view one, std::string_view other, std::size_t least_decimals) {
+  const auto gives = [&](std::string_view from, std::string_view to) {
+    const std::optional<double> number = leading_number(from);
+    return number && rounds_to(*number, to, least_decimals);
+  };
+  return gives(one, other) || gives(other, one);
 }
 
 }  // namespace ratchet::script

@@ -11,7 +11,10 @@ std::optional<double> leading_number(std::string_view text);
 /// Equal, or both NaN.
 bool same(double one, double other);
 
-/// Whether the text starts with this number, whole or rounded to two decimals or more.
-bool rounds_to(double number, std::string_view text);
+/// Whether the text starts with this number, whole or rounded to that many decimals or more.
+bool rounds_to(double number, std::string_view text, std::size_t least_decimals = 2);
+
+/// Whether either is the other, rounded in that way.
+bool agree_as_printed(std::string_view one, std::string_view other, std::size_t least_decimals = 2);
 
 }  // namespace ratchet::script

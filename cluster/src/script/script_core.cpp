@@ -378,6 +378,7 @@ void ScriptCore::settle(bool finished) {
   if (terms_.saves && !interrupted_ && activity_ != Activity::exited && !observer_.is_free())
     offers_.plan(sent_);
   const bool goes_on = !finished && (!leaving_ || leaving_->why != Leave::stop);
+  if (finished || (!goes_on && observer_.is_last(sent_))) observer_.check_doubles();
   const bool best_depends = !terms_.objective.metric.empty() &&
                             (finished || (leaving_ && leaving_->why == Leave::stop)) &&
                             !terms_.objective.by_last && offers_.leaves_best_in_doubt(sent_);

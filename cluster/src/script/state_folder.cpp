@@ -106,12 +106,17 @@ std::vector<FileChange> StateFolder::look() {
     if (found != now.end() && is_same_file(found->second, entry->second) && !holds_more) now.erase(found);
   }
 
+  std::map<std::uint64_t, std::string> gone;  // by inode
+  for (const auto& [name, stamp] : listing_) {
+    if (!now.contains(name)) gone[stamp.inode] = name;
+  }
   std::vector<FileChange> changes;
   for (const auto& [name, stamp] : now) {
     if (stamp.entry.kind == Kind::folder) continue;
     const auto before = listing_.find(name);
     std::optional<FileChange> change = examine(stamp, before == listing_.end() || before->second != stamp);
     if (!change) continue;
+    if (gone.contains(stamp.inode)) change->renamed_from = gone.at(stamp.inode);
     uncopied_.insert(name);
     changes.push_back(std::move(*change));
   }

@@ -95,6 +95,10 @@ void WriteHistory::on_change(FileChange change, Moment at) {
 
 void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at) {
   for (const FileChange& change : changes) {
+    if (long_open_.contains(change.renamed_from) && !is_record_name(change.path))
+      has_outlasted_iteration_ = true;
+    if (change.kind == Kind::removed || (change.kind == Kind::open && !open_.contains(change.path)))
+      long_open_.erase(change.path);
     if (!is_record_name(change.path)) on_change(change, at);
   }
   // A touch may be that of a change which only the next look will find, so it lasts for two looks.
@@ -105,8 +109,14 @@ void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at)
 
 void WriteHistory::on_result(Mark mark) {
   settle_until(mark.at.order);
+  const Seconds halfway = (marks_.rbegin()->second.resumed_at + mark.at.time) / 2;
   marks_[results() + 1] = mark;
-  for (auto& [path, file] : open_) file.results += file.began.order < mark.at.order ? 1 : 0;
+  for (auto& [path, file] : open_) {
+    if (file.began.order >= mark.at.order) continue;
+    if (++file.results > 1) kept_open_ = path;
+    if (results() > 1 && file.began.time < std::min(halfway, mark.at.time - kLeastPause))
+      long_open_.insert(path);
+  }
 }
 
 void WriteHistory::settle_until(std::int64_t order) {
@@ -154,6 +164,7 @@ void WriteHistory::add(Family& family, const Unsettled& write, std::int64_t posi
     // A script that starts again first writes what its restored folder holds already.
     if (family.saves == 1 && family.last_position == 0 && position > 0) family.first_positions.push_back(0);
     if (family.first_positions.size() < 3) family.first_positions.push_back(position);
+    family.has_skipped = family.has_skipped || (family.last_saved >= 0 && position > family.last_saved + 1);
     family.saved_before = std::exchange(family.last_saved, position);
   }
   if (!is_news && family.last_position != position) ++family.same_saves;

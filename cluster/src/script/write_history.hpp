@@ -26,6 +26,7 @@ struct FileChange {
   Kind kind = Kind::replaced;
   std::uint64_t size = 0;
   Seconds written_at = 0;
+  std::string renamed_from;  ///< the path that it had at the last look, if that was another
 };
 
 /// One save of one family of files. Its *position* is the number of results that came before it began.
@@ -46,6 +47,7 @@ struct Family {
   std::int64_t growths = 0;
   bool is_saved_inside_steps = false;  ///< it has got new contents several times between two results
   bool was_appended_to = false;
+  bool has_skipped = false;                   ///< some position between two of its `saves` has none
   std::vector<std::int64_t> first_positions;  ///< of its first three `saves`
   std::int64_t last_position = -1;            ///< of its newest write
   std::int64_t last_saved = -1;               ///< the position of the last of its `saves`
@@ -107,6 +109,10 @@ class WriteHistory {
   std::int64_t last_began() const { return last_began_; }
   /// Whether one was to a file that an earlier attempt knew to be state.
   bool has_changed_known_state() const { return has_changed_known_state_; }
+  /// Whether a file was written through most of an iteration and past its result, and only then got its name.
+  bool has_outlasted_iteration() const { return has_outlasted_iteration_; }
+  /// A file that has stayed open through several results; empty if there is none.
+  const std::string& kept_open() const { return kept_open_; }
 
  private:
   struct SpentTouch {
@@ -140,11 +146,15 @@ class WriteHistory {
   /// finds.
   std::map<std::string, SpentTouch> spent_touches_;
   std::map<std::string, OpenFile> open_;
+  std::set<std::string>
+      long_open_;  ///< the files whose last write went on through most of an iteration, and its result
+  std::string kept_open_;
   std::multimap<std::int64_t, Unsettled> unsettled_;  ///< by the order at which they began
   std::int64_t looked_at_ = 0;
   Moment changed_at_;
   std::int64_t last_began_ = 0;
   bool has_changed_known_state_ = false;
+  bool has_outlasted_iteration_ = false;
   bool has_exited_ = false;
 };
 

@@ -1,0 +1,90 @@
+#include "script/saving_code.hpp"
+
+#include <algorithm>
+
+#include <boost/algorithm/string.hpp>
+#include <boost/regex.hpp>
+
+namespace ratchet::script {
+namespace {
+
+constexpr const char* kSave = R"((?:save|dump|(?<!stdout\.)(?<!stderr\.)(?<!tqdm\.)write)\w*\()";
+
+/// What follows the colon or the `do` of this line, and the lines under it, cut at each semicolon.
+Lines block_at(const Lines& lines, std::size_t index) {
+  static const boost::regex head(R"(^.*?(?:\bdo\b|:(?![^()\[\]]*[)\]])))");
+  std::string text = boost::regex_replace(lines[index], head, "", boost::format_first_only);
+  for (std::size_t at = index + 1; at < lines.size() && indent_of(lines[at]) > indent_of(lines[index]); ++at)
+    text += ';' + lines[at];
+  Lines statements;
+  return boost::split(statements, text, boost::is_any_of(";"));
+}
+
+bool saves(const std::string& statement) {
+  static const boost::regex save(kSave + std::string(R"(|^\s*(?:echo|printf|cat)\b.*[^>\d]>(?![>&]))"));
+  return boost::regex_search(statement, save);
+}
+
+bool gives_result(const std::string& statement) {
+  static const boost::regex result(R"(\b(?:print|report|echo|printf|log\w*\.\w+|stdout\.write)\b)");
+  return boost::regex_search(statement, result);
+}
+
+/// A call or a command that is not known to be harmless may, and so may a new value for an old variable.
+bool may_train(const Lines& loop, Lines::const_iterator statement) {
+  static const boost::regex strange(
+      R"(\b(?!(?:\w*(?:save|dump|write|eval|valid)\w*|test|score|print|report|info|flush|close|open|replace|rename)"
+      R"(|sleep|abs|min|max|sum|len|round|float|int|str|repr|format|dict|join|item|exp|log|sqrt)\()\w+\()"
+      R"(|^\s*(?!(?:sleep|echo|printf|ratchet|mv|cp|if|then|with)\b)[\w./]++(?:\s+[\w"$./-](?!=)|\s*[-+*/]=))");
+  static const boost::regex assignment(R"(^\s*(\w+)[\w.\[\]:'"]*\s*=([^=].*))");
+  if (boost::regex_search(*statement, strange)) return true;
+  boost::smatch found;
+  if (!boost::regex_search(*statement, found, assignment)) return false;
+  Lines earlier(loop.begin(), statement);
+  earlier.push_back(found.str(2));
+  return has(earlier, R"(\b)" + found.str(1) + R"(\b)");
+}
+
+bool reports_its_save(const Lines& loop) {
+  static const boost::regex of_epoch_before(R"(-\s*1\b)");
+  const auto save = std::ranges::find_if(loop, saves);
+  const auto end = std::find_if(loop.rbegin(), loop.rend(), gives_result).base();
+  if (end - save < 2 || boost::regex_search(*save, of_epoch_before)) return false;
+  for (auto statement = save + 1; statement != end; ++statement) {
+    if (may_train(loop, statement)) return false;
+  }
+  return true;
+}
+
+bool is_saving_function(const Lines& lines, const std::string& name) {
+  const boost::regex definition(R"(^\s*def )" + name + R"(\()");
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    if (boost::regex_search(lines[index], definition) && has(block_at(lines, index), kSave)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool reports_what_it_saved(const Lines& lines) {
+  static const boost::regex loop(R"((?:^|[;'"])\s*(?:for|while|until)\b)");
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    if (boost::regex_search(lines[index], loop) && reports_its_save(block_at(lines, index))) return true;
+  }
+  return false;
+}
+
+bool saves_in_background(const Lines& lines) {
+  static const boost::regex task(
+      R"((?:\b(?:Thread|Process)\(.*\btarget\s*=|\b(?:submit|apply_async|to_thread)\()"
+      R"(|\b(?:Timer|run_in_executor)\([^,]*,)\s*(?:lambda[^:]*:\s*)?(?:\w+\.)*(\w+))");
+  static const boost::regex saving_name("save|dump|checkpoint|ckpt", boost::regex::icase);
+  return has(lines, R"(async_save|save_async|AsyncCheckpoint|\borbax\b)") ||
+         std::ranges::any_of(lines, [&](const std::string& line) {
+           boost::smatch found;
+           return boost::regex_search(line, found, task) &&
+                  (boost::regex_search(found.str(1), saving_name) || is_saving_function(lines, found.str(1)));
+         });
+}
+
+}  // namespace ratchet::script
