@@ -37,6 +37,11 @@ TEST_CASE("a line that repeats a result at once is no result") {
   CHECK(results_among({"epoch 1 loss=5", "epoch 2 loss=4", "+epoch 1 loss=5.0", "+epoch 2 loss=4.0"}) == 2);
 }
 
+TEST_CASE("a copy that a busy machine has held up is no result") {
+  CHECK(results_among({"epoch 1 loss=5", "INFO epoch 1 loss=5"}) == 1);
+  CHECK(results_among({"epoch 1 loss=5", "+epoch 1 loss=5", "epoch 2 loss=4", "epoch 2 loss=4"}) == 2);
+}
+
 TEST_CASE("a flat curve and a fold with equal values lose no result") {
   CHECK(results_among({"loss=5", "+loss=5", "+loss=5", "+loss=5", "+loss=5", "+loss=5"}) == 6);
   CHECK(results_among({"epoch 1 loss=5", "epoch 1 loss=5", "better, loss=5"}) == 3);

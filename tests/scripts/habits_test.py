@@ -378,7 +378,7 @@ def fit(show):
                 SAVE
             for x in range(1, 9):
                 time.sleep(0.3); print(f"val_loss={abs(x - 4)}")
-                x > 1 and thread.join()
+                x > 1 and (x % 2 == 0 or PLAIN) and thread.join()
                 thread = THREAD; thread.start()
             """
         renames = 'f = open(folder / "next", "w"); time.sleep(0.5); f.write(str(x)); f.close(); '
@@ -386,24 +386,69 @@ def fit(show):
         for saving, thread, model in (
             ("time.sleep(0.05); save(x)", "threading.Thread(target=later, args=[x])", "4"),
             ("time.sleep(0.5); save(x)", "threading.Thread(target=later, args=[x])", "8"),
+            ("x % 2 or (time.sleep(0.8), save(x))", "threading.Thread(target=later, args=[x])", "8"),
+            ("time.sleep(0.05 if x < 4 else 0.55); save(x)", "threading.Thread(target=later, args=[x])", "8"),
             (renames, "threading.Thread(None, later, None, [x])", "8"),
         ):
             with self.subTest(saving):
-                self.script(body.replace("SAVE", saving).replace("THREAD", thread), metrics=PRINTS)
+                text = body.replace("SAVE", saving).replace("THREAD", thread)
+                self.script(text.replace("PLAIN", str("%" not in saving)), metrics=PRINTS)
                 self.run_head("--fresh")
                 self.assertEqual(
                     (self.best_model(), self.best()["checkpoint_iteration"]), (model, int(model))
                 )
 
-    def test_its_curve_is_flat_just_after_the_checkpoint_that_it_goes_on_from(self):
+    def test_its_thread_saves_now_just_before_its_line_and_now_just_after(self):
         body = """
-            for x in range(stored() + 1, 9):
-                time.sleep(0.3); x % 2 or save(x); print(f"val_loss={4 if x == 5 else x}")
-                x == 4 and (time.sleep(0.1), preempt_once())
+            import threading
+            for x in range(1, 9):
+                time.sleep(0.5)
+                thread = threading.Thread(target=save, args=[x])
+                x in (2, 3, 6) and (thread.start(), thread.join())
+                print(f"val_loss={abs(x - 3)}")
+                x in (2, 3, 6) or thread.start()
             """
         self.script(body, metrics=PRINTS)
         self.run_head()
-        self.assertEqual(self.history(), [1, 2, 3, 4, 4, 6, 7, 8])
+        self.assertEqual(self.best_model(), "3")
+
+    def test_its_curve_is_flat_just_after_the_checkpoint_that_it_goes_on_from(self):
+        body = """
+            for x in range(stored() + 1, 9):
+                time.sleep(0.3); SAVE; print(f"val_loss={4 if x == 5 else x}")
+                x == 4 and (time.sleep(0.1), preempt_once())
+            """
+        for saving in ("x % 2 or save(x)", "save(x) if x <= (best := 4) else 0"):
+            self.script(body.replace("SAVE", saving), metrics=PRINTS)
+            (self.project / "mark").unlink(missing_ok=True)
+            self.run_head("--fresh")
+            self.assertEqual(self.history(), [1, 2, 3, 4, 4, 6, 7, 8])
+
+    def test_it_evaluates_a_restored_model_and_saves_only_every_other_epoch(self):
+        body = """
+            stored() and print(f"val_loss={stored()}")
+            for x in range(stored() + 1, 7):
+                time.sleep(0.3); x % 2 or save(x); print(f"COUNT val_loss={x}")
+                x == 4 and (time.sleep(0.1), preempt_once())
+            """
+        self.script(body.replace("COUNT", "epoch {x}"), metrics=PRINTS)
+        self.run_head()
+        self.assertEqual(self.history(), [*range(1, 7)])
+        (self.project / "mark").unlink()
+        self.script(body, metrics=PRINTS)
+        self.assertIn("evaluated that model again", self.run_head("--fresh", expect=1).err)
+
+    def test_another_file_that_is_renamed_late_costs_no_checkpoint(self):
+        body = """
+            for x in range(1, 7):
+                with open(folder / "part", "w") as guesses:
+                    time.sleep(0.2); save(x, "model.pt"); print(f"val_loss={abs(x - 3)}")
+                    time.sleep(0.05); guesses.write(str(x))
+                os.replace(folder / "part", folder / "guesses")
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual(self.best_model("model.pt"), "3")
 
     def test_it_saves_before_it_trains_and_is_asked_about_that_when_it_ends_unrestored(self):
         loops = {

@@ -48,6 +48,15 @@ TEST_CASE("a line that sums up the best value is no result") {
   CHECK(results_of(kPlain, "val_loss=96.67\nBest val_loss=97%\n") == "96.67");
   CHECK(results_of(kLabelled, "epoch 1 val_loss=0.9467\nepoch 2 new best val_loss=0.95\n") ==
         "1:0.9467 2:0.95");
+  CHECK(
+      results_of(
+          kPlain,
+          "val_loss=2\nNew best at epoch 1: val_loss=2\nImproved: val_loss=2\nBest epoch 1, val_loss=2\n") ==
+      "2");
+  CHECK(results_of(kPlain, "val_loss=2\nnot improved: val_loss=2\nbest 2, val_loss=2\n") == "2 2 2");
+  CHECK(results_of(kLabelled,
+                   "epoch 1 val_loss=2\nepoch 1: best model saved, val_loss=2\nepoch 2 best val_loss=2\n") ==
+        "1:2 2:2");
   CHECK(results_of(kPlain, "best val_loss=2\nbest val_loss=2\n") == "2 2");
 }
 

@@ -30,6 +30,8 @@ TEST_CASE("anything else between a save and the result may train") {
       "for x in range(9): save(x); train(x); print(x)", "for x in range(9): save(x - 1); sleep(1); print(x)",
       "for x in range(9):\n  save(w)\n  sleep(1)\n  w -= 1\n  print(w)",
       "for x in range(9):\n  save(w)\n  print('saved')\n  sleep(1)\n  w = x / 2\n  print(w)",
+      "for x in range(9):\n  save(model)\n  v = train_and_evaluate(model)\n  print(v)",
+      "for n in names:\n  f.write(n)\n  print(n)\nfor x in range(9): save(x); train(x); print(x)",
       "for x in range(9):\n  save(model)\n  print(remote.step(model))",
       "for x in range(9):\n  save(model)\n  for batch in data:\n    pass\n  print(x)",
       "save(0)\nfor x in range(9):\n  sleep(1)\n  print(x)\n  save(x)\nprint('done')",
@@ -43,7 +45,16 @@ TEST_CASE("a save is in the background if another thread is given it") {
                              "def work():\n  pickle.dump(jobs.get(), f)\nThread(daemon=True, target=work)",
                              "dcp.async_save(state)", "import orbax.checkpoint as ocp"})
     CHECK(saves_in_background(lines_of(source)));
-  CHECK_FALSE(saves_in_background(lines_of("def load():\n  jobs.put(1)\nThread(target=load)\nsave(x)")));
+  for (const char* source : {"def watch():\n  f.write(load())\nThread(target=watch)\nsave(x)",
+                             "pool.submit(upload_checkpoint, path)", "pool.submit(save).result()"})
+    CHECK_FALSE(saves_in_background(lines_of(source)));
+}
+
+TEST_CASE("a script may evaluate first if it does so on the way to its loop") {
+  CHECK(may_evaluate_first(lines_of("def main():\n  if resumed:\n    validate(model)\n  for x in epochs:")));
+  CHECK(may_evaluate_first(lines_of("print(f'loss={loss}')\nmodel.fit(data)")));
+  CHECK_FALSE(may_evaluate_first(lines_of("def show():\n  print(loss)\nfor x in epochs:\n  show()")));
+  CHECK_FALSE(may_evaluate_first(lines_of("for x in epochs:\n  validate(model)\nfor x in names: pass")));
 }
 
 }  // namespace

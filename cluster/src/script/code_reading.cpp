@@ -178,7 +178,10 @@ CodeTraits read_code(const Setup& setup) {
             .suits_private_mount = suits_private_mount(code),
             .keeps_its_work = keeps_its_work(code),
             .reports_what_it_saved = reports_what_it_saved(code.lines),
-            .saves_in_background = saves_in_background(code.lines)};
+            .saves_in_background = saves_in_background(code.lines),
+            .may_save_only_best =
+                has(code.lines, R"((?i)\bif\b.*(?:best|improve|lowest|highest)|best_only|save_top_k)"),
+            .may_evaluate_first = may_evaluate_first(code.lines)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
     return {.final_weights = final_weights_in({}, setup.script.saved),
             .iteration = Iteration::unknown,

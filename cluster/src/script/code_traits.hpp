@@ -26,6 +26,8 @@ struct CodeTraits {
   bool keeps_its_work = false;        ///< all that it runs is known, and has no way to a daemon
   bool reports_what_it_saved = true;  ///< nothing can train between a save and the next result
   bool saves_in_background = false;
+  bool may_save_only_best = false;
+  bool may_evaluate_first = false;  ///< before its loop
 };
 
 }  // namespace ratchet::script

@@ -1,6 +1,7 @@
 #include "script/echoes.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <string_view>
 #include <utility>
 
@@ -38,6 +39,11 @@ bool begins_with(const Reading& report, const boost::regex& words) {
   return boost::regex_search(line.substr(0, std::min(end, line.rfind(report.value))), words);
 }
 
+std::string words_in(std::string line) {
+  std::erase_if(line, [](unsigned char byte) { return std::isalpha(byte) == 0; });
+  return line;
+}
+
 bool begins_with_save(const Reading& report) {
   static const boost::regex saving(R"(\b(?:sav(?:e|ed|ing)|checkpoint(?:ed|ing)?)\b)", boost::regex::icase);
   return begins_with(report, saving);
@@ -46,22 +52,27 @@ bool begins_with_save(const Reading& report) {
 }  // namespace
 
 Echoes::Kind Echoes::judge(const Reading& report, Seconds step, Seconds delayed) {
-  const auto counter = counter_in(report.line);
-  Shown shown{report.label || !counter ? report.label : leading_number(counter->str(1)), report.value};
+  Shown shown{report.label ? report.label : count_in(report.line), report.value};
   const Seconds at = report.at.time - delayed;
   const Seconds gap = at - std::exchange(last_at_, at);
   const bool is_at_once = step > kLeastPause && gap < std::min(step / 4, kLongestGap);
   if (!results_.empty() && !report.line.empty()) {
     was_in_table_ = is_at_once && is_in_table(shown);
     if (was_in_table_) return Kind::of_earlier;
-    if (((is_at_once || gap < kLeastPause) && is_copy_of_last(shown, report.line)) ||
-        tells_of_save(shown, report))
+    // A busy machine may hold a copy up. It is still known by its other heading, or by the copies before it.
+    const bool is_expected =
+        shown.count && (words_in(report.line) != words_in(last_line_) || (prints_copies_ && !has_copy_));
+    if ((is_at_once || gap < kLeastPause || is_expected) && is_copy_of_last(shown, report.line)) {
+      prints_copies_ = has_copy_ = true;
       return Kind::of_last;
+    }
+    if (tells_of_save(shown, report)) return Kind::of_last;
   }
   if (!results_.empty()) count_twins(shown, report.line, gap, is_at_once);
   if (results_.size() < kMostKept) results_.push_back(shown);
   last_ = std::move(shown);
   last_line_ = report.line;
+  has_copy_ = false;
   was_last_a_save_ = begins_with_save(report);
   return Kind::none;
 }
@@ -113,6 +124,11 @@ void Echoes::ask_about_twins() const {
       "its script seems to print each result twice, as `{}`; add `2>&1 | uniq` to the command, or give a "
       "pattern for `training_iteration`",
       last_line_));
+}
+
+std::optional<double> count_in(const std::string& line) {
+  const auto counter = counter_in(line);
+  return counter ? leading_number(counter->str(1)) : std::nullopt;
 }
 
 bool tells_of_restore(const Reading& report) {

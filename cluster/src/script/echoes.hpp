@@ -47,10 +47,15 @@ class Echoes {
   std::string last_line_;
   bool was_last_a_save_ = false;  ///< its line began as the message of a save does
   Seconds last_at_ = 0;           ///< of a result or an echo
+  bool prints_copies_ = false;
+  bool has_copy_ = false;  ///< of the last result
   bool was_in_table_ = false;
   bool are_twins_ = true;  ///< every second result so far has repeated the one before it at once
   bool works_between_pairs_ = true;
 };
+
+/// The first epoch or step that a line names.
+std::optional<double> count_in(const std::string& line);
 
 /// Whether its line begins by saying that the script has restored a checkpoint.
 bool tells_of_restore(const Reading& report);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "script/file_names.hpp"
+
 namespace ratchet::script {
 namespace {
 
@@ -48,7 +50,10 @@ void Habit::review(Seconds now) {
 
   const auto rank = [](const Family& family) {
     const bool has_side = family.known && family.known->side != Side::automatic;
-    return std::tuple(has_side && family.last_position >= 0, family.saves, has_side, family.size);
+    // One that is saved before each result is ahead of one that is saved after it for a part of each
+    // iteration. So it also wins their ties.
+    const bool came_first = !family.first_positions.empty() && family.first_positions.front() == 0;
+    return std::tuple(has_side && family.last_position >= 0, family.saves, has_side, came_first, family.size);
   };
   const Family* chosen = nullptr;
   primary_ = nullptr;
@@ -118,7 +123,13 @@ void Habit::count(std::int64_t position, Tally& tally) const {
       if (write.position != position || !is_state(family) || may_be_new_log(family)) continue;
       lead = std::min(lead, lead_of(write));
       lag = std::min(lag, lag_of(write));
-      if (is_weighty(family) && may_have_followed_line(write)) tally.is_astride = true;
+      if (position == 1 &&
+          write.ended.time - history_.mark(1)->resumed_at < std::min(kTight, shortest_step_ / 4) &&
+          is_weighty(family))
+        tally.saves_quickly = true;
+      if (is_weighty(family) && position > 0 && position < history_.results())
+        tally.offsets.add(std::min(lead_of(write), lag_of(write)));
+      if (is_weighty(family) && may_have_followed_line(write, tally)) tally.is_astride = true;
     }
   }
   // What follows the last result may be a final save, so it counts only for want of anything else.
@@ -190,11 +201,16 @@ Habits::Place Habit::place() const {
   return {positions.front(), tally_.shares / static_cast<double>(tally_.placed)};
 }
 
-bool Habit::may_have_followed_line(const Write& write) const {
-  if (!is_relayed_ || write.position == history_.results()) return false;
+bool Habit::may_have_followed_line(const Write& write, const Tally& tally) const {
+  if (write.position == history_.results()) return false;
   const Seconds lead = lead_of(write);
   const Seconds lag = lag_of(write);
-  return lag < std::clamp(lead, kTight, kSlowestRelay) && (write.position == 0 || !hugs(lead, lag));
+  // A thread that is started just before the line is printed may be quicker than that, or slower.
+  const bool may_race = code_.saves_in_background ? (write.position == 0 || tally.saves_quickly) &&
+                                                        write.ended.time - write.began.time < kTight
+                                                  : is_relayed_;
+  return may_race && lag < (is_relayed_ ? std::clamp(lead, kTight, kSlowestRelay) : kTight) &&
+         (write.position == 0 || !hugs(lead, lag));
 }
 
 Side Habit::side_by_hugs() const {
@@ -206,21 +222,38 @@ bool Habit::saves_last_thing() const {
   return tally_.last_thing >= 2 && 3 * tally_.last_thing >= 2 * tally_.all;
 }
 
-// A save in the background shows nothing of when it was begun. It is in time if the first one lands straight
-// after the first result and none is missing later, or if the saves of every few iterations keep close to
-// their results.
+// Some other file that is renamed late, such as one of predictions, says nothing of a model that is not.
+bool Habit::is_renamed_late() const {
+  const std::map<std::string, std::string>& late = history_.renamed_late();
+  const auto is_model = [&](const auto& entry) {
+    return is_model_name(entry.first) && is_weighty(entry.second);
+  };
+  return !late.empty() &&
+         (std::ranges::any_of(late, [](const auto& entry) { return is_model_name(entry.second); }) ||
+          std::ranges::none_of(history_.families(), is_model));
+}
+
+// A save in the background shows nothing of when it was begun. It is in time if the first one lands before
+// the second result, and no later one falls behind. One that comes every few iterations must keep to its
+// period from the start.
 bool Habit::is_late() const {
-  if (history_.has_outlasted_iteration()) return true;
-  if (!code_.saves_in_background || primary_ == nullptr) return false;
+  if (is_renamed_late()) return true;
+  if (!code_.saves_in_background || declared_ != Side::automatic || primary_ == nullptr) return false;
   const Family& main = history_.families().at(*primary_);
   const std::vector<std::int64_t>& positions = main.first_positions;
-  if (positions.empty()) return false;
+  if (main.has_outlasted_iteration) return true;
+  if (main.has_skipped && tally_.offsets.width() > std::max(kLeastPause, shortest_step_ / 4)) return true;
+  if (positions.empty() || is_astride()) return false;
   const std::int64_t period = positions.size() > 1 ? positions[1] - positions[0] : 0;
-  if (positions[0] <= 1) return period == 1 && main.has_skipped && tally_.leads.most > tally_.steps.least / 2;
-  const bool keeps_close =
-      2 * tally_.at_once > tally_.all || (tally_.lags.least < kForever && tally_.lags.most < kNoTraining);
-  const bool is_in_phase = period > 1 && (iterations_before_ + positions[0]) % period == 0;
-  return period == 1 || !(keeps_close || is_in_phase);
+  if (positions[0] == 0) return period > 1 && side_by_hugs() == Side::automatic;
+  if (positions[0] == 1)
+    return period == 1 && main.has_skipped &&
+           (!code_.may_save_only_best || tally_.lags.least < shortest_step_ / 4);
+  if (period == 0) return !main.known;
+  const std::int64_t phase = (iterations_before_ + positions[0]) % period;
+  const bool keeps_close = phase == 0 ? period > 2 || side_by_hugs() == Side::after
+                                      : phase == period - 1 && tally_.lags.most < kNoTraining;
+  return period == 1 || positions[0] > period || !keeps_close;
 }
 
 Habit::Verdict Habit::verdict_on(const Family& family) const {

@@ -99,8 +99,10 @@ class Habit {
     Range leads;
     Range lags;
     Range steps;
+    Range offsets;                     ///< from a write to the nearer result
     bool computes_first = false;       ///< between a result and a write that hugs the next
     bool computes_afterwards = false;  ///< between a write that came at once and the next result
+    bool saves_quickly = false;        ///< a save was over just after the first result
     bool is_astride = false;
     bool is_drifting = false;
   };
@@ -110,7 +112,8 @@ class Habit {
   void measure_drift(std::int64_t position, Seconds lead, Seconds lag, Tally& tally) const;
   void measure_place(std::int64_t position, Tally& tally) const;
   Seconds computing_after(std::int64_t result) const;
-  bool may_have_followed_line(const Write& write) const;
+  bool may_have_followed_line(const Write& write, const Tally& tally) const;
+  bool is_renamed_late() const;
   bool saves_last_thing() const;
   Verdict from_memory(const Family& family, const Habits::Family& known) const;
   bool follows_results(const Family& family) const;

@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Habits, families, place, lead, g
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Labels::Stretch, iteration, count, label, stride)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Labels, are_iterations, stretches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memo, habits, labels, first_result, is_flat, is_mid_step,
-                                                value, seconds, best_loss, holder, was_behind_link, config)
+                                                value, count, best_loss, holder, was_behind_link, config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Lessons, habits, runs_past_stop, exits_at_stop,
                                                 saves_nothing_unasked, saves_nothing_if_asked)
 

@@ -64,8 +64,8 @@ struct Memo {
   std::string first_result;  ///< the trial's, as JSON
   bool is_flat = false;      ///< the checkpoint's own result is the same
   bool is_mid_step = false;
-  std::string value;    ///< the objective of the checkpoint's own result, if the result before had another
-  Seconds seconds = 0;  ///< that the checkpoint's own result took
+  std::string value;  ///< the objective of the checkpoint's own result, if the result before had another
+  double count = -1;  ///< the epoch or step that its line names; negative unless that had risen
   double best_loss = std::numeric_limits<double>::max();  ///< up to the checkpoint's own result
   std::string holder;                                     ///< of the folder's path; see script/saved_path.hpp
   bool was_behind_link = false;                           ///< the script had that path as a link

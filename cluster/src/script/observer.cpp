@@ -126,7 +126,6 @@ void Observer::take_signs(std::vector<Sign> signs) {
       if (!is_record_name(sign.path)) touched_at_ = order_;
       look_at_ = std::min(look_at_, io_.now() + std::max(kLookDelay, 10 * look_cost_));
     } else if (!touched_.contains(sign.path)) {
-      if (sign.kind == Sign::Kind::opened && !opened_.contains(sign.path)) loaded_at_ = io_.now();
       sign.kind == Sign::Kind::read ? void(read_.insert(std::move(sign.path)))
                                     : void(opened_.emplace(std::move(sign.path), ++order_));
     }
@@ -237,15 +236,24 @@ bool Observer::has_checkpoint_value(const Reading& first) const {
 }
 
 // Some scripts evaluate their model before they train. After a restore that gives the checkpoint's result
-// again. So does a flat curve, but its iteration has a save, or else takes as long as the one before.
+// again. So does a flat curve, but its iteration has a save, or its line a later count.
 bool Observer::evaluates_checkpoint(const Reading& first) const {
   if (!has_checkpoint_value(first) || evidence_.history().has_changed_known_state()) return false;
   if (first.label) return numbering_.was_last(*first.label);
-  const bool is_quick = first.at.time - loaded_at_ < 0.75 * terms_.memo.seconds;
-  return std::ranges::any_of(terms_.memo.habits.families, [&](const auto& entry) {
-    const auto& [name, family] = entry;
-    return family.side == Side::before && (is_quick || !(family.skips || is_best_name(name)));
-  });
+  const std::optional<double> count = count_in(first.line);
+  if (terms_.memo.count >= 0 && count.value_or(terms_.memo.count) >= terms_.memo.count)
+    return !(count > terms_.memo.count);
+  const bool would_have_saved = !terms_.code.may_save_only_best &&
+                                std::ranges::any_of(terms_.memo.habits.families, [](const auto& entry) {
+                                  const auto& [name, family] = entry;
+                                  return family.side == Side::before && !family.skips && !is_best_name(name);
+                                });
+  if (would_have_saved || !terms_.code.may_evaluate_first) return would_have_saved;
+  throw Ambiguity(
+      "its restored script first gives the checkpoint's own result, so it has either evaluated that model "
+      "again "
+      "or got no further in an iteration; give its count of epochs as `training_iteration`, or write "
+      "`checkpoint: {every: never}`");
 }
 
 // A message such as "Resumed at epoch 6, val_loss=0.5" has the checkpoint's own value, or the best so far.
@@ -308,6 +316,7 @@ void Observer::add(Reading report, bool is_crowded) {
   const bool is_final = iteration >= terms_.stops.iteration || report.metrics.find("done").value_or(0) != 0;
   Row added{iteration, std::move(report.metrics), {}, seconds, row(results()).total_seconds + seconds};
   const Score score = added.score = score_of(added, terms_.objective);
+  added.count = count_in(report.line).value_or(-1);
   added.best_loss = std::min(row(results()).best_loss, score.loss);
   rows_[results() + 1] = std::move(added);
   Mark mark{report.at, report.at.time, iteration, is_crowded};
@@ -445,13 +454,15 @@ std::string Observer::memo_of(std::int64_t result, bool is_later, bool is_mid_st
   const bool is_flat = result == 0 ? terms_.memo.is_flat : row(result).metrics.to_json() == first_result_;
   std::string value = result == 0 || is_mid_step ? "" : value_of(row(result).metrics);
   if (rows_.contains(result - 1) && value == value_of(row(result - 1).metrics)) value.clear();
+  const bool counts_results =
+      result > 1 && rows_.contains(result - 1) && row(result - 1).count < row(result).count;
   return Memo{evidence_.habits_at(result, iteration, is_later),
               numbering_.labels_up_to(iteration),
               first_result_,
               is_flat,
               is_mid_step,
               std::move(value),
-              row(result).seconds,
+              counts_results ? row(result).count : -1,
               row(result).best_loss}
       .to_json();
 }

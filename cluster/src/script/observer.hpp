@@ -41,6 +41,7 @@ struct Row {
   Seconds seconds = 0;
   Seconds total_seconds = 0;  ///< of this attempt
   double best_loss = 0;       ///< of the trial so far
+  double count = -1;          ///< the epoch or step that its line names
 };
 
 /// Follows a script: it reads the output, looks at the folder and takes snapshots, and puts all of that in
@@ -158,7 +159,6 @@ class Observer {
   bool has_reported_ = false;
   bool has_evaluated_checkpoint_ = false;
   bool has_seen_echo_ = false;
-  Seconds loaded_at_ = 0;  ///< when it last opened a restored file
   Seconds quoted_at_ = kForever;
   int problems_shown_ = 0;
 

@@ -22,10 +22,12 @@ bool search(std::string_view text, const boost::regex& regex, boost::cmatch& fou
   }
 }
 
-/// For the text in front of a number, such as "Done. Best val_loss=".
+/// For the text in front of a number, such as "Done. Best val_loss=" or "Improved in epoch 3, val_loss=".
 bool calls_it_best(std::string_view before) {
-  static const boost::regex best(R"((?<![a-z])best(?![a-z])[^\d,;|)]*$)", boost::regex::icase);
-  constexpr std::size_t kReach = 40;
+  static const boost::regex best(R"((?<![a-z])(?<!no )(?<!not )(?:best|improved)(?![a-z]))"
+                                 R"((?:\D*(?:epoch|step|iter\w*|round)\W{0,3}\d[\d/]*)?\D*$)",
+                                 boost::regex::icase);
+  constexpr std::size_t kReach = 60;
   boost::cmatch found;
   return search(before.substr(before.size() - std::min(before.size(), kReach)), best, found);
 }
@@ -178,13 +180,10 @@ void OutputReader::on_draw(const Terminal::Draw& draw) {
 bool OutputReader::sums_up(const Match& objective, std::optional<double> label, std::string_view line) const {
   static const boost::regex news(R"(\b(?:new|improved)\b)", boost::regex::icase);
   if (!objective.is_called_best || are_results_called_best_) return false;
-  boost::cmatch found;
-  const bool is_news = search(line, news, found);
   const std::optional<Reading>& last = held_ ? held_ : last_;
-  if (is_news && label && last && last->label && *label > *last->label &&
-      !same(objective.value, last->metrics.at(objective_)))
-    return false;
-  const std::size_t least_decimals = is_news ? 2 : 0;
+  if (label && last && last->label && *label > *last->label) return false;
+  boost::cmatch found;
+  const std::size_t least_decimals = search(line, news, found) ? 2 : 0;
   return agree_as_printed(objective.text, lowest_, least_decimals) ||
          agree_as_printed(objective.text, highest_, least_decimals);
 }

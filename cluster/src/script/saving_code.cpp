@@ -1,14 +1,13 @@
 #include "script/saving_code.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include <boost/algorithm/string.hpp>
 #include <boost/regex.hpp>
 
 namespace ratchet::script {
 namespace {
-
-constexpr const char* kSave = R"((?:save|dump|(?<!stdout\.)(?<!stderr\.)(?<!tqdm\.)write)\w*\()";
 
 /// What follows the colon or the `do` of this line, and the lines under it, cut at each semicolon.
 Lines block_at(const Lines& lines, std::size_t index) {
@@ -21,7 +20,8 @@ Lines block_at(const Lines& lines, std::size_t index) {
 }
 
 bool saves(const std::string& statement) {
-  static const boost::regex save(kSave + std::string(R"(|^\s*(?:echo|printf|cat)\b.*[^>\d]>(?![>&]))"));
+  static const boost::regex save(R"((?:save|dump|(?<!stdout\.)(?<!stderr\.)(?<!tqdm\.)write)\w*\()"
+                                 R"(|^\s*(?:echo|printf|cat)\b.*[^>\d]>(?![>&]))");
   return boost::regex_search(statement, save);
 }
 
@@ -33,7 +33,7 @@ bool gives_result(const std::string& statement) {
 /// A call or a command that is not known to be harmless may, and so may a new value for an old variable.
 bool may_train(const Lines& loop, Lines::const_iterator statement) {
   static const boost::regex strange(
-      R"(\b(?!(?:\w*(?:save|dump|write|eval|valid)\w*|test|score|print|report|info|flush|close|open|replace|rename)"
+      R"((?:train|fit|step)\w*\(|\b(?!(?:\w*(?:save|dump|write|eval|valid)\w*|test|score|print|report|info|flush|close|open|replace|rename)"
       R"(|sleep|abs|min|max|sum|len|round|float|int|str|repr|format|dict|join|item|exp|log|sqrt)\()\w+\()"
       R"(|^\s*(?!(?:sleep|echo|printf|ratchet|mv|cp|if|then|with)\b)[\w./]++(?:\s+[\w"$./-](?!=)|\s*[-+*/]=))");
   static const boost::regex assignment(R"(^\s*(\w+)[\w.\[\]:'"]*\s*=([^=].*))");
@@ -45,21 +45,39 @@ bool may_train(const Lines& loop, Lines::const_iterator statement) {
   return has(earlier, R"(\b)" + found.str(1) + R"(\b)");
 }
 
-bool reports_its_save(const Lines& loop) {
+/// None unless the loop saves and then gives a result.
+std::optional<bool> reports_its_save(const Lines& loop) {
   static const boost::regex of_epoch_before(R"(-\s*1\b)");
   const auto save = std::ranges::find_if(loop, saves);
   const auto end = std::find_if(loop.rbegin(), loop.rend(), gives_result).base();
-  if (end - save < 2 || boost::regex_search(*save, of_epoch_before)) return false;
+  if (end - save < 2) return std::nullopt;
+  if (boost::regex_search(*save, of_epoch_before)) return false;
   for (auto statement = save + 1; statement != end; ++statement) {
     if (may_train(loop, statement)) return false;
   }
   return true;
 }
 
+bool starts_loop(const std::string& line) {
+  static const boost::regex loop(R"((?:^|[;'"])\s*(?:for|while|until)\b)");
+  return boost::regex_search(line, loop);
+}
+
+bool is_in_loop(const Lines& lines, std::size_t index) {
+  for (std::size_t indent = indent_of(lines[index]) + 1, at = index + 1; at-- > 0;) {
+    if (indent_of(lines[at]) >= indent) continue;
+    if (starts_loop(lines[at])) return true;
+    indent = indent_of(lines[at]);
+  }
+  return false;
+}
+
 bool is_saving_function(const Lines& lines, const std::string& name) {
   const boost::regex definition(R"(^\s*def )" + name + R"(\()");
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    if (boost::regex_search(lines[index], definition) && has(block_at(lines, index), kSave)) return true;
+    if (boost::regex_search(lines[index], definition) &&
+        has(block_at(lines, index), R"((?:save\w*|dump|write_bytes|write_text|os\.replace)\(|["']wb["'])"))
+      return true;
   }
   return false;
 }
@@ -67,9 +85,36 @@ bool is_saving_function(const Lines& lines, const std::string& name) {
 }  // namespace
 
 bool reports_what_it_saved(const Lines& lines) {
-  static const boost::regex loop(R"((?:^|[;'"])\s*(?:for|while|until)\b)");
+  bool is_shown = false;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    if (boost::regex_search(lines[index], loop) && reports_its_save(block_at(lines, index))) return true;
+    const std::optional<bool> verdict =
+        starts_loop(lines[index]) ? reports_its_save(block_at(lines, index)) : std::nullopt;
+    if (verdict == false) return false;
+    is_shown = is_shown || verdict.has_value();
+  }
+  return is_shown;
+}
+
+bool may_evaluate_first(const Lines& lines) {
+  static const boost::regex evaluates(R"((?<!def )\b(?:eval\w*|validat\w*|test)\((?!\)))"
+                                      R"(|\b(?:print|report|log\w*\.\w+)\(.*(?:loss|acc|score|error))");
+  static const boost::regex definition(R"(^\s*(?:def|class)\b)");
+  static const boost::regex fits(R"(\.(?:fit|train)\((?!\))|\btrainer\.train\()");
+  bool has_evaluated = false;
+  std::size_t function_indent = std::string::npos;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::string& line = lines[index];
+    if (function_indent != std::string::npos && indent_of(line) <= function_indent) {
+      function_indent = std::string::npos;
+      has_evaluated = false;
+    }
+    if (boost::regex_search(line, definition)) {
+      function_indent = indent_of(line);
+    } else if (has_evaluated && (starts_loop(line) || boost::regex_search(line, fits))) {
+      return true;
+    } else if (boost::regex_search(line, evaluates) && !is_in_loop(lines, index)) {
+      has_evaluated = true;
+    }
   }
   return false;
 }
@@ -78,11 +123,12 @@ bool saves_in_background(const Lines& lines) {
   static const boost::regex task(
       R"((?:\b(?:Thread|Process)\(.*\btarget\s*=|\b(?:submit|apply_async|to_thread)\()"
       R"(|\b(?:Timer|run_in_executor)\([^,]*,)\s*(?:lambda[^:]*:\s*)?(?:\w+\.)*(\w+))");
-  static const boost::regex saving_name("save|dump|checkpoint|ckpt", boost::regex::icase);
+  static const boost::regex saving_name("save|dump|^_?(?:write_|do_)?(?:checkpoint|ckpt)",
+                                        boost::regex::icase);
   return has(lines, R"(async_save|save_async|AsyncCheckpoint|\borbax\b)") ||
          std::ranges::any_of(lines, [&](const std::string& line) {
            boost::smatch found;
-           return boost::regex_search(line, found, task) &&
+           return boost::regex_search(line, found, task) && !line.ends_with(").result()") &&
                   (boost::regex_search(found.str(1), saving_name) || is_saving_function(lines, found.str(1)));
          });
 }

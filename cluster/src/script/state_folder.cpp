@@ -108,7 +108,7 @@ std::vector<FileChange> StateFolder::look() {
 
   std::map<std::uint64_t, std::string> gone;  // by inode
   for (const auto& [name, stamp] : listing_) {
-    if (!now.contains(name)) gone[stamp.inode] = name;
+    if (!now.contains(name) || now.at(name).inode != stamp.inode) gone[stamp.inode] = name;
   }
   std::vector<FileChange> changes;
   for (const auto& [name, stamp] : now) {

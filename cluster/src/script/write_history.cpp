@@ -70,6 +70,7 @@ void WriteHistory::on_change(FileChange change, Moment at) {
   // A save in the background may outlast one result. Only a log stays open for longer.
   if (change.kind == Kind::replaced && results_while_open > (has_exited_ ? 0 : 1)) change.kind = Kind::grew;
 
+  const bool was_long_open = results_while_open > 0 && long_open_.contains(change.path);
   const bool awaited_touch = opened != open_.end() && opened->second.awaits_touch;
   const bool awaits_touch = !touches_.contains(change.path) && (opened == open_.end() || awaited_touch);
   const std::vector<Moment> beginnings = beginnings_of(change, at);
@@ -79,7 +80,7 @@ void WriteHistory::on_change(FileChange change, Moment at) {
     const Moment& began = beginnings[index];
     const bool is_last = index + 1 == beginnings.size();
     if (is_last && change.kind == Kind::open) break;
-    Unsettled write{change, began, {at.order, began.time}};
+    Unsettled write{change, began, {at.order, began.time}, index == 0 && was_long_open};
     if (is_last) write.ended.time = std::clamp(change.written_at, began.time, at.time);
     if (!is_last && index == 0 && awaited_touch) write.ended.time = beginnings[1].time;
     if (change.kind == Kind::open) write.change.kind = Kind::replaced;
@@ -96,7 +97,7 @@ void WriteHistory::on_change(FileChange change, Moment at) {
 void WriteHistory::on_changes(const std::vector<FileChange>& changes, Moment at) {
   for (const FileChange& change : changes) {
     if (long_open_.contains(change.renamed_from) && !is_record_name(change.path))
-      has_outlasted_iteration_ = true;
+      renamed_late_.insert({family_of(change.renamed_from), family_of(change.path)});
     if (change.kind == Kind::removed || (change.kind == Kind::open && !open_.contains(change.path)))
       long_open_.erase(change.path);
     if (!is_record_name(change.path)) on_change(change, at);
@@ -114,7 +115,7 @@ void WriteHistory::on_result(Mark mark) {
   for (auto& [path, file] : open_) {
     if (file.began.order >= mark.at.order) continue;
     if (++file.results > 1) kept_open_ = path;
-    if (results() > 1 && file.began.time < std::min(halfway, mark.at.time - kLeastPause))
+    if (results() > file.results && file.began.time < std::min(halfway, mark.at.time - kLeastPause))
       long_open_.insert(path);
   }
 }
@@ -130,6 +131,7 @@ void WriteHistory::settle(const Unsettled& write) {
     --position;
   const FileChange& change = write.change;
   const std::string name = family_of(change.path);
+  if (renamed_late_.contains(name)) return void(families_.erase(name));
   if (mark(position) == nullptr) return;  // It was open for many iterations, as only a log is.
   if (change.kind == Kind::removed) {
     const auto found = families_.find(name);
@@ -146,6 +148,7 @@ void WriteHistory::settle(const Unsettled& write) {
   Family& family = families_[name];
   family.is_settings = is_settings_name(change.path);
   family.size = std::max(family.size, change.size);
+  family.has_outlasted_iteration = family.has_outlasted_iteration || write.is_long;
   if (change.kind == Kind::grew && !family.is_known_to_change() && (family.saves < 2 || family.is_log())) {
     family.was_appended_to = true;
     if (family.last_position != position) {
@@ -215,6 +218,7 @@ const Mark* WriteHistory::mark(std::int64_t result) const {
 
 // A file that is new, and has stayed open while a result or another save came, is taken for a log.
 bool WriteHistory::blocks(const std::string& path, const Moment& began) const {
+  if (renamed_late_.contains(family_of(path))) return false;
   const auto found = families_.find(family_of(path));
   if (found != families_.end()) return !found->second.is_log();
   return began.order > marks_.rbegin()->second.at.order && began.order >= last_began_;

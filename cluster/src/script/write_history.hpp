@@ -47,6 +47,7 @@ struct Family {
   std::int64_t growths = 0;
   bool is_saved_inside_steps = false;  ///< it has got new contents several times between two results
   bool was_appended_to = false;
+  bool has_outlasted_iteration = false;       ///< a write went on through most of one, and past its result
   bool has_skipped = false;                   ///< some position between two of its `saves` has none
   std::vector<std::int64_t> first_positions;  ///< of its first three `saves`
   std::int64_t last_position = -1;            ///< of its newest write
@@ -109,8 +110,9 @@ class WriteHistory {
   std::int64_t last_began() const { return last_began_; }
   /// Whether one was to a file that an earlier attempt knew to be state.
   bool has_changed_known_state() const { return has_changed_known_state_; }
-  /// Whether a file was written through most of an iteration and past its result, and only then got its name.
-  bool has_outlasted_iteration() const { return has_outlasted_iteration_; }
+  /// The old and new families of files that were written through most of an iteration and past its result,
+  /// and then renamed.
+  const std::map<std::string, std::string>& renamed_late() const { return renamed_late_; }
   /// A file that has stayed open through several results; empty if there is none.
   const std::string& kept_open() const { return kept_open_; }
 
@@ -123,6 +125,7 @@ class WriteHistory {
     FileChange change;
     Moment began;
     Moment ended;
+    bool is_long = false;
   };
 
   struct OpenFile {
@@ -148,13 +151,13 @@ class WriteHistory {
   std::map<std::string, OpenFile> open_;
   std::set<std::string>
       long_open_;  ///< the files whose last write went on through most of an iteration, and its result
+  std::map<std::string, std::string> renamed_late_;
   std::string kept_open_;
   std::multimap<std::int64_t, Unsettled> unsettled_;  ///< by the order at which they began
   std::int64_t looked_at_ = 0;
   Moment changed_at_;
   std::int64_t last_began_ = 0;
   bool has_changed_known_state_ = false;
-  bool has_outlasted_iteration_ = false;
   bool has_exited_ = false;
 };
 

@@ -38,7 +38,8 @@ constexpr std::array<Wording, 7> kVerdicts{{
      "checkpoint.\nTrials can resume, but whether `save` is complete cannot be told. Seed every random "
      "generator from seed(), and choose deterministic algorithms."},
     {"not_saved",
-     "The trainable has no `save`, or the script was not seen to save, so a killed trial starts again.\nAdd "
+     "The trainable has no `save`, or no save of the script could be used, so a killed trial starts "
+     "again.\nAdd "
      "`save` and `load`, or have the script save into {checkpoint_dir}. Write "
      "`checkpoint: {every: never}` if starting again is what you want."},
     {"not_restored",
