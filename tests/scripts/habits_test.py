@@ -426,7 +426,7 @@ def fit(show):
 
     def test_it_evaluates_a_restored_model_and_saves_only_every_other_epoch(self):
         body = """
-            stored() and print(f"val_loss={stored()}")
+            stored() and print(f"val_loss={stored()}\\nSaved the test, val_loss={stored()}")
             for x in range(stored() + 1, 7):
                 time.sleep(0.3); x % 2 or save(x); print(f"COUNT val_loss={x}")
                 x == 4 and (time.sleep(0.1), preempt_once())

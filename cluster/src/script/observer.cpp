@@ -270,7 +270,7 @@ bool Observer::is_echo(Reading& report) {
   const Echoes::Kind kind = echoes_.judge(report, step_seconds(), delayed_);
   if (kind != Echoes::Kind::none && !std::exchange(has_seen_echo_, true))
     io_.log(fmt::format("lines such as `{}` repeat a result, and are not counted", report.line));
-  if (kind != Echoes::Kind::of_last) return kind == Echoes::Kind::of_earlier;
+  if (kind != Echoes::Kind::of_last || results() == 0) return kind != Echoes::Kind::none;
   for (const auto& [name, value] : row(results()).metrics) report.metrics = without(report.metrics, name);
   report.amends = true;
   return report.metrics.empty();
@@ -291,6 +291,7 @@ void Observer::add(Reading report, bool is_crowded) {
   }
   if (results() == 0 && !has_evaluated_checkpoint_ && evaluates_checkpoint(report)) {
     has_evaluated_checkpoint_ = true;
+    is_echo(report);  // so that its own echoes are known
     return;
   }
   if (is_echo(report)) return;
