@@ -115,7 +115,8 @@ class Kubelet(threading.Thread):
         self.api.call("PATCH", f"/pods/{name}/status", {"status": status})
 
     def tend(self, name, pod):
-        lives = name in self.running and alive(self.running[name])
+        # A process looks dead while its other threads are still ending, but has no exit status yet.
+        lives = name in self.running and self.commands[name].process.poll() is None
         if "deletionTimestamp" in pod["metadata"]:
             if lives and name not in self.deadlines:
                 self.deadlines[name] = time.monotonic() + pod["metadata"]["deletionGracePeriodSeconds"]
