@@ -20,6 +20,7 @@ TEST_CASE("a loop that only waits or evaluates after its save reports what it ha
       "for x in xs[1:]:\n  w -= 1\n  path.write_text(str(w))\n  time.sleep(1)\n  ratchet.report({'loss': w})",
       "while x < 9:\n  with open(p, 'w') as f:\n    json.dump(x, f)\n  loss = evaluate(w)\n  print(loss)",
       "for i in 1 2; do echo $i > $dir/x; sleep 1; ratchet report loss=$i; done",
+      "while :; do\n  head -c 9 /dev/urandom >$dir/x\n  touch plot; ratchet report n=1\ndone",
       "for i in 1 2; do\n  echo $i >\"$dir/x\"\n  sleep 0.5\n  echo loss=$i\ndone");
   CAPTURE(source);
   CHECK(reports_what_it_saved(lines_of(source)));

@@ -251,8 +251,7 @@ bool Observer::evaluates_checkpoint(const Reading& first) const {
   if (would_have_saved || !terms_.code.may_evaluate_first) return would_have_saved;
   throw Ambiguity(
       "its restored script first gives the checkpoint's own result, so it has either evaluated that model "
-      "again "
-      "or got no further in an iteration; give its count of epochs as `training_iteration`, or write "
+      "again or got no further in an iteration; give its count of epochs as `training_iteration`, or write "
       "`checkpoint: {every: never}`");
 }
 

@@ -21,7 +21,7 @@ Lines block_at(const Lines& lines, std::size_t index) {
 
 bool saves(const std::string& statement) {
   static const boost::regex save(R"((?:save|dump|(?<!stdout\.)(?<!stderr\.)(?<!tqdm\.)write)\w*\()"
-                                 R"(|^\s*(?:echo|printf|cat)\b.*[^>\d]>(?![>&]))");
+                                 R"(|\b(?:echo|printf|cat|head)\b.*[^>\d]>(?![>&]|\s*/dev/))");
   return boost::regex_search(statement, save);
 }
 
@@ -35,7 +35,7 @@ bool may_train(const Lines& loop, Lines::const_iterator statement) {
   static const boost::regex strange(
       R"((?:train|fit|step)\w*\(|\b(?!(?:\w*(?:save|dump|write|eval|valid)\w*|test|score|print|report|info|flush|close|open|replace|rename)"
       R"(|sleep|abs|min|max|sum|len|round|float|int|str|repr|format|dict|join|item|exp|log|sqrt)\()\w+\()"
-      R"(|^\s*(?!(?:sleep|echo|printf|ratchet|mv|cp|if|then|with)\b)[\w./]++(?:\s+[\w"$./-](?!=)|\s*[-+*/]=))");
+      R"(|^\s*(?!(?:sleep|echo|printf|ratchet|mv|cp|ln|rm|mkdir|touch|cat|head|date|sync|if|then|with)\b)[\w./]++(?:\s+[\w"$./-](?!=)|\s*[-+*/]=))");
   static const boost::regex assignment(R"(^\s*(\w+)[\w.\[\]:'"]*\s*=([^=].*))");
   if (boost::regex_search(*statement, strange)) return true;
   boost::smatch found;
