@@ -91,7 +91,9 @@ class Kubelet(threading.Thread):
         super().__init__(daemon=True)
         self.api = api
         self.folder = folder
-        self.environment = environment
+        self.environment = environment | {
+            name: text for name, text in os.environ.items() if name.endswith("SAN_OPTIONS")
+        }
         self.running = {}
         self.commands = {}
         self.deadlines = {}
