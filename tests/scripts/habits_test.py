@@ -99,6 +99,16 @@ class Saves(ScriptCase):
     def test_it_skips_its_first_save_as_xgboost_does(self):
         self.assert_right("time.sleep(0.4); x > 1 and save(x); RESULT")
 
+    def test_a_save_after_its_last_result_shows_that_it_has_not_skipped_its_first(self):
+        body = """
+            time.sleep(0.2)
+            for x in range(1, 9):
+                print(f"val_loss={abs(x - 3)}"); time.sleep(0.15); save(x)
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual(self.best_model(), "3")
+
     def test_each_run_has_its_own_order_of_callbacks_as_in_xgboost(self):
         cases = (
             (True, 5, 0),

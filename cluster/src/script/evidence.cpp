@@ -358,7 +358,8 @@ bool Evidence::is_steady() const {
 
 bool Evidence::is_firm() const {
   return has_state() && verdict_.side != Side::automatic && !verdict_.is_shaky &&
-         (primary().known || primary().saves >= 3);
+         (primary().known ||
+          (primary().saves >= 3 && (verdict_.side == Side::after || primary().first_positions.front() != 1)));
 }
 
 bool Evidence::is_current_at(std::int64_t result) const {

@@ -331,7 +331,10 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
     // It saves every iteration, and had not at the first result. But XGBoost skips its first save.
     if (code_.saves_in_background) return {Side::after};
-    if (saves_last_thing()) return {Side::before};
+    // A busy machine may give a very quick script the same times, so a save after its last result outweighs
+    // them.
+    if (saves_last_thing())
+      return {has_exited_ && family.last_saved == history_.results() ? Side::after : Side::before};
     return hugged == Side::before ? after_long_waits(family) : Verdict{Side::after};
   }
   if (hugged == Side::before && code_.saves_in_background && positions == std::vector<std::int64_t>{1})
