@@ -23,7 +23,7 @@ TEST_CASE("a loop that only waits or evaluates after its save reports what it ha
       "while :; do\n  head -c 9 /dev/urandom >$dir/x\n  touch plot; ratchet report n=1\ndone",
       "for i in 1 2; do\n  echo $i >\"$dir/x\"\n  sleep 0.5\n  echo loss=$i\ndone");
   CAPTURE(source);
-  CHECK(reports_what_it_saved(lines_of(source)));
+  CHECK(reports_what_it_saved(lines_of(source)).value_or(false));
 }
 
 TEST_CASE("anything else between a save and the result may train") {
@@ -36,9 +36,10 @@ TEST_CASE("anything else between a save and the result may train") {
       "for x in range(9):\n  save(model)\n  print(remote.step(model))",
       "for x in range(9):\n  save(model)\n  for batch in data:\n    pass\n  print(x)",
       "save(0)\nfor x in range(9):\n  sleep(1)\n  print(x)\n  save(x)\nprint('done')",
-      "for i in 1 2; do echo $i > x; ssh gpu train; echo loss=$i; done", "./trainer --epochs 9");
+      "for i in 1 2; do echo $i > x; ssh gpu train; echo loss=$i; done");
   CAPTURE(source);
-  CHECK_FALSE(reports_what_it_saved(lines_of(source)));
+  CHECK_FALSE(reports_what_it_saved(lines_of(source)).value_or(true));
+  CHECK_FALSE(reports_what_it_saved({"./trainer --epochs 9"}).has_value());
 }
 
 TEST_CASE("a save is in the background if another thread is given it") {

@@ -183,9 +183,7 @@ CodeTraits read_code(const Setup& setup) {
                 has(code.lines, R"((?i)\bif\b.*(?:best|improve|lowest|highest)|best_only|save_top_k)"),
             .may_evaluate_first = may_evaluate_first(code.lines)};
   } catch (const std::runtime_error&) {  // Boost.Regex gives up on a line that is too intricate.
-    return {.final_weights = final_weights_in({}, setup.script.saved),
-            .iteration = Iteration::unknown,
-            .reports_what_it_saved = false};
+    return {.final_weights = final_weights_in({}, setup.script.saved), .iteration = Iteration::unknown};
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 namespace ratchet::script {
 
 /// What the text of a script shows, and its output and its files cannot.
@@ -21,10 +23,10 @@ struct CodeTraits {
 
   FinalWeights final_weights = FinalWeights::last;  ///< that it saves, if it saves only at its end
   Iteration iteration = Iteration::counted_from;    ///< what it does with RATCHET_ITERATION
-  bool minds_paths = false;           ///< it resolves links, or uses a framework that stores paths
-  bool suits_private_mount = false;   ///< it names nothing that fails in a user namespace or across a mount
-  bool keeps_its_work = false;        ///< all that it runs is known, and has no way to a daemon
-  bool reports_what_it_saved = true;  ///< nothing can train between a save and the next result
+  bool minds_paths = false;          ///< it resolves links, or uses a framework that stores paths
+  bool suits_private_mount = false;  ///< it names nothing that fails in a user namespace or across a mount
+  bool keeps_its_work = false;       ///< all that it runs is known, and has no way to a daemon
+  std::optional<bool> reports_what_it_saved;  ///< nothing can train between a save and its result
   bool saves_in_background = false;
   bool may_save_only_best = false;
   bool may_evaluate_first = false;  ///< before its loop

@@ -18,6 +18,8 @@ constexpr Seconds kQuickestStep = 0.002;
 constexpr Seconds kNoTraining = 0.01;
 /// Starting a small program, such as `ratchet report`, explains any less.
 constexpr Seconds kLeastComputing = 0.035;
+/// On a busy machine, it may take this long.
+constexpr Seconds kSlowestStart = 0.25;
 
 bool is_confirmed(const Family& family) {
   if (family.is_log()) return false;
@@ -151,6 +153,7 @@ void Habit::count(std::int64_t position, Tally& tally) const {
   if (!hugs(lead, lag) || lead >= std::max(kNoTraining, lag / 25)) return;
   ++tally.at_once;
   if (is_open) return;
+  if (lag > kSlowestStart) tally.waits_afterwards = true;
   const Seconds until_saved =
       history_.mark(position + 1)->at.time - history_.mark(position)->resumed_at - lag;
   if (computing_after(position) > kLeastComputing + until_saved) tally.computes_afterwards = true;
@@ -314,8 +317,10 @@ Habit::Verdict Habit::from_the_start(const Family& family) const {
   if (may_be_of_earlier_epoch(family)) return {Side::automatic};
   if (positions.size() == 1) return {Side::before};
   if (positions[1] == 1) {
-    const bool is_in_doubt = 2 * tally_.long_wait > tally_.all ||
-                             (saves_at_once && (tally_.computes_afterwards || !code_.reports_what_it_saved));
+    const bool is_in_doubt =
+        2 * tally_.long_wait > tally_.all ||
+        (saves_at_once &&
+         (tally_.computes_afterwards || !code_.reports_what_it_saved.value_or(!tally_.waits_afterwards)));
     const bool is_shaky = is_in_doubt || saves_at_once;
     if (is_shaky && has_exited_ && family.last_saved == history_.results()) return {Side::after};
     return {is_in_doubt ? Side::automatic : Side::before, is_shaky};

@@ -102,6 +102,7 @@ class Habit {
     Range offsets;                     ///< from a write to the nearer result
     bool computes_first = false;       ///< between a result and a write that hugs the next
     bool computes_afterwards = false;  ///< between a write that came at once and the next result
+    bool waits_afterwards = false;     ///< there, for longer than a small program takes to start
     bool saves_quickly = false;        ///< a save was over just after the first result
     bool is_astride = false;
     bool is_drifting = false;

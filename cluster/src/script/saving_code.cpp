@@ -1,7 +1,6 @@
 #include "script/saving_code.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include <boost/algorithm/string.hpp>
 #include <boost/regex.hpp>
@@ -45,13 +44,12 @@ bool may_train(const Lines& loop, Lines::const_iterator statement) {
   return has(earlier, R"(\b)" + found.str(1) + R"(\b)");
 }
 
-/// None unless the loop saves and then gives a result.
 std::optional<bool> reports_its_save(const Lines& loop) {
   static const boost::regex of_epoch_before(R"(-\s*1\b)");
   const auto save = std::ranges::find_if(loop, saves);
   const auto end = std::find_if(loop.rbegin(), loop.rend(), gives_result).base();
-  if (end - save < 2) return std::nullopt;
-  if (boost::regex_search(*save, of_epoch_before)) return false;
+  if (save == loop.end() || end == loop.begin() || end == save + 1) return std::nullopt;
+  if (end <= save || boost::regex_search(*save, of_epoch_before)) return false;
   for (auto statement = save + 1; statement != end; ++statement) {
     if (may_train(loop, statement)) return false;
   }
@@ -84,15 +82,15 @@ bool is_saving_function(const Lines& lines, const std::string& name) {
 
 }  // namespace
 
-bool reports_what_it_saved(const Lines& lines) {
-  bool is_shown = false;
+std::optional<bool> reports_what_it_saved(const Lines& lines) {
+  std::optional<bool> shown;
   for (std::size_t index = 0; index < lines.size(); ++index) {
     const std::optional<bool> verdict =
         starts_loop(lines[index]) ? reports_its_save(block_at(lines, index)) : std::nullopt;
     if (verdict == false) return false;
-    is_shown = is_shown || verdict.has_value();
+    if (verdict) shown = true;
   }
-  return is_shown;
+  return shown;
 }
 
 bool may_evaluate_first(const Lines& lines) {
