@@ -336,8 +336,9 @@ Habit::Verdict Habit::from_later_on(const Family& family) const {
   if (positions[0] == 1 && positions.size() > 1 && positions[1] == 2) {
     // It saves every iteration, and had not at the first result. But XGBoost skips its first save.
     if (code_.saves_in_background) return {Side::after};
-    // A busy machine may give a very quick script the same times, so a save after its last result outweighs
-    // them.
+    // A busy machine may give a very quick script the same times, so its code outweighs them. So does a save
+    // after its last result.
+    if (shortest_step_ < kTight && code_.reports_what_it_saved == false) return {Side::after};
     if (saves_last_thing())
       return {has_exited_ && family.last_saved == history_.results() ? Side::after : Side::before};
     return hugged == Side::before ? after_long_waits(family) : Verdict{Side::after};
