@@ -408,6 +408,19 @@ def fit(show):
                     (self.best_model(), self.best()["checkpoint_iteration"]), (model, int(model))
                 )
 
+    def test_a_late_save_that_lands_in_step_with_its_period_is_no_result_s_model(self):
+        body = """
+            import threading
+            def later(x):
+                time.sleep(1); save(x)
+            for x in range(1, 13):
+                time.sleep(0.4); print(f"val_loss={abs(x - 6)}")
+                x % 3 == 1 and threading.Thread(target=later, args=[x]).start()
+            """
+        self.script(body, metrics=PRINTS)
+        self.run_head()
+        self.assertEqual((self.best_model(), self.best()["checkpoint_value"]), ("10", None))
+
     def test_its_thread_saves_now_just_before_its_line_and_now_just_after(self):
         body = """
             import threading

@@ -365,6 +365,8 @@ bool Evidence::is_firm() const {
 bool Evidence::is_current_at(std::int64_t result) const {
   if (!has_state() || result == 0) return true;
   if (window_of(result, verdict_.side).is_mid_step || may_hold_best_weights(result)) return false;
+  // The last of its late saves may be of an earlier result, unless each result has one.
+  if (habit_.is_late() && primary().has_skipped) return false;
   bool is_current = false;
   for_each_state_write([&](const std::string& /*name*/, const Family& family, const Write& write) {
     is_current = is_current || (habit_.is_weighty(family) &&

@@ -254,8 +254,8 @@ bool Habit::is_late() const {
            (!code_.may_save_only_best || tally_.lags.least < shortest_step_ / 4);
   if (period == 0) return !main.known;
   const std::int64_t phase = (iterations_before_ + positions[0]) % period;
-  const bool keeps_close = phase == 0 ? period > 2 || side_by_hugs() == Side::after
-                                      : phase == period - 1 && tally_.lags.most < kNoTraining;
+  const bool keeps_close =
+      phase == 0 ? side_by_hugs() == Side::after : phase == period - 1 && tally_.lags.most < kNoTraining;
   return period == 1 || positions[0] > period || !keeps_close;
 }
 
